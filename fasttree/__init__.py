@@ -1,0 +1,1 @@
+"""The fastest exact decision tree, inside an honest test harness."""

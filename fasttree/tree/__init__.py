@@ -1,0 +1,1 @@
+"""Growth, pruning and the flat tree: everything below the estimators."""

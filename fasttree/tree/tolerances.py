@@ -1,0 +1,20 @@
+"""How close two float sums must be to count as equal. The reference shares these."""
+
+import math
+
+CLASS_SPLIT_TIE = 1e-12  # of impurity
+REGRESSION_SPLIT_TIE = 1e-9  # of the node's variance
+WEIGHT_TIE = 1e-12  # of the node's weight: the heaviest class, the heavier child
+
+# Levels are ordered by keys rounded to these steps, so that equal keys stay equal.
+SHARE_STEPS = 2.0**40  # in a class's share of a level
+MEAN_STEPS = 2.0**32  # in a standard deviation of the node's targets
+
+EXHAUSTIVE_LEVELS = 10  # up to here every split into two sets of levels is tried
+ORDERING_CLASSES = 8  # beyond it, the levels are ordered by each of this many heaviest classes
+
+
+def split_priority(decrease: float) -> float:
+    """A weighted impurity decrease rounded to 24 bits, so that equal ones tie best first."""
+    mantissa, exponent = math.frexp(decrease)
+    return math.ldexp(round(mantissa * 2**24), exponent - 24) if mantissa else 0.0

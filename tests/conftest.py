@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of public data sets, which is not part of the project."""
+    default = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("FASTTREE_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("no public data sets: set FASTTREE_DATA to their folder")
+    return folder
