@@ -1,0 +1,1 @@
+"""The `fasttree` command: arguments in, report out."""

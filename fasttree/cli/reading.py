@@ -1,0 +1,92 @@
+"""The DATA argument and the reading flags, shared by every command that reads a table.
+
+@click.command()
+@reading_options
+def command(data: str, reading: dict[str, Any]) -> None:
+    table = read_data(data, reading)
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fasttree.cli.screen import note
+
+if TYPE_CHECKING:
+    from fasttree.data.reading import Table
+
+Command = Callable[..., None]
+
+
+def gathered(keyword: str, *options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Add the options to a command, which gets those that were given as one dict, `keyword`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gather(**values: Any) -> None:
+            mine = {name: values.pop(name) for name in names}
+            given = {name: value for name, value in mine.items() if value not in (None, ())}
+            command(**values, **{keyword: given})
+
+        for option in reversed(options):
+            option(gather)
+        names = [option.name for option in vars(gather)["__click_params__"][-len(options) :]]
+        return gather
+
+    return decorate
+
+
+def _columns(flag: str, text: str) -> Callable[[Any], Any]:
+    return click.option(flag, metavar="COL", multiple=True, help=text)
+
+
+_flags = gathered(
+    "reading",
+    click.option(
+        "--target",
+        metavar="COL",
+        help="The column to predict: a name, or a number from 1.  [default: the last]",
+    ),
+    _columns("--drop", "Leave out columns; repeat the flag, or separate them with commas."),
+    _columns("--keep", "Keep columns that look like ids."),
+    _columns("--categorical", "Read columns as categories, even if they hold numbers."),
+    click.option("--names", metavar="A,B,...", help="Name the columns."),
+    click.option("--transpose", is_flag=True, help="The file has one sample per column."),
+    click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
+    click.option("--sep", metavar="CHAR", help="The separator, or 'tab' or 'whitespace'."),
+    click.option("--quote", metavar="CHAR", help='The quote character.  [default: "]'),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option(
+        "--date-format", metavar="FORMAT", help="How dates are spelled, such as %d/%m/%Y."
+    ),
+    click.option(
+        "--skip", metavar="N", type=click.IntRange(0), help="Skip lines at the top of the file."
+    ),
+    click.option("--encoding", metavar="NAME", help="Such as cp1252.  [default: utf-8]"),
+    click.option(
+        "--missing",
+        metavar="TEXT",
+        multiple=True,
+        help="What marks a gap, in place of NA, ?, null and the like; repeatable.",
+    ),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first]"),
+)
+
+
+def reading_options(command: Command) -> Command:
+    """Give a command `data`, a path or "-", and `reading`, the keywords for `read_table`."""
+    return click.argument("data")(_flags(command))
+
+
+def read_data(data: str, reading: dict[str, Any], **more: Any) -> Table:
+    """Read the table, and say on standard error what was read and what was left out."""
+    from fasttree.data.reading import read_table
+
+    table = read_table(data, **reading, **more)
+    for line in (*table.describe(), *table.notes):
+        note(line)
+    return table
