@@ -1,0 +1,15 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def collapse_alphas(
+    left: NDArray[np.intp], right: NDArray[np.intp], gains: NDArray[np.float64]
+) -> NDArray[np.float64]: ...
+def node_losses(
+    left: NDArray[np.intp],
+    right: NDArray[np.intp],
+    predictions: NDArray[np.float64],
+    leaves: NDArray[np.intp],
+    actual: NDArray[np.float64],
+    weights: NDArray[np.float64],
+    is_classifier: bool,
+) -> NDArray[np.float64]: ...
