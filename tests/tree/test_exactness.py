@@ -1,0 +1,127 @@
+"""The compiled engine grows the reference's tree, node for node."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from fasttree.reference.growth import apply
+from fasttree.tree.growth import grow
+from fasttree.tree.limits import Limits
+from fasttree.tree.training import CPU_PATHS, TrainingTable, Tuning
+from tests.tree.problems import EXTREMES, Problem, assert_same_tree, make_problem, seeds
+
+# Few bins and a low cut-off make small tables run through histograms, bounds and refinement.
+tunings = st.builds(
+    Tuning,
+    max_bins=st.sampled_from([2, 3, 4, 8, 16, 40, 255]),
+    small_node_rows=st.sampled_from([2, 2, 8, 50]),
+    batch_cells=st.sampled_from([64, 4096]),
+    cpu_path=st.sampled_from(CPU_PATHS),
+)
+PLAIN = {"gaps": False, "categories": False, "weighted": False, "limited": False, "subset": False}
+
+
+def compiled_tree(problem, tuning=None, n_threads=1):
+    table = TrainingTable(problem.blocks, problem.n_levels, tuning=tuning or Tuning())
+    return problem.grow(grow, table, n_threads=n_threads)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("feature", [None, *PLAIN])
+@settings(max_examples=25)
+@given(seed=seeds, tuning=tunings)
+def test_each_feature_alone(task, feature, seed, tuning):
+    problem = make_problem(seed, task=task, **{name: name == feature for name in PLAIN})
+    assert_same_tree(compiled_tree(problem, tuning), problem.reference_tree())
+
+
+@settings(max_examples=200)
+@given(seeds, tunings)
+def test_all_features_together(seed, tuning):
+    problem = make_problem(seed)
+    expected = problem.reference_tree()
+    assert_same_tree(compiled_tree(problem, tuning), expected)
+    assert_same_tree(compiled_tree(problem), expected)
+
+
+@settings(max_examples=200)
+@given(st.data(), tunings, st.sampled_from(["entropy", "gini", "squared_error"]))
+def test_tiny_tables_of_extreme_values(data, tuning, criterion):
+    shape = data.draw(st.tuples(st.integers(1, 16), st.integers(1, 3)))
+    X = data.draw(arrays(np.float64, shape, elements=st.sampled_from(EXTREMES) | st.floats()))
+    labels = data.draw(arrays(np.int32, len(X), elements=st.integers(0, 2), fill=st.nothing()))
+    target, n_classes = (labels * 0.1, 0) if criterion == "squared_error" else (labels, 3)
+    problem = Problem([X], np.zeros(shape[1], np.int32), target, criterion, n_classes)
+    assert_same_tree(compiled_tree(problem, tuning), problem.reference_tree())
+
+
+@settings(max_examples=12)
+@given(seeds)
+def test_nodes_large_enough_for_the_default_bins(seed):
+    problem = make_problem(seed, n=2000, subset=False)
+    problem = replace(problem, limits=replace(problem.limits, max_depth=3))
+    assert_same_tree(compiled_tree(problem), problem.reference_tree())
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 12])
+def test_hundreds_of_levels_at_one_node(n_classes):
+    rng = np.random.default_rng(n_classes)
+    codes = rng.integers(-1, 400, (1200, 1), np.int32)
+    signal = rng.normal(size=401)[codes[:, 0]] + rng.normal(size=1200)
+    target = (signal * 2 % n_classes).astype(np.int32) if n_classes else signal
+    criterion = "gini" if n_classes else "squared_error"
+    problem = Problem([codes], np.int32([400]), target, criterion, n_classes, Limits(max_depth=3))
+    expected = problem.reference_tree()
+    assert expected.level_offsets[1] > 255
+    assert_same_tree(compiled_tree(problem), expected)
+
+
+@settings(max_examples=40)
+@given(seeds, tunings)
+def test_threads_and_cpu_paths_change_nothing(seed, tuning):
+    problem = make_problem(seed, n=1500)
+    expected = compiled_tree(problem, tuning)
+    for cpu_path in CPU_PATHS:
+        tree = compiled_tree(problem, replace(tuning, cpu_path=cpu_path), n_threads=2)
+        assert_same_tree(tree, expected)
+        for sums in ("value", "impurity", "weighted_n_node_samples"):
+            np.testing.assert_array_equal(getattr(tree, sums), getattr(expected, sums))
+
+
+@settings(max_examples=40)
+@given(seeds, tunings)
+def test_the_order_of_unweighted_rows_changes_nothing(seed, tuning):
+    problem = make_problem(seed, task="classification", weighted=False, subset=False, n=1000)
+    order = np.random.default_rng(seed).permutation(1000)
+    blocks = [block[order] for block in problem.blocks]
+    shuffled = replace(problem, blocks=blocks, target=problem.target[order])
+    assert_same_tree(compiled_tree(shuffled, tuning), compiled_tree(problem))
+
+
+@settings(max_examples=60)
+@given(seeds, tunings)
+def test_whole_weights_equal_repeated_rows(seed, tuning):
+    problem = make_problem(seed, weighted=False, limited=False, subset=False, n=300)
+    counts = np.random.default_rng(seed).integers(0, 4, 300)
+    blocks = [block.repeat(counts, axis=0) for block in problem.blocks]
+    repeated = replace(problem, blocks=blocks, target=problem.target.repeat(counts))
+    assert_same_tree(
+        compiled_tree(replace(problem, weights=counts.astype(float)), tuning),
+        compiled_tree(repeated, tuning),
+        ignore=["n_node_samples"],
+    )
+
+
+@settings(max_examples=60)
+@given(seeds, st.sampled_from([1, 2]))
+def test_rows_reach_the_same_leaves_even_with_values_and_levels_never_seen(seed, n_threads):
+    problem = make_problem(seed, weighted=False, n=200)
+    tree = compiled_tree(replace(problem, rows=np.arange(60)))
+    for rows in (None, np.random.default_rng(seed).integers(0, 200, 50)):
+        np.testing.assert_array_equal(
+            tree.apply(problem.blocks, rows, n_threads), apply(tree, problem.blocks, rows)
+        )
