@@ -1,0 +1,69 @@
+"""How names, levels, numbers and dates are written for people to read."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+import numpy as np
+
+_MICROSECONDS = {"D": 86_400_000_000, "m": 60_000_000, "s": 1_000_000, "ms": 1_000, "us": 1}
+
+
+def plain(value: object) -> str:
+    """The value on one line, with line breaks and control characters spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
+def level(value: object) -> str:
+    """A level, in quotes where it could be misread inside a condition."""
+    text = plain(value)
+    unclear = text in ("", "missing") or text != text.strip() or not set(text).isdisjoint(",{}")
+    return repr(value) if unclear else text
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def number(value: float) -> str:
+    """The shortest spelling that reads back as the same float."""
+    return repr(value + 0.0).removesuffix(".0")
+
+
+def rounded(value: float, digits: int = 4) -> str:
+    return number(float(f"{value:.{digits}g}"))
+
+
+def percent(share: float) -> str:
+    """A whole percentage that never passes off a few rows as none."""
+    text = f"{share:.0%}"
+    if text == "100%" and share < 1 - 1e-12:
+        return ">99%"
+    return "<1%" if text == "0%" and share > 0 else text
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def shortest_number(threshold: float, below: float, above: float) -> str:
+    """The number in [below, above) with the fewest digits; of those, the nearest to `threshold`."""
+    if not math.isfinite(threshold):
+        return number(threshold)
+    if below <= 0 < above and abs(threshold) < 1:
+        return "0"
+    exact = Decimal(threshold)
+    for digits in range(1, 17):
+        around = [float(Context(digits, way).plus(exact)) for way in (ROUND_FLOOR, ROUND_CEILING)]
+        if inside := [value for value in around if below <= value < above]:
+            return number(min(inside, key=lambda value: abs(value - threshold)))
+    return number(threshold)
+
+
+def shortest_date(threshold: float, below: float, above: float) -> str:
+    """The roundest moment in [below, above): a day if one fits, else a minute, and so on."""
+    for unit, step in _MICROSECONDS.items():
+        earlier = math.floor(threshold) // step
+        if inside := [n for n in (earlier, earlier + 1) if below <= n * step < above]:
+            nearest = min(inside, key=lambda n: abs(n * step - threshold))
+            return str(np.datetime64(nearest, unit)).replace("T", " ")  # type: ignore[call-overload]
+    return str(np.datetime64(math.floor(threshold), "us")).replace("T", " ")
