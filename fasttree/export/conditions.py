@@ -22,6 +22,10 @@ class Cut:
         shortest = spelling.shortest_date if self.is_date else spelling.shortest_number
         return shortest(self.threshold, self.below, self.above)
 
+    @property
+    def may_be_boolean(self) -> bool:
+        return (self.below, self.above) == (0, 1) or self.threshold == math.inf
+
     def respecting(self, value: float) -> "Cut":
         """The same cut, printed so that `value` too is on its true side."""
         if not self.below < value < self.above:
@@ -53,6 +57,18 @@ class Condition:
     def levels(self) -> list[Level]:
         """The levels that `codes` stand for."""
         return [self.column.levels[code] for code in sorted(self.codes)]
+
+    @property
+    def cut(self) -> Cut:
+        """The bound of one side of an ordered split."""
+        cut = self.low or self.high
+        assert cut is not None
+        return cut
+
+    @property
+    def compares_below(self) -> bool:
+        """Whether `<=`, not `>`, holds on the side of the split that missing values avoid."""
+        return (self.high is not None) != self.takes_missing
 
     def within(self, earlier: "Condition | None") -> "Condition":
         """This and an earlier condition on the same column, joined."""

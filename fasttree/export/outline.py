@@ -124,13 +124,19 @@ class Outline:
         """The prediction for reading; a mean gets the digits that the target's spread calls for."""
         if self.classes:
             return spelling.plain(self.prediction(node))
-        mean = self.prediction(node)
-        ratio = abs(mean) / self._spread_of_means if self._spread_of_means else 1
+        mean, (lowest, highest) = self.prediction(node), self._half_range
+        ratio = abs(mean) / 2 / (highest - lowest) if highest > lowest else 1
         return spelling.rounded(mean, 4 + int(math.log10(min(max(ratio, 1), 1e13))))
 
+    def height(self, node: int) -> float:
+        """Where the node's mean lies between the lowest, 0, and the highest, 1."""
+        lowest, highest = self._half_range
+        return (self.prediction(node) / 2 - lowest) / (highest - lowest or 1)
+
     @cached_property
-    def _spread_of_means(self) -> float:
-        return float(self.tree.value.max()) - float(self.tree.value.min())
+    def _half_range(self) -> tuple[float, float]:
+        """Halved, so that no difference overflows."""
+        return float(self.tree.value.min()) / 2, float(self.tree.value.max()) / 2
 
     def shares(self, node: int) -> list[float]:
         """Each class's share of the node's weight; empty for regression."""

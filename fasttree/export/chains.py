@@ -1,0 +1,52 @@
+"""The tree as chains of tests, which nest as little as possible.
+
+Of a split's two children one is nested under a test, and the other carries on the same chain:
+
+    if a: (the shallower child)
+    if b: (the shallower child)
+    the last leaf
+
+So n leaves nest at most log2(n) deep, however deep the tree is, and parsers' limits hold.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fasttree.export.conditions import Condition
+from fasttree.export.outline import Outline
+
+
+@dataclass(frozen=True)
+class Step:
+    """A test that leads to `node`, or, with no condition, the leaf that ends a chain."""
+
+    level: int
+    condition: Condition | None
+    node: int
+    opens_chain: bool = False
+
+
+def steps(outline: Outline) -> Iterator[Step]:
+    """The lines of the program, in order."""
+    nesting = [0] * outline.tree.node_count
+    for node in reversed(range(len(nesting))):
+        if not outline.is_leaf(node):
+            less, more = sorted(nesting[child] for child in outline.children(node))
+            nesting[node] = max(less + 1, more)
+
+    stack = [(0, 0)]
+    while stack:
+        node, level = stack.pop()
+        if outline.is_leaf(node):
+            yield Step(level, None, node)
+            continue
+        # On a tie, test the side that missing values do not take: it needs no negation.
+        (nested, condition), (following, _) = sorted(
+            zip(outline.children(node), outline.sides(node), strict=True),
+            key=lambda side: (nesting[side[0]], side[1].takes_missing),
+        )
+        opens_chain = not outline.is_leaf(nested)
+        yield Step(level, condition, nested, opens_chain)
+        stack.append((following, level))
+        if opens_chain:
+            stack.append((nested, level + 1))

@@ -1,0 +1,34 @@
+"""The tree in Graphviz's DOT language."""
+
+import textwrap
+from typing import Any
+
+from fasttree.export.outline import Depth, Outline
+from fasttree.export.palette import node_fill
+
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def dot(model: Any, max_depth: Depth = "auto") -> str:
+    """DOT source, with the conditions on the edges. `max_depth` is as for `text`."""
+    outline = Outline(model)
+    depth = outline.depth_to_show(max_depth)
+    lines = [
+        f'graph [ordering=out, fontname="Helvetica", label={_label(*outline.notes(depth))}]',
+        'node [shape=box, style="rounded,filled", fontname="Helvetica"]',
+        'edge [fontname="Helvetica"]',
+    ]
+    for visit in outline.walk(depth):
+        node = visit.node
+        label = _label(outline.label(node), outline.support(node), outline.hidden(visit))
+        fill = node_fill(outline, node) if visit.is_end else "white"
+        lines.append(f'{node} [label={label}, fillcolor="{fill}"]')
+        if visit.parent is not None:
+            lines.append(f"{visit.parent} -> {node} [label={_label(outline.branch(visit))}]")
+    return "digraph tree {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _label(*texts: str) -> str:
+    lines = (line for text in texts for line in textwrap.wrap(text, 80, break_on_hyphens=False))
+    # Each line is a string of its own, because Graphviz limits the length of one.
+    return '"' + '\\n" + "'.join(line.translate(_ESCAPES) for line in lines) + '"'
