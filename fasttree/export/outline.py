@@ -93,11 +93,11 @@ class Outline:
                     Visit(child, depth, node, own, visit.path | {side.feature: joined}, is_end)
                 )
 
-    def depth_to_show(self, max_depth: Depth, max_ends: int = 200) -> int | None:
-        """Check `max_depth`; "auto" is the deepest cut that leaves at most `max_ends` ends."""
+    def depth_to_show(self, max_depth: Depth, max_ends: int = 200, deepest: int = 30) -> int | None:
+        """Check `max_depth`; "auto" is the lowest cut within `max_ends` ends and `deepest`."""
         if max_depth == "auto":
             splits_so_far = np.bincount(self.tree.depths[self.tree.children_left != LEAF]).cumsum()
-            return int((splits_so_far < max_ends).sum())
+            return int((splits_so_far[:deepest] < max_ends).sum())
         if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
             raise ValueError(
                 f"max_depth must be a whole number from 0, 'auto' or None, not {max_depth!r}"

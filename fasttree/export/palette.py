@@ -26,3 +26,10 @@ def node_fill(outline: Outline, node: int) -> str:
     if outline.classes:
         return tint(class_colour(int(outline.tree.heaviest_class[node])), 0.2)
     return tint(BLUE, 0.04 + 0.45 * outline.height(node))
+
+
+def bar(outline: Outline, node: int) -> list[tuple[str, float]]:
+    """The colours and lengths of a node's bar: its classes' shares, or the height of its mean."""
+    if outline.classes:
+        return [(class_colour(k), share) for k, share in enumerate(outline.shares(node)) if share]
+    return [(BLUE, outline.height(node)), (tint(GREY, 0.4), 1 - outline.height(node))]

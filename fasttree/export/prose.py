@@ -9,7 +9,7 @@ from fasttree.export.outline import Depth, Outline
 def text(model: Any, max_depth: Depth = "auto") -> str:
     """The tree as indented text, with each leaf's label, rows and share.
 
-    "auto" cuts a tree of over 200 leaves at a depth that shows at most that many; None shows all.
+    "auto" cuts it at a depth that shows at most 200 leaves and 30 levels; None shows all.
     """
     outline = Outline(model)
     depth = outline.depth_to_show(max_depth)
