@@ -1,0 +1,93 @@
+"""The group of commands, and how each kind of failure ends: one line, and an exit status."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from fasttree.cli import compare, evaluate, export, fit, plot, predict, show
+from fasttree.cli.screen import note, visible
+
+_BAD_INPUT, _WRONG_USAGE = 1, 2
+_INTERRUPTED, _CLOSED_PIPE, _TERMINATED = 130, 141, 143  # as a shell reports those signals
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="fasttree")
+def fasttree() -> None:
+    """Grow exact decision trees, and learn honestly how good they are.
+
+    \b
+    Start with:  fasttree evaluate table.csv --target COLUMN
+    DATA is delimited text, Parquet or a workbook; - is standard input.
+    """
+
+
+for _module in (evaluate, compare, fit, predict, show, export, plot):
+    fasttree.add_command(_module.command, _module.__name__.rpartition(".")[2])
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run the command line, and exit with its status."""
+    # Unwinding removes temporary files and half-written drafts.
+    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            sys.exit(_run(list(sys.argv[1:] if arguments is None else arguments)))
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        with fasttree.make_context("fasttree", arguments) as context:
+            fasttree.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return _WRONG_USAGE
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "fasttree"
+        return _fail(f"{error.format_message()} (see '{command} --help')", _WRONG_USAGE)
+    except click.ClickException as error:
+        return _fail(error.format_message())
+    except KeyboardInterrupt:
+        note("Interrupted.")
+        return _INTERRUPTED
+    except OSError as error:
+        _abandon_unwritable_output()
+        if isinstance(error, BrokenPipeError):
+            return _CLOSED_PIPE
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+    except MemoryError:
+        return _fail("out of memory; use fewer rows or columns (--drop), or fewer --jobs")
+    except (ValueError, TypeError, ImportError, RuntimeError) as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB reports Ctrl-C
+            note("Interrupted.")
+            return _INTERRUPTED
+        return _fail(error)
+    return 0
+
+
+def _fail(cause: object, status: int = _BAD_INPUT) -> int:
+    click.echo(visible("Error: " + " ".join(map(str.strip, str(cause).splitlines()))), err=True)
+    return status
+
+
+def _abandon_unwritable_output() -> None:
+    """Otherwise Python tries to flush it again at exit, and prints a second error."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    note(f"Warning: {message}")

@@ -1,0 +1,61 @@
+"""What the user has said about how a file is written."""
+
+import codecs
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+USUAL_GAPS = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def several(given: Any) -> list[Any]:
+    """One name, number or marker, or any number of them, as a list."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+@dataclass
+class Options:
+    """The keywords of `read_table` that describe the file. None leaves the choice to the reader."""
+
+    transpose: bool = False
+    names: str | Sequence[str] | None = None
+    header: bool | None = None
+    sep: str | None = None
+    quote: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    skip: int | None = None
+    encoding: str | None = None
+    missing: Any = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.names, str):
+            self.names = self.names.split(",")
+        if self.sep is not None:
+            self.sep = _SEPARATORS.get(self.sep, self.sep)
+            if self.sep != "whitespace" and not 1 <= len(self.sep.encode()) <= 4:
+                raise ValueError(
+                    f"--sep must be a character, 'tab' or 'whitespace', not {self.sep!r}"
+                )
+        if self.quote is not None and len(self.quote.encode()) > 1:
+            raise ValueError(f"--quote must be one ASCII character or '', not {self.quote!r}")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}")
+        if self.skip is not None and not (isinstance(self.skip, int) and self.skip >= 0):
+            raise ValueError(f"--skip must be a number of lines, not {self.skip!r}")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"--encoding {self.encoding!r} is not a known encoding") from None
+
+    @property
+    def quote_mark(self) -> str:
+        return '"' if self.quote is None else self.quote
+
+    @property
+    def markers(self) -> frozenset[str]:
+        """The marks of a gap that the user named."""
+        named = [] if self.missing is None else several(self.missing)
+        return frozenset(str(marker).strip() for marker in named)

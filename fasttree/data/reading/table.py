@@ -1,0 +1,70 @@
+"""A table that has been read, and its account of itself."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.features import Features
+from fasttree.data.reading.names import Reference, counted, find, quoted
+
+Task = Literal["classification", "regression"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """What `read_table` gives: `X` and `y` for a model, and `notes` on what it decided."""
+
+    X: Features
+    y: NDArray[Any]
+    target_name: str
+    task: Task
+    notes: list[str]
+    rows: NDArray[np.intp]  # each row's index among the file's data rows
+    set_aside: dict[Reference, NDArray[Any]]  # keyed as they were asked for
+    _names: list[str]  # of all the file's columns
+    _description: list[str]
+
+    def __repr__(self) -> str:
+        return "\n".join([*self._description, *self.notes])
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [str(column.name) for column in self.X.columns]
+
+    def describe(self) -> list[str]:
+        """A few sentences on the rows, the columns and the target."""
+        return list(self._description)
+
+    def index(self, column: Reference) -> int:
+        """The place in `X` of a column of the file, named as `target` would be."""
+        name = self._names[find(column, self._names)]
+        if name == self.target_name:
+            raise ValueError(f"column {quoted(name)} is the target, not a feature; see --target")
+        if name not in self.feature_names:
+            raise ValueError(f"column {quoted(name)} was left out; see --keep and --drop")
+        return self.feature_names.index(name)
+
+
+def describe_features(X: Features, header: bool | None, n_gaps: int, n_empty: int) -> str:
+    kinds = [column.kind for column in X.columns]
+    each = ", ".join(
+        f"{kinds.count(k):,} {k}" for k in ("numeric", "categorical", "date") if k in kinds
+    )
+    top = {None: "", True: " under a header", False: " with no header"}[header]
+    empty = f", less {counted(n_empty, 'empty row')}" if n_empty else ""
+    gaps = counted(n_gaps, "gap") if n_gaps else "no gaps"
+    return f"Read {counted(X.n_rows, 'row')}{top}{empty}: {counted(len(kinds), 'feature')} ({each}), {gaps}."
+
+
+def describe_target(name: str, y: NDArray[Any], task: Task) -> str:
+    if task == "regression":
+        return f"Target {quoted(name)}: regression, from {y.min():.6g} to {y.max():.6g}."
+    classes, counts = np.unique(y, return_counts=True)
+    shown = [
+        f"{quoted(label, 30)[1:-1]} ({count:,})"
+        for label, count in zip(classes[:8], counts[:8], strict=True)
+    ]
+    rest = f" and {len(classes) - 8:,} more" if len(classes) > 8 else ""
+    return f"Target {quoted(name)}: classification into {', '.join(shown)}{rest}."

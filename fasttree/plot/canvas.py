@@ -1,0 +1,74 @@
+"""Axes to draw on, and the finishing touches that all pictures share."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from fasttree._extras import require
+from fasttree.export import spelling
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_RESIZABLE = "fasttree-resizable"  # marks a figure that its picture may size
+
+
+def axes_for(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:
+    """The user's axes as they are, or new ones on a figure of this many inches."""
+    if ax is None:
+        pyplot = require("matplotlib.pyplot", "plot")
+        return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    if ax.figure.get_gid() == _RESIZABLE:
+        ax.figure.set_size_inches(width, height)  # type: ignore[union-attr]
+    return ax
+
+
+def check_format(file_format: str) -> None:
+    formats = require("matplotlib.backend_bases", "plot").FigureCanvasBase.get_supported_filetypes()
+    if file_format not in formats:
+        raise ValueError(f"a picture's name must end in one of .{', .'.join(sorted(formats))}")
+
+
+def render(draw: Callable[..., Axes], file_format: str = "png", dpi: int = 150) -> bytes:
+    """The file of what `draw(ax=...)` draws, made with no window and no pyplot."""
+    figure = require("matplotlib.figure", "plot").Figure(layout="constrained")
+    figure.set_gid(_RESIZABLE)
+    draw(ax=figure.add_subplot())
+    file = io.BytesIO()
+    figure.savefig(file, format=file_format, dpi=dpi)
+    return file.getvalue()
+
+
+def literal(text: str) -> str:
+    """Text that matplotlib will not read as a formula."""
+    return text.replace("$", r"\$")
+
+
+def caption(value: object, length: int = 28) -> str:
+    """A user's name or label, short enough for an axis or a legend."""
+    return literal(spelling.shortened(spelling.plain(value), length))
+
+
+def finish(ax: Axes, title: str, x_label: str, y_label: str) -> Axes:
+    ax.set_title(title, loc="left", fontsize=11)
+    ax.set(xlabel=x_label, ylabel=y_label)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def legend_beside(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: str = "") -> None:
+    """A legend outside the axes, where it can hide nothing."""
+    ax.legend(
+        handles,
+        labels,
+        title=title,
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        frameon=False,
+        alignment="left",
+        fontsize=9,
+        ncols=1 + (len(labels) - 1) // 16,
+    )

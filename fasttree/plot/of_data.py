@@ -1,0 +1,191 @@
+"""Two features by class, and the regions of a tree fitted on them."""
+
+from __future__ import annotations
+
+import itertools
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._extras import require
+from fasttree.data.features import Features, to_features
+from fasttree.data.schema import Column
+from fasttree.data.targets import encode_labels, judge_task, to_numbers
+from fasttree.export import palette, spelling
+from fasttree.export.conditions import Condition
+from fasttree.export.outline import Outline
+from fasttree.models import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree.plot.canvas import axes_for, caption, finish, legend_beside
+from fasttree.plot.points import MARKERS, draw_points
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MICROSECONDS_A_DAY = 86_400e6
+_MOST_CLASSES = 48
+_MOST_TICKS = 30
+_REGION_LEAVES = 12
+
+
+def scatter(
+    X: Any,
+    y: Any,
+    first: str | int = 0,
+    second: str | int = 1,
+    *,
+    regions: Any = False,
+    task: str | None = None,
+    target_name: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Two columns of `X`, each a name or an index, coloured by `y`.
+
+    `regions` shades what a tree fitted on those two columns predicts: True for a tree of at most
+    12 leaves, or an estimator whose settings to use. `task` is judged from `y` by default.
+    """
+    matplotlib = require("matplotlib", "plot")
+    pair = _two_columns(to_features(X), first, second)
+    model = _region_model(regions, task or judge_task(y))
+    task = model._task if model else task or judge_task(y)
+    if task not in ("classification", "regression"):
+        raise ValueError(f"task must be 'classification' or 'regression', not {task!r}")
+    classes, target = encode_labels(y) if task == "classification" else (None, to_numbers(y))
+    if len(target) != pair.n_rows:
+        raise ValueError(f"X has {pair.n_rows:,} rows, but y has {len(target):,}")
+    if classes is not None and len(classes) > _MOST_CLASSES:
+        raise ValueError(f"{len(classes):,} classes are too many to tell apart by colour and shape")
+    across, up = _positions(pair, 0), _positions(pair, 1)
+    drawn = np.isfinite(across) & np.isfinite(up)
+    if not drawn.any():
+        raise ValueError("no row has a finite value in both columns")
+    outline = Outline(model.fit(pair, y)) if model else None
+
+    legend_columns = 1 if classes is None else 1 + (len(classes) - 1) // 16
+    ax = axes_for(ax, 5.8 + 1.4 * legend_columns, 4.8)
+    ax.set(xlim=_limits(across[drawn]), ylim=_limits(up[drawn]))
+    name = target_name or getattr(y, "name", None) or ("Target" if classes is None else "Class")
+    if classes is None:
+        scale = matplotlib.cm.ScalarMappable(matplotlib.colors.Normalize(), "viridis")
+        scale.set_clim(target.min(), target.max())
+        ax.figure.colorbar(scale, ax=ax, label=caption(name))
+        draw_points(ax, across[drawn], up[drawn], target[drawn], scale)
+    else:
+        scale = None
+        draw_points(ax, across[drawn], up[drawn], target[drawn], None)
+        handles = [
+            matplotlib.lines.Line2D([], [], color=palette.class_colour(k), marker=marker, ls="")
+            for k, marker in zip(range(len(classes)), itertools.cycle(MARKERS))
+        ]
+        legend_beside(ax, handles, [caption(label, 20) for label in classes], caption(name, 20))
+    title = spelling.counted(int(drawn.sum()), "row")
+    if outline:
+        _draw_regions(ax, outline, scale)
+        title += f", and the regions of {spelling.counted(outline.tree.n_leaves, 'leaf', 'leaves')}"
+    if not drawn.all():
+        title += f"\n({(~drawn).sum():,} more with a missing or infinite value)"
+    for axis, column in zip((ax.xaxis, ax.yaxis), pair.columns, strict=True):
+        _mark(axis, column)
+    return finish(ax, title, *(caption(column.name, 45) for column in pair.columns))
+
+
+def _two_columns(features: Features, *wanted: str | int) -> Features:
+    names = [column.name for column in features.columns]
+    chosen = []
+    for one in wanted:
+        if one in names:
+            chosen.append(names.index(one))
+        elif isinstance(one, Integral) and 0 <= int(one) < len(names):
+            chosen.append(int(one))
+        else:
+            raise ValueError(
+                f"X has no column {one!r}: it has {spelling.shortened(str(names), 200)}"
+            )
+    if chosen[0] == chosen[1]:
+        raise ValueError(f"choose two different columns, not {names[chosen[0]]!r} twice")
+    columns = [features.columns[j] for j in chosen]
+    return Features(columns, [features.column(j)[:, None] for j in chosen])
+
+
+def _region_model(regions: Any, task: str) -> Any:
+    if isinstance(regions, DecisionTreeClassifier | DecisionTreeRegressor):
+        return type(regions)(**regions.get_params() | {"categorical_features": "auto"})
+    if regions not in (True, False, None):
+        raise TypeError(f"regions must be True, False or a fasttree decision tree, not {regions!r}")
+    kind = DecisionTreeRegressor if task == "regression" else DecisionTreeClassifier
+    return (
+        kind(max_leaf_nodes=_REGION_LEAVES, merge_leaves=task != "regression") if regions else None
+    )
+
+
+def _on_axis(value: Any, column: Column) -> Any:
+    if column.kind != "date":
+        return value
+    epoch = require("matplotlib.dates", "plot").date2num(np.datetime64(0, "us"))
+    return epoch + value / _MICROSECONDS_A_DAY
+
+
+def _positions(pair: Features, feature: int) -> NDArray[np.float64]:
+    column, values = pair.columns[feature], pair.column(feature).astype(np.float64)
+    if column.kind != "categorical":
+        return _on_axis(values, column)
+    jitter = np.random.default_rng(feature).uniform(-0.35, 0.35, len(values))
+    return np.where(values >= 0, values + jitter, np.nan)
+
+
+def _limits(values: NDArray[np.float64]) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    margin = 0.04 * (high - low) or max(0.5, 1e-6 * abs(low))
+    return low - margin, high + margin
+
+
+def _mark(axis: Any, column: Column) -> None:
+    """Put levels or dates on an axis, in place of the numbers that stand for them."""
+    if column.kind == "date":
+        dates = require("matplotlib.dates", "plot")
+        axis.set_major_locator(locator := dates.AutoDateLocator(maxticks=8, minticks=3))
+        axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    elif column.kind == "categorical":
+        codes = range(0, len(column.levels), 1 + len(column.levels) // _MOST_TICKS)
+        labels = [caption(column.levels[code], 18) for code in codes]
+        crowded = axis.axis_name == "x" and len(labels) * max(map(len, labels)) > 45
+        slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+        axis.set_ticks(codes, labels, fontsize=8, **slant)
+
+
+def _spans(condition: Condition | None, limits: tuple[float, float]) -> list[tuple[float, float]]:
+    """The stretches of an axis that meet a condition."""
+    if condition is None:
+        return [limits]
+    if condition.is_categorical:
+        codes = range(len(condition.column.levels))
+        met = [code for code in codes if (code in condition.codes) != condition.takes_missing]
+        return [(code - 0.5, code + 0.5) for code in met]
+    low, high = (
+        np.clip(_on_axis(cut.threshold, condition.column), *limits) if cut else limit
+        for cut, limit in zip((condition.low, condition.high), limits, strict=True)
+    )
+    return [(low, high)] if low < high else []
+
+
+def _draw_regions(ax: Axes, outline: Outline, scale: Any) -> None:
+    rectangles, colours = [], []
+    for visit in outline.walk():
+        if not visit.is_end:
+            continue
+        node = visit.node
+        colour = (
+            scale.to_rgba(outline.prediction(node), alpha=0.3)
+            if scale
+            else palette.node_fill(outline, node)
+        )
+        for (left, right), (bottom, top) in itertools.product(
+            _spans(visit.path.get(0), ax.get_xlim()), _spans(visit.path.get(1), ax.get_ylim())
+        ):
+            rectangles.append([(left, bottom), (right, bottom), (right, top), (left, top)])
+            colours.append(colour)
+    shading = require("matplotlib.collections", "plot").PolyCollection(
+        rectangles, facecolors=colours, edgecolors="white", linewidths=0.6, zorder=0
+    )
+    ax.add_collection(shading, autolim=False)

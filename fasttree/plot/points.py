@@ -1,0 +1,66 @@
+"""Rows as marks, or, when marks would bury each other, as a grid of averaged colours."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.export import palette
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MARKERS = "os^DvPX"  # 7 shapes by 12 colours repeat only after 84 classes
+_MOST_MARKS = 10_000
+_GRID = 240  # cells a side
+
+
+def draw_points(
+    ax: Axes, x: NDArray[np.float64], y: NDArray[np.float64], target: NDArray[Any], scale: Any
+) -> None:
+    """`target` holds numbers that `scale` turns into colours, or class indexes if it is None.
+
+    The axes' limits must be set, and hold every point.
+    """
+    if len(x) > _MOST_MARKS:
+        _draw_grid(ax, x, y, target, scale)
+        return
+    size = float(np.clip(600 / np.sqrt(len(x)), 6, 28))
+    style: dict[str, Any] = {"s": size, "linewidths": 0, "alpha": 0.8, "zorder": 2}
+    if scale is not None:
+        ax.scatter(x, y, c=scale.to_rgba(target), **style)
+        return
+    counts = np.bincount(target)
+    for k in np.argsort(-counts, kind="stable").tolist():  # rare classes on top
+        rows, marker = target == k, MARKERS[k % len(MARKERS)]
+        ax.scatter(x[rows], y[rows], color=palette.class_colour(k), marker=marker, **style)
+
+
+def _draw_grid(
+    ax: Axes, x: NDArray[np.float64], y: NDArray[np.float64], target: NDArray[Any], scale: Any
+) -> None:
+    """Every row counts: a cell takes its rows' mean colour, and is more opaque the more it holds."""
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    column = ((x - left) / (right - left) * _GRID).astype(np.intp).clip(0, _GRID - 1)
+    row = ((y - bottom) / (top - bottom) * _GRID).astype(np.intp).clip(0, _GRID - 1)
+    cells = row * _GRID + column
+    counts = np.bincount(cells, minlength=_GRID**2)
+
+    def mean(values: NDArray[Any]) -> NDArray[np.float64]:
+        return np.bincount(cells, values, _GRID**2) / np.maximum(counts, 1)
+
+    if scale is None:
+        colours = [
+            list(bytes.fromhex(palette.class_colour(k)[1:])) for k in range(target.max() + 1)
+        ]
+        channels = [mean(channel[target]) / 255 for channel in np.transpose(colours)]
+    else:
+        channels = list(scale.to_rgba(mean(target)).T[:3])
+    opacity = np.where(counts, 0.6 + 0.4 * np.log1p(counts) / np.log1p(counts.max()), 0)
+    image = np.stack([*channels, opacity], axis=-1).reshape(_GRID, _GRID, 4).clip(0, 1)
+    extent = left, right, bottom, top
+    ax.imshow(
+        image, extent=extent, origin="lower", aspect="auto", interpolation="nearest", zorder=2
+    )

@@ -1,0 +1,67 @@
+"""Threads over kernels that release the GIL."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CELLS_PER_THREAD = 100_000  # below this, starting a thread costs more than it saves
+
+_local = threading.local()
+
+
+def thread_count(n_jobs: int | None, n_cells: int) -> int:
+    """How many threads to use. A negative `n_jobs` counts back from all cores, as in joblib."""
+    if n_jobs is None:
+        return 1 if n_cells < 2 * CELLS_PER_THREAD else min(n_cores(), n_cells // CELLS_PER_THREAD)
+    return n_jobs if n_jobs > 0 else max(1, n_cores() + 1 + n_jobs)
+
+
+def n_cores() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def run_all(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> list[Result]:
+    """`function` of each item, in order. An error or Ctrl-C stops the rest at their next step."""
+    items = list(items)
+    if n_threads == 1 or len(items) < 2:
+        return [function(item) for item in items]
+    stop = threading.Event()
+    stops = (*getattr(_local, "stops", ()), stop)
+    errors: list[BaseException] = []
+
+    def run(item: Item) -> Result:
+        _local.stops = stops
+        try:
+            checkpoint()
+            return function(item)
+        except BaseException as error:
+            errors.append(error)
+            stop.set()
+            raise
+
+    # A pool that outlived the call would hang a forked child.
+    pool = ThreadPoolExecutor(min(n_threads, len(items)), thread_name_prefix="fasttree")
+    try:
+        return list(pool.map(run, items))
+    except CancelledError:
+        raise errors[0] from None
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def checkpoint() -> None:
+    """Ends work whose result nobody waits for any more. Long jobs call it between steps."""
+    for stop in getattr(_local, "stops", ()):
+        if stop.is_set():
+            raise CancelledError

@@ -1,0 +1,160 @@
+"""Maps every cell to its bin, one byte each, stored both by row and by column."""
+
+cimport cython
+from cython cimport floating
+from libc.stdint cimport uint8_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from fasttree._core.cpu cimport best_path, search_edges
+from fasttree._core.edges cimport choose_edges, give_each_level_a_bin, key_of
+from fasttree._core.memory cimport allocate
+from fasttree._core.sorting cimport Sorter
+from fasttree._core.table cimport FLOAT32
+from fasttree._core.types cimport MAX_BINS, row_t
+
+import numpy as np
+
+cdef enum:
+    TILE = 256  # rows at a time: a cache line of each fits the first-level cache
+    SPARSE_NODE = 64  # a node with under this fraction of the rows has a cache line for each
+
+TILE_ROWS = TILE
+
+
+cdef inline void prove_sole_values(
+    Edges* edges, const floating* values, const bin_t* codes, int n
+) noexcept nogil:
+    cdef const double* sole_value = edges.sole_value
+    cdef uint8_t* is_mixed = edges.is_mixed
+    cdef int i
+    for i in range(n):
+        # Threads only ever set a flag, so their order does not matter.
+        if (values[i] != sole_value[codes[i]]) > is_mixed[codes[i]]:
+            is_mixed[codes[i]] = True
+
+
+cdef inline void swap_bytes(uint64_t* a, uint64_t* b, int shift, uint64_t mask) noexcept nogil:
+    cdef uint64_t difference = ((a[0] >> shift) ^ b[0]) & mask
+    b[0] ^= difference
+    a[0] ^= difference << shift
+
+
+cdef inline void transpose_bytes(uint64_t* square) noexcept nogil:
+    """Eight by eight, little-endian: swaps single bytes, then pairs, then fours."""
+    cdef int k
+    for k in range(4):
+        swap_bytes(&square[2 * k], &square[2 * k + 1], 8, 0x00FF00FF00FF00FFULL)
+    for k in range(4):
+        swap_bytes(&square[k + (k & 2)], &square[k + (k & 2) + 2], 16, 0x0000FFFF0000FFFFULL)
+    for k in range(4):
+        swap_bytes(&square[k], &square[k + 4], 32, 0x00000000FFFFFFFFULL)
+
+
+@cython.final
+cdef class Bins:
+    """Call `choose` for all columns, then `fill` for all rows, from any threads; then `finish`."""
+
+    def __cinit__(self, Table table not None, int max_bins, int path):
+        if not (2 <= max_bins < MAX_BINS and 0 <= path <= best_path()):
+            raise ValueError("the number of bins or the CPU path is out of range")
+        self.table, self.max_bins, self.path = table, max_bins, path
+        self.edges = <Edges*>allocate(table.n_columns * sizeof(Edges))
+        n_rows = (table.n_rows + TILE - 1) // TILE * TILE
+        self.by_row = np.empty((n_rows, (table.n_columns + 7) // 8 * 8), np.uint8)
+        # The odd cache line keeps the columns out of each other's cache sets.
+        self.by_column = np.empty((table.n_columns, n_rows + 64), np.uint8)
+        self.offsets = np.empty(table.n_columns, np.int32)
+
+    def __dealloc__(self):
+        free(self.edges)
+
+    def choose(self, const row_t[::1] sample, Py_ssize_t start, Py_ssize_t stop):
+        """Chooses the edges of these columns from the sampled rows."""
+        cdef Sorter sorter = Sorter(self.path)
+        cdef Py_ssize_t column, n = len(sample)
+        cdef int n_levels
+        with nogil:
+            sorter.make_room(n)
+            memset(sorter.unsorted_items, 0, n * sizeof(row_t))
+            for column in range(start, min(stop, self.table.n_columns)):
+                n_levels = self.table.columns[column].n_levels
+                if n_levels:
+                    give_each_level_a_bin(
+                        &self.edges[column], 1 if self.has_too_many_levels(column) else n_levels
+                    )
+                    continue
+                self.table.gather(column, &sample[0], n, sorter.unsorted_values)
+                choose_edges(
+                    &self.edges[column], sorter.values, sorter.sort(n), self.max_bins,
+                    self.table.columns[column].cell_type <= FLOAT32,
+                )
+
+    def fill(self, Py_ssize_t start, Py_ssize_t stop):
+        """Codes these rows; `start` is a multiple of `TILE_ROWS`."""
+        cdef Py_ssize_t column, n_columns = self.table.n_columns
+        cdef int n
+        stop = min(stop, self.table.n_rows)
+        with nogil:
+            while start < stop:
+                n = min(TILE, stop - start)
+                for column in range(n_columns):
+                    self.code_column(column, start, n)
+                    if column % 8 == 7 or column == n_columns - 1:
+                        self.copy_to_rows(column - column % 8, start, n)
+                start += TILE
+
+    def finish(self):
+        cdef Py_ssize_t column
+        for column in range(self.table.n_columns):
+            self.offsets[column] = self.n_bins
+            self.n_bins += self.edges[column].n_bins + 1
+
+    cdef Codes codes_for(self, Py_ssize_t column, Py_ssize_t n_rows) noexcept nogil:
+        """The copy that is cheaper to read for a node of this size."""
+        if n_rows * SPARSE_NODE < self.table.n_rows:
+            return Codes(&self.by_row[0, column], self.by_row.shape[1])
+        return Codes(&self.by_column[column, 0], 1)
+
+    cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil:
+        """Such a column gets no useful bins; its levels are counted from the rows."""
+        return self.table.columns[column].n_levels > self.max_bins
+
+    cdef void code_column(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil:
+        cdef float keys[TILE]
+        cdef double values[TILE]
+        cdef Edges* edges = &self.edges[column]
+        cdef bin_t* codes = &self.by_column[column, start]
+        cdef bint fits_float = self.table.columns[column].cell_type <= FLOAT32, all_on_edges
+        cdef int i
+        if fits_float:
+            self.table.read_floats(column, start, n, keys)
+        else:
+            self.table.read_doubles(column, start, n, values)
+            for i in range(n):
+                keys[i] = key_of(edges, values[i])
+        for i in range(n, TILE):
+            keys[i] = keys[0]
+        all_on_edges = search_edges(
+            self.path, keys, TILE, edges.tree, edges.depth, edges.n_bins, codes
+        )
+        if edges.has_sole_values:
+            if not fits_float:
+                prove_sole_values(edges, <const double*>values, codes, n)
+            elif not all_on_edges:
+                prove_sole_values(edges, <const float*>keys, codes, n)
+
+    cdef void copy_to_rows(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil:
+        """Eight columns from this one on; the last is repeated where there are fewer."""
+        cdef const bin_t* sources[8]
+        cdef uint64_t square[8]
+        cdef bin_t* target = &self.by_row[start, column]
+        cdef Py_ssize_t width = self.by_row.shape[1], i, k
+        for k in range(8):
+            sources[k] = &self.by_column[min(column + k, self.table.n_columns - 1), start]
+        for i in range(0, n, 8):
+            for k in range(8):
+                memcpy(&square[k], sources[k] + i, 8)
+            transpose_bytes(square)
+            for k in range(8):
+                memcpy(target + (i + k) * width, &square[k], 8)

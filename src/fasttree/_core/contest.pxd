@@ -1,0 +1,46 @@
+cimport cython
+from libc.stdint cimport int16_t, int32_t, uint8_t
+
+from fasttree._core.criteria cimport LANES, Lanes
+from fasttree._core.memory cimport Scratch
+from fasttree._core.tally cimport Tally
+from fasttree._core.types cimport amount_t, row_t
+
+
+cdef struct Cut:
+    int32_t column
+    int32_t variant  # of a level search: the mask or the ordering
+    amount_t missing_size  # of the missing values on the left; 0 if they go right
+    row_t last  # the last row on the left; or -1 at a bin edge; or a count of levels
+    int16_t next_bin  # bins before this one are on the left
+    int16_t span  # bins up to the next lane, if splits among them need bounding; else 0
+
+
+cdef struct Scored:
+    Cut cut
+    double gain  # for a doubt, the bound
+    amount_t position  # size on the left, less missing values: it grows with the threshold
+
+
+@cython.final
+cdef class Contest:
+    cdef Tally tally
+    cdef int path
+    cdef Lanes lanes
+    cdef Cut cuts[LANES]
+    cdef Scratch lane_memory, finalist_memory, doubt_memory
+    cdef Py_ssize_t n_finalists, n_doubts
+    cdef Scored* finalists
+    cdef Scored* doubts  # stretches of bins that may hide a better split
+    cdef double best, tie
+
+    cdef int begin(self) except -1 nogil
+    cdef Py_ssize_t claim(self, int n) except -1 nogil
+    cdef int enter(self, const amount_t* left, Cut cut) except -1 nogil
+    cdef int enter_sorted(
+        self, amount_t* left, const row_t* rows, const uint8_t* is_wanted, Py_ssize_t n, Cut cut
+    ) except -1 nogil
+    cdef int judge(self) except -1 nogil
+    cdef int admit(self, Scored entrant) except -1 nogil
+    cdef double floor(self) noexcept nogil
+    cdef const Scored* winner(self) noexcept nogil

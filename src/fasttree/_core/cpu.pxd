@@ -1,0 +1,36 @@
+# Vector code. Each function takes the CPU path to use; all paths give the same result.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+
+cdef extern from "cpu.h" nogil:
+    enum:
+        PORTABLE "FT_PORTABLE"
+        AVX2 "FT_AVX2"
+        AVX512 "FT_AVX512"
+    int best_path "ft_best_path"()
+    void prefetch "ft_prefetch"(const void* address)
+    int64_t bits_of "ft_bits_of"(double value)
+    double from_bits "ft_from_bits"(int64_t bits)
+
+
+cdef extern from "vector_search.h" nogil:
+    bint search_edges "ft_search_edges"(
+        int path, const float* keys, int n, const float* tree, int depth, int missing, uint8_t* out
+    )
+
+
+cdef extern from "vector_sort.h" nogil:
+    enum:
+        VECTOR_SLACK "FT_SLACK"
+    bint sort_words "ft_sort_words"(int path, uint32_t* words, Py_ssize_t n)
+
+
+cdef extern from "vector_split.h" nogil:
+    Py_ssize_t split_by_place "ft_split_by_place"(
+        int path, int32_t* items, Py_ssize_t n, const uint8_t* goes_left, int32_t* right
+    )
+    void split_by_id "ft_split_by_id"(
+        int path, const uint32_t* entries, Py_ssize_t n, const uint8_t* goes_left,
+        uint32_t* left, uint32_t* right,
+    )

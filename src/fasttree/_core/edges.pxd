@@ -1,0 +1,27 @@
+from libc.stdint cimport uint8_t
+
+from fasttree._core.types cimport MAX_BINS
+
+
+cdef struct Edges:
+    # A value's key is (value - offset) * scale as a float32, which keeps the order.
+    double offset
+    double scale
+    int n_bins  # ordered ones; missing values get the bin of this number
+    int depth
+    float tree[MAX_BINS]  # the bins' lowest keys, laid out for `search_edges`
+    # The one value that a bin holds, or NaN. From the sample; `is_mixed` marks where all the rows
+    # prove it wrong.
+    double sole_value[MAX_BINS]
+    uint8_t is_mixed[MAX_BINS]
+    bint has_sole_values
+
+
+cdef inline float key_of(const Edges* edges, double value) noexcept nogil:
+    return <float>((value - edges.offset) * edges.scale)
+
+
+cdef void choose_edges(
+    Edges* edges, const double* sample, Py_ssize_t n, int max_bins, bint fits_float
+) noexcept nogil
+cdef void give_each_level_a_bin(Edges* edges, int n_levels) noexcept nogil

@@ -1,0 +1,29 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from fasttree._core.contest cimport Contest, Cut
+from fasttree._core.memory cimport Scratch
+from fasttree._core.sorting cimport Sorter
+from fasttree._core.tally cimport Tally
+from fasttree._core.types cimport amount_t
+
+
+@cython.final
+cdef class LevelSearch:
+    cdef Tally tally
+    cdef Contest contest
+    cdef Sorter sorter
+    cdef Scratch sum_memory, code_memory, left_memory, ranking_memory
+    cdef Py_ssize_t n_levels, exhaustive_levels, ordering_classes
+    cdef double share_steps, mean_steps
+    cdef amount_t* sums  # the planes of one level after another
+    cdef int32_t* codes
+    cdef int32_t* ranking  # the mass planes that give an ordering
+
+    cdef amount_t* add_level(self, int32_t code) except NULL nogil
+    cdef int enter(self, int32_t column) except -1 nogil
+    cdef int record(self, const Cut* cut) except -1 nogil
+    cdef bint is_exhaustive(self) noexcept nogil
+    cdef Py_ssize_t rank_classes(self) except -1 nogil
+    cdef int order_levels(self, Py_ssize_t plane) except -1 nogil
+    cdef void move(self, amount_t* left, Py_ssize_t level, int sign) noexcept nogil

@@ -1,0 +1,131 @@
+"""Splits of a categorical column into two sets of levels. docs/tree.md gives the rules."""
+
+cimport cython
+from libc.math cimport floor
+from libc.string cimport memset
+
+from fasttree._core.memory cimport allocate
+from fasttree._core.tally cimport MASS, SUM
+from fasttree._core.types cimport MISSING_RANK, Node
+
+
+@cython.final
+cdef class LevelSearch:
+    """Set `n_levels` to 0, add the node's levels in order, missing last; `enter` or `record`."""
+
+    def __cinit__(self, Contest contest not None, Sorter sorter not None, tolerances):
+        self.tally, self.contest, self.sorter = contest.tally, contest, sorter
+        self.exhaustive_levels = min(tolerances.EXHAUSTIVE_LEVELS, 30)
+        self.ordering_classes = tolerances.ORDERING_CLASSES
+        self.share_steps, self.mean_steps = tolerances.SHARE_STEPS, tolerances.MEAN_STEPS
+        self.sum_memory, self.code_memory = Scratch(), Scratch()
+        self.left_memory, self.ranking_memory = Scratch(), Scratch()
+
+    cdef amount_t* add_level(self, int32_t code) except NULL nogil:
+        """Returns the level's sums, zeroed, for the caller to fill."""
+        cdef size_t n_bytes = self.tally.n_planes * sizeof(amount_t)
+        self.n_levels += 1
+        self.sums = <amount_t*>self.sum_memory.reserve(self.n_levels * n_bytes)
+        self.codes = <int32_t*>self.code_memory.reserve(self.n_levels * sizeof(int32_t))
+        self.codes[self.n_levels - 1] = code
+        return <amount_t*>memset(self.sums + (self.n_levels - 1) * self.tally.n_planes, 0, n_bytes)
+
+    cdef int enter(self, int32_t column) except -1 nogil:
+        cdef size_t n_bytes = self.tally.n_planes * sizeof(amount_t)
+        cdef amount_t* left = <amount_t*>self.left_memory.reserve(n_bytes)
+        cdef int32_t mask, ordering, level, count
+        if self.n_levels < 2:
+            return 0
+        if self.is_exhaustive():
+            memset(left, 0, n_bytes)
+            self.move(left, 0, 1)
+            for mask in range((1 << (self.n_levels - 1)) - 1):
+                self.contest.enter(left, Cut(column, mask, 0, 0, 0, 0))
+                level = 1
+                while mask >> (level - 1) & 1:  # counting up clears these bits and sets the next
+                    self.move(left, level, -1)
+                    level += 1
+                self.move(left, level, 1)
+            return 0
+        for ordering in range(self.rank_classes()):
+            self.order_levels(self.ranking[ordering])
+            memset(left, 0, n_bytes)
+            for count in range(1, self.n_levels):
+                self.move(left, self.sorter.items[count - 1], 1)
+                self.contest.enter(left, Cut(column, ordering, 0, count, 0, 0))
+        return 0
+
+    cdef int record(self, const Cut* cut) except -1 nogil:
+        """Writes the winning sets to the node."""
+        cdef Node* node = self.tally.node
+        cdef Py_ssize_t i, n = self.n_levels
+        cdef int32_t* levels = <int32_t*>allocate(n * sizeof(int32_t))
+        cdef int32_t swap
+        node.levels = levels
+        if self.is_exhaustive():
+            for i in range(n):
+                levels[i] = (2 * cut.variant + 1) >> i & 1
+        else:
+            self.rank_classes()
+            self.order_levels(self.ranking[cut.variant])
+            for i in range(n):
+                levels[self.sorter.items[i]] = i < cut.last
+        swap = not levels[0]
+        for i in range(n):
+            levels[i] = 2 * self.codes[i] + (levels[i] ^ swap)
+        node.saw_missing = self.codes[n - 1] == MISSING_RANK
+        node.missing_left = node.saw_missing and levels[n - 1] & 1
+        node.n_levels = n - node.saw_missing
+        return 0
+
+    cdef bint is_exhaustive(self) noexcept nogil:
+        """One ordering is known to hold the best split, unless leaves have a least size."""
+        return self.n_levels <= self.exhaustive_levels and (
+            self.tally.n_masses > 2 or self.tally.sample.min_leaf > 1
+        )
+
+    cdef Py_ssize_t rank_classes(self) except -1 nogil:
+        cdef Py_ssize_t plane, n = self.tally.n_masses
+        self.ranking = <int32_t*>self.ranking_memory.reserve(n * sizeof(int32_t))
+        if n <= 2:
+            self.ranking[0] = n - 1
+            return 1
+        self.sorter.make_room(n)
+        for plane in range(n):
+            self.sorter.unsorted_items[plane] = plane
+            self.sorter.unsorted_values[plane] = -floor(
+                self.tally.totals[plane] * self.contest.lanes.mass_unit * self.share_steps + 0.5
+            )
+        self.sorter.sort(n)
+        for plane in range(n):
+            self.ranking[plane] = self.sorter.items[plane]
+        return min(n, self.ordering_classes)
+
+    cdef int order_levels(self, Py_ssize_t plane) except -1 nogil:
+        """Leaves the levels in the sorter, by their mean or by their share of this class."""
+        cdef const amount_t* sums
+        cdef amount_t mass
+        cdef double key
+        cdef Py_ssize_t level, other
+        self.sorter.make_room(self.n_levels)
+        for level in range(self.n_levels):
+            sums = self.sums + level * self.tally.n_planes
+            if self.tally.sample.is_regression:
+                key = self.mean_steps * self.contest.lanes.sum_unit * (
+                    sums[<int>SUM] / (sums[<int>MASS] * self.contest.lanes.mass_unit)
+                    - self.tally.totals[<int>SUM]
+                )
+            else:
+                mass = 0
+                for other in range(self.tally.n_masses):
+                    mass += sums[other]
+                key = <double>sums[plane] / mass * self.share_steps
+            self.sorter.unsorted_items[level] = level
+            self.sorter.unsorted_values[level] = floor(key + 0.5)
+        self.sorter.sort(self.n_levels)
+        return 0
+
+    cdef void move(self, amount_t* left, Py_ssize_t level, int sign) noexcept nogil:
+        cdef Py_ssize_t plane, n_planes = self.tally.n_planes
+        for plane in range(n_planes):
+            left[plane] += sign * self.sums[level * n_planes + plane]

@@ -1,0 +1,12 @@
+cimport cython
+
+
+cdef void* allocate(size_t n_bytes) except NULL nogil
+
+
+@cython.final
+cdef class Scratch:
+    cdef void* data
+    cdef size_t n_bytes
+
+    cdef void* reserve(self, size_t n_bytes) except NULL nogil

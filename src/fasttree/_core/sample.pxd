@@ -1,0 +1,25 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from fasttree._core.types cimport Criterion, Moments, Node, row_t
+
+
+@cython.final
+cdef class Sample:
+    cdef const int32_t[::1] labels
+    cdef const double[::1] targets
+    cdef const double[::1] weights
+    cdef row_t[::1] rows  # each node is a range of these, in order of class
+    cdef int32_t[::1] ids  # beside `rows`: their numbers in a small node's sorted lists
+    cdef readonly Py_ssize_t n_rows
+    cdef Py_ssize_t n_table_rows, n_classes, min_leaf
+    cdef Criterion criterion
+    cdef bint is_weighted, is_regression
+    cdef double split_tie, weight_tie
+
+    cdef int order_by_class(self, const row_t[::1] rows) except -1
+    cdef Py_ssize_t class_end(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+    cdef double weight_of(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+    cdef void describe(self, Node* node, Moments guess) noexcept nogil
+    cdef void describe_classes(self, Node* node) noexcept nogil
+    cdef void describe_targets(self, Node* node, Moments guess) noexcept nogil

@@ -1,0 +1,85 @@
+"""Sums over rows of the node being searched, in fixed point.
+
+Integer sums are exact. So a histogram minus one child's is exactly the other's, and neither the
+order of the rows nor the number of threads can change a result.
+"""
+
+cimport cython
+from libc.string cimport memset
+
+
+cdef inline double deviation_in(const Basis* basis, const Node* node) noexcept nogil:
+    return (
+        node.moments.deviation / basis.moments.deviation
+        * (basis.moments.scale / node.moments.scale)
+    )
+
+
+@cython.final
+cdef class Tally:
+    def __cinit__(self, Sample sample not None):
+        cdef Py_ssize_t n = sample.n_classes + REGRESSION_PLANES
+        self.sample = sample
+        self.counts_rows = sample.is_regression or sample.is_weighted and sample.min_leaf > 1
+        self.memory = Scratch()
+        self.totals = <amount_t*>self.memory.reserve(n * (sizeof(amount_t) + 3 * sizeof(int32_t)))
+        self.classes = <int32_t*>(self.totals + n)
+        self.plane_of_class = self.classes + n
+        self.class_ends = self.plane_of_class + n
+
+    cdef void load(self, Node* node, Basis basis) noexcept nogil:
+        """Gives a plane to each class of the node: deep nodes hold few. Leaves `totals` open."""
+        cdef Py_ssize_t start = node.start, stop = start + node.n_rows, n = 0
+        cdef int32_t label
+        self.node, self.basis = node, basis
+        while start < stop:
+            label = 0 if self.sample.is_regression else self.sample.labels[self.sample.rows[start]]
+            start = self.sample.class_end(start, stop)
+            self.classes[n], self.plane_of_class[label], self.class_ends[n] = label, n, start
+            n += 1
+        self.n_masses = n
+        self.n_planes = REGRESSION_PLANES if self.sample.is_regression else n + 1
+
+    cdef void total_rows(self) noexcept nogil:
+        cdef Py_ssize_t plane, start = self.node.start
+        if self.sample.is_weighted or self.sample.is_regression:
+            memset(self.totals, 0, self.n_planes * sizeof(amount_t))
+            self.add_rows(self.totals, &self.sample.rows[start], self.node.n_rows)
+            return
+        for plane in range(self.n_masses):
+            self.totals[plane], start = self.class_ends[plane] - start, self.class_ends[plane]
+        self.totals[self.n_masses] = self.node.n_rows
+
+    cdef void add_rows(self, amount_t* sums, const row_t* rows, Py_ssize_t n) noexcept nogil:
+        cdef const double* weights = &self.sample.weights[0] if self.sample.is_weighted else NULL
+        cdef Basis basis = self.basis
+        cdef amount_t mass, total_mass = 0
+        cdef Py_ssize_t i
+        if self.sample.is_regression:
+            for i in range(n):
+                add_target(
+                    &basis, sums, self.sample.targets[rows[i]],
+                    NULL if weights == NULL else weights + rows[i],
+                )
+            return
+        for i in range(n):
+            mass = 1 if weights == NULL else mass_of(&basis, weights[rows[i]])
+            sums[self.plane_of_class[self.sample.labels[rows[i]]]] += mass
+            total_mass += mass
+        sums[self.n_masses] += n if self.counts_rows else total_mass
+
+    cdef bint is_fine_enough(self, const Basis* basis, const Node* node) noexcept nogil:
+        """Whether an ancestor's units still resolve this node far below the tie tolerance."""
+        cdef double share = node.weight / basis.weight
+        if self.sample.is_weighted and share < 2.0**-10:
+            return False
+        return not self.sample.is_regression or share * deviation_in(basis, node)**2 >= 2.0**-20
+
+    cdef double sum_unit(self) noexcept nogil:
+        """One unit of SUM, where the node's weight and standard deviation are 1."""
+        return (
+            2.0**-60 * (self.basis.weight / self.node.weight) / deviation_in(&self.basis, self.node)
+        )
+
+    cdef double squares_unit(self) noexcept nogil:
+        return self.sum_unit() / deviation_in(&self.basis, self.node)

@@ -1,0 +1,97 @@
+/* Finds the bins of many keys at once.
+ *
+ * `tree` holds a column's edges as a complete binary tree: the root at 1, the children of i at 2i
+ * and 2i + 1, NaN where there is no edge. A key's bin is the number of edges not above it. `n` is
+ * a multiple of 16. The result is true only if every key is known to equal its bin's lower edge,
+ * which spares the caller a check. */
+#include "cpu.h"
+
+#ifdef FT_X86
+FT_ON_AVX512 static inline __m512 ft_pick_of_32(const float *table, __m512i index) {
+    return _mm512_permutex2var_ps(_mm512_loadu_ps(table), index, _mm512_loadu_ps(table + 16));
+}
+
+FT_ON_AVX512 static inline __m512 ft_pick_of_64(const float *table, __m512i index) {
+    return _mm512_mask_blend_ps(_mm512_test_epi32_mask(index, _mm512_set1_epi32(32)),
+                                ft_pick_of_32(table, index), ft_pick_of_32(table + 32, index));
+}
+
+FT_ON_AVX512 static inline __m512 ft_edges_at(const float *tree, int level, __m512i node) {
+    if (level < 5) return ft_pick_of_32(tree, node);
+    if (level == 5) return ft_pick_of_32(tree + 32, node);
+    if (level == 6) return ft_pick_of_64(tree + 64, node);
+    return _mm512_mask_blend_ps(_mm512_test_epi32_mask(node, _mm512_set1_epi32(64)),
+                                ft_pick_of_64(tree + 128, node), ft_pick_of_64(tree + 192, node));
+}
+
+FT_ON_AVX512 static inline int ft_search_edges_avx512(const float *keys, int n, const float *tree,
+                                                      int depth, int missing, uint8_t *out) {
+    const __m512i one = _mm512_set1_epi32(1);
+    __mmask16 all_on_edges = 0xFFFF;
+    for (int i = 0; i < n; i += 16) {
+        __m512 key = _mm512_loadu_ps(keys + i), lower = _mm512_loadu_ps(tree);
+        __m512i node = one;
+        lower = _mm512_broadcastss_ps(_mm512_castps512_ps128(lower)); /* NaN: no edge yet */
+#pragma GCC unroll 8
+        for (int level = 0; level < 8; level++) {
+            if (level == depth) break;
+            __m512 edge = ft_edges_at(tree, level, node);
+            __mmask16 right = _mm512_cmp_ps_mask(key, edge, _CMP_GE_OQ);
+            lower = _mm512_mask_mov_ps(lower, right, edge);
+            node = _mm512_add_epi32(node, node);
+            node = _mm512_mask_add_epi32(node, right, node, one);
+        }
+        __mmask16 absent = _mm512_cmp_ps_mask(key, key, _CMP_UNORD_Q);
+        all_on_edges &= absent | _mm512_cmp_ps_mask(key, lower, _CMP_EQ_OQ);
+        node = _mm512_sub_epi32(node, _mm512_set1_epi32(1 << depth));
+        node = _mm512_mask_mov_epi32(node, absent, _mm512_set1_epi32(missing));
+        _mm_storeu_si128((__m128i *)(out + i), _mm512_cvtepi32_epi8(node));
+    }
+    return all_on_edges == 0xFFFF;
+}
+
+FT_ON_AVX2 static inline int ft_search_edges_avx2(const float *keys, int n, const float *tree,
+                                                  int depth, int missing, uint8_t *out) {
+    __m256 all_on_edges = _mm256_castsi256_ps(_mm256_set1_epi32(-1));
+    for (int i = 0; i < n; i += 8) {
+        __m256 key = _mm256_loadu_ps(keys + i), lower = _mm256_broadcast_ss(tree);
+        __m256i node = _mm256_set1_epi32(1);
+#pragma GCC unroll 8
+        for (int level = 0; level < 8; level++) {
+            if (level == depth) break;
+            __m256 edge = level < 4 ? _mm256_permutevar8x32_ps(
+                                          _mm256_loadu_ps(tree + (level == 3 ? 8 : 0)), node)
+                                    : _mm256_i32gather_ps(tree, node, 4);
+            __m256 right = _mm256_cmp_ps(key, edge, _CMP_GE_OQ);
+            lower = _mm256_blendv_ps(lower, edge, right);
+            node = _mm256_sub_epi32(_mm256_add_epi32(node, node), _mm256_castps_si256(right));
+        }
+        __m256 absent = _mm256_cmp_ps(key, key, _CMP_UNORD_Q);
+        all_on_edges = _mm256_and_ps(all_on_edges,
+                                     _mm256_or_ps(absent, _mm256_cmp_ps(key, lower, _CMP_EQ_OQ)));
+        node = _mm256_sub_epi32(node, _mm256_set1_epi32(1 << depth));
+        node = _mm256_blendv_epi8(node, _mm256_set1_epi32(missing), _mm256_castps_si256(absent));
+        __m128i halves =
+            _mm_packus_epi32(_mm256_castsi256_si128(node), _mm256_extracti128_si256(node, 1));
+        _mm_storel_epi64((__m128i *)(out + i), _mm_packus_epi16(halves, halves));
+    }
+    return _mm256_movemask_ps(all_on_edges) == 0xFF;
+}
+#endif
+
+static inline int ft_search_edges(int path, const float *keys, int n, const float *tree, int depth,
+                                  int missing, uint8_t *out) {
+#ifdef FT_X86
+    if (path == FT_AVX512) return ft_search_edges_avx512(keys, n, tree, depth, missing, out);
+    if (path == FT_AVX2) return ft_search_edges_avx2(keys, n, tree, depth, missing, out);
+#endif
+    (void)path;
+    for (int i = 0; i < n; i += 8) { /* eight searches in step hide the loads' latency */
+        size_t node[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+        for (int level = 0; level < depth; level++)
+            for (int k = 0; k < 8; k++) node[k] = 2 * node[k] + (keys[i + k] >= tree[node[k]]);
+        for (int k = 0; k < 8; k++)
+            out[i + k] = (uint8_t)(keys[i + k] == keys[i + k] ? (int)node[k] - (1 << depth) : missing);
+    }
+    return 0;
+}

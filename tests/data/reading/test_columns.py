@@ -1,0 +1,208 @@
+"""What each column is taken to be."""
+
+import math
+
+import numpy as np
+import pytest
+
+from tests.data.reading.tables import NAMES, saved, values
+
+
+def with_column(cells, name="x", sep=","):
+    rows = [f"{cell}{sep}{row % 7}{sep}{'ab'[row % 2]}" for row, cell in enumerate(cells)]
+    return "\n".join([sep.join([name, "z", "y"]), *rows])
+
+
+def with_labels(labels):
+    return "x,y\n" + "".join(f"{row % 5},{label}\n" for row, label in enumerate(labels))
+
+
+def test_few_numbers_among_text_are_categories_with_a_note(read):
+    table = read(with_column(["2", "3", "5more"] * 20))
+    assert table.X.columns[0].levels == ("2", "3", "5more")
+    assert "'5more' is not a number" in table.notes[0]
+
+
+def test_many_bracketed_negatives_are_refused(read):
+    with pytest.raises(ValueError, match=r"line 3: '\(1.5\)'"):
+        read(with_column([f"({n}.5)" if n % 2 else f"{n}.5" for n in range(60)]))
+
+
+def test_what_comes_after_the_parsers_sample_counts(read):
+    n = 30_000
+    assert read(with_column(["2", "03"] * n + ["5more"])).X.columns[0].levels == (
+        "03",
+        "2",
+        "5more",
+    )
+    assert read(with_column([""] * n + ["1.5"])).X.column(0)[-1] == 1.5
+    assert read(with_column(["a"] * n + ['"b,""c"""'])).X.columns[0].levels == ("a", 'b,"c"')
+    with pytest.raises(ValueError, match=f"line {n + 2}: 'oops'"):
+        read(with_column([*np.arange(n) / 4, "oops"]))
+
+
+def test_codes_with_underscores_are_not_numbers(read):
+    assert read(with_column(["1_11", "11_1"])).X.columns[0].levels == ("11_1", "1_11")
+
+
+def test_gaps(read):
+    table = read(with_column(["1.5", "?", " NA", "#N/A", "", "nan", "-inf"]))
+    np.testing.assert_array_equal(table.X.column(0), [1.5, *[math.nan] * 5, -math.inf])
+    assert "5 gaps" in table.describe()[0]
+
+
+def test_missing_replaces_the_usual_marks_in_text(read):
+    content = with_column(["NA", "ZA", "DE", "", "ZA"])
+    assert values(read(content).X)[0] == [None, "ZA", "DE", None, "ZA"]
+    assert "--missing" in read(content).notes[0]
+    assert values(read(content, missing="").X)[0] == ["NA", "ZA", "DE", None, "ZA"]
+
+
+def test_a_numeric_mark_matches_any_spelling(read):
+    table = read(with_column(["-200", "-200,0", "1,5", "NA"], sep=";"), missing=-200)
+    np.testing.assert_array_equal(table.X.column(0), [math.nan, math.nan, 1.5, math.nan])
+
+
+def test_an_ambiguous_comma_needs_decimal(read):
+    content = with_column(["1,234", "12", "5,678"], sep=";")
+    with pytest.raises(ValueError, match=r"line 2: '1,234'.*--decimal"):
+        read(content)
+    assert values(read(content, decimal=",").X)[0] == [1.234, 12, 5.678]
+    assert values(read(content, decimal=".").X)[0] == [1234, 12, 5678]
+
+
+def test_an_ambiguous_date_needs_a_format(read):
+    content = with_column(["01/02/1970", "02/01/1970"])
+    with pytest.raises(ValueError, match="--date-format %d/%m/%Y or %m/%d/%Y"):
+        read(content)
+    assert values(read(content, date_format="%d/%m/%Y").X)[0] == [31 * 864e8, 864e8]
+
+
+def test_times_of_day_are_ordered(read):
+    assert values(read(with_column(["9:30", "18:00:00"])).X)[0] == [9.5, 18]
+
+
+def test_categorical_keeps_the_spelling(read):
+    table = read(with_column(["007", "1.1", "1.10"]), categorical="X")
+    assert table.X.columns[0].levels == ("007", "1.1", "1.10")
+
+
+@pytest.mark.parametrize(
+    ("cells", "name", "why"),
+    [
+        ([f"k{n}x" for n in range(30)], "x", "all-different text"),
+        (range(1, 31), "x", "a row counter"),
+        (range(892, 922), "PassengerId", "a row counter"),
+        ([3, 9, 4], "", "row names"),
+    ],
+)
+def test_ids_are_left_out_unless_kept(read, cells, name, why):
+    table = read(with_column(cells, name))
+    assert table.feature_names == ["z"]
+    assert why in table.notes[0]
+    assert len(read(with_column(cells, name), keep=0).feature_names) == 2
+
+
+@pytest.mark.parametrize("cells", [np.arange(30) + 0.5, range(1990, 2020), [*range(29, -1, -1)]])
+def test_other_all_different_numbers_stay(read, cells):
+    assert read(with_column(cells)).feature_names == ["x", "z"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "red,big,yes\nblue,big,no\nred,small,no\n",
+        "name,2019,label\n" + "a,1.5,1\nb,2.5,0\n",
+        "0,1,2,3\n" + "5,1.5,3,1\n7,2.5,1,0\n",
+        "2019,label\n" + "1.5,a\n2.5,b\n" * 10,
+    ],
+)
+def test_a_doubtful_first_row_needs_a_flag(read, content):
+    with pytest.raises(ValueError, match=r"--header.*--no-header"):
+        read(content)
+    n_lines = content.count("\n")
+    assert read(content, header=True).X.n_rows == n_lines - 1
+    assert read(content, header=False).X.n_rows == n_lines
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "task", "first"),
+    [
+        ([1, 2], {}, "classification", 1),
+        (["1.0", "2.0"], {}, "classification", 1),
+        (["yes", "no"], {}, "classification", "yes"),
+        (range(20), {}, "classification", 0),
+        (range(21), {}, "regression", 0.0),
+        (range(21), {"task": "classification"}, "classification", 0),
+        ([1, 2], {"task": "regression"}, "regression", 1.0),
+        ([1, 1.5], {}, "regression", 1.0),
+        ([1, 1.5], {"task": "classification"}, "classification", "1"),
+        (["01", "1"], {"categorical": "y"}, "classification", "01"),
+    ],
+)
+def test_the_task_and_the_labels(read, labels, options, task, first):
+    table = read(with_labels(labels), **options)
+    assert (table.task, repr(table.y.tolist()[0])) == (task, repr(first))
+
+
+def test_text_is_no_target_for_regression(read):
+    with pytest.raises(ValueError, match=r"line 3: 'b'.*--task"):
+        read(with_labels([1, "b"]), task="regression")
+
+
+def test_rows_without_a_label_are_counted(read):
+    table = read(with_labels(["a", "", "b", "?"]))
+    assert (table.y.tolist(), table.rows.tolist()) == (["a", "b"], [0, 2])
+    assert table.notes == ["Left out 2 rows with no label."]
+
+
+def test_twin_labels_get_a_warning(read):
+    assert (
+        "'>50K', '>50K.', 'No', 'no'" in read(with_labels([">50K", ">50K.", "no", "No"])).notes[0]
+    )
+
+
+def test_an_empty_target_is_not_passed_over(read):
+    with pytest.raises(ValueError, match=r"'y', holds no labels.*--target"):
+        read("a,b,y\n1,2,\n3,4,\n")
+
+
+def test_naming_columns(read):
+    assert read(saved(), target="TOWN").target_name == "town"
+    assert read(saved(), target=1).target_name == read(saved(), target="2").target_name == "town"
+    assert read(saved(), drop="label,1").feature_names == NAMES[1:4]
+    assert read(saved(), target="town").index("count") == 2
+    assert read("a,a,A,y\n1,2,3,4\n", target="A").feature_names == ["a", "a_2", "y"]
+    assert read(saved(), names="a,b,c,d,e,f").X.n_rows == 60
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"target": "incme"}, "did you mean 'income'"),
+        ({"target": "0"}, "from 1 to 6"),
+        ({"target": 6}, "index 6"),
+        ({"target": "town", "drop": "town"}, "is the target"),
+        ({"target": "label", "drop": NAMES[:-1]}, "no column is left"),
+        ({"names": "a,b"}, "2 names.*6 columns"),
+        ({"encoding": "klingon"}, "--encoding"),
+        ({"sep": ""}, "--sep"),
+        ({"skip": 99}, "empty after --skip 99"),
+    ],
+)
+def test_bad_options(read, options, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        read(saved(), **options)
+
+
+def test_letter_case_that_is_ambiguous(read):
+    with pytest.raises(ValueError, match="any of 'Ab', 'AB'"):
+        read("Ab,AB,y\n1,2,3\n", target="ab")
+
+
+def test_columns_set_aside(read):
+    table = read(saved(), set_aside=["day", "count"], keep="count")
+    assert table.feature_names == NAMES[1:-1]
+    assert table.set_aside["day"].dtype == "datetime64[us]"
+    with pytest.raises(ValueError, match="'x' needs a value in every row, but line 3"):
+        read(with_column([1, "", 2]), set_aside="x")

@@ -1,0 +1,142 @@
+"""However the table is saved, it is read right, or refused with the flag that then reads it."""
+
+import csv
+import unicodedata
+
+import pytest
+
+from tests.data.reading.tables import NAMES, ROWS, assert_is_the_table, saved, with_line
+
+PLAIN = saved()
+
+
+def comma(number):
+    return str(number).replace(".", ",")
+
+
+def grouped(mark):
+    return lambda number: f"{number:,}".translate(str.maketrans(",.", mark + ","))
+
+
+def dated(form):
+    return saved(day=lambda day: day.strftime(form))
+
+
+SAME = {
+    "plain": PLAIN,
+    "no header": saved(header=False),
+    "semicolons": saved(delimiter=";"),
+    "semicolons, no header": saved(delimiter=";", header=False),
+    "tabs": saved(delimiter="\t"),
+    "bars": saved(delimiter="|"),
+    "windows line ends": saved(lineterminator="\r\n"),
+    "old mac line ends": saved(lineterminator="\r"),
+    "mixed line ends": PLAIN.replace("\n", "\r\n", 9),
+    "no final line end": PLAIN.rstrip(),
+    "byte order mark": "\ufeff" + PLAIN,
+    "byte order mark, no header": "\ufeff" + saved(header=False),
+    "all quoted": saved(quoting=csv.QUOTE_ALL),
+    "padding": saved(text=" {} ".format, number=" {} ".format).replace("town", " town "),
+    "separate accents": PLAIN.replace("Köln", unicodedata.normalize("NFD", "Köln"), 3),
+    "blank lines": "\n\n" + with_line(PLAIN, 5, "") + "\n\n",
+    "a line of spaces": with_line(PLAIN, 5, "   "),
+    "bare separators": with_line(PLAIN, 5, ",,,,,") + ",,,,,\n,,\n",
+    "an empty last column": saved(lineterminator=",\n"),
+    "an empty last column, no header": saved(lineterminator=",\n", header=False),
+    "a separator after the data only": ",".join(NAMES)
+    + "\n"
+    + saved(lineterminator=",\n", header=False),
+    "a units row": with_line(PLAIN, 1, ",,EUR,-,,"),
+    "a totals row": PLAIN
+    + f"Total,,{sum(row[2] for row in ROWS):.2f},{sum(row[3] for row in ROWS)},,",
+    "a labelled totals row": PLAIN + f",Total,{sum(row[2] for row in ROWS):.2f},,,no",
+    "exponents": saved(number="{:e}".format),
+    "padded with zeros": saved(number="{:09}".format),
+    "typographic minus": saved(number=lambda number: str(number).replace("-", "\u2212")),
+    "currency": saved(number="${}".format),
+    "decimal comma": saved(delimiter=";", number=comma),
+    "decimal comma, no header": saved(delimiter=";", number=comma, header=False),
+    "thousands spaces": saved(delimiter=";", number=grouped("\u00a0")),
+    "day first": dated("%d/%m/%Y"),
+    "month first": dated("%m/%d/%Y"),
+    "dotted dates": dated("%d.%m.%Y"),
+    "month names": dated("%d %b %Y"),
+    "dates with times": dated("%d/%m/%Y 00:00"),
+    "dates with zones": dated("%Y-%m-%dT02:00:00+02:00"),
+}
+
+FLAGGED = {
+    "a title": ("Report,,,,,\n,,,,,\n" + PLAIN, {"skip": 2}),
+    "a title, no header": ("Report\n" + saved(header=False), {"skip": 1}),
+    "remarks above": ("# Exported today\n# by hand\n" + PLAIN, {"skip": 2}),
+    "group names": ("Place,,Values,,,\n" + PLAIN, {"skip": 1}),
+    "a separator line": ("sep=,\n" + PLAIN, {"skip": 1}),
+    "spaces": (
+        saved(delimiter=" ", text=lambda text: text).replace('"" ', '""  '),
+        {"sep": "whitespace"},
+    ),
+    "single quotes": (saved(quotechar="'"), {"quote": "'"}),
+    "thousands commas": (saved(number="{:,}".format), {"decimal": "."}),
+    "thousands points": (saved(delimiter=";", number=grouped(".")), {"decimal": ","}),
+    "quoted decimal comma": (saved(number=comma), {"decimal": ","}),
+    "cp1252": (PLAIN.encode("cp1252"), {"encoding": "cp1252"}),
+    "utf-16": (PLAIN.encode("utf-16"), {"encoding": "utf-16"}),
+    "utf-16-be": (PLAIN.encode("utf-16-be"), {"encoding": "utf-16-be"}),
+}
+
+
+@pytest.mark.parametrize("kind", SAME)
+def test_needs_no_flag(read, kind):
+    table = read(SAME[kind])
+    assert_is_the_table(table)
+    unnamed = [f"column{number}" for number in range(1, 6)]
+    assert table.feature_names == (unnamed if "no header" in kind else NAMES[:-1])
+
+
+@pytest.mark.parametrize("kind", FLAGGED)
+def test_names_the_flag_that_mends_it(read, kind):
+    content, options = FLAGGED[kind]
+    with pytest.raises(ValueError, match=f"--{next(iter(options))}") as caught:
+        read(content)
+    assert "\n" not in str(caught.value)
+    assert_is_the_table(read(content, **options))
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("2024-01-01,Köln,1,2,F,no,extra", "more cells"),
+        ("2024-01-01,Köln,1", "fewer cells"),
+        ("2024-01-01,Köln,12 kg,2,F,no", "'12 kg'.*--missing, --skip or --categorical"),
+        ("2024-01-01,Köln,(1.2),2,F,no", "does not read as a number"),
+        ("soon,Köln,1,2,F,no", "'soon' does not read as a date"),
+        ("2024-02-31,Köln,1,2,F,no", "'2024-02-31' does not read as a date"),
+    ],
+)
+@pytest.mark.parametrize("index", [7, 62])
+def test_a_bad_line_is_named(read, line, complaint, index):
+    with pytest.raises(ValueError, match=f"line {index + 1}\\b.*{complaint}"):
+        read(with_line(with_line(PLAIN, 3, ""), index, line))
+
+
+@pytest.mark.parametrize("line", ['"a"b,1', '"a,1'])
+@pytest.mark.parametrize("before", [5, 30_000])
+def test_a_broken_quote_swallows_no_rows(read, line, before):
+    with pytest.raises(ValueError, match="--quote"):
+        read("x,y\n" + "a,1\n" * before + line + "\nb,2" * 5)
+
+
+def test_a_decimal_comma_without_a_header_is_not_split_at_the_commas(read):
+    content = "0,5;0,25;1\n1,5;0,75;2\n2,5;1,25;1\n"
+    with pytest.raises(ValueError, match="--sep"):
+        read(content)
+    assert read(content, sep=";").X.column(1).tolist() == [0.25, 0.75, 1.25]
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [("", "empty"), ("\n \n", "empty"), ("a,b\n", "no rows"), ("a\n1\n2\n", "one column.*--sep")],
+)
+def test_no_table(read, content, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        read(content)

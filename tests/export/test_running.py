@@ -1,0 +1,173 @@
+"""Every export that runs gives predict's answers."""
+
+import ast
+import datetime as dt
+import sqlite3
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import fasttree as ft
+from fasttree.export.chains import steps
+from fasttree.export.dialects import DIALECTS
+from fasttree.export.outline import Outline
+from tests.export import runtimes
+from tests.export.tables import (
+    AWKWARD,
+    around_thresholds,
+    deep_model,
+    mixed_model,
+    mixed_probes,
+    one_column,
+)
+
+
+@pytest.fixture(params=["duckdb", "sqlite", "postgres", "python", "onnx"])
+def agrees(request):
+    run = getattr(runtimes, f"in_{request.param}")
+    if request.param == "postgres":
+        run = partial(run, request.getfixturevalue("postgres"))
+
+    def check(model, table):
+        assert run(model, table) == model.predict(table).tolist()
+
+    return check
+
+
+@pytest.mark.parametrize(
+    "labels", [AWKWARD, [-3, 0, 2**40], [False, True], None], ids=["text", "int", "bool", "mean"]
+)
+def test_every_type_of_column_with_gaps_new_levels_and_awkward_text(agrees, labels):
+    model = mixed_model(labels)
+    assert len(Outline(model).used_features) == len(AWKWARD)
+    agrees(model, mixed_probes())
+
+
+def test_values_at_and_beside_thresholds_of_every_size(agrees):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=600) * 10.0 ** rng.choice([*range(-323, 308, 9), *[0] * 70], 600)
+    x = np.unique([*x, -np.inf, np.inf])
+    model = one_column(x, np.arange(len(x)))
+    agrees(model, around_thresholds(model))
+
+
+def test_a_float32_column_is_compared_as_float64(agrees):
+    x = np.float32(0.1) + np.arange(40, dtype=np.float32) * np.spacing(np.float32(0.1))
+    agrees(one_column(x, np.arange(40) % 3), pa.table({"x": x}))
+    agrees(one_column([0.05, 0.15], [0, 1]), pa.table({"x": x}))
+
+
+def test_a_split_between_0_and_1_serves_booleans_and_numbers(agrees):
+    model = one_column([0, 1, 1], [0, 1, 1])
+    agrees(model, pa.table({"x": [True, False, None]}))
+    agrees(model, pa.table({"x": [0.4, 0.5, 0.6, -1.0, np.inf, np.nan, None]}))
+
+
+def test_moments_with_a_time_zone(agrees):
+    moments = 1_700_000_000_999_000 + np.arange(30) * 400
+    table = pa.table({"x": pa.array(moments, pa.timestamp("us", "+05:30"))})
+    agrees(ft.DecisionTreeClassifier().fit(table, np.arange(30)), table)
+
+
+@pytest.mark.parametrize("levels", [[0.1, 2.5, 3.0, -7.25], [True, False], [40, -1, 2, 1000]])
+def test_levels_that_are_not_text(agrees, levels):
+    x = [*levels, None]
+    agrees(one_column(x, np.arange(len(x)) % 2, categorical_features=["x"]), pa.table({"x": x}))
+
+
+def test_many_splits_on_large_sets_of_levels(agrees):
+    rng = np.random.default_rng(0)
+    table = pa.table({name: rng.integers(0, 40, 1500).astype(str) for name in "abc"})
+    agrees(ft.DecisionTreeClassifier().fit(table, rng.integers(0, 2, 1500)), table)
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        ([1, 2, 8, 9, np.nan], [0, 0, 1, 1, 0]),
+        ([7, 7, np.nan, np.nan], [0, 0, 1, 1]),
+        ([1.0], ["a"]),
+    ],
+    ids=["missing left", "missing alone", "one leaf"],
+)
+def test_small_cases(agrees, x, y):
+    agrees(one_column(x, y), pa.table({"x": [*x, np.inf, -np.inf, None]}))
+
+
+def test_depth_1499(agrees):
+    model = deep_model()
+    assert model.get_depth() == 1499
+    assert max(step.level for step in steps(Outline(model))) == 0
+    agrees(model, pa.table({"x": np.arange(-1, 1501, 0.5)}))
+
+
+def test_sqlite_is_refused_just_beyond_what_it_parses():
+    def balanced(depth):  # dates have the most deeply nested tests
+        table = pa.table({"x": pa.array(np.arange(2**depth) * 10**6, pa.timestamp("us"))})
+        return ft.DecisionTreeRegressor().fit(table, np.arange(2.0**depth)), table[::50]
+
+    model, table = balanced(DIALECTS["sqlite"].max_nesting)
+    assert runtimes.in_sqlite(model, table) == model.predict(table).tolist()
+    with pytest.raises(ValueError, match="nested CASE"):
+        ft.export.sql(balanced(DIALECTS["sqlite"].max_nesting + 1)[0], "sqlite")
+
+
+def test_sqlite_reports_a_column_that_the_table_lacks():
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        runtimes.in_sqlite(one_column([1, 2], [0, 1]), pa.table({"other": [1]}))
+
+
+@pytest.mark.parametrize(
+    ("names", "dialect", "cause"),
+    [
+        (["age", "Age"], "duckdb", "cannot tell"),
+        (["age", "Age"], "sqlite", "cannot tell"),
+        (["a" * 63 + "1", "a" * 63 + "2"], "postgres", "cannot tell"),
+        (["a", "b\0"], "postgres", "NUL"),
+        (["a", ""], "duckdb", "empty name"),
+        (["a", "b"], "oracle", "dialect must be"),
+    ],
+)
+def test_sql_refuses_what_it_cannot_say(names, dialect, cause):
+    model = ft.DecisionTreeClassifier().fit({name: [0, 1] for name in names}, [0, 1])
+    with pytest.raises(ValueError, match=cause):
+        ft.export.sql(model, dialect)
+
+
+def test_python_imports_nothing_and_takes_rows_of_any_kind():
+    frame = pd.DataFrame(
+        {
+            "size": np.float32([0.1, 0.2, 0.3, np.nan] * 3),
+            "count": pd.array([1, None, 3] * 4, "Int64"),
+            "day": pd.to_datetime(["2020-02-29", None, "1900-03-01", "2020-03-01", None, None] * 2),
+            "kind": pd.array(["a"] * 5 + [None] * 7, "string"),
+        }
+    )
+    model = ft.DecisionTreeClassifier().fit(frame, np.arange(12))
+    nodes = ast.walk(ast.parse(ft.export.python(model)))
+    assert not any(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes)
+    predict, expected = runtimes.python_function(model), model.predict(frame).tolist()
+    assert [predict(row) for _, row in frame.iterrows()] == expected
+    assert [predict(row) for row in frame.itertuples(index=False)] == expected
+    assert [predict(list(row)) for row in frame.to_records(index=False)] == expected
+    with pytest.raises(ValueError, match="expected 4 values"):
+        predict([1])
+
+
+def test_python_reads_every_spelling_of_a_moment():
+    noon = dt.datetime(2024, 2, 29, 12)
+    predict = runtimes.python_function(
+        one_column([noon + dt.timedelta(microseconds=k) for k in (-1, 0, 1)], [0, 1, 2])
+    )
+    for same in (noon, np.datetime64(noon, "h"), "2024-02-29T12:00Z", "2024-02-29 06:30:00-05:30"):
+        assert predict([same]) == 1
+
+
+def test_onnx_gives_the_probabilities():
+    model, table = mixed_model(), mixed_probes()
+    np.testing.assert_array_equal(
+        runtimes.onnx_outputs(model, table)[1], model.predict_proba(table)
+    )

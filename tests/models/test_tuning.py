@@ -1,0 +1,137 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from fasttree.models.tuning import tune
+from fasttree.tree.growth import grow
+from fasttree.tree.training import TrainingTable
+from tests.tree.naive_pruning import best_leaves, node_costs, stopping_nodes
+from tests.tree.problems import Problem, assert_same_tree, seeds
+
+
+def noisy_problem(seed, n_classes, n=90):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 3))
+    y = 3 * (X[:, 0] > 0) + rng.normal(size=n)
+    if n_classes:
+        y = np.digitize(y, np.linspace(0, 3, n_classes + 1)[1:-1]).astype(np.int32)
+    criterion = "entropy" if n_classes else "squared_error"
+    return Problem([X], np.zeros(3, np.int32), y, criterion, n_classes)
+
+
+def tuned(problem, *, rule="cv", seed=0, inner_splits=None, n_threads=1, grown_on=None):
+    table = TrainingTable(problem.blocks, problem.n_levels)
+
+    def grow_rows(rows, n_threads):
+        if grown_on is not None:
+            grown_on.append(rows)
+        return problem.grow(grow, table, rows=rows, n_threads=n_threads)
+
+    return tune(
+        grow_rows,
+        lambda tree, rows: tree.apply(problem.blocks, rows),
+        problem.target,
+        problem.weights,
+        problem.rows,
+        is_classifier=problem.n_classes > 0,
+        rule=rule,
+        seed=seed,
+        inner_splits=inner_splits,
+        n_threads=n_threads,
+    )
+
+
+def thirds(rows, n_folds, seed):
+    return [(np.delete(rows, slice(k, None, 3)), rows[k::3]) for k in range(3)]
+
+
+def naive_losses(problem, train, test, prices):
+    """Prunes the fold's tree afresh at each price, and gives each test row's loss."""
+    tree = replace(problem, rows=train).reference_tree()
+    costs = node_costs(tree, misclassification=problem.n_classes > 0)
+    reached, actual = tree.apply(problem.blocks, test), problem.target[test]
+    nodes = [stopping_nodes(best_leaves(tree, costs, price), reached) for price in prices]
+    if problem.n_classes:
+        return tree.heaviest_class[nodes] != actual
+    return (tree.value[nodes, 0, 0] - actual) ** 2
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+@settings(max_examples=5)
+@given(seed=seeds)
+def test_the_curve_equals_pruning_each_fold_at_each_price(n_classes, seed):
+    weights = np.random.default_rng(seed).uniform(0.5, 4, 45)
+    problem = replace(noisy_problem(seed, n_classes, 45), weights=weights)
+    tree, curve = tuned(problem, inner_splits=thirds)
+    prices = [*np.sqrt(curve.alphas[:-1] * curve.alphas[1:]), 1e9]
+    losses = np.empty((len(prices), 45))
+    for train, test in thirds(np.arange(45), 3, 0):
+        losses[:, test] = naive_losses(problem, train, test, prices)
+    errors = np.average(losses, axis=1, weights=weights)
+    spread = np.linalg.norm((losses - errors[:, None]) * weights, axis=1) / weights.sum()
+    np.testing.assert_allclose(curve.errors, errors, atol=1e-12)
+    np.testing.assert_allclose(curve.standard_errors, spread, atol=1e-7)
+    assert (curve.n_leaves[curve.chosen], curve.n_leaves[-1]) == (tree.n_leaves, 1)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_the_one_real_split_is_found_in_noise(n_classes):
+    tree, curve = tuned(noisy_problem(0, n_classes, 2000), rule="1se")
+    assert curve.n_leaves[0] > 50
+    assert tree.feature.tolist() == [0, -2, -2]
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+@settings(max_examples=15)
+@given(seed=seeds)
+def test_the_rules_take_the_smallest_tree_that_is_good_enough(n_classes, seed):
+    problem = noisy_problem(seed, n_classes)
+    problem.blocks[0][:, 1] += problem.target  # a weaker cue, so that more sizes compete
+    lowest, within = (tuned(problem, rule=rule)[1] for rule in ("cv", "1se"))
+    errors = lowest.errors.round(10)
+    assert lowest.chosen == np.flatnonzero(errors == errors.min())[-1]
+    limit = errors.min() + lowest.standard_errors[lowest.chosen]
+    assert within.chosen == np.flatnonzero(errors <= limit)[-1]
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_the_seed_matters_and_the_thread_count_does_not(n_classes):
+    problem = noisy_problem(1, n_classes, 400)
+    (tree, curve), (threaded_tree, threaded) = (tuned(problem, n_threads=n) for n in (1, 4))
+    assert_same_tree(threaded_tree, tree)
+    np.testing.assert_array_equal(threaded.errors, curve.errors)
+    assert not np.array_equal(tuned(problem, seed=1)[1].errors, curve.errors)
+
+
+@pytest.mark.parametrize(("n_rows", "n_folds"), [(1, 0), (2, 2), (7, 7), (40, 10)])
+def test_one_tree_for_each_fold_and_each_row_held_out_once(n_rows, n_folds):
+    grown_on, rows = [], np.arange(n_rows) * 2
+    _, curve = tuned(replace(noisy_problem(2, 2), rows=rows), grown_on=grown_on)
+    assert len(grown_on) == n_folds + 1
+    assert np.bincount(np.concatenate(grown_on))[rows].tolist() == [max(n_folds, 1)] * n_rows
+    assert set(np.concatenate(grown_on)) == set(rows)
+    assert np.isnan(curve.errors).all() == (n_folds == 0)
+
+
+def test_without_any_fold_nothing_useful_is_pruned():
+    problem = noisy_problem(3, 2)
+    tree, _ = tuned(problem, inner_splits=lambda rows, n_folds, seed: [])
+    assert_same_tree(tree, problem.reference_tree())
+
+
+def test_rows_of_weight_zero_are_absent():
+    problem, present = noisy_problem(4, 0), np.arange(90) % 3 > 0
+    _, weighted = tuned(replace(problem, weights=present.astype(float)))
+    _, subset = tuned(replace(problem, rows=np.flatnonzero(present)))
+    np.testing.assert_allclose(weighted.errors, subset.errors)
+
+
+@pytest.mark.parametrize(("scale", "weight"), [(1e-120, 1e200), (1e120, 1e-200)])
+def test_the_scale_of_the_target_and_the_weights_changes_no_choice(scale, weight):
+    problem = noisy_problem(5, 0)
+    scaled = replace(problem, target=problem.target * scale, weights=np.full(90, weight))
+    curve, expected = (tuned(each, rule="1se")[1] for each in (scaled, problem))
+    assert curve.chosen == expected.chosen
+    np.testing.assert_allclose(curve.standard_errors / scale**2, expected.standard_errors)
