@@ -91,7 +91,7 @@ def make_tree(task: str, y: Any, settings: dict[str, Any]) -> Any:
 
 def label_named(text: str, y: Any, flag: str) -> Any:
     """The class that a user typed."""
-    from fasttree.data.reading.names import listed
+    from fasttree.data.wording import listed
 
     labels = {str(label): label for label in set(y.tolist())}
     if text not in labels:

@@ -15,20 +15,12 @@ from fasttree.data.reading import layout
 from fasttree.data.reading.cells import Cells, tidy
 from fasttree.data.reading.columns import ColumnRules, Rows
 from fasttree.data.reading.formats import open_source
-from fasttree.data.reading.names import (
-    Reference,
-    counted,
-    default_name,
-    find_all,
-    listed,
-    match,
-    nearest,
-    quoted,
-)
+from fasttree.data.reading.names import Reference, default_name, find_all, match, nearest
 from fasttree.data.reading.options import Options
 from fasttree.data.reading.source import Source
 from fasttree.data.reading.spellings import PLAIN, TRUTH, is_value
 from fasttree.data.schema import Column, Level
+from fasttree.data.wording import counted, listed, quoted
 
 _POSITIONAL = re.compile(r"(?:column|x)\d+")  # the names of columns that came without any
 _EXAMPLES = 3

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from fasttree.data.reading import spellings
 from fasttree.data.reading.cells import Cells, tidy
-from fasttree.data.reading.names import listed, quoted
 from fasttree.data.reading.options import USUAL_GAPS
 from fasttree.data.reading.source import Source
 from fasttree.data.reading.spellings import COMMA, HOURS, ISO, PLAIN, POINT, TRUTH, Spelling
 from fasttree.data.schema import Kind
+from fasttree.data.wording import listed, quoted
 
 FEW_LEVELS = 20
 _MOST_CELLS = 0.9

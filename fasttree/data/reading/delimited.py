@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 from fasttree.data.reading.cells import Cells
-from fasttree.data.reading.names import counted, quoted
 from fasttree.data.reading.options import USUAL_GAPS, Options
 from fasttree.data.reading.source import Source
+from fasttree.data.wording import counted, quoted
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -96,7 +96,9 @@ class Delimited(Source):
     def _survey(self) -> None:
         """Learn from the whole file which columns hold only numbers, and where its rows end."""
         indexes = range(len(self.kinds))
-        tests = ", ".join(f"bool_and({self._number(i, '0')} IS NOT NULL OR c{i} IS NULL)" for i in indexes)
+        tests = ", ".join(
+            f"bool_and({self._number(i, '0')} IS NOT NULL OR c{i} IS NULL)" for i in indexes
+        )
         filled = f"regexp_matches(concat({', '.join(f'c{i}' for i in indexes)}), '\\S')"
         n_rows, n_filled, *numeric = self._scan(
             f"SELECT count(*), max(n) FILTER ({filled}), {tests} "
@@ -119,7 +121,9 @@ class Delimited(Source):
         if self._n_rows is None:
             listing = ", ".join(f"c{index}" for index in wanted)
             gaps = sorted(self.text_gaps)
-            return self._scan(f"SELECT {listing} FROM {{}}", numbers, nullstr=gaps, store_rejects=True)
+            return self._scan(
+                f"SELECT {listing} FROM {{}}", numbers, nullstr=gaps, store_rejects=True
+            )
         columns = (self._number(i, "NULL") if i in numbers else f"c{i}" for i in wanted)
         listing = ", ".join(f"{column} AS a{at}" for at, column in enumerate(columns))
         return self._scan(f"SELECT {listing} FROM {{}} LIMIT {self._n_rows}", store_rejects=True)
@@ -132,7 +136,9 @@ class Delimited(Source):
         is_gap = f"list_contains($gaps, trim(c{index}))"
         return f"coalesce(TRY_CAST({cell} AS DOUBLE), CASE WHEN {is_gap} THEN {gap} END)"
 
-    def _scan(self, query: str, numbers: Collection[int] = (), **settings: Any) -> "DuckDBPyConnection":
+    def _scan(
+        self, query: str, numbers: Collection[int] = (), **settings: Any
+    ) -> "DuckDBPyConnection":
         types = {f"c{i}": "DOUBLE" if i in numbers else "VARCHAR" for i in range(len(self.kinds))}
         fixed = {"header": self.header, "auto_detect": False, "hive_partitioning": False}
         return self._query(query.format("read_csv({})"), columns=types, **fixed | settings)

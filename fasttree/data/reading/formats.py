@@ -21,10 +21,11 @@ from typing import IO, TYPE_CHECKING, Any
 
 from fasttree._extras import require
 from fasttree.data.reading.delimited import NOT_UTF8, Delimited
-from fasttree.data.reading.names import listed, match, quoted
+from fasttree.data.reading.names import match
 from fasttree.data.reading.options import Options
 from fasttree.data.reading.parquet import Parquet
 from fasttree.data.reading.source import Source
+from fasttree.data.wording import listed, quoted
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fasttree.data.reading.cells import Cells, tidy
-from fasttree.data.reading.names import listed, quoted
 from fasttree.data.reading.source import Source
 from fasttree.data.reading.spellings import PLAIN, is_value
+from fasttree.data.wording import listed, quoted
 
 _ENOUGH_ROWS = 10  # in fewer, any column may be all different, or count up, by chance
 _ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|no|nr|row|index))\.?|.*[a-z]I[dD]")

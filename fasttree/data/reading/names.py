@@ -1,30 +1,15 @@
-"""Naming columns, finding the ones that a user means, and listing them in messages."""
+"""Naming columns, and finding the ones that a user means."""
 
 import difflib
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from fasttree.data.reading.cells import tidy
 from fasttree.data.reading.options import several
+from fasttree.data.wording import listed, quoted
 
 Reference = str | int
-
-
-def quoted(text: object, width: int = 40) -> str:
-    """A name or cell for a one-line message."""
-    text = str(text)
-    return repr(text if len(text) <= width else text[: width - 3] + "...")
-
-
-def listed(texts: Iterable[object], limit: int = 6) -> str:
-    texts = list(texts)
-    rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
-    return ", ".join(map(quoted, texts[:limit])) + rest
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def default_name(index: int) -> str:

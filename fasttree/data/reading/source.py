@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.reading.cells import Cells, tidy
-from fasttree.data.reading.names import counted, listed, unique_names
+from fasttree.data.reading.names import unique_names
 from fasttree.data.reading.options import USUAL_GAPS, Options
 from fasttree.data.schema import Kind
+from fasttree.data.wording import counted, listed
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.features import Features
-from fasttree.data.reading.names import Reference, counted, find, quoted
+from fasttree.data.reading.names import Reference, find
+from fasttree.data.wording import counted, quoted
 
 Task = Literal["classification", "regression"]
 

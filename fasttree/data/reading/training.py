@@ -14,12 +14,13 @@ from fasttree.data.reading import layout
 from fasttree.data.reading.cells import Cells
 from fasttree.data.reading.columns import FEW_LEVELS, ColumnRules, Rows
 from fasttree.data.reading.formats import open_source
-from fasttree.data.reading.names import Reference, counted, find, find_all, listed, quoted
+from fasttree.data.reading.names import Reference, find, find_all
 from fasttree.data.reading.options import Options, several
 from fasttree.data.reading.source import Source
 from fasttree.data.reading.table import Table, Task, describe_features, describe_target
 from fasttree.data.schema import Column
 from fasttree.data.targets import judge_task
+from fasttree.data.wording import counted, listed, quoted
 
 References = Reference | Sequence[Reference]
 
