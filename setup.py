@@ -1,4 +1,4 @@
-"""Compiles each `src/*.pyx` into `fasttree._core`; all else is in pyproject.toml."""
+"""Compiles each .pyx under `src/` into `fasttree._core`; all else is in pyproject.toml."""
 
 import sys
 from pathlib import Path
@@ -14,17 +14,19 @@ FLAGS = (
     else ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 )
 
+CORE = Path("src/fasttree/_core")
+
 extensions = [
     Extension(
         f"fasttree._core.{source.stem}",
         [source.as_posix()],
-        include_dirs=["src"],
-        depends=[header.as_posix() for header in Path("src").glob("*.h")],
+        include_dirs=[CORE.as_posix()],
+        depends=[header.as_posix() for header in CORE.glob("*.h")],
         extra_compile_args=FLAGS,
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
     )
-    for source in sorted(Path("src").glob("*.pyx"))
+    for source in sorted(CORE.glob("*.pyx"))
 ]
 
 setup(

@@ -69,15 +69,15 @@ cdef class Bins:
     def __dealloc__(self):
         free(self.edges)
 
-    def choose(self, const row_t[::1] sample, Py_ssize_t start, Py_ssize_t stop):
-        """Chooses the edges of these columns from the sampled rows."""
+    def choose(self, const row_t[::1] sample, Py_ssize_t n_columns, Py_ssize_t start):
+        """Chooses the edges of a range of columns from the sampled rows."""
         cdef Sorter sorter = Sorter(self.path)
         cdef Py_ssize_t column, n = len(sample)
         cdef int n_levels
         with nogil:
             sorter.make_room(n)
             memset(sorter.unsorted_items, 0, n * sizeof(row_t))
-            for column in range(start, min(stop, self.table.n_columns)):
+            for column in range(start, min(start + n_columns, self.table.n_columns)):
                 n_levels = self.table.columns[column].n_levels
                 if n_levels:
                     give_each_level_a_bin(
@@ -90,11 +90,11 @@ cdef class Bins:
                     self.table.columns[column].cell_type <= FLOAT32,
                 )
 
-    def fill(self, Py_ssize_t start, Py_ssize_t stop):
-        """Codes these rows; `start` is a multiple of `TILE_ROWS`."""
+    def fill(self, Py_ssize_t n_rows, Py_ssize_t start):
+        """Codes a range of rows; `start` is a multiple of `TILE_ROWS`."""
         cdef Py_ssize_t column, n_columns = self.table.n_columns
+        cdef Py_ssize_t stop = min(start + n_rows, self.table.n_rows)
         cdef int n
-        stop = min(stop, self.table.n_rows)
         with nogil:
             while start < stop:
                 n = min(TILE, stop - start)

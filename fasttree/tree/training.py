@@ -1,0 +1,85 @@
+"""A table made ready for growing trees: binned once, and shared by all of them."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.binning import TILE_ROWS, Bins
+from fasttree._core.table import CPU_PATHS, Table
+from fasttree.tree.threads import run_all
+
+__all__ = ["CPU_PATHS", "TrainingTable", "Tuning"]
+
+SAMPLED_ROWS = 4096  # sixteen for each bin
+CELLS_PER_STEP = 1 << 21  # few enough for Ctrl-C to be prompt and threads to finish together
+
+
+def _chosen_cpu_path() -> str:
+    path = os.environ.get("FASTTREE_CPU") or CPU_PATHS[-1]
+    if path not in CPU_PATHS:
+        raise ValueError(f"FASTTREE_CPU is {path!r}; this machine has {', '.join(CPU_PATHS)}")
+    return path
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Choices that change the time and the memory, never the tree."""
+
+    max_bins: int = 255
+    small_node_rows: int | None = None  # up to here a node is sorted; None suits it to the table
+    batch_cells: int = 1 << 19
+    cpu_path: str = field(default_factory=_chosen_cpu_path)
+
+    @property
+    def path(self) -> int:
+        return CPU_PATHS.index(self.cpu_path)
+
+
+class TrainingTable:
+    """`blocks` are 2-D arrays that stand side by side; `n_levels` is 0 for an ordered column."""
+
+    def __init__(
+        self,
+        blocks: Sequence[NDArray[Any]],
+        n_levels: NDArray[np.int32],
+        tuning: Tuning | None = None,
+    ) -> None:
+        self.blocks = blocks
+        self.n_levels = np.asarray(n_levels, np.int32)
+        self.tuning = tuning or Tuning()
+        self.cells = Table(blocks, self.n_levels)
+        self.n_rows, self.n_columns = self.cells.n_rows, self.cells.n_columns
+        self._bins: Bins | None = None
+        self._binning = threading.Lock()
+
+    def __reduce__(self) -> tuple[type["TrainingTable"], tuple[Any, ...]]:
+        return TrainingTable, (self.blocks, self.n_levels)  # another machine may have another CPU
+
+    def bins(self, max_bins: int, n_threads: int) -> Bins:
+        """The first caller's `max_bins` stands."""
+        with self._binning:
+            if self._bins is None:
+                self._bins = self._bin(min(max_bins, self.tuning.max_bins), n_threads)
+            return self._bins
+
+    def _bin(self, max_bins: int, n_threads: int) -> Bins:
+        bins = Bins(self.cells, max_bins, self.tuning.path)
+        sample = _spread_rows(self.n_rows, SAMPLED_ROWS)
+        columns = max(1, min(CELLS_PER_STEP // len(sample), -(-self.n_columns // n_threads)))
+        run_all(partial(bins.choose, sample, columns), range(0, self.n_columns, columns), n_threads)
+        rows = (CELLS_PER_STEP // (self.n_columns * TILE_ROWS) + 1) * TILE_ROWS
+        run_all(partial(bins.fill, rows), range(0, self.n_rows, rows), n_threads)
+        bins.finish()
+        return bins
+
+
+def _spread_rows(n_rows: int, n_wanted: int) -> NDArray[np.int32]:
+    """One row from each stretch, at places that do not beat with a period of the table."""
+    steps = np.arange(min(n_rows, n_wanted))
+    return ((steps + steps * np.sqrt(2) % 1) * (n_rows / len(steps))).astype(np.int32)
