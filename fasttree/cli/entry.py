@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from fasttree.cli import compare, evaluate, export, fit, plot, predict, show
-from fasttree.cli.screen import note, visible
+from fasttree.cli.screen import note
 
 _BAD_INPUT, _WRONG_USAGE = 1, 2
 _INTERRUPTED, _CLOSED_PIPE, _TERMINATED = 130, 141, 143  # as a shell reports those signals
@@ -65,7 +65,9 @@ def _run(arguments: list[str]) -> int:
         _abandon_unwritable_output()
         if isinstance(error, BrokenPipeError):
             return _CLOSED_PIPE
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+        return _fail(
+            f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+        )
     except MemoryError:
         return _fail("out of memory; use fewer rows or columns (--drop), or fewer --jobs")
     except (ValueError, TypeError, ImportError, RuntimeError) as error:
@@ -77,7 +79,7 @@ def _run(arguments: list[str]) -> int:
 
 
 def _fail(cause: object, status: int = _BAD_INPUT) -> int:
-    click.echo(visible("Error: " + " ".join(map(str.strip, str(cause).splitlines()))), err=True)
+    note("Error: " + " ".join(map(str.strip, str(cause).splitlines())), "red")
     return status
 
 
@@ -90,4 +92,4 @@ def _abandon_unwritable_output() -> None:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    note(f"Warning: {message}")
+    note(f"Warning: {message}", "yellow")

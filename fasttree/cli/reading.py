@@ -1,10 +1,4 @@
-"""The DATA argument and the reading flags, shared by every command that reads a table.
-
-@click.command()
-@reading_options
-def command(data: str, reading: dict[str, Any]) -> None:
-    table = read_data(data, reading)
-"""
+"""The DATA argument and the reading flags, shared by every command that reads a table."""
 
 from __future__ import annotations
 
@@ -14,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fasttree.cli.screen import note
+from fasttree.cli.screen import busy, note
 
 if TYPE_CHECKING:
     from fasttree.data.reading import Table
@@ -82,11 +76,16 @@ def reading_options(command: Command) -> Command:
     return click.argument("data")(_flags(command))
 
 
-def read_data(data: str, reading: dict[str, Any], **more: Any) -> Table:
-    """Read the table, and say on standard error what was read and what was left out."""
+def read_data(
+    data: str, reading: dict[str, Any], tell: Callable[[str], None] = note, **more: Any
+) -> Table:
+    """Read the table, `tell` what was read, and note what was left out or decided."""
     from fasttree.data.reading import read_table
 
-    table = read_table(data, **reading, **more)
-    for line in (*table.describe(), *table.notes):
-        note(line)
+    with busy("Reading"):
+        table = read_table(data, **reading, **more)
+    for line in table.describe():
+        tell(line)
+    for line in table.notes:
+        note(line, "yellow")
     return table

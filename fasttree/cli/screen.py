@@ -1,28 +1,49 @@
 """What the commands print. Users' text reaches the terminal as plain text only."""
 
 import re
-import shutil
 import sys
-import textwrap
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import click
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def visible(text: str) -> str:
+def show(block: str = "") -> None:
+    """Print a result whose lines must stay as they are, on standard output."""
+    click.echo(_visible(block))
+
+
+def say(sentence: str, style: str = "") -> None:
+    """Print a result in words, on standard output."""
+    _print_words(sentence, style, stderr=False)
+
+
+def note(sentence: str, style: str = "") -> None:
+    """Print a remark on standard error."""
+    _print_words(sentence, style, stderr=True)
+
+
+def busy(doing: str) -> AbstractContextManager[Any]:
+    """Show a spinner during a step that cannot tell its progress, on a terminal only."""
+    return _console(stderr=True).status(doing) if sys.stderr.isatty() else nullcontext()
+
+
+def _print_words(text: str, style: str, stderr: bool) -> None:
+    """A terminal gets styles, and lines wrapped between words; a pipe gets one plain line."""
+    if (sys.stderr if stderr else sys.stdout).isatty():
+        _console(stderr).print(_visible(text), style=style)
+    else:
+        click.echo(_visible(text), err=stderr)
+
+
+def _console(stderr: bool) -> Any:
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def _visible(text: str) -> str:
     """Spell out the control characters that a terminal would obey."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
-
-
-def show(text: str = "") -> None:
-    """Print a result on standard output."""
-    click.echo(visible(text))
-
-
-def note(text: str) -> None:
-    """Print a remark on standard error, wrapped between words on a terminal."""
-    if sys.stderr.isatty():
-        width = shutil.get_terminal_size().columns
-        text = textwrap.fill(text, width, subsequent_indent="  ", break_on_hyphens=False)
-    click.echo(visible(text), err=True)

@@ -1,10 +1,16 @@
-"""The flags for a tree's parameters."""
+"""The flags for a tree's parameters, and the tree that they describe."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fasttree.cli.reading import gathered
+from fasttree.cli.screen import busy
+
+if TYPE_CHECKING:
+    from fasttree.data.reading import Table
 
 _REGRESSION_LEAF = 5
 
@@ -70,7 +76,7 @@ tree_options = gathered(
 )
 
 
-def make_tree(task: str, y: Any, settings: dict[str, Any]) -> Any:
+def make_tree(table: Table, settings: dict[str, Any]) -> Any:
     """The estimator that the flags describe, with the command line's own defaults."""
     import fasttree
 
@@ -80,13 +86,35 @@ def make_tree(task: str, y: Any, settings: dict[str, Any]) -> Any:
         settings["prune"] = None
     elif "ccp_alpha" in settings:
         raise click.UsageError("--prune and --ccp-alpha exclude each other")
-    if task == "regression":
+    if table.task == "regression":
         if "class_weight" in settings:
             raise ValueError("--class-weight needs classes, but the task is regression; see --task")
         return fasttree.DecisionTreeRegressor(**{"min_samples_leaf": _REGRESSION_LEAF, **settings})
     if settings.get("class_weight", "balanced") != "balanced":
-        settings["class_weight"] = _class_weights(settings["class_weight"], y)
+        settings["class_weight"] = _class_weights(settings["class_weight"], table.y)
     return fasttree.DecisionTreeClassifier(**settings)
+
+
+def weights_of(table: Table, column: str | None) -> Any:
+    """The values of the --weight column, if there is one."""
+    if column is None:
+        return None
+    if table.set_aside[column].dtype.kind not in "biuf":
+        raise ValueError(f"--weight needs a column of numbers, and {column!r} is not one")
+    return table.set_aside[column]
+
+
+def fit_tree(tree: Any, table: Table, weights: Any) -> Any:
+    """Fit on all rows, and let the model remember the target's name."""
+    with busy("Growing a tree on all rows"):
+        tree.fit(table.X, table.y, sample_weight=weights)
+    tree.target_name_ = table.target_name
+    return tree
+
+
+def size_of(model: Any) -> str:
+    n_leaves = model.get_n_leaves()
+    return f"{n_leaves:,} {'leaf' if n_leaves == 1 else 'leaves'} and depth {model.get_depth()}"
 
 
 def label_named(text: str, y: Any, flag: str) -> Any:
@@ -104,5 +132,7 @@ def _class_weights(text: str, y: Any) -> dict[Any, float]:
         pairs = (pair.rsplit("=", 1) for pair in text.split(","))
         weights = {name.strip(): float(weight) for name, weight in pairs}
     except ValueError:
-        raise click.UsageError("--class-weight is 'balanced', or a list such as yes=5,no=1") from None
+        raise click.UsageError(
+            "--class-weight is 'balanced', or a list such as yes=5,no=1"
+        ) from None
     return {label_named(name, y, "--class-weight"): weight for name, weight in weights.items()}

@@ -1,6 +1,6 @@
 """A table that has been read, and its account of itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -46,6 +46,15 @@ class Table:
         if name not in self.feature_names:
             raise ValueError(f"column {quoted(name)} was left out; see --keep and --drop")
         return self.feature_names.index(name)
+
+    def ordered_by(self, column: Reference) -> "Table":
+        """The table with its rows sorted by a column that was set aside. Ties keep their order."""
+        if self.set_aside[column].dtype == object:
+            raise ValueError(f"rows are ordered by numbers or dates, but {quoted(column)} is text")
+        order = np.argsort(self.set_aside[column], kind="stable")
+        aside = {key: values[order] for key, values in self.set_aside.items()}
+        X, y, rows = self.X.take(order), self.y[order], self.rows[order]
+        return replace(self, X=X, y=y, rows=rows, set_aside=aside)
 
 
 def describe_features(X: Features, header: bool | None, n_gaps: int, n_empty: int) -> str:

@@ -1,0 +1,97 @@
+"""fasttree compare: several algorithms on the same splits."""
+
+import ast
+import importlib
+import os
+import re
+import sys
+from typing import Any
+
+import click
+
+from fasttree.cli.experiment import Experiment, experiment_options
+from fasttree.cli.trees import make_tree, tree_options
+
+_ALGORITHM = re.compile(r"(?P<module>\w[\w.]*):(?P<call>(?P<name>\w+)(?:\(.*\))?)", re.DOTALL)
+
+
+@click.command()
+@click.option(
+    "--algorithm",
+    "algorithms",
+    metavar="MODULE:NAME",
+    multiple=True,
+    help="An estimator or a function, such as 'sklearn.ensemble:RandomForestClassifier' or "
+    "'sklearn.svm:SVC(C=10)'; repeatable. The current folder is searched too.",
+)
+@click.option(
+    "--tree",
+    "variants",
+    metavar="SETTINGS",
+    multiple=True,
+    help="A tree with some flags changed, such as max-depth=3,prune=none; repeatable.",
+)
+@experiment_options
+def command(algorithms: tuple[str, ...], variants: tuple[str, ...], **flags: Any) -> None:
+    """Test several algorithms on the same splits.
+
+    The tree that the flags describe and Zero Rule always take part.
+    """
+    import fasttree as ft
+
+    settings = flags["settings"]
+    trees = {"tree": settings}
+    trees |= {f"tree({text})": settings | _changed_settings(text) for text in variants}
+    others = dict(_load(text, algorithms, settings["random_state"]) for text in algorithms)
+    experiment = Experiment(**flags)
+    entrants = {name: make_tree(experiment.table, each) for name, each in trees.items()}
+    comparison = experiment.run(ft.compare, entrants | others)
+    experiment.write_predictions(comparison)
+    experiment.print_scores(comparison)
+
+
+def _changed_settings(text: str) -> dict[str, Any]:
+    """Read `max-depth=3,prune=none` as the flags of those names would be read."""
+    parser = click.command(add_help_option=False)(tree_options(lambda settings: None))
+    pairs = (part.strip().partition("=") for part in text.split(","))
+    arguments = [f"--{name.replace('_', '-')}{sign}{value}" for name, sign, value in pairs]
+    try:
+        context = parser.make_context("--tree", arguments)
+    except click.UsageError as error:
+        raise click.UsageError(f"--tree {text}: {error.format_message()}") from None
+    typed = click.core.ParameterSource.COMMANDLINE
+    return {k: v for k, v in context.params.items() if context.get_parameter_source(k) is typed}
+
+
+def _load(text: str, all_texts: tuple[str, ...], seed: int) -> tuple[str, Any]:
+    """The algorithm, and the shortest name that tells it from the others."""
+    parts = _ALGORITHM.fullmatch(text)
+    if parts is None:
+        raise click.UsageError(f"--algorithm is MODULE:NAME or MODULE:NAME(a=1), not {text!r}")
+    keywords = _keywords(parts["call"])
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        algorithm = getattr(importlib.import_module(parts["module"]), parts["name"])
+        if isinstance(algorithm, type) or keywords is not None:
+            algorithm = algorithm(**keywords or {})
+    except Exception as error:  # the user's own code may raise anything
+        raise ValueError(f"--algorithm {text}: {type(error).__name__}: {error}") from error
+    if getattr(algorithm, "random_state", seed) is None:
+        algorithm.random_state = seed
+    name = parts["call"]
+    clashes = name in ("tree", "zero_rule") or sum(t.endswith(f":{name}") for t in all_texts) > 1
+    return text if clashes else name, algorithm
+
+
+def _keywords(call: str) -> dict[str, Any] | None:
+    """The arguments in `Name(a=1)`, or None if there are no brackets."""
+    try:
+        match ast.parse(call, mode="eval").body:
+            case ast.Name():
+                return None
+            case ast.Call(args=[], keywords=keywords):
+                return {str(each.arg): ast.literal_eval(each.value) for each in keywords}
+    except (SyntaxError, ValueError):
+        pass
+    raise click.UsageError(f"--algorithm takes named, plain values, as in Name(a=1), not {call!r}")

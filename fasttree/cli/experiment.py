@@ -1,0 +1,169 @@
+"""What `evaluate` and `compare` share: their flags, the run, and the account of it."""
+
+from __future__ import annotations
+
+import json
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fasttree.cli.files import check_outputs, csv_output
+from fasttree.cli.methods import make_resampling, method_options
+from fasttree.cli.reading import Command, gathered, read_data, reading_options
+from fasttree.cli.screen import note, say, show
+from fasttree.cli.trees import label_named, task_option, tree_options, weight_option, weights_of
+
+if TYPE_CHECKING:
+    from fasttree.harness.results import Evaluation
+
+_CONNECT_SECONDS = 10
+
+_run_options = gathered(
+    "run",
+    task_option,
+    weight_option,
+    click.option(
+        "--metric",
+        "metrics",
+        metavar="NAME",
+        multiple=True,
+        help="Such as f1, roc_auc or mae; repeatable, and the first gives the verdict.  "
+        "[default: accuracy, or rmse, mae and r2]",
+    ),
+    click.option(
+        "--positive", metavar="CLASS", help="The positive class of two.  [default: the last]"
+    ),
+    click.option("--predictions", metavar="OUT.csv", help="Write each tested row's result."),
+    click.option("--json", is_flag=True, default=None, help="Print JSON in place of the report."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run the splits on this Dask cluster."),
+)
+
+
+def experiment_options(command: Command) -> Command:
+    """Give a command the keywords of `Experiment`."""
+    return _run_options(method_options(tree_options(reading_options(command))))
+
+
+class Experiment:
+    """A table, read as the flags say, and the splits on which algorithms are tested."""
+
+    def __init__(
+        self,
+        data: str,
+        reading: dict[str, Any],
+        method: dict[str, Any],
+        settings: dict[str, Any],
+        run: dict[str, Any],
+        report: str | None = None,
+    ) -> None:
+        self.settings, self._flags = settings, run
+        self.wants_json = "json" in run
+        resampling = make_resampling(method, settings["random_state"])
+        if "-" in (run.get("predictions"), report):
+            raise click.UsageError("standard output is for the scores: name a file to write")
+        check_outputs([run.get("predictions"), report], data)
+
+        group, order, weight = method.get("group"), method.get("time"), run.get("weight")
+        aside = [column for column in (group, order, weight) if column is not None]
+        start = time.perf_counter()
+        tell = note if self.wants_json else say
+        table = read_data(data, reading, tell, task=run.get("task"), set_aside=aside)
+        self.table = table = table if order is None else table.ordered_by(order)
+        self._seconds = {"reading": time.perf_counter() - start}
+
+        self.weights = weights_of(table, weight)
+        positive = run.get("positive")
+        metrics = [name.strip() for names in run.get("metrics", ()) for name in names.split(",")]
+        self._keywords = {
+            "resampling": resampling,
+            "metrics": metrics or None,
+            "task": table.task,
+            "positive": None if positive is None else label_named(positive, table.y, "--positive"),
+            "sample_weight": self.weights,
+            "groups": None if group is None else table.set_aside[group],
+            "n_jobs": settings.get("n_jobs"),
+        }
+
+    def run(self, harness: Callable[..., Any], algorithms: Any) -> Any:
+        """Call `evaluate` or `compare`."""
+        from fasttree.harness.wording import EvaluationWarning
+
+        start = time.perf_counter()
+        with _cluster(self._flags.get("scheduler")), warnings.catch_warnings():
+            warnings.simplefilter("ignore", EvaluationWarning)  # they are printed with the scores
+            result = harness(algorithms, self.table.X, self.table.y, **self._keywords)
+        self._seconds["evaluating"] = time.perf_counter() - start
+        return result
+
+    def write_predictions(self, evaluations: Mapping[str, Evaluation]) -> None:
+        """Write the --predictions file. Only several algorithms need a column that names them."""
+        if "predictions" not in self._flags:
+            return
+        with csv_output(self._flags["predictions"]) as append:
+            for name, evaluation in evaluations.items():
+                columns = self._test_report(evaluation)
+                if len(evaluations) > 1:
+                    columns["algorithm"] = [name] * len(columns["row"])
+                append(columns)
+
+    def print_scores(self, result: Any, details: Callable[[], None] = lambda: None) -> None:
+        """Print the JSON, or the scores, `details` and the times. The warnings come last."""
+        if self.wants_json:
+            click.echo(json.dumps(self._to_dict(result), indent=2, allow_nan=False))
+        else:
+            show(f"\n{result.report(notes=False)}\n")
+            details()
+            reading, evaluating = self._seconds.values()
+            say(f"Read in {reading:.2f} s, evaluated in {evaluating:.2f} s.", "dim")
+        for line in result.notes:
+            note(f"Warning: {line}", "yellow")
+
+    def _test_report(self, evaluation: Evaluation) -> dict[str, list[Any]]:
+        """The tested rows in the file's order. Rows and splits count from 1."""
+        import numpy as np
+
+        tested = evaluation.predictions
+        rows, actual, predicted = (
+            self.table.rows[tested["row"]],
+            tested["actual"],
+            tested["predicted"],
+        )
+        columns = {"row": rows + 1, "actual": actual, "predicted": predicted}
+        if evaluation.task == "classification":
+            columns["correct"] = actual == predicted
+        else:
+            columns["error"] = predicted - actual
+        columns["split"] = tested["split"] + 1
+        order = np.argsort(rows, kind="stable")
+        return {name: values[order].tolist() for name, values in columns.items()}
+
+    def _to_dict(self, result: Any) -> dict[str, Any]:
+        table = self.table
+        return result.to_dict() | {
+            "target": table.target_name,
+            "features": [{"name": column.name, "kind": column.kind} for column in table.X.columns],
+            "notes": [*table.notes, *result.notes],
+            "seed": self.settings["random_state"],
+            "seconds": self._seconds,
+        }
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    import joblib
+
+    from fasttree._extras import require
+
+    try:
+        client = require("distributed", "dask").Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"--scheduler {address} cannot be reached: {error}") from error
+    with client, joblib.parallel_config(backend="dask"):
+        yield

@@ -1,0 +1,38 @@
+"""fasttree show: a saved model, for reading."""
+
+import click
+
+from fasttree.cli.screen import say, show
+from fasttree.cli.trees import size_of
+
+_MOST_IMPORTANCES = 10
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL.json")
+@click.option(
+    "--max-depth",
+    metavar="N",
+    type=click.IntRange(0),
+    help="Cut the tree at this depth.  [default: where it grows too long to read]",
+)
+def command(model_path: str, max_depth: int | None) -> None:
+    """Print a saved tree, and the features that it leans on."""
+    from fasttree import export, load_model
+    from fasttree.data.wording import counted, quoted
+
+    model = load_model(model_path)
+    tree = export.text(model, "auto" if max_depth is None else max_depth)
+    target = "" if model.target_name_ is None else f" {quoted(model.target_name_)}"
+    features = counted(len(model.columns_), "feature")
+    say(f"A tree of {size_of(model)} that predicts{target} from {features}.", "bold")
+    say(repr(model))
+    show(f"\n{tree}")
+    shares = zip(model.feature_importances_, model.columns_, strict=True)
+    used = sorted((pair for pair in shares if pair[0] > 0), key=lambda pair: -pair[0])
+    if used:
+        say("\nShare of the decrease in impurity", "bold")
+    for share, column in used[:_MOST_IMPORTANCES]:
+        show(f"{share:6.1%}  {column.name}")
+    if len(used) > _MOST_IMPORTANCES:
+        show(f"        and {len(used) - _MOST_IMPORTANCES:,} more")
