@@ -1,5 +1,6 @@
 """The colours that DOT, the pictures and the report share."""
 
+from fasttree.export import spelling
 from fasttree.export.outline import Outline
 
 # Okabe and Ito's colour-blind-safe set, then five from Paul Tol's muted one.
@@ -10,6 +11,7 @@ COLOURS = (
 BLUE, ORANGE = COLOURS[:2]
 GREY = "#999999"
 INK = "#222222"
+_MOST_IN_KEY = 36
 
 
 def class_colour(index: int) -> str:
@@ -33,3 +35,14 @@ def bar(outline: Outline, node: int) -> list[tuple[str, float]]:
     if outline.classes:
         return [(class_colour(k), share) for k, share in enumerate(outline.shares(node)) if share]
     return [(BLUE, outline.height(node)), (tint(GREY, 0.4), 1 - outline.height(node))]
+
+
+def key(outline: Outline) -> list[tuple[str, str]]:
+    """The colours of the bars, and what each means."""
+    if not outline.classes:
+        target = spelling.brief(outline.target_name or "target")
+        return [(BLUE, f"mean {target}, from lowest to highest")]
+    listed = outline.classes[:_MOST_IN_KEY]
+    entries = [(class_colour(k), spelling.brief(label)) for k, label in enumerate(listed)]
+    more = len(outline.classes) - len(listed)
+    return [*entries, ("none", f"and {more:,} more")] if more else entries

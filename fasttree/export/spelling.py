@@ -5,7 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
-_MICROSECONDS = {"D": 86_400_000_000, "m": 60_000_000, "s": 1_000_000, "ms": 1_000, "us": 1}
+_ROUND_MICROSECONDS = 86_400_000_000, 60_000_000, 1_000_000, 1_000
 
 
 def plain(value: object) -> str:
@@ -22,6 +22,11 @@ def level(value: object) -> str:
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def brief(value: object, length: int = 28) -> str:
+    """A user's name or label where room is short."""
+    return shortened(plain(value), length)
 
 
 def number(value: float) -> str:
@@ -59,11 +64,16 @@ def shortest_number(threshold: float, below: float, above: float) -> str:
     return number(threshold)
 
 
+def moment(microseconds: float) -> str:
+    """A day, with as much of the time as is not zero."""
+    text = np.datetime_as_string(np.datetime64(math.floor(microseconds), "us"), unit="auto")
+    return str(text).replace("T", " ")
+
+
 def shortest_date(threshold: float, below: float, above: float) -> str:
     """The roundest moment in [below, above): a day if one fits, else a minute, and so on."""
-    for unit, step in _MICROSECONDS.items():
-        earlier = math.floor(threshold) // step
-        if inside := [n for n in (earlier, earlier + 1) if below <= n * step < above]:
-            nearest = min(inside, key=lambda n: abs(n * step - threshold))
-            return str(np.datetime64(nearest, unit)).replace("T", " ")  # type: ignore[call-overload]
-    return str(np.datetime64(math.floor(threshold), "us")).replace("T", " ")
+    for step in _ROUND_MICROSECONDS:
+        earlier = math.floor(threshold) // step * step
+        if inside := [value for value in (earlier, earlier + step) if below <= value < above]:
+            return moment(min(inside, key=lambda value: abs(value - threshold)))
+    return moment(threshold)

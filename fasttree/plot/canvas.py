@@ -6,6 +6,8 @@ import io
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import NDArray
+
 from fasttree._extras import require
 from fasttree.export import spelling
 
@@ -13,9 +15,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _RESIZABLE = "fasttree-resizable"  # marks a figure that its picture may size
+_MOST_TICKS = 30
 
 
-def axes_for(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:
+def axes_for(ax: Axes | None, width: float = 5.6, height: float = 3.8) -> Axes:
     """The user's axes as they are, or new ones on a figure of this many inches."""
     if ax is None:
         pyplot = require("matplotlib.pyplot", "plot")
@@ -48,7 +51,7 @@ def literal(text: str) -> str:
 
 def caption(value: object, length: int = 28) -> str:
     """A user's name or label, short enough for an axis or a legend."""
-    return literal(spelling.shortened(spelling.plain(value), length))
+    return literal(spelling.brief(value, length))
 
 
 def finish(ax: Axes, title: str, x_label: str, y_label: str) -> Axes:
@@ -72,3 +75,20 @@ def legend_beside(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title
         fontsize=9,
         ncols=1 + (len(labels) - 1) // 16,
     )
+
+
+def label_ticks(axis: Any, names: Sequence[object]) -> None:
+    """Name the places 0, 1, 2 and so on: all that fit, and slanted where they would touch."""
+    places = range(0, len(names), 1 + (len(names) - 1) // _MOST_TICKS)
+    labels = [caption(names[place], 18) for place in places]
+    longest = max(map(len, labels))
+    crowded = axis.axis_name == "x" and longest > 2 and len(labels) * longest > 36
+    slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    axis.set_ticks(places, labels, fontsize=9 if len(labels) <= 15 else 7, **slant)
+
+
+def padded(values: NDArray[Any]) -> tuple[float, float]:
+    """Limits of an axis that hold the values with a margin."""
+    low, high = float(values.min()), float(values.max())
+    margin = 0.04 * (high - low) or max(0.5, 1e-6 * abs(low))
+    return low - margin, high + margin

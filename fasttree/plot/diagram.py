@@ -25,7 +25,6 @@ _PAD, _BAR = 6, 6  # inside a box
 _ACROSS, _DOWN = 22, 8  # between boxes
 _AUTO_ENDS, _AUTO_DEPTH, _MOST_ENDS = 16, 5, 300
 _LARGEST_FIGURE = 100  # inches
-_LEGEND_CLASSES = 36
 
 
 @dataclass
@@ -139,17 +138,8 @@ def _place_down(outline: Outline, boxes: dict[int, _Box]) -> float:
 
 def _place_key(outline: Outline, width: float) -> tuple[list[tuple[float, float, str, str]], float]:
     """The colours' meanings, flowing in rows under the tree, and the height that they take."""
-    entries = [
-        (palette.class_colour(index), spelling.shortened(spelling.plain(label), 28))
-        for index, label in enumerate(outline.classes[:_LEGEND_CLASSES])
-    ]
-    if len(outline.classes) > _LEGEND_CLASSES:
-        entries.append(("none", f"and {len(outline.classes) - _LEGEND_CLASSES:,} more"))
-    if not entries:
-        target = spelling.shortened(spelling.plain(outline.target_name or "target"), 28)
-        entries = [(palette.BLUE, f"mean {target}, from lowest to highest")]
     placed, x, y = [], 0.0, float(_PAD)
-    for colour, text in entries:
+    for colour, text in palette.key(outline):
         if x + 12 + _width(text) > width:
             x, y = 0, y + _LINE
         placed.append((x, y, colour, text))

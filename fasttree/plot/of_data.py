@@ -17,7 +17,7 @@ from fasttree.export import palette, spelling
 from fasttree.export.conditions import Condition
 from fasttree.export.outline import Outline
 from fasttree.models import DecisionTreeClassifier, DecisionTreeRegressor
-from fasttree.plot.canvas import axes_for, caption, finish, legend_beside
+from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_beside, padded
 from fasttree.plot.points import MARKERS, draw_points
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _MICROSECONDS_A_DAY = 86_400e6
 _MOST_CLASSES = 48
-_MOST_TICKS = 30
 _REGION_LEAVES = 12
 
 
@@ -64,7 +63,7 @@ def scatter(
 
     legend_columns = 1 if classes is None else 1 + (len(classes) - 1) // 16
     ax = axes_for(ax, 5.8 + 1.4 * legend_columns, 4.8)
-    ax.set(xlim=_limits(across[drawn]), ylim=_limits(up[drawn]))
+    ax.set(xlim=padded(across[drawn]), ylim=padded(up[drawn]))
     name = target_name or getattr(y, "name", None) or ("Target" if classes is None else "Class")
     if classes is None:
         scale = matplotlib.cm.ScalarMappable(matplotlib.colors.Normalize(), "viridis")
@@ -134,12 +133,6 @@ def _positions(pair: Features, feature: int) -> NDArray[np.float64]:
     return np.where(values >= 0, values + jitter, np.nan)
 
 
-def _limits(values: NDArray[np.float64]) -> tuple[float, float]:
-    low, high = float(values.min()), float(values.max())
-    margin = 0.04 * (high - low) or max(0.5, 1e-6 * abs(low))
-    return low - margin, high + margin
-
-
 def _mark(axis: Any, column: Column) -> None:
     """Put levels or dates on an axis, in place of the numbers that stand for them."""
     if column.kind == "date":
@@ -147,11 +140,7 @@ def _mark(axis: Any, column: Column) -> None:
         axis.set_major_locator(locator := dates.AutoDateLocator(maxticks=8, minticks=3))
         axis.set_major_formatter(dates.ConciseDateFormatter(locator))
     elif column.kind == "categorical":
-        codes = range(0, len(column.levels), 1 + len(column.levels) // _MOST_TICKS)
-        labels = [caption(column.levels[code], 18) for code in codes]
-        crowded = axis.axis_name == "x" and len(labels) * max(map(len, labels)) > 45
-        slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-        axis.set_ticks(codes, labels, fontsize=8, **slant)
+        label_ticks(axis, column.levels)
 
 
 def _spans(condition: Condition | None, limits: tuple[float, float]) -> list[tuple[float, float]]:

@@ -1,0 +1,104 @@
+"""Pictures of an evaluation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fasttree._extras import require
+from fasttree.export import palette, spelling
+from fasttree.harness.results import BASELINE, Comparison, Evaluation
+from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_beside, padded
+from fasttree.plot.points import MARKERS, draw_points
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_COUNTED = 26  # classes whose cells have room for a count
+
+
+def evaluations_in(result: Evaluation | Comparison) -> list[Evaluation]:
+    """Each algorithm's evaluation; Zero Rule's comes last."""
+    if isinstance(result, Comparison):
+        return list(result.values())
+    if not isinstance(result, Evaluation):
+        raise TypeError(f"expected what evaluate or compare returns, not {type(result).__name__}")
+    return list(dict.fromkeys([result, result.baseline]))
+
+
+def name_of(evaluation: Evaluation) -> str:
+    return "Zero Rule" if evaluation.name == BASELINE else evaluation.name
+
+
+def scores(
+    result: Evaluation | Comparison, metric: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Each split's score beside Zero Rule's, with a line at each algorithm's mean."""
+    evaluations = evaluations_in(result)
+    metric = metric or result.metric
+    means = [each.mean(metric) for each in evaluations]
+    ax = axes_for(ax, 6.4, 3.6)
+    handles, labels = [], []
+    for k, (each, mean) in enumerate(zip(evaluations, means, strict=True)):
+        colour = palette.GREY if each.name == BASELINE else palette.class_colour(k)
+        handles += ax.plot(
+            np.arange(1, each.n_splits + 1),
+            each.scores[metric],
+            linestyle="",
+            marker=MARKERS[k % len(MARKERS)],
+            markersize=6 if each.n_splits <= 30 else 3,
+            color=colour,
+            zorder=2 if each.name == BASELINE else 3,
+        )
+        ax.axhline(mean, color=colour, linewidth=1, linestyle="--")
+        labels.append(f"{caption(name_of(each), 22)}\nmean {each.format(mean, metric)}")
+    legend_beside(ax, handles, labels)
+    margin = max(0.5, 0.02 * evaluations[0].n_splits)
+    ax.set_xlim(1 - margin, evaluations[0].n_splits + margin)
+    ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    if evaluations[0].format(0, metric).endswith("%"):
+        ax.yaxis.set_major_formatter(lambda share, _: f"{spelling.rounded(100 * share, 6)}%")
+    ax.grid(axis="y", alpha=0.3)
+    return finish(ax, "Scores by split", "Split", caption(metric))
+
+
+def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """Tested rows by actual and predicted class, shaded by their share of the actual class."""
+    if not isinstance(evaluation, Evaluation):
+        raise TypeError(f"expected one algorithm's Evaluation, not {type(evaluation).__name__}")
+    if evaluation.classes is None or evaluation.confusion is None:
+        raise ValueError("a confusion matrix needs classes, but the task is regression")
+    counts, n_classes = evaluation.confusion, len(evaluation.classes)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    side = min(3.2 + 0.26 * n_classes, 10)
+    ax = axes_for(ax, side + 1.6, side)
+    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    percent = require("matplotlib.ticker", "plot").PercentFormatter(1)
+    ax.figure.colorbar(image, ax=ax, label="Share of the actual class", format=percent)
+    if n_classes <= _MOST_COUNTED:
+        cells = {cell: _count(counts[cell].item()) for cell in np.ndindex(counts.shape)}
+        size = min(10, 72 * (side - 0.6) / n_classes / (0.75 * max(map(len, cells.values()))))
+        for (actual, predicted), text in cells.items():
+            colour = "white" if shares[actual, predicted] > 0.6 else palette.INK
+            if counts[actual, predicted]:
+                ax.text(predicted, actual, text, color=colour, size=size, ha="center", va="center")
+    for axis in (ax.xaxis, ax.yaxis):
+        label_ticks(axis, evaluation.classes.tolist())
+    return finish(ax, "Confusion matrix", "Predicted", "Actual")
+
+
+def _count(count: float) -> str:
+    """A number of rows, or their weight."""
+    return f"{count:,.0f}" if 100 <= count < 1e9 else spelling.rounded(count, 3)
+
+
+def predicted_against_actual(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """What takes the confusion matrix's place in the report of a regression."""
+    actual, predicted = (evaluation.predictions[column] for column in ("actual", "predicted"))
+    ax = axes_for(ax)
+    limits = padded(np.concatenate([actual, predicted]))
+    ax.set(xlim=limits, ylim=limits)
+    ax.plot(limits, limits, color=palette.GREY, linewidth=1, zorder=3)
+    draw_points(ax, actual, predicted, np.zeros(len(actual), np.intp), None)
+    return finish(ax, "Predictions of tested rows", "Actual", "Predicted")

@@ -1,0 +1,46 @@
+"""A tree as the nested branches that a page folds and unfolds."""
+
+from dataclasses import dataclass, field
+
+from fasttree.export import palette
+from fasttree.export.outline import Outline
+
+_DEEPEST = 20  # beyond this, the indents leave a phone no room for text
+_OPEN_ENDS = 8
+_MOST_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class Branch:
+    condition: str
+    outcome: str
+    bar: list[tuple[str, float]]
+    is_open: bool
+    children: list["Branch"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FoldingTree:
+    root: Branch
+    n_leaves: int
+    depth: int
+    key: list[tuple[str, str]]
+    notes: list[str]
+
+
+def folding_tree(outline: Outline, max_ends: int) -> FoldingTree:
+    """Cut at a depth that keeps it within `max_ends`; only its top starts unfolded."""
+    depth = outline.depth_to_show("auto", max_ends, _DEEPEST)
+    open_depth = outline.depth_to_show("auto", _OPEN_ENDS) or 0
+    branches: dict[int, Branch] = {}
+    for visit in outline.walk(depth):
+        branch = branches[visit.node] = Branch(
+            outline.branch(visit, _MOST_LEVELS),
+            outline.outcome(visit),
+            palette.bar(outline, visit.node),
+            visit.depth < open_depth,
+        )
+        if visit.parent is not None:
+            branches[visit.parent].children.append(branch)
+    tree, key = outline.tree, palette.key(outline)
+    return FoldingTree(branches[0], tree.n_leaves, tree.max_depth, key, outline.notes(depth))

@@ -1,0 +1,84 @@
+"""The rows that an algorithm got most wrong, with their cells."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.features import Features
+from fasttree.data.schema import Column
+from fasttree.export import spelling
+from fasttree.harness.results import Evaluation
+
+_MOST_ROWS, _MOST_COLUMNS = 200, 30
+_LONGEST_CELL = 60
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    heading: str
+    summary: str
+    header: list[str]
+    lines: list[list[str]]
+
+
+def find_mistakes(
+    evaluation: Evaluation,
+    features: Features | None,
+    importances: NDArray[np.float64] | None,
+    row_numbers: NDArray[np.integer],
+) -> Mistakes:
+    """A row that several splits test is listed once, with its worst or its first mistake."""
+    rows, actual, predicted = (evaluation.predictions[k] for k in ("row", "actual", "predicted"))
+    is_regression = evaluation.classes is None
+    wrong = np.flatnonzero(actual != predicted)
+    if is_regression:
+        wrong = wrong[np.argsort(-abs(actual[wrong] - predicted[wrong]), kind="stable")]
+    _, firsts, misses = np.unique(rows[wrong], return_index=True, return_counts=True)
+    tests = np.bincount(rows)
+    rank = firsts if is_regression else -misses / tests[rows[wrong[firsts]]]
+    worst = np.argsort(rank, kind="stable")[:_MOST_ROWS]
+    lines = wrong[firsts[worst]]
+    shown = rows[lines]
+
+    spell = (lambda value: spelling.rounded(value, 8)) if is_regression else spelling.plain
+    table = [
+        ("Row", [str(number) for number in row_numbers[shown]]),
+        ("Actual", [spell(value) for value in actual[lines].tolist()]),
+        ("Predicted", [spell(value) for value in predicted[lines].tolist()]),
+    ]
+    if tests.max() > 1 and not is_regression:
+        pairs = zip(misses[worst], tests[shown], strict=True)
+        table.append(("Wrong", [f"{missed} of {tested}" for missed, tested in pairs]))
+
+    tested = spelling.counted(np.count_nonzero(tests), "tested row")
+    if is_regression:
+        heading, summary = "Largest errors", f"The worst {len(shown):,} of {tested}."
+    else:
+        heading, summary = "Misclassified rows", f"{len(firsts):,} of {tested}."
+        if len(shown) < len(firsts):
+            summary += f" The first {len(shown)} are listed."
+    if features is not None:
+        n_columns = len(features.columns)
+        order = (
+            np.arange(n_columns) if importances is None else np.argsort(-importances, kind="stable")
+        )
+        for feature in order[:_MOST_COLUMNS].tolist():
+            column, values = features.columns[feature], features.column(feature)[shown]
+            table.append((spelling.plain(column.name), [_cell(column, v) for v in values.tolist()]))
+        if n_columns > _MOST_COLUMNS:
+            summary += f" {_MOST_COLUMNS} of {n_columns:,} columns are shown."
+    header, *body = zip(*([name, *cells] for name, cells in table), strict=True)
+    return Mistakes(heading, summary, list(header), [list(line) for line in body])
+
+
+def _cell(column: Column, value: Any) -> str:
+    """Empty where the value is missing."""
+    if column.kind == "categorical":
+        level = spelling.plain(column.levels[int(value)]) if value >= 0 else ""
+        return spelling.shortened(level, _LONGEST_CELL)
+    if math.isnan(value):
+        return ""
+    return spelling.moment(value) if column.kind == "date" else spelling.number(value)

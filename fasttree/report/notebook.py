@@ -1,0 +1,20 @@
+"""Models and results in a notebook."""
+
+from typing import Any
+
+from fasttree.export.outline import Outline
+from fasttree.harness.results import Comparison, Evaluation
+from fasttree.report.folding import folding_tree
+from fasttree.report.markup import fill
+from fasttree.report.scores import scores_of
+
+_MOST_ENDS = 100  # the output is saved with the notebook
+
+
+def render(shown: Any) -> str | None:
+    """None for a model that has no tree to show."""
+    if isinstance(shown, Evaluation | Comparison):
+        return fill("notebook.html", scores=scores_of(shown))
+    if not hasattr(shown, "tree_"):
+        return None
+    return fill("notebook.html", name=repr(shown), tree=folding_tree(Outline(shown), _MOST_ENDS))

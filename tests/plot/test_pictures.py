@@ -1,0 +1,238 @@
+"""Each picture shows the right numbers, and its text neither overlaps nor leaves the figure."""
+
+import datetime as dt
+import itertools
+from functools import partial
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
+from matplotlib.text import Text
+
+import fasttree as ft
+from fasttree.export import palette
+from fasttree.plot.canvas import render
+from fasttree.plot.of_results import predicted_against_actual
+from tests.export.tables import deep_model, one_column
+
+pyplot.switch_backend("agg")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # as when a layout collapses
+
+LABELS = ["$\\frac{$ and $", "_hidden", "two\nlines", "a very long name " * 9]
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    pyplot.close("all")
+
+
+def table(n=200):
+    rng = np.random.default_rng(0)
+    X = {LABELS[0]: rng.normal(size=n), LABELS[3]: rng.choice(LABELS, n), "z": rng.random(n)}
+    return X, X[LABELS[0]] + X["z"] + (X[LABELS[3]] == LABELS[1]) + rng.normal(size=n) / 3
+
+
+X, NUMBERS = table()
+CLASSES = np.array(LABELS)[np.digitize(NUMBERS, [0, 0.7, 1.5])]
+
+
+@pytest.fixture(scope="module", params=["classification", "regression"])
+def fitted(request):
+    kind, y = (
+        (ft.DecisionTreeClassifier, CLASSES)
+        if request.param == "classification"
+        else (ft.DecisionTreeRegressor, NUMBERS)
+    )
+    return kind(prune="cv").fit(X, y), ft.evaluate(kind(max_depth=3), X, y), y
+
+
+def drawn_texts(ax):
+    """The text that drawing the figure puts on it, and where."""
+    texts, draw = {}, Text.draw
+
+    def record(text, renderer):
+        draw(text, renderer)
+        if text.get_visible() and text.get_text():
+            texts[text] = text.get_window_extent(renderer)
+
+    ax.figure.canvas.draw()  # settles the layout
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", record)
+        ax.figure.canvas.draw()
+    return texts
+
+
+def assert_tidy(ax):
+    texts, page = drawn_texts(ax), ax.figure.bbox.padded(1)
+    assert texts
+    for text, box in texts.items():
+        assert page.contains(*box.min), text
+        assert page.contains(*box.max), text
+    upright = [text for text in texts if text.get_rotation() % 90 == 0]
+    for a, b in itertools.combinations(upright, 2):
+        assert not texts[a].padded(-1).overlaps(texts[b].padded(-1)), (a, b)
+
+
+def test_every_picture_is_tidy_with_awkward_text(fitted):
+    model, evaluation, y = fitted
+    assert_tidy(ft.plot.tree(model))
+    errors = predicted_against_actual if evaluation.classes is None else ft.plot.confusion
+    for ax in (
+        ft.plot.importances(model),
+        ft.plot.pruning(model),
+        ft.plot.scores(evaluation),
+        errors(evaluation),
+        ft.plot.scatter(X, y, 1, 0, regions=True),
+    ):
+        assert_tidy(ax)
+        assert ax.get_xlabel()
+        assert ax.get_ylabel()
+
+
+def test_a_users_axes_are_drawn_on_and_keep_their_size(fitted):
+    model, evaluation, y = fitted
+    for draw in (
+        partial(ft.plot.tree, model),
+        partial(ft.plot.importances, model),
+        partial(ft.plot.pruning, model),
+        partial(ft.plot.scores, evaluation),
+        partial(ft.plot.scatter, X, y),
+    ):
+        ax = Figure((3, 2)).add_subplot()
+        assert draw(ax=ax) is ax
+        assert ax.has_data()
+        assert ax.figure.get_size_inches().tolist() == [3, 2]
+    assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize("size", [(5, 4), (20, 12)])
+def test_the_trees_text_stays_in_its_boxes_at_any_size(fitted, size):
+    ax = ft.plot.tree(fitted[0], 2, ax=FigureCanvasAgg(Figure(size)).figure.add_subplot())
+    texts = drawn_texts(ax)
+    boxes = [each.get_window_extent() for each in ax.patches if isinstance(each, FancyBboxPatch)]
+    assert len(boxes) == (fitted[0].tree_.depths <= 2).sum()
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+    for box in boxes:
+        inside = [extent for extent in texts.values() if extent.overlaps(box)]
+        assert len(inside) >= 2
+        assert all(box.contains(*each.min) and box.contains(*each.max) for each in inside)
+
+
+def test_the_tree_shows_conditions_gaps_and_shares():
+    model = one_column([1, 2, 8, 9, 9, 9, np.nan], list("aabbbaa"), max_depth=1)
+    ax = ft.plot.tree(model)
+    assert {"x <= 5 or missing", "b (4 rows, 75%)"} <= {t.get_text() for t in drawn_texts(ax)}
+    a, b = (np.ptp(path.vertices[:, 0]) for path in ax.collections[-1].get_paths())
+    assert b / a == pytest.approx(3)
+
+
+def test_a_large_tree_is_cut_and_says_so_or_is_refused():
+    model = deep_model()
+    assert "Cut at depth" in " ".join(text.get_text() for text in drawn_texts(ft.plot.tree(model)))
+    with pytest.raises(ValueError, match="1,500 leaves are too many"):
+        ft.plot.tree(model, None)
+
+
+def test_a_single_leaf_is_drawn():
+    model = one_column([1], ["a"], prune="cv")
+    for picture in (ft.plot.tree, ft.plot.importances, ft.plot.pruning):
+        assert_tidy(picture(model))
+
+
+def test_importances_are_sorted_bars(fitted):
+    ax = ft.plot.importances(fitted[0], top=2)
+    widths = [bar.get_width() for bar in ax.patches]
+    assert widths == sorted(fitted[0].feature_importances_, reverse=True)[:2]
+    assert "top 2 of 3" in ax.get_title("left")
+
+
+def test_the_pruning_curve_marks_the_fitted_size(fitted):
+    curve, chosen = ft.plot.pruning(fitted[0]).lines
+    np.testing.assert_array_equal(curve.get_ydata(), fitted[0].pruning_curve_.errors)
+    assert chosen.get_xdata()[0] == fitted[0].get_n_leaves()
+
+
+def test_scores_stand_beside_zero_rules():
+    trees = {f"depth {depth}": ft.DecisionTreeClassifier(max_depth=depth) for depth in (1, 3)}
+    comparison = ft.compare(trees, X, CLASSES, metrics=["accuracy", "kappa"])
+    ax = ft.plot.scores(comparison, "kappa")
+    assert_tidy(ax)
+    for marks, each in zip(ax.lines[::2], comparison.values(), strict=True):
+        np.testing.assert_array_equal(marks.get_ydata(), each.scores["kappa"])
+    assert ax.get_legend().get_texts()[-1].get_text().startswith("Zero Rule")
+
+
+def test_the_confusion_matrix_has_actual_classes_down():
+    evaluation = ft.evaluate(ft.ZeroRuleClassifier(), np.zeros((50, 1)), ["a"] * 30 + ["b"] * 20)
+    cells = {text.get_position(): text.get_text() for text in ft.plot.confusion(evaluation).texts}
+    assert cells == {(0, 0): "30", (0, 1): "20"}
+
+
+def test_regions_are_what_a_tree_on_the_two_columns_predicts():
+    pair = {"z": X["z"], LABELS[0]: X[LABELS[0]]}
+    model = ft.DecisionTreeClassifier(max_depth=4)
+    shading = ft.plot.scatter(X, CLASSES, *pair, regions=model).collections[-1]
+    assert not hasattr(model, "tree_")
+    centres = np.array([path.vertices[:4].mean(axis=0) for path in shading.get_paths()])
+    model.fit(pair, CLASSES)
+    assert len(centres) == model.get_n_leaves()
+    found = np.searchsorted(model.classes_, model.predict(dict(zip(pair, centres.T, strict=True))))
+    expected = [to_rgb(palette.tint(palette.class_colour(k), 0.2)) for k in found]
+    np.testing.assert_allclose(shading.get_facecolor()[:, :3], expected)
+
+
+def test_rows_that_cannot_be_placed_are_counted():
+    ax = ft.plot.scatter({"a": [1, 2, np.inf, 4], "b": ["u", "v", "v", None]}, [0, 1, 0, 1])
+    assert ax.get_title("left") == "2 rows\n(2 more with a missing or infinite value)"
+
+
+def test_dates_are_placed_on_a_date_axis():
+    days = [dt.date(2020, 1, 1) + dt.timedelta(40 * k) for k in range(20)]
+    ax = ft.plot.scatter({"day": days, "b": range(20)}, [0] * 10 + [1] * 10, regions=True)
+    assert "2021" in {text.get_text() for text in drawn_texts(ax)}
+    assert_tidy(ax)
+
+
+def test_a_million_rows_become_one_image_in_which_a_lone_row_shows():
+    points, y = np.random.default_rng(0).random((1_000_000, 2)), np.zeros(1_000_000, int)
+    points[0], y[0] = 3, 1
+    ax = ft.plot.scatter(points, y)
+    assert not ax.collections
+    corner = ax.images[0].get_array()[120:, 120:]
+    np.testing.assert_allclose(corner[corner[..., 3] > 0][:, :3], [to_rgb(palette.ORANGE)])
+
+
+@pytest.mark.parametrize(
+    ("form", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%P")]
+)
+def test_files_are_rendered_without_pyplot(form, start):
+    assert render(partial(ft.plot.tree, one_column([0, 1], LABELS[:2])), form).startswith(start)
+    assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize(
+    ("draw", "cause"),
+    [
+        (lambda: ft.plot.scatter(X, CLASSES, "z", "nothing"), "no column 'nothing'"),
+        (lambda: ft.plot.scatter(X, CLASSES, "z", 2), "two different columns"),
+        (lambda: ft.plot.scatter(X, CLASSES[:5]), "but y has 5"),
+        (lambda: ft.plot.scatter(X, CLASSES, task="ranking"), "task must be"),
+        (lambda: ft.plot.scatter(X, CLASSES, regions="yes"), "regions must be"),
+        (lambda: ft.plot.scatter(X, NUMBERS.astype(str)), "200 classes are too many"),
+        (lambda: ft.plot.scatter([[np.nan, 1]], [0]), "no row has"),
+        (lambda: ft.plot.pruning(one_column([0, 1], [0, 1])), "no pruning curve"),
+        (lambda: ft.plot.importances(one_column([0, 1], [0, 1]), top=0), "top must be"),
+        (lambda: ft.plot.confusion(ft.evaluate(ft.ZeroRuleRegressor(), X, NUMBERS)), "regression"),
+        (lambda: ft.plot.confusion(np.eye(2)), "not ndarray"),
+        (lambda: ft.plot.scores([0.5]), "not list"),
+    ],
+)
+def test_a_bad_request_names_its_cause_and_leaves_no_figure(draw, cause):
+    with pytest.raises((ValueError, TypeError), match=cause):
+        draw()
+    assert not pyplot.get_fignums()

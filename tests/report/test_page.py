@@ -1,0 +1,161 @@
+"""The report's file, and the display in a notebook."""
+
+import base64
+import sys
+from html.parser import HTMLParser
+from xml.etree.ElementTree import TreeBuilder
+
+import numpy as np
+import pytest
+
+import fasttree as ft
+from fasttree.export import spelling
+from fasttree.report import write_report
+from tests.export.tables import AWKWARD, deep_model, one_column
+
+MARKUP = '"><script>alert(1)</script>&amp;'
+
+
+class _Parser(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.builder = TreeBuilder()
+        self.handle_data = self.builder.data
+
+    def handle_starttag(self, tag, attributes):
+        self.builder.start(tag, dict(attributes))
+        if tag in ("meta", "img"):
+            self.builder.end(tag)
+
+    def handle_endtag(self, tag):
+        assert self.builder.end(tag).tag == tag
+
+
+def parsed(html):
+    parser = _Parser()
+    parser.feed(html)
+    return parser.builder.close()
+
+
+def text_of(element):
+    return " ".join("".join(element.itertext()).split())
+
+
+def lines_of(page, kind):
+    return [[text_of(cell) for cell in line] for line in page.findall(f".//*[@class='{kind}']//tr")]
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(result, **more):
+        write_report(tmp_path / "report.html", result, **more)
+        return parsed((tmp_path / "report.html").read_text("utf-8"))
+
+    return write
+
+
+def two_mistakes(resampling=None):
+    """Rows 3 and 31 have the other side's label."""
+    X = {"size": np.repeat([0.5, 2.0], 20), "kind": [None] * 4 + ["oak"] * 36}
+    X["day"] = np.full(40, np.datetime64("2020-02-29T12:30"))
+    y = np.repeat(["small", "large"], 20)
+    y[[2, 30]] = "large", "small"
+    model = ft.DecisionTreeClassifier(max_depth=1)
+    return ft.evaluate(model, X, y, resampling=resampling or ft.KFold(5)), model.fit(X, y), X
+
+
+def test_the_report_holds_every_part_and_needs_no_other_file(report):
+    evaluation, model, X = two_mistakes()
+    page = report(evaluation, model=model, X=X, title="trees.csv", notes=["A note."])
+    for part in ("trees.csv", evaluation.verdict, evaluation.method, "A note.", "size <= 1"):
+        assert part in text_of(page)
+    assert lines_of(page, "ft-scores")[1][2] == "95.00%"
+    assert lines_of(page, "ft-scores")[2][1:3] == ["Zero Rule", "50.00%"]
+    assert lines_of(page, "ft-mistakes") == [
+        ["Row", "Actual", "Predicted", "size", "kind", "day"],
+        ["3", "large", "small", "0.5", "", "2020-02-29 12:30"],
+        ["31", "small", "large", "2", "oak", "2020-02-29 12:30"],
+    ]
+    links = [v for each in page.iter() for k, v in each.items() if k in ("src", "href")]
+    assert len(links) == 3
+    for link in links:
+        assert base64.b64decode(link.removeprefix("data:image/png;base64,"))[:4] == b"\x89PNG"
+
+
+def test_a_row_that_repeats_test_is_listed_once_under_its_number_in_the_file(report):
+    page = report(two_mistakes(ft.KFold(5, repeats=3))[0], rows=np.arange(40) + 100)
+    assert lines_of(page, "ft-mistakes")[1:] == [
+        ["103", "large", "small", "3 of 3"],
+        ["131", "small", "large", "3 of 3"],
+    ]
+
+
+def test_a_regression_lists_its_largest_errors_first(report):
+    X, y = np.arange(300.0)[:, None], np.arange(300.0)
+    y[[7, 250]] = 9000.5, -3000
+    page = report(ft.evaluate(ft.ZeroRuleRegressor(), X, y), X=X)
+    lines = lines_of(page, "ft-mistakes")[1:]
+    assert [line[:2] for line in lines[:2]] == [["8", "9000.5"], ["251", "-3000"]]
+    assert len(lines) == 200
+    assert "The worst 200 of 300 tested rows." in text_of(page)
+
+
+def test_a_perfect_score_lists_no_rows(report):
+    X, y = np.repeat([[0], [1]], 20, axis=0), np.repeat([0, 1], 20)
+    page = report(ft.evaluate(ft.DecisionTreeClassifier(), X, y), X=X)
+    assert "0 of 40 tested rows." in text_of(page)
+    assert not lines_of(page, "ft-mistakes")
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_users_text_stays_text(report):
+    rng, labels = np.random.default_rng(0), [*AWKWARD, MARKUP]
+    X, y = {MARKUP: rng.choice(labels, 200)}, rng.choice(labels, 200)
+    model = ft.DecisionTreeClassifier()
+    comparison = ft.compare({MARKUP: model}, X, y, resampling=ft.KFold(3))
+    model.fit(X, y)
+    page = report(comparison[MARKUP], model=model, X=X, title=MARKUP, notes=[MARKUP])
+    assert text_of(page.find(".//h1")) == text_of(page.find(".//li")) == MARKUP
+    assert {line[3] for line in lines_of(page, "ft-mistakes")} == set(map(spelling.plain, labels))
+    for shown in (page, parsed(model._repr_html_()), parsed(comparison._repr_html_())):
+        assert shown.find(".//script") is None
+        assert MARKUP in text_of(shown)
+
+
+def test_a_comparison_gives_every_verdict(report):
+    _, model, X = two_mistakes()
+    y = model.predict(X)
+    comparison = ft.compare({"stump": model, "full": ft.DecisionTreeClassifier()}, X, y)
+    for page in (report(comparison), parsed(comparison._repr_html_())):
+        assert comparison.verdict("stump", "full") in text_of(page)
+        assert comparison["full"].verdict in text_of(page)
+
+
+def test_without_matplotlib_the_report_names_the_install_command(report, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    with pytest.warns(UserWarning, match="no pictures"):
+        page = report(two_mistakes()[0])
+    assert 'pip install ".[plot]"' in text_of(page)
+    assert page.find(".//img") is None
+
+
+def test_a_failure_leaves_the_earlier_report(tmp_path):
+    (path := tmp_path / "report.html").write_text("earlier")
+    with pytest.raises(ValueError, match="40 rows were evaluated, but X has 1"):
+        write_report(path, two_mistakes()[0], X=[[1]])
+    assert path.read_text() == "earlier"
+
+
+def test_the_folding_tree_nests_as_the_model_does():
+    root = parsed(one_column(range(64), range(64))._repr_html_()).find(".//details")
+    assert len(root.findall("./" + "details/" * 5 + "div")) == 64
+    assert len([each for each in root.iter("details") if "open" in each.attrib]) == 7
+    assert [text_of(each) for each in root.findall("./details/summary/b")] == ["x <= 31", "x > 31"]
+
+
+def test_a_deep_tree_is_cut_and_says_so():
+    assert "Cut at depth 20 of 1,499" in deep_model()._repr_html_()
+
+
+def test_a_model_that_is_not_fitted_shows_its_repr():
+    assert ft.DecisionTreeClassifier()._repr_html_() is None
