@@ -37,16 +37,16 @@ def command(algorithms: tuple[str, ...], variants: tuple[str, ...], **flags: Any
 
     The tree that the flags describe and Zero Rule always take part.
     """
-    import fasttree as ft
-
     settings = flags["settings"]
     trees = {"tree": settings}
     trees |= {f"tree({text})": settings | _changed_settings(text) for text in variants}
     others = dict(_load(text, algorithms, settings["random_state"]) for text in algorithms)
     experiment = Experiment(**flags)
     entrants = {name: make_tree(experiment.table, each) for name, each in trees.items()}
-    comparison = experiment.run(ft.compare, entrants | others)
+    comparison = experiment.run(entrants | others)
     experiment.write_predictions(comparison)
+    if experiment.wants_report:
+        experiment.write_report(comparison)
     experiment.print_scores(comparison)
 
 

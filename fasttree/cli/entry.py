@@ -33,6 +33,7 @@ for _module in (evaluate, compare, fit, predict, show, export, plot):
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line, and exit with its status."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Unwinding removes temporary files and half-written drafts.
     earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,13 +15,11 @@ import click
 from fasttree.cli.files import check_outputs, csv_output
 from fasttree.cli.methods import make_resampling, method_options
 from fasttree.cli.reading import Command, gathered, read_data, reading_options
-from fasttree.cli.screen import note, say, show
+from fasttree.cli.screen import busy, note, say, show
 from fasttree.cli.trees import label_named, task_option, tree_options, weight_option, weights_of
 
 if TYPE_CHECKING:
-    from fasttree.harness.results import Evaluation
-
-_CONNECT_SECONDS = 10
+    from fasttree.harness import Comparison, Evaluation
 
 _run_options = gathered(
     "run",
@@ -38,7 +37,8 @@ _run_options = gathered(
         "--positive", metavar="CLASS", help="The positive class of two.  [default: the last]"
     ),
     click.option("--predictions", metavar="OUT.csv", help="Write each tested row's result."),
-    click.option("--json", is_flag=True, default=None, help="Print JSON in place of the report."),
+    click.option("--report", metavar="OUT.html", help="Write a report with pictures."),
+    click.option("--json", is_flag=True, default=None, help="Print JSON in place of the screen."),
     click.option("--scheduler", metavar="ADDRESS", help="Run the splits on this Dask cluster."),
 )
 
@@ -58,19 +58,20 @@ class Experiment:
         method: dict[str, Any],
         settings: dict[str, Any],
         run: dict[str, Any],
-        report: str | None = None,
     ) -> None:
         self.settings, self._flags = settings, run
-        self.wants_json = "json" in run
+        self._wants_json, self.wants_report = "json" in run, "report" in run
+        self._title = "standard input" if data == "-" else os.path.basename(data)
         resampling = make_resampling(method, settings["random_state"])
-        if "-" in (run.get("predictions"), report):
+        outputs = [run.get("predictions"), run.get("report")]
+        if "-" in outputs:
             raise click.UsageError("standard output is for the scores: name a file to write")
-        check_outputs([run.get("predictions"), report], data)
+        check_outputs(outputs, data)
 
         group, order, weight = method.get("group"), method.get("time"), run.get("weight")
         aside = [column for column in (group, order, weight) if column is not None]
         start = time.perf_counter()
-        tell = note if self.wants_json else say
+        tell = note if self._wants_json else say
         table = read_data(data, reading, tell, task=run.get("task"), set_aside=aside)
         self.table = table = table if order is None else table.ordered_by(order)
         self._seconds = {"reading": time.perf_counter() - start}
@@ -84,18 +85,20 @@ class Experiment:
             "task": table.task,
             "positive": None if positive is None else label_named(positive, table.y, "--positive"),
             "sample_weight": self.weights,
-            "groups": None if group is None else table.set_aside[group],
+            # Without --group, the times keep rows of one moment on one side.
+            "groups": table.set_aside.get(group or order),
             "n_jobs": settings.get("n_jobs"),
         }
 
-    def run(self, harness: Callable[..., Any], algorithms: Any) -> Any:
-        """Call `evaluate` or `compare`."""
-        from fasttree.harness.wording import EvaluationWarning
+    def run(self, algorithms: dict[str, Any]) -> Comparison:
+        from fasttree.harness import EvaluationWarning, compare
+        from fasttree.harness.cluster import on_cluster
 
+        address = self._flags.get("scheduler")
         start = time.perf_counter()
-        with _cluster(self._flags.get("scheduler")), warnings.catch_warnings():
+        with nullcontext() if address is None else on_cluster(address), warnings.catch_warnings():
             warnings.simplefilter("ignore", EvaluationWarning)  # they are printed with the scores
-            result = harness(algorithms, self.table.X, self.table.y, **self._keywords)
+            result = compare(algorithms, self.table.X, self.table.y, **self._keywords)
         self._seconds["evaluating"] = time.perf_counter() - start
         return result
 
@@ -110,9 +113,17 @@ class Experiment:
                     columns["algorithm"] = [name] * len(columns["row"])
                 append(columns)
 
+    def write_report(self, result: Any, model: Any = None) -> None:
+        from fasttree.report import write_report
+
+        table, path = self.table, self._flags["report"]
+        notes = [*table.describe(), *table.notes]
+        with busy("Drawing the report"):
+            write_report(path, result, model=model, X=table.X, title=self._title, notes=notes, rows=table.rows)
+
     def print_scores(self, result: Any, details: Callable[[], None] = lambda: None) -> None:
         """Print the JSON, or the scores, `details` and the times. The warnings come last."""
-        if self.wants_json:
+        if self._wants_json:
             click.echo(json.dumps(self._to_dict(result), indent=2, allow_nan=False))
         else:
             show(f"\n{result.report(notes=False)}\n")
@@ -150,20 +161,3 @@ class Experiment:
             "seed": self.settings["random_state"],
             "seconds": self._seconds,
         }
-
-
-@contextmanager
-def _cluster(address: str | None) -> Iterator[None]:
-    if address is None:
-        yield
-        return
-    import joblib
-
-    from fasttree._extras import require
-
-    try:
-        client = require("distributed", "dask").Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise ValueError(f"--scheduler {address} cannot be reached: {error}") from error
-    with client, joblib.parallel_config(backend="dask"):
-        yield

@@ -42,13 +42,9 @@ def command(
     from fasttree import export, load_model
     from fasttree.data.output import atomic_write
 
-    options = (
-        {"max_depth": max_depth}
-        if form in _CUT_BY_DEPTH
-        else {"dialect": dialect}
-        if dialect
-        else {}
-    )
+    options: dict[str, object] = {"dialect": dialect} if dialect else {}
+    if form in _CUT_BY_DEPTH:
+        options["max_depth"] = max_depth
     result = getattr(export, form)(load_model(model_path), **options)
     content = result.SerializeToString() if form == "onnx" else f"{result.rstrip()}\n".encode()
     if output == "-":

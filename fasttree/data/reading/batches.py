@@ -19,6 +19,7 @@ from fasttree.data.reading.names import Reference, default_name, find_all, match
 from fasttree.data.reading.options import Options
 from fasttree.data.reading.source import Source
 from fasttree.data.reading.spellings import PLAIN, TRUTH, is_value
+from fasttree.data.reading.table import describe_rows
 from fasttree.data.schema import Column, Level
 from fasttree.data.wording import counted, listed, quoted
 
@@ -77,8 +78,7 @@ def read_batches(
             yield Batch(coder.features(cells[: len(wanted)], rows), copies)
         if not n_rows:
             raise ValueError("the table has no rows")
-        top = {None: "", True: " under a header", False: " with no header"}[source.header]
-        notes += [f"Read {counted(n_rows, 'row')}{top}.", *source.notes, *coder.notes()]
+        notes += [f"{describe_rows(n_rows, source.header)}.", *source.notes, *coder.notes()]
 
 
 def _settle_header(source: Source, columns: Sequence[Column]) -> None:

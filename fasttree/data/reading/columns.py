@@ -18,6 +18,7 @@ from fasttree.data.wording import listed, quoted
 
 FEW_LEVELS = 20
 _MOST_CELLS = 0.9
+_FOR_STRAYS = "--missing, --skip or --categorical"
 
 Rows = NDArray[np.intp]  # each cell's row in the file, for messages
 
@@ -76,13 +77,13 @@ class ColumnRules:
             counts = cells.counts()
             share = counts[[level in alike for level in cells.levels]].sum() / counts.sum()
             if len(good) > FEW_LEVELS and share > _MOST_CELLS:
-                self._refuse(
-                    cells, kind, set(values) - good, rows, "--missing, --skip or --categorical"
-                )
+                self._refuse(cells, kind, set(values) - good, rows, _FOR_STRAYS)
         if numbers or dates or (len(marked) == len(values) > FEW_LEVELS):
             other = next(level for level in values if level not in numbers | dates)
             noun = "date" if len(dates) > len(numbers) else "number"
-            self._remark(cells, f"as categories, because {quoted(other)} is not a {noun}")
+            is_lone = len(values) - 1 == len(numbers | dates) > FEW_LEVELS
+            hint = "; if it marks a gap, add --missing" if is_lone else ""
+            self._remark(cells, f"as categories, because {quoted(other)} is not a {noun}{hint}")
         return cells
 
     def convert(self, cells: Cells, kind: Kind, rows: Rows, flags: str = "--missing") -> Cells:
@@ -112,6 +113,15 @@ class ColumnRules:
         if spelling.remark:
             self._remark(cells, spelling.remark)
         return self.clean(Cells(cells.name, cells.look_up(numbers, math.nan, np.float64), kind))
+
+    def check_first_row(self, columns: Sequence[Cells], rows: Rows) -> None:
+        """Stop at a row of units or names above numbers, however few their levels are."""
+        if self._source.typed or len(rows) <= FEW_LEVELS:
+            return
+        topped = [cells for cells in columns if _has_text_only_on_top(cells)]
+        if len(topped) > 1:
+            cells = topped[0]
+            self._refuse(cells, "numeric", {cells.levels[cells.values[0]]}, rows, _FOR_STRAYS)
 
     def check_points(self, columns: Sequence[Cells]) -> None:
         """Where other columns have a decimal comma, 1.234 may be a whole number."""
@@ -181,3 +191,12 @@ class ColumnRules:
                 f"{self._first(cells, doubtful, rows)} could have the day or the month first; "
                 f"add --date-format {formats}"
             )
+
+
+def _has_text_only_on_top(cells: Cells) -> bool:
+    top = cells.values[0]
+    if top < 0 or len(cells.levels) < 2 or top in cells.values[1:]:
+        return False
+    return all(
+        spellings.is_number(level) == (code != top) for code, level in enumerate(cells.levels)
+    )

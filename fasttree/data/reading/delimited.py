@@ -166,7 +166,7 @@ class Delimited(Source):
     def _refuse(self, line: int, fault: str, text: str, message: str) -> NoReturn:
         text = text.strip()
         where = f"{self._unit} {line}, {quoted(text)},"
-        if fault == "INVALID ENCODING":
+        if fault == "INVALID ENCODING" or "\0" in text:
             raise ValueError(f"{self._unit} {line} is not UTF-8 text; {NOT_UTF8}")
         if fault == "UNQUOTED VALUE":
             raise ValueError(
@@ -175,16 +175,16 @@ class Delimited(Source):
             )
         if fault not in ("TOO MANY COLUMNS", "MISSING COLUMNS"):
             raise ValueError(f"{where} cannot be read: {message.splitlines()[0]}")
-        if len(self.kinds) == 1:
-            raise ValueError(
-                f"{where} has more cells than the one above it; add --skip {line - 1} if the "
-                "table starts there, or see --sep"
-            )
+        more = "more" if fault == "TOO MANY COLUMNS" else "fewer"
+        if len(self.kinds) == 1 or line == self._skip + 2:
+            cause = f"the line above it; add --skip {line - 1} if the table starts there"
+        else:
+            cause = f"the table's {len(self.kinds)}; mend it, add --skip for lines above the table"
         aligned = re.search(r"\S  +\S", text) and self.options.sep is None
+        split = f" (the cells were split at {self.sep!r})" if self.options.sep is None else ""
         raise ValueError(
-            f"{where} has {'more' if fault == 'TOO MANY COLUMNS' else 'fewer'} cells than the "
-            f"table's {len(self.kinds)}, split at {self.sep!r}; mend it, or set "
-            f"--sep{' whitespace' if aligned else ''}, --quote or --skip (for lines above the table)"
+            f"{where} has {more} cells than {cause}, or set --quote or "
+            f"--sep{' whitespace' if aligned else ''}{split}"
         )
 
     def _open(self) -> IO[str]:

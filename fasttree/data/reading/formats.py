@@ -72,6 +72,8 @@ def open_source(path: str | os.PathLike[str], options: Options) -> Iterator[Sour
                 "its lines do not form a table; see --sep, --quote, --skip and --encoding "
                 "(which also evens out mixed line ends)"
             )
+        elif "Maximum line size" in str(error):
+            cause = "a row is longer than 2 MB; if a quote is left open, mend it or set --quote"
         raise ValueError(f"{label} cannot be read: {cause}") from error
 
 

@@ -15,6 +15,7 @@ _CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAYS = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])",
     r"\d\d?[-/.]\d\d?[-/.]\d{4}",
     r"\d\d?/\d\d?/\d\d",
     r"[0-3]\d\.[01]\d\.\d\d",
@@ -25,7 +26,7 @@ _DAY_FORMATS = (
     *(mark.join(order) for mark in "/-." for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))),
     *(mark.join(("%Y", "%m", "%d")) for mark in "/-."),
     *("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"),
-    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"),
+    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%Y-%m"),
 )
 _TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 

@@ -57,15 +57,20 @@ class Table:
         return replace(self, X=X, y=y, rows=rows, set_aside=aside)
 
 
+def describe_rows(n_rows: int, header: bool | None) -> str:
+    top = {None: "", True: " under a header", False: " with no header"}[header]
+    return f"Read {counted(n_rows, 'row')}{top}"
+
+
 def describe_features(X: Features, header: bool | None, n_gaps: int, n_empty: int) -> str:
     kinds = [column.kind for column in X.columns]
     each = ", ".join(
         f"{kinds.count(k):,} {k}" for k in ("numeric", "categorical", "date") if k in kinds
     )
-    top = {None: "", True: " under a header", False: " with no header"}[header]
     empty = f", less {counted(n_empty, 'empty row')}" if n_empty else ""
     gaps = counted(n_gaps, "gap") if n_gaps else "no gaps"
-    return f"Read {counted(X.n_rows, 'row')}{top}{empty}: {counted(len(kinds), 'feature')} ({each}), {gaps}."
+    features = counted(len(kinds), "feature")
+    return f"{describe_rows(X.n_rows, header)}{empty}: {features} ({each}), {gaps}."
 
 
 def describe_target(name: str, y: NDArray[Any], task: Task) -> str:
@@ -73,7 +78,7 @@ def describe_target(name: str, y: NDArray[Any], task: Task) -> str:
         return f"Target {quoted(name)}: regression, from {y.min():.6g} to {y.max():.6g}."
     classes, counts = np.unique(y, return_counts=True)
     shown = [
-        f"{quoted(label, 30)[1:-1]} ({count:,})"
+        f"{quoted(str(label), 30)[1:-1]} ({count:,})"
         for label, count in zip(classes[:8], counts[:8], strict=True)
     ]
     rest = f" and {len(classes) - 8:,} more" if len(classes) > 8 else ""

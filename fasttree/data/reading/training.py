@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.features import Features
-from fasttree.data.reading import layout
+from fasttree.data.reading import cautions, layout
 from fasttree.data.reading.cells import Cells
 from fasttree.data.reading.columns import FEW_LEVELS, ColumnRules, Rows
 from fasttree.data.reading.formats import open_source
@@ -96,6 +96,7 @@ class _Reader:
         self._source, self._as_text = source, as_text
         self._rules = ColumnRules(source)
         self._notes: list[str] = []
+        self._cautions: list[str] = []
         self._left_out: defaultdict[str, list[str]] = defaultdict(list)
         everything = range(len(source.names))
         self.columns = dict(enumerate(map(self._rules.clean, source.fetch(everything, as_text))))
@@ -106,6 +107,10 @@ class _Reader:
             blank = functools.reduce(np.logical_and, map(Cells.gaps, self.columns.values()))
             self.n_empty = self._keep_rows(~blank)
         self._check_layout()
+        if source.header and all(
+            cells.is_text for i, cells in self.columns.items() if i not in self._empty
+        ):
+            self._leave_out_repeated_headers()
         for index in self._empty:
             if not source.titles[index]:
                 del self.columns[index]
@@ -125,6 +130,18 @@ class _Reader:
             raise ValueError(f"the table has no rows{cause}")
         layout.check_separator(source, list(filled.values()))
         layout.check_header(source, filled)
+
+    def _leave_out_repeated_headers(self) -> None:
+        """Files that were joined end to end keep a header at each seam."""
+        is_header = np.ones(len(self.rows), bool)
+        for cells, title in zip(self.columns.values(), self._source.first_row, strict=True):
+            name = self._rules.clean_level(title)
+            if cells.is_text:
+                is_header &= cells.look_up(
+                    [level == name for level in cells.levels], not name, bool
+                )
+        if n_repeats := self._keep_rows(~is_header):
+            self._notes.append(f"Left out {counted(n_repeats, 'repeat')} of the header.")
 
     def choose_target(self, target: Reference | None, taken: Collection[int]) -> int:
         source = self._source
@@ -158,11 +175,12 @@ class _Reader:
         suspects = [i for i in features if i in self.columns and i not in kept]
         self._leave_out_ids([i for i in suspects if not self.columns[i].is_text])
         n_unlabelled = self._keep_rows(~self.columns[label].gaps())
-        for index, cells in self.columns.items():
-            if index not in self._as_text and cells.is_text:
-                judged = self._rules.judge(cells, self.rows)
-                if index != label or judged.kind != "date":
-                    self.columns[index] = judged
+        texts = {i: c for i, c in self.columns.items() if c.is_text and i not in self._as_text}
+        self._rules.check_first_row(list(texts.values()), self.rows)
+        for index, cells in texts.items():
+            judged = self._rules.judge(cells, self.rows)
+            if index != label or judged.kind != "date":
+                self.columns[index] = judged
         self._rules.check_points(list(self.columns.values()))
         n_unlabelled += self._keep_rows(~self.columns[label].gaps())
         if n_unlabelled:
@@ -173,13 +191,8 @@ class _Reader:
         suspects = [i for i in suspects if i in self.columns and i not in self._as_text]
         self._leave_out_ids(suspects)
         for index in suspects:
-            if index in self.columns and layout.is_shuffled_counter(
-                self.columns[index], source.typed
-            ):
-                self._notes.append(
-                    f"Column {quoted(source.names[index])} numbers the rows, out of order; "
-                    "if it is an id, leave it out with --drop."
-                )
+            if index in self.columns:
+                self._cautions += cautions.of_feature(self.columns[index], source.typed)
         return [index for index in features if index in self.columns]
 
     def _leave_out_ids(self, indexes: list[int]) -> None:
@@ -209,8 +222,7 @@ class _Reader:
                 f"the target, {quoted(cells.name)}, holds dates; choose another with --target, "
                 "or make them classes with --categorical"
             )
-        if cells.is_text:
-            self._warn_of_twins(cells.levels)
+        self._cautions += cautions.of_target(cells, self._source.typed)
         y = _as_array(cells)
         task = task or judge_task(y)
         if task == "classification" and y.dtype.kind == "f":
@@ -219,17 +231,6 @@ class _Reader:
             elif len(np.unique(y)) <= FEW_LEVELS:  # such as 0.5, 1 and 1.5 stars
                 y = np.array([text.removesuffix(".0") for text in y.astype(str)])
         return y, task
-
-    def _warn_of_twins(self, labels: Sequence[str]) -> None:
-        alike = defaultdict(list)
-        for label in labels:
-            alike[label.casefold().removesuffix(".")].append(label)
-        twins = [label for group in alike.values() if len(group) > 1 for label in group]
-        if twins:
-            self._notes.append(
-                f"Warning: the labels {listed(twins)} differ only in letter case or a final "
-                "period, and count as different classes."
-            )
 
     def features(self, indexes: list[int]) -> tuple[Features, int]:
         """The features, and how many gaps they have."""
@@ -251,7 +252,7 @@ class _Reader:
 
     def notes(self) -> list[str]:
         left_out = [f"Left out {listed(names)} {why}." for why, names in self._left_out.items()]
-        return [*self._source.notes, *self._notes, *left_out, *self._rules.notes()]
+        return [*self._source.notes, *self._notes, *left_out, *self._rules.notes(), *self._cautions]
 
 
 def _as_array(cells: Cells) -> NDArray[Any]:
