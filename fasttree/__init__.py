@@ -1,1 +1,88 @@
 """The fastest exact decision tree, inside an honest test harness."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+if _TYPE_CHECKING:
+    from fasttree import classic, export, plot, reference, report
+    from fasttree.data.reading import Table, read_table
+    from fasttree.export import explain
+    from fasttree.harness import (
+        AlgorithmError,
+        Bootstrap,
+        Comparison,
+        Difference,
+        Evaluation,
+        EvaluationWarning,
+        HoldOut,
+        KFold,
+        LeaveOneOut,
+        Metric,
+        TimeSplit,
+        compare,
+        evaluate,
+    )
+    from fasttree.models import (
+        DecisionTreeClassifier,
+        DecisionTreeRegressor,
+        ZeroRuleClassifier,
+        ZeroRuleRegressor,
+        load_model,
+        save_model,
+    )
+
+__version__ = "0.1.0"
+__all__ = [
+    "AlgorithmError",
+    "Bootstrap",
+    "Comparison",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "Difference",
+    "Evaluation",
+    "EvaluationWarning",
+    "HoldOut",
+    "KFold",
+    "LeaveOneOut",
+    "Metric",
+    "Table",
+    "TimeSplit",
+    "ZeroRuleClassifier",
+    "ZeroRuleRegressor",
+    "classic",
+    "compare",
+    "evaluate",
+    "explain",
+    "export",
+    "load_model",
+    "plot",
+    "read_table",
+    "reference",
+    "report",
+    "save_model",
+]
+
+# Each name is imported when it is first used, so that a program loads only what it needs.
+_MODULES = ("classic", "export", "plot", "reference", "report")
+_HOMES = {
+    "data.reading": "Table read_table",
+    "export": "explain",
+    "harness": "AlgorithmError Bootstrap Comparison Difference Evaluation EvaluationWarning "
+    "HoldOut KFold LeaveOneOut Metric TimeSplit compare evaluate",
+    "models": "DecisionTreeClassifier DecisionTreeRegressor ZeroRuleClassifier ZeroRuleRegressor "
+    "load_model save_model",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _MODULES:
+        return _import_module(f"fasttree.{name}")
+    for home, names in _HOMES.items():
+        if name in names.split():
+            globals()[name] = found = getattr(_import_module(f"fasttree.{home}"), name)
+            return found
+    raise AttributeError(f"module 'fasttree' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

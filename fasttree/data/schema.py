@@ -1,7 +1,11 @@
 """What a model knows about each of its columns."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 Kind = Literal["numeric", "categorical", "date"]
 Level = str | int | float | bool
@@ -18,3 +22,30 @@ class Column:
     name: str | int
     kind: Kind = "numeric"
     levels: tuple[Level, ...] = ()  # sorted; empty unless the column is categorical
+
+
+class Columns(tuple[Column, ...]):
+    """A table's columns, with what each fit and prediction asks of them worked out once."""
+
+    @cached_property
+    def all_numeric(self) -> bool:
+        return all(column.kind == "numeric" for column in self)
+
+    @cached_property
+    def n_levels(self) -> NDArray[np.int32]:
+        return np.array([len(column.levels) for column in self], np.int32)
+
+    @cached_property
+    def levels(self) -> dict[int, tuple[Level, ...]]:
+        """The levels of each column that has any, by its index."""
+        return {index: column.levels for index, column in enumerate(self) if column.levels}
+
+
+@lru_cache(maxsize=8)
+def unnamed_columns(count: int) -> Columns:
+    return Columns(Column(f"x{index}") for index in range(count))
+
+
+def level_order(level: Level) -> tuple[bool, Level]:
+    """The key that sorts levels: numbers first, then text by code point."""
+    return isinstance(level, str), level

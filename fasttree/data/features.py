@@ -1,0 +1,253 @@
+"""A table as the tree sees it: typed columns over blocks of numbers."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Literal, TypeGuard
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fasttree.data.containers import NamedColumns, open_table, read_vector
+from fasttree.data.schema import Column, Columns, unnamed_columns
+from fasttree.data.vectors import NOUNS, Vector, as_moments, readable
+
+_MOST_LISTED = 6
+
+
+class Features:
+    """`blocks` are 2-D numeric arrays that stand side by side; a missing level is -1 or NaN.
+
+    `named` is False where the columns came without names and are matched by position.
+    """
+
+    def __init__(
+        self, columns: Sequence[Column], blocks: Sequence[NDArray[Any]], named: bool = True
+    ) -> None:
+        self.columns = columns if isinstance(columns, Columns) else Columns(columns)
+        self.blocks = blocks
+        self.named = named
+
+    def __repr__(self) -> str:
+        return f"<Features: {self.n_rows:,} rows of {_listed([c.name for c in self.columns])}>"
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.blocks[0])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_rows, len(self.columns)
+
+    def __getitem__(self, rows: Any) -> "Features":
+        """Some rows: a slice, indexes or a mask."""
+        if isinstance(rows, tuple) and len(rows) == 2 and rows[1] in (..., slice(None)):
+            rows = rows[0]
+        if isinstance(rows, tuple | str | Integral):
+            raise TypeError("choose rows by a slice, a list or a mask; np.asarray(X) has the cells")
+        return self.take(rows)
+
+    def take(self, rows: Any, axis: Literal[0] = 0) -> "Features":
+        return Features(self.columns, [block[rows] for block in self.blocks], self.named)
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return iter(np.asarray(self))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        """The cells, as objects if any are levels or dates. A numeric `dtype` gives `column`s."""
+        if copy is False:
+            raise ValueError("the columns cannot be joined without a copy")
+        if dtype is None:
+            dtype = np.float64 if self.columns.all_numeric else object
+        array = np.empty(self.shape, dtype, order="F")
+        for index in range(len(self.columns)):
+            array[:, index] = self._values(index) if array.dtype == object else self.column(index)
+        return array
+
+    def column(self, index: int) -> NDArray[np.float64]:
+        """The numbers that the tree sees in a column, with NaN for each gap."""
+        numbers = self._cells[index].astype(np.float64)
+        if self.columns[index].kind == "categorical":
+            numbers[numbers < 0] = np.nan
+        return numbers
+
+    def _values(self, index: int) -> NDArray[Any]:
+        vector = self._vector(index)
+        if vector.kind == "categorical":
+            return np.array([*vector.levels, None], object)[vector.cells]
+        return as_moments(vector.cells).astype(object) if vector.kind == "date" else vector.cells
+
+    def _vector(self, index: int) -> Vector:
+        column, cells = self.columns[index], self._cells[index]
+        if column.kind == "categorical" and cells.dtype.kind == "f":
+            cells = np.nan_to_num(cells, nan=-1).astype(np.int32)
+        return Vector(cells, column.kind, column.levels)
+
+    @cached_property
+    def _cells(self) -> list[NDArray[Any]]:
+        return [cells for block in self.blocks for cells in block.T]
+
+
+def to_features(
+    X: Any, categorical_features: Any = "auto", max_levels: float = math.inf
+) -> Features:
+    """Types the columns of a table to learn from. Numbers stay where they lie."""
+    table = X if isinstance(X, Features) else open_table(X)
+    shape = _shape(table)
+    if not shape[1]:
+        raise ValueError(
+            f"X has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+    is_auto = categorical_features is None or (
+        isinstance(categorical_features, str) and categorical_features == "auto"
+    )
+    if is_auto and _is_numeric_array(table):
+        features = Features(unnamed_columns(shape[1]), [readable(table)], named=False)
+    elif is_auto and isinstance(table, Features) and table.columns.n_levels.max() <= max_levels:
+        features = table
+    else:
+        names, named = _names(table)
+        chosen = set() if is_auto else _chosen(categorical_features, names, named)
+        columns, cells = [], []
+        for index, name in enumerate(names):
+            vector = _read(table, index, name, as_levels=index in chosen)
+            if len(vector.levels) > max_levels:
+                raise ValueError(
+                    f"column {name!r} has {len(vector.levels):,} levels, and the limit is "
+                    f"{max_levels:,}; leave it out if it is an id, or group its rare levels"
+                )
+            vector = vector.sorted() if vector.levels else vector
+            columns.append(Column(name, vector.kind, tuple(vector.levels)))
+            cells.append(vector.cells)
+        features = _side_by_side(columns, cells, named)
+    if not features.n_rows:
+        raise ValueError("X has no rows")
+    return features
+
+
+def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the model") -> Features:
+    """`X` in the columns that a model was fitted on: by name if both have names, else in order.
+
+    Other columns are passed over, and a level that the model never saw becomes missing.
+    """
+    if isinstance(X, Features) and X.columns == columns:
+        return X
+    table = X if isinstance(X, Features) else open_table(X)
+    names, has_names = _names(table)
+    places: Sequence[int] = range(len(columns))
+    if named and has_names:
+        place_of = {name: place for place, name in enumerate(names)}
+        if absent := [column.name for column in columns if column.name not in place_of]:
+            raise ValueError(
+                f"X lacks {_listed(absent)}, which {owner} was fitted on; it has {_listed(names)}"
+            )
+        places = [place_of[column.name] for column in columns]
+    elif len(names) != len(columns):
+        raise ValueError(
+            f"X has {len(names)} features, but {owner} is expecting {len(columns)} features as "
+            "input: it needs the columns that it was fitted on"
+        )
+    if columns.all_numeric and _is_numeric_array(table):
+        return Features(columns, [readable(table)], named)
+    cells = [
+        _as_fitted(_read(table, place, column.name, column.kind == "categorical"), column)
+        for place, column in zip(places, columns, strict=True)
+    ]
+    return _side_by_side(columns, cells, named)
+
+
+def _is_numeric_array(table: Any) -> TypeGuard[NDArray[Any]]:
+    return type(table) is np.ndarray and table.dtype.kind in "biuf"
+
+
+def _shape(table: Features | NamedColumns | NDArray[Any]) -> tuple[int, ...]:
+    return (0, len(table.names)) if isinstance(table, NamedColumns) else table.shape
+
+
+def _names(table: Features | NamedColumns | NDArray[Any]) -> tuple[Sequence[str | int], bool]:
+    """The columns' names, and whether they are the table's own."""
+    if isinstance(table, NamedColumns):
+        return table.names, True
+    if isinstance(table, Features):
+        return [column.name for column in table.columns], table.named
+    return [column.name for column in unnamed_columns(table.shape[1])], False
+
+
+def _read(
+    table: Features | NamedColumns | NDArray[Any], index: int, name: str | int, as_levels: bool
+) -> Vector:
+    if isinstance(table, Features):
+        vector = table._vector(index)
+    else:
+        values = table.columns[index] if isinstance(table, NamedColumns) else table[:, index]
+        vector = read_vector(values, f"column {name!r}", as_levels=as_levels)
+    return vector.as_categorical() if as_levels else vector
+
+
+def _as_fitted(vector: Vector, column: Column) -> NDArray[Any]:
+    if column.kind == "categorical":
+        has, needs = (
+            {"text" if isinstance(level, str) else "numbers" for level in levels}
+            for levels in (vector.levels, column.levels)
+        )
+        if has & needs or not needs or vector.gaps().all():
+            return vector.codes_among(column.levels)
+    elif vector.kind == column.kind:
+        return vector.cells
+    elif vector.gaps().all():
+        return np.full(len(vector.cells), np.nan, np.float32)
+    else:
+        has = {"categories" if vector.kind == "categorical" else NOUNS[vector.kind]}
+        needs = {NOUNS[column.kind]}
+    example = f" such as {vector.levels[0]!r:.40}" if vector.levels else ""
+    raise ValueError(
+        f"column {column.name!r} holds {min(has)}{example}, but held {min(needs)} in training"
+    )
+
+
+def _side_by_side(columns: Sequence[Column], cells: list[NDArray[Any]], named: bool) -> Features:
+    for column, values in zip(columns, cells, strict=True):
+        if len(values) != len(cells[0]):
+            raise ValueError(
+                f"the columns of X differ in length: {columns[0].name!r} has {len(cells[0]):,} "
+                f"values, and {column.name!r} has {len(values):,}"
+            )
+    return Features(columns, [values[:, np.newaxis] for values in cells], named)
+
+
+def _chosen(wanted: Any, names: Sequence[str | int], named: bool) -> set[int]:
+    """The indexes of the columns that `categorical_features` means."""
+    if isinstance(wanted, str) or not np.iterable(wanted):
+        raise ValueError(
+            "categorical_features must be 'auto', or a list of names, indexes or booleans, "
+            f"not {wanted!r}"
+        )
+    wanted = list(wanted)
+    if wanted and all(isinstance(one, bool | np.bool_) for one in wanted):
+        if len(wanted) != len(names):
+            raise ValueError(
+                f"categorical_features has {len(wanted)} booleans, but X has {len(names)} columns"
+            )
+        return {index for index, is_wanted in enumerate(wanted) if is_wanted}
+    chosen = set()
+    for one in wanted:
+        if isinstance(one, Integral) and 0 <= int(one) < len(names):
+            chosen.add(int(one))
+        elif isinstance(one, str) and one in names:
+            chosen.add(names.index(one))
+        else:
+            known = f"are {_listed(names)}" if named else "have no names"
+            raise ValueError(
+                f"categorical_features has {one!r}, which is neither the name of a column nor an "
+                f"index from 0 to {len(names) - 1}; the columns of X {known}"
+            )
+    return chosen
+
+
+def _listed(names: Sequence[str | int]) -> str:
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return (", ".join(map(repr, names[:_MOST_LISTED])) or "no columns") + more

@@ -1,0 +1,207 @@
+"""One column of cells, whatever held it: numbers, dates, or codes into a list of levels."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.coding import factorize, recode
+from fasttree.data.schema import Kind, Level, level_order
+
+# The engine reads arrays of these types where they lie.
+READABLE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
+NOUNS = {"numeric": "numbers", "categorical": "text", "date": "dates"}
+
+_PLAIN_NUMBERS = {float, int, bool, type(None)}
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_MICROSECOND = dt.timedelta(microseconds=1)
+_NAT = np.iinfo(np.int64).min
+
+
+@dataclass(frozen=True, eq=False)
+class Vector:
+    """Categorical cells index `levels`, which are distinct, in any order; -1 is missing."""
+
+    cells: NDArray[Any]
+    kind: Kind = "numeric"
+    levels: Sequence[Level] = ()
+
+    def gaps(self) -> NDArray[np.bool_]:
+        return self.cells < 0 if self.kind == "categorical" else np.isnan(self.cells)
+
+    def as_categorical(self) -> "Vector":
+        if self.kind == "categorical":
+            return self
+        distinct, codes = factorize(self.cells)
+        if self.kind == "date":
+            distinct = as_moments(distinct)
+        return of_levels(distinct.tolist(), codes)
+
+    def sorted(self) -> "Vector":
+        """The same cells, with the levels in order."""
+        levels = sorted(self.levels, key=level_order)
+        return Vector(self.codes_among(levels), "categorical", levels)
+
+    def codes_among(self, levels: Sequence[Level]) -> NDArray[np.integer]:
+        """Each cell's index in another list of levels, or -1."""
+        if list(levels) == list(self.levels):
+            return self.cells
+        index = {level: code for code, level in enumerate(levels)}
+        return recode(self.cells, [index.get(level, -1) for level in self.levels])
+
+
+def of_array(array: NDArray[Any], what: str, *, as_levels: bool = False) -> Vector:
+    """Reads a 1-D array, which errors call `what`. With `as_levels`, text and numbers may mix."""
+    if isinstance(array, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(array), np.array(None), array.data)
+    kind = array.dtype.kind
+    if kind in "biuf":
+        return Vector(readable(array))
+    if kind == "M":
+        return Vector(_microseconds(array), "date")
+    if kind == "m":
+        return Vector(array / np.timedelta64(1, "s"))
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: {what} holds complex numbers")
+    if kind in "US":
+        distinct, codes = factorize(array)
+        return of_levels(distinct.tolist(), codes)
+    return _of_objects(array.astype(object, copy=False), what, as_levels)
+
+
+def of_levels(values: Sequence[Any], codes: NDArray[np.integer]) -> Vector:
+    """Codes into values of any type, of which some may be missing or spell the same level."""
+    if set(map(type, values)) <= {str}:
+        return Vector(codes, "categorical", values)
+    index: dict[Level, int] = {}
+    merged = [
+        -1 if _is_missing(value) else index.setdefault(_as_level(value), len(index))
+        for value in values
+    ]
+    if len(index) < len(values):
+        codes = recode(codes, merged)
+    return Vector(codes, "categorical", list(index))
+
+
+def readable(numbers: NDArray[Any]) -> NDArray[Any]:
+    """The array itself, unless it has half or extended precision or a foreign byte order."""
+    dtype = numbers.dtype
+    if dtype in READABLE:
+        return numbers
+    if dtype.kind == "f":
+        return numbers.astype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    return numbers.astype(dtype.newbyteorder("="))
+
+
+def as_moments(microseconds: NDArray[Any]) -> NDArray[np.datetime64]:
+    return np.where(np.isnan(microseconds), _NAT, microseconds).astype(np.int64).view("M8[us]")
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """Lists as an array, in which numbers and NaN stay what they are beside text."""
+    if not isinstance(values, list | tuple):
+        return np.asanyarray(values)
+    if values and not isinstance(values[0], str):
+        try:
+            array = np.asarray(values)
+        except ValueError:  # ragged: the caller says so
+            pass
+        else:
+            if array.dtype.kind not in "US":
+                return array
+    return np.array(values, dtype=object)
+
+
+def _microseconds(moments: NDArray[np.datetime64]) -> NDArray[Any]:
+    whole = moments.astype("M8[us]", copy=False).view(np.int64)
+    return np.where(whole == _NAT, np.nan, whole) if whole.min(initial=0) == _NAT else whole
+
+
+def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vector:
+    if not as_levels and not any(isinstance(cell, str) for cell in cells[:1]):
+        if set(map(type, cells)) <= _PLAIN_NUMBERS:
+            return Vector(_as_floats(cells, what))
+    try:
+        distinct, codes = factorize(cells)
+    except TypeError:  # unhashable: name the cell
+        for cell in cells:
+            _kind_of(cell, what)
+        raise
+    values = distinct.tolist()
+    if set(map(type, values)) == {str}:
+        return of_levels(values, codes)
+    examples = {_kind_of(value, what): value for value in values[::-1] if not _is_missing(value)}
+    if as_levels or set(examples) == {"categorical"}:
+        return of_levels(values, codes)
+    if len(examples) > 1:
+        mixed = " and ".join(f"{NOUNS[kind]} ({one!r:.40})" for kind, one in examples.items())
+        raise ValueError(f"{what} mixes {mixed}; give its cells one type, and None for a gap")
+    numbers = _as_floats([_as_number(value) for value in values], what)
+    return Vector(numbers.take(codes), next(iter(examples), "numeric"))
+
+
+def _as_floats(numbers: Any, what: str) -> NDArray[np.float64]:
+    try:
+        return np.asarray(numbers, np.float64)
+    except OverflowError:
+        raise ValueError(f"{what} holds a number that is too large for a float") from None
+
+
+def _is_missing(value: Any) -> bool:
+    """None, and whatever does not equal itself: NaN, NaT and pandas' NA."""
+    return value is None or (value == value) is not True and (value == value) is not np.True_
+
+
+def _kind_of(value: Any, what: str) -> Kind:
+    if isinstance(value, str | bytes):
+        return "categorical"
+    if isinstance(value, dt.date | np.datetime64):
+        return "date"
+    if isinstance(value, Real | Decimal | np.bool_ | dt.time | dt.timedelta | None):
+        return "numeric"
+    raise TypeError(
+        f"{what} holds a value of type {type(value).__name__}, but each cell of this argument "
+        "must be a string, a number, a boolean or a date"
+    )
+
+
+def _as_number(value: Any) -> Any:
+    """A date counts microseconds, a duration seconds, and a time of day hours."""
+    if _is_missing(value):
+        return None
+    if isinstance(value, np.datetime64):
+        return value.astype("M8[us]").astype(np.int64)
+    if isinstance(value, dt.datetime):
+        return (value.replace(tzinfo=value.tzinfo or dt.UTC) - _EPOCH) // _MICROSECOND
+    if isinstance(value, dt.date):
+        return (value - _EPOCH.date()) // _MICROSECOND
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        return np.timedelta64(value) / np.timedelta64(1, "s")
+    if isinstance(value, dt.time):
+        return value.hour + value.minute / 60 + (value.second + value.microsecond / 1e6) / 3600
+    return value
+
+
+def _as_level(value: Any) -> Level:
+    """A plain Python value, the same whichever library held it."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, dt.date | np.datetime64):
+        return str(np.datetime_as_string(np.datetime64(int(_as_number(value)), "us"), "auto"))
+    if isinstance(value, dt.time | dt.timedelta | np.timedelta64):
+        value = _as_number(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real | Decimal):
+        number = float(value)
+        return int(number) if number.is_integer() and abs(number) < 2**63 else number
+    return str(value)

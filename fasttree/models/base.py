@@ -1,0 +1,217 @@
+"""What all models share: from a user's table to a fitted `Tree`, and from that to predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.features import Features, conform, to_features
+from fasttree.data.schema import Columns
+from fasttree.data.targets import check_weights, encode_labels, name_of, to_numbers
+from fasttree.data.vectors import READABLE
+from fasttree.models.capacity import check_classes, check_shape
+from fasttree.models.protocol import Estimator
+from fasttree.models.tuning import InnerSplits, PruningCurve
+from fasttree.tree.flat import Tree
+from fasttree.tree.training import TrainingTable
+
+Blocks = Sequence[NDArray[Any]]
+Rows = NDArray[np.integer]
+Floats = NDArray[np.float64]
+
+
+@dataclass(eq=False)
+class Prepared:
+    """Checked training data. Any number of fits on its rows may share it, in any threads."""
+
+    features: Features
+    table: TrainingTable
+    target: NDArray[Any]  # indexes into `classes`, or numbers where that is None
+    classes: NDArray[Any] | None
+    weights: Floats | None
+    target_name: str | None
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+
+class Model(Estimator):
+    tree_: Tree
+    columns_: Columns
+    target_name_: str | None
+    pruning_curve_: PruningCurve | None
+    _named: bool  # whether the columns' names are the user's
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learns from the rows of `X` and their targets `y`. A row of weight 0 is absent."""
+        return self._fit_rows(self._prepare(X, y, sample_weight))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "tree_" in vars(self)
+
+    @property
+    def n_features_in_(self) -> int:
+        self._check_fitted()
+        return len(self.columns_)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """As in scikit-learn, it exists only if each column had a name, and that was text."""
+        self._check_fitted()
+        names = [column.name for column in self.columns_]
+        if not (self._named and all(isinstance(name, str) for name in names)):
+            raise AttributeError("this model was fitted on columns without names")
+        return np.array(names, object)
+
+    # The harness calls `_prepare` once, then `_fit_rows` and `_predict_rows` for each split.
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
+        check_shape(X)
+        features = self._features(X)
+        if self._task == "classification":
+            classes, target = labels = encode_labels(y)
+            check_classes(labels)
+        else:
+            classes, target = None, to_numbers(y)
+        n_rows = features.n_rows
+        if len(target) != n_rows:
+            raise ValueError(f"X has {n_rows:,} rows, but y has {len(target):,}")
+        weights = None if sample_weight is None else check_weights(sample_weight, n_rows)
+        return Prepared(features, self._table(features), target, classes, weights, name_of(y))
+
+    def _fit_rows(
+        self, prepared: Prepared, rows: Rows | None = None, inner_splits: InnerSplits | None = None
+    ) -> Self:
+        """Fits on some rows, which may repeat. The model knows the classes of all rows."""
+        self.tree_, self.pruning_curve_ = self._learn(prepared, rows, inner_splits)
+        self.columns_, self._named = prepared.features.columns, prepared.features.named
+        self.target_name_ = prepared.target_name
+        if prepared.classes is not None:
+            self.classes_ = prepared.classes
+        return self
+
+    def _predict_rows(self, prepared: Prepared, rows: Rows) -> NDArray[Any]:
+        """Predictions in the form of `prepared.target`."""
+        return self._targets_at(self._leaves(prepared.features.blocks, rows))
+
+    def _conform(self, X: Any) -> Features:
+        self._check_fitted()
+        check_shape(X)
+        return conform(X, self.columns_, self._named, type(self).__name__)
+
+    def _leaves_of(self, X: Any) -> NDArray[np.intp]:
+        columns = vars(self).get("columns_")
+        if (  # a plain matrix needs no reading, which would take longer than one row's prediction
+            type(X) is np.ndarray
+            and columns
+            and columns.all_numeric
+            and X.shape[1:] == (len(columns),)
+            and X.dtype in READABLE
+        ):
+            return self._leaves((X,), None)
+        return self._leaves(self._conform(X).blocks, None)
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise self._not_fitted()
+
+    def _features(self, X: Any) -> Features:
+        return to_features(X)
+
+    def _table(self, features: Features) -> TrainingTable:
+        return TrainingTable(features.blocks, features.columns.n_levels)
+
+    def _learn(
+        self, prepared: Prepared, rows: Rows | None, inner_splits: InnerSplits | None
+    ) -> tuple[Tree, PruningCurve | None]:
+        raise NotImplementedError
+
+    def _leaves(self, blocks: Blocks, rows: Rows | None) -> NDArray[np.intp]:
+        raise NotImplementedError
+
+    def _targets_at(self, leaves: NDArray[np.intp]) -> NDArray[Any]:
+        raise NotImplementedError
+
+
+class Classifier(Model):
+    _task = "classification"
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's class."""
+        codes = self._targets_at(self._leaves_of(X))
+        return self.classes_.take(codes)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """For each row, each class's share of its leaf's weight, in the order of `classes_`."""
+        return self._shares_at(self._leaves_of(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The natural logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows' weight that is predicted right."""
+        predicted = self._targets_at(self._leaves_of(X))
+        labels, codes = encode_labels(y)
+        weights = _scoring_weights(len(predicted), len(codes), sample_weight)
+        known = {label: code for code, label in enumerate(self.classes_.tolist())}
+        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
+            raise ValueError(
+                f"y has labels such as {labels.tolist()[0]!r}, but the model's classes are "
+                f"such as {next(iter(known))!r}"
+            )
+        actual = np.array([known.get(label, -1) for label in labels.tolist()]).take(codes)
+        return float(np.average(actual == predicted, weights=weights))
+
+    @property
+    def n_classes_(self) -> int:
+        self._check_fitted()
+        return len(self.classes_)
+
+    def _predict_proba_rows(self, prepared: Prepared, rows: Rows) -> Floats:
+        return self._shares_at(self._leaves(prepared.features.blocks, rows))
+
+    def _targets_at(self, leaves: NDArray[np.intp]) -> NDArray[np.intp]:
+        return self.tree_.heaviest_class.take(leaves)
+
+    def _shares_at(self, leaves: NDArray[np.intp]) -> Floats:
+        return self.tree_.value[:, 0].take(leaves, axis=0)
+
+
+class Regressor(Model):
+    _task = "regression"
+
+    def predict(self, X: Any) -> Floats:
+        """For each row, the mean target of its leaf."""
+        return self._targets_at(self._leaves_of(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R². Where `y` is constant, it is 1 for a perfect fit and otherwise 0."""
+        predicted, actual = self.predict(X), to_numbers(y)
+        weights = _scoring_weights(len(predicted), len(actual), sample_weight)
+        if weights is not None:
+            predicted, actual, weights = (a[weights > 0] for a in (predicted, actual, weights))
+        if actual.min() == actual.max():
+            return float((predicted == actual).all())
+        exponent = np.frexp(np.abs(actual).max())[1]  # an exact scaling keeps the squares in range
+        actual, predicted = np.ldexp(actual, -exponent), np.ldexp(predicted, -exponent)
+        spread = np.average((actual - np.average(actual, weights=weights)) ** 2, weights=weights)
+        return float(1 - np.average((actual - predicted) ** 2, weights=weights) / spread)
+
+    def _targets_at(self, leaves: NDArray[np.intp]) -> Floats:
+        return self.tree_.value.take(leaves)
+
+
+def _scoring_weights(n_rows: int, n_targets: int, sample_weight: Any) -> Floats | None:
+    if n_rows != n_targets:
+        raise ValueError(f"X has {n_rows:,} rows, but y has {n_targets:,}")
+    if not n_rows:
+        raise ValueError("X has no rows")
+    if sample_weight is None:
+        return None
+    weights = check_weights(sample_weight, n_rows)
+    return weights / weights.max()

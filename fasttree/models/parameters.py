@@ -1,0 +1,129 @@
+"""Checking a tree's arguments, and turning them into what the engine takes."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.wording import listed
+from fasttree.tree.limits import MAX_ROWS, Limits
+
+Floats = NDArray[np.float64]
+
+_CRITERIA = {
+    "classification": {"entropy": "entropy", "gini": "gini", "log_loss": "entropy"},
+    "regression": {"squared_error": "squared_error"},
+}
+
+
+def check(model: Any) -> None:
+    """Raises ValueError for the first argument that is out of range."""
+
+    def require(name: str, is_valid: Any, wanted: str) -> None:
+        if not is_valid:
+            raise ValueError(f"{name} must be {wanted}, not {getattr(model, name)!r}")
+
+    criteria = _CRITERIA[model._task]
+    if not (isinstance(model.criterion, str) and model.criterion in criteria):
+        require("criterion", False, " or ".join(map(repr, criteria)))
+    depth, leaves = model.max_depth, model.max_leaf_nodes
+    require("max_depth", depth is None or _is_whole(depth, 1), "None or a whole number from 1")
+    require(
+        "max_leaf_nodes", leaves is None or _is_whole(leaves, 2), "None or a whole number from 2"
+    )
+    split, leaf = model.min_samples_split, model.min_samples_leaf
+    require(
+        "min_samples_split",
+        _is_whole(split, 2) or (_is_float(split) and 0 < split <= 1),
+        "a whole number from 2, or a share of the rows in (0, 1]",
+    )
+    require(
+        "min_samples_leaf",
+        _is_whole(leaf, 1) or (_is_float(leaf) and 0 < leaf < 1),
+        "a whole number from 1, or a share of the rows in (0, 1)",
+    )
+    require("min_impurity_decrease", _is_amount(model.min_impurity_decrease), "a number from 0")
+    require("ccp_alpha", _is_amount(model.ccp_alpha), "a number from 0")
+    prune, jobs, seed = model.prune, model.n_jobs, model.random_state
+    require(
+        "prune",
+        prune is None or (isinstance(prune, str) and prune in ("cv", "1se")),
+        "None, 'cv' or '1se'",
+    )
+    if prune and model.ccp_alpha:
+        raise ValueError("prune and ccp_alpha exclude each other: each chooses the tree's size")
+    require("merge_leaves", isinstance(model.merge_leaves, bool | np.bool_), "True or False")
+    require(
+        "n_jobs",
+        jobs is None or (_is_whole(jobs, -math.inf) and jobs != 0),
+        "None or a whole number other than 0",
+    )
+    require(
+        "random_state",
+        _is_whole(seed, 0)
+        or seed is None
+        or isinstance(seed, np.random.RandomState | np.random.Generator),
+        "a whole number from 0, None or a NumPy random generator",
+    )
+    weights = getattr(model, "class_weight", None)
+    if isinstance(weights, Mapping):
+        require("class_weight", all(map(_is_amount, weights.values())), "finite and not negative")
+    elif weights is not None:
+        is_balanced = isinstance(weights, str) and weights == "balanced"
+        require("class_weight", is_balanced, "None, 'balanced' or a dict of each class's weight")
+
+
+def criterion_of(model: Any) -> str:
+    return _CRITERIA[model._task][model.criterion]
+
+
+def limits_of(model: Any, n_rows: int) -> Limits:
+    """A size given as a share counts among `n_rows`. No limit needs more than 32 bits."""
+
+    def rows(size: Any) -> int:
+        return math.ceil(size * n_rows) if _is_float(size) else min(int(size), MAX_ROWS)
+
+    depth, leaves = model.max_depth, model.max_leaf_nodes
+    return Limits(
+        depth and min(int(depth), MAX_ROWS),
+        max(2, rows(model.min_samples_split)),
+        rows(model.min_samples_leaf),
+        float(model.min_impurity_decrease),
+        leaves and min(int(leaves), MAX_ROWS),
+    )
+
+
+def seed_of(random_state: Any) -> int:
+    if _is_whole(random_state, 0):
+        return int(random_state)
+    return int.from_bytes((random_state or np.random.default_rng()).bytes(8))
+
+
+def weigh_classes(class_weight: Any, classes: NDArray[Any], totals: Floats) -> Floats:
+    """Each class's factor on its rows' weights, which add up to `totals`."""
+    if isinstance(class_weight, str):
+        is_present = totals > 0
+        share = totals.sum() / np.count_nonzero(is_present)
+        return np.divide(share, totals, out=np.zeros(len(totals)), where=is_present)
+    labels = classes.tolist()
+    # A class may be absent from a fold; but beside a class with no weight, the key is a slip.
+    if (unknown := class_weight.keys() - labels) and labels - class_weight.keys():
+        raise ValueError(
+            f"class_weight has {min(map(repr, unknown))}, which is not one of the classes, "
+            f"{listed(labels)}"
+        )
+    return np.array([class_weight.get(label, 1) for label in labels], np.float64)
+
+
+def _is_whole(value: Any, least: float) -> bool:
+    return (type(value) is int or isinstance(value, np.integer)) and bool(value >= least)
+
+
+def _is_float(value: Any) -> bool:
+    return isinstance(value, (float, np.floating))
+
+
+def _is_amount(value: Any) -> bool:
+    return (_is_float(value) or _is_whole(value, 0)) and 0 <= value < 2**1023

@@ -1,0 +1,64 @@
+"""scikit-learn's conventions, kept without importing it."""
+
+import inspect
+import sys
+from functools import cache
+from typing import Any, ClassVar, Self
+
+from fasttree.data.targets import Task
+
+
+class NotFittedError(ValueError, AttributeError):
+    """A model was used before `fit`."""
+
+
+class Estimator:
+    """The arguments of `__init__` are kept as given, and checked by `fit`."""
+
+    _task: ClassVar[Task]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments by name. None of them is an estimator, so `deep` changes nothing."""
+        return {name: getattr(self, name) for name in _defaults(type(self))}
+
+    def set_params(self, **params: Any) -> Self:
+        """Changes arguments, for the next `fit`."""
+        known = _defaults(type(self))
+        for name in params.keys() - known.keys():
+            raise ValueError(
+                f"{type(self).__name__} has no parameter {name!r}; "
+                f"it has {', '.join(known) or 'none'}"
+            )
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = _defaults(type(self))
+        changed = [
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(defaults[name])
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
+
+        is_classifier = self._task == "classification"
+        return Tags(
+            estimator_type="classifier" if is_classifier else "regressor",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags() if is_classifier else None,
+            regressor_tags=None if is_classifier else RegressorTags(),
+            input_tags=InputTags(allow_nan=True),
+        )
+
+    def _not_fitted(self) -> Exception:
+        """scikit-learn's own error if it is loaded: only then can a caller be catching that."""
+        error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
+        return error(f"this {type(self).__name__} is not fitted yet: call fit first")
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    return {name: given.default for name, given in inspect.signature(kind).parameters.items()}

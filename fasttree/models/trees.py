@@ -1,0 +1,229 @@
+"""The decision trees."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._display import html_of
+from fasttree.data.features import Features, to_features
+from fasttree.models import parameters
+from fasttree.models.base import Blocks, Classifier, Floats, Model, Prepared, Regressor, Rows
+from fasttree.models.tuning import InnerSplits, PruningCurve, tune
+from fasttree.tree import pruning
+from fasttree.tree.flat import LEAF, Tree
+from fasttree.tree.growth import grow
+from fasttree.tree.limits import MAX_LEVELS
+from fasttree.tree.threads import thread_count
+
+_CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the table
+
+
+class PruningPath(dict[str, Floats]):
+    """The prices at which the tree shrinks, and its leaves' mean impurity from each on."""
+
+    @property
+    def ccp_alphas(self) -> Floats:
+        return self["ccp_alphas"]
+
+    @property
+    def impurities(self) -> Floats:
+        return self["impurities"]
+
+
+class DecisionTree(Model):
+    # The reference estimators replace these two.
+    _grow = staticmethod(grow)
+    _apply = staticmethod(Tree.apply)
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        min_impurity_decrease: float = 0.0,
+        max_leaf_nodes: int | None = None,
+        categorical_features: Any = "auto",
+        ccp_alpha: float = 0.0,
+        prune: str | None = None,
+        merge_leaves: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_impurity_decrease = min_impurity_decrease
+        self.max_leaf_nodes = max_leaf_nodes
+        self.categorical_features = categorical_features
+        self.ccp_alpha = ccp_alpha
+        self.prune = prune
+        self.merge_leaves = merge_leaves
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """The leaf that each row reaches, as an index into the arrays of `tree_`."""
+        return self._leaves_of(X)
+
+    def get_depth(self) -> int:
+        """The most splits from the root to a leaf."""
+        self._check_fitted()
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        self._check_fitted()
+        return self.tree_.n_leaves
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the impurity that the splits remove; all 0 if they remove none."""
+        self._check_fitted()
+        tree = self.tree_
+        splits = tree.children_left != LEAF
+        gains = pruning.impurity_gains(tree)[splits]
+        sums = np.bincount(tree.feature[splits], gains, len(self.columns_))
+        return sums / (sums.sum() or 1.0)
+
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> PruningPath:
+        """The values of `ccp_alpha` at which the tree changes. This model is left as it is."""
+        unpruned = {"ccp_alpha": 0.0, "prune": None, "merge_leaves": False}
+        full = type(self)(**self.get_params() | unpruned).fit(X, y, sample_weight)
+        alphas, impurities = pruning.pruning_path(full.tree_)
+        return PruningPath(ccp_alphas=alphas, impurities=impurities)
+
+    def _repr_html_(self) -> str | None:
+        return html_of(self)
+
+    def _features(self, X: Any) -> Features:
+        parameters.check(self)
+        return to_features(X, self.categorical_features, MAX_LEVELS)
+
+    def _learn(
+        self, prepared: Prepared, rows: Rows | None, inner_splits: InnerSplits | None
+    ) -> tuple[Tree, PruningCurve | None]:
+        table, weights = prepared.table, self._weights(prepared, rows)
+        n_rows = table.n_rows if rows is None else len(rows)
+        if weights is not None:
+            n_rows = np.count_nonzero(weights if rows is None else weights[rows])
+        if not n_rows:
+            raise ValueError("the weight of every training row is zero")
+        limits = parameters.limits_of(self, n_rows)
+        n_threads = thread_count(self.n_jobs, n_rows * table.n_columns)
+
+        def grow_rows(rows: Rows | None, n_threads: int) -> Tree:
+            return self._grow(
+                table,
+                prepared.target,
+                criterion=parameters.criterion_of(self),
+                n_classes=prepared.n_classes,
+                limits=limits,
+                weights=weights,
+                rows=rows,
+                n_threads=n_threads,
+            )
+
+        if self.prune:
+            tree, curve = tune(
+                grow_rows,
+                lambda tree, rows: self._apply(tree, table.blocks, rows),
+                prepared.target,
+                weights,
+                rows,
+                is_classifier=prepared.classes is not None,
+                rule=self.prune,
+                seed=parameters.seed_of(self.random_state),
+                inner_splits=inner_splits,
+                n_threads=n_threads,
+            )
+        else:
+            tree, curve = pruning.prune_at(grow_rows(rows, n_threads), self.ccp_alpha), None
+        if self.merge_leaves and prepared.classes is not None:
+            tree = pruning.merge_leaves(tree)
+        if levels := prepared.features.columns.levels:
+            tree = replace(tree, levels=dict(levels))
+        return tree, curve
+
+    def _weights(self, prepared: Prepared, rows: Rows | None) -> Floats | None:
+        return prepared.weights
+
+    def _leaves(self, blocks: Blocks, rows: Rows | None) -> NDArray[np.intp]:
+        n_cells = len(blocks[0] if rows is None else rows) * _CELLS_PER_PREDICTION
+        return self._apply(self.tree_, blocks, rows, thread_count(self.n_jobs, n_cells))
+
+
+class DecisionTreeClassifier(DecisionTree, Classifier):
+    """The exact classification tree, on numbers, text, dates and gaps as they are.
+
+    - `criterion`: "entropy" or "gini".
+    - `max_depth`, `max_leaf_nodes`: limits on the size; None for no limit.
+    - `min_samples_split`, `min_samples_leaf`: the fewest rows, or a float for a share of them.
+    - `min_impurity_decrease`: the least gain that earns a split, times the node's share of weight.
+    - `class_weight`: a dict of each class's weight, or "balanced".
+    - `categorical_features`: names, indexes or a mask of further columns to take as categories.
+    - `ccp_alpha`: prunes at this price for each leaf.
+    - `prune`: "cv" or "1se" chooses the size by cross-validation, seeded by `random_state`.
+    - `merge_leaves`: joins sibling leaves that predict the same.
+    - `n_jobs`: threads; None uses all cores where the table is large.
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "entropy",
+        max_depth: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        min_impurity_decrease: float = 0.0,
+        max_leaf_nodes: int | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        categorical_features: Any = "auto",
+        ccp_alpha: float = 0.0,
+        prune: str | None = None,
+        merge_leaves: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(
+            criterion=criterion,
+            max_depth=max_depth,
+            min_samples_split=min_samples_split,
+            min_samples_leaf=min_samples_leaf,
+            min_impurity_decrease=min_impurity_decrease,
+            max_leaf_nodes=max_leaf_nodes,
+            categorical_features=categorical_features,
+            ccp_alpha=ccp_alpha,
+            prune=prune,
+            merge_leaves=merge_leaves,
+            n_jobs=n_jobs,
+            random_state=random_state,
+        )
+        self.class_weight = class_weight
+
+    def _weights(self, prepared: Prepared, rows: Rows | None) -> Floats | None:
+        codes, weights = prepared.target, prepared.weights
+        if self.class_weight is None or prepared.classes is None:
+            return weights
+        chosen = slice(None) if rows is None else rows
+        held = None if weights is None else weights[chosen]
+        totals = np.bincount(codes[chosen], held, prepared.n_classes).astype(np.float64)
+        with np.errstate(over="ignore", invalid="ignore"):
+            factors = parameters.weigh_classes(self.class_weight, prepared.classes, totals)
+            if not np.isfinite((factors * totals).sum()):
+                raise ValueError("with class_weight, the weights are more than a float can hold")
+        return factors.take(codes) if weights is None else factors.take(codes) * weights
+
+
+class DecisionTreeRegressor(DecisionTree, Regressor):
+    """The exact regression tree, on numbers, text, dates and gaps as they are.
+
+    The arguments are those of `DecisionTreeClassifier`, less `class_weight`; the `criterion` is
+    "squared_error".
+    """
