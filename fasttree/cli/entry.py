@@ -1,5 +1,6 @@
 """The group of commands, and how each kind of failure ends: one line, and an exit status."""
 
+import io
 import os
 import signal
 import sys
@@ -33,7 +34,8 @@ for _module in (evaluate, compare, fit, predict, show, export, plot):
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line, and exit with its status."""
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Unwinding removes temporary files and half-written drafts.
     earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:

@@ -119,7 +119,15 @@ class Experiment:
         table, path = self.table, self._flags["report"]
         notes = [*table.describe(), *table.notes]
         with busy("Drawing the report"):
-            write_report(path, result, model=model, X=table.X, title=self._title, notes=notes, rows=table.rows)
+            write_report(
+                path,
+                result,
+                model=model,
+                X=table.X,
+                title=self._title,
+                notes=notes,
+                rows=table.rows,
+            )
 
     def print_scores(self, result: Any, details: Callable[[], None] = lambda: None) -> None:
         """Print the JSON, or the scores, `details` and the times. The warnings come last."""

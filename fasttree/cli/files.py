@@ -26,7 +26,8 @@ def check_outputs(outputs: Iterable[str | None], *inputs: str) -> None:
         if os.path.isdir(path):
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), path)
         folder = os.path.dirname(real)
-        if not os.path.exists(path) and not os.access(folder, os.W_OK):
+        is_device = os.path.exists(path) and not os.path.isfile(path)
+        if not is_device and not os.access(folder, os.W_OK):
             code = errno.EACCES if os.path.isdir(folder) else errno.ENOENT
             raise OSError(code, os.strerror(code), path)
 

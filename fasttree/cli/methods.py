@@ -8,8 +8,8 @@ from fasttree.cli.reading import gathered
 
 # For each method, the flag that picks it and the flags that go with it. The first that fits wins.
 _COMPANIONS = {
-    "time": {"folds", "gap"},
-    "leave_one_out": set(),
+    "time": {"folds", "gap", "group"},
+    "leave_one_out": {"group"},
     "bootstrap": {"repeats", "group"},
     "test_size": {"repeats", "group"},
     "folds": {"repeats", "group"},
@@ -36,7 +36,9 @@ method_options = gathered(
         callback=_share_or_rows,
         help="Hold out this share, or this many rows, in place of folds.",
     ),
-    click.option("--leave-one-out", is_flag=True, default=None, help="Test each row on its own."),
+    click.option(
+        "--leave-one-out", is_flag=True, default=None, help="Test each row, or group, alone."
+    ),
     click.option(
         "--bootstrap",
         is_flag=True,

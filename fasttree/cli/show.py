@@ -4,6 +4,7 @@ import click
 
 from fasttree.cli.screen import say, show
 from fasttree.cli.trees import size_of
+from fasttree.data.wording import counted, quoted
 
 _MOST_IMPORTANCES = 10
 
@@ -19,7 +20,6 @@ _MOST_IMPORTANCES = 10
 def command(model_path: str, max_depth: int | None) -> None:
     """Print a saved tree, and the features that it leans on."""
     from fasttree import export, load_model
-    from fasttree.data.wording import counted, quoted
 
     model = load_model(model_path)
     tree = export.text(model, "auto" if max_depth is None else max_depth)

@@ -8,6 +8,7 @@ import click
 
 from fasttree.cli.reading import gathered
 from fasttree.cli.screen import busy
+from fasttree.data.wording import counted, listed
 
 if TYPE_CHECKING:
     from fasttree.data.reading import Table
@@ -21,6 +22,12 @@ def _count(flag: str, least: int, text: str) -> Any:
 
 def _amount(flag: str, text: str) -> Any:
     return click.option(flag, metavar="X", type=click.FloatRange(0), help=text)
+
+
+def _not_zero(_context: Any, _option: Any, n_jobs: int | None) -> int | None:
+    if n_jobs == 0:
+        raise click.BadParameter("give a number of threads, or -1 for all cores")
+    return n_jobs
 
 
 task_option = click.option(
@@ -72,7 +79,14 @@ tree_options = gathered(
         default=0,
         help="Seeds every shuffle.  [default: 0]",
     ),
-    click.option("--jobs", "n_jobs", metavar="N", type=int, help="Threads.  [default: all cores]"),
+    click.option(
+        "--jobs",
+        "n_jobs",
+        metavar="N",
+        type=int,
+        callback=_not_zero,
+        help="Threads.  [default: all cores]",
+    ),
 )
 
 
@@ -113,14 +127,11 @@ def fit_tree(tree: Any, table: Table, weights: Any) -> Any:
 
 
 def size_of(model: Any) -> str:
-    n_leaves = model.get_n_leaves()
-    return f"{n_leaves:,} {'leaf' if n_leaves == 1 else 'leaves'} and depth {model.get_depth()}"
+    return f"{counted(model.get_n_leaves(), 'leaf', 'leaves')} and depth {model.get_depth()}"
 
 
 def label_named(text: str, y: Any, flag: str) -> Any:
     """The class that a user typed."""
-    from fasttree.data.wording import listed
-
     labels = {str(label): label for label in set(y.tolist())}
     if text not in labels:
         raise ValueError(f"{flag}: {text!r} is not one of the classes, {listed(sorted(labels))}")

@@ -16,5 +16,5 @@ def listed(items: Iterable[object], limit: int = 6) -> str:
     return ", ".join(map(quoted, items[:limit])) + rest
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

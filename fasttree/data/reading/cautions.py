@@ -10,6 +10,7 @@ from fasttree.data.reading.columns import FEW_LEVELS
 from fasttree.data.reading.layout import is_shuffled_counter
 from fasttree.data.wording import listed, quoted
 
+_MOST_CODED_CLASSES = 100
 _TOP_ROWS = 1000  # long codes fill their column, so its top shows them
 
 
@@ -25,6 +26,14 @@ def of_target(cells: Cells, typed: bool) -> Iterator[str]:
             f"{len(cells.values):,} rows; if it is the wrong column, see --target."
         )
     yield from _of_long_codes(cells, typed)
+
+
+def of_regression(cells: Cells) -> Iterator[str]:
+    if cells.is_whole() and (n_values := len(np.unique(cells.values))) <= _MOST_CODED_CLASSES:
+        yield (
+            f"The target has {n_values} distinct whole numbers; if they stand for classes, "
+            "add --task classification."
+        )
 
 
 def of_feature(cells: Cells, typed: bool) -> Iterator[str]:

@@ -1,16 +1,15 @@
 """A table that has been read, and its account of itself."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.features import Features
 from fasttree.data.reading.names import Reference, find
+from fasttree.data.targets import Task
 from fasttree.data.wording import counted, quoted
-
-Task = Literal["classification", "regression"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +52,7 @@ class Table:
             raise ValueError(f"rows are ordered by numbers or dates, but {quoted(column)} is text")
         order = np.argsort(self.set_aside[column], kind="stable")
         aside = {key: values[order] for key, values in self.set_aside.items()}
-        X, y, rows = self.X.take(order), self.y[order], self.rows[order]
+        X, y, rows = self.X[order], self.y[order], self.rows[order]
         return replace(self, X=X, y=y, rows=rows, set_aside=aside)
 
 

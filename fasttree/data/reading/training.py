@@ -17,9 +17,9 @@ from fasttree.data.reading.formats import open_source
 from fasttree.data.reading.names import Reference, find, find_all
 from fasttree.data.reading.options import Options, several
 from fasttree.data.reading.source import Source
-from fasttree.data.reading.table import Table, Task, describe_features, describe_target
+from fasttree.data.reading.table import Table, describe_features, describe_target
 from fasttree.data.schema import Column
-from fasttree.data.targets import judge_task
+from fasttree.data.targets import Task, judge_task
 from fasttree.data.wording import counted, listed, quoted
 
 References = Reference | Sequence[Reference]
@@ -224,7 +224,8 @@ class _Reader:
             )
         self._cautions += cautions.of_target(cells, self._source.typed)
         y = _as_array(cells)
-        task = task or judge_task(y)
+        if task is None and (task := judge_task(y)) == "regression":
+            self._cautions += cautions.of_regression(cells)
         if task == "classification" and y.dtype.kind == "f":
             if cells.is_whole():
                 y = y.astype(np.int64)

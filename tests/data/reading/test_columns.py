@@ -1,11 +1,12 @@
 """What each column is taken to be."""
 
 import math
+import re
 
 import numpy as np
 import pytest
 
-from tests.data.reading.tables import NAMES, saved, values
+from tests.data.reading.tables import NAMES, saved, values, with_line
 
 
 def with_column(cells, name="x", sep=","):
@@ -160,6 +161,38 @@ def test_twin_labels_get_a_warning(read):
     assert (
         "'>50K', '>50K.', 'No', 'no'" in read(with_labels([">50K", ">50K.", "no", "No"])).notes[0]
     )
+
+
+@pytest.mark.parametrize(
+    ("content", "caution"),
+    [
+        (with_column(["male", "Male", "female"] * 3), "look alike.*'Male', 'male'"),
+        (with_column([f"k{n % 30}" for n in range(40)]), "30 levels in 40 rows.*--drop"),
+        (with_column([*range(29, -1, -1)]), "numbers the rows.*--drop"),
+        (with_column([10**18 + n % 3 for n in range(9)]), "too long.*--categorical"),
+        (with_column([*np.arange(30) / 2, *"-" * 30]), "'-' is not a number.*--missing"),
+        (with_labels(f"k{n}" for n in range(30)), "30 classes in 30 rows.*--target"),
+        (with_labels(range(23)), "23 distinct whole numbers.*--task"),
+    ],
+    ids=lambda text: text[-12:],
+)
+def test_a_doubtful_column_is_pointed_out(read, content, caution):
+    assert re.search(caution, read(content).notes[0])
+
+
+def test_whole_labels_print_as_they_were_written(read):
+    assert "classification into 1 (2), 2 (1)." in read(with_labels([1, 2, 1])).describe()[1]
+
+
+def test_a_row_of_units_is_refused_even_above_few_levels(read):
+    content = with_line(with_column([1, 2, 3] * 10), 1, "cm,kg,kind")
+    with pytest.raises(ValueError, match=r"line 2: 'cm'.*--skip"):
+        read(content)
+    assert read(content, skip=2, names="x,z,y").X.shape == (30, 2)
+
+
+def test_months_are_dates(read):
+    assert values(read(with_column(["1970-02", "1970-01"])).X)[0] == [31 * 864e8, 0]
 
 
 def test_an_empty_target_is_not_passed_over(read):

@@ -71,6 +71,7 @@ FLAGGED = {
     "remarks above": ("# Exported today\n# by hand\n" + PLAIN, {"skip": 2}),
     "group names": ("Place,,Values,,,\n" + PLAIN, {"skip": 1}),
     "a separator line": ("sep=,\n" + PLAIN, {"skip": 1}),
+    "two files joined": (with_line(PLAIN, 30, ",".join(NAMES)), {"header": True}),
     "spaces": (
         saved(delimiter=" ", text=lambda text: text).replace('"" ', '""  '),
         {"sep": "whitespace"},
@@ -81,6 +82,7 @@ FLAGGED = {
     "quoted decimal comma": (saved(number=comma), {"decimal": ","}),
     "cp1252": (PLAIN.encode("cp1252"), {"encoding": "cp1252"}),
     "utf-16": (PLAIN.encode("utf-16"), {"encoding": "utf-16"}),
+    "utf-16-le": (PLAIN.encode("utf-16-le"), {"encoding": "utf-16-le"}),
     "utf-16-be": (PLAIN.encode("utf-16-be"), {"encoding": "utf-16-be"}),
 }
 
@@ -124,6 +126,11 @@ def test_a_bad_line_is_named(read, line, complaint, index):
 def test_a_broken_quote_swallows_no_rows(read, line, before):
     with pytest.raises(ValueError, match="--quote"):
         read("x,y\n" + "a,1\n" * before + line + "\nb,2" * 5)
+
+
+def test_utf16_that_passes_for_utf8(read):
+    with pytest.raises(ValueError, match="--encoding"):
+        read("x,y\n1,a\n2,b\n".encode("utf-16-le"))
 
 
 def test_a_decimal_comma_without_a_header_is_not_split_at_the_commas(read):
