@@ -7,7 +7,7 @@ import click
 
 from fasttree.cli.experiment import Experiment, experiment_options
 from fasttree.cli.screen import say, show
-from fasttree.cli.trees import fit_tree, make_tree, size_of
+from fasttree.cli.trees import make_tree, size_of
 
 _DEPTH_SHOWN = 2
 
@@ -23,10 +23,9 @@ def command(**flags: Any) -> None:
     import fasttree as ft
 
     experiment = Experiment(**flags)
-    table = experiment.table
-    tree = make_tree(table, experiment.settings)
+    tree = make_tree(experiment.table, experiment.settings)
     evaluation = experiment.run({"tree": tree})["tree"]
-    fitted = cache(lambda: fit_tree(tree, table, experiment.weights))
+    fitted = cache(lambda: experiment.sample.fit(tree))
 
     def show_top() -> None:
         say(f"The tree fitted on all rows has {size_of(fitted())}:", "bold")

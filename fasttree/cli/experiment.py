@@ -14,17 +14,16 @@ import click
 
 from fasttree.cli.files import check_outputs, csv_output
 from fasttree.cli.methods import make_resampling, method_options
-from fasttree.cli.reading import Command, gathered, read_data, reading_options
+from fasttree.cli.reading import Command, gathered, reading_options
+from fasttree.cli.sample import Sample, role_options
 from fasttree.cli.screen import busy, note, say, show
-from fasttree.cli.trees import label_named, task_option, tree_options, weight_option, weights_of
+from fasttree.cli.trees import label_named, tree_options
 
 if TYPE_CHECKING:
     from fasttree.harness import Comparison, Evaluation
 
 _run_options = gathered(
     "run",
-    task_option,
-    weight_option,
     click.option(
         "--metric",
         "metrics",
@@ -45,7 +44,7 @@ _run_options = gathered(
 
 def experiment_options(command: Command) -> Command:
     """Give a command the keywords of `Experiment`."""
-    return _run_options(method_options(tree_options(reading_options(command))))
+    return _run_options(method_options(role_options(tree_options(reading_options(command)))))
 
 
 class Experiment:
@@ -55,6 +54,7 @@ class Experiment:
         self,
         data: str,
         reading: dict[str, Any],
+        roles: dict[str, str],
         method: dict[str, Any],
         settings: dict[str, Any],
         run: dict[str, Any],
@@ -62,21 +62,17 @@ class Experiment:
         self.settings, self._flags = settings, run
         self._wants_json, self.wants_report = "json" in run, "report" in run
         self._title = "standard input" if data == "-" else os.path.basename(data)
-        resampling = make_resampling(method, settings["random_state"])
+        resampling = make_resampling(method, settings["random_state"], "time" in roles)
         outputs = [run.get("predictions"), run.get("report")]
         if "-" in outputs:
             raise click.UsageError("standard output is for the scores: name a file to write")
         check_outputs(outputs, data)
 
-        group, order, weight = method.get("group"), method.get("time"), run.get("weight")
-        aside = [column for column in (group, order, weight) if column is not None]
         start = time.perf_counter()
-        tell = note if self._wants_json else say
-        table = read_data(data, reading, tell, task=run.get("task"), set_aside=aside)
-        self.table = table = table if order is None else table.ordered_by(order)
+        self.sample = Sample(data, reading, roles, note if self._wants_json else say)
+        self.table = table = self.sample.table
         self._seconds = {"reading": time.perf_counter() - start}
 
-        self.weights = weights_of(table, weight)
         positive = run.get("positive")
         metrics = [name.strip() for names in run.get("metrics", ()) for name in names.split(",")]
         self._keywords = {
@@ -84,9 +80,8 @@ class Experiment:
             "metrics": metrics or None,
             "task": table.task,
             "positive": None if positive is None else label_named(positive, table.y, "--positive"),
-            "sample_weight": self.weights,
-            # Without --group, the times keep rows of one moment on one side.
-            "groups": table.set_aside.get(group or order),
+            "sample_weight": self.sample.weights,
+            "groups": self.sample.groups,
             "n_jobs": settings.get("n_jobs"),
         }
 

@@ -8,11 +8,11 @@ from fasttree.cli.reading import gathered
 
 # For each method, the flag that picks it and the flags that go with it. The first that fits wins.
 _COMPANIONS = {
-    "time": {"folds", "gap", "group"},
-    "leave_one_out": {"group"},
-    "bootstrap": {"repeats", "group"},
-    "test_size": {"repeats", "group"},
-    "folds": {"repeats", "group"},
+    "time": {"folds", "gap"},
+    "leave_one_out": set(),
+    "bootstrap": {"repeats"},
+    "test_size": {"repeats"},
+    "folds": {"repeats"},
 }
 
 
@@ -48,19 +48,18 @@ method_options = gathered(
     click.option(
         "--repeats", metavar="R", type=click.IntRange(1), help="Repeat with other shuffles."
     ),
-    click.option("--group", metavar="COL", help="Keep rows with the same value on the same side."),
-    click.option("--time", metavar="COL", help="Order rows by this, and test only on later ones."),
     click.option(
         "--gap", metavar="N", type=click.IntRange(0), help="Rows to skip before each --time test."
     ),
 )
 
 
-def make_resampling(method: dict[str, Any], seed: int) -> Any:
+def make_resampling(method: dict[str, Any], seed: int, in_time_order: bool) -> Any:
     """The resampling that the flags describe."""
     import fasttree as ft
 
-    chosen = next((name for name in _COMPANIONS if name in method), "folds")
+    picked = (name for name in _COMPANIONS if name in method)
+    chosen = "time" if in_time_order else next(picked, "folds")
     for other in sorted(method.keys() - _COMPANIONS[chosen] - {chosen}):
         complaint = (
             "--gap needs --time"

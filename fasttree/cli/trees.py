@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fasttree.cli.reading import gathered
-from fasttree.cli.screen import busy
 from fasttree.data.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -35,7 +34,6 @@ task_option = click.option(
     type=click.Choice(["classification", "regression"]),
     help="[default: judged from the target]",
 )
-weight_option = click.option("--weight", metavar="COL", help="The column of row weights.")
 tree_options = gathered(
     "settings",
     click.option(
@@ -107,23 +105,6 @@ def make_tree(table: Table, settings: dict[str, Any]) -> Any:
     if settings.get("class_weight", "balanced") != "balanced":
         settings["class_weight"] = _class_weights(settings["class_weight"], table.y)
     return fasttree.DecisionTreeClassifier(**settings)
-
-
-def weights_of(table: Table, column: str | None) -> Any:
-    """The values of the --weight column, if there is one."""
-    if column is None:
-        return None
-    if table.set_aside[column].dtype.kind not in "biuf":
-        raise ValueError(f"--weight needs a column of numbers, and {column!r} is not one")
-    return table.set_aside[column]
-
-
-def fit_tree(tree: Any, table: Table, weights: Any) -> Any:
-    """Fit on all rows, and let the model remember the target's name."""
-    with busy("Growing a tree on all rows"):
-        tree.fit(table.X, table.y, sample_weight=weights)
-    tree.target_name_ = table.target_name
-    return tree
 
 
 def size_of(model: Any) -> str:

@@ -153,8 +153,8 @@ def test_text_from_a_file_cannot_steer_the_terminal(run, save):
 
 def test_a_cluster_gives_the_same_scores(run):
     distributed = pytest.importorskip("distributed")
-    local = dict(host="127.0.0.1", protocol="tcp", dashboard_address="127.0.0.1:0", processes=False)
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster:
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, processes=False, **local) as cluster:
         remote = run(f"{QUICK} --json --scheduler {cluster.scheduler_address}")
         assert cluster.scheduler.n_tasks > 0
     assert accuracies(remote) == accuracies(run(f"{QUICK} --json"))

@@ -35,6 +35,18 @@ def test_the_saved_tree_is_the_librarys(run, flags, parameters):
     assert predicted(run("predict m.json penguins.csv")) == expected.predict(table.X).tolist()
 
 
+def test_pruning_respects_groups(run, save):
+    rng = np.random.default_rng(0)
+    save("t.csv", "who,x,y", [(n, rng.random(), rng.integers(2)) for n in range(60)] * 5)
+    run("fit t.csv --drop who --prune 1se -o by_heart.json")
+    run("fit t.csv --group who --prune 1se -o honest.json")
+    assert (
+        ft.load_model("honest.json").get_n_leaves()
+        < 5
+        < ft.load_model("by_heart.json").get_n_leaves()
+    )
+
+
 def test_show(run):
     run(FIT)
     out = run("show m.json").out

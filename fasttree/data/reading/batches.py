@@ -183,8 +183,8 @@ class _Coder:
 
     def notes(self) -> list[str]:
         return self._rules.notes() + [
-            f"Column {quoted(name)} has levels that the model never saw in {counted(count, 'row')}, "
-            f"such as {listed(self._unseen[name])}; they go where gaps go."
+            f"Column {quoted(name)} has levels that the model never saw "
+            f"in {counted(count, 'row')}, such as {listed(self._unseen[name])}; they go where gaps go."
             for name, count in self._n_unseen.items()
         ]
 

@@ -159,7 +159,8 @@ class ColumnRules:
         """The column, line and cell where one of the levels first occurs."""
         at = cells.look_up([level in levels for level in cells.levels], False, bool).argmax()
         cell = cells.levels[cells.values[at]]
-        return f"column {quoted(cells.name)}, {self._source.locate(int(rows[at]), cell)}: {quoted(cell)}"
+        line = self._source.locate(int(rows[at]), cell)
+        return f"column {quoted(cells.name)}, {line}: {quoted(cell)}"
 
     def _refuse(
         self, cells: Cells, kind: Kind, strays: set[str], rows: Rows, flags: str

@@ -45,7 +45,8 @@ def check_header(source: Source, columns: dict[int, Cells]) -> None:
         if is_value(name) or (all_text and name in columns[index].levels):
             what = "is a number or a date" if is_value(name) else "recurs in its column"
             raise ValueError(
-                f"{quoted(name)} in the first row {what}; {_SAY_WHICH} (or --skip, if it is a title)"
+                f"{quoted(name)} in the first row {what}; {_SAY_WHICH} "
+                "(or --skip, if it is a title)"
             )
     later = list(first.values())[1:]
     if later and 2 * later.count("") >= len(later):
