@@ -1,24 +1,32 @@
 """Replacing values by their indexes in a list of the distinct ones."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.coding import code_items, code_objects, look_up
 
-def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.integer]]:
-    """The distinct values in any order, and each value's index among them."""
-    if values.dtype.kind in "biuf":
-        return np.unique(values, return_inverse=True)
-    seen: defaultdict[Any, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(seen.__getitem__, values.tolist()), np.int32, len(values))
-    return np.fromiter(seen, values.dtype, len(seen)), codes
+Codes = NDArray[np.integer]
 
 
-def recode(codes: NDArray[np.integer], new_codes: Sequence[int]) -> NDArray[np.integer]:
+def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """The distinct values as they first occur, and each value's index among them.
+
+    Floats count as distinct if their bits are, so 0.0 and -0.0 may both be listed.
+    """
+    if values.dtype.kind == "O":
+        distinct, codes = code_objects(values)
+        return np.fromiter(distinct, object, len(distinct)), codes
+    firsts, codes = code_items(values)
+    return values[firsts], codes
+
+
+def recode(codes: Codes, new_codes: Sequence[int] | Codes) -> Codes:
     """Each code's entry in `new_codes`, in the smallest type that holds them; -1 stays -1."""
-    dtype = np.min_scalar_type(-1 - max(0, max(new_codes, default=0)))
-    return np.array([*new_codes, -1], dtype).take(codes)
+    table = np.asarray(new_codes, np.int32)
+    table = table.astype(np.min_scalar_type(-1 - int(table.max(initial=0))))
+    recoded = np.empty(len(codes), table.dtype)
+    look_up(codes, table, recoded)
+    return recoded

@@ -12,8 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from fasttree.data.containers import NamedColumns, open_table, read_vector
 from fasttree.data.schema import Column, Columns, unnamed_columns
 from fasttree.data.vectors import NOUNS, Vector, as_moments, readable
-
-_MOST_LISTED = 6
+from fasttree.data.wording import listed
 
 
 class Features:
@@ -30,7 +29,7 @@ class Features:
         self.named = named
 
     def __repr__(self) -> str:
-        return f"<Features: {self.n_rows:,} rows of {_listed([c.name for c in self.columns])}>"
+        return f"<Features: {self.n_rows:,} rows of {listed([c.name for c in self.columns])}>"
 
     def __len__(self) -> int:
         return self.n_rows
@@ -143,7 +142,7 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
         place_of = {name: place for place, name in enumerate(names)}
         if absent := [column.name for column in columns if column.name not in place_of]:
             raise ValueError(
-                f"X lacks {_listed(absent)}, which {owner} was fitted on; it has {_listed(names)}"
+                f"X lacks {listed(absent)}, which {owner} was fitted on; it has {listed(names)}"
             )
         places = [place_of[column.name] for column in columns]
     elif len(names) != len(columns):
@@ -240,14 +239,9 @@ def _chosen(wanted: Any, names: Sequence[str | int], named: bool) -> set[int]:
         elif isinstance(one, str) and one in names:
             chosen.add(names.index(one))
         else:
-            known = f"are {_listed(names)}" if named else "have no names"
+            known = f"are {listed(names)}" if named else "have no names"
             raise ValueError(
                 f"categorical_features has {one!r}, which is neither the name of a column nor an "
                 f"index from 0 to {len(names) - 1}; the columns of X {known}"
             )
     return chosen
-
-
-def _listed(names: Sequence[str | int]) -> str:
-    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-    return (", ".join(map(repr, names[:_MOST_LISTED])) or "no columns") + more

@@ -37,14 +37,14 @@ def encode_labels(y: Any) -> Labels:
             _check_whole(vector.cells)
         distinct, codes = factorize(vector.cells)
         classes, order = np.unique(distinct, return_inverse=True)  # joins -0.0 and 0.0
-        return Labels(classes, recode(codes, order.tolist()))
+        return Labels(classes, recode(codes, order))
     if vector.cells.min(initial=0) < 0:
         raise _missing("y", "label", vector.gaps())
     vector = vector.sorted()
     labels = vector.levels
     if labels and isinstance(labels[0], str):
-        is_text_array = isinstance(y, np.ndarray) and y.dtype.kind in "US"
-        return Labels(np.array(labels, y.dtype if is_text_array else object), vector.cells)
+        is_text_array = isinstance(y, np.ndarray) and y.dtype.kind == "U"
+        return Labels(np.array(labels, str if is_text_array else object), vector.cells)
     if labels and isinstance(labels[-1], str):
         raise ValueError(f"y mixes numbers ({labels[0]!r}) and text ({labels[-1]!r:.40})")
     classes = np.array(labels)

@@ -154,7 +154,7 @@ def _as_floats(numbers: Any, what: str) -> NDArray[np.float64]:
 
 def _is_missing(value: Any) -> bool:
     """None, and whatever does not equal itself: NaN, NaT and pandas' NA."""
-    return value is None or (value == value) is not True and (value == value) is not np.True_
+    return value is None or ((value == value) is not True and (value == value) is not np.True_)
 
 
 def _kind_of(value: Any, what: str) -> Kind:

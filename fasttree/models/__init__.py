@@ -1,5 +1,6 @@
 """The estimators, and the file that keeps them."""
 
+from fasttree.models.file import load_model, save_model
 from fasttree.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
 
@@ -8,4 +9,6 @@ __all__ = [
     "DecisionTreeRegressor",
     "ZeroRuleClassifier",
     "ZeroRuleRegressor",
+    "load_model",
+    "save_model",
 ]

@@ -11,6 +11,7 @@ from fasttree.data.features import Features, conform, to_features
 from fasttree.data.schema import Columns
 from fasttree.data.targets import check_weights, encode_labels, name_of, to_numbers
 from fasttree.data.vectors import READABLE
+from fasttree.models import state
 from fasttree.models.capacity import check_classes, check_shape
 from fasttree.models.protocol import Estimator
 from fasttree.models.tuning import InnerSplits, PruningCurve
@@ -66,9 +67,27 @@ class Model(Estimator):
             raise AttributeError("this model was fitted on columns without names")
         return np.array(names, object)
 
+    def __getstate__(self) -> state.State:
+        """A pickle holds what a model file does, beside the other attributes as they are."""
+        return {
+            "format_version": state.FORMAT_VERSION,
+            "attributes": {k: v for k, v in vars(self).items() if k not in state.LEARNED},
+            **(state.learned_state(self) if self.__sklearn_is_fitted__() else {}),
+        }
+
+    def __setstate__(self, saved: state.State) -> None:
+        try:
+            state.check_version(saved)
+            vars(self).update(state.field(saved, "attributes", dict))
+            if "tree" in saved:
+                vars(self).update(state.learned_attributes(saved, self._task == "classification"))
+        except ValueError as fault:
+            raise ValueError(f"cannot unpickle the {type(self).__name__}: {fault}") from None
+
     # The harness calls `_prepare` once, then `_fit_rows` and `_predict_rows` for each split.
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
+        self._check_parameters()
         check_shape(X)
         features = self._features(X)
         if self._task == "classification":
@@ -117,6 +136,9 @@ class Model(Estimator):
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise self._not_fitted()
+
+    def _check_parameters(self) -> None:
+        pass
 
     def _features(self, X: Any) -> Features:
         return to_features(X)

@@ -21,7 +21,7 @@ class Estimator:
         """The arguments by name. None of them is an estimator, so `deep` changes nothing."""
         return {name: getattr(self, name) for name in _defaults(type(self))}
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, /, **params: Any) -> Self:
         """Changes arguments, for the next `fit`."""
         known = _defaults(type(self))
         for name in params.keys() - known.keys():

@@ -102,8 +102,10 @@ class DecisionTree(Model):
     def _repr_html_(self) -> str | None:
         return html_of(self)
 
-    def _features(self, X: Any) -> Features:
+    def _check_parameters(self) -> None:
         parameters.check(self)
+
+    def _features(self, X: Any) -> Features:
         return to_features(X, self.categorical_features, MAX_LEVELS)
 
     def _learn(
