@@ -1,7 +1,7 @@
 """What `evaluate` and `compare` return. Tables and statistics are worked out when first read."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -10,26 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._display import html_of
+from fasttree.data.wording import listed
 from fasttree.harness import significance, summary
 from fasttree.harness.formulas import Answers, mean_of_defined
 from fasttree.harness.metrics import ACCURACY, Scorer
 from fasttree.harness.significance import Difference, Hits
 from fasttree.harness.splits import Plan
 from fasttree.harness.target import Floats, Rows, Target
-from fasttree.harness.wording import listed
-
-BASELINE = "zero_rule"
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """One algorithm's work on one split."""
-
-    predicted: NDArray[Any]
-    probabilities: Floats | None
-    scores: Sequence[float]
-    fit_seconds: float
-    predict_seconds: float
+from fasttree.harness.trial import Outcome
+from fasttree.harness.wording import BASELINE, title
 
 
 class Evaluation:
@@ -93,6 +82,8 @@ class Evaluation:
     @property
     def verdict(self) -> str:
         """One sentence that says whether the algorithm beats Zero Rule."""
+        if self.name == BASELINE:
+            return "Zero Rule is the baseline: a useful algorithm has to beat it."
         return self._run.verdict(self.name, BASELINE)
 
     @cached_property
@@ -128,8 +119,12 @@ class Evaluation:
         """Everything but the predictions, fit for strict JSON: None stands for NaN."""
         return self._run._to_dict([self.name, BASELINE], self.notes)
 
+    def report(self, notes: bool = True) -> str:
+        """The scores, the verdict and the confusion matrix as text."""
+        return summary.of_evaluation(self, self.notes if notes else [])
+
     def __repr__(self) -> str:
-        return summary.of_evaluation(self)
+        return self.report()
 
     def _repr_html_(self) -> str | None:
         return html_of(self)
@@ -221,7 +216,7 @@ class Comparison(Mapping[str, Evaluation]):
     def verdict(self, a: str, b: str = BASELINE, metric: str | None = None) -> str:
         """One sentence that says whether `a` is better than `b`."""
         difference = self.difference(a, b, metric)
-        return summary.verdict(_title(a), _title(b), difference, self._scorer(metric))
+        return summary.verdict(title(a), title(b), difference, self._scorer(metric))
 
     def to_dict(self) -> dict[str, Any]:
         """Like `Evaluation.to_dict`, with the differences among the algorithms."""
@@ -231,9 +226,13 @@ class Comparison(Mapping[str, Evaluation]):
         ]
         return self._to_dict(list(self), self.notes) | {"differences": _plain(differences)}
 
-    def __repr__(self) -> str:
+    def report(self, notes: bool = True) -> str:
+        """The scores, the verdicts and the times as text."""
         verdicts = [self.verdict(*pair) for pair in self._pairs(True) + self._pairs(False)]
-        return summary.of_comparison(list(self.values()), verdicts, self.notes)
+        return summary.of_comparison(list(self.values()), verdicts, self.notes if notes else [])
+
+    def __repr__(self) -> str:
+        return self.report()
 
     def _repr_html_(self) -> str | None:
         return html_of(self)
@@ -286,10 +285,6 @@ class Comparison(Mapping[str, Evaluation]):
                 "details": {name: self[name]._details() for name in names},
             }
         )
-
-
-def _title(name: str) -> str:
-    return "Zero Rule" if name == BASELINE else name
 
 
 def _plain(value: Any) -> Any:

@@ -49,7 +49,7 @@ def difference(
 ) -> Difference:
     """Compares two algorithms' scores, split by split.
 
-    `hits` gives the rows that each got right in one repeat, where the score is a plain count of them.
+    `hits` gives the rows that each got right in one repeat, if the score is a count of them.
     """
     paired = np.isfinite(first) & np.isfinite(second)
     gaps = first[paired] - second[paired]

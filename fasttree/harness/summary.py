@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fasttree.data.wording import counted
 from fasttree.harness.metrics import Scorer
 from fasttree.harness.significance import Difference
-from fasttree.harness.wording import counted
 
 if TYPE_CHECKING:
     from fasttree.harness.results import Evaluation
@@ -34,9 +34,9 @@ def verdict(first: str, second: str, difference: Difference, scorer: Scorer) -> 
     return f"{first} is {'better' if better else 'worse'} than {second}: {size} ({evidence})."
 
 
-def of_evaluation(evaluation: "Evaluation") -> str:
+def of_evaluation(evaluation: "Evaluation", notes: Sequence[str]) -> str:
     shown = list(dict.fromkeys([evaluation, evaluation.baseline]))
-    return _report(shown, [evaluation.verdict], _confusion(evaluation), evaluation.notes)
+    return _report(shown, [evaluation.verdict], _confusion(evaluation), notes)
 
 
 def of_comparison(

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.targets import check_weights, encode_labels, to_numbers
-from fasttree.harness.wording import listed
+from fasttree.data.targets import Labels, check_weights, encode_labels, to_numbers
+from fasttree.data.wording import listed
+from fasttree.models.capacity import check_classes
 
 Rows = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -53,8 +54,14 @@ class Target:
         return np.array(codes, np.min_scalar_type(len(known)))
 
 
+def _labels(y: Any) -> Labels:
+    labels = encode_labels(y)
+    check_classes(labels)
+    return labels
+
+
 def make_target(y: Any, task: str, positive: Any = None, sample_weight: Any = None) -> Target:
-    classes, values = encode_labels(y) if task == "classification" else (None, to_numbers(y))
+    classes, values = _labels(y) if task == "classification" else (None, to_numbers(y))
     weights = None if sample_weight is None else check_weights(sample_weight, len(values))
     labels = [] if classes is None else classes.tolist()
     if positive is None:

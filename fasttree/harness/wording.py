@@ -4,7 +4,9 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-_MOST_LISTED = 6
+from fasttree.data.wording import listed
+
+BASELINE = "zero_rule"
 
 
 class EvaluationWarning(UserWarning):
@@ -16,16 +18,10 @@ def warn(notes: Iterable[str], stacklevel: int) -> None:
         warnings.warn(note, EvaluationWarning, stacklevel=stacklevel + 1)
 
 
-def listed(items: Sequence[Any]) -> str:
-    shown = ", ".join(repr(item) for item in items[:_MOST_LISTED])
-    more = len(items) - _MOST_LISTED
-    return f"{shown} and {more:,} more" if more > 0 else shown
+def title(name: str) -> str:
+    return "Zero Rule" if name == BASELINE else name
 
 
 def named(items: Sequence[Any], one: str, many: str) -> str:
     """Such as "class 'a'" or "classes 'a', 'b'"."""
     return f"{one if len(items) == 1 else many} {listed(items)}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,86 @@
+"""Splits on a Dask cluster."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from fasttree._extras import require
+from fasttree.harness.splits import Split
+from fasttree.harness.trial import AlgorithmError, Outcome, Trial
+
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    """Evaluations inside the block run on the workers of the Dask scheduler at `address`."""
+    distributed = require("distributed", "dask")
+    import joblib
+
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OSError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    with client, joblib.parallel_config(backend="dask", client=client):
+        yield
+
+
+def run_on_cluster(
+    backend: Any, trials: Sequence[Trial], splits: Sequence[Split], advance: Callable[[], None]
+) -> list[list[Outcome]]:
+    """Works through the client of joblib's Dask backend.
+
+    The backend itself would scatter the data, and what is scattered is lost with the worker that
+    holds it. As the result of a task, it is fetched once by each worker and can be made again.
+    """
+    from distributed import KilledWorker, as_completed
+
+    client = backend.client
+    backend.effective_n_jobs(-1)  # waits for a first worker, but not for ever
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        parcel = client.submit(_Parcel(trials), pure=False, **backend.submit_kwargs)
+        futures = [
+            [
+                client.submit(
+                    _Errand(which, split, number), parcel, pure=False, **backend.submit_kwargs
+                )
+                for number, split in enumerate(splits)
+            ]
+            for which in range(len(trials))
+        ]
+    places = {each: (i, j) for i, row in enumerate(futures) for j, each in enumerate(row)}
+    outcomes = {}
+    try:
+        with backend.retrieval_context():
+            for future in as_completed(places, loop=client.loop):
+                which, number = places[future]
+                try:
+                    outcomes[which, number] = future.result()
+                except KilledWorker as error:
+                    failure = trials[which].failure(number, "it ended every worker that ran it")
+                    raise AlgorithmError(failure) from error
+                advance()
+    finally:
+        client.cancel([parcel, *places])
+    return [[outcomes[i, j] for j in range(len(splits))] for i in range(len(trials))]
+
+
+class _Parcel:
+    """Trials that share their data, as one object that Dask does not look into."""
+
+    def __init__(self, trials: Sequence[Trial]) -> None:
+        self.trials = trials
+
+    def __call__(self) -> "_Parcel":
+        return self
+
+
+class _Errand:
+    def __init__(self, which: int, split: Split, number: int) -> None:
+        self.which, self.split, self.number = which, split, number
+        self.__name__ = f"fasttree_split_of_{which}"  # Dask learns durations by name
+
+    def __call__(self, parcel: _Parcel) -> Outcome:
+        return parcel.trials[self.which].run(self.split, self.number, n_threads=1)

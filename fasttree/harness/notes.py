@@ -1,0 +1,68 @@
+"""What a reader must know about finished scores before trusting them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fasttree.data.wording import counted
+from fasttree.harness.formulas import accuracy
+from fasttree.harness.results import Comparison, Evaluation
+from fasttree.harness.splits import Scheme
+from fasttree.harness.wording import named, title
+
+
+def annotate(run: Comparison, about_data: Sequence[str]) -> None:
+    """Gives each evaluation the notes that concern it, and the comparison all of them."""
+    *others, baseline = run.values()
+    shared = [*about_data, *one_out_artefact(baseline)]
+    baseline.notes = shared + undefined_scores(baseline)
+    for each in others:
+        each.notes = shared + classes_never_found(each) + undefined_scores(each)
+        each.notes += baseline.notes[len(shared) :]
+    run.notes = list(dict.fromkeys(note for each in run.values() for note in each.notes))
+
+
+def undefined_scores(evaluation: Evaluation) -> list[str]:
+    notes = []
+    for metric, scores in evaluation.scores.items():
+        if n_undefined := int(np.isnan(scores).sum()):
+            reason = evaluation._run._scorer(metric).undefined_when
+            weights = evaluation._run._target.weights
+            if weights is not None and not weights.all():
+                reason += f"{' or ' if reason else ''}the test rows have no weight"
+            remedy = "; pooled() scores all predictions together" if len(scores) > 1 else ""
+            notes.append(
+                f"{metric} is undefined (NaN) for {title(evaluation.name)} on {n_undefined:,} of "
+                f"{counted(len(scores), 'split')}{f', where {reason}' if reason else ''}"
+                f"{remedy if n_undefined == len(scores) else '; the mean leaves those out'}."
+            )
+    return notes
+
+
+def classes_never_found(evaluation: Evaluation) -> list[str]:
+    missed = [label for label, recall in evaluation.class_recall.items() if recall == 0]
+    if not missed:
+        return []
+    return [
+        f"{evaluation.name} never finds the {named(missed, 'class', 'classes')} (recall 0), which "
+        "accuracy hides. Look at balanced_accuracy, or weight the classes."
+    ]
+
+
+def one_out_artefact(baseline: Evaluation) -> list[str]:
+    """Leaving a row out tips a close vote against that row's own class."""
+    if baseline._run._plan.scheme is not Scheme.ONE_OUT or baseline.classes is None:
+        return []
+    scored, deserved = accuracy(baseline._answers), baseline._answers.class_shares()[1].max()
+    notes = []
+    if scored < deserved - 1e-9:
+        notes.append(
+            f"Zero Rule's accuracy of {scored:.2%} is an artefact of leave-one-out: leaving a row "
+            f"out puts its class in the minority. The fair baseline is {deserved:.2%}."
+        )
+    if "roc_auc" in baseline.scores:
+        notes.append(
+            "Zero Rule's pooled roc_auc is an artefact of leave-one-out: leaving a row out makes "
+            "its class rarer. The fair baseline is 0.5."
+        )
+    return notes

@@ -1,0 +1,74 @@
+"""Where the splits run: in turn, on threads, in joblib's processes or on a cluster."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from fasttree.harness.algorithms import NativeLearner
+from fasttree.harness.cluster import run_on_cluster
+from fasttree.harness.splits import Split
+from fasttree.harness.trial import Outcome, Trial
+from fasttree.tree.threads import run_all, thread_count
+
+
+def run_trials(
+    trials: Sequence[Trial],
+    splits: Sequence[Split],
+    n_jobs: int | None,
+    advance: Callable[[], None],
+) -> list[list[Outcome]]:
+    """Each trial's outcome on each split.
+
+    Our own estimators release the GIL and share their prepared data, so they get threads. Others
+    may be neither safe nor quick on threads, so they run in turn unless joblib is asked for.
+    """
+    backend, configured_jobs = _configured_backend()
+    if hasattr(backend, "client") and n_jobs != 1:
+        return run_on_cluster(backend, trials, splits, advance)
+    n_jobs = configured_jobs if n_jobs is None else n_jobs
+    outcomes = []
+    for trial in trials:
+        learner = trial.learner
+        if isinstance(learner, NativeLearner) and getattr(backend, "supports_sharedmem", True):
+            n_threads = learner.thread_count(n_jobs, len(splits))
+            outcomes.append(_on_threads(trial, splits, n_threads, advance))
+        elif n_jobs in (None, 1) or len(splits) == 1:
+            outcomes.append(_on_threads(trial, splits, 1, advance))
+        else:
+            outcomes.append(_through_joblib(trial, splits, thread_count(n_jobs, 0), advance))
+    return outcomes
+
+
+def _configured_backend() -> tuple[Any, int | None]:
+    """The backend and the job count of `joblib.parallel_config`; threads if it names none."""
+    if "joblib" not in sys.modules:
+        return None, None
+    from joblib.parallel import get_active_backend
+
+    backend, n_jobs = get_active_backend(prefer="threads")
+    # Without a choice of backend, the preference for threads hides the configured job count.
+    return backend, get_active_backend()[1] if backend.supports_sharedmem else n_jobs
+
+
+def _on_threads(
+    trial: Trial, splits: Sequence[Split], n_threads: int, advance: Callable[[], None]
+) -> list[Outcome]:
+    def run(number: int) -> Outcome:
+        outcome = trial.run(splits[number], number, max(1, n_threads // len(splits)))
+        advance()
+        return outcome
+
+    return run_all(run, range(len(splits)), n_threads)
+
+
+def _through_joblib(
+    trial: Trial, splits: Sequence[Split], n_jobs: int, advance: Callable[[], None]
+) -> list[Outcome]:
+    from joblib import Parallel, delayed
+
+    calls = (delayed(trial.run)(split, number, 1) for number, split in enumerate(splits))
+    outcomes = []
+    for outcome in Parallel(n_jobs, return_as="generator")(calls):
+        outcomes.append(outcome)
+        advance()
+    return outcomes

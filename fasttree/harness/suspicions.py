@@ -1,0 +1,173 @@
+"""Signs in the data that scores will be too good. They are read from samples, to stay cheap."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.features import Features
+from fasttree.harness.splits import Split
+from fasttree.harness.target import Floats, Rows, Target
+from fasttree.harness.wording import named
+
+Prints = NDArray[np.uint64]
+
+_SAMPLED_CELLS = 40_000
+_FEWEST_SAMPLED, _MOST_SAMPLED = 100, 1000  # rows
+
+_LEAST_COPIED = 0.02  # the share of test rows, beyond what chance explains
+_MOST_SPLITS = 100
+_MOST_KEY_COLUMNS = 12
+_CANDIDATES_PER_KEY = 8
+_SLOT_BITS = 18
+_ROWS_AT_ONCE = 8192
+
+_LEAST_CHANGES = 12  # that a column must be expected to show, were it unrelated to the target
+_LEAKY = {"classification": 0.05, "regression": 0.01}  # the share of those that it does show
+
+
+def data_notes(features: Features, target: Target, splits: Sequence[Split]) -> list[str]:
+    n_sampled = int(np.clip(_SAMPLED_CELLS // features.shape[1], _FEWEST_SAMPLED, _MOST_SAMPLED))
+    notes = []
+    if share := copied_share(features, target, splits, n_sampled):
+        notes.append(
+            f"About {share:.0%} of the test rows have an exact duplicate among the training rows, "
+            "which rewards memorising. If they are the same records, remove the duplicates or "
+            "keep them together as groups."
+        )
+    if names := [features.columns[i].name for i in leaky_columns(features, target, n_sampled)]:
+        verb = "predicts" if len(names) == 1 else "each predict"
+        notes.append(
+            f"The {named(names, 'column', 'columns')} {verb} the target almost perfectly alone. "
+            "That is a leak, unless the value is really known before the target is."
+        )
+    return notes
+
+
+def copied_share(
+    features: Features, target: Target, splits: Sequence[Split], n_sampled: int
+) -> float:
+    """The share of test rows with a copy in training, or 0 where chance explains it.
+
+    A few telling columns give every row a key, and only rows that share the key of a sampled test
+    row are read in full.
+    """
+    rng = np.random.default_rng(0)
+    probed: list[tuple[Split, Rows]] = []
+    wanted = n_sampled
+    for split in splits[: -_MOST_SPLITS - 1 : -1]:  # the last time split trains on the most
+        if wanted:
+            size = min(wanted, len(split.test))
+            probed.append((split, rng.choice(split.test, size, replace=False)))
+            wanted -= size
+    probes = _cells(features, np.concatenate([rows for _, rows in probed]))
+    slots = _slots(features, _telling_columns(probes))
+
+    def whole(rows: Rows) -> Prints:
+        return _fingerprints(np.vstack([_cells(features, rows), target.values[rows]]))
+
+    n_copied = 0
+    for split, rows in probed:
+        train = split.train()
+        is_probed = np.zeros(2**_SLOT_BITS, bool)
+        is_probed[slots[rows]] = True
+        candidates = train[is_probed[slots][train]]
+        if len(candidates) > _CANDIDATES_PER_KEY * n_sampled:
+            keys = slots[candidates]
+            crowds = np.bincount(keys)[keys]
+            candidates = candidates[rng.random(len(keys)) * crowds < _CANDIDATES_PER_KEY]
+        n_copied += int(np.isin(whole(rows), whole(candidates)).sum())
+    share = n_copied / probes.shape[1]
+    if share < _LEAST_COPIED:
+        return 0.0
+    return share if share - _copied_by_chance(probes, len(train)) >= _LEAST_COPIED else 0.0
+
+
+def leaky_columns(features: Features, target: Target, n_sampled: int) -> Rows:
+    """The columns in whose sorted order the target hardly changes from one row to the next."""
+    rows = _even_sample(target, n_sampled)
+    values = target.values[rows]
+    order = np.argsort(_cells(features, rows), axis=1)
+    if target.classes is None:
+        ranks = np.searchsorted(np.sort(values), values)  # so that outliers do not decide
+        if np.count_nonzero(values != np.median(values)) < _LEAST_CHANGES:
+            return np.array([], np.intp)
+        seen, expected = np.square(np.diff(ranks[order])).sum(axis=1), 2 * len(rows) * ranks.var()
+    else:
+        counts = np.bincount(values)
+        unavoidable = np.count_nonzero(counts) - 1
+        seen = np.count_nonzero(np.diff(values[order]), axis=1) - unavoidable
+        expected = len(rows) - np.square(counts).sum() / len(rows) - unavoidable
+    return np.flatnonzero((seen <= _LEAKY[target.task] * expected) & (expected >= _LEAST_CHANGES))
+
+
+def _even_sample(target: Target, size: int) -> Rows:
+    """Shuffled rows, in which rare classes are as well represented as they can be."""
+    rng, n_rows = np.random.default_rng(0), len(target.values)
+    rows = rng.choice(n_rows, min(n_rows, 20 * size), replace=False)
+    if target.classes is not None and len(rows) > size:
+        codes = target.values[rows]
+        luck = rng.random(len(rows)) * np.bincount(codes)[codes]
+        rows = rows[np.sort(np.argpartition(luck, size)[:size])]
+    return rows[:size]
+
+
+def _cells(features: Features, rows: Rows) -> Floats:
+    """A line for each column."""
+    return np.concatenate([block[rows].T for block in features.blocks], dtype=np.float64)
+
+
+def _mixed(cells: Floats, columns: NDArray[np.integer]) -> Prints:
+    """A hash of each cell that differs from column to column. `cells` is used up."""
+    with np.errstate(invalid="ignore"):
+        cells += 0.0  # -0.0 becomes 0.0
+    bits = cells.view(np.uint64)
+    bits ^= bits >> np.uint64(32)
+    bits += columns.astype(np.uint64)[:, np.newaxis] * np.uint64(0xD6E8FEB86659FD93)
+    bits *= np.uint64(0x9E3779B97F4A7C15)
+    bits ^= bits >> np.uint64(29)
+    bits *= np.uint64(0xBF58476D1CE4E5B9)
+    return bits
+
+
+def _fingerprints(cells: Floats) -> Prints:
+    return _mixed(cells, np.arange(len(cells))).sum(axis=0)
+
+
+def _telling_columns(probes: Floats) -> list[int]:
+    """A few columns that tell the sampled rows apart nearly as well as all columns do."""
+    hashes = _mixed(probes.copy(), np.arange(len(probes)))
+    enough = 0.95 * _n_distinct(hashes.sum(axis=0))
+    chosen: list[int] = []
+    keys = np.zeros(probes.shape[1], np.uint64)
+    for column in np.argsort(-_n_distinct(hashes), kind="stable")[: 8 * _MOST_KEY_COLUMNS]:
+        if not chosen or _n_distinct(keys + hashes[column]) > _n_distinct(keys):
+            chosen.append(int(column))
+            keys += hashes[column]
+        if len(chosen) == _MOST_KEY_COLUMNS or _n_distinct(keys) >= enough:
+            break
+    return chosen
+
+
+def _n_distinct(hashes: Prints) -> NDArray[np.intp]:
+    return (np.diff(np.sort(hashes)) != 0).sum(axis=-1) + 1
+
+
+def _slots(features: Features, columns: Sequence[int]) -> Rows:
+    """A short hash of each row's cells in `columns`, read in pieces that stay in the cache."""
+    vectors = [features._cells[column] for column in columns]
+    slots = np.empty(features.n_rows, np.intp)
+    for start in range(0, len(slots), _ROWS_AT_ONCE):
+        piece = slice(start, start + _ROWS_AT_ONCE)
+        cells = np.array([vector[piece] for vector in vectors], np.float64)
+        slots[piece] = _fingerprints(cells) >> np.uint64(64 - _SLOT_BITS)
+    return slots
+
+
+def _copied_by_chance(probes: Floats, n_train: int) -> float:
+    """The share of rows that would have a copy if all columns were drawn independently."""
+    n_probes = probes.shape[1]
+    hashes = _mixed(probes.copy(), np.arange(len(probes)))
+    _, value, counts = np.unique(hashes.ravel(), return_inverse=True, return_counts=True)
+    others = (counts[value].reshape(hashes.shape) - 1) / max(1, n_probes - 1)
+    return float(-np.expm1(-n_train * others.prod(axis=0)).mean())
