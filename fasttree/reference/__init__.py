@@ -1,1 +1,5 @@
 """The same trees in plain Python: slow, and written to be read as their definition."""
+
+from fasttree.reference.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+
+__all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor"]

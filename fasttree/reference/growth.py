@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,7 @@ from fasttree.reference.splits import Cell, Cut, Split, best_split
 from fasttree.tree.flat import LEAF, UNDEFINED, Tree
 from fasttree.tree.limits import Limits
 from fasttree.tree.tolerances import WEIGHT_TIE, split_priority
-
-if TYPE_CHECKING:
-    from fasttree.tree.training import TrainingTable
+from fasttree.tree.training import TrainingTable
 
 _NO_CUT = Cut()
 
@@ -36,7 +34,7 @@ class _Node:
 
 
 def grow(
-    table: "TrainingTable",
+    table: TrainingTable,
     target: NDArray[Any],
     *,
     criterion: str,
@@ -93,9 +91,12 @@ def grow(
 
 
 def apply(
-    tree: Tree, blocks: Sequence[NDArray[Any]], rows: NDArray[np.integer] | None = None
+    tree: Tree,
+    blocks: Sequence[NDArray[Any]],
+    rows: NDArray[np.integer] | None = None,
+    n_threads: int = 1,
 ) -> NDArray[np.intp]:
-    """The leaf that each row reaches."""
+    """The leaf that each row reaches, as `Tree.apply` must give it."""
     lefts, rights = tree.children_left.tolist(), tree.children_right.tolist()
     features, thresholds = tree.feature.tolist(), tree.threshold.tolist()
     missing_left = tree.missing_go_to_left.tolist()

@@ -60,10 +60,15 @@ def pruning_path(tree: Tree) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
 
 
 def merge_leaves(tree: Tree) -> Tree:
-    """Makes a leaf of each branch that predicts one class throughout."""
-    classes = tree.heaviest_class
-    changes = _over_children(tree, lambda node, child: classes[node] != classes[child])
+    """Makes a leaf of each branch whose leaves all predict the same."""
+    predicted = predictions(tree)
+    changes = _over_children(tree, lambda node, child: predicted[node] != predicted[child])
     return Subtrees(tree, changes).subtree(0)
+
+
+def predictions(tree: Tree) -> NDArray[Any]:
+    """Each node's class index, or its mean. A tree of one class is a lone leaf: either serves."""
+    return tree.heaviest_class if tree.value.shape[2] > 1 else tree.value[:, 0, 0]
 
 
 def impurity_gains(tree: Tree) -> NDArray[np.float64]:

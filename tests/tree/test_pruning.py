@@ -124,6 +124,12 @@ def test_merging_keeps_predictions_and_leaves_no_twins(seed):
     assert not (twins & ~splits[left] & ~splits[right]).any()
 
 
+def test_merging_joins_a_regressors_leaves_of_equal_means():
+    X, y = np.array([[0], [0], [1], [1], [2]]), np.array([1.0, 3, 0, 4, 9])
+    tree = Problem([X], NO_LEVELS[:1], y, "squared_error", 0).reference_tree()
+    assert (tree.n_leaves, merge_leaves(tree).value[1:].ravel().tolist()) == (3, [2, 9])
+
+
 def test_a_chain_of_a_million_nodes():
     n_splits = 500_000
     left, right = np.full((2, 2 * n_splits + 1), LEAF, np.intp)
