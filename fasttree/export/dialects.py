@@ -1,4 +1,4 @@
-"""How each database spells names and values, and turns a column into the float64 that we compare."""
+"""How each database spells names and values, and turns a column into a float64."""
 
 import math
 import string

@@ -1,5 +1,6 @@
 """The tree as an ONNX model: a `TreeEnsemble` finds the leaf, and tables give its answers."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -87,26 +88,38 @@ def _is_text(column: Column) -> bool:
     return any(isinstance(level, str) for level in column.levels)
 
 
-def _features(graph: _Graph, columns: Any) -> str:
-    """The matrix that the tree reads, where text has become its level's code."""
-    if not any(map(_is_text, columns)):
-        return graph.input("X", np.float64, len(columns))
-    axis, vectors = graph.constant(np.array([1])), []
-    for column in columns:
-        vector = graph.input(str(column.name), object if _is_text(column) else np.float64)
-        if _is_text(column):
-            keys = [str(level) for level in column.levels]
-            codes = graph.add(
-                "LabelEncoder",
-                vector,
-                domain=_ML,
-                keys_strings=keys,
-                values_int64s=range(len(keys)),
-                default_int64=-1,
-            )
-            vector = graph.add("Cast", codes, to=graph.onnx.TensorProto.DOUBLE)
-        vectors.append(graph.add("Unsqueeze", vector, axis))
-    return graph.add("Concat", *vectors, axis=1)
+def _features(graph: _Graph, columns: Sequence[Column]) -> str:
+    """The matrix that the tree reads, where each level has become its code."""
+    if any(map(_is_text, columns)):
+        vectors = [graph.input(str(c.name), object if _is_text(c) else np.float64) for c in columns]
+    else:
+        matrix = graph.input("X", np.float64, len(columns))
+        if not any(column.levels for column in columns):
+            return matrix
+        places = (graph.constant(np.array(place)) for place in range(len(columns)))
+        vectors = [graph.add("Gather", matrix, place, axis=1) for place in places]
+    axis = graph.constant(np.array([1]))
+    coded = (
+        _codes(graph, vector, column) if column.levels else vector
+        for vector, column in zip(vectors, columns, strict=True)
+    )
+    return graph.add("Concat", *(graph.add("Unsqueeze", each, axis) for each in coded), axis=1)
+
+
+def _codes(graph: _Graph, vector: str, column: Column) -> str:
+    """Numbers are coded too, because ONNX Runtime's sets hold only whole ones."""
+    keys = list(map(str if _is_text(column) else float, column.levels))
+    if len(set(keys)) < len(keys):
+        raise ValueError(f"ONNX cannot tell some levels of {column.name!r} apart: rename them")
+    codes = graph.add(
+        "LabelEncoder",
+        vector,
+        domain=_ML,
+        keys_tensor=np.array(keys, object if _is_text(column) else np.float64),
+        values_tensor=np.arange(len(keys), dtype=np.int64),
+        default_tensor=np.array([-1], np.int64),
+    )
+    return graph.add("Cast", codes, to=graph.onnx.TensorProto.DOUBLE)
 
 
 def _ensemble(outline: Outline) -> dict[str, Any]:
@@ -118,8 +131,7 @@ def _ensemble(outline: Outline) -> dict[str, Any]:
     for node in np.flatnonzero(~is_leaf).tolist():
         (left, right), (to_left, _) = outline.children(node), outline.sides(node)
         if to_left.is_categorical:
-            listed = sorted(to_left.codes) if _is_text(to_left.column) else to_left.levels
-            members += [*listed, np.nan]
+            members += [*sorted(to_left.codes), np.nan]
             yes, no = (right, left) if to_left.takes_missing else (left, right)
             splits.append((to_left.feature, _MEMBER, 0.0, False, yes, no))
         else:

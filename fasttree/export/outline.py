@@ -10,8 +10,10 @@ from typing import Any, Literal
 import numpy as np
 
 from fasttree.data.schema import Column
+from fasttree.data.wording import counted
 from fasttree.export import spelling
 from fasttree.export.conditions import Condition, Cut
+from fasttree.models.trees import DecisionTree
 from fasttree.tree.flat import LEAF, Tree
 
 Depth = int | Literal["auto"] | None
@@ -33,10 +35,9 @@ class Outline:
     """Reads a fitted model for the views. Nothing here recurses, so any depth works."""
 
     def __init__(self, model: Any) -> None:
-        if not hasattr(model, "merge_leaves"):
+        if not isinstance(model, DecisionTree):
             raise TypeError(f"expected a fasttree decision tree, not {type(model).__name__}")
-        if not hasattr(model, "tree_"):
-            raise ValueError(f"this {type(model).__name__} is not fitted yet: call fit first")
+        model._check_fitted()
         self.tree: Tree = model.tree_
         self.columns: Sequence[Column] = model.columns_
         self.target_name = model.target_name_
@@ -149,7 +150,7 @@ class Outline:
             share = spelling.percent(self.tree.value[node, 0, self.tree.heaviest_class[node]])
         else:
             share = f"{spelling.percent(rows[node] / rows[0])} of all"
-        return f"{spelling.counted(int(rows[node]), 'row')}, {share}"
+        return f"{counted(int(rows[node]), 'row')}, {share}"
 
     def hidden(self, visit: Visit) -> str:
         """What lies beyond the end of a cut branch; empty at any other node."""

@@ -46,10 +46,6 @@ def percent(share: float) -> str:
     return "<1%" if text == "0%" and share > 0 else text
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def shortest_number(threshold: float, below: float, above: float) -> str:
     """The number in [below, above) with the fewest digits; of those, the nearest to `threshold`."""
     if not math.isfinite(threshold):

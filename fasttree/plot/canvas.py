@@ -18,7 +18,7 @@ _RESIZABLE = "fasttree-resizable"  # marks a figure that its picture may size
 _MOST_TICKS = 30
 
 
-def axes_for(ax: Axes | None, width: float = 5.6, height: float = 3.8) -> Axes:
+def axes_for(ax: Axes | None, width: float = 5.4, height: float = 3.9) -> Axes:
     """The user's axes as they are, or new ones on a figure of this many inches."""
     if ax is None:
         pyplot = require("matplotlib.pyplot", "plot")
@@ -75,6 +75,12 @@ def legend_beside(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title
         fontsize=9,
         ncols=1 + (len(labels) - 1) // 16,
     )
+
+
+def legend_below(ax: Axes, n_columns: int) -> None:
+    """A legend of the labelled artists under the x label, which leaves a phone the full width."""
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 3.8}
+    ax.legend(**place, ncols=n_columns, frameon=False, fontsize=9, columnspacing=1)
 
 
 def label_ticks(axis: Any, names: Sequence[object]) -> None:

@@ -13,10 +13,11 @@ from fasttree._extras import require
 from fasttree.data.features import Features, to_features
 from fasttree.data.schema import Column
 from fasttree.data.targets import encode_labels, judge_task, to_numbers
+from fasttree.data.wording import counted
 from fasttree.export import palette, spelling
 from fasttree.export.conditions import Condition
 from fasttree.export.outline import Outline
-from fasttree.models import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_beside, padded
 from fasttree.plot.points import MARKERS, draw_points
 
@@ -45,9 +46,12 @@ def scatter(
     12 leaves, or an estimator whose settings to use. `task` is judged from `y` by default.
     """
     matplotlib = require("matplotlib", "plot")
-    pair = _two_columns(to_features(X), first, second)
-    model = _region_model(regions, task or judge_task(y))
-    task = model._task if model else task or judge_task(y)
+    given = regions if isinstance(regions, DecisionTree) else None
+    if given is None and regions not in (True, False):
+        raise TypeError(f"regions must be True, False or a fasttree decision tree, not {regions!r}")
+    features = to_features(X, given.categorical_features if given else "auto")
+    pair = _two_columns(features, first, second)
+    task = given._task if given else task or judge_task(y)
     if task not in ("classification", "regression"):
         raise ValueError(f"task must be 'classification' or 'regression', not {task!r}")
     classes, target = encode_labels(y) if task == "classification" else (None, to_numbers(y))
@@ -59,7 +63,7 @@ def scatter(
     drawn = np.isfinite(across) & np.isfinite(up)
     if not drawn.any():
         raise ValueError("no row has a finite value in both columns")
-    outline = Outline(model.fit(pair, y)) if model else None
+    outline = Outline(_region_model(given, task).fit(pair, y)) if regions else None
 
     legend_columns = 1 if classes is None else 1 + (len(classes) - 1) // 16
     ax = axes_for(ax, 5.8 + 1.4 * legend_columns, 4.8)
@@ -78,10 +82,10 @@ def scatter(
             for k, marker in zip(range(len(classes)), itertools.cycle(MARKERS))
         ]
         legend_beside(ax, handles, [caption(label, 20) for label in classes], caption(name, 20))
-    title = spelling.counted(int(drawn.sum()), "row")
+    title = counted(int(drawn.sum()), "row")
     if outline:
         _draw_regions(ax, outline, scale)
-        title += f", and the regions of {spelling.counted(outline.tree.n_leaves, 'leaf', 'leaves')}"
+        title += f", and the regions of {counted(outline.tree.n_leaves, 'leaf', 'leaves')}"
     if not drawn.all():
         title += f"\n({(~drawn).sum():,} more with a missing or infinite value)"
     for axis, column in zip((ax.xaxis, ax.yaxis), pair.columns, strict=True):
@@ -107,15 +111,11 @@ def _two_columns(features: Features, *wanted: str | int) -> Features:
     return Features(columns, [features.column(j)[:, None] for j in chosen])
 
 
-def _region_model(regions: Any, task: str) -> Any:
-    if isinstance(regions, DecisionTreeClassifier | DecisionTreeRegressor):
-        return type(regions)(**regions.get_params() | {"categorical_features": "auto"})
-    if regions not in (True, False, None):
-        raise TypeError(f"regions must be True, False or a fasttree decision tree, not {regions!r}")
+def _region_model(given: DecisionTree | None, task: str) -> DecisionTree:
+    if given:
+        return type(given)(**given.get_params() | {"categorical_features": "auto"})
     kind = DecisionTreeRegressor if task == "regression" else DecisionTreeClassifier
-    return (
-        kind(max_leaf_nodes=_REGION_LEAVES, merge_leaves=task != "regression") if regions else None
-    )
+    return kind(max_leaf_nodes=_REGION_LEAVES, merge_leaves=True)
 
 
 def _on_axis(value: Any, column: Column) -> Any:
@@ -126,11 +126,11 @@ def _on_axis(value: Any, column: Column) -> Any:
 
 
 def _positions(pair: Features, feature: int) -> NDArray[np.float64]:
-    column, values = pair.columns[feature], pair.column(feature).astype(np.float64)
+    column, values = pair.columns[feature], pair.column(feature)
     if column.kind != "categorical":
         return _on_axis(values, column)
     jitter = np.random.default_rng(feature).uniform(-0.35, 0.35, len(values))
-    return np.where(values >= 0, values + jitter, np.nan)
+    return values + jitter
 
 
 def _mark(axis: Any, column: Column) -> None:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fasttree._extras import require
+from fasttree.data.wording import counted
 from fasttree.export import palette, spelling
 from fasttree.export.outline import Depth, Outline
-from fasttree.plot.canvas import axes_for, caption, finish
+from fasttree.plot.canvas import axes_for, caption, finish, legend_below
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,14 +59,17 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
         label="± 1 standard error",
     )
     chosen = int(sizes[curve.chosen])
-    label = f"Chosen: {spelling.counted(chosen, 'leaf', 'leaves')}"
+    label = f"Chosen: {counted(chosen, 'leaf', 'leaves')}"
     ax.axvline(chosen, color=palette.ORANGE, linestyle="--", label=label)
     if sizes.max() > 30:
         ax.set_xscale("log")
+        ticker = require("matplotlib.ticker", "plot")
+        ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if sizes.max() < 999 else (1,)))
         ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.minorticks_off()
     else:
-        ax.locator_params(axis="x", integer=True)
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     ax.grid(axis="y", alpha=0.3)
-    ax.legend(loc="upper right", fontsize=9)
+    legend_below(ax, 3)
     error = "Share misclassified" if outline.classes else "Mean squared error"
     return finish(ax, "Pruning: cross-validated error by size", "Leaves", error)

@@ -9,7 +9,7 @@ import numpy as np
 from fasttree._extras import require
 from fasttree.export import palette, spelling
 from fasttree.harness.results import BASELINE, Comparison, Evaluation
-from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_beside, padded
+from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_below, padded
 from fasttree.plot.points import MARKERS, draw_points
 
 if TYPE_CHECKING:
@@ -38,22 +38,22 @@ def scores(
     evaluations = evaluations_in(result)
     metric = metric or result.metric
     means = [each.mean(metric) for each in evaluations]
-    ax = axes_for(ax, 6.4, 3.6)
-    handles, labels = [], []
+    ax = axes_for(ax, height=3.7 + 0.35 * ((len(evaluations) + 1) // 2))
     for k, (each, mean) in enumerate(zip(evaluations, means, strict=True)):
         colour = palette.GREY if each.name == BASELINE else palette.class_colour(k)
-        handles += ax.plot(
+        # A label starts with a space, because one that starts with an underscore is left out.
+        ax.plot(
             np.arange(1, each.n_splits + 1),
             each.scores[metric],
             linestyle="",
             marker=MARKERS[k % len(MARKERS)],
             markersize=6 if each.n_splits <= 30 else 3,
             color=colour,
+            label=f" {caption(name_of(each), 22)}\n mean {each.format(mean, metric)}",
             zorder=2 if each.name == BASELINE else 3,
         )
         ax.axhline(mean, color=colour, linewidth=1, linestyle="--")
-        labels.append(f"{caption(name_of(each), 22)}\nmean {each.format(mean, metric)}")
-    legend_beside(ax, handles, labels)
+    legend_below(ax, 2)
     margin = max(0.5, 0.02 * evaluations[0].n_splits)
     ax.set_xlim(1 - margin, evaluations[0].n_splits + margin)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)

@@ -41,7 +41,7 @@ def draw_points(
 def _draw_grid(
     ax: Axes, x: NDArray[np.float64], y: NDArray[np.float64], target: NDArray[Any], scale: Any
 ) -> None:
-    """Every row counts: a cell takes its rows' mean colour, and is more opaque the more it holds."""
+    """A cell takes its rows' mean colour, and is more opaque the more it holds."""
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     column = ((x - left) / (right - left) * _GRID).astype(np.intp).clip(0, _GRID - 1)
     row = ((y - bottom) / (top - bottom) * _GRID).astype(np.intp).clip(0, _GRID - 1)

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from fasttree.data.wording import counted
 from fasttree.export import spelling
 
 
@@ -17,7 +18,7 @@ def _environment() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"plain": spelling.plain, "counted": spelling.counted}
+    environment.filters |= {"plain": spelling.plain, "counted": counted}
     return environment
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fasttree.data.features import Features
 from fasttree.data.schema import Column
+from fasttree.data.wording import counted
 from fasttree.export import spelling
 from fasttree.harness.results import Evaluation
 
@@ -53,7 +54,7 @@ def find_mistakes(
         pairs = zip(misses[worst], tests[shown], strict=True)
         table.append(("Wrong", [f"{missed} of {tested}" for missed, tested in pairs]))
 
-    tested = spelling.counted(np.count_nonzero(tests), "tested row")
+    tested = counted(np.count_nonzero(tests), "tested row")
     if is_regression:
         heading, summary = "Largest errors", f"The worst {len(shown):,} of {tested}."
     else:

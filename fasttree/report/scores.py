@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import combinations
 
+from fasttree.data.wording import counted
 from fasttree.export import spelling
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.plot.of_results import evaluations_in, name_of
@@ -19,7 +20,7 @@ class Scores:
 def scores_of(result: Evaluation | Comparison) -> Scores:
     evaluations = evaluations_in(result)
     first, contenders = evaluations[0], evaluations[:-1] or evaluations
-    method = f"{spelling.counted(first.n_rows, 'row')}; {first.method}"
+    method = f"{counted(first.n_rows, 'row')}; {first.method}"
     if first.positive is not None:
         method += f"; positive class {spelling.plain(first.positive)}"
     verdicts = [each.verdict for each in contenders]

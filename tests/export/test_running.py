@@ -75,7 +75,8 @@ def test_moments_with_a_time_zone(agrees):
 @pytest.mark.parametrize("levels", [[0.1, 2.5, 3.0, -7.25], [True, False], [40, -1, 2, 1000]])
 def test_levels_that_are_not_text(agrees, levels):
     x = [*levels, None]
-    agrees(one_column(x, np.arange(len(x)) % 2, categorical_features=["x"]), pa.table({"x": x}))
+    model = one_column(x, np.arange(len(x)) % 2, categorical_features=["x"])
+    agrees(model, pa.table({"x": [*x, type(levels[0])(2.75)]}))
 
 
 def test_many_splits_on_large_sets_of_levels(agrees):
@@ -171,3 +172,9 @@ def test_onnx_gives_the_probabilities():
     np.testing.assert_array_equal(
         runtimes.onnx_outputs(model, table)[1], model.predict_proba(table)
     )
+
+
+def test_onnx_refuses_levels_that_are_one_float():
+    model = one_column([2**53, 2**53 + 1], [0, 1], categorical_features=["x"])
+    with pytest.raises(ValueError, match="cannot tell some levels of 'x' apart"):
+        ft.export.onnx(model)

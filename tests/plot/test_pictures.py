@@ -20,7 +20,8 @@ from fasttree.plot.of_results import predicted_against_actual
 from tests.export.tables import deep_model, one_column
 
 pyplot.switch_backend("agg")
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # as when a layout collapses
+# matplotlib only warns when a layout collapses.
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore::fasttree.EvaluationWarning")
 
 LABELS = ["$\\frac{$ and $", "_hidden", "two\nlines", "a very long name " * 9]
 
@@ -164,7 +165,7 @@ def test_scores_stand_beside_zero_rules():
     assert_tidy(ax)
     for marks, each in zip(ax.lines[::2], comparison.values(), strict=True):
         np.testing.assert_array_equal(marks.get_ydata(), each.scores["kappa"])
-    assert ax.get_legend().get_texts()[-1].get_text().startswith("Zero Rule")
+    assert ax.get_legend().get_texts()[-1].get_text().split("\n")[0] == " Zero Rule"
 
 
 def test_the_confusion_matrix_has_actual_classes_down():

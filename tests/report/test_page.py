@@ -13,6 +13,8 @@ from fasttree.export import spelling
 from fasttree.report import write_report
 from tests.export.tables import AWKWARD, deep_model, one_column
 
+pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
+
 MARKUP = '"><script>alert(1)</script>&amp;'
 
 

@@ -1,0 +1,62 @@
+import csv
+import runpy
+import sys
+from pathlib import Path
+
+import duckdb
+import onnx
+import pytest
+
+import fasttree as ft
+
+
+@pytest.fixture
+def predicted(run):
+    run("fit penguins.csv -o model.json --prune none")
+    return [row["predicted"] for row in run("predict model.json penguins.csv").rows]
+
+
+def test_exported_sql_gives_predicts_answers(run, predicted):
+    expression = run("export model.json --format sql").out
+    answers = duckdb.connect().execute(f"SELECT {expression} FROM 'penguins.csv'").fetchall()
+    assert [answer for (answer,) in answers] == predicted
+
+
+def test_exported_python_gives_predicts_answers(run, predicted):
+    assert not run("export model.json --format python -o model.py").out
+    predict = runpy.run_path("model.py")["predict"]
+    rows = csv.DictReader(Path("penguins.csv").read_text().splitlines())
+    assert [predict({k: cell or None for k, cell in row.items()}) for row in rows] == predicted
+
+
+def test_each_format_is_the_librarys(run, predicted):
+    model = ft.load_model("model.json")
+    for flags, expected in {
+        "sql --dialect sqlite": ft.export.sql(model, "sqlite"),
+        "rules": ft.export.rules(model),
+        "text --max-depth 1": ft.export.text(model, 1),
+        "dot": ft.export.dot(model, None),
+    }.items():
+        assert run(f"export model.json --format {flags}").out == expected.rstrip() + "\n"
+    run("export model.json --format onnx -o model.onnx")
+    assert onnx.load("model.onnx") == ft.export.onnx(model)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("model.json --format rules --dialect sqlite", 2, "--dialect goes with"),
+        ("model.json --format sql --max-depth 2", 2, "would change the answers"),
+        ("model.json --format sql -o model.json", 1, "already in use"),
+        ("absent.json --format sql", 1, "absent.json"),
+        ("penguins.csv --format sql", 1, "penguins.csv"),
+        ("model.json --format onnx -o model.onnx", 1, 'pip install ".[onnx]"'),
+    ],
+)
+def test_a_refusal_names_its_cause_and_writes_nothing(
+    run, predicted, monkeypatch, line, status, cause
+):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert cause in run(f"export {line}", status).err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
