@@ -183,13 +183,13 @@ class _Coder:
 
     def notes(self) -> list[str]:
         return self._rules.notes() + [
-            f"Column {quoted(name)} has levels that the model never saw "
-            f"in {counted(count, 'row')}, such as {listed(self._unseen[name])}; they go where gaps go."
+            f"Column {quoted(name)} has levels that the model never saw in "
+            f"{counted(count, 'row')}, such as {listed(self._unseen[name])}; they count as gaps."
             for name, count in self._n_unseen.items()
         ]
 
 
 def _spellings_of(levels: Sequence[Level]) -> dict[Level, int]:
     """Each level's code, under its own spelling and under the tidy one."""
-    tidied = {tidy(level): code for code, level in enumerate(levels) if isinstance(level, str)}
-    return {**tidied, **{level: code for code, level in enumerate(levels)}}
+    exact = {level: code for code, level in enumerate(levels)}
+    return {tidy(k) if isinstance(k, str) else k: code for k, code in exact.items()} | exact

@@ -44,7 +44,7 @@ class Parquet(Source):
         ]
 
     def _select(self, wanted: Sequence[int], as_text: Collection[int]) -> "DuckDBPyConnection":
-        columns = []
+        columns: list[str] = []
         for index in wanted:
             stored = self._types[index]
             if index not in as_text and stored in _READINGS:

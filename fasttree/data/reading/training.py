@@ -224,8 +224,10 @@ class _Reader:
             )
         self._cautions += cautions.of_target(cells, self._source.typed)
         y = _as_array(cells)
-        if task is None and (task := judge_task(y)) == "regression":
-            self._cautions += cautions.of_regression(cells)
+        if task is None:
+            task = judge_task(y)
+            if task == "regression":
+                self._cautions += cautions.of_regression(cells)
         if task == "classification" and y.dtype.kind == "f":
             if cells.is_whole():
                 y = y.astype(np.int64)
