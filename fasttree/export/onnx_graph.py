@@ -31,7 +31,7 @@ def onnx(model: Any) -> "ModelProto":
     leaf = graph.add("Cast", flat, to=graph.onnx.TensorProto.INT64)
 
     leaves = np.flatnonzero(outline.tree.children_left == LEAF)
-    answers = [outline.prediction(node) for node in leaves]
+    answers = [outline.prediction(node) for node in leaves.tolist()]
     is_text = isinstance(answers[0], str)
     graph.look_up("prediction", np.array(answers, object if is_text else None), leaf)
     if outline.classes:

@@ -1,8 +1,7 @@
 """A fitted tree in its user's terms: names, conditions, labels and counts."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Literal
@@ -88,7 +87,7 @@ class Outline:
             for child, side in zip(self.children(node)[::-1], self.sides(node)[::-1], strict=True):
                 joined = side.within(visit.path.get(side.feature))
                 # Name no level, and no missing value, that an earlier split has sent elsewhere.
-                own = Condition(**vars(joined) | {"low": side.low, "high": side.high})
+                own = replace(joined, low=side.low, high=side.high)
                 is_end = self.is_leaf(child) or depth == max_depth
                 stack.append(
                     Visit(child, depth, node, own, visit.path | {side.feature: joined}, is_end)
@@ -125,9 +124,8 @@ class Outline:
         """The prediction for reading; a mean gets the digits that the target's spread calls for."""
         if self.classes:
             return spelling.plain(self.prediction(node))
-        mean, (lowest, highest) = self.prediction(node), self._half_range
-        ratio = abs(mean) / 2 / (highest - lowest) if highest > lowest else 1
-        return spelling.rounded(mean, 4 + int(math.log10(min(max(ratio, 1), 1e13))))
+        lowest, highest = self._half_range
+        return spelling.to_scale(self.prediction(node), 2 * (highest - lowest))
 
     def height(self, node: int) -> float:
         """Where the node's mean lies between the lowest, 0, and the highest, 1."""

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from fasttree.export import spelling
 from fasttree.export.chains import steps
 from fasttree.export.conditions import Condition
 from fasttree.export.outline import Outline
@@ -56,9 +57,7 @@ def python(model: Any) -> str:
     for step in steps(outline):
         indent = "    " * (step.level + 1)
         if step.condition:
-            lines.append(
-                f"{indent}if {_test(step.condition)}:  # {step.condition.describe(max_levels=3)}"
-            )
+            lines.append(f"{indent}if {_test(step.condition)}:  # {_remark(step.condition)}")
             indent += "    "
         if not step.opens_chain:
             lines.append(f"{indent}return {_literal(outline.prediction(step.node))}")
@@ -67,6 +66,12 @@ def python(model: Any) -> str:
     # The docstring comes first so that no name can be read as a declaration of the encoding.
     head = f'"""A decision tree, exported by fasttree."""\n\nCOLUMNS = {names!r}\n'
     return "\n\n".join([head, "\n".join(lines) + "\n", *(_READERS[kind] for kind in sorted(kinds))])
+
+
+def _remark(condition: Condition) -> str:
+    """The column's name, or the whole condition where microseconds stand for a date."""
+    column = condition.column
+    return condition.describe() if column.kind == "date" else spelling.plain(column.name)
 
 
 def _literal(value: object) -> str:

@@ -38,6 +38,12 @@ def rounded(value: float, digits: int = 4) -> str:
     return number(float(f"{value:.{digits}g}"))
 
 
+def to_scale(value: float, scale: float) -> str:
+    """Four digits, and one more for each power of ten by which the value exceeds `scale`."""
+    ratio = abs(value) / scale if scale else 1
+    return rounded(value, 4 + int(math.log10(min(max(ratio, 1), 1e13))))
+
+
 def percent(share: float) -> str:
     """A whole percentage that never passes off a few rows as none."""
     text = f"{share:.0%}"

@@ -77,10 +77,14 @@ def legend_beside(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title
     )
 
 
-def legend_below(ax: Axes, n_columns: int) -> None:
-    """A legend of the labelled artists under the x label, which leaves a phone the full width."""
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 3.8}
-    ax.legend(**place, ncols=n_columns, frameon=False, fontsize=9, columnspacing=1)
+def legend_below(ax: Axes, handles: Sequence[Any], n_columns: int) -> None:
+    """A legend under the x label, which leaves a phone the full width."""
+    place: dict[str, Any] = {
+        "loc": "upper center",
+        "bbox_to_anchor": (0.5, 0),
+        "borderaxespad": 3.8,
+    }
+    ax.legend(handles=handles, ncols=n_columns, frameon=False, fontsize=9, **place)
 
 
 def label_ticks(axis: Any, names: Sequence[object]) -> None:

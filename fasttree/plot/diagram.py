@@ -51,7 +51,7 @@ class _ScaledText(Text):
 
 
 def _write(ax: Axes, x: float, y: float, text: str, **style: Any) -> None:
-    style = {"color": palette.INK, "va": "baseline", "in_layout": False} | style
+    style = {"color": palette.INK, "va": "baseline", "in_layout": False, **style}
     ax.add_artist(_ScaledText(x, y + 0.75 * _LINE, literal(text), **style))
 
 
@@ -92,8 +92,11 @@ def draw(outline: Outline, max_depth: Depth, ax: Axes | None) -> Axes:
 
 def _lines(outline: Outline, visit: Visit) -> list[tuple[str, dict[str, Any]]]:
     condition = spelling.shortened(outline.branch(visit, max_levels=4), 200)
-    wrapped = textwrap.wrap(condition, 28, break_on_hyphens=False)
-    outcome = f"{spelling.shortened(outline.label(visit.node), 28)} ({outline.support(visit.node)})"
+    unbroken = condition.replace(" or missing", " or\0missing")
+    wrapped = [
+        line.replace("\0", " ") for line in textwrap.wrap(unbroken, 30, break_on_hyphens=False)
+    ]
+    outcome = f"{spelling.brief(outline.label(visit.node))} ({outline.support(visit.node)})"
     lines: list[tuple[str, dict[str, Any]]] = [(line, {"weight": "bold"}) for line in wrapped]
     lines.append((outcome, {}))
     if hidden := outline.hidden(visit):

@@ -113,7 +113,7 @@ def _two_columns(features: Features, *wanted: str | int) -> Features:
 
 def _region_model(given: DecisionTree | None, task: str) -> DecisionTree:
     if given:
-        return type(given)(**given.get_params() | {"categorical_features": "auto"})
+        return type(given)(**given.get_params()).set_params(categorical_features="auto")
     kind = DecisionTreeRegressor if task == "regression" else DecisionTreeClassifier
     return kind(max_leaf_nodes=_REGION_LEAVES, merge_leaves=True)
 

@@ -48,7 +48,7 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     outline, curve = Outline(model), model.pruning_curve_
     if curve is None:
         raise ValueError('this model has no pruning curve: fit it with prune="cv" or prune="1se"')
-    ax = axes_for(ax)
+    ax = axes_for(ax, height=4.1)
     sizes, errors, spread = curve.n_leaves, curve.errors, curve.standard_errors
     ax.plot(sizes, errors, color=palette.BLUE, marker="." if len(sizes) < 50 else "", label="Error")
     ax.fill_between(
@@ -70,6 +70,6 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     else:
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     ax.grid(axis="y", alpha=0.3)
-    legend_below(ax, 3)
+    legend_below(ax, ax.get_legend_handles_labels()[0], 2)
     error = "Share misclassified" if outline.classes else "Mean squared error"
     return finish(ax, "Pruning: cross-validated error by size", "Leaves", error)

@@ -38,22 +38,22 @@ def scores(
     evaluations = evaluations_in(result)
     metric = metric or result.metric
     means = [each.mean(metric) for each in evaluations]
-    ax = axes_for(ax, height=3.7 + 0.35 * ((len(evaluations) + 1) // 2))
+    ax = axes_for(ax, height=3.6 + 0.2 * len(evaluations))
+    marks = []
     for k, (each, mean) in enumerate(zip(evaluations, means, strict=True)):
         colour = palette.GREY if each.name == BASELINE else palette.class_colour(k)
-        # A label starts with a space, because one that starts with an underscore is left out.
-        ax.plot(
+        marks += ax.plot(
             np.arange(1, each.n_splits + 1),
             each.scores[metric],
             linestyle="",
             marker=MARKERS[k % len(MARKERS)],
             markersize=6 if each.n_splits <= 30 else 3,
             color=colour,
-            label=f" {caption(name_of(each), 22)}\n mean {each.format(mean, metric)}",
+            label=f"{caption(name_of(each))}: mean {each.format(mean, metric)}",
             zorder=2 if each.name == BASELINE else 3,
         )
         ax.axhline(mean, color=colour, linewidth=1, linestyle="--")
-    legend_below(ax, 2)
+    legend_below(ax, marks, 1)
     margin = max(0.5, 0.02 * evaluations[0].n_splits)
     ax.set_xlim(1 - margin, evaluations[0].n_splits + margin)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)

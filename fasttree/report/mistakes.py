@@ -44,17 +44,18 @@ def find_mistakes(
     lines = wrong[firsts[worst]]
     shown = rows[lines]
 
-    spell = (lambda value: spelling.rounded(value, 8)) if is_regression else spelling.plain
+    pairs = zip(actual[lines].tolist(), predicted[lines].tolist(), strict=True)
+    spelled = [_numbers(*pair) if is_regression else [*map(spelling.plain, pair)] for pair in pairs]
     table = [
         ("Row", [str(number) for number in row_numbers[shown]]),
-        ("Actual", [spell(value) for value in actual[lines].tolist()]),
-        ("Predicted", [spell(value) for value in predicted[lines].tolist()]),
+        ("Actual", [pair[0] for pair in spelled]),
+        ("Predicted", [pair[1] for pair in spelled]),
     ]
     if tests.max() > 1 and not is_regression:
-        pairs = zip(misses[worst], tests[shown], strict=True)
-        table.append(("Wrong", [f"{missed} of {tested}" for missed, tested in pairs]))
+        counts = zip(misses[worst], tests[shown], strict=True)
+        table.append(("Wrong", [f"{missed} of {tested}" for missed, tested in counts]))
 
-    tested = counted(np.count_nonzero(tests), "tested row")
+    tested = counted(int(np.count_nonzero(tests)), "tested row")
     if is_regression:
         heading, summary = "Largest errors", f"The worst {len(shown):,} of {tested}."
     else:
@@ -73,6 +74,11 @@ def find_mistakes(
             summary += f" {_MOST_COLUMNS} of {n_columns:,} columns are shown."
     header, *body = zip(*([name, *cells] for name, cells in table), strict=True)
     return Mistakes(heading, summary, list(header), [list(line) for line in body])
+
+
+def _numbers(actual: float, predicted: float) -> list[str]:
+    """The prediction gets enough digits to show the size of its error."""
+    return [spelling.number(actual), spelling.to_scale(predicted, abs(predicted - actual))]
 
 
 def _cell(column: Column, value: Any) -> str:

@@ -12,13 +12,14 @@ import fasttree as ft
 
 @pytest.fixture
 def predicted(run):
-    run("fit penguins.csv -o model.json --prune none")
+    run("fit penguins.csv --target species -o model.json --prune none")
     return [row["predicted"] for row in run("predict model.json penguins.csv").rows]
 
 
 def test_exported_sql_gives_predicts_answers(run, predicted):
     expression = run("export model.json --format sql").out
-    answers = duckdb.connect().execute(f"SELECT {expression} FROM 'penguins.csv'").fetchall()
+    query = f"SELECT {expression} FROM read_csv('penguins.csv', nullstr = 'NA')"
+    answers = duckdb.connect().execute(query).fetchall()
     assert [answer for (answer,) in answers] == predicted
 
 
@@ -26,7 +27,8 @@ def test_exported_python_gives_predicts_answers(run, predicted):
     assert not run("export model.json --format python -o model.py").out
     predict = runpy.run_path("model.py")["predict"]
     rows = csv.DictReader(Path("penguins.csv").read_text().splitlines())
-    assert [predict({k: cell or None for k, cell in row.items()}) for row in rows] == predicted
+    rows = [{name: None if cell == "NA" else cell for name, cell in row.items()} for row in rows]
+    assert list(map(predict, rows)) == predicted
 
 
 def test_each_format_is_the_librarys(run, predicted):

@@ -6,7 +6,7 @@ import pytest
 
 
 def test_the_picture_has_the_columns_classes_and_regions(run):
-    run("plot penguins.csv --x bill_length_mm --y 1 --regions -o out.svg")
+    run("plot penguins.csv --target species --x bill_length_mm --y 2 --regions -o out.svg")
     picture = Path("out.svg").read_text("utf-8")
     for text in ("bill_length_mm", "Biscoe", "species", "Gentoo", "342 rows, and the regions of"):
         assert text in picture
@@ -21,7 +21,7 @@ def test_a_numeric_target_is_drawn_as_png(run):
     ("flags", "cause"),
     [
         ("--x island --y beak -o out.png", "beak"),
-        ("--x island --y species -o out.png", "is the target"),
+        ("--x island --y year -o out.png", "is the target"),
         ("--x island --y island -o out.png", "two different columns"),
         ("--x island --y sex -o out.doc", "must end in"),
         ("--x island --y sex -o absent/out.png", "absent/out.png"),
