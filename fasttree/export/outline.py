@@ -171,7 +171,9 @@ class Outline:
         """The lines under a drawn or printed tree: whether it is cut, and what is not marked."""
         notes = self.cut_note(max_depth)
         if self._features_with_gaps != set(self.used_features):
-            notes.append("Missing values take the branch with more training weight, unless marked.")
+            notes.append(
+                "Unless marked, missing values take the heavier branch (on a tie, the second)."
+            )
         if self.tree.is_categorical.any():
             notes.append("New levels count as missing.")
         return notes

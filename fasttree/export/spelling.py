@@ -9,14 +9,15 @@ _ROUND_MICROSECONDS = 86_400_000_000, 60_000_000, 1_000_000, 1_000
 
 
 def plain(value: object) -> str:
-    """The value on one line, with line breaks and control characters spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+    """The value on one line: control characters are spelled out, and a blank is quoted."""
+    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+    return text if text.strip() else repr(text)
 
 
 def level(value: object) -> str:
     """A level, in quotes where it could be misread inside a condition."""
     text = plain(value)
-    unclear = text in ("", "missing") or text != text.strip() or not set(text).isdisjoint(",{}")
+    unclear = text == "missing" or text != text.strip() or not set(text).isdisjoint(",{}")
     return repr(value) if unclear else text
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import math
+import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -38,9 +40,14 @@ def render(draw: Callable[..., Axes], file_format: str = "png", dpi: int = 150) 
     """The file of what `draw(ax=...)` draws, made with no window and no pyplot."""
     figure = require("matplotlib.figure", "plot").Figure(layout="constrained")
     figure.set_gid(_RESIZABLE)
-    draw(ax=figure.add_subplot())
     file = io.BytesIO()
-    figure.savefig(file, format=file_format, dpi=dpi)
+    # An SVG's text stays text, so the viewer's fonts supply what matplotlib's lack.
+    text_as_text = require("matplotlib", "plot").rc_context({"svg.fonttype": "none"})
+    with text_as_text, warnings.catch_warnings():
+        if file_format == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        draw(ax=figure.add_subplot())
+        figure.savefig(file, format=file_format, dpi=dpi)
     return file.getvalue()
 
 
@@ -100,5 +107,7 @@ def label_ticks(axis: Any, names: Sequence[object]) -> None:
 def padded(values: NDArray[Any]) -> tuple[float, float]:
     """Limits of an axis that hold the values with a margin."""
     low, high = float(values.min()), float(values.max())
+    if math.isinf(10 * max(-low, high)):
+        raise ValueError(f"values from {low:g} to {high:g} are too large for an axis")
     margin = 0.04 * (high - low) or max(0.5, 1e-6 * abs(low))
     return low - margin, high + margin

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fasttree._extras import require
 from fasttree.data.features import Features, to_features
 from fasttree.data.schema import Column
-from fasttree.data.targets import encode_labels, judge_task, to_numbers
+from fasttree.data.targets import encode_labels, judge_task, name_of, to_numbers
 from fasttree.data.wording import counted
 from fasttree.export import palette, spelling
 from fasttree.export.conditions import Condition
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MICROSECONDS_A_DAY = 86_400e6
+_CALENDAR = np.array(["0001-01-01", "9999-12-31T23:59"], "datetime64[m]")  # matplotlib's range
 _MOST_CLASSES = 48
 _REGION_LEAVES = 12
 
@@ -63,12 +64,13 @@ def scatter(
     drawn = np.isfinite(across) & np.isfinite(up)
     if not drawn.any():
         raise ValueError("no row has a finite value in both columns")
+    x_limits, y_limits = map(_limits, pair.columns, (across[drawn], up[drawn]))
     outline = Outline(_region_model(given, task).fit(pair, y)) if regions else None
 
     legend_columns = 1 if classes is None else 1 + (len(classes) - 1) // 16
     ax = axes_for(ax, 5.8 + 1.4 * legend_columns, 4.8)
-    ax.set(xlim=padded(across[drawn]), ylim=padded(up[drawn]))
-    name = target_name or getattr(y, "name", None) or ("Target" if classes is None else "Class")
+    ax.set(xlim=x_limits, ylim=y_limits)
+    name = target_name or name_of(y) or ("Target" if classes is None else "Class")
     if classes is None:
         scale = matplotlib.cm.ScalarMappable(matplotlib.colors.Normalize(), "viridis")
         scale.set_clim(target.min(), target.max())
@@ -131,6 +133,14 @@ def _positions(pair: Features, feature: int) -> NDArray[np.float64]:
         return _on_axis(values, column)
     jitter = np.random.default_rng(feature).uniform(-0.35, 0.35, len(values))
     return values + jitter
+
+
+def _limits(column: Column, positions: NDArray[np.float64]) -> tuple[float, float]:
+    low, high = padded(positions)
+    if column.kind != "date":
+        return low, high
+    first, last = require("matplotlib.dates", "plot").date2num(_CALENDAR)
+    return max(low, first), min(high, last)
 
 
 def _mark(axis: Any, column: Column) -> None:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MARKERS = "os^DvPX"  # 7 shapes by 12 colours repeat only after 84 classes
 _MOST_MARKS = 10_000
+_MOST_SHAPES = 1_000  # in a vector file
 _GRID = 240  # cells a side
 
 
@@ -29,6 +30,7 @@ def draw_points(
         return
     size = float(np.clip(600 / np.sqrt(len(x)), 6, 28))
     style: dict[str, Any] = {"s": size, "linewidths": 0, "alpha": 0.8, "zorder": 2}
+    style["rasterized"] = len(x) > _MOST_SHAPES
     if scale is not None:
         ax.scatter(x, y, c=scale.to_rgba(target), **style)
         return

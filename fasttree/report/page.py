@@ -47,7 +47,7 @@ def write_report(
     notes = [*([notes] if isinstance(notes, str) else notes), *scores.notes]
     try:
         pictures = [
-            (description, base64.b64encode(render(draw)).decode())
+            (description, base64.b64encode(render(draw, "svg")).decode())
             for description, draw in _drawings(result, model)
         ]
     except ImportError as error:

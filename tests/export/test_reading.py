@@ -130,6 +130,11 @@ def test_levels_are_named_and_quoted_where_they_could_mislead():
     assert "x in {'missing', oak} -> 0" in text
 
 
+def test_a_blank_name_level_or_label_is_visible():
+    model = ft.DecisionTreeClassifier().fit({"": ["", "a"]}, [" ", "b"])
+    assert ft.export.text(model).startswith("'' = '' -> ' ' (1 row")
+
+
 def test_a_large_tree_is_cut_and_says_so():
     model = one_column(np.arange(512.0), np.arange(512))
     assert "Cut at depth 7 of 9; the whole tree has 512 leaves." in ft.export.text(model)

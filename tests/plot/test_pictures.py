@@ -199,6 +199,10 @@ def test_dates_are_placed_on_a_date_axis():
     assert_tidy(ax)
 
 
+def test_the_ends_of_the_calendar_are_drawn():
+    assert_tidy(ft.plot.scatter({"day": [dt.date.min, dt.date.max], "b": [0, 1]}, [0, 1]))
+
+
 def test_a_million_rows_become_one_image_in_which_a_lone_row_shows():
     points, y = np.random.default_rng(0).random((1_000_000, 2)), np.zeros(1_000_000, int)
     points[0], y[0] = 3, 1
@@ -226,6 +230,7 @@ def test_files_are_rendered_without_pyplot(form, start):
         (lambda: ft.plot.scatter(X, CLASSES, regions="yes"), "regions must be"),
         (lambda: ft.plot.scatter(X, NUMBERS.astype(str)), "200 classes are too many"),
         (lambda: ft.plot.scatter([[np.nan, 1]], [0]), "no row has"),
+        (lambda: ft.plot.scatter([[-1.7e308, 0], [0, 1]], [0, 1]), "too large for an axis"),
         (lambda: ft.plot.pruning(one_column([0, 1], [0, 1])), "no pruning curve"),
         (lambda: ft.plot.importances(one_column([0, 1], [0, 1]), top=0), "top must be"),
         (lambda: ft.plot.confusion(ft.evaluate(ft.ZeroRuleRegressor(), X, NUMBERS)), "regression"),

@@ -3,7 +3,7 @@
 import base64
 import sys
 from html.parser import HTMLParser
-from xml.etree.ElementTree import TreeBuilder
+from xml.etree.ElementTree import TreeBuilder, fromstring
 
 import numpy as np
 import pytest
@@ -41,6 +41,10 @@ def parsed(html):
 
 def text_of(element):
     return " ".join("".join(element.itertext()).split())
+
+
+def picture_at(link):
+    return fromstring(base64.b64decode(link.removeprefix("data:image/svg+xml;base64,")))
 
 
 def lines_of(page, kind):
@@ -81,7 +85,7 @@ def test_the_report_holds_every_part_and_needs_no_other_file(report):
     links = [v for each in page.iter() for k, v in each.items() if k in ("src", "href")]
     assert len(links) == 3
     for link in links:
-        assert base64.b64decode(link.removeprefix("data:image/png;base64,"))[:4] == b"\x89PNG"
+        assert picture_at(link).tag.endswith("svg")
 
 
 def test_a_row_that_repeats_test_is_listed_once_under_its_number_in_the_file(report):
@@ -109,7 +113,7 @@ def test_a_perfect_score_lists_no_rows(report):
     assert not lines_of(page, "ft-mistakes")
 
 
-@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.filterwarnings("error:Glyph")
 def test_users_text_stays_text(report):
     rng, labels = np.random.default_rng(0), [*AWKWARD, MARKUP]
     X, y = {MARKUP: rng.choice(labels, 200)}, rng.choice(labels, 200)
@@ -119,6 +123,7 @@ def test_users_text_stays_text(report):
     page = report(comparison[MARKUP], model=model, X=X, title=MARKUP, notes=[MARKUP])
     assert text_of(page.find(".//h1")) == text_of(page.find(".//li")) == MARKUP
     assert {line[3] for line in lines_of(page, "ft-mistakes")} == set(map(spelling.plain, labels))
+    assert "é 木 </script>" in text_of(picture_at(page.findall(".//img")[1].get("src")))
     for shown in (page, parsed(model._repr_html_()), parsed(comparison._repr_html_())):
         assert shown.find(".//script") is None
         assert MARKUP in text_of(shown)
