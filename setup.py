@@ -6,13 +6,15 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-# Fused multiply-add would make results differ between CPU paths. The two `-fno` flags only let
-# loops with a square root or a comparison be vectorised; they change no result.
-FLAGS = (
-    ["/O2", "/fp:precise"]
-    if sys.platform == "win32"
-    else ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
-)
+
+def flags_for(module: str) -> list[str]:
+    if sys.platform == "win32":
+        return ["/O2", "/fp:precise"]
+    # Fused multiply-add would make scores differ between CPU paths; the screen only bounds them.
+    fusing = "fast" if module == "screen" else "off"
+    # The two `-fno` flags let loops with a square root or a comparison be vectorised.
+    return ["-O3", f"-ffp-contract={fusing}", "-fno-math-errno", "-fno-trapping-math"]
+
 
 CORE = Path("src/fasttree/_core")
 
@@ -22,7 +24,7 @@ extensions = [
         [source.as_posix()],
         include_dirs=[CORE.as_posix()],
         depends=[header.as_posix() for header in CORE.glob("*.h")],
-        extra_compile_args=FLAGS,
+        extra_compile_args=flags_for(source.stem),
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
     )

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.predict import Router
+from fasttree._core.table import Table
+from fasttree.tree.threads import run_all
 from fasttree.tree.tolerances import WEIGHT_TIE
 
-if TYPE_CHECKING:
-    from fasttree._core.predict import Router
-
+ROWS_PER_STEP = 1 << 16
 LEAF = -1  # both children of a leaf
 UNDEFINED = -2  # a leaf's feature and threshold, as in scikit-learn
 
@@ -71,7 +72,7 @@ class Tree:
     @cached_property
     def depths(self) -> NDArray[np.intp]:
         """Each node's distance from the root."""
-        return self._router.depths()
+        return self._router.depths
 
     @cached_property
     def heaviest_class(self) -> NDArray[np.intp]:
@@ -100,10 +101,15 @@ class Tree:
         n_threads: int = 1,
     ) -> NDArray[np.intp]:
         """The leaf that each row reaches. `blocks` are 2-D arrays that stand side by side."""
-        raise NotImplementedError
+        table = Table(blocks)
+        if rows is not None:
+            rows = np.ascontiguousarray(rows, np.int32)
+        n_rows = table.n_rows if rows is None else len(rows)
+        if n_rows <= ROWS_PER_STEP:
+            return self._router.route(table, rows, n_rows, 0)
+        route = partial(self._router.route, table, rows, ROWS_PER_STEP)
+        return np.concatenate(run_all(route, range(0, n_rows, ROWS_PER_STEP), n_threads))
 
     @cached_property
-    def _router(self) -> "Router":
-        from fasttree._core.predict import Router
-
+    def _router(self) -> Router:
         return Router(self)

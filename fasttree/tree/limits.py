@@ -17,3 +17,4 @@ class Limits:
     min_samples_leaf: int = 1
     min_impurity_decrease: float = 0.0
     max_leaf_nodes: int | None = None
+    min_weight_fraction_leaf: float = 0.0

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -22,10 +22,10 @@ def thread_count(n_jobs: int | None, n_cells: int) -> int:
 
 
 def n_cores() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may use. Workers of joblib and Dask set OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores or 1, int(allowed))) if allowed.isdecimal() else cores or 1
 
 
 def run_all(
@@ -58,6 +58,35 @@ def run_all(
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
+
+
+def run_branching(steps: Sequence[Callable[[Item], list[Item]]], first: Item) -> None:
+    """Works off a stack to which each item may add more, with one thread for each of `steps`."""
+    stack = [first]
+    if len(steps) == 1:
+        while stack:
+            stack += steps[0](stack.pop())
+        return
+    changed = threading.Condition()
+    n_unfinished = 1
+
+    def work(step: Callable[[Item], list[Item]]) -> None:
+        nonlocal n_unfinished
+        while True:
+            with changed:
+                while n_unfinished and not stack:
+                    changed.wait(0.05)
+                    checkpoint()
+                if not stack:
+                    return
+                item = stack.pop()
+            more = step(item)
+            with changed:
+                stack.extend(more)
+                n_unfinished += len(more) - 1
+                changed.notify_all()
+
+    run_all(work, steps, len(steps))
 
 
 def checkpoint() -> None:

@@ -16,6 +16,9 @@ from fasttree.tree.threads import run_all
 
 __all__ = ["CPU_PATHS", "TrainingTable", "Tuning"]
 
+SMALL_NODE_ROWS = 1024
+HISTOGRAM_CELLS = 1 << 19
+FEWEST_BINS = 15
 SAMPLED_ROWS = 4096  # sixteen for each bin
 CELLS_PER_STEP = 1 << 21  # few enough for Ctrl-C to be prompt and threads to finish together
 
@@ -40,6 +43,12 @@ class Tuning:
     def path(self) -> int:
         return CPU_PATHS.index(self.cpu_path)
 
+    def small_rows(self, levels_left: int | None, n_classes: int) -> int:
+        """Sorting a node costs more than counting it, and pays off over the levels below."""
+        if self.small_node_rows is not None:
+            return self.small_node_rows
+        return SMALL_NODE_ROWS if levels_left is None else min(128 * levels_left, SMALL_NODE_ROWS)
+
 
 class TrainingTable:
     """`blocks` are 2-D arrays that stand side by side; `n_levels` is 0 for an ordered column."""
@@ -55,16 +64,19 @@ class TrainingTable:
         self.tuning = tuning or Tuning()
         self.cells = Table(blocks, self.n_levels)
         self.n_rows, self.n_columns = self.cells.n_rows, self.cells.n_columns
+        self.binning_threads = 1  # at least; for callers whose trees will all wait for the bins
         self._bins: Bins | None = None
         self._binning = threading.Lock()
 
     def __reduce__(self) -> tuple[type["TrainingTable"], tuple[Any, ...]]:
         return TrainingTable, (self.blocks, self.n_levels)  # another machine may have another CPU
 
-    def bins(self, max_bins: int, n_threads: int) -> Bins:
-        """The first caller's `max_bins` stands."""
+    def bins(self, n_classes: int, n_threads: int) -> Bins:
+        """Made at the first call. Many classes or columns get fewer bins."""
+        max_bins = max(HISTOGRAM_CELLS // (self.n_columns * (n_classes or 4)), FEWEST_BINS)
         with self._binning:
             if self._bins is None:
+                n_threads = max(n_threads, self.binning_threads)
                 self._bins = self._bin(min(max_bins, self.tuning.max_bins), n_threads)
             return self._bins
 

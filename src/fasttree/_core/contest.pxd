@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int16_t, int32_t, uint8_t
+from libc.stdint cimport int16_t, int32_t
 
 from fasttree._core.criteria cimport LANES, Lanes
 from fasttree._core.memory cimport Scratch
@@ -11,7 +11,7 @@ cdef struct Cut:
     int32_t column
     int32_t variant  # of a level search: the mask or the ordering
     amount_t missing_size  # of the missing values on the left; 0 if they go right
-    row_t last  # the last row on the left; or -1 at a bin edge; or a count of levels
+    row_t last  # on the left: a row inside a bin (-1 at its edge), a place in a list, a level
     int16_t next_bin  # bins before this one are on the left
     int16_t span  # bins up to the next lane, if splits among them need bounding; else 0
 
@@ -32,15 +32,14 @@ cdef class Contest:
     cdef Py_ssize_t n_finalists, n_doubts
     cdef Scored* finalists
     cdef Scored* doubts  # stretches of bins that may hide a better split
-    cdef double best, tie
+    cdef double best, tie, least_share
 
     cdef int begin(self) except -1 nogil
     cdef Py_ssize_t claim(self, int n) except -1 nogil
     cdef int enter(self, const amount_t* left, Cut cut) except -1 nogil
-    cdef int enter_sorted(
-        self, amount_t* left, const row_t* rows, const uint8_t* is_wanted, Py_ssize_t n, Cut cut
-    ) except -1 nogil
     cdef int judge(self) except -1 nogil
+    cdef bint is_allowed(self, Py_ssize_t lowest, Py_ssize_t highest) noexcept nogil
     cdef int admit(self, Scored entrant) except -1 nogil
+    cdef bint is_won_by_perfect_split(self, double gain, int32_t column) noexcept nogil
     cdef double floor(self) noexcept nogil
     cdef const Scored* winner(self) noexcept nogil

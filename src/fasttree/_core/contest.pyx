@@ -47,6 +47,10 @@ cdef class Contest:
         if self.tally.sample.is_regression:
             self.lanes.sum_unit = self.tally.sum_unit()
             self.lanes.squares_unit = self.tally.squares_unit()
+        self.least_share = (
+            self.tally.sample.min_leaf_weight / self.tally.node.weight
+            - self.tally.sample.weight_tie
+        )
         self.best, self.n_finalists, self.n_doubts = -1, 0, 0
         return 0
 
@@ -65,24 +69,10 @@ cdef class Contest:
         self.cuts[lane] = cut
         return 0
 
-    cdef int enter_sorted(
-        self, amount_t* left, const row_t* rows, const uint8_t* is_wanted, Py_ssize_t n, Cut cut
-    ) except -1 nogil:
-        """Adds rows to `left` in order, and enters the split after each wanted one."""
-        cdef Py_ssize_t i, added = 0
-        for i in range(n):
-            if is_wanted[i]:
-                self.tally.add_rows(left, rows + added, i + 1 - added)
-                added, cut.last = i + 1, rows[i]
-                self.enter(left, cut)
-        return 0
-
     cdef int judge(self) except -1 nogil:
         """Scores the lanes entered so far, and keeps the finalists and the doubts."""
         cdef Py_ssize_t j, n = self.lanes.n, size_plane = self.tally.n_planes - 1
         cdef const amount_t* sizes = self.lanes.left + size_plane * LANE_STRIDE
-        cdef amount_t fewest = self.tally.sample.min_leaf
-        cdef amount_t most = self.tally.totals[size_plane] - fewest
         cdef double* gains = self.lanes.gains
         cdef const Cut* cuts = self.cuts
         cdef double best = self.best, floor
@@ -90,25 +80,40 @@ cdef class Contest:
             return 0
         score(&self.lanes, self.path)
         for j in range(n):
-            if gains[j] > best:
-                if fewest <= sizes[j] <= most and sizes[j] > cuts[j].missing_size:
-                    best = gains[j]
+            if gains[j] > best and self.is_allowed(j, j):
+                best = gains[j]
         self.best, floor = best, best - self.tie
         for j in range(n):
-            if gains[j] >= floor:
-                if fewest <= sizes[j] <= most and sizes[j] > cuts[j].missing_size:
-                    self.admit(Scored(cuts[j], gains[j], sizes[j] - cuts[j].missing_size))
+            if gains[j] >= floor and self.is_allowed(j, j):
+                self.admit(Scored(cuts[j], gains[j], sizes[j] - cuts[j].missing_size))
 
         if self.lanes.wants_bounds:
             floor = self.floor()
             self.doubts = <Scored*>self.doubt_memory.reserve((self.n_doubts + n) * sizeof(Scored))
             for j in range(n - 1):
                 if (self.lanes.bounds[j] >= floor) & (cuts[j].span > 0):
-                    if sizes[j + 1] > max(sizes[j] + 1, fewest) and sizes[j] < most:
+                    if sizes[j + 1] > sizes[j] + 1 and self.is_allowed(j, j + 1):
                         self.doubts[self.n_doubts] = Scored(cuts[j], self.lanes.bounds[j], 0)
                         self.n_doubts += 1
         self.lanes.n, self.lanes.wants_bounds = 0, False
         return 0
+
+    cdef bint is_allowed(self, Py_ssize_t lowest, Py_ssize_t highest) noexcept nogil:
+        """Whether the limits on leaves may let a split through, from one lane up to another."""
+        cdef Py_ssize_t plane = self.tally.n_planes - 1, fewest = self.tally.sample.min_leaf
+        cdef const amount_t* sums = self.lanes.left + plane * LANE_STRIDE
+        cdef amount_t left = 0, right = 0
+        if sums[highest] < fewest or self.tally.totals[plane] - sums[lowest] < fewest:
+            return False
+        if sums[highest] == self.cuts[highest].missing_size:
+            return False  # missing values alone go right
+        if self.least_share <= 0:
+            return True
+        for plane in range(self.tally.n_masses):
+            sums = self.lanes.left + plane * LANE_STRIDE
+            left += sums[highest]
+            right += self.tally.totals[plane] - sums[lowest]
+        return min(left, right) * self.lanes.mass_unit >= self.least_share
 
     cdef int admit(self, Scored entrant) except -1 nogil:
         """Keeps each split that could still win: a better one may yet end a rival's tie."""
@@ -131,6 +136,15 @@ cdef class Contest:
         self.n_finalists = n_kept + 1
         return 0
 
+    cdef bint is_won_by_perfect_split(self, double gain, int32_t column) noexcept nogil:
+        """Whether a column after this one reaches `gain`, which no split can pass."""
+        cdef Py_ssize_t i
+        for i in range(self.n_finalists):
+            if self.finalists[i].cut.column > column:
+                if self.finalists[i].gain >= gain - self.tie / 64:
+                    return True
+        return False
+
     cdef double floor(self) noexcept nogil:
         """What a bound must reach for its splits to be worth a look."""
         return self.best - self.tie * (1 + BOUND_MARGIN) if self.best > -1 else -INFINITY
@@ -147,5 +161,4 @@ cdef class Contest:
             self.tally.node.column = winner.cut.column
             self.tally.node.gain = winner.gain if winner.gain > self.tie else 0
             self.tally.node.missing_left = winner.cut.missing_size > 0
-            self.tally.node.last_left_bin = self.tally.node.first_right_bin = -1
         return winner

@@ -14,12 +14,14 @@ enum { FT_SLACK = 16 };
 #if defined(__x86_64__) && defined(__GNUC__)
 #define FT_X86 1
 #include <immintrin.h>
-#define FT_ON_AVX2 __attribute__((target("avx2,bmi2,popcnt"), flatten))
+#define FT_ON_AVX2 __attribute__((target("avx2,fma,bmi2,popcnt"), flatten))
 #define FT_ON_AVX512 \
-    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi2,popcnt"), flatten))
+    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,fma,bmi2,popcnt"), flatten))
 
 static inline int ft_best_path(void) {
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return FT_PORTABLE;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        !__builtin_cpu_supports("bmi2"))
+        return FT_PORTABLE;
     return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                    __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")
                ? FT_AVX512
@@ -54,6 +56,18 @@ static inline int64_t ft_bits_of(double value) {
     int64_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits;
+}
+
+static inline int32_t ft_bits_of_float(float value) {
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline float ft_float_from_bits(int32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 static inline double ft_from_bits(int64_t bits) {

@@ -12,6 +12,8 @@ cdef extern from "cpu.h" nogil:
     void prefetch "ft_prefetch"(const void* address)
     int64_t bits_of "ft_bits_of"(double value)
     double from_bits "ft_from_bits"(int64_t bits)
+    int32_t bits_of_float "ft_bits_of_float"(float value)
+    float float_from_bits "ft_float_from_bits"(int32_t bits)
 
 
 cdef extern from "vector_search.h" nogil:
@@ -27,10 +29,12 @@ cdef extern from "vector_sort.h" nogil:
 
 
 cdef extern from "vector_split.h" nogil:
-    Py_ssize_t split_by_place "ft_split_by_place"(
+    Py_ssize_t split_rows "ft_split_rows"(
         int path, int32_t* items, Py_ssize_t n, const uint8_t* goes_left, int32_t* right
     )
-    void split_by_id "ft_split_by_id"(
-        int path, const uint32_t* entries, Py_ssize_t n, const uint8_t* goes_left,
+    enum:
+        GOES_LEFT "FT_GOES_LEFT"
+    void split_entries "ft_split_entries"(
+        int path, const uint32_t* entries, Py_ssize_t n, const uint32_t* moves,
         uint32_t* left, uint32_t* right,
     )

@@ -5,7 +5,7 @@ from fasttree._core.contest cimport Contest, Cut
 from fasttree._core.memory cimport Scratch
 from fasttree._core.sorting cimport Sorter
 from fasttree._core.tally cimport Tally
-from fasttree._core.types cimport amount_t
+from fasttree._core.types cimport amount_t, row_t
 
 
 @cython.final
@@ -21,6 +21,9 @@ cdef class LevelSearch:
     cdef int32_t* ranking  # the mass planes that give an ordering
 
     cdef amount_t* add_level(self, int32_t code) except NULL nogil
+    cdef int add_sorted_levels(
+        self, const double* codes, const row_t* rows, Py_ssize_t n
+    ) except -1 nogil
     cdef int enter(self, int32_t column) except -1 nogil
     cdef int record(self, const Cut* cut) except -1 nogil
     cdef bint is_exhaustive(self) noexcept nogil

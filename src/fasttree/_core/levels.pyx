@@ -30,6 +30,24 @@ cdef class LevelSearch:
         self.codes[self.n_levels - 1] = code
         return <amount_t*>memset(self.sums + (self.n_levels - 1) * self.tally.n_planes, 0, n_bytes)
 
+    cdef int add_sorted_levels(
+        self, const double* codes, const row_t* rows, Py_ssize_t n
+    ) except -1 nogil:
+        """Adds the levels of rows that are in order of level, with NaN last."""
+        cdef Py_ssize_t start = 0, stop
+        cdef bint is_missing
+        while start < n:
+            is_missing = codes[start] != codes[start]
+            stop = n if is_missing else start + 1
+            while stop < n and codes[stop] == codes[start]:
+                stop += 1
+            self.tally.add_rows(
+                self.add_level(MISSING_RANK if is_missing else <int32_t>codes[start]),
+                rows + start, stop - start,
+            )
+            start = stop
+        return 0
+
     cdef int enter(self, int32_t column) except -1 nogil:
         cdef size_t n_bytes = self.tally.n_planes * sizeof(amount_t)
         cdef amount_t* left = <amount_t*>self.left_memory.reserve(n_bytes)
@@ -81,7 +99,8 @@ cdef class LevelSearch:
     cdef bint is_exhaustive(self) noexcept nogil:
         """One ordering is known to hold the best split, unless leaves have a least size."""
         return self.n_levels <= self.exhaustive_levels and (
-            self.tally.n_masses > 2 or self.tally.sample.min_leaf > 1
+            self.tally.n_masses > 2
+            or self.tally.sample.min_leaf > 1 or self.tally.sample.min_leaf_weight > 0
         )
 
     cdef Py_ssize_t rank_classes(self) except -1 nogil:

@@ -2,6 +2,7 @@ cimport cython
 
 
 cdef void* allocate(size_t n_bytes) except NULL nogil
+cdef void* data_of(array) except? NULL
 
 
 @cython.final

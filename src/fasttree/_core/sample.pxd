@@ -10,14 +10,20 @@ cdef class Sample:
     cdef const double[::1] targets
     cdef const double[::1] weights
     cdef row_t[::1] rows  # each node is a range of these, in order of class
-    cdef int32_t[::1] ids  # beside `rows`: their numbers in a small node's sorted lists
     cdef readonly Py_ssize_t n_rows
     cdef Py_ssize_t n_table_rows, n_classes, min_leaf
     cdef Criterion criterion
     cdef bint is_weighted, is_regression
     cdef double split_tie, weight_tie
+    cdef public double min_leaf_weight
 
     cdef int order_by_class(self, const row_t[::1] rows) except -1
+    cdef inline int32_t class_at(self, Py_ssize_t place) noexcept nogil:
+        return 0 if self.is_regression else self.labels[self.rows[place]]
+
+    cdef inline const double* weights_or_null(self) noexcept nogil:
+        return &self.weights[0] if self.is_weighted else NULL
+
     cdef Py_ssize_t class_end(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     cdef double weight_of(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     cdef void describe(self, Node* node, Moments guess) noexcept nogil

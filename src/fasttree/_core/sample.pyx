@@ -39,7 +39,6 @@ cdef class Sample:
             self.weights = weights
             if len(weights) != len(target):
                 raise ValueError("there must be one weight for each row")
-        self.ids = np.empty(self.n_rows, np.int32)
         if self.is_regression:
             self.targets = target
             self.rows = np.array(rows)
@@ -96,7 +95,7 @@ cdef class Sample:
 
     cdef void describe(self, Node* node, Moments guess) noexcept nogil:
         """Sets the node's weight, impurity, purity and moments; the parent's are the guess."""
-        node.gain = -1
+        node.gain, node.moments = -1, Moments(1, 0, 1)
         if self.is_regression:
             self.describe_targets(node, guess)
         else:
@@ -124,7 +123,7 @@ cdef class Sample:
         """One pass around the guess; more only if that was too far off to be accurate."""
         cdef const row_t* rows = &self.rows[node.start]
         cdef const double* targets = &self.targets[0]
-        cdef const double* weights = &self.weights[0] if self.is_weighted else NULL
+        cdef const double* weights = self.weights_or_null()
         cdef double weight = self.weight_of(node.start, node.start + node.n_rows)
         cdef double low, high, target, offset, term, first, second, variance = 0, largest
         cdef Py_ssize_t i, _attempt

@@ -4,13 +4,14 @@ cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from cython cimport floating
 from libc.math cimport NAN
+from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
 
 from fasttree._core.cpu cimport best_path, prefetch
 from fasttree._core.memory cimport allocate
+from fasttree._core.types cimport MAX_BINS
 
 CPU_PATHS = ("portable", "avx2", "avx512")[:best_path() + 1]
-MAX_ROWS = 2**31 - 1
 
 cdef dict CELL_TYPES = {
     ("b", 1): UINT8, ("f", 4): FLOAT32, ("f", 8): FLOAT64,
@@ -97,7 +98,7 @@ cdef class Table:
                 raise ValueError("blocks must be two-dimensional and have equal numbers of rows")
             self.n_rows = len(block)
             n_columns += block.shape[1]
-        if self.n_rows > MAX_ROWS or not 0 < n_columns <= MAX_ROWS // 256:
+        if self.n_rows > INT32_MAX or not 0 < n_columns <= INT32_MAX // MAX_BINS:
             raise ValueError(f"cannot take {self.n_rows:,} rows of {n_columns:,} columns")
 
         self.views = <Py_buffer*>allocate(len(blocks) * sizeof(Py_buffer))

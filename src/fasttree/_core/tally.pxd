@@ -53,14 +53,14 @@ cdef inline amount_t mass_of(const Basis* basis, double weight) noexcept nogil:
 
 
 cdef inline void add_target(
-    const Basis* basis, amount_t* sums, double target, const double* weight
+    const Basis* basis, amount_t* sums, const double* targets, const double* weights, row_t row
 ) noexcept nogil:
-    """`weight` is NULL where all rows weigh the same."""
-    cdef double score = (target * basis.moments.scale - basis.moments.mean) * (
+    """`weights` is NULL where all rows weigh the same."""
+    cdef double score = (targets[row] * basis.moments.scale - basis.moments.mean) * (
         1 / basis.moments.deviation
     )
-    cdef double term = score * (2.0**60 * ((1 if weight == NULL else weight[0]) / basis.weight))
-    sums[<int>MASS] += 1 if weight == NULL else mass_of(basis, weight[0])
+    cdef double term = score * (2.0**60 * ((weights[row] if weights else 1) / basis.weight))
+    sums[<int>MASS] += mass_of(basis, weights[row]) if weights else 1
     sums[<int>SUM] += <amount_t>term
     sums[<int>SQUARES] += <amount_t>(term * score) + 1
     sums[<int>ROWS] += 1

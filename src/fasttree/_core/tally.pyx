@@ -33,7 +33,7 @@ cdef class Tally:
         cdef int32_t label
         self.node, self.basis = node, basis
         while start < stop:
-            label = 0 if self.sample.is_regression else self.sample.labels[self.sample.rows[start]]
+            label = self.sample.class_at(start)
             start = self.sample.class_end(start, stop)
             self.classes[n], self.plane_of_class[label], self.class_ends[n] = label, n, start
             n += 1
@@ -51,16 +51,13 @@ cdef class Tally:
         self.totals[self.n_masses] = self.node.n_rows
 
     cdef void add_rows(self, amount_t* sums, const row_t* rows, Py_ssize_t n) noexcept nogil:
-        cdef const double* weights = &self.sample.weights[0] if self.sample.is_weighted else NULL
+        cdef const double* weights = self.sample.weights_or_null()
         cdef Basis basis = self.basis
         cdef amount_t mass, total_mass = 0
         cdef Py_ssize_t i
         if self.sample.is_regression:
             for i in range(n):
-                add_target(
-                    &basis, sums, self.sample.targets[rows[i]],
-                    NULL if weights == NULL else weights + rows[i],
-                )
+                add_target(&basis, sums, &self.sample.targets[0], weights, rows[i])
             return
         for i in range(n):
             mass = 1 if weights == NULL else mass_of(&basis, weights[rows[i]])

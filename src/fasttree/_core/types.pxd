@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 ctypedef int32_t row_t
 ctypedef uint8_t bin_t
 ctypedef int64_t amount_t  # a sum in fixed point: exact, so the same in any order
-ctypedef uint32_t entry_t  # of a sorted list: the value's rank above, the row's id below
+ctypedef uint32_t entry_t  # of a sorted list: the value's rank above, the row's place in its node below
 
 cdef enum Criterion:
     ENTROPY
@@ -14,8 +14,8 @@ cdef enum Criterion:
 
 cdef enum:
     MAX_BINS = 256  # a column's bins, the one for missing values included
-    ID_BITS = 16
-    ID_MASK = 0xFFFF
+    PLACE_BITS = 16
+    PLACE_MASK = 0xFFFF
     MISSING_RANK = 0xFFFF
     MAX_LISTED_ROWS = 0xFFFF
 
@@ -28,7 +28,6 @@ cdef struct Moments:
 
 
 cdef struct Node:
-    # What the recursion reads; `batch.FIELDS` mirrors these.
     double weight
     double impurity
     double gain  # of the best split (regression: as a share of the variance); -1 if none
@@ -39,8 +38,8 @@ cdef struct Node:
     uint8_t saw_missing
     uint8_t missing_left
     int32_t column
-    int32_t last_left_bin  # these two are -1 where bins do not decide
-    int32_t first_right_bin
+    int32_t last_left  # a bin; or a rank, where the node has lists
+    int32_t first_right
     int32_t n_levels
     int32_t* levels  # owned; twice each level's code, plus one if it goes left
     double below  # the highest value that goes left; until partitioned, an upper limit of it
@@ -49,6 +48,6 @@ cdef struct Node:
     Node* children  # left, then right; NULL at a leaf
 
     # At most one of these, owned. Between a split and the search of its children, the left
-    # child holds the parent's.
+    # child holds the parent's histogram.
     void* histogram
     void* lists

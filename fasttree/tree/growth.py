@@ -1,0 +1,152 @@
+"""The recursion: asks the kernels for the splits of a batch of nodes, and decides which to take."""
+
+import heapq
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.assembly import assemble
+from fasttree._core.batch import Batch
+from fasttree._core.sample import Sample
+from fasttree._core.splitter import Splitter
+from fasttree.tree import tolerances
+from fasttree.tree.flat import Tree
+from fasttree.tree.limits import Limits
+from fasttree.tree.threads import checkpoint, run_all, run_branching
+from fasttree.tree.training import TrainingTable
+
+Indices = NDArray[np.intp]
+
+
+def grow(
+    table: TrainingTable,
+    target: NDArray[Any],
+    *,
+    criterion: str,
+    n_classes: int,
+    limits: Limits,
+    weights: NDArray[np.float64] | None = None,
+    rows: NDArray[np.integer] | None = None,
+    n_threads: int = 1,
+) -> Tree:
+    """The tree of `rows`, which may repeat. `target` holds class codes, or numbers if no classes."""
+    rows = np.arange(table.n_rows, dtype=np.int32) if rows is None else rows
+    if weights is not None:
+        weights = np.ascontiguousarray(weights, np.float64)
+        if not weights.all():
+            rows = rows[weights[rows] > 0]
+    if not len(rows):
+        raise ValueError("There are no rows with a positive weight to grow a tree from.")
+    tie = tolerances.CLASS_SPLIT_TIE if n_classes else tolerances.REGRESSION_SPLIT_TIE
+    sample = Sample(
+        np.ascontiguousarray(target, np.int32 if n_classes else np.float64),
+        weights,
+        np.ascontiguousarray(rows, np.int32),
+        criterion,
+        n_classes,
+        min(limits.min_samples_leaf, len(rows)),
+        tie,
+        tolerances.WEIGHT_TIE,
+    )
+
+    bins = None
+    if limits.max_depth != 0 and len(rows) > table.tuning.small_rows(None, n_classes):
+        bins = table.bins(n_classes, n_threads)
+    else:
+        n_threads = 1
+    splitters = [
+        Splitter(sample, table.cells, bins, table.tuning.path, tolerances) for _ in range(n_threads)
+    ]
+    root = splitters[0].root()
+    weight = float(root.nodes["weight"][0])
+    if not math.isfinite(weight):
+        raise ValueError("The weights are so large that their sum is not finite.")
+    sample.min_leaf_weight = limits.min_weight_fraction_leaf * weight
+    if bins is not None:
+        run_all(partial(splitters[0].count_root, root, n_threads), range(n_threads), n_threads)
+
+    growth = _Growth(table, limits, n_classes, tie, root)
+    first = growth.search(splitters[0], root, 0)
+    if limits.max_leaf_nodes is None:
+        run_branching([partial(growth.depth_first, splitter) for splitter in splitters], first)
+    else:
+        growth.best_first(splitters[0], first, limits.max_leaf_nodes)
+    return Tree(**assemble(sample, growth.batches))
+
+
+class _Frontier(NamedTuple):
+    """Nodes of one batch whose splits are to be taken."""
+
+    batch: Batch
+    chosen: Indices
+    depth: int
+
+
+class _Growth:
+    def __init__(
+        self, table: TrainingTable, limits: Limits, n_classes: int, tie: float, root: Batch
+    ) -> None:
+        self.tuning, self.limits, self.n_classes, self.tie = table.tuning, limits, n_classes, tie
+        self.batch_rows = table.tuning.batch_cells // table.n_columns
+        self.batches = [root]
+
+    def search(self, splitter: Splitter, batch: Batch, depth: int) -> _Frontier:
+        """Finds the batch's splits and applies the stopping rules."""
+        limits, nodes = self.limits, batch.nodes
+        levels_left = None if limits.max_depth is None else limits.max_depth - depth
+        is_open = ~nodes["is_pure"]
+        if levels_left == 0:
+            is_open[:] = False
+        elif (fewest := max(limits.min_samples_split, 2 * limits.min_samples_leaf)) > 2:
+            is_open &= nodes["n_rows"] >= fewest
+        splitter.search(batch, is_open, self.tuning.small_rows(levels_left, self.n_classes))
+
+        chosen = (nodes["gain"] >= 0).nonzero()[0]
+        if limits.min_impurity_decrease:
+            scale = float(self.batches[0].nodes["scale"][0])
+            least = limits.min_impurity_decrease * scale * scale
+            is_enough = self.decreases(nodes[chosen], self.tie) >= least
+            batch.close(chosen[~is_enough])
+            chosen = chosen[is_enough]
+        return _Frontier(batch, chosen, depth)
+
+    def decreases(self, nodes: NDArray[np.void], allowance: float = 0.0) -> NDArray[np.float64]:
+        """What each node's split takes off the tree's impurity, in the root's scale squared."""
+        root = self.batches[0].nodes
+        deviation = nodes["deviation"] * (root["scale"] / nodes["scale"])
+        return (nodes["gain"] + allowance) * (nodes["weight"] / root["weight"]) * deviation**2
+
+    def descend(self, splitter: Splitter, frontier: _Frontier) -> _Frontier:
+        checkpoint()
+        children = splitter.split(frontier.batch, frontier.chosen)
+        self.batches.append(children)
+        return self.search(splitter, children, frontier.depth + 1)
+
+    def depth_first(self, splitter: Splitter, frontier: _Frontier) -> list[_Frontier]:
+        """Grows a subtree that fits the cache level by level, and a larger node by one split.
+
+        The smaller child is handed back last, so it comes next, and few histograms wait.
+        """
+        is_large = frontier.batch.nodes["n_rows"][frontier.chosen].sum() > self.batch_rows
+        while len(frontier.chosen):
+            frontier = batch, chosen, depth = self.descend(splitter, frontier)
+            if is_large:
+                by_size = sorted(chosen, key=batch.nodes["n_rows"].__getitem__, reverse=True)
+                return [_Frontier(batch, np.array([index]), depth) for index in by_size]
+        return []
+
+    def best_first(self, splitter: Splitter, frontier: _Frontier, max_leaves: int) -> None:
+        waiting: list[tuple[float, int, _Frontier]] = []
+        for _ in range(max_leaves - 1):
+            batch, chosen, depth = frontier
+            nodes = batch.nodes[chosen]
+            for i, decrease in enumerate(self.decreases(nodes).tolist()):
+                alone = _Frontier(batch, chosen[i : i + 1], depth)
+                priority = tolerances.split_priority(decrease)
+                heapq.heappush(waiting, (-priority, int(nodes["start"][i]), alone))
+            if not waiting:
+                return
+            frontier = self.descend(splitter, heapq.heappop(waiting)[2])

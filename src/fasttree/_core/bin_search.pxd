@@ -1,0 +1,38 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from fasttree._core.binning cimport Bins
+from fasttree._core.contest cimport Contest, Cut, Scored
+from fasttree._core.histogram cimport Counter, Histogram
+from fasttree._core.levels cimport LevelSearch
+from fasttree._core.memory cimport Scratch
+from fasttree._core.sorting cimport Sorter
+from fasttree._core.tally cimport Tally
+from fasttree._core.types cimport Node, amount_t, row_t
+
+
+@cython.final
+cdef class BinSearch:
+    cdef Bins bins
+    cdef Counter counter
+    cdef Tally tally
+    cdef Contest contest
+    cdef LevelSearch levels
+    cdef Sorter sorter
+    cdef Scratch sum_memory, row_memory
+    cdef Histogram* histogram
+    cdef amount_t* steps  # what the counter read last
+    cdef amount_t* left
+    cdef amount_t* missing
+
+    cdef int search(self, Node* node) except -1 nogil
+    cdef amount_t sum_bins(self, int32_t column, int first, int stop, amount_t* sums) noexcept nogil
+    cdef void sum_left(self, const Cut* cut) noexcept nogil
+    cdef bint enter_column(self, int32_t column) except -1 nogil
+    cdef bint enter_bins(self, Cut first, int stop, int step, bint has_missing) except -1 nogil
+    cdef int open_doubtful_groups(self) except -1 nogil
+    cdef int refine_doubtful_bins(self) except -1 nogil
+    cdef Py_ssize_t refine_column(self, Py_ssize_t first) except -1 nogil
+    cdef int sort_rows(self, int32_t column, const row_t* rows, Py_ssize_t n) except -1 nogil
+    cdef int load_levels(self, int32_t column) except -1 nogil
+    cdef void record(self, const Cut* cut) noexcept nogil
