@@ -106,11 +106,13 @@ class NativeLearner:
                 self._prepared = self._model._prepare(self._X, y, target.weights)
             return self._prepared
 
-    def thread_count(self, n_jobs: int | None, n_splits: int) -> int:
+    def claim_threads(self, n_jobs: int | None, n_splits: int) -> int:
         """The threads of all splits together. The model's own `n_jobs` is the default."""
-        n_rows, n_columns = self.prepared.features.shape
+        table = self.prepared.table
         n_jobs = getattr(self._model, "n_jobs", None) if n_jobs is None else n_jobs
-        return thread_count(n_jobs, n_rows * n_columns * n_splits)
+        n_threads = thread_count(n_jobs, table.n_rows * table.n_columns * n_splits)
+        table.binning_threads = n_threads  # the other splits wait while the first one bins
+        return n_threads
 
     def fit(self, train: Rows, n_threads: int) -> Predictor:
         prepared, model = self.prepared, copy.copy(self._model)

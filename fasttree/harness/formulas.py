@@ -28,10 +28,9 @@ class Answers:
         """Each class's weight that is rightly predicted, that is there, and that is predicted."""
         n_classes = len(self.target.labels)
         right = self.actual == self.predicted
+        hits = right if self.weights is None else right * self.weights
         return (
-            np.bincount(
-                self.actual, right if self.weights is None else right * self.weights, n_classes
-            ),
+            np.bincount(self.actual, hits, n_classes).astype(float),
             np.bincount(self.actual, self.weights, n_classes).astype(float),
             np.bincount(self.predicted, self.weights, n_classes).astype(float),
         )

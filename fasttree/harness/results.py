@@ -228,8 +228,9 @@ class Comparison(Mapping[str, Evaluation]):
 
     def report(self, notes: bool = True) -> str:
         """The scores, the verdicts and the times as text."""
-        verdicts = [self.verdict(*pair) for pair in self._pairs(True) + self._pairs(False)]
-        return summary.of_comparison(list(self.values()), verdicts, self.notes if notes else [])
+        return summary.of_comparison(
+            list(self.values()), self._verdicts(), self.notes if notes else []
+        )
 
     def __repr__(self) -> str:
         return self.report()
@@ -260,6 +261,9 @@ class Comparison(Mapping[str, Evaluation]):
         return significance.difference(
             first.scores[metric], second.scores[metric], self._plan, hits
         )
+
+    def _verdicts(self) -> list[str]:
+        return [self.verdict(*pair) for pair in self._pairs(True) + self._pairs(False)]
 
     def _pairs(self, with_baseline: bool) -> list[tuple[str, str]]:
         return [pair for pair in combinations(self, 2) if (BASELINE in pair) == with_baseline]

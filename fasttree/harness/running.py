@@ -23,16 +23,16 @@ def run_trials(
     may be neither safe nor quick on threads, so they run in turn unless joblib is asked for.
     """
     backend, configured_jobs = _configured_backend()
-    if hasattr(backend, "client") and n_jobs != 1:
+    if hasattr(backend, "client"):
         return run_on_cluster(backend, trials, splits, advance)
     n_jobs = configured_jobs if n_jobs is None else n_jobs
     outcomes = []
     for trial in trials:
         learner = trial.learner
-        if isinstance(learner, NativeLearner) and getattr(backend, "supports_sharedmem", True):
-            n_threads = learner.thread_count(n_jobs, len(splits))
+        if isinstance(learner, NativeLearner) and backend is None:
+            n_threads = learner.claim_threads(n_jobs, len(splits))
             outcomes.append(_on_threads(trial, splits, n_threads, advance))
-        elif n_jobs in (None, 1) or len(splits) == 1:
+        elif n_jobs in (None, 1):
             outcomes.append(_on_threads(trial, splits, 1, advance))
         else:
             outcomes.append(_through_joblib(trial, splits, thread_count(n_jobs, 0), advance))
@@ -40,14 +40,14 @@ def run_trials(
 
 
 def _configured_backend() -> tuple[Any, int | None]:
-    """The backend and the job count of `joblib.parallel_config`; threads if it names none."""
+    """The processes or cluster that `joblib.parallel_config` names, if any, and its job count."""
     if "joblib" not in sys.modules:
         return None, None
     from joblib.parallel import get_active_backend
 
-    backend, n_jobs = get_active_backend(prefer="threads")
-    # Without a choice of backend, the preference for threads hides the configured job count.
-    return backend, get_active_backend()[1] if backend.supports_sharedmem else n_jobs
+    backend, _ = get_active_backend(prefer="threads")
+    _, n_jobs = get_active_backend()  # the preference for threads would hide it
+    return None if getattr(backend, "supports_sharedmem", False) else backend, n_jobs
 
 
 def _on_threads(

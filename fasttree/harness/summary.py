@@ -49,18 +49,18 @@ def of_comparison(
     return _report(evaluations, verdicts, _aligned(times), notes)
 
 
-def _report(
-    evaluations: Sequence["Evaluation"], verdicts: Sequence[str], details: str, notes: Sequence[str]
-) -> str:
-    first = evaluations[0]
-    heading = f"{counted(first.n_rows, 'row')}; {first.method}"
-    if first.positive is not None:
-        heading += f"; positive class {first.positive!r}"
-    scores = [["", "", "mean", "std", "95% interval"]]
+def heading(evaluation: "Evaluation") -> str:
+    positive = "" if evaluation.positive is None else f"; positive class {evaluation.positive!r}"
+    return f"{counted(evaluation.n_rows, 'row')}; {evaluation.method}{positive}"
+
+
+def score_lines(evaluations: Sequence["Evaluation"]) -> list[list[str]]:
+    """Metric, name, mean, std and interval. A metric is named on its first line only."""
+    first, lines = evaluations[0], []
     for metric in first.scores:
         for each in evaluations:
             ends = [each.format(end, metric) for end in each.interval(metric) or ()]
-            scores.append(
+            lines.append(
                 [
                     metric if each is first else "",
                     each.name,
@@ -69,8 +69,15 @@ def _report(
                     " to ".join(ends) or "-",
                 ]
             )
+    return lines
+
+
+def _report(
+    evaluations: Sequence["Evaluation"], verdicts: Sequence[str], details: str, notes: Sequence[str]
+) -> str:
+    scores = _aligned([["", "", "mean", "std", "95% interval"], *score_lines(evaluations)], 2)
     remarks = "\n".join(f"Note: {note}" for note in notes)
-    parts = [heading, _aligned(scores, n_labels=2), "\n".join(verdicts), details, remarks]
+    parts = [heading(evaluations[0]), scores, "\n".join(verdicts), details, remarks]
     return "\n\n".join(part for part in parts if part)
 
 

@@ -1,6 +1,7 @@
 """Signs in the data that scores will be too good. They are read from samples, to stay cheap."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +18,8 @@ _FEWEST_SAMPLED, _MOST_SAMPLED = 100, 1000  # rows
 
 _LEAST_COPIED = 0.02  # the share of test rows, beyond what chance explains
 _MOST_SPLITS = 100
-_MOST_KEY_COLUMNS = 12
+_MOST_KEY_COLUMNS = 20
 _CANDIDATES_PER_KEY = 8
-_SLOT_BITS = 18
 _ROWS_AT_ONCE = 8192
 
 _LEAST_CHANGES = 12  # that a column must be expected to show, were it unrelated to the target
@@ -69,7 +69,7 @@ def copied_share(
     n_copied = 0
     for split, rows in probed:
         train = split.train()
-        is_probed = np.zeros(2**_SLOT_BITS, bool)
+        is_probed = np.zeros(2 ** _slot_bits(features), bool)
         is_probed[slots[rows]] = True
         candidates = train[is_probed[slots][train]]
         if len(candidates) > _CANDIDATES_PER_KEY * n_sampled:
@@ -117,27 +117,31 @@ def _cells(features: Features, rows: Rows) -> Floats:
     return np.concatenate([block[rows].T for block in features.blocks], dtype=np.float64)
 
 
-def _mixed(cells: Floats, columns: NDArray[np.integer]) -> Prints:
-    """A hash of each cell that differs from column to column. `cells` is used up."""
+def _hashes(cells: Floats) -> Prints:
+    """A hash of each cell that differs from line to line. `cells` is used up."""
     with np.errstate(invalid="ignore"):
         cells += 0.0  # -0.0 becomes 0.0
     bits = cells.view(np.uint64)
-    bits ^= bits >> np.uint64(32)
-    bits += columns.astype(np.uint64)[:, np.newaxis] * np.uint64(0xD6E8FEB86659FD93)
-    bits *= np.uint64(0x9E3779B97F4A7C15)
-    bits ^= bits >> np.uint64(29)
-    bits *= np.uint64(0xBF58476D1CE4E5B9)
+    bits ^= bits >> np.uint64(32)  # a product spreads only low bits, which round numbers lack
+    bits *= _odd_factors(len(cells))
     return bits
 
 
+@lru_cache(maxsize=4)
+def _odd_factors(n_lines: int) -> Prints:
+    return np.random.default_rng(0).integers(2**64, size=(n_lines, 1), dtype=np.uint64) | np.uint64(
+        1
+    )
+
+
 def _fingerprints(cells: Floats) -> Prints:
-    return _mixed(cells, np.arange(len(cells))).sum(axis=0)
+    return _hashes(cells).sum(axis=0)
 
 
 def _telling_columns(probes: Floats) -> list[int]:
     """A few columns that tell the sampled rows apart nearly as well as all columns do."""
-    hashes = _mixed(probes.copy(), np.arange(len(probes)))
-    enough = 0.95 * _n_distinct(hashes.sum(axis=0))
+    hashes = _hashes(probes.copy())
+    enough = 0.995 * _n_distinct(hashes.sum(axis=0))
     chosen: list[int] = []
     keys = np.zeros(probes.shape[1], np.uint64)
     for column in np.argsort(-_n_distinct(hashes), kind="stable")[: 8 * _MOST_KEY_COLUMNS]:
@@ -153,6 +157,10 @@ def _n_distinct(hashes: Prints) -> NDArray[np.intp]:
     return (np.diff(np.sort(hashes)) != 0).sum(axis=-1) + 1
 
 
+def _slot_bits(features: Features) -> int:
+    return features.n_rows.bit_length() + 1
+
+
 def _slots(features: Features, columns: Sequence[int]) -> Rows:
     """A short hash of each row's cells in `columns`, read in pieces that stay in the cache."""
     vectors = [features._cells[column] for column in columns]
@@ -160,14 +168,14 @@ def _slots(features: Features, columns: Sequence[int]) -> Rows:
     for start in range(0, len(slots), _ROWS_AT_ONCE):
         piece = slice(start, start + _ROWS_AT_ONCE)
         cells = np.array([vector[piece] for vector in vectors], np.float64)
-        slots[piece] = _fingerprints(cells) >> np.uint64(64 - _SLOT_BITS)
+        slots[piece] = _fingerprints(cells) >> np.uint64(64 - _slot_bits(features))
     return slots
 
 
 def _copied_by_chance(probes: Floats, n_train: int) -> float:
     """The share of rows that would have a copy if all columns were drawn independently."""
     n_probes = probes.shape[1]
-    hashes = _mixed(probes.copy(), np.arange(len(probes)))
+    hashes = _hashes(probes.copy()) + _odd_factors(len(probes))  # so that zeros differ too
     _, value, counts = np.unique(hashes.ravel(), return_inverse=True, return_counts=True)
     others = (counts[value].reshape(hashes.shape) - 1) / max(1, n_probes - 1)
     return float(-np.expm1(-n_train * others.prod(axis=0)).mean())

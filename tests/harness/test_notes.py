@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import fasttree as ft
+
+
+def notes_on(X, y, **keywords):
+    model = ft.ZeroRuleRegressor() if np.asarray(y).dtype == float else ft.ZeroRuleClassifier()
+    return " ".join(ft.evaluate(model, X, y, **keywords).notes)
+
+
+def test_doubling_pima_is_caught(pima):
+    X, y = pima
+    tree = ft.DecisionTreeClassifier()
+    honest = ft.evaluate(tree, X, y)
+    with pytest.warns(ft.EvaluationWarning, match="duplicate") as caught:
+        doubled = ft.evaluate(tree, np.tile(X, (2, 1)), np.tile(y, 2))
+    assert honest.notes == []
+    assert honest.mean() < 0.75 < 0.9 < doubled.mean()
+    assert doubled.notes == [str(each.message) for each in caught]
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    "resampling", [ft.KFold(), ft.LeaveOneOut(), ft.TimeSplit(), ft.Bootstrap()]
+)
+def test_duplicates_count_only_across_a_split(resampling, table):
+    X, y = (np.concatenate([part[:50]] * 2) for part in table)
+    assert "duplicate" in notes_on(X, y, resampling=resampling)
+    assert "duplicate" not in notes_on(X[:50], y[:50], resampling=resampling)
+
+
+def test_duplicates_kept_together_as_groups_do_no_harm(table):
+    X, y = (np.concatenate([part] * 2) for part in table)
+    assert notes_on(X, y, groups=np.arange(400) % 200) == ""
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.normal(size=(40_000, 5)).astype(np.float32),
+        lambda rng: rng.integers(2, size=(40_000, 40), dtype=np.uint8),
+        lambda rng: np.where(
+            rng.random((40_000, 12)) < 0.3, np.nan, rng.integers(9, size=(40_000, 12))
+        ),
+    ],
+    ids=["continuous", "bits", "gaps"],
+)
+def test_the_share_of_duplicates_is_estimated_in_a_large_table(draw):
+    rng = np.random.default_rng(0)
+    X, y = draw(rng), rng.integers(2, size=40_000)
+    assert notes_on(X, y) == ""
+    X[:10_000], y[:10_000] = X[-10_000:], y[-10_000:]
+    share = int(notes_on(X, y).removeprefix("About ").partition("%")[0])
+    assert share == pytest.approx(45, abs=6)
+
+
+def test_rows_that_must_repeat_are_no_duplicates():
+    rng = np.random.default_rng(0)
+    assert notes_on(rng.integers(3, size=(500, 3)), rng.integers(2, size=500)) == ""
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda y: y,
+        lambda y: (y == "yes") * 3 + np.arange(200) / 200,
+        lambda y: np.where(y == "no", np.nan, 1),
+    ],
+    ids=["text", "number", "gap"],
+)
+def test_a_column_that_gives_the_class_away_is_named(leak, table):
+    X, y = table
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(id=[f"row {i}" for i in range(200)])
+    assert notes_on(frame, y) == ""
+    assert "column 'refund' predicts the target" in notes_on(frame.assign(refund=leak(y)), y)
+
+
+def test_a_column_that_gives_a_number_away_is_named(table):
+    X = table[0]
+    assert notes_on(X, X.sum(axis=1)) == ""
+    assert "column 'x2' predicts the target" in notes_on(X, np.exp(3 * X[:, 2]))
+
+
+def test_a_rare_class_neither_hides_a_leak_nor_feigns_one():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(50_000, 3)), rng.random(50_000) < 0.003
+    assert notes_on(X, y) == ""
+    assert "column 'x3'" in notes_on(np.column_stack([X, y]), y)
+
+
+def test_a_class_that_is_never_found_is_named(table):
+    X, y = table
+    y = np.where(np.arange(200) < 10, "odd", y)
+    result = ft.evaluate(ft.DecisionTreeClassifier(max_depth=1), X, y)
+    assert result.class_recall["odd"] == 0
+    assert [note for note in result.notes if "tree never finds the class 'odd'" in note]
+    assert result.baseline.notes == []
+
+
+def test_zero_rules_artefact_under_leave_one_out(table):
+    X, y = table[0][:20], list("ab" * 10)
+    result = ft.evaluate(ft.DecisionTreeClassifier(), X, y, resampling=ft.LeaveOneOut())
+    assert result.baseline.mean() == 0
+    assert "0.00% is an artefact of leave-one-out" in result.notes[0]
+    assert "The fair baseline is 50.00%" in result.notes[0]
+    assert notes_on(X, list("aaab" * 5), resampling=ft.LeaveOneOut()) == ""
