@@ -19,8 +19,7 @@ def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
     if values.dtype.kind == "O":
         distinct, codes = code_objects(values)
         return np.fromiter(distinct, object, len(distinct)), codes
-    firsts, codes = code_items(values)
-    return values[firsts], codes
+    return code_items(values)
 
 
 def recode(codes: Codes, new_codes: Sequence[int] | Codes) -> Codes:

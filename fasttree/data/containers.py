@@ -22,13 +22,13 @@ class NamedColumns:
 
 def open_table(X: Any) -> NDArray[Any] | NamedColumns:
     """A 2-D array, or the columns of a table that has names."""
+    if hasattr(type(X), "nnz"):
+        raise TypeError("X is sparse, which is not supported; make it dense with X.toarray()")
     if isinstance(X, Mapping):
         return _named(list(X.items()))
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         names = dict.fromkeys(name for row in X for name in row)
         return _named([(name, [row.get(name) for row in X]) for name in names])
-    if hasattr(X, "nnz"):
-        raise TypeError("X is sparse, which is not supported; make it dense with X.toarray()")
     if not isinstance(X, _BUILT_IN):
         from fasttree.data import frames
 

@@ -8,15 +8,12 @@ from numpy.typing import NDArray
 
 from fasttree.data.coding import factorize, recode
 from fasttree.data.containers import NamedColumns, open_table, read_vector
+from fasttree.data.exceptions import DataConversionWarning, familiar
 from fasttree.data.vectors import NOUNS, Vector, as_array
 
 Task = Literal["classification", "regression"]
 
 _MOST_NUMBERED_CLASSES = 20
-
-
-class DataConversionWarning(UserWarning):
-    """An input had another shape than it should, and was taken for what it must have meant."""
 
 
 class Labels(NamedTuple):
@@ -102,7 +99,9 @@ def _one_column(y: Any) -> Any:
     if y is None:
         raise ValueError("this call requires y to be passed, but the target y is None")
     if isinstance(y, list | tuple) or (hasattr(y, "__array__") and not hasattr(y, "__len__")):
-        y = as_array(y)
+        listed, y = y, as_array(y)
+        if y.dtype.kind == "f" and (abs(y) >= 2**53).any() and int in map(type, listed):
+            y = np.array(listed, object)  # NumPy has rounded whole numbers
     shape = getattr(y, "shape", ())
     if len(shape) != 2:
         return y
@@ -110,7 +109,7 @@ def _one_column(y: Any) -> Any:
         raise ValueError(f"y must be 1-D, with one target for each row, but has shape {shape}")
     warnings.warn(
         "A column-vector y was passed when a 1d array was expected; its one column is the target",
-        DataConversionWarning,
+        familiar(DataConversionWarning),
         stacklevel=2,
     )
     table = open_table(y)

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Real
@@ -105,15 +106,12 @@ def as_moments(microseconds: NDArray[Any]) -> NDArray[np.datetime64]:
 def as_array(values: Any) -> NDArray[Any]:
     """Lists as an array, in which numbers and NaN stay what they are beside text."""
     if not isinstance(values, list | tuple):
-        return np.asanyarray(values)
-    if values and not isinstance(values[0], str):
-        try:
-            array = np.asarray(values)
-        except ValueError:  # ragged: the caller says so
-            pass
-        else:
-            if array.dtype.kind not in "US":
-                return array
+        return values.to_numpy() if hasattr(values, "to_numpy") else np.asanyarray(values)
+    if values and isinstance(values[0], str):
+        return np.fromiter(values, object, len(values))
+    with suppress(ValueError):  # ragged: the caller says so
+        if (array := np.asarray(values)).dtype.kind not in "US":
+            return array
     return np.array(values, dtype=object)
 
 
@@ -123,9 +121,9 @@ def _microseconds(moments: NDArray[np.datetime64]) -> NDArray[Any]:
 
 
 def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vector:
-    if not as_levels and not any(isinstance(cell, str) for cell in cells[:1]):
-        if set(map(type, cells)) <= _PLAIN_NUMBERS:
-            return Vector(_as_floats(cells, what))
+    is_text = as_levels or any(isinstance(cell, str) for cell in cells[:1])
+    if not is_text and set(map(type, cells)) <= _PLAIN_NUMBERS:
+        return Vector(_as_floats(cells, what))
     try:
         distinct, codes = factorize(cells)
     except TypeError:  # unhashable: name the cell

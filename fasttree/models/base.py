@@ -1,12 +1,13 @@
 """What all models share: from a user's table to a fitted `Tree`, and from that to predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.data.exceptions import NotFittedError, familiar
 from fasttree.data.features import Features, conform, to_features
 from fasttree.data.schema import Columns
 from fasttree.data.targets import check_weights, encode_labels, name_of, to_numbers
@@ -105,8 +106,10 @@ class Model(Estimator):
         self, prepared: Prepared, rows: Rows | None = None, inner_splits: InnerSplits | None = None
     ) -> Self:
         """Fits on some rows, which may repeat. The model knows the classes of all rows."""
-        self.tree_, self.pruning_curve_ = self._learn(prepared, rows, inner_splits)
-        self.columns_, self._named = prepared.features.columns, prepared.features.named
+        tree, self.pruning_curve_ = self._learn(prepared, rows, inner_splits)
+        columns = prepared.features.columns
+        self.tree_ = replace(tree, levels=dict(columns.levels)) if columns.levels else tree
+        self.columns_, self._named = columns, prepared.features.named
         self.target_name_ = prepared.target_name
         if prepared.classes is not None:
             self.classes_ = prepared.classes
@@ -135,7 +138,8 @@ class Model(Estimator):
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
-            raise self._not_fitted()
+            name = type(self).__name__
+            raise familiar(NotFittedError)(f"this {name} is not fitted yet: call fit first")
 
     def _check_parameters(self) -> None:
         pass
@@ -236,4 +240,4 @@ def _scoring_weights(n_rows: int, n_targets: int, sample_weight: Any) -> Floats 
     if sample_weight is None:
         return None
     weights = check_weights(sample_weight, n_rows)
-    return weights / weights.max()
+    return np.ldexp(weights, -np.frexp(weights.max())[1])

@@ -44,6 +44,8 @@ def check(model: Any) -> None:
         _is_whole(leaf, 1) or (_is_float(leaf) and 0 < leaf < 1),
         "a whole number from 1, or a share of the rows in (0, 1)",
     )
+    share = model.min_weight_fraction_leaf
+    require("min_weight_fraction_leaf", _is_amount(share) and share <= 0.5, "from 0 to 0.5")
     require("min_impurity_decrease", _is_amount(model.min_impurity_decrease), "a number from 0")
     require("ccp_alpha", _is_amount(model.ccp_alpha), "a number from 0")
     prune, jobs, seed = model.prune, model.n_jobs, model.random_state
@@ -92,6 +94,7 @@ def limits_of(model: Any, n_rows: int) -> Limits:
         rows(model.min_samples_leaf),
         float(model.min_impurity_decrease),
         leaves and min(int(leaves), MAX_ROWS),
+        float(model.min_weight_fraction_leaf),
     )
 
 

@@ -1,15 +1,10 @@
 """scikit-learn's conventions, kept without importing it."""
 
 import inspect
-import sys
 from functools import cache
 from typing import Any, ClassVar, Self
 
 from fasttree.data.targets import Task
-
-
-class NotFittedError(ValueError, AttributeError):
-    """A model was used before `fit`."""
 
 
 class Estimator:
@@ -53,10 +48,14 @@ class Estimator:
             input_tags=InputTags(allow_nan=True),
         )
 
-    def _not_fitted(self) -> Exception:
-        """scikit-learn's own error if it is loaded: only then can a caller be catching that."""
-        error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
-        return error(f"this {type(self).__name__} is not fitted yet: call fit first")
+    def get_metadata_routing(self) -> Any:
+        """Where scikit-learn routes metadata, `fit` and `score` both take `sample_weight`."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in (request.fit, request.score):
+            method.add_request(param="sample_weight", alias=True)
+        return request
 
 
 @cache

@@ -1,7 +1,6 @@
 """The decision trees."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +44,7 @@ class DecisionTree(Model):
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
         min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         max_leaf_nodes: int | None = None,
         categorical_features: Any = "auto",
@@ -58,6 +58,7 @@ class DecisionTree(Model):
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.min_impurity_decrease = min_impurity_decrease
         self.max_leaf_nodes = max_leaf_nodes
         self.categorical_features = categorical_features
@@ -116,7 +117,7 @@ class DecisionTree(Model):
         if weights is not None:
             n_rows = np.count_nonzero(weights if rows is None else weights[rows])
         if not n_rows:
-            raise ValueError("the weight of every training row is zero")
+            raise ValueError("sample_weight or class_weight is zero for every training row")
         limits = parameters.limits_of(self, n_rows)
         n_threads = thread_count(self.n_jobs, n_rows * table.n_columns)
 
@@ -147,10 +148,8 @@ class DecisionTree(Model):
             )
         else:
             tree, curve = pruning.prune_at(grow_rows(rows, n_threads), self.ccp_alpha), None
-        if self.merge_leaves and prepared.classes is not None:
+        if self.merge_leaves:
             tree = pruning.merge_leaves(tree)
-        if levels := prepared.features.columns.levels:
-            tree = replace(tree, levels=dict(levels))
         return tree, curve
 
     def _weights(self, prepared: Prepared, rows: Rows | None) -> Floats | None:
@@ -167,6 +166,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     - `criterion`: "entropy" or "gini".
     - `max_depth`, `max_leaf_nodes`: limits on the size; None for no limit.
     - `min_samples_split`, `min_samples_leaf`: the fewest rows, or a float for a share of them.
+    - `min_weight_fraction_leaf`: the least share of the total weight in a leaf.
     - `min_impurity_decrease`: the least gain that earns a split, times the node's share of weight.
     - `class_weight`: a dict of each class's weight, or "balanced".
     - `categorical_features`: names, indexes or a mask of further columns to take as categories.
@@ -183,6 +183,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
         min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         max_leaf_nodes: int | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -198,6 +199,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
             max_depth=max_depth,
             min_samples_split=min_samples_split,
             min_samples_leaf=min_samples_leaf,
+            min_weight_fraction_leaf=min_weight_fraction_leaf,
             min_impurity_decrease=min_impurity_decrease,
             max_leaf_nodes=max_leaf_nodes,
             categorical_features=categorical_features,

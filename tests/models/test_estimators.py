@@ -1,0 +1,242 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import metrics
+from sklearn import tree as peer
+
+import fasttree as ft
+
+KINDS = [
+    ft.DecisionTreeClassifier,
+    ft.DecisionTreeRegressor,
+    ft.ZeroRuleClassifier,
+    ft.ZeroRuleRegressor,
+]
+each_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+def noisy(is_classifier, n=300):
+    """Weights make ties, which each library breaks in its own way, unlikely."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 4)).astype(np.float32)
+    y = X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=n)
+    return X, np.digitize(y, [-1, 1]) if is_classifier else y, rng.uniform(0.5, 2, n)
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "DecisionTreeRegressor"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"max_depth": np.int64(3)},
+        {"min_samples_leaf": 0.07},
+        {"min_samples_split": 0.3},
+        {"min_weight_fraction_leaf": 0.06},
+        {"max_leaf_nodes": 7},
+        {"min_impurity_decrease": 0.03},
+        {"ccp_alpha": 0.04},
+    ],
+    ids=str,
+)
+def test_arguments_mean_what_they_do_in_scikit_learn(name, settings):
+    X, y, weights = noisy("Classifier" in name)
+    settings = {"min_samples_leaf": 4} | settings  # two columns can cut off one row alike
+    ours = getattr(ft, name)(**settings).fit(X, y, weights)
+    theirs = getattr(peer, name)(criterion=ours.criterion, **settings).fit(X, y, weights)
+    assert (ours.get_depth(), ours.get_n_leaves()) == (theirs.get_depth(), theirs.get_n_leaves())
+    assert_allclose(ours.tree_.value[ours.apply(X)], theirs.tree_.value[theirs.apply(X)])
+    assert_allclose(ours.feature_importances_, theirs.feature_importances_)
+    assert ours.score(X, y, weights) == pytest.approx(theirs.score(X, y, weights))
+
+
+def test_class_weights_multiply_the_rows_weights():
+    X, y, weights = noisy(True)
+    by_class = ft.DecisionTreeClassifier(class_weight={0: 5, 2: 0}, max_depth=3).fit(X, y, weights)
+    by_row = ft.DecisionTreeClassifier(max_depth=3).fit(X, y, weights * np.array([5, 1, 0])[y])
+    assert_array_equal(by_class.predict_proba(X), by_row.predict_proba(X))
+
+
+def test_a_class_weight_for_no_class_is_refused_where_it_must_be_a_slip():
+    X, y = [[0], [1]], ["no", "yes"]
+    with pytest.raises(ValueError, match="'Yes', which is not one of the classes, 'no', 'yes'"):
+        ft.DecisionTreeClassifier(class_weight={"Yes": 2}).fit(X, y)
+    ft.DecisionTreeClassifier(class_weight={"no": 1, "yes": 2, "maybe": 3}).fit(X, y)
+
+
+def test_a_fit_on_some_rows_knows_nothing_of_the_others():
+    X, y, weights = noisy(True)
+    rows = np.flatnonzero((y > 0) & (np.arange(len(y)) < 200))
+    model = ft.DecisionTreeClassifier(class_weight="balanced", min_samples_leaf=0.1)
+    alone = model.fit(X[rows], y[rows], weights[rows]).predict_proba(X)
+    prepared, every_row = model._prepare(X, y, weights), np.arange(len(y))
+    shares = model._fit_rows(prepared, rows)._predict_proba_rows(prepared, every_row)
+    assert_allclose(shares, np.c_[np.zeros(len(y)), alone])
+    assert_array_equal(model._predict_rows(prepared, every_row), model.predict(X))
+
+
+def test_the_pruning_path_leads_to_the_root_and_leaves_the_model_alone():
+    X, y, _ = noisy(False, 40)
+    model = ft.DecisionTreeRegressor(prune="cv")
+    path = model.cost_complexity_pruning_path(X, y)
+    assert not hasattr(model, "tree_")
+    sizes = [
+        ft.DecisionTreeRegressor(ccp_alpha=a).fit(X, y).get_n_leaves() for a in path.ccp_alphas
+    ]
+    assert (sizes[0], sizes[-1], max(np.diff(sizes))) == (40, 1, -1)
+    assert path["impurities"][-1] == pytest.approx(y.var())
+
+
+@pytest.mark.parametrize("kind", KINDS[:2])
+def test_merging_leaves_changes_no_prediction(kind):
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1], [5, 5], [5, 5]], [0, 1, 1, 0, 7, 7]
+    plain, merged = (kind(max_depth=2, merge_leaves=merge).fit(X, y) for merge in (False, True))
+    assert (plain.get_n_leaves(), merged.get_n_leaves()) == (3, 2)
+    assert_array_equal(merged.predict(X), plain.predict(X))
+
+
+@pytest.mark.parametrize("seed", [None, np.random.RandomState(0), np.random.default_rng(0), 2**70])
+def test_any_kind_of_seed_prunes(seed):
+    X, y, _ = noisy(True, 60)
+    model = ft.DecisionTreeClassifier(prune="1se", random_state=seed).fit(X, y)
+    assert model.pruning_curve_.n_leaves[model.pruning_curve_.chosen] == model.get_n_leaves()
+
+
+def test_limits_beyond_any_table_are_no_limits():
+    X, y, _ = noisy(True, 40)
+    assert (
+        ft.DecisionTreeClassifier(max_depth=10**30, max_leaf_nodes=10**30).fit(X, y).score(X, y)
+        == 1
+    )
+    assert ft.DecisionTreeClassifier(min_samples_leaf=10**30).fit(X, y).get_n_leaves() == 1
+
+
+def test_a_frame_is_predicted_by_name_from_any_library(penguins):
+    X, y = penguins
+    untouched = X.copy()
+    model = ft.DecisionTreeClassifier().fit(X, y)
+    assert (model.feature_names_in_.tolist(), model.target_name_) == (list(X), "species")
+    for later in X[X.columns[::-1]].assign(id=0), pl.from_pandas(X), X.to_numpy():
+        assert model.predict(later).tolist() == y.tolist()
+    with pytest.raises(ValueError, match="X lacks 'sex'"):
+        model.predict(X.drop(columns="sex"))
+    pd.testing.assert_frame_equal(X, untouched)
+
+
+def test_a_new_fit_forgets_the_last(penguins):
+    model = ft.DecisionTreeClassifier(prune="cv", max_depth=2).fit(*penguins)
+    model.set_params(prune=None).fit([[0], [1]], [0, 1])
+    assert (model.n_features_in_, model.pruning_curve_, model.target_name_) == (1, None, None)
+    assert not hasattr(model, "feature_names_in_")
+
+
+def test_no_rows_give_no_predictions(penguins):
+    X, y = penguins
+    model = ft.DecisionTreeClassifier(max_depth=1).fit(X, y)
+    assert (model.predict(X[:0]).shape, model.predict_proba(X[:0]).shape) == ((0,), (0, 3))
+
+
+def test_zero_rule():
+    X = [[0], [1], [2], [3]]
+    model = ft.ZeroRuleClassifier().fit(X, ["c", "b", "c", "b"])
+    assert (model.predict(X).tolist(), model.predict_proba(X)[0].tolist()) == (["b"] * 4, [0.5] * 2)
+    assert model.fit(X, [*"abbb"], [0.3, 0.1, 0.1, 0.1]).predict(X)[0] == "a"
+    assert (
+        ft.ZeroRuleRegressor().fit(X, [1, 2, 6, 99], [2, 1, 1, 0]).predict(X).tolist() == [2.5] * 4
+    )
+
+
+@pytest.mark.parametrize("actual", [[1, 2, 4], [2, 2, 2], [3, 3, 3]])
+def test_r2_is_scikit_learns(actual):
+    model = ft.ZeroRuleRegressor().fit([[0]], [2])
+    assert model.score([[0]] * 3, actual) == pytest.approx(metrics.r2_score(actual, [2] * 3))
+
+
+def test_a_new_label_scores_as_wrong_but_another_type_is_refused():
+    model = ft.ZeroRuleClassifier().fit([[0]], [1])
+    assert model.score([[0], [0]], [1.0, 5.0]) == 0.5
+    with pytest.raises(ValueError, match="such as '1', but the model's classes are such as 1"):
+        model.score([[0]], ["1"])
+
+
+def test_the_repr_shows_what_was_changed():
+    assert repr(ft.DecisionTreeRegressor(prune="cv")) == "DecisionTreeRegressor(prune='cv')"
+    assert repr(ft.ZeroRuleClassifier()) == "ZeroRuleClassifier()"
+
+
+def test_a_notebook_shows_the_fitted_tree(penguins):
+    assert (
+        "flipper_length_mm" in ft.DecisionTreeClassifier(max_depth=1).fit(*penguins)._repr_html_()
+    )
+
+
+@each_kind
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        (np.zeros((0, 2)), [], "no rows"),
+        ([[1], [2]], [1], "X has 2 rows, but y has 1"),
+        ([[1], [2]], [], "X has 2 rows, but y has 0"),
+        ([1, 2], [1, 2], "X must be 2-D"),
+        ([[1], [2]], [[1, 2], [3, 4]], "y must be 1-D"),
+        ([[1], [2]], [1, None], "missing .* at row 1"),
+    ],
+)
+def test_bad_training_data_is_refused_and_the_last_fit_stands(kind, X, y, message):
+    model = kind().fit([[0, 0, 0]], [4])
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, y)
+    assert model.predict([[0, 0, 0]]).tolist() == [4]
+
+
+@each_kind
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [(np.zeros((1, 3)), "has 3 features, but .* expecting 2"), (np.zeros(2), "must be 2-D")],
+)
+def test_bad_rows_to_predict(kind, X, message):
+    with pytest.raises(ValueError, match=message):
+        kind().fit([[0, 0]], [1]).predict(X)
+
+
+@each_kind
+def test_use_before_fit(kind):
+    with pytest.raises(ValueError, match="not fitted yet"):
+        kind().predict(np.zeros((1, 1)))
+    assert not hasattr(kind(), "n_features_in_")
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    {
+        "criterion": ["squared_error", None, ["gini"]],
+        "max_depth": [0, -1, 2.5, "3", True],
+        "min_samples_split": [1, 0.0, 2.0, None],
+        "min_samples_leaf": [0, 1.0, np.nan],
+        "min_weight_fraction_leaf": [-0.1, 0.6],
+        "min_impurity_decrease": [-1, np.nan, np.inf, None],
+        "max_leaf_nodes": [1, 2.0],
+        "class_weight": ["auto", [1, 2], {0: -1}, {0: "2"}, {0: 0, 1: 0}],
+        "ccp_alpha": [-0.1, np.nan, 10**400],
+        "prune": [True, "CV"],
+        "merge_leaves": ["no", None],
+        "n_jobs": [0, 1.5],
+        "random_state": [-1, "seed"],
+    }.items(),
+)
+def test_an_argument_out_of_range_is_named(name, values):
+    for value in values:
+        with pytest.raises(ValueError, match=name):
+            ft.DecisionTreeClassifier(**{name: value}).fit([[0], [1]], [0, 1])
+
+
+def test_prune_and_ccp_alpha_exclude_each_other():
+    with pytest.raises(ValueError, match="exclude each other"):
+        ft.DecisionTreeRegressor(prune="cv", ccp_alpha=0.1).fit([[0]], [0])
+
+
+def test_an_unknown_parameter_changes_nothing():
+    model = ft.DecisionTreeRegressor()
+    with pytest.raises(ValueError, match="no parameter 'class_weight'"):
+        model.set_params(max_depth=3, class_weight=None)
+    assert model.max_depth is None
