@@ -10,12 +10,13 @@ from typing import Any
 import click
 
 from fasttree.cli.experiment import Experiment, experiment_options
+from fasttree.cli.flags import Sectioned
 from fasttree.cli.trees import make_tree, tree_options
 
 _ALGORITHM = re.compile(r"(?P<module>\w[\w.]*):(?P<call>(?P<name>\w+)(?:\(.*\))?)", re.DOTALL)
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.option(
     "--algorithm",
     "algorithms",

@@ -74,9 +74,6 @@ def _run(arguments: list[str]) -> int:
     except MemoryError:
         return _fail("out of memory; use fewer rows or columns (--drop), or fewer --jobs")
     except (ValueError, TypeError, ImportError, RuntimeError) as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB reports Ctrl-C
-            note("Interrupted.")
-            return _INTERRUPTED
         return _fail(error)
     return 0
 

@@ -6,13 +6,15 @@ from typing import Any
 import click
 
 from fasttree.cli.experiment import Experiment, experiment_options
+from fasttree.cli.flags import Sectioned
 from fasttree.cli.screen import say, show
-from fasttree.cli.trees import make_tree, size_of
+from fasttree.cli.trees import make_tree
 
 _DEPTH_SHOWN = 2
+_WIDEST_CONDITION = 60
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @experiment_options
 def command(**flags: Any) -> None:
     """Test a tree against Zero Rule on rows it has not seen.
@@ -28,11 +30,20 @@ def command(**flags: Any) -> None:
     fitted = cache(lambda: experiment.sample.fit(tree))
 
     def show_top() -> None:
-        say(f"The tree fitted on all rows has {size_of(fitted())}:", "bold")
-        show(f"{ft.export.text(fitted(), _DEPTH_SHOWN)}\n")
+        say("The tree fitted on all rows:", "bold")
+        lines = ft.export.text(fitted(), _DEPTH_SHOWN).splitlines()
+        show("\n".join(map(_shortened, lines)) + "\n")
 
     # Files come first, so that they are written even if the reader of a pipe has left.
     experiment.write_predictions({evaluation.name: evaluation})
     if experiment.wants_report:
         experiment.write_report(evaluation, fitted())
     experiment.print_scores(evaluation, show_top)
+
+
+def _shortened(line: str) -> str:
+    """Cut a long set of levels, which could fill the screen alone."""
+    condition, brace, outcome = line.rpartition("}")
+    if len(condition) <= _WIDEST_CONDITION:
+        return line
+    return f"{condition[:_WIDEST_CONDITION].rsplit(', ', 1)[0]}, ...{brace}{outcome}"

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fasttree.cli.files import check_outputs, csv_output
+from fasttree.cli.flags import Command, gathered
 from fasttree.cli.methods import make_resampling, method_options
-from fasttree.cli.reading import Command, gathered, reading_options
+from fasttree.cli.reading import reading_options
 from fasttree.cli.sample import Sample, role_options
 from fasttree.cli.screen import busy, note, say, show
 from fasttree.cli.trees import label_named, tree_options
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _run_options = gathered(
     "run",
+    "Scores and output",
     click.option(
         "--metric",
         "metrics",
@@ -44,7 +46,7 @@ _run_options = gathered(
 
 def experiment_options(command: Command) -> Command:
     """Give a command the keywords of `Experiment`."""
-    return _run_options(method_options(role_options(tree_options(reading_options(command)))))
+    return reading_options(role_options(method_options(tree_options(_run_options(command)))))
 
 
 class Experiment:

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from types import SimpleNamespace
 from typing import IO, Any
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -50,7 +51,8 @@ def csv_output(path: str | None) -> Iterator[Callable[[dict[str, list[Any]]], No
     else:
         destination = atomic_write(path)
     with destination as stream:
-        writer = csv.writer(stream, lineterminator="\n")
+        # Only with its own line end, \r\n, does the writer quote a cell that holds a lone \r.
+        writer = csv.writer(SimpleNamespace(write=lambda line: stream.write(line[:-2] + "\n")))
         has_header = False
 
         def append(columns: dict[str, list[Any]]) -> None:

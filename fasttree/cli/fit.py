@@ -5,13 +5,14 @@ from typing import Any
 import click
 
 from fasttree.cli.files import check_outputs
+from fasttree.cli.flags import Sectioned
 from fasttree.cli.reading import reading_options
 from fasttree.cli.sample import Sample, role_options
 from fasttree.cli.screen import note
 from fasttree.cli.trees import make_tree, size_of, tree_options
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.option("-o", "--output", metavar="MODEL.json", required=True, help="Where to save it.")
 @role_options
 @tree_options

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from fasttree.cli.reading import gathered
+from fasttree.cli.flags import gathered
 
 # For each method, the flag that picks it and the flags that go with it. The first that fits wins.
 _COMPANIONS = {
@@ -26,6 +26,7 @@ def _share_or_rows(_context: Any, _option: Any, size: float | None) -> float | i
 
 method_options = gathered(
     "method",
+    "Splitting the rows",
     click.option(
         "--folds", metavar="K", type=click.IntRange(2), help="Cross-validate.  [default: 10]"
     ),

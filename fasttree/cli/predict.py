@@ -1,15 +1,16 @@
-"""`fasttree predict`."""
+"""fasttree predict: apply a saved model to a table."""
 
 from typing import Any
 
 import click
 
 from fasttree.cli.files import check_outputs, csv_output
+from fasttree.cli.flags import Sectioned
 from fasttree.cli.reading import reading_options
 from fasttree.cli.screen import note
 
 
-@click.command(short_help="Apply a saved model to a table, and write CSV.")
+@click.command(cls=Sectioned, short_help="Apply a saved model to a table, and write CSV.")
 @click.argument("model_path", metavar="MODEL.json")
 @click.option("-o", "--output", metavar="OUT.csv", help="[default: standard output]")
 @click.option("--proba", "--probabilities", is_flag=True, help="Add each class's probability.")

@@ -2,36 +2,16 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from fasttree.cli.flags import Command, gathered
 from fasttree.cli.screen import busy, note
 
 if TYPE_CHECKING:
     from fasttree.data.reading import Table
-
-Command = Callable[..., None]
-
-
-def gathered(keyword: str, *options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    """Add the options to a command, which gets those that were given as one dict, `keyword`."""
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def gather(**values: Any) -> None:
-            mine = {name: values.pop(name) for name in names}
-            given = {name: value for name, value in mine.items() if value not in (None, ())}
-            command(**values, **{keyword: given})
-
-        for option in reversed(options):
-            option(gather)
-        names = [option.name for option in vars(gather)["__click_params__"][-len(options) :]]
-        return gather
-
-    return decorate
 
 
 def _columns(flag: str, text: str) -> Callable[[Any], Any]:
@@ -40,6 +20,7 @@ def _columns(flag: str, text: str) -> Callable[[Any], Any]:
 
 _flags = gathered(
     "reading",
+    "Reading DATA",
     click.option(
         "--target",
         metavar="COL",

@@ -5,12 +5,14 @@ from typing import Any
 
 import click
 
-from fasttree.cli.reading import gathered, read_data
+from fasttree.cli.flags import gathered
+from fasttree.cli.reading import read_data
 from fasttree.cli.screen import busy, note
 from fasttree.cli.trees import task_option
 
 role_options = gathered(
     "roles",
+    "The task",
     task_option,
     click.option("--weight", metavar="COL", help="The column of row weights."),
     click.option("--group", metavar="COL", help="Keep rows with one value on one side of a split."),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fasttree.cli.reading import gathered
+from fasttree.cli.flags import gathered
 from fasttree.data.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -31,11 +31,13 @@ def _not_zero(_context: Any, _option: Any, n_jobs: int | None) -> int | None:
 
 task_option = click.option(
     "--task",
+    metavar="TASK",
     type=click.Choice(["classification", "regression"]),
-    help="[default: judged from the target]",
+    help="classification or regression.  [default: judged from the target]",
 )
 tree_options = gathered(
     "settings",
+    "The tree",
     click.option(
         "--prune",
         type=click.Choice(["cv", "1se", "none"]),

@@ -23,7 +23,7 @@ def test_the_screen(run):
         r"tree +9\d\.\d\d% .* to .*\n +zero_rule +44\.\d\d% .* to ",
         r"tree is better than Zero Rule",
         r"actual \\ predicted +Adelie +Chinstrap +Gentoo",
-        r"fitted on all rows has \d+ leaves.*\n\w+ (<=|is)",
+        r"fitted on all rows:\n\w+ (<=|is)",
         r"Read in [\d.]+ s, evaluated in [\d.]+ s",
     ]
     assert re.search("(?s:.*)".join(parts), finished.out), finished.out
@@ -132,6 +132,13 @@ def test_a_warning_is_printed_once_and_apart_from_the_result(run, save):
     save("rare.csv", "x,y", [(row / 7, "ab"[row % 2]) for row in range(40)] + [(0.01, "c")])
     finished = run("evaluate rare.csv --prune none")
     assert (finished.out.count("rare class"), finished.err.count("rare class")) == (0, 1)
+
+
+def test_a_long_set_of_levels_is_cut_to_fit_the_screen(run, save):
+    save("t.csv", "town,y", [(f"town {n}", "ab"[n % 2]) for n in range(200)] * 3)
+    out = run("evaluate t.csv --prune none").out
+    assert re.search(r"^town in {town 0, .{30,50}, \.\.\.} -> a \(300 rows", out, re.MULTILINE)
+    assert "Target 'y' (the last column)" in out
 
 
 def test_the_report(run):

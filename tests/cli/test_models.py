@@ -96,15 +96,23 @@ def test_rows_pass_through_in_batches(run, monkeypatch):
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(run, save):
-    labels = ["=1+1", "@SUM(A1)", "-2+3", "+A1", "-5", "a\rb"]
+    labels = ["=1+1", "@SUM(A1)", "-2+3", "+A1", "-5"]
     save("t.csv", "x,=id,y", [(x / 2, label, label) for x, label in enumerate(labels)])
     run("fit t.csv --drop 2 --prune none -o m.json")
     rows = run("predict m.json t.csv --keep 2").rows
-    inert = ["'=1+1", "'@SUM(A1)", "'-2+3", "'+A1", "-5", "a\nb"]
+    inert = ["'=1+1", "'@SUM(A1)", "'-2+3", "'+A1", "-5"]
     assert [row["predicted"] for row in rows] == [row["'=id"] for row in rows] == inert
     save("t.csv", "x,y", [(0.5, -1.5e-9)] * 3)
     run("fit t.csv --prune none -o m.json")
     assert float(predicted(run("predict m.json t.csv"))[0]) == pytest.approx(-1.5e-9)
+
+
+def test_a_model_fitted_in_python_with_line_ends_in_its_labels(run, save, load):
+    labels = ["a\rb", 'c,"d"\n', "e"]
+    ft.save_model(ft.DecisionTreeClassifier().fit([[0], [1], [2]], labels), "m.json")
+    save("t.csv", "any name", [(0,), (1,), (2,)])
+    assert "by position" in run("predict m.json t.csv -o out.csv").err
+    assert [row["predicted"] for row in load("out.csv")] == labels
 
 
 def test_a_bad_row_leaves_the_earlier_output_whole(run, monkeypatch):

@@ -175,17 +175,17 @@ class Delimited(Source):
             )
         if fault not in ("TOO MANY COLUMNS", "MISSING COLUMNS"):
             raise ValueError(f"{where} cannot be read: {message.splitlines()[0]}")
-        more = "more" if fault == "TOO MANY COLUMNS" else "fewer"
+        count = "more" if fault == "TOO MANY COLUMNS" else "fewer"
+        others = f"the table's {len(self.kinds)}"
+        advice = "mend it, or see --sep, --quote and --skip"
         if len(self.kinds) == 1 or line == self._skip + 2:
-            cause = f"the line above it; add --skip {line - 1} if the table starts there"
-        else:
-            cause = f"the table's {len(self.kinds)}; mend it, add --skip for lines above the table"
-        aligned = re.search(r"\S  +\S", text) and self.options.sep is None
-        split = f" (the cells were split at {self.sep!r})" if self.options.sep is None else ""
-        raise ValueError(
-            f"{where} has {more} cells than {cause}, or set --quote or "
-            f"--sep{' whitespace' if aligned else ''}{split}"
-        )
+            others = "the line above it"
+            advice = f"add --skip {line - 1} if the table starts there, or see --sep and --quote"
+        if self.options.sep is None:
+            others += f", split at {self.sep!r}"
+            if re.search(r"\S  +\S.*  \S", text):
+                advice = f"add --sep whitespace if spaces separate the columns; otherwise {advice}"
+        raise ValueError(f"{where} has {count} cells than {others}; {advice}")
 
     def _open(self) -> IO[str]:
         opener: Any = gzip.open if self._dialect["compression"] == "gzip" else open

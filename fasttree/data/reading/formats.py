@@ -53,8 +53,10 @@ def open_source(path: str | os.PathLike[str], options: Options) -> Iterator[Sour
             yield _open(database, os.fspath(path), options, Path(folder))
     except duckdb.OutOfMemoryException as error:
         raise MemoryError(f"reading {label}") from error
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # all that DuckDB keeps of a Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
     except UnicodeError as error:
         encoding = options.encoding or "UTF-8"
         raise ValueError(f"{label} is not {encoding} text; {NOT_UTF8}") from error

@@ -72,13 +72,14 @@ def describe_features(X: Features, header: bool | None, n_gaps: int, n_empty: in
     return f"{describe_rows(X.n_rows, header)}{empty}: {features} ({each}), {gaps}."
 
 
-def describe_target(name: str, y: NDArray[Any], task: Task) -> str:
+def describe_target(name: str, y: NDArray[Any], task: Task, by_default: bool) -> str:
+    target = f"Target {quoted(name)}{' (the last column)' if by_default else ''}"
     if task == "regression":
-        return f"Target {quoted(name)}: regression, from {y.min():.6g} to {y.max():.6g}."
+        return f"{target}: regression, from {y.min():.6g} to {y.max():.6g}."
     classes, counts = np.unique(y, return_counts=True)
     shown = [
         f"{quoted(str(label), 30)[1:-1]} ({count:,})"
         for label, count in zip(classes[:8], counts[:8], strict=True)
     ]
     rest = f" and {len(classes) - 8:,} more" if len(classes) > 8 else ""
-    return f"Target {quoted(name)}: classification into {', '.join(shown)}{rest}."
+    return f"{target}: classification into {', '.join(shown)}{rest}."

@@ -84,7 +84,7 @@ def read_table(
             _names=source.names,
             _description=[
                 describe_features(X, source.header, n_gaps, reader.n_empty),
-                describe_target(name, y, task),
+                describe_target(name, y, task, by_default=target is None),
             ],
         )
 
@@ -119,11 +119,13 @@ class _Reader:
         source = self._source
         filled = {i: cells for i, cells in self.columns.items() if i not in self._empty}
         if len(source.names) == 1 or (len(filled) == 1 and not any(source.titles[1:])):
+            top = source.first_row[0]
+            spaces = (
+                "add --sep whitespace if spaces separate them; otherwise " if " " in top else ""
+            )
             raise ValueError(
-                f"found only one column, {quoted(source.first_row[0])}, where a target and a "
-                "feature are needed; name the separator with --sep (--sep whitespace for "
-                "spaces), pass lines above the table with --skip, or, if a quote is left open "
-                "somewhere, mend it or set --quote"
+                f"found only one column, {quoted(top)}, but a target and a feature are needed; "
+                f"{spaces}see --sep, --skip (for lines above the table) and --quote"
             )
         if not len(self.rows):
             cause = "; add --no-header if its one line is data" if source.header else ""

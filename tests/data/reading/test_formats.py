@@ -5,11 +5,13 @@ import decimal
 import gzip
 import io
 import lzma
+import signal
 
 import numpy as np
 import pytest
 
 from fasttree.data.reading import formats, read_table
+from fasttree.data.reading.options import Options
 from tests.data.reading.tables import NAMES, ROWS, assert_is_the_table, saved, values
 
 
@@ -52,6 +54,21 @@ def test_other_formats_are_refused_by_name(read, tmp_path):
         read(saved(), "table.parquet")
     with pytest.raises(FileNotFoundError):
         read_table(tmp_path / "*.csv")
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
+def test_ctrl_c_inside_the_parser_stays_a_keyboard_interrupt(write):
+    def query_for_ever():
+        with formats.open_source(write(saved()), Options()) as source:
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            source.database.execute("SELECT sum(hash(range)) FROM range(100000000000)").fetchall()
+
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            query_for_ever()
+    finally:
+        signal.signal(signal.SIGALRM, earlier)
 
 
 def test_a_workbook(read, tmp_path):
