@@ -102,7 +102,7 @@ def _one_column(y: Any) -> Any:
         listed, y = y, as_array(y)
         if y.dtype.kind == "f" and (abs(y) >= 2**53).any() and int in map(type, listed):
             y = np.array(listed, object)  # NumPy has rounded whole numbers
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     if len(shape) != 2:
         return y
     if shape[1] != 1:

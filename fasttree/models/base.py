@@ -91,6 +91,7 @@ class Model(Estimator):
         self._check_parameters()
         check_shape(X)
         features = self._features(X)
+        target: NDArray[Any]
         if self._task == "classification":
             classes, target = labels = encode_labels(y)
             check_classes(labels)

@@ -12,7 +12,7 @@ MOST_LONE_SHARE = 0.25  # beyond it, of the classes that may have a single row
 
 
 def check_shape(X: Any) -> None:
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) == 2:
         if shape[0] > MAX_ROWS:
             raise ValueError(f"X has {shape[0]:,} rows, and the limit is {MAX_ROWS:,}")

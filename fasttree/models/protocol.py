@@ -1,7 +1,6 @@
 """scikit-learn's conventions, kept without importing it."""
 
 import inspect
-from functools import cache
 from typing import Any, ClassVar, Self
 
 from fasttree.data.targets import Task
@@ -14,11 +13,11 @@ class Estimator:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The arguments by name. None of them is an estimator, so `deep` changes nothing."""
-        return {name: getattr(self, name) for name in _defaults(type(self))}
+        return {name: getattr(self, name) for name in _defaults(self)}
 
     def set_params(self, /, **params: Any) -> Self:
         """Changes arguments, for the next `fit`."""
-        known = _defaults(type(self))
+        known = _defaults(self)
         for name in params.keys() - known.keys():
             raise ValueError(
                 f"{type(self).__name__} has no parameter {name!r}; "
@@ -28,7 +27,7 @@ class Estimator:
         return self
 
     def __repr__(self) -> str:
-        defaults = _defaults(type(self))
+        defaults = _defaults(self)
         changed = [
             f"{name}={value!r}"
             for name, value in self.get_params().items()
@@ -58,6 +57,6 @@ class Estimator:
         return request
 
 
-@cache
-def _defaults(kind: type) -> dict[str, Any]:
-    return {name: given.default for name, given in inspect.signature(kind).parameters.items()}
+def _defaults(estimator: Estimator) -> dict[str, Any]:
+    arguments = inspect.signature(type(estimator)).parameters
+    return {name: argument.default for name, argument in arguments.items()}

@@ -1,6 +1,8 @@
 """The decision trees."""
 
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree._display import html_of
 from fasttree.data.features import Features, to_features
-from fasttree.models import parameters
+from fasttree.models import parameters, scaling
 from fasttree.models.base import Blocks, Classifier, Floats, Model, Prepared, Regressor, Rows
 from fasttree.models.tuning import InnerSplits, PruningCurve, tune
 from fasttree.tree import pruning
@@ -87,7 +89,7 @@ class DecisionTree(Model):
         self._check_fitted()
         tree = self.tree_
         splits = tree.children_left != LEAF
-        gains = pruning.impurity_gains(tree)[splits]
+        gains = self._gains()[splits]
         sums = np.bincount(tree.feature[splits], gains, len(self.columns_))
         return sums / (sums.sum() or 1.0)
 
@@ -95,7 +97,7 @@ class DecisionTree(Model):
         self, X: Any, y: Any, sample_weight: Any = None
     ) -> PruningPath:
         """The values of `ccp_alpha` at which the tree changes. This model is left as it is."""
-        unpruned = {"ccp_alpha": 0.0, "prune": None, "merge_leaves": False}
+        unpruned: dict[str, Any] = {"ccp_alpha": 0.0, "prune": None, "merge_leaves": False}
         full = type(self)(**self.get_params() | unpruned).fit(X, y, sample_weight)
         alphas, impurities = pruning.pruning_path(full.tree_)
         return PruningPath(ccp_alphas=alphas, impurities=impurities)
@@ -154,6 +156,9 @@ class DecisionTree(Model):
 
     def _weights(self, prepared: Prepared, rows: Rows | None) -> Floats | None:
         return prepared.weights
+
+    def _gains(self) -> Floats:
+        return pruning.impurity_gains(self.tree_)
 
     def _leaves(self, blocks: Blocks, rows: Rows | None) -> NDArray[np.intp]:
         n_cells = len(blocks[0] if rows is None else rows) * _CELLS_PER_PREDICTION
@@ -231,3 +236,25 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
     The arguments are those of `DecisionTreeClassifier`, less `class_weight`; the `criterion` is
     "squared_error".
     """
+
+    def _learn(
+        self, prepared: Prepared, rows: Rows | None, inner_splits: InnerSplits | None
+    ) -> tuple[Tree, PruningCurve | None]:
+        if not (self.prune or self.ccp_alpha):
+            return super()._learn(prepared, rows, inner_splits)
+        present = np.arange(len(prepared.target)) if rows is None else rows
+        if prepared.weights is not None:
+            present = present[prepared.weights[present] > 0]
+        if not (len(present) and (exponent := scaling.extreme_exponent(prepared.target[present]))):
+            return super()._learn(prepared, rows, inner_splits)
+        target = np.zeros_like(prepared.target)
+        target[present] = scaling.scaled(prepared.target[present], -exponent)
+        twin = copy(self)
+        for name in "ccp_alpha", "min_impurity_decrease":
+            setattr(twin, name, scaling.scaled(float(getattr(self, name)), -2 * exponent))
+        tree, curve = twin._learn(replace(prepared, target=target), present, inner_splits)
+        return scaling.scaled_tree(tree, exponent), curve and scaling.scaled_curve(curve, exponent)
+
+    def _gains(self) -> Floats:
+        exponent = scaling.extreme_exponent(self.tree_.value)
+        return scaling.gains_from_means(self.tree_, exponent) if exponent else super()._gains()

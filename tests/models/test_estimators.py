@@ -102,6 +102,26 @@ def test_any_kind_of_seed_prunes(seed):
     assert model.pruning_curve_.n_leaves[model.pruning_curve_.chosen] == model.get_n_leaves()
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1e-160, 1e130, 1e300])
+def test_the_targets_scale_changes_neither_pruning_nor_importances(scale):
+    X, y, _ = noisy(False)
+    usual, extreme = (ft.DecisionTreeRegressor(prune="cv").fit(X, y * s) for s in (1, scale))
+    assert usual.get_n_leaves() > 2
+    assert_allclose(extreme.predict(X) / scale, usual.predict(X))
+    assert_allclose(extreme.feature_importances_, usual.feature_importances_)
+
+
+def test_prices_and_least_gains_keep_their_units_at_an_extreme_scale():
+    X, y, _ = noisy(False)
+    usual, extreme = (
+        ft.DecisionTreeRegressor(ccp_alpha=0.04 * s**2, min_impurity_decrease=0.03 * s**2).fit(
+            X, y * s
+        )
+        for s in (1, 1e130)
+    )
+    assert_allclose(extreme.tree_.impurity / 1e260, usual.tree_.impurity)
+
+
 def test_limits_beyond_any_table_are_no_limits():
     X, y, _ = noisy(True, 40)
     assert (

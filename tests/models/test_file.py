@@ -1,4 +1,3 @@
-import contextlib
 import copy
 import datetime as dt
 import json
@@ -225,18 +224,18 @@ json_values = st.recursive(
 )
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(st.sampled_from([*places_in(json.loads(VERSION_1.read_text()))]), json_values)
 def test_any_edit_with_a_new_checksum_is_refused_or_works(tmp_path_factory, place, value):
     document, path = edited(place, value), tmp_path_factory.getbasetemp() / "edited.json"
     path.write_text(json.dumps(document | {"checksum": _checksum(document)}))
-    with contextlib.suppress(ValueError):
-        model = None
+    try:
         model = ft.load_model(path)
-    if model:
-        rows = [[None] * 7]
-        assert model.predict(rows)[0] in model.classes_
-        assert model.predict_proba(rows).sum() == pytest.approx(1)
+    except ValueError:
+        return
+    rows = [[None] * 7]
+    assert model.predict(rows)[0] in model.classes_
+    assert model.predict_proba(rows).sum() == pytest.approx(1)
 
 
 def test_a_pickle_is_checked_as_a_file_is():

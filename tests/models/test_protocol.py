@@ -46,9 +46,7 @@ def test_a_frame_and_a_table_that_was_read_go_through_scikit_learn_alike(penguin
         scores = cross_val_score(model, X, y, cv=3, scoring="neg_log_loss")
         train, test, y_train, y_test = train_test_split(X, y, random_state=0)
         shuffled = permutation_importance(model.fit(train, y_train), test, y_test, random_state=0)
-        assert shuffled.importances_mean[model.feature_importances_ == 0].tolist() == [0] * int(
-            (model.feature_importances_ == 0).sum()
-        )
+        assert set(shuffled.importances_mean[model.feature_importances_ == 0]) == {0}
         assert shuffled.importances_mean.max() > 0.2
         results.append(scores)
     np.testing.assert_array_equal(*results)

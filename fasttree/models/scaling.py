@@ -1,0 +1,48 @@
+"""Regression targets so large or small that a float cannot hold their squared errors.
+
+The engine grows the right tree at any scale, but pruning and importances add up those errors.
+They work in units of a power of two instead, which changes no digit.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.models.tuning import PruningCurve
+from fasttree.tree.flat import LEAF, Tree
+
+Floats = NDArray[np.float64]
+
+_SAFE_EXPONENT = 400
+
+
+def extreme_exponent(targets: Floats) -> int:
+    """The power of two of the targets' spread, or 0 if its square is well within range."""
+    exponent = int(np.frexp(targets.max() / 2 - targets.min() / 2)[1])
+    return exponent if abs(exponent) > _SAFE_EXPONENT else 0
+
+
+def scaled(numbers: Any, exponent: int) -> Any:
+    with np.errstate(over="ignore"):
+        return np.ldexp(numbers, exponent)
+
+
+def scaled_tree(tree: Tree, exponent: int) -> Tree:
+    impurity = scaled(tree.impurity, 2 * exponent)
+    return replace(tree, value=scaled(tree.value, exponent), impurity=impurity)
+
+
+def scaled_curve(curve: PruningCurve, exponent: int) -> PruningCurve:
+    squares = ("alphas", "errors", "standard_errors")
+    return replace(curve, **{name: scaled(getattr(curve, name), 2 * exponent) for name in squares})
+
+
+def gains_from_means(tree: Tree, exponent: int) -> Floats:
+    """In proportion to the squared error that each split saves, without reading an impurity."""
+    means = scaled(tree.value[:, 0, 0], -exponent)
+    shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
+    left, right = tree.children_left, tree.children_right
+    gains = shares[left] * (means[left] - means) ** 2 + shares[right] * (means[right] - means) ** 2
+    return np.where(left == LEAF, 0.0, gains)
