@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from fasttree.data.containers import read_vector
 from fasttree.harness.target import Floats, Rows
+from fasttree.tree.limits import MAX_CLASSES
 
 Codes = NDArray[np.integer]
 
 _N_QUANTILES = 10
+_COMMON = 10  # rows
 _MOST_PLACED_SINGLY = 1000  # groups; the smaller ones are dealt out in turn
 
 
@@ -41,9 +43,14 @@ class Population:
         return "row" if self.groups is None else "group"
 
 
-def quantiles_of(values: Floats) -> Codes:
+def numeric_strata(values: Floats) -> Codes:
+    """Each value's decile; or its rank, where all values are common and so may be classes."""
+    ordered = np.sort(values)
+    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+    if len(starts) <= MAX_CLASSES and np.diff(starts, append=len(values)).min() >= _COMMON:
+        return np.searchsorted(ordered[starts], values).astype(np.uint16)
     strata = np.zeros(len(values), np.uint8)
-    for edge in np.sort(values)[np.arange(1, _N_QUANTILES) * (len(values) - 1) // _N_QUANTILES]:
+    for edge in ordered[np.arange(1, _N_QUANTILES) * (len(values) - 1) // _N_QUANTILES]:
         strata += values > edge
     return strata
 

@@ -40,7 +40,16 @@ def undefined_scores(evaluation: Evaluation) -> list[str]:
 
 
 def classes_never_found(evaluation: Evaluation) -> list[str]:
-    missed = [label for label, recall in evaluation.class_recall.items() if recall == 0]
+    target, splits = evaluation._run._target, evaluation._run._plan.splits
+    tested, found = np.zeros((2, len(target.labels)), bool)
+    for split, outcome in zip(splits, evaluation._outcomes, strict=True):
+        if found.all():  # as it usually is after one split, and always for regression
+            break
+        actual = target.values[split.test]
+        counts = slice(None) if target.weights is None else target.weights[split.test] > 0
+        tested[actual[counts]] = True
+        found[actual[counts][(actual == outcome.predicted)[counts]]] = True
+    missed = target.decode(np.flatnonzero(tested & ~found)).tolist()
     if not missed:
         return []
     return [

@@ -17,7 +17,7 @@ from fasttree.harness.dealing import (
     deal_folds,
     draw_test_rows,
     encode_groups,
-    quantiles_of,
+    numeric_strata,
 )
 from fasttree.harness.splits import Scheme, Split
 from fasttree.harness.tables import count_rows
@@ -60,7 +60,7 @@ class Resampling(ABC):
         if not self._stratifies:
             return Population.unstratified(len(target.values), groups)
         is_numeric = target.classes is None
-        return Population(quantiles_of(target.values) if is_numeric else target.values, groups)
+        return Population(numeric_strata(target.values) if is_numeric else target.values, groups)
 
     def _check(self, population: Population) -> None:
         if population.n_units < 2:

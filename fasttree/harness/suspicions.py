@@ -17,6 +17,7 @@ _SAMPLED_CELLS = 40_000
 _FEWEST_SAMPLED, _MOST_SAMPLED = 100, 1000  # rows
 
 _LEAST_COPIED = 0.02  # the share of test rows, beyond what chance explains
+_CHANCE_MARGIN = 1.2  # both shares are only estimates
 _MOST_SPLITS = 100
 _MOST_KEY_COLUMNS = 20
 _CANDIDATES_PER_KEY = 8
@@ -80,7 +81,8 @@ def copied_share(
     share = n_copied / probes.shape[1]
     if share < _LEAST_COPIED:
         return 0.0
-    return share if share - _copied_by_chance(probes, len(train)) >= _LEAST_COPIED else 0.0
+    chance = _CHANCE_MARGIN * _copied_by_chance(probes, len(train))
+    return share if share - chance >= _LEAST_COPIED else 0.0
 
 
 def leaky_columns(features: Features, target: Target, n_sampled: int) -> Rows:
@@ -141,15 +143,17 @@ def _fingerprints(cells: Floats) -> Prints:
 def _telling_columns(probes: Floats) -> list[int]:
     """A few columns that tell the sampled rows apart nearly as well as all columns do."""
     hashes = _hashes(probes.copy())
-    enough = 0.995 * _n_distinct(hashes.sum(axis=0))
-    chosen: list[int] = []
-    keys = np.zeros(probes.shape[1], np.uint64)
-    for column in np.argsort(-_n_distinct(hashes), kind="stable")[: 8 * _MOST_KEY_COLUMNS]:
-        if not chosen or _n_distinct(keys + hashes[column]) > _n_distinct(keys):
-            chosen.append(int(column))
-            keys += hashes[column]
-        if len(chosen) == _MOST_KEY_COLUMNS or _n_distinct(keys) >= enough:
+    worthwhile = 0.004 * probes.shape[1]
+    enough = _n_distinct(hashes.sum(axis=0)) - worthwhile
+    first, *rest = np.argsort(-_n_distinct(hashes), kind="stable")[: 8 * _MOST_KEY_COLUMNS].tolist()
+    chosen, keys = [first], hashes[first]
+    for column in rest:
+        n_told = _n_distinct(keys)
+        if len(chosen) == _MOST_KEY_COLUMNS or n_told >= enough:
             break
+        if _n_distinct(keys + hashes[column]) > n_told + min(worthwhile, n_told / 4):
+            chosen.append(column)
+            keys = keys + hashes[column]
     return chosen
 
 
@@ -174,8 +178,11 @@ def _slots(features: Features, columns: Sequence[int]) -> Rows:
 
 def _copied_by_chance(probes: Floats, n_train: int) -> float:
     """The share of rows that would have a copy if all columns were drawn independently."""
-    n_probes = probes.shape[1]
-    hashes = _hashes(probes.copy()) + _odd_factors(len(probes))  # so that zeros differ too
-    _, value, counts = np.unique(hashes.ravel(), return_inverse=True, return_counts=True)
-    others = (counts[value].reshape(hashes.shape) - 1) / max(1, n_probes - 1)
-    return float(-np.expm1(-n_train * others.prod(axis=0)).mean())
+    chance = np.ones(probes.shape[1])
+    for hashes in _hashes(probes.copy()):
+        _, value, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+        lone = 2 * np.count_nonzero(counts == 2) / max(1, np.count_nonzero(counts == 1))
+        chance *= np.where(counts > 1, counts - 1, lone)[value] / len(hashes)  # Good and Turing
+        if n_train * chance.mean() < _LEAST_COPIED / 10:
+            return 0.0
+    return float(-np.expm1(-n_train * chance).mean())

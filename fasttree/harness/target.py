@@ -62,7 +62,8 @@ def _labels(y: Any) -> Labels:
 
 def make_target(y: Any, task: str, positive: Any = None, sample_weight: Any = None) -> Target:
     classes, values = _labels(y) if task == "classification" else (None, to_numbers(y))
-    weights = None if sample_weight is None else check_weights(sample_weight, len(values))
+    weights = None if sample_weight is None else check_weights(sample_weight, len(values)).copy()
+    values = values.copy()  # results are worked out late, when the inputs may have changed
     labels = [] if classes is None else classes.tolist()
     if positive is None:
         return Target(values, classes, 1 if len(labels) == 2 else None, weights)

@@ -113,6 +113,16 @@ def test_a_function_sees_the_training_labels_only_and_cannot_change_the_inputs()
         assert labels == [y[row] for row in train]
 
 
+def test_a_result_outlives_changes_to_its_inputs(table):
+    y, weights = table[0].sum(axis=1), np.ones(200)
+    results = [
+        ft.evaluate(LinearRegression(), table[0][:, :2], y, sample_weight=weights) for _ in "ab"
+    ]
+    before = results[0].pooled()
+    y[:], weights[:100] = 0, 0
+    assert results[1].pooled() == before
+
+
 def test_each_split_gets_a_fresh_copy(table):
     class Once:
         def __init__(self):

@@ -56,9 +56,12 @@ def test_the_share_of_duplicates_is_estimated_in_a_large_table(draw):
     assert share == pytest.approx(45, abs=6)
 
 
-def test_rows_that_must_repeat_are_no_duplicates():
+@pytest.mark.parametrize(
+    ("n_values", "shape"), [(3, (500, 3)), (30, (500, 2)), (5000, (50_000, 1)), (2, (9000, 14))]
+)
+def test_rows_that_repeat_by_chance_are_no_duplicates(n_values, shape):
     rng = np.random.default_rng(0)
-    assert notes_on(rng.integers(3, size=(500, 3)), rng.integers(2, size=500)) == ""
+    assert notes_on(rng.integers(n_values, size=shape), rng.random(shape[0]) < 0.1) == ""
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,12 @@ def test_a_class_with_fewer_rows_than_folds_only_warns():
         assert len(sets_tested(ft.KFold(), y)) == 10
 
 
+def test_many_numbered_classes_are_each_a_stratum():
+    y = np.arange(600) % 30
+    for _, test in ft.KFold().split(y, y):
+        assert np.bincount(y[test]).tolist() == [2] * 30
+
+
 def test_numbers_are_stratified_by_quantile():
     y = np.random.default_rng(0).lognormal(size=1000)
     deciles = y.argsort().argsort() // 100
