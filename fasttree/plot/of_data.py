@@ -136,6 +136,8 @@ def _positions(pair: Features, feature: int) -> NDArray[np.float64]:
 
 
 def _limits(column: Column, positions: NDArray[np.float64]) -> tuple[float, float]:
+    if column.kind == "categorical":
+        return -0.5, len(column.levels) - 0.5
     low, high = padded(positions)
     if column.kind != "date":
         return low, high

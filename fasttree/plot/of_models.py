@@ -39,6 +39,7 @@ def importances(model: Any, top: int = 20, *, ax: Axes | None = None) -> Axes:
     ax.bar_label(bars, [spelling.percent(share) for share in shares[order]], padding=3, fontsize=9)
     ax.set(xlim=(0, 1.15 * shares.max() or 1), ylim=(len(order) - 0.4, -0.6))
     ax.xaxis.set_major_formatter(require("matplotlib.ticker", "plot").PercentFormatter(1))
+    ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     of_all = f": the top {top} of {len(columns):,}" if top < len(columns) else ""
     return finish(ax, f"Importances{of_all}", "Share of the decrease in impurity", "Column")
 

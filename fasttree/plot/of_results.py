@@ -9,6 +9,7 @@ import numpy as np
 from fasttree._extras import require
 from fasttree.export import palette, spelling
 from fasttree.harness.results import BASELINE, Comparison, Evaluation
+from fasttree.harness.wording import title
 from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_below, padded
 from fasttree.plot.points import MARKERS, draw_points
 
@@ -25,10 +26,6 @@ def evaluations_in(result: Evaluation | Comparison) -> list[Evaluation]:
     if not isinstance(result, Evaluation):
         raise TypeError(f"expected what evaluate or compare returns, not {type(result).__name__}")
     return list(dict.fromkeys([result, result.baseline]))
-
-
-def name_of(evaluation: Evaluation) -> str:
-    return "Zero Rule" if evaluation.name == BASELINE else evaluation.name
 
 
 def scores(
@@ -49,7 +46,7 @@ def scores(
             marker=MARKERS[k % len(MARKERS)],
             markersize=6 if each.n_splits <= 30 else 3,
             color=colour,
-            label=f"{caption(name_of(each))}: mean {each.format(mean, metric)}",
+            label=f"{caption(title(each.name))}: mean {each.format(mean, metric)}",
             zorder=2 if each.name == BASELINE else 3,
         )
         ax.axhline(mean, color=colour, linewidth=1, linestyle="--")

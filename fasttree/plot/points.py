@@ -1,4 +1,4 @@
-"""Rows as marks, or, when marks would bury each other, as a grid of averaged colours."""
+"""Rows as marks, or, when marks would bury each other, as a grid of coloured cells."""
 
 from __future__ import annotations
 
@@ -43,26 +43,51 @@ def draw_points(
 def _draw_grid(
     ax: Axes, x: NDArray[np.float64], y: NDArray[np.float64], target: NDArray[Any], scale: Any
 ) -> None:
-    """A cell takes its rows' mean colour, and is more opaque the more it holds."""
+    """A cell shows a class or a mean of its rows, and is more opaque the more it holds."""
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     column = ((x - left) / (right - left) * _GRID).astype(np.intp).clip(0, _GRID - 1)
     row = ((y - bottom) / (top - bottom) * _GRID).astype(np.intp).clip(0, _GRID - 1)
     cells = row * _GRID + column
     counts = np.bincount(cells, minlength=_GRID**2)
+    held = np.flatnonzero(counts)
+    as_marks = len(held) <= _MOST_SHAPES  # so few cells would be specks
 
     def mean(values: NDArray[Any]) -> NDArray[np.float64]:
         return np.bincount(cells, values, _GRID**2) / np.maximum(counts, 1)
 
     if scale is None:
-        colours = [
-            list(bytes.fromhex(palette.class_colour(k)[1:])) for k in range(target.max() + 1)
-        ]
-        channels = [mean(channel[target]) / 255 for channel in np.transpose(colours)]
+        rgb = [list(bytes.fromhex(palette.class_colour(k)[1:])) for k in range(target.max() + 1)]
+        colours = np.array(rgb)[_class_of_cells(cells, target, commonest=as_marks)] / 255
     else:
-        channels = list(scale.to_rgba(mean(target)).T[:3])
-    opacity = np.where(counts, 0.6 + 0.4 * np.log1p(counts) / np.log1p(counts.max()), 0)
-    image = np.stack([*channels, opacity], axis=-1).reshape(_GRID, _GRID, 4).clip(0, 1)
-    extent = left, right, bottom, top
+        colours = scale.to_rgba(mean(target))[:, :3]
+    fullness = np.log1p(counts) / np.log1p(counts.max())
+    opacity = np.where(counts, 0.6 + 0.4 * fullness, 0)
+    image = np.column_stack([colours, opacity]).clip(0, 1)
+    if as_marks:
+        sizes = 6 + 60 * fullness[held] ** 2
+        ax.scatter(mean(x)[held], mean(y)[held], sizes, image[held], linewidths=0, zorder=2)
+        return
     ax.imshow(
-        image, extent=extent, origin="lower", aspect="auto", interpolation="nearest", zorder=2
+        image.reshape(_GRID, _GRID, 4),
+        extent=(left, right, bottom, top),
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+        zorder=2,
     )
+
+
+def _class_of_cells(
+    cells: NDArray[np.intp], classes: NDArray[Any], commonest: bool
+) -> NDArray[np.intp]:
+    """By default that of a random row, so that mixed classes look mixed.
+
+    A mean colour would not do: a blend of two classes can look like a third.
+    """
+    n_classes = int(classes.max()) + 1
+    votes = np.bincount(cells * n_classes + classes, minlength=_GRID**2 * n_classes)
+    votes = votes.reshape(-1, n_classes)
+    if commonest:
+        return votes.argmax(axis=1)
+    drawn = np.random.default_rng(0).random(len(votes)) * votes.sum(axis=1)
+    return (votes.cumsum(axis=1) > drawn[:, None]).argmax(axis=1)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from fasttree.data.wording import counted
 from fasttree.export import palette
 from fasttree.export.outline import Outline
 
-_DEEPEST = 20  # beyond this, the indents leave a phone no room for text
+_DEEPEST = 40  # the template recurses, and the indents take room from the text
 _OPEN_ENDS = 8
 _MOST_LEVELS = 12
 
@@ -22,8 +23,6 @@ class Branch:
 @dataclass(frozen=True)
 class FoldingTree:
     root: Branch
-    n_leaves: int
-    depth: int
     key: list[tuple[str, str]]
     notes: list[str]
 
@@ -42,5 +41,6 @@ def folding_tree(outline: Outline, max_ends: int) -> FoldingTree:
         )
         if visit.parent is not None:
             branches[visit.parent].children.append(branch)
-    tree, key = outline.tree, palette.key(outline)
-    return FoldingTree(branches[0], tree.n_leaves, tree.max_depth, key, outline.notes(depth))
+    size = f"{counted(outline.tree.n_leaves, 'leaf', 'leaves')}, depth {outline.tree.max_depth}."
+    notes = outline.notes(depth) if outline.cut_note(depth) else [size, *outline.notes(depth)]
+    return FoldingTree(branches[0], palette.key(outline), notes)

@@ -3,7 +3,6 @@
 from functools import cache
 from typing import Any
 
-from fasttree.data.wording import counted
 from fasttree.export import spelling
 
 
@@ -18,7 +17,7 @@ def _environment() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"plain": spelling.plain, "counted": counted}
+    environment.filters["plain"] = spelling.plain
     return environment
 
 

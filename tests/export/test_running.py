@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pytest
 
 import fasttree as ft
@@ -96,6 +97,14 @@ def test_many_splits_on_large_sets_of_levels(agrees):
 )
 def test_small_cases(agrees, x, y):
     agrees(one_column(x, y), pa.table({"x": [*x, np.inf, -np.inf, None]}))
+
+
+@pytest.mark.parametrize("name", ["titanic", "horse_colic", "german_credit"])
+def test_real_rows_that_the_tree_never_saw(agrees, data_dir, name):
+    gaps = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
+    table = pyarrow.csv.read_csv(data_dir / "suite" / f"{name}.csv", convert_options=gaps)
+    X, y = table.drop_columns(table.column_names[-1]), table.column(-1).to_numpy()
+    agrees(ft.DecisionTreeClassifier().fit(X[:200], y[:200]), X[200:500])
 
 
 def test_depth_1499(agrees):

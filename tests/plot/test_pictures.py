@@ -79,8 +79,7 @@ def assert_tidy(ax):
         assert not texts[a].padded(-1).overlaps(texts[b].padded(-1)), (a, b)
 
 
-def test_every_picture_is_tidy_with_awkward_text(fitted):
-    model, evaluation, y = fitted
+def assert_all_tidy(model, evaluation, X, y):
     assert_tidy(ft.plot.tree(model))
     errors = predicted_against_actual if evaluation.classes is None else ft.plot.confusion
     for ax in (
@@ -93,6 +92,21 @@ def test_every_picture_is_tidy_with_awkward_text(fitted):
         assert_tidy(ax)
         assert ax.get_xlabel()
         assert ax.get_ylabel()
+
+
+def test_every_picture_is_tidy_with_awkward_text(fitted):
+    model, evaluation, y = fitted
+    assert_all_tidy(model, evaluation, X, y)
+
+
+@pytest.mark.parametrize(
+    "name", ["classic/hazelnuts_rows.csv", "suite/adult.csv", "suite/auto_mpg.csv"]
+)
+def test_every_picture_is_tidy_on_real_data(data_dir, name):
+    data = ft.read_table(data_dir / name)
+    kind = ft.DecisionTreeRegressor if data.task == "regression" else ft.DecisionTreeClassifier
+    evaluation = ft.evaluate(kind(max_depth=4), data.X, data.y)
+    assert_all_tidy(kind(prune="cv").fit(data.X, data.y), evaluation, data.X, data.y)
 
 
 def test_a_users_axes_are_drawn_on_and_keep_their_size(fitted):
@@ -201,6 +215,20 @@ def test_dates_are_placed_on_a_date_axis():
 
 def test_the_ends_of_the_calendar_are_drawn():
     assert_tidy(ft.plot.scatter({"day": [dt.date.min, dt.date.max], "b": [0, 1]}, [0, 1]))
+
+
+def test_many_rows_on_few_values_become_marks_sized_by_their_count():
+    points = np.repeat([[0, 0], [1, 5]], [20_000, 3], axis=0)
+    (marks,) = ft.plot.scatter(points, points[:, 0]).collections
+    assert marks.get_offsets().tolist() == [[0, 0], [1, 5]]
+    assert marks.get_sizes()[0] > 5 * marks.get_sizes()[1]
+
+
+def test_classes_that_overlap_look_mixed_however_many_rows_there_are():
+    points = np.random.default_rng(0).random((500_000, 2))
+    cells = ft.plot.scatter(points, np.arange(500_000) % 5 == 0).images[0].get_array()
+    is_orange = np.isclose(cells[cells[..., 3] > 0][:, :3], to_rgb(palette.ORANGE)).all(axis=1)
+    assert is_orange.mean() == pytest.approx(0.2, abs=0.01)
 
 
 def test_a_million_rows_become_one_image_in_which_a_lone_row_shows():

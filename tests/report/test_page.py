@@ -161,7 +161,7 @@ def test_the_folding_tree_nests_as_the_model_does():
 
 
 def test_a_deep_tree_is_cut_and_says_so():
-    assert "Cut at depth 20 of 1,499" in deep_model()._repr_html_()
+    assert "Cut at depth 40 of 1,499" in deep_model()._repr_html_()
 
 
 def test_a_model_that_is_not_fitted_shows_its_repr():
