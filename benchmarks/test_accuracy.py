@@ -69,7 +69,7 @@ def test_accuracy(task, data_dir, quick, figure):
         figure(row, 'prune="1se"', spelled(*overall(run("1se"))))
         figure(row, "unpruned", spelled(*overall(run(None))))
     for peer, theirs in peers.groupby("peer"):
-        figure(row, peer, spelled(*overall(theirs)))
+        figure(row, peer, spelled(*overall(theirs.to_numpy())))
 
     assert score >= LEAST_SCORE[task]
     assert leaves <= MOST_LEAVES[task]

@@ -39,6 +39,10 @@ class Criterion(ABC):
         """Sums up the rows at these positions in the node."""
 
     @abstractmethod
+    def weight_of(self, tally: Tally) -> float:
+        """The weight of the rows that it sums up, in `weight_unit`."""
+
+    @abstractmethod
     def gain(self, left: Tally, right: Tally) -> float:
         """The node's impurity minus the weighted mean of its children's."""
 
@@ -71,8 +75,11 @@ class ClassImpurity(Criterion):
             by_class[self.slots[member]].append(self.weights[member])
         return [len(members), *map(math.fsum, by_class)]
 
+    def weight_of(self, tally: Tally) -> float:
+        return math.fsum(tally[1:])
+
     def gain(self, left: Tally, right: Tally) -> float:
-        children = sum(math.fsum(side[1:]) * self.measure(_shares(side)) for side in (left, right))
+        children = sum(self.weight_of(side) * self.measure(_shares(side)) for side in (left, right))
         return self.impurity - children / self.weight
 
     def level_keys(self, levels: Sequence[Tally]) -> list[list[int]]:
@@ -103,6 +110,9 @@ class SquaredError(Criterion):
         weight = math.fsum(self.weights[member] for member in members)
         total = math.fsum(self.weights[member] * self.deviations[member] for member in members)
         return [len(members), weight, total]
+
+    def weight_of(self, tally: Tally) -> float:
+        return tally[1]
 
     def gain(self, left: Tally, right: Tally) -> float:
         # What the children do not keep of the variance is the variance of their means.

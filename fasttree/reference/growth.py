@@ -63,6 +63,7 @@ def grow(
     splittable: list[tuple[float, str, list[int], Criterion, Split]] = []
     root = measure(root_rows)
     least_decrease = limits.min_impurity_decrease / root.target_unit / root.target_unit
+    least_weight = limits.min_weight_fraction_leaf * root.weight * root.weight_unit
 
     def add_leaf(path: str, members: list[int]) -> None:
         here = measure(members)
@@ -71,7 +72,9 @@ def grow(
         if here.is_pure or len(path) == limits.max_depth or len(members) < limits.min_samples_split:
             return
         cells = [[column[row] for row in members] for column in columns]
-        split = best_split(cells, is_categorical, here, limits.min_samples_leaf)
+        split = best_split(
+            cells, is_categorical, here, limits.min_samples_leaf, least_weight / here.weight_unit
+        )
         if split is None:
             return
         share = here.weight / root.weight * (here.weight_unit / root.weight_unit)

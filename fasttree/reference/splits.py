@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from fasttree.reference.criteria import Criterion, Tally
 from fasttree.tree.flat import UNDEFINED
-from fasttree.tree.tolerances import EXHAUSTIVE_LEVELS
+from fasttree.tree.tolerances import EXHAUSTIVE_LEVELS, WEIGHT_TIE
 
 Cell = float | None  # None is missing
 
@@ -55,24 +55,32 @@ def best_split(
     columns: Sequence[Sequence[Cell]],
     is_categorical: Sequence[bool],
     criterion: Criterion,
-    min_samples_leaf: int,
+    least_rows: int,
+    least_weight: float,
 ) -> Split | None:
-    """The best split of a node whose cells are `columns`, or None if no split is allowed."""
+    """The best split of a node whose cells are `columns`, or None if no split is allowed.
+
+    Each child must have `least_rows`, and `least_weight` in the criterion's unit.
+    """
+
+    def is_enough(child: Tally) -> bool:
+        allowance = WEIGHT_TIE * criterion.weight
+        return child[0] >= least_rows and criterion.weight_of(child) >= least_weight - allowance
+
+    ordering_is_exact = criterion.one_ordering_is_exact and least_rows == 1 and not least_weight
     splits = []
     for column, cells in enumerate(columns):
         groups = _tally_by_value(cells, criterion)
         if not is_categorical[column]:
             candidates = _cuts(groups)
-        elif len(groups) > EXHAUSTIVE_LEVELS or (
-            criterion.one_ordering_is_exact and min_samples_leaf == 1
-        ):
+        elif len(groups) > EXHAUSTIVE_LEVELS or ordering_is_exact:
             candidates = _ordered_level_sets(groups, criterion)
         else:
             candidates = _all_level_sets(groups)
         splits += [
             Split(criterion.gain(one, other), column, rule)
             for rule, one, other in candidates
-            if min(one[0], other[0]) >= min_samples_leaf
+            if is_enough(one) and is_enough(other)
         ]
     if not splits:
         return None

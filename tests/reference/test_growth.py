@@ -55,7 +55,12 @@ def test_level_sets_equal_brute_force_wherever_that_is_promised(seed, case):
 @pytest.mark.parametrize("peer", [DecisionTreeClassifier, DecisionTreeRegressor])
 @pytest.mark.parametrize(
     "limits",
-    [{"max_leaf_nodes": 12}, {"min_impurity_decrease": 0.01}, {"min_samples_split": 60}],
+    [
+        {"max_leaf_nodes": 12},
+        {"min_impurity_decrease": 0.01},
+        {"min_samples_split": 60},
+        {"min_weight_fraction_leaf": 0.07},
+    ],
     ids=str,
 )
 def test_limits_weights_and_gaps_mean_what_they_mean_in_scikit_learn(peer, limits):
