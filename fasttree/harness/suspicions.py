@@ -181,7 +181,7 @@ def _copied_by_chance(probes: Floats, n_train: int) -> float:
     chance = np.ones(probes.shape[1])
     for hashes in _hashes(probes.copy()):
         _, value, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-        lone = 2 * np.count_nonzero(counts == 2) / max(1, np.count_nonzero(counts == 1))
+        lone = 2 * (counts == 2).sum() / max(1, int((counts == 1).sum()))
         chance *= np.where(counts > 1, counts - 1, lone)[value] / len(hashes)  # Good and Turing
         if n_train * chance.mean() < _LEAST_COPIED / 10:
             return 0.0
