@@ -58,15 +58,15 @@ def test_other_formats_are_refused_by_name(read, tmp_path):
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
 def test_ctrl_c_inside_the_parser_stays_a_keyboard_interrupt(write):
-    def query_for_ever():
+    def query_for_a_while():
         with formats.open_source(write(saved()), Options()) as source:
-            signal.setitimer(signal.ITIMER_REAL, 0.05)
-            source.database.execute("SELECT sum(hash(range)) FROM range(100000000000)").fetchall()
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+            source.database.execute("SELECT sum(hash(range)) FROM range(100000000)").fetchall()
 
     earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            query_for_ever()
+            query_for_a_while()
     finally:
         signal.signal(signal.SIGALRM, earlier)
 
