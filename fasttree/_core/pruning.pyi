@@ -2,7 +2,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 def collapse_alphas(
-    left: NDArray[np.intp], right: NDArray[np.intp], gains: NDArray[np.float64]
+    left: NDArray[np.intp],
+    right: NDArray[np.intp],
+    gains: NDArray[np.float64],
+    sizes: NDArray[np.float64],
 ) -> NDArray[np.float64]: ...
 def node_losses(
     left: NDArray[np.intp],

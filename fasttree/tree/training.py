@@ -87,7 +87,7 @@ class TrainingTable:
         run_all(partial(bins.choose, sample, columns), range(0, self.n_columns, columns), n_threads)
         rows = (CELLS_PER_STEP // (self.n_columns * TILE_ROWS) + 1) * TILE_ROWS
         run_all(partial(bins.fill, rows), range(0, self.n_rows, rows), n_threads)
-        bins.finish()
+        bins.finish(_spread_rows(self.n_rows, 128))
         return bins
 
 

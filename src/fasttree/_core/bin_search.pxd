@@ -33,6 +33,6 @@ cdef class BinSearch:
     cdef int open_doubtful_groups(self) except -1 nogil
     cdef int refine_doubtful_bins(self) except -1 nogil
     cdef Py_ssize_t refine_column(self, Py_ssize_t first) except -1 nogil
-    cdef int sort_rows(self, int32_t column, const row_t* rows, Py_ssize_t n) except -1 nogil
+    cdef int sort_rows(self, int32_t column, const row_t* places, Py_ssize_t n) except -1 nogil
     cdef int load_levels(self, int32_t column) except -1 nogil
     cdef void record(self, const Cut* cut) noexcept nogil

@@ -1,15 +1,13 @@
 """The exact best split of a large node: groups of bins, then bins, then the rows left in doubt."""
 
 cimport cython
-from libc.math cimport INFINITY
 from libc.stdint cimport int16_t, uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
-from fasttree._core.binning cimport Codes
 from fasttree._core.criteria cimport LANE_STRIDE, LANES
 from fasttree._core.edges cimport Edges
 from fasttree._core.histogram cimport GROUP, STEP_STRIDE
-from fasttree._core.types cimport MAX_BINS, MISSING_RANK
+from fasttree._core.types cimport MAX_BINS, MISSING_RANK, bin_t
 
 
 @cython.final
@@ -198,22 +196,22 @@ cdef class BinSearch:
             return stop
 
         cdef Py_ssize_t n_rows = self.tally.node.n_rows
-        cdef const row_t* rows = &self.tally.sample.rows[self.tally.node.start]
-        cdef row_t* found = <row_t*>self.row_memory.reserve((n_rows + 1) * sizeof(row_t))
-        cdef Codes codes = self.bins.codes_for(column, n_rows)
+        cdef const row_t* rows = self.tally.sample.rows + self.tally.node.start
+        cdef row_t* places = <row_t*>self.row_memory.reserve(n_rows * (sizeof(row_t) + 1) + 4)
+        cdef bin_t* bins = <bin_t*>(places + n_rows + 1)
+        self.bins.read(column, rows, n_rows, bins)
         n = 0
         for i in range(n_rows):
-            found[n] = rows[i]
-            n += is_wanted[codes.first[rows[i] * codes.stride]]
-        self.sort_rows(column, found, n)
+            places[n] = i
+            n += is_wanted[bins[i]]
+        self.sort_rows(column, places, n)
 
         cdef row_t starts[MAX_BINS]
         cdef row_t stops[MAX_BINS]
         cdef const double* values = self.sorter.values
-        rows = self.sorter.items
+        places = self.sorter.items
         for i in range(n):
-            stops[codes.first[rows[i] * codes.stride]] = i + 1
-            starts[codes.first[rows[n - 1 - i] * codes.stride]] = n - 1 - i
+            stops[bins[places[i]]], starts[bins[places[n - 1 - i]]] = i + 1, n - 1 - i
 
         cdef Py_ssize_t added
         cdef Cut cut
@@ -225,16 +223,21 @@ cdef class BinSearch:
             self.sum_left(&cut)
             for i in range(starts[cut.next_bin], stops[cut.next_bin] - 1):
                 if values[i] != values[i + 1]:
-                    self.tally.add_rows(self.left, rows + added, i + 1 - added)
-                    added, cut.last = i + 1, rows[i]
+                    self.tally.add_rows(self.left, places + added, i + 1 - added)
+                    added, cut.last = i + 1, rows[places[i]]
                     self.contest.enter(self.left, cut)
         self.contest.judge()
         return stop
 
-    cdef int sort_rows(self, int32_t column, const row_t* rows, Py_ssize_t n) except -1 nogil:
+    cdef int sort_rows(self, int32_t column, const row_t* places, Py_ssize_t n) except -1 nogil:
+        """Sorts these places of the node by value; if NULL, its first `n`."""
+        cdef const row_t* rows = self.tally.sample.rows + self.tally.node.start
+        cdef Py_ssize_t i
         self.sorter.make_room(n)
-        memcpy(self.sorter.unsorted_items, rows, n * sizeof(row_t))
-        self.bins.table.gather(column, rows, n, self.sorter.unsorted_values)
+        for i in range(n):
+            self.sorter.unsorted_items[i] = places[i] if places else i
+            self.sorter.items[i] = rows[self.sorter.unsorted_items[i]]
+        self.bins.table.gather(column, self.sorter.items, n, self.sorter.unsorted_values)
         self.sorter.sort(n)
         return 0
 
@@ -245,7 +248,7 @@ cdef class BinSearch:
         cdef amount_t* sums
         self.levels.n_levels = 0
         if self.bins.has_too_many_levels(column):
-            self.sort_rows(column, &self.tally.sample.rows[node.start], node.n_rows)
+            self.sort_rows(column, NULL, node.n_rows)
             return self.levels.add_sorted_levels(self.sorter.values, self.sorter.items, node.n_rows)
         self.counter.read(self.histogram, column, 0, missing_bin + 1, 1, self.steps)
         for code in range(missing_bin + 1):
@@ -266,7 +269,6 @@ cdef class BinSearch:
         if cut.last >= 0:
             self.bins.table.gather(cut.column, &cut.last, 1, &node.below)
             return
-        node.below = INFINITY
         node.last_left -= 1
         while not sizes[node.last_left]:
             node.last_left -= 1

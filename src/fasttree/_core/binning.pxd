@@ -3,13 +3,7 @@ from libc.stdint cimport int32_t
 
 from fasttree._core.edges cimport Edges
 from fasttree._core.table cimport Table
-from fasttree._core.types cimport bin_t
-
-
-cdef struct Codes:
-    # One column's bin for a row is first[row * stride].
-    const bin_t* first
-    Py_ssize_t stride
+from fasttree._core.types cimport bin_t, row_t
 
 
 @cython.final
@@ -20,9 +14,12 @@ cdef class Bins:
     cdef bin_t[:, ::1] by_row
     cdef bin_t[:, ::1] by_column
     cdef int32_t[::1] offsets  # where each column's bins start in a histogram
+    cdef bin_t[::1] usual_bins  # of the columns where one bin holds nearly all rows
     cdef readonly Py_ssize_t n_bins
 
-    cdef Codes codes_for(self, Py_ssize_t column, Py_ssize_t n_rows) noexcept nogil
+    cdef void read(
+        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, bin_t* out
+    ) noexcept nogil
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil
     cdef void code_column(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil
     cdef void copy_to_rows(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil

@@ -11,7 +11,7 @@ from fasttree._core.edges cimport choose_edges, give_each_level_a_bin, key_of
 from fasttree._core.memory cimport allocate
 from fasttree._core.sorting cimport Sorter
 from fasttree._core.table cimport FLOAT32
-from fasttree._core.types cimport MAX_BINS, row_t
+from fasttree._core.types cimport MAX_BINS
 
 import numpy as np
 
@@ -61,10 +61,11 @@ cdef class Bins:
         self.table, self.max_bins, self.path = table, max_bins, path
         self.edges = <Edges*>allocate(table.n_columns * sizeof(Edges))
         n_rows = (table.n_rows + TILE - 1) // TILE * TILE
-        self.by_row = np.empty((n_rows, (table.n_columns + 7) // 8 * 8), np.uint8)
+        self.by_row = np.empty((n_rows + 8, (table.n_columns + 7) // 8 * 8), np.uint8)
         # The odd cache line keeps the columns out of each other's cache sets.
         self.by_column = np.empty((table.n_columns, n_rows + 64), np.uint8)
         self.offsets = np.empty(table.n_columns, np.int32)
+        self.usual_bins = np.zeros(table.n_columns + 64, np.uint8)
 
     def __dealloc__(self):
         free(self.edges)
@@ -99,22 +100,38 @@ cdef class Bins:
             while start < stop:
                 n = min(TILE, stop - start)
                 for column in range(n_columns):
+                    self.table.prefetch_part(start + TILE, TILE, column)
                     self.code_column(column, start, n)
                     if column % 8 == 7 or column == n_columns - 1:
                         self.copy_to_rows(column - column % 8, start, n)
                 start += TILE
 
-    def finish(self):
-        cdef Py_ssize_t column
+    def finish(self, const row_t[::1] sample):
+        cdef Py_ssize_t column, i, n = len(sample)
+        cdef bin_t[::1] sampled = np.empty(n, np.uint8)
+        cdef row_t counts[MAX_BINS]
         for column in range(self.table.n_columns):
+            self.read(column, &sample[0], n, &sampled[0])
+            memset(counts, 0, sizeof(counts))
+            for i in range(n):
+                counts[sampled[i]] += 1
+            self.edges[column].is_sparse = False
+            for i in range(MAX_BINS):
+                if counts[i] >= 0.9 * n:
+                    self.usual_bins[column], self.edges[column].is_sparse = i, True
             self.offsets[column] = self.n_bins
             self.n_bins += self.edges[column].n_bins + 1
 
-    cdef Codes codes_for(self, Py_ssize_t column, Py_ssize_t n_rows) noexcept nogil:
-        """The copy that is cheaper to read for a node of this size."""
-        if n_rows * SPARSE_NODE < self.table.n_rows:
-            return Codes(&self.by_row[0, column], self.by_row.shape[1])
-        return Codes(&self.by_column[column, 0], 1)
+    cdef void read(
+        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, bin_t* out
+    ) noexcept nogil:
+        """From the copy that is cheaper for this many rows."""
+        cdef const bin_t* first = &self.by_column[column, 0]
+        cdef Py_ssize_t i, stride = 1
+        if n * SPARSE_NODE < self.table.n_rows:
+            first, stride = &self.by_row[0, column], self.by_row.shape[1]
+        for i in range(n):
+            out[i] = first[rows[i] * stride]
 
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil:
         """Such a column gets no useful bins; its levels are counted from the rows."""

@@ -45,6 +45,7 @@ ctypedef fused new_code_t:
 
 cdef enum:
     FIRST_BITS = 10  # of a hash; with few values, collisions are then too rare to mispredict
+    SMALL = 256
     WORD = 8
     INLINE = 12  # up to this length, a text lies in its view
 
@@ -147,6 +148,7 @@ def code_items(values):
     cdef Dictionary seen = Dictionary()
     cdef const char* item
     cdef Py_ssize_t row, width
+    cdef bint is_whole = values.dtype.kind != "f"
     if values.dtype.hasobject:
         raise TypeError("expected an array without objects")
     codes = np.empty(len(values), np.int32)
@@ -155,13 +157,13 @@ def code_items(values):
     try:
         width = view.itemsize
         if width == 1:
-            _code_words(<const uint8_t*>view.buf, view.strides[0], seen, out)
+            _code_words(<const uint8_t*>view.buf, view.strides[0], is_whole, seen, out)
         elif width == 2:
-            _code_words(<const uint16_t*>view.buf, view.strides[0], seen, out)
+            _code_words(<const uint16_t*>view.buf, view.strides[0], is_whole, seen, out)
         elif width == 4:
-            _code_words(<const uint32_t*>view.buf, view.strides[0], seen, out)
+            _code_words(<const uint32_t*>view.buf, view.strides[0], is_whole, seen, out)
         elif width == 8:
-            _code_words(<const uint64_t*>view.buf, view.strides[0], seen, out)
+            _code_words(<const uint64_t*>view.buf, view.strides[0], is_whole, seen, out)
         else:
             for row in range(out.shape[0]):
                 item = <const char*>view.buf + row * view.strides[0]
@@ -172,14 +174,24 @@ def code_items(values):
 
 
 cdef int _code_words(
-    const word_t* first, Py_ssize_t stride, Dictionary seen, int32_t[::1] codes
+    const word_t* first, Py_ssize_t stride, bint is_whole, Dictionary seen, int32_t[::1] codes
 ) except -1:
     cdef const char* item = <const char*>first
     cdef Py_ssize_t row
     cdef word_t word
+    cdef uint64_t key, n_small = SMALL if is_whole else 0
+    # The usual labels are small whole numbers, which need no hashing. Floats would mispredict.
+    cdef int32_t small[SMALL]
+    memset(small, -1, sizeof(small))
     for row in range(codes.shape[0]):
         memcpy(&word, item + row * stride, sizeof(word_t))
-        codes[row] = seen.code(item + row * stride, sizeof(word_t), word)
+        key = word
+        if key < n_small and small[key] >= 0:
+            codes[row] = small[key]
+            continue
+        codes[row] = seen.code(item + row * stride, sizeof(word_t), key)
+        if key < n_small:
+            small[key] = codes[row]
     return 0
 
 

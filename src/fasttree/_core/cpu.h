@@ -48,8 +48,16 @@ static inline int ft_best_path(void) { return FT_PORTABLE; }
 
 #ifdef __GNUC__
 #define ft_prefetch(address) __builtin_prefetch(address)
+#define ft_prefetch_far(address) __builtin_prefetch(address, 0, 2)
+#define ft_lowest_bit(bits) __builtin_ctzll(bits)
 #else
 #define ft_prefetch(address) ((void)(address))
+#define ft_prefetch_far(address) ((void)(address))
+static inline int ft_lowest_bit(uint64_t bits) {
+    int index = 0;
+    while (!(bits >> index & 1)) index++;
+    return index;
+}
 #endif
 
 static inline int64_t ft_bits_of(double value) {

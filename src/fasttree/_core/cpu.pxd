@@ -1,6 +1,6 @@
 # Vector code. Each function takes the CPU path to use; all paths give the same result.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 
 cdef extern from "cpu.h" nogil:
@@ -10,10 +10,18 @@ cdef extern from "cpu.h" nogil:
         AVX512 "FT_AVX512"
     int best_path "ft_best_path"()
     void prefetch "ft_prefetch"(const void* address)
+    void prefetch_far "ft_prefetch_far"(const void* address)
+    int lowest_bit "ft_lowest_bit"(uint64_t bits)
     int64_t bits_of "ft_bits_of"(double value)
     double from_bits "ft_from_bits"(int64_t bits)
     int32_t bits_of_float "ft_bits_of_float"(float value)
     float float_from_bits "ft_float_from_bits"(int32_t bits)
+
+
+cdef extern from "vector_compare.h" nogil:
+    uint64_t unusual_bytes "ft_unusual_bytes"(
+        int path, const uint8_t** rows, const uint8_t* usual, uint64_t wanted
+    )
 
 
 cdef extern from "vector_search.h" nogil:
@@ -29,8 +37,11 @@ cdef extern from "vector_sort.h" nogil:
 
 
 cdef extern from "vector_split.h" nogil:
-    Py_ssize_t split_rows "ft_split_rows"(
-        int path, int32_t* items, Py_ssize_t n, const uint8_t* goes_left, int32_t* right
+    Py_ssize_t split_wholes "ft_split_wholes"(
+        int path, int32_t* items, Py_ssize_t n, const uint8_t* goes_left, void* spare
+    )
+    Py_ssize_t split_reals "ft_split_reals"(
+        int path, double* items, Py_ssize_t n, const uint8_t* goes_left, void* spare
     )
     enum:
         GOES_LEFT "FT_GOES_LEFT"

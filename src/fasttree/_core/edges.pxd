@@ -15,6 +15,7 @@ cdef struct Edges:
     double sole_value[MAX_BINS]
     uint8_t is_mixed[MAX_BINS]
     bint has_sole_values
+    bint is_sparse  # one bin holds nearly all rows
 
 
 cdef inline float key_of(const Edges* edges, double value) noexcept nogil:

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t
 
 from fasttree._core.binning cimport Bins
+from fasttree._core.counting cimport Tile
 from fasttree._core.sample cimport Sample
 from fasttree._core.tally cimport Basis, Tally
 from fasttree._core.types cimport Node, amount_t
@@ -32,6 +33,9 @@ cdef class Counter:
     cdef Histogram* create(self, Node* node, Basis basis, const Histogram* parent) except NULL nogil
     cdef void count(
         self, Histogram* histogram, const Node* node, int sign, Py_ssize_t first, Py_ssize_t stop
+    ) noexcept nogil
+    cdef Py_ssize_t choose_columns(
+        self, Tile* tile, const int32_t* columns, Py_ssize_t most
     ) noexcept nogil
     cdef void subtract(self, Histogram* whole, const Histogram* part) noexcept nogil
     cdef void keep_loaded_classes(self, Histogram* histogram) noexcept nogil

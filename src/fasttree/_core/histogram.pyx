@@ -1,122 +1,19 @@
 """A node's rows summed up by column, bin and class."""
 
 cimport cython
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
-from fasttree._core.cpu cimport prefetch
+from fasttree._core.counting cimport TILE_COLUMNS, count_tile
 from fasttree._core.memory cimport allocate
-from fasttree._core.tally cimport REGRESSION_PLANES, add_target, mass_of
-from fasttree._core.types cimport bin_t, row_t
+from fasttree._core.tally cimport REGRESSION_PLANES
 
 cdef enum:
-    ROWS_AT_ONCE = 256
-    COLUMNS_AT_ONCE = 64  # a cache line of each row
-    LOOKAHEAD = 16
-
-
-cdef struct Quad:
-    amount_t planes[4]
-
-ctypedef fused cell_t:
-    uint32_t  # unweighted classes
-    amount_t  # weighted classes
-    Quad  # regression
+    FEWEST_SPARSE = 6  # columns; fewer are counted sooner than they are skipped
 
 ctypedef fused sum_t:
     uint32_t
     amount_t
-
-
-cdef struct Tile:
-    # Some columns of some rows of one class.
-    const bin_t* codes
-    Py_ssize_t width
-    const row_t* rows
-    Py_ssize_t n_rows
-    Py_ssize_t n_columns
-    const int32_t* columns
-    int32_t offsets[COLUMNS_AT_ONCE]
-    char* sheet
-    int sign
-    const Basis* basis
-    const double* weights  # NULL to count rows
-    const double* targets  # NULL for classes
-    bint is_narrow
-
-
-cdef extern from "cpu.h" nogil:
-    """
-    FT_FOR_EACH_PATH(ft_count_tile)
-    """
-    void count_tile_on "ft_count_tile_on"(int path, Tile* job)
-
-
-cdef inline void add(cell_t* cell, cell_t amount) noexcept nogil:
-    cdef int plane
-    if cell_t is Quad:
-        for plane in range(4):
-            cell.planes[plane] += amount.planes[plane]
-    else:
-        cell[0] += amount
-
-
-cdef inline void add_rows(
-    const Tile* tile, Py_ssize_t start, Py_ssize_t n, const cell_t* amounts, Py_ssize_t step
-) noexcept nogil:
-    """Four rows at a time share the work of finding a column. `step` is 0 for equal amounts."""
-    cdef const row_t* rows = tile.rows + start
-    cdef const bin_t* codes = tile.codes
-    cdef const int32_t* columns = tile.columns
-    cdef Py_ssize_t width = tile.width, n_columns = tile.n_columns, i, j, k, column
-    cdef Py_ssize_t first = columns[0], last = columns[n_columns - 1]
-    cdef const bin_t* row[4]
-    cdef cell_t amount[4]
-    cdef cell_t* cells
-    for i in range(0, n - 3, 4):
-        if start + i + LOOKAHEAD + 4 <= tile.n_rows:
-            for k in range(4):
-                prefetch(codes + rows[i + k + LOOKAHEAD] * width + first)
-                prefetch(codes + rows[i + k + LOOKAHEAD] * width + last)
-        for k in range(4):
-            row[k], amount[k] = codes + rows[i + k] * width, amounts[(i + k) * step]
-        for j in range(n_columns):
-            column, cells = columns[j], <cell_t*>tile.sheet + tile.offsets[j]
-            for k in range(4):
-                add(cells + row[k][column], amount[k])
-    for i in range(n - n % 4, n):
-        for j in range(n_columns):
-            cells = <cell_t*>tile.sheet + tile.offsets[j]
-            add(cells + codes[rows[i] * width + columns[j]], amounts[i * step])
-
-
-cdef inline void count_tile "ft_count_tile"(void* job) noexcept nogil:
-    cdef const Tile* tile = <Tile*>job
-    cdef uint32_t one_row = tile.sign
-    cdef amount_t masses[ROWS_AT_ONCE]
-    cdef Quad quads[ROWS_AT_ONCE]
-    cdef Py_ssize_t start = 0, n = 0, i, plane
-    cdef row_t row
-    if tile.is_narrow:
-        add_rows(tile, 0, tile.n_rows, <const uint32_t*>&one_row, 0)
-        return
-    while start + n < tile.n_rows:
-        start += n
-        n = min(ROWS_AT_ONCE, tile.n_rows - start)
-        if tile.targets == NULL:
-            for i in range(n):
-                masses[i] = tile.sign * (
-                    mass_of(tile.basis, tile.weights[tile.rows[start + i]]) if tile.weights else 1
-                )
-            add_rows(tile, start, n, <const amount_t*>masses, 1)
-            continue
-        memset(quads, 0, n * sizeof(Quad))
-        for i in range(n):
-            row = tile.rows[start + i]
-            add_target(tile.basis, quads[i].planes, tile.targets, tile.weights, row)
-            for plane in range(4):
-                quads[i].planes[plane] *= tile.sign
-        add_rows(tile, start, n, <const Quad*>quads, 1)
 
 
 cdef inline void take_away(sum_t* whole, const sum_t* part, Py_ssize_t n) noexcept nogil:
@@ -151,7 +48,7 @@ cdef class Counter:
         self.bins, self.tally, self.sample = bins, tally, tally.sample
         self.has_row_sheet = tally.counts_rows and not self.sample.is_regression
         self.sheet_bytes = bins.n_bins * (
-            sizeof(Quad) if self.sample.is_regression
+            REGRESSION_PLANES * sizeof(amount_t) if self.sample.is_regression
             else sizeof(amount_t) if self.sample.is_weighted
             else sizeof(uint32_t)
         )
@@ -181,32 +78,44 @@ cdef class Counter:
     ) noexcept nogil:
         """Adds the node's rows to a range of the histogram's columns, or takes them away."""
         cdef Tile tile
-        cdef Py_ssize_t j, sheet, start, end, node_end = node.start + node.n_rows
-        cdef Py_ssize_t n_tiles = (stop - first + COLUMNS_AT_ONCE - 1) // COLUMNS_AT_ONCE
-        tile.codes, tile.width = &self.bins.by_row[0, 0], self.bins.by_row.shape[1]
+        cdef Py_ssize_t sheet, node_end = node.start + node.n_rows
+        tile.path, tile.width = self.bins.path, self.bins.by_row.shape[1]
         tile.sign, tile.basis = sign, &histogram.basis
-        tile.targets = &self.sample.targets[0] if self.sample.is_regression else NULL
+        tile.rows, tile.targets = self.sample.rows, self.sample.targets
         tile.is_narrow = not (self.sample.is_regression or self.sample.is_weighted)
         while first < stop:
-            tile.columns, tile.n_columns = histogram.columns + first, (stop - first) // n_tiles
-            first, n_tiles = first + tile.n_columns, n_tiles - 1
-            for j in range(tile.n_columns):
-                tile.offsets[j] = self.bins.offsets[tile.columns[j]]
-            tile.weights = self.sample.weights_or_null()
-            sheet, start = 0, node.start
-            while start < node_end:
-                end = self.sample.class_end(start, node_end)
-                while histogram.classes[sheet] != self.sample.class_at(start):
+            first += self.choose_columns(&tile, histogram.columns + first, stop - first)
+            sheet, tile.start, tile.weights = 0, node.start, self.sample.weights
+            while tile.start < node_end:
+                while histogram.classes[sheet] != self.sample.class_at(tile.start):
                     sheet += 1
-                tile.rows, tile.n_rows = &self.sample.rows[start], end - start
+                tile.stop = self.sample.class_end(tile.start, node_end)
                 tile.sheet = histogram.sheets + sheet * self.sheet_bytes
-                count_tile_on(self.bins.path, &tile)
-                start = end
+                count_tile(&tile)
+                tile.start = tile.stop
             if self.has_row_sheet:
-                tile.rows, tile.n_rows = &self.sample.rows[node.start], node.n_rows
+                tile.start, tile.weights = node.start, NULL
                 tile.sheet = histogram.sheets + histogram.n_classes * self.sheet_bytes
-                tile.weights = NULL
-                count_tile_on(self.bins.path, &tile)
+                count_tile(&tile)
+
+    cdef Py_ssize_t choose_columns(
+        self, Tile* tile, const int32_t* columns, Py_ssize_t most
+    ) noexcept nogil:
+        """Gives the tile those that lie close to the first, and returns their number."""
+        cdef Py_ssize_t j, n = 0, n_sparse = 0, first = columns[0] - columns[0] % 8
+        while n < most and columns[n] < first + TILE_COLUMNS:
+            n_sparse += self.bins.edges[columns[n]].is_sparse
+            n += 1
+        tile.codes, tile.usual_bins = &self.bins.by_row[0, first], &self.bins.usual_bins[first]
+        tile.offsets, tile.last = &self.bins.offsets[first], columns[n - 1] - first
+        tile.n_dense = tile.sparse = 0
+        for j in range(n):
+            if n_sparse >= FEWEST_SPARSE and self.bins.edges[columns[j]].is_sparse:
+                tile.sparse |= <uint64_t>1 << (columns[j] - first)
+            else:
+                tile.dense[tile.n_dense] = columns[j] - first
+                tile.n_dense += 1
+        return n
 
     cdef void subtract(self, Histogram* whole, const Histogram* part) noexcept nogil:
         cdef Py_ssize_t sheet, own = 0

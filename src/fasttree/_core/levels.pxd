@@ -22,7 +22,7 @@ cdef class LevelSearch:
 
     cdef amount_t* add_level(self, int32_t code) except NULL nogil
     cdef int add_sorted_levels(
-        self, const double* codes, const row_t* rows, Py_ssize_t n
+        self, const double* codes, const row_t* places, Py_ssize_t n
     ) except -1 nogil
     cdef int enter(self, int32_t column) except -1 nogil
     cdef int record(self, const Cut* cut) except -1 nogil

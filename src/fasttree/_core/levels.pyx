@@ -31,7 +31,7 @@ cdef class LevelSearch:
         return <amount_t*>memset(self.sums + (self.n_levels - 1) * self.tally.n_planes, 0, n_bytes)
 
     cdef int add_sorted_levels(
-        self, const double* codes, const row_t* rows, Py_ssize_t n
+        self, const double* codes, const row_t* places, Py_ssize_t n
     ) except -1 nogil:
         """Adds the levels of rows that are in order of level, with NaN last."""
         cdef Py_ssize_t start = 0, stop
@@ -43,7 +43,7 @@ cdef class LevelSearch:
                 stop += 1
             self.tally.add_rows(
                 self.add_level(MISSING_RANK if is_missing else <int32_t>codes[start]),
-                rows + start, stop - start,
+                places + start, stop - start,
             )
             start = stop
         return 0

@@ -30,13 +30,12 @@ cdef class ListSearch:
     cdef Scratch memory
     cdef Screen screen
     cdef const Lists* lists
-    cdef const row_t* rows
     cdef Run* runs
     cdef Py_ssize_t n_runs
     cdef int64_t* amounts  # each row's pair, packed so that one addition sums both
     cdef int64_t* pairs
     cdef uint16_t* lasts  # the entry that each screened split follows
-    cdef row_t* ordered_rows
+    cdef row_t* places
     cdef double* codes
     cdef amount_t* left
 

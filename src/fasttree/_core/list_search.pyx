@@ -3,13 +3,13 @@
 cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport INT32_MAX, uint32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from fasttree._core.contest cimport Scored
 from fasttree._core.lists cimport list_of, place_of, rank_of
 from fasttree._core.screen cimport GAIN_STEPS, SCREEN_BLOCK, WHOLE, add_pair, shortlist
 from fasttree._core.tally cimport basis_of
-from fasttree._core.types cimport MISSING_RANK, PLACE_MASK
+from fasttree._core.types cimport MISSING_RANK, PLACE_MASK, Moments
 
 cdef enum:
     SPLITS_AT_ONCE = 8192
@@ -34,7 +34,7 @@ cdef class ListSearch:
         cdef const entry_t* entries
         cdef const Scored* winner
         cdef Py_ssize_t j, n_present, n = node.n_rows
-        self.lists, self.rows = lists, &self.tally.sample.rows[node.start]
+        self.lists = lists
         self.tally.load(node, basis_of(node))
         self.tally.total_rows()
         self.contest.begin()
@@ -91,31 +91,33 @@ cdef class ListSearch:
         self.screen.shortlist = self.screen.masses + n
         self.screen.left_terms = <float*>(self.screen.shortlist + n)
         self.screen.right_terms = self.screen.left_terms + n
-        self.ordered_rows = <row_t*>(self.screen.right_terms + n)
-        self.lasts = <uint16_t*>(self.ordered_rows + n_rows)
+        self.places = <row_t*>(self.screen.right_terms + n)
+        self.lasts = <uint16_t*>(self.places + n_rows)
         return 0
 
     cdef void weigh_rows(self, Py_ssize_t plane) noexcept nogil:
         """Sets each row's pair: its mass in this plane and the next, or its mass and its sum."""
         cdef const Node* node = self.tally.node
-        cdef const double* weights = self.tally.sample.weights_or_null()
-        cdef const row_t* rows = self.rows
+        cdef const double* weights = self.tally.sample.weights
+        cdef const double* targets = self.tally.sample.targets
         cdef int64_t* amounts = self.amounts
-        cdef double mass = WHOLE / node.weight, inverse = 1 / node.moments.deviation
+        cdef Moments moments = node.moments
+        cdef double mass = WHOLE / node.weight, inverse = 1 / moments.deviation
         cdef int64_t total = 0
-        cdef Py_ssize_t i, start = 0, middle = node.n_rows, stop = node.n_rows
-        if not self.tally.sample.is_regression:
-            start = self.tally.class_ends[plane - 1] - node.start if plane else 0
-            middle = self.tally.class_ends[plane] - node.start
-            stop = self.tally.class_ends[min(plane + 1, self.tally.n_masses - 1)] - node.start
-            memset(amounts, 0, node.n_rows * sizeof(int64_t))
+        cdef Py_ssize_t i, first = node.start, start = 0, middle = 0, stop = node.n_rows
+        if not targets:
+            start = self.tally.class_ends[plane - 1] - first if plane else 0
+            middle = self.tally.class_ends[plane] - first
+            stop = self.tally.class_ends[min(plane + 1, self.tally.n_masses - 1)] - first
+            if self.tally.n_masses > 2:
+                memset(amounts, 0, node.n_rows * sizeof(int64_t))
         for i in range(start, stop):
             if weights:
-                mass = weights[rows[i]] / node.weight * WHOLE
-            if self.tally.sample.is_regression:
-                amounts[i] = pack(<int32_t>mass, <int32_t>(mass * inverse * (
-                    self.tally.sample.targets[rows[i]] * node.moments.scale - node.moments.mean
-                )))
+                mass = weights[first + i] / node.weight * WHOLE
+            if targets:
+                amounts[i] = pack(<int32_t>mass, <int32_t>(
+                    mass * inverse * (targets[first + i] * moments.scale - moments.mean)
+                ))
             else:
                 amounts[i] = pack(<int32_t>mass, 0) if i < middle else pack(0, <int32_t>mass)
             total += amounts[i]
@@ -138,11 +140,18 @@ cdef class ListSearch:
         cdef const int64_t* amounts = self.amounts
         cdef int64_t* pairs = self.pairs
         cdef uint16_t* lasts = self.lasts
-        cdef Py_ssize_t i, n_rows = self.lists.n_rows
+        cdef Py_ssize_t i, before, n_rows = self.lists.n_rows
         cdef entry_t entry = entries[run.first], following
         cdef int64_t left = 0
         for i in range(n_rows - run.n_missing_left, n_rows):
             left += amounts[place_of(entries[i])]
+        if run.n_missing_left and self.tally.sample.min_leaf == 1:
+            # The run before has the same cuts, and then the missing values alone.
+            before = n - ((run - 2).end if run - self.runs > 1 else 0)
+            for i in range(n, n + before - 1):
+                pairs[i] = pairs[i - before] + left
+            memcpy(lasts + n, lasts + n - before, (before - 1) * sizeof(uint16_t))
+            return n + before - 1
         for i in range(run.first):
             left += amounts[place_of(entries[i])]
         for i in range(run.first, run.stop):
@@ -212,24 +221,24 @@ cdef class ListSearch:
     cdef void add_entries(self, const entry_t* entries, Py_ssize_t n) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(n):
-            self.ordered_rows[i] = self.rows[place_of(entries[i])]
-        self.tally.add_rows(self.left, self.ordered_rows, n)
+            self.places[i] = place_of(entries[i])
+        self.tally.add_rows(self.left, self.places, n)
 
     cdef int load_levels(self, const entry_t* entries) except -1 nogil:
         cdef Py_ssize_t i, n = self.lists.n_rows
         for i in range(n):
             self.codes[i] = NAN if rank_of(entries[i]) == MISSING_RANK else rank_of(entries[i])
-            self.ordered_rows[i] = self.rows[place_of(entries[i])]
+            self.places[i] = place_of(entries[i])
         self.levels.n_levels = 0
-        return self.levels.add_sorted_levels(self.codes, self.ordered_rows, n)
+        return self.levels.add_sorted_levels(self.codes, self.places, n)
 
     cdef void record(self, const Cut* cut) noexcept nogil:
         cdef Node* node = self.tally.node
         cdef const entry_t* entries = list_of(self.lists, cut.column)
-        cdef row_t neighbours[2]
-        cdef double values[2]
-        neighbours[0] = self.rows[place_of(entries[cut.last])]
-        neighbours[1] = self.rows[place_of(entries[cut.last + 1])]
-        self.table.gather(cut.column, neighbours, 2, values)
-        node.below, node.above, node.last_left = values[0], values[1], rank_of(entries[cut.last])
+        cdef const row_t* rows = self.tally.sample.rows + node.start
+        cdef int side
+        for side in range(2):
+            node.neighbours[side] = rows[place_of(entries[cut.last + side])]
+            self.table.prefetch_cell(cut.column, node.neighbours[side])
+        node.last_left = rank_of(entries[cut.last])
         node.saw_missing = rank_of(entries[node.n_rows - 1]) == MISSING_RANK

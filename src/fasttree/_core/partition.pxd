@@ -18,7 +18,7 @@ cdef class Partition:
 
     cdef int split(self, Node* node, Node* children) except -1 nogil
     cdef const uint8_t* sides_of_levels(self, const Node* node) except NULL nogil
-    cdef int sides_from_list(self, const Node* node, uint8_t* goes_left) except -1 nogil
+    cdef int sides_from_list(self, Node* node, uint8_t* goes_left) except -1 nogil
     cdef int sides_from_bins(self, Node* node, uint8_t* goes_left) except -1 nogil
     cdef int sides_from_levels(self, const Node* node, uint8_t* goes_left) except -1 nogil
     cdef void settle_neighbours(self, Node* node, uint8_t* goes_left) noexcept nogil

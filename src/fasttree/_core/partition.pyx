@@ -4,8 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN
 from libc.string cimport memchr, memcpy, memset
 
-from fasttree._core.binning cimport Codes
-from fasttree._core.cpu cimport VECTOR_SLACK, split_rows
+from fasttree._core.cpu cimport VECTOR_SLACK, split_reals, split_wholes
 from fasttree._core.edges cimport Edges
 from fasttree._core.lists cimport Lists, list_of, place_of, rank_of
 from fasttree._core.types cimport MAX_BINS, MISSING_RANK, entry_t, row_t
@@ -27,8 +26,7 @@ cdef class Partition:
 
     cdef int split(self, Node* node, Node* children) except -1 nogil:
         cdef Py_ssize_t n_left, n = node.n_rows
-        cdef row_t* rows = &self.sample.rows[node.start]
-        cdef row_t* right = <row_t*>self.row_memory.reserve((n + VECTOR_SLACK) * sizeof(row_t))
+        cdef void* spare = self.row_memory.reserve((n + VECTOR_SLACK) * sizeof(double))
         cdef uint8_t* goes_left = <uint8_t*>self.side_memory.reserve(n)
         if node.lists:
             self.sides_from_list(node, goes_left)
@@ -36,8 +34,13 @@ cdef class Partition:
             self.sides_from_levels(node, goes_left)
         else:
             self.sides_from_bins(node, goes_left)
-        n_left = split_rows(self.path, rows, n, goes_left, right)
-        memcpy(rows + n_left, right, (n - n_left) * sizeof(row_t))
+        n_left = split_wholes(self.path, self.sample.rows + node.start, n, goes_left, spare)
+        if self.sample.labels:
+            split_wholes(self.path, self.sample.labels + node.start, n, goes_left, spare)
+        if self.sample.targets:
+            split_reals(self.path, self.sample.targets + node.start, n, goes_left, spare)
+        if self.sample.weights:
+            split_reals(self.path, self.sample.weights + node.start, n, goes_left, spare)
 
         children[0].start, children[0].n_rows = node.start, n_left
         children[1].start, children[1].n_rows = node.start + n_left, n - n_left
@@ -59,11 +62,12 @@ cdef class Partition:
         sides[<int>MISSING_RANK] = node.missing_left
         return sides
 
-    cdef int sides_from_list(self, const Node* node, uint8_t* goes_left) except -1 nogil:
+    cdef int sides_from_list(self, Node* node, uint8_t* goes_left) except -1 nogil:
         cdef const entry_t* entries = list_of(<Lists*>node.lists, node.column)
         cdef Py_ssize_t i, rank, last_left = node.last_left
         cdef Py_ssize_t left_anyway = MISSING_RANK if node.missing_left else -1
         cdef const uint8_t* sides
+        cdef double values[2]
         if node.levels:
             sides = self.sides_of_levels(node)
             for i in range(node.n_rows):
@@ -72,6 +76,8 @@ cdef class Partition:
         for i in range(node.n_rows):
             rank = rank_of(entries[i])
             goes_left[place_of(entries[i])] = (rank <= last_left) | (rank == left_anyway)
+        self.table.gather(node.column, node.neighbours, 2, values)
+        node.below, node.above = values[0], values[1]
         return 0
 
     cdef int sides_from_levels(self, const Node* node, uint8_t* goes_left) except -1 nogil:
@@ -89,7 +95,6 @@ cdef class Partition:
     cdef int sides_from_bins(self, Node* node, uint8_t* goes_left) except -1 nogil:
         cdef const Edges* edges = &self.bins.edges[node.column]
         cdef const row_t* rows = &self.sample.rows[node.start]
-        cdef Codes codes = self.bins.codes_for(node.column, node.n_rows)
         cdef uint8_t sides[MAX_BINS]
         cdef Py_ssize_t i
         if node.levels:
@@ -102,8 +107,9 @@ cdef class Partition:
             if edges.is_mixed[node.first_right]:
                 sides[node.first_right] = NEIGHBOUR
         sides[edges.n_bins] = node.missing_left
+        self.bins.read(node.column, rows, node.n_rows, goes_left)
         for i in range(node.n_rows):
-            goes_left[i] = sides[codes.first[rows[i] * codes.stride]]
+            goes_left[i] = sides[goes_left[i]]
         if not node.levels:
             self.settle_neighbours(node, goes_left)
         return 0
@@ -111,7 +117,6 @@ cdef class Partition:
     cdef void settle_neighbours(self, Node* node, uint8_t* goes_left) noexcept nogil:
         """Gives those rows their sides, and finds the values just below and above the cut."""
         cdef const Edges* edges = &self.bins.edges[node.column]
-        cdef Codes codes = self.bins.codes_for(node.column, node.n_rows)
         cdef uint8_t* places[ROWS_AT_ONCE]
         cdef row_t rows[ROWS_AT_ONCE]
         cdef double values[ROWS_AT_ONCE]
@@ -119,7 +124,7 @@ cdef class Partition:
         cdef uint8_t* end = goes_left + node.n_rows
         cdef uint8_t* place = <uint8_t*>memchr(goes_left, NEIGHBOUR, node.n_rows)
         cdef Py_ssize_t i, n
-        cdef bint is_left
+        cdef bint is_left, is_inside = node.last_left == node.first_right
         while place:
             n = 0
             while place and n < ROWS_AT_ONCE:
@@ -127,8 +132,8 @@ cdef class Partition:
                 n, place = n + 1, <uint8_t*>memchr(place + 1, NEIGHBOUR, end - place - 1)
             self.table.gather(node.column, rows, n, values)
             for i in range(n):
-                is_left = (values[i] <= node.below) & (
-                    codes.first[rows[i] * codes.stride] == node.last_left
+                is_left = values[i] <= node.below if is_inside else (
+                    self.bins.by_column[node.column, rows[i]] == node.last_left
                 )
                 places[i][0] = is_left
                 below = max(below, values[i] if is_left else -INFINITY)

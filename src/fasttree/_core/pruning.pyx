@@ -7,31 +7,35 @@ cdef enum:
 
 
 def collapse_alphas(
-    const Py_ssize_t[::1] left, const Py_ssize_t[::1] right, const double[::1] gains
+    const Py_ssize_t[::1] left,
+    const Py_ssize_t[::1] right,
+    const double[::1] gains,
+    const double[::1] sizes,
 ):
     """For each node, the lowest price of a leaf at which it is no longer split; 0 at leaves.
 
-    `gains[node]` is what the node's own split saves. Splits fall in bundles, each at its mean
-    gain. A split of gain 1 above splits of gains 9, 4 and 2 is held up by the 9, and the bundle
-    falls at 5; by then the 4 and the 2 have gone. So each node, children first, takes in the
-    strongest bundles below it for as long as they raise its mean. A mergeable heap of bundles for
-    each subtree makes that O(n log n) at any depth.
+    A node's own split saves `gains[node]`, and pays the price `sizes[node]` times. Splits fall in
+    bundles, each at its total gain over its total size. With sizes of 1, a split of gain 1 above
+    splits of gains 9, 4 and 2 is held up by the 9, and the bundle falls at 5; by then the 4 and
+    the 2 have gone. So each node, children first, takes in the strongest bundles below it for as
+    long as they raise its ratio. A mergeable heap of bundles for each subtree makes that
+    O(n log n) at any depth.
     """
     cdef const Py_ssize_t[::1] parent = _parents(left, right)
     cdef Py_ssize_t n_nodes = left.shape[0], node, top
-    if gains.shape[0] != n_nodes:
-        raise ValueError("There must be one gain for each node.")
+    if gains.shape[0] != n_nodes or sizes.shape[0] != n_nodes:
+        raise ValueError("There must be one gain and one size for each node.")
     result = np.zeros(n_nodes)
     cdef double[::1] alpha = result
     cdef double[::1] saved = np.array(gains)
-    cdef Py_ssize_t[::1] size = np.ones(n_nodes, np.intp)
+    cdef double[::1] size = np.array(sizes)
     cdef Py_ssize_t[::1] heap = np.full(n_nodes, NONE, np.intp)
     cdef Py_ssize_t[:, ::1] links = np.full((n_nodes, 2), NONE, np.intp)
     with nogil:
         for node in range(n_nodes - 1, -1, -1):
             if left[node] == NONE:
                 continue
-            alpha[node] = saved[node]
+            alpha[node] = saved[node] / size[node]
             top = _merge(heap[left[node]], heap[right[node]], &alpha[0], &links[0, 0])
             while top != NONE and alpha[top] >= alpha[node]:
                 saved[node] += saved[top]

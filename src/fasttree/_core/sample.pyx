@@ -1,8 +1,10 @@
 """One tree's training rows, and what a range of them weighs and predicts."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs, ilogb, ldexp, log2, sqrt
+from libc.math cimport fabs, ilogb, ldexp, log2, sqrt
+from libc.string cimport memcpy
 
+from fasttree._core.memory cimport data_of
 from fasttree._core.types cimport ENTROPY, GINI, SQUARED_ERROR
 
 import numpy as np
@@ -10,7 +12,40 @@ import numpy as np
 cdef dict CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR}
 
 cdef enum:
+    STREAMS = 4  # stretches of rows counted in turn, so that no count waits for the last
     SUM_BLOCK = 512  # sums of sums stay accurate over millions of rows
+
+
+cdef inline double sum_powers(
+    const Node* node, const double* targets, const double* weights, Moments around,
+    double* first, double* second,
+) noexcept nogil:
+    """The mean offset and mean squared offset of scaled targets. Returns the largest magnitude."""
+    cdef double firsts[STREAMS]
+    cdef double seconds[STREAMS]
+    cdef double largest[STREAMS]
+    cdef Py_ssize_t i, k, n = node.n_rows
+    for k in range(STREAMS):
+        firsts[k] = seconds[k] = largest[k] = 0
+    for i in range(n // STREAMS):
+        for k in range(STREAMS):
+            add_powers(node, targets, weights, i * STREAMS + k, around, firsts, seconds, largest, k)
+    for i in range(n - n % STREAMS, n):
+        add_powers(node, targets, weights, i, around, firsts, seconds, largest, 0)
+    first[0] = ((firsts[0] + firsts[1]) + (firsts[2] + firsts[3])) / (1 if weights else n)
+    second[0] = ((seconds[0] + seconds[1]) + (seconds[2] + seconds[3])) / (1 if weights else n)
+    return max(max(largest[0], largest[1]), max(largest[2], largest[3]))
+
+
+cdef inline void add_powers(
+    const Node* node, const double* targets, const double* weights, Py_ssize_t i, Moments around,
+    double* firsts, double* seconds, double* largest, Py_ssize_t k,
+) noexcept nogil:
+    cdef double offset = targets[i] * around.scale - around.mean
+    cdef double term = weights[i] / node.weight * offset if weights else offset
+    firsts[k] += term
+    seconds[k] += term * offset
+    largest[k] = max(largest[k], fabs(targets[i]))
 
 
 @cython.final
@@ -35,62 +70,87 @@ cdef class Sample:
             out_of_range |= (rows[i] < 0) | (rows[i] >= self.n_table_rows)
         if out_of_range:
             raise ValueError("a training row is outside the table")
-        if self.is_weighted:
-            self.weights = weights
-            if len(weights) != len(target):
-                raise ValueError("there must be one weight for each row")
-        if self.is_regression:
-            self.targets = target
-            self.rows = np.array(rows)
-        else:
-            self.labels = target
-            self.order_by_class(rows)
 
-    cdef int order_by_class(self, const row_t[::1] rows) except -1:
+        cdef Py_ssize_t n = self.n_rows + self.n_rows % 2
+        self.memory = np.empty(n * (1 + self.is_weighted) + self.is_regression * n // 2)
+        cdef double* reals = <double*>data_of(self.memory)
+        self.weights = reals if self.is_weighted else NULL
+        reals += n * self.is_weighted
+        self.targets = reals if self.is_regression else NULL
+        self.rows = <row_t*>(reals + n * self.is_regression)
+        if self.is_regression:
+            memcpy(self.rows, &rows[0], self.n_rows * sizeof(row_t))
+            self.gather(target, self.targets)
+        else:
+            self.labels = self.rows + n
+            self.order_by_class(target, rows)
+        if self.is_weighted:
+            self.gather(weights, self.weights)
+
+    cdef int order_by_class(self, const int32_t[::1] labels, const row_t[::1] rows) except -1:
         """Partitions are stable, so every node's rows will be in order of class too."""
-        cdef Py_ssize_t[::1] ends = np.zeros(self.n_classes + 1, np.intp)
-        cdef Py_ssize_t i, label
-        self.rows = np.empty(self.n_rows, np.int32)
+        counts = np.zeros((self.n_classes, STREAMS), np.int32)
+        cdef row_t* starts = <row_t*>data_of(counts)
+        cdef Py_ssize_t i, k, label, place = 0, length = (self.n_rows + STREAMS - 1) // STREAMS
+        with nogil:
+            for i in range(length):
+                for k in range(STREAMS):
+                    if k * length + i < self.n_rows:
+                        label = labels[rows[k * length + i]]
+                        if not 0 <= label < self.n_classes:
+                            raise ValueError("a class is out of range")
+                        starts[label * STREAMS + k] += 1
+            for k in range(self.n_classes * STREAMS):
+                starts[k], place = place, place + starts[k]
+                for i in range(starts[k], place):
+                    self.labels[i] = k // STREAMS
+            for i in range(length):
+                for k in range(STREAMS):
+                    if k * length + i < self.n_rows:
+                        label = labels[rows[k * length + i]]
+                        self.rows[starts[label * STREAMS + k]] = rows[k * length + i]
+                        starts[label * STREAMS + k] += 1
+        return 0
+
+    cdef int gather(self, const double[::1] by_row, double* by_place) except -1:
+        cdef Py_ssize_t i
+        if len(by_row) != self.n_table_rows:
+            raise ValueError("there must be one weight for each row")
         with nogil:
             for i in range(self.n_rows):
-                label = self.labels[rows[i]]
-                if not 0 <= label < self.n_classes:
-                    with gil:
-                        raise ValueError(f"class {label} is out of range")
-                ends[label + 1] += 1
-            for label in range(self.n_classes):
-                ends[label + 1] += ends[label]
-            for i in range(self.n_rows):
-                label = self.labels[rows[i]]
-                self.rows[ends[label]] = rows[i]
-                ends[label] += 1
+                by_place[i] = by_row[self.rows[i]]
         return 0
 
     cdef Py_ssize_t class_end(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         """Where the class of the row at `start` ends. In regression all rows are one class."""
         if self.is_regression:
             return stop
-        cdef int32_t label = self.labels[self.rows[start]]
+        cdef int32_t label = self.labels[start]
         cdef Py_ssize_t n = stop - start, half
-        if self.labels[self.rows[stop - 1]] == label:
+        if self.labels[stop - 1] == label:
             return stop
         while n > 1:
             half = n // 2
-            start += half * (self.labels[self.rows[start + half]] == label)
+            start += half * (self.labels[start + half] == label)
             n -= half
         return start + 1
 
     cdef double weight_of(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef double total = 0, block
-        cdef Py_ssize_t i
+        cdef double total = 0
+        cdef double parts[STREAMS]
+        cdef Py_ssize_t i, k, n
         if not self.is_weighted:
             return stop - start
-        while start < stop:
-            block = 0
-            for i in range(start, min(start + SUM_BLOCK, stop)):
-                block += self.weights[self.rows[i]]
-            total += block
-            start += SUM_BLOCK
+        while stop - start >= STREAMS:
+            n = min(stop - start, SUM_BLOCK) // STREAMS
+            parts[:] = [0, 0, 0, 0]
+            for i in range(n):
+                for k in range(STREAMS):
+                    parts[k] += self.weights[start + i * STREAMS + k]
+            total += (parts[0] + parts[1]) + (parts[2] + parts[3])
+            start += n * STREAMS
+        for i in range(start, stop):
+            total += self.weights[i]
         return total
 
     cdef void describe(self, Node* node, Moments guess) noexcept nogil:
@@ -121,35 +181,28 @@ cdef class Sample:
 
     cdef void describe_targets(self, Node* node, Moments guess) noexcept nogil:
         """One pass around the guess; more only if that was too far off to be accurate."""
-        cdef const row_t* rows = &self.rows[node.start]
-        cdef const double* targets = &self.targets[0]
-        cdef const double* weights = self.weights_or_null()
+        cdef const double* targets = self.targets + node.start
         cdef double weight = self.weight_of(node.start, node.start + node.n_rows)
-        cdef double low, high, target, offset, term, first, second, variance = 0, largest
-        cdef Py_ssize_t i, _attempt
+        cdef double first, second, variance = 0, largest
+        cdef Py_ssize_t _attempt, n_equal = 1
+        while n_equal < node.n_rows and targets[n_equal] == targets[0]:
+            n_equal += 1
+        node.is_pure, node.weight = n_equal == node.n_rows, weight
+        if node.is_pure:
+            node.moments, node.impurity = Moments(1, targets[0], 0), 0
+            return
         for _attempt in range(5):
-            low, high, first, second = INFINITY, -INFINITY, 0, 0
-            for i in range(node.n_rows):
-                target = targets[rows[i]]
-                low, high = min(low, target), max(high, target)
-                offset = target * guess.scale - guess.mean
-                term = offset if weights == NULL else weights[rows[i]] / weight * offset
-                first += term
-                second += term * offset
-            if low == high:
-                guess, variance = Moments(1, low, 0), 0
-                break
-            largest = max(fabs(low), fabs(high))
+            if self.weights:
+                largest = sum_powers(node, targets, self.weights + node.start, guess, &first, &second)
+            else:
+                largest = sum_powers(node, targets, NULL, guess, &first, &second)
             if not 1e-30 < largest * guess.scale < 1e30:
                 guess = Moments(ldexp(1, max(min(-ilogb(largest), 1000), -1000)), 0, 0)
                 continue
-            if weights == NULL:
-                first, second = first / weight, second / weight
             variance = second - first * first
             guess.mean += first
             if first * first <= 64 * variance:
                 break
         variance = max(variance, 0)
         guess.deviation = max(sqrt(variance), 1e-150)
-        node.is_pure, node.weight, node.moments = low == high, weight, guess
-        node.impurity = variance / guess.scale / guess.scale
+        node.moments, node.impurity = guess, variance / guess.scale / guess.scale

@@ -21,8 +21,6 @@ from fasttree._core.table cimport Table
 from fasttree._core.tally cimport Basis, Tally, basis_of
 from fasttree._core.types cimport MAX_LISTED_ROWS, Moments, Node
 
-MOST_SMALL_ROWS = MAX_LISTED_ROWS
-
 
 @cython.final
 cdef class Splitter:

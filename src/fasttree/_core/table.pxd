@@ -4,6 +4,7 @@ from libc.stdint cimport (
 )
 from libc.string cimport memcpy
 
+from fasttree._core.cpu cimport prefetch
 from fasttree._core.types cimport row_t
 
 ctypedef fused cell_t:
@@ -46,6 +47,10 @@ cdef class Table:
     cdef Column* columns
     cdef readonly Py_ssize_t n_rows, n_columns
 
+    cdef inline void prefetch_cell(self, Py_ssize_t column, Py_ssize_t row) noexcept nogil:
+        prefetch(self.columns[column].data + row * self.columns[column].stride)
+
+    cdef void prefetch_part(self, Py_ssize_t start, Py_ssize_t n, Py_ssize_t column) noexcept nogil
     cdef void gather(
         self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, double* out
     ) noexcept nogil

@@ -7,7 +7,7 @@ from libc.math cimport NAN
 from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
 
-from fasttree._core.cpu cimport best_path, prefetch
+from fasttree._core.cpu cimport best_path, prefetch_far
 from fasttree._core.memory cimport allocate
 from fasttree._core.types cimport MAX_BINS
 
@@ -133,6 +133,16 @@ cdef class Table:
             PyBuffer_Release(&self.views[i])
         free(self.views)
         free(self.columns)
+
+    cdef void prefetch_part(self, Py_ssize_t start, Py_ssize_t n, Py_ssize_t column) noexcept nogil:
+        """Called for each column, fetches these rows of a row-major table in memory's order."""
+        cdef const Column* first = self.columns
+        cdef Py_ssize_t line, n_bytes = n * first.stride // self.n_columns
+        if self.n_views == 1 and start + n <= self.n_rows and (
+            first.stride == self.n_columns * self.views.itemsize
+        ):
+            for line in range(n_bytes // 64):
+                prefetch_far(first.data + start * first.stride + column * n_bytes + line * 64)
 
     cdef void gather(
         self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, double* out

@@ -37,7 +37,7 @@ cdef class Tally:
 
     cdef void load(self, Node* node, Basis basis) noexcept nogil
     cdef void total_rows(self) noexcept nogil
-    cdef void add_rows(self, amount_t* sums, const row_t* rows, Py_ssize_t n) noexcept nogil
+    cdef void add_rows(self, amount_t* sums, const row_t* places, Py_ssize_t n) noexcept nogil
     cdef bint is_fine_enough(self, const Basis* basis, const Node* node) noexcept nogil
     cdef double sum_unit(self) noexcept nogil
     cdef double squares_unit(self) noexcept nogil
@@ -53,14 +53,14 @@ cdef inline amount_t mass_of(const Basis* basis, double weight) noexcept nogil:
 
 
 cdef inline void add_target(
-    const Basis* basis, amount_t* sums, const double* targets, const double* weights, row_t row
+    const Basis* basis, amount_t* sums, const double* targets, const double* weights, Py_ssize_t i
 ) noexcept nogil:
     """`weights` is NULL where all rows weigh the same."""
-    cdef double score = (targets[row] * basis.moments.scale - basis.moments.mean) * (
+    cdef double score = (targets[i] * basis.moments.scale - basis.moments.mean) * (
         1 / basis.moments.deviation
     )
-    cdef double term = score * (2.0**60 * ((weights[row] if weights else 1) / basis.weight))
-    sums[<int>MASS] += mass_of(basis, weights[row]) if weights else 1
+    cdef double term = score * (2.0**60 * ((weights[i] if weights else 1) / basis.weight))
+    sums[<int>MASS] += mass_of(basis, weights[i]) if weights else 1
     sums[<int>SUM] += <amount_t>term
     sums[<int>SQUARES] += <amount_t>(term * score) + 1
     sums[<int>ROWS] += 1

@@ -44,24 +44,31 @@ cdef class Tally:
         cdef Py_ssize_t plane, start = self.node.start
         if self.sample.is_weighted or self.sample.is_regression:
             memset(self.totals, 0, self.n_planes * sizeof(amount_t))
-            self.add_rows(self.totals, &self.sample.rows[start], self.node.n_rows)
+            self.add_rows(self.totals, NULL, self.node.n_rows)
             return
         for plane in range(self.n_masses):
             self.totals[plane], start = self.class_ends[plane] - start, self.class_ends[plane]
         self.totals[self.n_masses] = self.node.n_rows
 
-    cdef void add_rows(self, amount_t* sums, const row_t* rows, Py_ssize_t n) noexcept nogil:
-        cdef const double* weights = self.sample.weights_or_null()
+    cdef void add_rows(self, amount_t* sums, const row_t* places, Py_ssize_t n) noexcept nogil:
+        """Adds the rows at these places in the node; if NULL, its first `n`."""
+        cdef const double* weights = self.sample.weights
         cdef Basis basis = self.basis
+        cdef amount_t added[REGRESSION_PLANES]
         cdef amount_t mass, total_mass = 0
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, place, start = self.node.start
         if self.sample.is_regression:
+            added[:] = [0, 0, 0, 0]
             for i in range(n):
-                add_target(&basis, sums, &self.sample.targets[0], weights, rows[i])
+                place = start + (places[i] if places else i)
+                add_target(&basis, added, self.sample.targets, weights, place)
+            for i in range(REGRESSION_PLANES):
+                sums[i] += added[i]
             return
         for i in range(n):
-            mass = 1 if weights == NULL else mass_of(&basis, weights[rows[i]])
-            sums[self.plane_of_class[self.sample.labels[rows[i]]]] += mass
+            place = start + (places[i] if places else i)
+            mass = mass_of(&basis, weights[place]) if weights else 1
+            sums[self.plane_of_class[self.sample.labels[place]]] += mass
             total_mass += mass
         sums[self.n_masses] += n if self.counts_rows else total_mass
 

@@ -1,0 +1,12 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.table import Table
+from fasttree.tree.flat import Tree
+
+class Router:
+    depths: NDArray[np.intp]
+    def __init__(self, tree: Tree) -> None: ...
+    def route(
+        self, table: Table, rows: NDArray[np.int32] | None, n: int, start: int
+    ) -> NDArray[np.intp]: ...

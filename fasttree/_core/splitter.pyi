@@ -1,0 +1,18 @@
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.batch import Batch
+from fasttree._core.binning import Bins
+from fasttree._core.sample import Sample
+from fasttree._core.table import Table
+
+class Splitter:
+    def __init__(
+        self, sample: Sample, table: Table, bins: Bins | None, path: int, rules: ModuleType
+    ) -> None: ...
+    def root(self) -> Batch: ...
+    def count_root(self, root: Batch, n_parts: int, part: int) -> None: ...
+    def search(self, batch: Batch, is_open: NDArray[np.bool_], small_rows: int) -> None: ...
+    def split(self, batch: Batch, chosen: NDArray[np.intp]) -> Batch: ...
