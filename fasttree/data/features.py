@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Literal, TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -50,7 +50,7 @@ class Features:
             raise TypeError("choose rows by a slice, a list or a mask; np.asarray(X) has the cells")
         return self.take(rows)
 
-    def take(self, rows: Any, axis: Literal[0] = 0) -> "Features":
+    def take(self, rows: Any) -> "Features":
         return Features(self.columns, [block[rows] for block in self.blocks], self.named)
 
     def __iter__(self) -> Iterator[NDArray[Any]]:

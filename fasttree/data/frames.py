@@ -1,11 +1,12 @@
 """The columns of pandas, polars and Arrow tables. Imported only once such a table is met."""
 
-from typing import Any, cast
+from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from fasttree._core.coding import code_texts
+from fasttree.data.coding import Codes, factorize
 from fasttree.data.vectors import Vector, of_array, of_levels
 
 
@@ -36,7 +37,7 @@ def of_series(values: Any, what: str, as_levels: bool) -> Vector | None:
         return None
     dtype = series.dtype
     if isinstance(dtype, nw.String | nw.Categorical | nw.Enum):
-        return _of_categories(series, what)
+        return of_levels(*_factorize(series))
     if isinstance(dtype, nw.Decimal | nw.Int128 | nw.UInt128):
         series = series.cast(nw.Float64)
     elif isinstance(dtype, nw.Datetime) and dtype.time_zone:
@@ -45,19 +46,28 @@ def of_series(values: Any, what: str, as_levels: bool) -> Vector | None:
         series = series.cast(nw.Float32)
     elif dtype.is_nested():
         raise TypeError(f"{what} has the type {dtype}, but each cell must hold a single value")
+    if series.implementation.is_polars() and series.dtype.is_float() and series.null_count():
+        series = series.fill_null(np.nan)  # three times as fast as leaving it to `to_numpy`
     return of_array(series.to_numpy(), what, as_levels=as_levels)
 
 
-def _of_categories(series: "nw.Series[Any]", what: str) -> Vector:
-    """The levels are those that occur, whatever others a category type declares."""
-    native = series.to_native()
-    if series.implementation.is_pandas_like():
-        if series.dtype != nw.String or getattr(native.dtype, "storage", None) != "pyarrow":
-            codes, values = native.factorize()
-            return of_levels(values.tolist(), codes)
-    elif series.implementation.is_pyarrow() and series.dtype != nw.String:
-        plain = of_series(native.cast(native.type.value_type), what, as_levels=True)
-        return cast(Vector, plain).as_categorical()
-    elif series.dtype != nw.String:
-        series = series.cast(nw.String)
-    return of_levels(*code_texts(series))
+def _factorize(series: "nw.Series[Any]") -> tuple[list[Any], Codes]:
+    """The values that occur, whatever others a category type declares, and each cell's code.
+
+    Narwhals has no way to a category's codes, so each library is asked in its own words.
+    """
+    native, library = series.to_native(), series.implementation
+    is_in_arrow = not library.is_pandas_like() or getattr(native.dtype, "storage", "") == "pyarrow"
+    if series.dtype == nw.String and is_in_arrow:
+        return code_texts(series)
+    if library.is_polars():
+        # Both number the values as they first occur, null included.
+        codes = factorize(native.to_physical().to_numpy())[1]
+        return native.unique(maintain_order=True).to_list(), codes
+    if library.is_pyarrow():
+        whole = native.combine_chunks()
+        used, codes = factorize(whole.indices.cast("int32").fill_null(-1).to_numpy())
+        declared = [*whole.dictionary.to_pylist(), None]
+        return [declared[index] for index in used.tolist()], codes
+    codes, values = native.factorize()
+    return values.tolist(), codes

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fasttree.data.coding import factorize, recode
 from fasttree.data.containers import NamedColumns, open_table, read_vector
 from fasttree.data.exceptions import DataConversionWarning, familiar
-from fasttree.data.vectors import NOUNS, Vector, as_array
+from fasttree.data.vectors import NOUNS, Vector, as_array, as_floats
 
 Task = Literal["classification", "regression"]
 
@@ -136,7 +136,7 @@ def _finite(vector: Vector, what: str) -> NDArray[np.float64]:
         example = "" if text is None else f" such as {text!r:.40}"
         raise ValueError(f"{what} must hold numbers, but holds {NOUNS[vector.kind]}{example}")
     if vector.kind == "categorical":
-        cells = np.array([*vector.levels, np.nan])[cells]
+        cells = as_floats([*vector.levels, None], what)[cells]
     numbers = np.ascontiguousarray(cells, np.float64)
     if cells.dtype.kind == "f" and not np.isfinite(numbers).all():
         if np.isnan(numbers).any():

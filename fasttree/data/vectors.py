@@ -77,7 +77,7 @@ def of_array(array: NDArray[Any], what: str, *, as_levels: bool = False) -> Vect
 
 def of_levels(values: Sequence[Any], codes: NDArray[np.integer]) -> Vector:
     """Codes into values of any type, of which some may be missing or spell the same level."""
-    if set(map(type, values)) <= {str}:
+    if set(map(type, values)) <= {str} and len(set(values)) == len(values):
         return Vector(codes, "categorical", values)
     index: dict[Level, int] = {}
     merged = [
@@ -123,7 +123,7 @@ def _microseconds(moments: NDArray[np.datetime64]) -> NDArray[Any]:
 def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vector:
     is_text = as_levels or any(isinstance(cell, str) for cell in cells[:1])
     if not is_text and set(map(type, cells)) <= _PLAIN_NUMBERS:
-        return Vector(_as_floats(cells, what))
+        return Vector(as_floats(cells, what))
     try:
         distinct, codes = factorize(cells)
     except TypeError:  # unhashable: name the cell
@@ -139,11 +139,11 @@ def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vecto
     if len(examples) > 1:
         mixed = " and ".join(f"{NOUNS[kind]} ({one!r:.40})" for kind, one in examples.items())
         raise ValueError(f"{what} mixes {mixed}; give its cells one type, and None for a gap")
-    numbers = _as_floats([_as_number(value) for value in values], what)
+    numbers = as_floats([_as_number(value) for value in values], what)
     return Vector(numbers.take(codes), next(iter(examples), "numeric"))
 
 
-def _as_floats(numbers: Any, what: str) -> NDArray[np.float64]:
+def as_floats(numbers: Any, what: str) -> NDArray[np.float64]:
     try:
         return np.asarray(numbers, np.float64)
     except OverflowError:

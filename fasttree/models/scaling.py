@@ -39,9 +39,13 @@ def scaled_curve(curve: PruningCurve, exponent: int) -> PruningCurve:
     return replace(curve, **{name: scaled(getattr(curve, name), 2 * exponent) for name in squares})
 
 
-def gains_from_means(tree: Tree, exponent: int) -> Floats:
+def has_extreme_impurity(tree: Tree) -> bool:
+    return not 4.0**-_SAFE_EXPONENT < tree.impurity[0] < 4.0**_SAFE_EXPONENT
+
+
+def gains_from_means(tree: Tree) -> Floats:
     """In proportion to the squared error that each split saves, without reading an impurity."""
-    means = scaled(tree.value[:, 0, 0], -exponent)
+    means = scaled(tree.value[:, 0, 0], -extreme_exponent(tree.value))
     shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
     left, right = tree.children_left, tree.children_right
     gains = shares[left] * (means[left] - means) ** 2 + shares[right] * (means[right] - means) ** 2

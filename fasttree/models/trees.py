@@ -256,5 +256,6 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
         return scaling.scaled_tree(tree, exponent), curve and scaling.scaled_curve(curve, exponent)
 
     def _gains(self) -> Floats:
-        exponent = scaling.extreme_exponent(self.tree_.value)
-        return scaling.gains_from_means(self.tree_, exponent) if exponent else super()._gains()
+        if scaling.has_extreme_impurity(self.tree_):
+            return scaling.gains_from_means(self.tree_)
+        return super()._gains()

@@ -173,6 +173,16 @@ def test_levels_are_plain_sorted_values(cells, levels):
     assert repr(to_features({"a": cells}, ["a"]).columns[0].levels) == repr(levels)
 
 
+def test_arrow_chunks_may_each_have_a_dictionary_with_repeats():
+    chunks = [
+        pa.DictionaryArray.from_arrays([1, 0, 2], ["b", "a", "b"]),
+        pa.DictionaryArray.from_arrays([None, 1], ["unused", "c"]),
+    ]
+    for n_chunks in 1, 2:
+        features = to_features({"a": pa.chunked_array(chunks[:n_chunks])})
+        assert_array_equal(features.column(0), [0, 1, 1, NAN, 2][: features.n_rows])
+
+
 def test_columns_are_matched_by_name_and_others_are_not_read():
     columns = to_features(pd.DataFrame({7: [1.0], 0: ["a"]})).columns
     later = conform(pd.DataFrame({"junk": [{}, {}], 0: ["new", "a"], 7: [5, 6]}), columns)

@@ -84,6 +84,11 @@ def test_what_is_no_number_is_refused(y, message):
         to_numbers(y)
 
 
+def test_a_gap_is_found_among_categories_beyond_64_bits():
+    with pytest.raises(ValueError, match="missing value"):
+        to_numbers(pd.Categorical([10**30, None]))
+
+
 @pytest.mark.parametrize(
     ("weights", "message"),
     [

@@ -122,6 +122,11 @@ def test_prices_and_least_gains_keep_their_units_at_an_extreme_scale():
     assert_allclose(extreme.tree_.impurity / 1e260, usual.tree_.impurity)
 
 
+def test_importances_where_only_the_impurity_overflows():
+    model = ft.DecisionTreeRegressor().fit([[0], [1], [1]], [1, 1e308, -1e308])
+    assert model.feature_importances_.tolist() == [1]
+
+
 def test_limits_beyond_any_table_are_no_limits():
     X, y, _ = noisy(True, 40)
     assert (
