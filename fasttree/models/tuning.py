@@ -1,13 +1,11 @@
 """Chooses a tree's size by cross-validation inside its training rows."""
 
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-from fasttree.tree.threads import run_all
 from numpy.typing import NDArray
 
 from fasttree._core.pruning import node_losses
@@ -18,13 +16,22 @@ from fasttree.tree.pruning import (
     best_at,
     impurity_gains,
     misclassification_gains,
+    predictions,
 )
+from fasttree.tree.threads import run_all
 
 Rows = NDArray[np.intp]
 Floats = NDArray[np.float64]
 InnerSplits = Callable[[Rows, int, int], Sequence[tuple[Rows, Rows]]]
+Fold = Callable[[], Sequence[Rows]]  # gives the training and test rows, at need: they are many
 
 N_FOLDS = 10
+
+# The curve is noisy, so each price is judged with its neighbours: a bell curve over log(price).
+LOG_STEP = 0.05
+BELL_WIDTH = 0.5
+BELL_REACH = 40  # in steps
+BELL = np.exp(-0.5 * (np.arange(-BELL_REACH, BELL_REACH + 1) * LOG_STEP / BELL_WIDTH) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,86 +63,113 @@ def tune(
     n_threads: int,
 ) -> tuple[Tree, PruningCurve]:
     """Grows a tree on `rows` and prunes it by `rule`, which is "cv" or "1se"."""
-    weights = np.ones(len(target)) if weights is None else weights
     present = np.arange(len(target)) if rows is None else np.asarray(rows, np.intp)
-    present = present[weights[present] > 0]
-    n_folds = min(N_FOLDS, len(present))
-    folds: Sequence[tuple[Rows, Rows]] = []
-    if n_folds > 1 and inner_splits:
-        folds = inner_splits(present, n_folds, seed)
-    elif n_folds > 1:
-        folds = _stratified_folds(present, target[present], n_folds, seed)
+    if weights is not None:
+        present = present[weights[present] > 0]
+    whole = grow_rows(present, n_threads)
+    subtrees_of = _by_misclassification if is_classifier else partial(_by_variance, whole)
+    full = subtrees_of(whole)
+    n_leaves = full.leaf_sums(np.ones(whole.node_count)).astype(np.intp)
+    folds = _make_folds(present, target, seed, inner_splits)
+    if not folds:
+        unknown = np.full(len(n_leaves), np.nan)
+        return full.subtree(0), PruningCurve(full.alphas, n_leaves, unknown, unknown, 0)
 
     # Standard errors square the weights and the squared errors; these units keep that in range.
-    weight_unit = weights[present].max()
-    unit = 1.0 if is_classifier else float(np.ptp(target[present])) or 1.0
-    unit = 2.0 ** int(np.frexp(unit)[1] - 1)
-    gains = misclassification_gains if is_classifier else impurity_gains
+    weight_unit = 1.0 if weights is None else weights[present].max()
+    unit = 1.0 if is_classifier else 2.0 ** int(np.frexp(np.ptp(target[present]))[1])
+    # A size is the best over a range of prices, and stands for the range's geometric middle.
+    middles = np.append(np.sqrt(full.alphas[:-1]) * np.sqrt(full.alphas[1:]), np.inf)
+    ladder = _ladder(full.alphas)
 
-    def grow(train: Rows) -> Subtrees:
-        tree = grow_rows(train, max(1, n_threads // (len(folds) + 1)))
-        return Subtrees(tree, gains(tree))
-
-    def score(train: Rows, test: Rows) -> tuple[Floats, Floats]:
-        subtrees = grow(train)
-        tree = subtrees.tree
+    def score(fold: Fold) -> tuple[Floats, Floats, Floats]:
+        train, test = fold()
+        tree = grow_rows(train, max(1, n_threads // len(folds)))
+        tested = np.ones(len(test)) if weights is None else weights[test] / weight_unit
         losses = node_losses(
             tree.children_left,
             tree.children_right,
-            (tree.heaviest_class if is_classifier else tree.value[:, 0, 0]) / unit,
+            predictions(tree) / unit,
             apply_rows(tree, test),
             target[test] / unit,
-            weights[test] / weight_unit,
+            tested,
             is_classifier,
         )
-        return subtrees.alphas, np.array([subtrees.leaf_sums(column) for column in losses.T])
+        subtrees = subtrees_of(tree)
+        sums = np.array([subtrees.leaf_sums(column) for column in losses.T])
+        return (
+            sums.take(best_at(subtrees.alphas, middles), axis=1),
+            sums[0, best_at(subtrees.alphas, ladder)],
+            np.array([tested.sum(), np.square(tested).sum()]),
+        )
 
-    jobs = [partial(grow, present), *(partial(score, *fold) for fold in folds)]
-    full, *scored = run_all(operator.call, jobs, n_threads)
-
-    if scored:
-        tested = weights[np.concatenate([test for _, test in folds])] / weight_unit
-        errors, standard_errors = _pool(full.alphas, scored, tested)
-        chosen = _choose(errors, standard_errors, rule)
-    else:
-        errors = standard_errors = np.full(len(full.alphas), np.nan)
-        chosen = 0
-    n_leaves = full.leaf_sums(np.ones(full.tree.node_count)).astype(np.intp)
+    scored = zip(*run_all(score, folds, n_threads), strict=True)
+    by_size, by_price, tested = (np.sum(parts, axis=0) for parts in scored)
+    errors, standard_errors = _means_and_standard_errors(by_size, *tested)
+    smoothed = np.convolve(by_price.clip(0), BELL, "valid")
+    chosen = int(best_at(full.alphas, ladder[BELL_REACH + _last_within(smoothed, smoothed.min())]))
+    if rule == "1se":
+        best = _last_within(errors, errors.min())
+        chosen = max(chosen, _last_within(errors, errors[best] + standard_errors[best]))
     curve = PruningCurve(full.alphas, n_leaves, errors * unit**2, standard_errors * unit**2, chosen)
     return full.subtree(chosen), curve
 
 
-def _stratified_folds(
-    rows: Rows, target: NDArray[Any], n_folds: int, seed: int
-) -> list[tuple[Rows, Rows]]:
-    """Shuffles the rows, sorts them by target, and deals them out in turn."""
-    shuffled = np.random.default_rng(seed).permutation(len(rows))
-    fold_of = np.empty(len(rows), np.uint8)
-    fold_of[shuffled[np.argsort(target[shuffled], kind="stable")]] = np.arange(len(rows)) % n_folds
-    return [(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(n_folds)]
+def _by_misclassification(tree: Tree) -> Subtrees:
+    return Subtrees(tree, misclassification_gains(tree))
 
 
-def _pool(
-    alphas: Floats, scored: Sequence[tuple[Floats, Floats]], weights: Floats
+def _by_variance(whole: Tree, tree: Tree) -> Subtrees:
+    """Where the target scatters more, chance alone gains more, so a split there costs more."""
+    scatter = np.sqrt(tree.impurity) / (np.sqrt(whole.impurity[0]) or 1.0)
+    return Subtrees(tree, impurity_gains(tree), scatter.clip(np.finfo(float).tiny))
+
+
+def _make_folds(
+    rows: Rows, target: NDArray[Any], seed: int, inner_splits: InnerSplits | None
+) -> list[Fold]:
+    n_folds = min(N_FOLDS, len(rows))
+    if n_folds < 2:
+        return []
+    if inner_splits:
+        return [partial(tuple, split) for split in inner_splits(rows, n_folds, seed)]
+    fold_of = _deal(target[rows], n_folds, np.random.default_rng(seed))
+
+    def split(fold: int) -> tuple[Rows, Rows]:
+        is_held_out = fold_of == fold
+        return rows[~is_held_out], rows.compress(is_held_out)
+
+    return [partial(split, fold) for fold in range(n_folds)]
+
+
+def _deal(target: NDArray[Any], n_folds: int, rng: np.random.Generator) -> NDArray[np.uint8]:
+    """Shuffles the rows, sorts them by target, and deals them out, each round in a new order."""
+    n_rows = len(target)
+    shuffled = rng.permutation(n_rows)
+    order = shuffled[np.argsort(target[shuffled], kind="stable")]
+    rounds = np.tile(np.arange(n_folds), (-(-n_rows // n_folds), 1))
+    fold_of = np.empty(n_rows, np.uint8)
+    fold_of[order] = rng.permuted(rounds, axis=1).ravel()[:n_rows]
+    return fold_of
+
+
+def _ladder(alphas: Floats) -> Floats:
+    """Prices evenly spaced in log, reaching so far past `alphas` that the bell clears both ends."""
+    lowest, highest = np.log(alphas[[1, -1]]) if len(alphas) > 1 else (0.0, 0.0)
+    n_steps = round((highest - lowest) / LOG_STEP)
+    return np.exp(highest + LOG_STEP * np.arange(-n_steps - 2 * BELL_REACH, 2 * BELL_REACH + 1))
+
+
+def _means_and_standard_errors(
+    sums: Floats, weight: float, squared_weight: float
 ) -> tuple[Floats, Floats]:
-    """The mean loss over all held-out rows, and its standard error, for each size.
-
-    A size is the best over a range of prices, and each fold's tree is pruned at its middle.
-    """
-    middles = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
-    loss, weighted_loss, squared_loss = np.sum(
-        [sums[:, best_at(prices, middles)] for prices, sums in scored], axis=0
-    )
-    errors = loss.clip(0) / weights.sum()
-    scatter = squared_loss - 2 * errors * weighted_loss + errors**2 * np.square(weights).sum()
-    return errors, np.sqrt(scatter.clip(0)) / weights.sum()
+    """Of the held-out rows' losses, from the three sums of `node_losses`."""
+    loss, weighted_loss, squared_loss = sums
+    means = loss.clip(0) / weight
+    scatter = squared_loss - 2 * means * weighted_loss + means**2 * squared_weight
+    return means, np.sqrt(scatter.clip(0)) / weight
 
 
-def _choose(errors: Floats, standard_errors: Floats, rule: str) -> int:
-    """The smallest tree with the lowest error, or within one standard error of it."""
-
-    def smallest_within(limit: float) -> int:
-        return int(np.flatnonzero(errors <= limit * (1 + PRUNING_TIE))[-1])
-
-    best = smallest_within(errors.min())
-    return smallest_within(errors[best] + standard_errors[best]) if rule == "1se" else best
+def _last_within(errors: Floats, limit: float) -> int:
+    """The last is the smallest tree."""
+    return int(np.flatnonzero(errors <= limit * (1 + PRUNING_TIE))[-1])

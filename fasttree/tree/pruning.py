@@ -17,13 +17,17 @@ PRUNING_TIE = 1e-9  # relative: between two alphas or two errors, and of a gain 
 class Subtrees:
     """The nested subtrees that weakest-link pruning passes through, largest first.
 
-    `gains[node]` is the cost that the node's own split saves. Subtree `k` is the smallest of the
-    best from the price `alphas[k]` up to the next; `alphas[0]` is 0, and the last is the root.
+    `gains[node]` is the cost that the node's own split saves, and `sizes[node]` is how many leaves
+    it counts as: 1 unless given. Subtree `k` is the smallest of the best from the price `alphas[k]`
+    up to the next; `alphas[0]` is 0, and the last is the root.
     """
 
-    def __init__(self, tree: Tree, gains: NDArray[np.float64]) -> None:
+    def __init__(
+        self, tree: Tree, gains: NDArray[np.float64], sizes: NDArray[np.float64] | None = None
+    ) -> None:
         self.tree = tree
-        collapses = collapse_alphas(tree.children_left, tree.children_right, gains)
+        sizes = np.ones(len(gains)) if sizes is None else sizes
+        collapses = collapse_alphas(tree.children_left, tree.children_right, gains, sizes)
         distinct = np.unique(collapses)
         self.alphas = distinct[np.append(True, distinct[1:] > distinct[:-1] * (1 + PRUNING_TIE))]
         # For each node, the first subtree in which it is not split.

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from scipy.ndimage import gaussian_filter1d
 
 from fasttree.models.tuning import tune
 from fasttree.tree.growth import grow
@@ -51,6 +52,9 @@ def naive_losses(problem, train, test, prices):
     """Prunes the fold's tree afresh at each price, and gives each test row's loss."""
     tree = replace(problem, rows=train).reference_tree()
     costs = node_costs(tree, misclassification=problem.n_classes > 0)
+    if not problem.n_classes:
+        variance = problem.reference_tree().impurity[0]
+        prices = np.outer(prices, np.sqrt(tree.impurity / variance))
     reached, actual = tree.apply(problem.blocks, test), problem.target[test]
     nodes = [stopping_nodes(best_leaves(tree, costs, price), reached) for price in prices]
     if problem.n_classes:
@@ -77,23 +81,63 @@ def test_the_curve_equals_pruning_each_fold_at_each_price(n_classes, seed):
 
 
 @pytest.mark.parametrize("n_classes", [0, 2])
-def test_the_one_real_split_is_found_in_noise(n_classes):
-    tree, curve = tuned(noisy_problem(0, n_classes, 2000), rule="1se")
+@pytest.mark.parametrize("rule", ["cv", "1se"])
+def test_the_one_real_split_is_found_in_noise(n_classes, rule):
+    tree, curve = tuned(noisy_problem(0, n_classes, 2000), rule=rule)
     assert curve.n_leaves[0] > 50
     assert tree.feature.tolist() == [0, -2, -2]
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+@pytest.mark.parametrize("rule", ["cv", "1se"])
+def test_a_pattern_without_noise_is_kept_whole(n_classes, rule):
+    X = np.random.default_rng(0).integers(0, 2, (400, 3))
+    parity = (X.sum(axis=1) % 2).astype(np.int32 if n_classes else float)
+    tree, curve = tuned(replace(noisy_problem(0, n_classes), blocks=[X], target=parity), rule=rule)
+    assert (tree.n_leaves, curve.errors[curve.chosen]) == (8, pytest.approx(0))
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_one_target_gives_one_leaf_without_error(n_classes):
+    problem = noisy_problem(0, n_classes)
+    tree, curve = tuned(replace(problem, target=np.ones_like(problem.target)))
+    assert (tree.n_leaves, curve.errors.tolist(), curve.chosen) == (1, [0], 0)
+
+
+def test_a_small_step_in_a_quiet_region_outlives_the_noise_of_a_loud_one():
+    problem = noisy_problem(0, 0, 2000)
+    loud, high = problem.blocks[0][:, :2].T > 0
+    y = np.where(loud, 30 + np.random.default_rng(1).normal(0, 10, 2000), 0.8 * high)
+    tree, _ = tuned(replace(problem, target=y))
+    assert tree.feature.tolist() == [0, 1, -2, -2, -2]
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])
 @settings(max_examples=15)
 @given(seed=seeds)
-def test_the_rules_take_the_smallest_tree_that_is_good_enough(n_classes, seed):
+def test_1se_takes_the_smallest_tree_that_is_good_enough_and_none_larger_than_cv(n_classes, seed):
     problem = noisy_problem(seed, n_classes)
     problem.blocks[0][:, 1] += problem.target  # a weaker cue, so that more sizes compete
     lowest, within = (tuned(problem, rule=rule)[1] for rule in ("cv", "1se"))
     errors = lowest.errors.round(10)
-    assert lowest.chosen == np.flatnonzero(errors == errors.min())[-1]
-    limit = errors.min() + lowest.standard_errors[lowest.chosen]
-    assert within.chosen == np.flatnonzero(errors <= limit)[-1]
+    limit = errors.min() + lowest.standard_errors[np.flatnonzero(errors == errors.min())[-1]]
+    assert within.chosen == max(np.flatnonzero(errors <= limit)[-1], lowest.chosen)
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+@settings(max_examples=3)
+@given(seed=seeds)
+def test_cv_takes_the_price_whose_neighbourhood_has_the_lowest_error(n_classes, seed):
+    problem = noisy_problem(seed, n_classes, 36)
+    _, curve = tuned(problem, inner_splits=thirds)
+    logs = np.arange(np.log(curve.alphas[-1]) + 4.001, np.log(curve.alphas[1]) - 4, -0.05)[::-1]
+    losses = sum(
+        naive_losses(problem, *fold, np.exp(logs)).sum(axis=1)
+        for fold in thirds(np.arange(36), 3, 0)
+    )
+    smoothed = gaussian_filter1d(losses.astype(float), 0.5 / 0.05)[40:-40]
+    sizes = np.searchsorted(curve.alphas, np.exp(logs[40:-40])) - 1
+    assert smoothed[sizes == curve.chosen].min() == pytest.approx(smoothed.min(), rel=1e-3)
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])
@@ -113,6 +157,16 @@ def test_one_tree_for_each_fold_and_each_row_held_out_once(n_rows, n_folds):
     assert np.bincount(np.concatenate(grown_on))[rows].tolist() == [max(n_folds, 1)] * n_rows
     assert set(np.concatenate(grown_on)) == set(rows)
     assert np.isnan(curve.errors).all() == (n_folds == 0)
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_each_fold_gets_its_share_of_low_and_high_targets(n_classes):
+    grown_on, problem = [], noisy_problem(6, n_classes, 200)
+    tuned(problem, grown_on=grown_on)
+    for train in grown_on[1:]:
+        held_out = np.sort(np.delete(problem.target, train))
+        tens = np.sort(problem.target).reshape(20, 10)
+        assert ((tens[:, 0] <= held_out) & (held_out <= tens[:, -1])).all()
 
 
 def test_without_any_fold_nothing_useful_is_pruned():

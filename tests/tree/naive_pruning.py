@@ -1,5 +1,7 @@
 """Pruning straight from its definition, to check the fast one against."""
 
+import numpy as np
+
 from fasttree.tree.flat import LEAF
 
 
@@ -8,14 +10,23 @@ def node_costs(tree, *, misclassification=False):
     return loss * tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
 
 
-def best_leaves(tree, costs, alpha, node=0):
-    """The leaves of the smallest subtree with the lowest cost plus `alpha` for each leaf."""
-    if tree.children_left[node] == LEAF:
-        return [node]
-    children = tree.children_left[node], tree.children_right[node]
-    leaves = [leaf for child in children for leaf in best_leaves(tree, costs, alpha, child)]
-    saved = costs[node] - costs[leaves].sum()
-    return leaves if saved > alpha * (len(leaves) - 1) + 1e-12 * costs[node] + 1e-15 else [node]
+def best_leaves(tree, costs, alpha):
+    """The leaves of the smallest subtree with the lowest cost plus `alpha` for each split.
+
+    `alpha` may be an array with each node's own price.
+    """
+    prices = np.broadcast_to(alpha, tree.node_count)
+
+    def best(node):
+        if tree.children_left[node] != LEAF:
+            left, left_cost = best(tree.children_left[node])
+            right, right_cost = best(tree.children_right[node])
+            cost = left_cost + right_cost + prices[node]
+            if cost < costs[node] * (1 - 1e-12) - 1e-15:
+                return left + right, cost
+        return [node], costs[node]
+
+    return best(0)[0]
 
 
 def stopping_nodes(kept_leaves, reached):

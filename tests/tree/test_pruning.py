@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fasttree._core.pruning import collapse_alphas, node_losses
@@ -49,14 +50,15 @@ def test_pruned_trees_are_the_best_at_their_price_and_route_rows_as_before(seed)
 
 
 @settings(max_examples=40)
-@given(seeds)
-def test_pruning_by_misclassification_gives_the_best_subtrees(seed):
+@given(seeds, st.booleans())
+def test_pruning_by_misclassification_gives_the_best_subtrees(seed, uneven):
     problem = make_problem(seed, task="classification", weighted=False, n=60)
     weights = np.random.default_rng(seed).choice([0.1, 0.2, 0.7], 60)
     tree = replace(problem, weights=weights).reference_tree()
-    subtrees = Subtrees(tree, misclassification_gains(tree))
+    counts_as = np.random.default_rng(seed).uniform(0.1, 3, tree.node_count) if uneven else 1.0
+    subtrees = Subtrees(tree, misclassification_gains(tree), counts_as if uneven else None)
     costs = node_costs(tree, misclassification=True)
-    sizes = [len(best_leaves(tree, costs, alpha)) for alpha in between(subtrees.alphas)]
+    sizes = [len(best_leaves(tree, costs, alpha * counts_as)) for alpha in between(subtrees.alphas)]
     assert [subtrees.subtree(k).n_leaves for k in range(len(sizes))] == sizes
     assert subtrees.leaf_sums(np.ones(tree.node_count)).tolist() == sizes
     assert sizes == sorted(set(sizes), reverse=True)
@@ -135,11 +137,11 @@ def test_a_chain_of_a_million_nodes():
     left, right = np.full((2, 2 * n_splits + 1), LEAF, np.intp)
     splits = np.arange(0, 2 * n_splits, 2)
     left[splits], right[splits] = splits + 1, splits + 2
-    gains = np.zeros(len(left))
+    gains, sizes = np.zeros(len(left)), np.ones(len(left))
     gains[splits] = np.arange(n_splits, 0, -1)
-    np.testing.assert_array_equal(collapse_alphas(left, right, gains), gains)
+    np.testing.assert_array_equal(collapse_alphas(left, right, gains, sizes), gains)
     gains[splits] = np.arange(n_splits)  # each split now leans on those below it
-    assert set(collapse_alphas(left, right, gains)[splits]) == {(n_splits - 1) / 2}
+    assert set(collapse_alphas(left, right, gains, sizes)[splits]) == {(n_splits - 1) / 2}
 
 
 @pytest.mark.parametrize(
@@ -156,14 +158,15 @@ def test_a_chain_of_a_million_nodes():
 )
 def test_arrays_that_are_no_tree_are_refused(left, right):
     with pytest.raises(ValueError, match="tree"):
-        collapse_alphas(np.array(left, np.intp), np.array(right, np.intp), np.zeros(len(left)))
+        collapse_alphas(np.array(left, np.intp), np.array(right, np.intp), *np.ones((2, len(left))))
 
 
 def test_arrays_that_do_not_fit_the_tree_are_refused():
     tree, one = xor_tree(), np.ones(1)
     children, values = (tree.children_left, tree.children_right), np.zeros(tree.node_count)
-    with pytest.raises(ValueError, match="one gain"):
-        collapse_alphas(*children, one)
+    for gains, sizes in [(one, values), (values, one)]:
+        with pytest.raises(ValueError, match="one gain and one size"):
+            collapse_alphas(*children, gains, sizes)
     for predictions, leaves, cause in [
         (one, [2], "one prediction"),
         (values, [2, 2], "one leaf"),

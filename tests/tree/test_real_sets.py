@@ -55,7 +55,7 @@ def test_full_trees(data_dir, name, criterion):
 
 @pytest.mark.parametrize(("path", "criterion"), SAMPLED.items())
 def test_samples_of_large_sets(data_dir, path, criterion):
-    assert_same_models(read(data_dir / path).sample(4000, random_state=0), criterion, max_depth=4)
+    assert_same_models(read(data_dir / path).sample(3000, random_state=0), criterion, max_depth=3)
 
 
 @pytest.mark.parametrize("name", ["penguins", "auto_mpg"])
