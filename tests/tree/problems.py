@@ -214,6 +214,7 @@ def _limits(rng, impurity):
         "min_samples_leaf": int(rng.choice([2, 3, 5, 12])),
         "min_impurity_decrease": impurity * float(rng.choice([1e-3, 0.01, 0.0625])),
         "max_leaf_nodes": int(rng.integers(2, 25)),
+        "min_weight_fraction_leaf": float(rng.choice([0.01, 0.1, 0.25])),
     }
     return Limits(**{name: value for name, value in drawn.items() if rng.random() < 0.35})
 

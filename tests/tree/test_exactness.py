@@ -80,6 +80,31 @@ def test_hundreds_of_levels_at_one_node(n_classes):
     assert_same_tree(compiled_tree(problem), expected)
 
 
+@pytest.mark.parametrize("seed", [25, 157])
+@pytest.mark.parametrize("small_node_rows", [2, 1000])
+def test_levels_far_lighter_than_their_node_keep_their_order(seed, small_node_rows):
+    problem = make_problem(seed)
+    tuning = Tuning(small_node_rows=small_node_rows)
+    assert_same_tree(compiled_tree(problem, tuning), problem.reference_tree())
+
+
+@settings(max_examples=15)
+@given(seeds, tunings)
+def test_wide_tables_of_mostly_constant_columns(seed, tuning):
+    problem = make_problem(seed, n=150, categories=False)
+    rng = np.random.default_rng(seed)
+    shape = 150, rng.choice([9, 70, 140])
+    rare = rng.random(shape) < rng.choice([0, 0.02, 0.06, 0.5], shape[1])
+    sparse = np.where(rare, rng.integers(-2, 3, shape), rng.choice([0, 1, np.nan], shape[1]))
+    problem = replace(
+        problem,
+        blocks=[sparse, *problem.blocks],
+        n_levels=np.pad(problem.n_levels, (shape[1], 0)),
+        limits=replace(problem.limits, max_depth=4),
+    )
+    assert_same_tree(compiled_tree(problem, tuning), problem.reference_tree())
+
+
 @settings(max_examples=40)
 @given(seeds, tunings)
 def test_threads_and_cpu_paths_change_nothing(seed, tuning):

@@ -35,4 +35,5 @@ cdef class BinSearch:
     cdef Py_ssize_t refine_column(self, Py_ssize_t first) except -1 nogil
     cdef int sort_rows(self, int32_t column, const row_t* places, Py_ssize_t n) except -1 nogil
     cdef int load_levels(self, int32_t column) except -1 nogil
+    cdef bint load_binned_levels(self, int32_t column) except -1 nogil
     cdef void record(self, const Cut* cut) noexcept nogil

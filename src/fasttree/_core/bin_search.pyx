@@ -242,21 +242,28 @@ cdef class BinSearch:
         return 0
 
     cdef int load_levels(self, int32_t column) except -1 nogil:
-        cdef Node* node = self.tally.node
+        cdef Py_ssize_t n_rows = self.tally.node.n_rows
+        if self.bins.has_too_many_levels(column) or not self.load_binned_levels(column):
+            self.levels.n_levels = 0
+            self.sort_rows(column, NULL, n_rows)
+            self.levels.add_sorted_levels(self.sorter.values, self.sorter.items, n_rows)
+        return 0
+
+    cdef bint load_binned_levels(self, int32_t column) except -1 nogil:
+        """False if a level is too light to be ordered by its sums."""
         cdef int code, missing_bin = self.bins.edges[column].n_bins
         cdef Py_ssize_t plane, n_planes = self.tally.n_planes
         cdef amount_t* sums
         self.levels.n_levels = 0
-        if self.bins.has_too_many_levels(column):
-            self.sort_rows(column, NULL, node.n_rows)
-            return self.levels.add_sorted_levels(self.sorter.values, self.sorter.items, node.n_rows)
         self.counter.read(self.histogram, column, 0, missing_bin + 1, 1, self.steps)
         for code in range(missing_bin + 1):
             if self.steps[(n_planes - 1) * STEP_STRIDE + code]:
                 sums = self.levels.add_level(MISSING_RANK if code == missing_bin else code)
                 for plane in range(n_planes):
                     sums[plane] = self.steps[plane * STEP_STRIDE + code]
-        return 0
+                if self.levels.is_light(self.levels.n_levels - 1):
+                    return False
+        return True
 
     cdef void record(self, const Cut* cut) noexcept nogil:
         """Names the bins on each side of the cut. Partitioning finds their exact values."""

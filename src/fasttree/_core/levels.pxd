@@ -13,10 +13,11 @@ cdef class LevelSearch:
     cdef Tally tally
     cdef Contest contest
     cdef Sorter sorter
-    cdef Scratch sum_memory, code_memory, left_memory, ranking_memory
+    cdef Scratch sum_memory, code_memory, left_memory, ranking_memory, average_memory
     cdef Py_ssize_t n_levels, exhaustive_levels, ordering_classes
     cdef double share_steps, mean_steps
     cdef amount_t* sums  # the planes of one level after another
+    cdef double* averages  # of the light levels only
     cdef int32_t* codes
     cdef int32_t* ranking  # the mass planes that give an ordering
 
@@ -24,6 +25,9 @@ cdef class LevelSearch:
     cdef int add_sorted_levels(
         self, const double* codes, const row_t* places, Py_ssize_t n
     ) except -1 nogil
+    cdef bint is_light(self, Py_ssize_t level) noexcept nogil
+    cdef amount_t mass_of_level(self, Py_ssize_t level) noexcept nogil
+    cdef int average_light_level(self, const row_t* places, Py_ssize_t n) except -1 nogil
     cdef int enter(self, int32_t column) except -1 nogil
     cdef int record(self, const Cut* cut) except -1 nogil
     cdef bint is_exhaustive(self) noexcept nogil

@@ -5,7 +5,7 @@ from libc.math cimport floor
 from libc.string cimport memset
 
 from fasttree._core.memory cimport allocate
-from fasttree._core.tally cimport MASS, SUM
+from fasttree._core.tally cimport MASS, SUM, Basis, score_of
 from fasttree._core.types cimport MISSING_RANK, Node
 
 
@@ -19,7 +19,7 @@ cdef class LevelSearch:
         self.ordering_classes = tolerances.ORDERING_CLASSES
         self.share_steps, self.mean_steps = tolerances.SHARE_STEPS, tolerances.MEAN_STEPS
         self.sum_memory, self.code_memory = Scratch(), Scratch()
-        self.left_memory, self.ranking_memory = Scratch(), Scratch()
+        self.left_memory, self.ranking_memory, self.average_memory = Scratch(), Scratch(), Scratch()
 
     cdef amount_t* add_level(self, int32_t code) except NULL nogil:
         """Returns the level's sums, zeroed, for the caller to fill."""
@@ -45,7 +45,44 @@ cdef class LevelSearch:
                 self.add_level(MISSING_RANK if is_missing else <int32_t>codes[start]),
                 places + start, stop - start,
             )
+            if self.is_light(self.n_levels - 1):
+                self.average_light_level(places + start, stop - start)
             start = stop
+        return 0
+
+    cdef bint is_light(self, Py_ssize_t level) noexcept nogil:
+        """Whether fixed point is too coarse to order the level, so that its rows are needed."""
+        return self.tally.sample.weights != NULL and self.mass_of_level(level) < <amount_t>1 << 36
+
+    cdef amount_t mass_of_level(self, Py_ssize_t level) noexcept nogil:
+        cdef amount_t mass = 0
+        cdef Py_ssize_t plane
+        for plane in range(self.tally.n_masses):
+            mass += self.sums[level * self.tally.n_planes + plane]
+        return mass
+
+    cdef int average_light_level(self, const row_t* places, Py_ssize_t n) except -1 nogil:
+        """Keeps the last level's share of each class, or its mean in the units of SUM."""
+        cdef Py_ssize_t i, place, n_masses = self.tally.n_masses, start = self.tally.node.start
+        cdef const double* weights = self.tally.sample.weights + start
+        cdef Basis basis = self.tally.basis
+        cdef double weight = 0
+        self.averages = <double*>self.average_memory.reserve(
+            self.n_levels * n_masses * sizeof(double)
+        )
+        cdef double* averages = self.averages + (self.n_levels - 1) * n_masses
+        memset(averages, 0, n_masses * sizeof(double))
+        for i in range(n):
+            weight += weights[places[i]]
+        for i in range(n):
+            place = start + places[i]
+            averages[self.tally.plane_of_class[self.tally.sample.class_at(place)]] += (
+                weights[places[i]] / weight * (
+                    score_of(&basis, self.tally.sample.targets[place])
+                    * (2.0**60 * (self.tally.node.weight / basis.weight))
+                    if self.tally.sample.targets else 1
+                )
+            )
         return 0
 
     cdef int enter(self, int32_t column) except -1 nogil:
@@ -123,22 +160,22 @@ cdef class LevelSearch:
     cdef int order_levels(self, Py_ssize_t plane) except -1 nogil:
         """Leaves the levels in the sorter, by their mean or by their share of this class."""
         cdef const amount_t* sums
-        cdef amount_t mass
         cdef double key
-        cdef Py_ssize_t level, other
+        cdef Py_ssize_t level
         self.sorter.make_room(self.n_levels)
         for level in range(self.n_levels):
             sums = self.sums + level * self.tally.n_planes
-            if self.tally.sample.is_regression:
-                key = self.mean_steps * self.contest.lanes.sum_unit * (
-                    sums[<int>SUM] / (sums[<int>MASS] * self.contest.lanes.mass_unit)
-                    - self.tally.totals[<int>SUM]
-                )
+            if self.is_light(level):
+                key = self.averages[level * self.tally.n_masses + plane]
+            elif self.tally.sample.is_regression:
+                key = sums[<int>SUM] / (sums[<int>MASS] * self.contest.lanes.mass_unit)
             else:
-                mass = 0
-                for other in range(self.tally.n_masses):
-                    mass += sums[other]
-                key = <double>sums[plane] / mass * self.share_steps
+                key = <double>sums[plane] / self.mass_of_level(level)
+            if self.tally.sample.is_regression:
+                key -= self.tally.totals[<int>SUM]
+                key *= self.mean_steps * self.contest.lanes.sum_unit
+            else:
+                key *= self.share_steps
             self.sorter.unsorted_items[level] = level
             self.sorter.unsorted_values[level] = floor(key + 0.5)
         self.sorter.sort(self.n_levels)

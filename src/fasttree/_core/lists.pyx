@@ -2,10 +2,12 @@
 
 from fasttree._core.cpu cimport GOES_LEFT, VECTOR_SLACK, split_entries
 from fasttree._core.memory cimport allocate
-from fasttree._core.types cimport MISSING_RANK
+from fasttree._core.types cimport MAX_LISTED_ROWS, MISSING_RANK
 
 
 cdef Lists* make_lists(Py_ssize_t n_rows, Py_ssize_t most_columns) except NULL nogil:
+    if n_rows > MAX_LISTED_ROWS:
+        raise ValueError("a small node has too many rows")
     cdef Lists* lists = <Lists*>allocate(
         sizeof(Lists) + ((n_rows + 1) * most_columns + VECTOR_SLACK) * sizeof(entry_t)
     )

@@ -19,7 +19,7 @@ from fasttree._core.sample cimport Sample
 from fasttree._core.sorting cimport Sorter
 from fasttree._core.table cimport Table
 from fasttree._core.tally cimport Basis, Tally, basis_of
-from fasttree._core.types cimport MAX_LISTED_ROWS, Moments, Node
+from fasttree._core.types cimport Moments, Node
 
 
 @cython.final
@@ -40,8 +40,8 @@ cdef class Splitter:
     def __cinit__(self, Sample sample not None, Table table not None, Bins bins, int path, rules):
         if sample.n_table_rows != table.n_rows or not 0 <= path <= best_path():
             raise ValueError("the target does not match the table, or the CPU lacks this path")
-        if sample.n_rows > MAX_LISTED_ROWS if bins is None else bins.table is not table:
-            raise ValueError("these rows need this table's bins")
+        if bins is not None and bins.table is not table:
+            raise ValueError("the bins are another table's")
         self.sample, self.table, self.path = sample, table, path
         self.tally, self.sorter, self.move_memory = Tally(sample), Sorter(path), Scratch()
         levels = LevelSearch(Contest(self.tally, path), self.sorter, rules)
@@ -74,8 +74,8 @@ cdef class Splitter:
     def search(self, Batch batch not None, const uint8_t[::1] is_open, Py_ssize_t small_rows):
         """Finds the best split of each open node of a root's batch, or of one from `split`."""
         cdef Py_ssize_t i
-        if len(is_open) != batch.n or small_rows > MAX_LISTED_ROWS:
-            raise ValueError("the flags do not match the batch, or small nodes are too large")
+        if len(is_open) != batch.n:
+            raise ValueError("there must be one flag for each node")
         with nogil:
             if batch.n == 1 and is_open[0] and self.counter is None:
                 self.sort_columns(batch.first, NULL)

@@ -52,13 +52,15 @@ cdef inline amount_t mass_of(const Basis* basis, double weight) noexcept nogil:
     return <amount_t>(weight / basis.weight * 2.0**61) + 1
 
 
+cdef inline double score_of(const Basis* basis, double target) noexcept nogil:
+    return (target * basis.moments.scale - basis.moments.mean) * (1 / basis.moments.deviation)
+
+
 cdef inline void add_target(
     const Basis* basis, amount_t* sums, const double* targets, const double* weights, Py_ssize_t i
 ) noexcept nogil:
     """`weights` is NULL where all rows weigh the same."""
-    cdef double score = (targets[i] * basis.moments.scale - basis.moments.mean) * (
-        1 / basis.moments.deviation
-    )
+    cdef double score = score_of(basis, targets[i])
     cdef double term = score * (2.0**60 * ((weights[i] if weights else 1) / basis.weight))
     sums[<int>MASS] += mass_of(basis, weights[i]) if weights else 1
     sums[<int>SUM] += <amount_t>term
