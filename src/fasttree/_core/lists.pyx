@@ -7,7 +7,8 @@ from fasttree._core.types cimport MAX_LISTED_ROWS, MISSING_RANK
 
 cdef Lists* make_lists(Py_ssize_t n_rows, Py_ssize_t most_columns) except NULL nogil:
     if n_rows > MAX_LISTED_ROWS:
-        raise ValueError("a small node has too many rows")
+        with gil:
+            raise ValueError("a small node has too many rows")
     cdef Lists* lists = <Lists*>allocate(
         sizeof(Lists) + ((n_rows + 1) * most_columns + VECTOR_SLACK) * sizeof(entry_t)
     )
