@@ -13,6 +13,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from benchmarks.tables import GENERATED, load
+
+QUICK_ROWS = 30_000
 SECONDS_EACH = 1.5  # a call is repeated for about this long, and its best time counts
 MOST_ROUNDS = 2000
 
@@ -50,9 +53,16 @@ def data_dir():
 
 
 @pytest.fixture
+def table(name, quick, request):
+    """The named set as (X, y). A real one is skipped where the data is absent."""
+    folder = None if name in GENERATED else request.getfixturevalue("data_dir")
+    return load(name, folder, QUICK_ROWS if quick else None)
+
+
+@pytest.fixture
 def race(benchmark, quick):
     """Times two calls by the same rule, records the peer's time over ours, and returns it."""
-    budget = SECONDS_EACH / (3 if quick else 1)
+    budget = SECONDS_EACH / (5 if quick else 1)
 
     def rounds_after(first):
         return min(int(budget / first), MOST_ROUNDS)

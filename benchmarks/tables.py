@@ -1,6 +1,6 @@
-"""The benchmarks' tables. Every library gets the same float32 matrix: text as codes, gaps as NaN."""
+"""The benchmarks' tables. All libraries get one float32 matrix: text as codes, gaps as NaN."""
 
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ def synthetic(n_rows=500_000):
     return X.astype(np.float32), y
 
 
-@lru_cache(maxsize=1)
+@cache
 def load(name, folder=None, most_rows=None):
     """With `most_rows`, a random sample of the rows, in their order."""
     if name == "synthetic":
