@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree.data.reading import spellings
 from fasttree.data.reading.cells import Cells, tidy
+from fasttree.data.reading.layout import has_text_only_on_top
 from fasttree.data.reading.options import USUAL_GAPS
 from fasttree.data.reading.source import Source
 from fasttree.data.reading.spellings import COMMA, HOURS, ISO, PLAIN, POINT, TRUTH, Spelling
@@ -118,7 +119,7 @@ class ColumnRules:
         """Stop at a row of units or names above numbers, however few their levels are."""
         if self._source.typed or len(rows) <= FEW_LEVELS:
             return
-        topped = [cells for cells in columns if _has_text_only_on_top(cells)]
+        topped = [cells for cells in columns if has_text_only_on_top(cells)]
         if len(topped) > 1:
             cells = topped[0]
             self._refuse(cells, "numeric", {cells.levels[cells.values[0]]}, rows, _FOR_STRAYS)
@@ -192,12 +193,3 @@ class ColumnRules:
                 f"{self._first(cells, doubtful, rows)} could have the day or the month first; "
                 f"add --date-format {formats}"
             )
-
-
-def _has_text_only_on_top(cells: Cells) -> bool:
-    top = cells.values[0]
-    if top < 0 or len(cells.levels) < 2 or top in cells.values[1:]:
-        return False
-    return all(
-        spellings.is_number(level) == (code != top) for code, level in enumerate(cells.levels)
-    )

@@ -46,14 +46,15 @@ class Delimited(Source):
 
     def _sniff(self) -> None:
         options = self.options
-        given = {"delim": options.sep, "skip": options.skip, "header": options.header}
-        self.sep, self._skip, self.header, columns = self._query(
+        given = {"delim": options.sep, "skip": options.skip}
+        self.sep, self._skip, has_header, columns = self._query(
             "SELECT Delimiter, SkipRows, HasHeader, Columns FROM sniff_csv({})",
             auto_type_candidates=["DOUBLE", "VARCHAR"],
             nullstr=self._gaps,
             ignore_errors=True,
             **{name: value for name, value in given.items() if value is not None},
         ).fetchall()[0]
+        self.header = has_header if options.header is None else options.header
         self.kinds = ["numeric" if c["type"] == "DOUBLE" else "categorical" for c in columns]
         self._dialect |= {"delim": self.sep, "skip": self._skip}
         with self._open() as lines:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree.data.reading.cells import Cells, tidy
 from fasttree.data.reading.source import Source
-from fasttree.data.reading.spellings import PLAIN, is_value
+from fasttree.data.reading.spellings import PLAIN, is_number, is_value
 from fasttree.data.wording import listed, quoted
 
 _ENOUGH_ROWS = 10  # in fewer, any column may be all different, or count up, by chance
@@ -20,7 +20,7 @@ def check_separator(source: Source, columns: Sequence[Cells]) -> None:
     if source.typed or source.options.sep is not None:
         return
     for cells in columns:
-        for mark, flag in ((";", "';'"), ("\t", "tab")):
+        for mark, flag in ((";", "';'"), ("\t", "tab"), ("|", "'|'")):
             if cells.levels and mark != source.sep and all(mark in level for level in cells.levels):
                 raise ValueError(
                     f"every cell of column {quoted(cells.name)} holds {mark!r}, as in "
@@ -35,6 +35,12 @@ def check_header(source: Source, columns: dict[int, Cells]) -> None:
         return
     first = {index: tidy(source.first_row[index]) for index in columns}
     if not source.header:
+        title, *others = first.values()
+        if title and not any(others) and _stands_alone(next(iter(columns.values()))):
+            raise ValueError(
+                f"the first row holds only {quoted(title)}, like a title; pass the lines above "
+                "the table with --skip N, or add --no-header if it is data"
+            )
         if _looks_like_names(first, columns):
             raise ValueError(
                 f"the first row, {listed(first.values(), 4)}, is unlike the rest; {_SAY_WHICH}"
@@ -63,6 +69,10 @@ def _looks_like_names(first: dict[int, str], columns: dict[int, Cells]) -> bool:
     tops = np.array([PLAIN.read(first[index]) for index in numeric], float)
     if len(tops) >= 3 and (np.diff(tops) == 1).all():
         return True
+    if any(map(has_text_only_on_top, columns.values())):
+        return True
+    if all(map(_stands_alone, columns.values())):
+        return True
     # A first cell that never recurs, in columns whose other levels recur often.
     counts = [
         (cells.counts(), cells.values[0]) for cells in columns.values() if len(cells.levels) > 1
@@ -71,6 +81,21 @@ def _looks_like_names(first: dict[int, str], columns: dict[int, Cells]) -> bool:
         top >= 0 and count[top] == 1 and np.delete(count, top).min() >= _ENOUGH_ROWS
         for count, top in counts
     )
+
+
+def _stands_alone(cells: Cells) -> bool:
+    """Whether a column starts with a word that it never repeats."""
+    top = cells.values[0]
+    if not cells.is_text or top < 0:
+        return False
+    return not is_value(cells.levels[top]) and top not in cells.values[1:]
+
+
+def has_text_only_on_top(cells: Cells) -> bool:
+    if not _stands_alone(cells) or len(cells.levels) < 2:
+        return False
+    top = cells.levels[cells.values[0]]
+    return all(is_number(level) != (level == top) for level in cells.levels)
 
 
 def ends_with_totals(columns: Sequence[Cells]) -> bool:

@@ -68,6 +68,7 @@ SAME = {
 FLAGGED = {
     "a title": ("Report,,,,,\n,,,,,\n" + PLAIN, {"skip": 2}),
     "a title, no header": ("Report\n" + saved(header=False), {"skip": 1}),
+    "a padded title, no header": ("Report,,,,,\n" + saved(header=False), {"skip": 1}),
     "remarks above": ("# Exported today\n# by hand\n" + PLAIN, {"skip": 2}),
     "group names": ("Place,,Values,,,\n" + PLAIN, {"skip": 1}),
     "a separator line": ("sep=,\n" + PLAIN, {"skip": 1}),
@@ -133,11 +134,19 @@ def test_utf16_that_passes_for_utf8(read):
         read("x,y\n1,a\n2,b\n".encode("utf-16-le"))
 
 
-def test_a_decimal_comma_without_a_header_is_not_split_at_the_commas(read):
-    content = "0,5;0,25;1\n1,5;0,75;2\n2,5;1,25;1\n"
+def test_names_above_text_with_an_empty_last_column(read):
+    content = "a|b|\n" + "red|yes|\nblue|no|\n" * 4
+    with pytest.raises(ValueError, match="--header"):
+        read(content)
+    assert read(content, header=True).y.tolist() == ["yes", "no"] * 4
+
+
+@pytest.mark.parametrize("sep", ";|")
+def test_a_decimal_comma_without_a_header_is_not_split_at_the_commas(read, sep):
+    content = "0,5;0,25;1\n1,5;0,75;2\n2,5;1,25;1\n".replace(";", sep)
     with pytest.raises(ValueError, match="--sep"):
         read(content)
-    assert read(content, sep=";").X.column(1).tolist() == [0.25, 0.75, 1.25]
+    assert read(content, sep=sep).X.column(1).tolist() == [0.25, 0.75, 1.25]
 
 
 @pytest.mark.parametrize(
