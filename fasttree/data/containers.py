@@ -26,9 +26,10 @@ def open_table(X: Any) -> NDArray[Any] | NamedColumns:
         raise TypeError("X is sparse, which is not supported; make it dense with X.toarray()")
     if isinstance(X, Mapping):
         return _named(list(X.items()))
-    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
-        names = dict.fromkeys(name for row in X for name in row)
-        return _named([(name, [row.get(name) for row in X]) for name in names])
+    if isinstance(X, list | tuple) and X and all(hasattr(row, "items") for row in X):
+        rows = [row if isinstance(row, Mapping) else dict(row.items()) for row in X]  # pandas rows
+        names = dict.fromkeys(name for row in rows for name in row)
+        return _named([(name, [row.get(name) for row in rows]) for name in names])
     if not isinstance(X, _BUILT_IN):
         from fasttree.data import frames
 

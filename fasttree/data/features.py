@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fasttree.data.containers import NamedColumns, open_table, read_vector
-from fasttree.data.schema import Column, Columns, unnamed_columns
-from fasttree.data.vectors import NOUNS, Vector, as_moments, readable
+from fasttree.data.schema import Column, Columns, level_order, unnamed_columns
+from fasttree.data.vectors import NOUNS, READABLE, Vector, as_moments, readable
 from fasttree.data.wording import listed
+
+_FEW_CELLS = 10_000  # copying these is quicker than taking a frame apart
 
 
 class Features:
@@ -29,7 +31,7 @@ class Features:
         self.named = named
 
     def __repr__(self) -> str:
-        return f"<Features: {self.n_rows:,} rows of {listed([c.name for c in self.columns])}>"
+        return f"<Features: {self.n_rows:,} rows of {listed(self.columns.names)}>"
 
     def __len__(self) -> int:
         return self.n_rows
@@ -91,6 +93,12 @@ class Features:
         return [cells for block in self.blocks for cells in block.T]
 
 
+def is_auto(categorical_features: Any) -> bool:
+    """Whether the columns' types alone say which are categorical."""
+    wanted = categorical_features
+    return wanted is None or (isinstance(wanted, str) and wanted == "auto")
+
+
 def to_features(
     X: Any, categorical_features: Any = "auto", max_levels: float = math.inf
 ) -> Features:
@@ -101,16 +109,14 @@ def to_features(
         raise ValueError(
             f"X has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
         )
-    is_auto = categorical_features is None or (
-        isinstance(categorical_features, str) and categorical_features == "auto"
-    )
-    if is_auto and _is_numeric_array(table):
+    by_type = is_auto(categorical_features)
+    if by_type and _is_numeric_array(table):
         features = Features(unnamed_columns(shape[1]), [readable(table)], named=False)
-    elif is_auto and isinstance(table, Features) and table.columns.n_levels.max() <= max_levels:
+    elif by_type and isinstance(table, Features) and table.columns.n_levels.max() <= max_levels:
         features = table
     else:
         names, named = _names(table)
-        chosen = set() if is_auto else _chosen(categorical_features, names, named)
+        chosen = set() if by_type else _chosen(categorical_features, names, named)
         columns, cells = [], []
         for index, name in enumerate(names):
             vector = _read(table, index, name, as_levels=index in chosen)
@@ -159,6 +165,19 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
     return _side_by_side(columns, cells, named)
 
 
+def ready_matrix(X: Any, columns: Columns) -> NDArray[Any] | None:
+    """`X` as one block, if it needs no reading: that takes longer than one row's prediction."""
+    if not columns.all_numeric:
+        return None
+    if type(X) is not np.ndarray:
+        is_small_frame = hasattr(X, "iat") and X.ndim == 2 and X.size <= _FEW_CELLS
+        # The names are compared as spelled, since one may be pandas' NA, which `==` cannot judge.
+        if not (is_small_frame and repr(X.columns.tolist()) == repr(columns.names)):
+            return None
+        X = np.asarray(X.to_numpy())
+    return X if X.shape[1:] == (len(columns),) and X.dtype in READABLE else None
+
+
 def _is_numeric_array(table: Any) -> TypeGuard[NDArray[Any]]:
     return type(table) is np.ndarray and table.dtype.kind in "biuf"
 
@@ -172,8 +191,8 @@ def _names(table: Features | NamedColumns | NDArray[Any]) -> tuple[Sequence[str 
     if isinstance(table, NamedColumns):
         return table.names, True
     if isinstance(table, Features):
-        return [column.name for column in table.columns], table.named
-    return [column.name for column in unnamed_columns(table.shape[1])], False
+        return table.columns.names, table.named
+    return unnamed_columns(table.shape[1]).names, False
 
 
 def _read(
@@ -199,10 +218,12 @@ def _as_fitted(vector: Vector, column: Column) -> NDArray[Any]:
         return vector.cells
     elif vector.gaps().all():
         return np.full(len(vector.cells), np.nan, np.float32)
+    elif column.kind == "numeric" and vector.is_of_numbers():
+        return vector.numbers(f"column {column.name!r}")
     else:
         has = {"categories" if vector.kind == "categorical" else NOUNS[vector.kind]}
         needs = {NOUNS[column.kind]}
-    example = f" such as {vector.levels[0]!r:.40}" if vector.levels else ""
+    example = f" such as {max(vector.levels, key=level_order)!r:.40}" if vector.levels else ""
     raise ValueError(
         f"column {column.name!r} holds {min(has)}{example}, but held {min(needs)} in training"
     )
@@ -220,11 +241,6 @@ def _side_by_side(columns: Sequence[Column], cells: list[NDArray[Any]], named: b
 
 def _chosen(wanted: Any, names: Sequence[str | int], named: bool) -> set[int]:
     """The indexes of the columns that `categorical_features` means."""
-    if isinstance(wanted, str) or not np.iterable(wanted):
-        raise ValueError(
-            "categorical_features must be 'auto', or a list of names, indexes or booleans, "
-            f"not {wanted!r}"
-        )
     wanted = list(wanted)
     if wanted and all(isinstance(one, bool | np.bool_) for one in wanted):
         if len(wanted) != len(names):
@@ -241,7 +257,7 @@ def _chosen(wanted: Any, names: Sequence[str | int], named: bool) -> set[int]:
         else:
             known = f"are {listed(names)}" if named else "have no names"
             raise ValueError(
-                f"categorical_features has {one!r}, which is neither the name of a column nor an "
+                f"categorical_features has {one!r}, but takes a column's name as text, or its "
                 f"index from 0 to {len(names) - 1}; the columns of X {known}"
             )
     return chosen

@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree._core.coding import code_texts
 from fasttree.data.coding import Codes, factorize
-from fasttree.data.vectors import Vector, of_array, of_levels
+from fasttree.data.vectors import Vector, as_array, of_array, of_levels
 
 
 def columns_of(X: Any) -> list[tuple[Any, Any]] | None:
@@ -32,12 +32,17 @@ def of_series(values: Any, what: str, as_levels: bool) -> Vector | None:
         values = pyarrow.chunked_array([values])
     if (pandas := nw.dependencies.get_pandas()) and hasattr(values, "factorize"):
         values = values if isinstance(values, pandas.Series) else pandas.Series(values)
+        if isinstance(values.dtype, pandas.PeriodDtype):
+            values = values.dt.start_time
     series = nw.from_native(values, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
         return None
     dtype = series.dtype
     if isinstance(dtype, nw.String | nw.Categorical | nw.Enum):
         return of_levels(*_factorize(series))
+    if as_levels and (dtype.is_integer() or dtype == nw.Boolean) and series.null_count():
+        # Beside NaN they would be floats, which round long codes into one another.
+        return of_array(as_array(series.to_list()), what, as_levels=True)
     if isinstance(dtype, nw.Decimal | nw.Int128 | nw.UInt128):
         series = series.cast(nw.Float64)
     elif isinstance(dtype, nw.Datetime) and dtype.time_zone:

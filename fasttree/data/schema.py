@@ -28,6 +28,10 @@ class Columns(tuple[Column, ...]):
     """A table's columns, with what each fit and prediction asks of them worked out once."""
 
     @cached_property
+    def names(self) -> list[str | int]:
+        return [column.name for column in self]
+
+    @cached_property
     def all_numeric(self) -> bool:
         return all(column.kind == "numeric" for column in self)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fasttree.data.coding import factorize, recode
 from fasttree.data.containers import NamedColumns, open_table, read_vector
 from fasttree.data.exceptions import DataConversionWarning, familiar
-from fasttree.data.vectors import NOUNS, Vector, as_array, as_floats
+from fasttree.data.vectors import NOUNS, Floats, Vector, as_array
 
 Task = Literal["classification", "regression"]
 
@@ -30,11 +30,13 @@ def encode_labels(y: Any) -> Labels:
     if vector.kind == "date":
         raise ValueError("y holds dates, but labels are text, booleans or whole numbers")
     if vector.kind == "numeric":
-        if vector.cells.dtype.kind == "f":
-            _check_whole(vector.cells)
-        distinct, codes = factorize(vector.cells)
-        classes, order = np.unique(distinct, return_inverse=True)  # joins -0.0 and 0.0
-        return Labels(classes, recode(codes, order))
+        cells = vector.cells
+        if cells.dtype.kind == "f":
+            _check_whole(cells)
+            cells = cells + 0  # joins -0.0 and 0.0
+        distinct, codes = factorize(cells)
+        classes = np.sort(distinct)
+        return Labels(classes, recode(codes, classes.searchsorted(distinct)))
     if vector.cells.min(initial=0) < 0:
         raise _missing("y", "label", vector.gaps())
     vector = vector.sorted()
@@ -52,12 +54,12 @@ def encode_labels(y: Any) -> Labels:
     return Labels(classes, vector.cells)
 
 
-def to_numbers(y: Any) -> NDArray[np.float64]:
+def to_numbers(y: Any) -> Floats:
     """A regression target, which must be finite."""
     return _finite(read_vector(_one_column(y), "y"), "y")
 
 
-def check_weights(weights: Any, n_rows: int) -> NDArray[np.float64]:
+def check_weights(weights: Any, n_rows: int) -> Floats:
     """One finite weight for each row, none negative and not all zero. A number serves them all."""
     if np.isscalar(weights):
         weights = np.full(n_rows, weights)
@@ -99,9 +101,7 @@ def _one_column(y: Any) -> Any:
     if y is None:
         raise ValueError("this call requires y to be passed, but the target y is None")
     if isinstance(y, list | tuple) or (hasattr(y, "__array__") and not hasattr(y, "__len__")):
-        listed, y = y, as_array(y)
-        if y.dtype.kind == "f" and (abs(y) >= 2**53).any() and int in map(type, listed):
-            y = np.array(listed, object)  # NumPy has rounded whole numbers
+        y = as_array(y)
     shape: tuple[int, ...] = getattr(y, "shape", ())
     if len(shape) != 2:
         return y
@@ -129,14 +129,12 @@ def _check_whole(labels: NDArray[np.floating]) -> None:
     )
 
 
-def _finite(vector: Vector, what: str) -> NDArray[np.float64]:
-    cells = vector.cells
-    text = next((level for level in vector.levels if isinstance(level, str)), None)
-    if text is not None or vector.kind == "date":
+def _finite(vector: Vector, what: str) -> Floats:
+    if not vector.is_of_numbers():
+        text = next((level for level in vector.levels if isinstance(level, str)), None)
         example = "" if text is None else f" such as {text!r:.40}"
         raise ValueError(f"{what} must hold numbers, but holds {NOUNS[vector.kind]}{example}")
-    if vector.kind == "categorical":
-        cells = as_floats([*vector.levels, None], what)[cells]
+    cells = vector.numbers(what)
     numbers = np.ascontiguousarray(cells, np.float64)
     if cells.dtype.kind == "f" and not np.isfinite(numbers).all():
         if np.isnan(numbers).any():

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from fasttree.data.coding import factorize, recode
 from fasttree.data.schema import Kind, Level, level_order
 
+Floats = NDArray[np.float64]
+
 # The engine reads arrays of these types where they lie.
 READABLE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 NOUNS = {"numeric": "numbers", "categorical": "text", "date": "dates"}
@@ -35,6 +37,16 @@ class Vector:
     def gaps(self) -> NDArray[np.bool_]:
         return self.cells < 0 if self.kind == "categorical" else np.isnan(self.cells)
 
+    def is_of_numbers(self) -> bool:
+        """Whether it holds numbers, be it as categories."""
+        return self.kind != "date" and not any(isinstance(level, str) for level in self.levels)
+
+    def numbers(self, what: str) -> NDArray[Any]:
+        """The cells of a vector that `is_of_numbers`, with NaN for each gap."""
+        if self.kind == "categorical":
+            return _as_floats([*self.levels, None], what)[self.cells]
+        return self.cells
+
     def as_categorical(self) -> "Vector":
         if self.kind == "categorical":
             return self
@@ -45,7 +57,8 @@ class Vector:
 
     def sorted(self) -> "Vector":
         """The same cells, with the levels in order."""
-        levels = sorted(self.levels, key=level_order)
+        is_text = set(map(type, self.levels)) == {str}  # then no key is needed, which is slow
+        levels = sorted(self.levels, key=None if is_text else level_order)
         return Vector(self.codes_among(levels), "categorical", levels)
 
     def codes_among(self, levels: Sequence[Level]) -> NDArray[np.integer]:
@@ -59,7 +72,8 @@ class Vector:
 def of_array(array: NDArray[Any], what: str, *, as_levels: bool = False) -> Vector:
     """Reads a 1-D array, which errors call `what`. With `as_levels`, text and numbers may mix."""
     if isinstance(array, np.ma.MaskedArray):
-        array = np.where(np.ma.getmaskarray(array), np.array(None), array.data)
+        gap = np.array(None, array.dtype if array.dtype.kind in "mM" else object)
+        array = np.where(np.ma.getmaskarray(array), gap, array.data)
     kind = array.dtype.kind
     if kind in "biuf":
         return Vector(readable(array))
@@ -104,13 +118,15 @@ def as_moments(microseconds: NDArray[Any]) -> NDArray[np.datetime64]:
 
 
 def as_array(values: Any) -> NDArray[Any]:
-    """Lists as an array, in which numbers and NaN stay what they are beside text."""
+    """Lists as an array, in which numbers stay what they are beside text or other numbers."""
     if not isinstance(values, list | tuple):
         return values.to_numpy() if hasattr(values, "to_numpy") else np.asanyarray(values)
     if values and isinstance(values[0], str):
         return np.fromiter(values, object, len(values))
     with suppress(ValueError):  # ragged: the caller says so
-        if (array := np.asarray(values)).dtype.kind not in "US":
+        array = np.asarray(values)
+        may_be_rounded = array.dtype == np.float64 and np.isfinite(array[abs(array) >= 2**53]).any()
+        if array.dtype.kind not in "US" and not may_be_rounded:
             return array
     return np.array(values, dtype=object)
 
@@ -123,7 +139,7 @@ def _microseconds(moments: NDArray[np.datetime64]) -> NDArray[Any]:
 def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vector:
     is_text = as_levels or any(isinstance(cell, str) for cell in cells[:1])
     if not is_text and set(map(type, cells)) <= _PLAIN_NUMBERS:
-        return Vector(as_floats(cells, what))
+        return Vector(_as_floats(cells, what))
     try:
         distinct, codes = factorize(cells)
     except TypeError:  # unhashable: name the cell
@@ -134,16 +150,16 @@ def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vecto
     if set(map(type, values)) == {str}:
         return of_levels(values, codes)
     examples = {_kind_of(value, what): value for value in values[::-1] if not _is_missing(value)}
-    if as_levels or set(examples) == {"categorical"}:
+    if set(examples) == {"categorical"} or (as_levels and set(examples) != {"date"}):
         return of_levels(values, codes)
     if len(examples) > 1:
         mixed = " and ".join(f"{NOUNS[kind]} ({one!r:.40})" for kind, one in examples.items())
         raise ValueError(f"{what} mixes {mixed}; give its cells one type, and None for a gap")
-    numbers = as_floats([_as_number(value) for value in values], what)
+    numbers = _as_floats([_as_number(value) for value in values], what)
     return Vector(numbers.take(codes), next(iter(examples), "numeric"))
 
 
-def as_floats(numbers: Any, what: str) -> NDArray[np.float64]:
+def _as_floats(numbers: Any, what: str) -> Floats:
     try:
         return np.asarray(numbers, np.float64)
     except OverflowError:

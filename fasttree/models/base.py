@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.exceptions import NotFittedError, familiar
-from fasttree.data.features import Features, conform, to_features
+from fasttree.data.features import Features, conform, ready_matrix, to_features
 from fasttree.data.schema import Columns
 from fasttree.data.targets import check_weights, encode_labels, name_of, to_numbers
-from fasttree.data.vectors import READABLE
+from fasttree.data.vectors import Floats
 from fasttree.models import state
 from fasttree.models.capacity import check_classes, check_shape
 from fasttree.models.protocol import Estimator
@@ -21,7 +21,6 @@ from fasttree.tree.training import TrainingTable
 
 Blocks = Sequence[NDArray[Any]]
 Rows = NDArray[np.integer]
-Floats = NDArray[np.float64]
 
 
 @dataclass(eq=False)
@@ -63,7 +62,7 @@ class Model(Estimator):
     def feature_names_in_(self) -> NDArray[np.object_]:
         """As in scikit-learn, it exists only if each column had a name, and that was text."""
         self._check_fitted()
-        names = [column.name for column in self.columns_]
+        names = self.columns_.names
         if not (self._named and all(isinstance(name, str) for name in names)):
             raise AttributeError("this model was fitted on columns without names")
         return np.array(names, object)
@@ -91,6 +90,7 @@ class Model(Estimator):
         self._check_parameters()
         check_shape(X)
         features = self._features(X)
+        check_shape(features)  # lists and dicts have no shape until they are read
         target: NDArray[Any]
         if self._task == "classification":
             classes, target = labels = encode_labels(y)
@@ -127,14 +127,8 @@ class Model(Estimator):
 
     def _leaves_of(self, X: Any) -> NDArray[np.intp]:
         columns = vars(self).get("columns_")
-        if (  # a plain matrix needs no reading, which would take longer than one row's prediction
-            type(X) is np.ndarray
-            and columns
-            and columns.all_numeric
-            and X.shape[1:] == (len(columns),)
-            and X.dtype in READABLE
-        ):
-            return self._leaves((X,), None)
+        if columns and (matrix := ready_matrix(X, columns)) is not None:
+            return self._leaves((matrix,), None)
         return self._leaves(self._conform(X).blocks, None)
 
     def _check_fitted(self) -> None:
@@ -225,9 +219,11 @@ class Regressor(Model):
         if actual.min() == actual.max():
             return float((predicted == actual).all())
         exponent = np.frexp(np.abs(actual).max())[1]  # an exact scaling keeps the squares in range
-        actual, predicted = np.ldexp(actual, -exponent), np.ldexp(predicted, -exponent)
-        spread = np.average((actual - np.average(actual, weights=weights)) ** 2, weights=weights)
-        return float(1 - np.average((actual - predicted) ** 2, weights=weights) / spread)
+        with np.errstate(over="ignore"):  # an error beyond all range scores -inf
+            actual, predicted = np.ldexp(actual, -exponent), np.ldexp(predicted, -exponent)
+            mean = np.average(actual, weights=weights)
+            spread = np.average((actual - mean) ** 2, weights=weights)
+            return float(1 - np.average((actual - predicted) ** 2, weights=weights) / spread)
 
     def _targets_at(self, leaves: NDArray[np.intp]) -> Floats:
         return self.tree_.value.take(leaves)

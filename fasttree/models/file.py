@@ -12,6 +12,7 @@ import numpy as np
 from fasttree.data.output import atomic_write
 from fasttree.models import state
 from fasttree.models.base import Model
+from fasttree.models.parameters import plain
 from fasttree.models.state import State, field
 from fasttree.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
@@ -77,15 +78,13 @@ def _read(content: bytes) -> Model:
 
 def _spell(parameter: Any) -> Any:
     """A parameter in JSON's types. A dict becomes pairs, since its keys need not be text."""
-    if isinstance(parameter, np.generic):
-        return parameter.item()
     if isinstance(parameter, np.random.RandomState | np.random.Generator):
         return None
     if isinstance(parameter, Mapping):
         parameter = parameter.items()
     if np.iterable(parameter) and not isinstance(parameter, str):
         return [_spell(item) for item in parameter]
-    return parameter
+    return plain(parameter)
 
 
 def _read_parameters(parameters: State) -> State:

@@ -1,16 +1,16 @@
 """Checking a tree's arguments, and turning them into what the engine takes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.data.features import is_auto
+from fasttree.data.vectors import Floats
 from fasttree.data.wording import listed
 from fasttree.tree.limits import MAX_ROWS, Limits
-
-Floats = NDArray[np.float64]
 
 _CRITERIA = {
     "classification": {"entropy": "entropy", "gini": "gini", "log_loss": "entropy"},
@@ -69,8 +69,18 @@ def check(model: Any) -> None:
         or isinstance(seed, np.random.RandomState | np.random.Generator),
         "a whole number from 0, None or a NumPy random generator",
     )
+    wanted = model.categorical_features
+    require(
+        "categorical_features",
+        is_auto(wanted) or _is_list_of(wanted, (str, int)),
+        "'auto', or a list of names, indexes or booleans",
+    )
     weights = getattr(model, "class_weight", None)
     if isinstance(weights, Mapping):
+        are_labels = _is_list_of(weights, (str, int, float)) and all(
+            math.isfinite(key) for key in weights if _is_float(key)
+        )
+        require("class_weight", are_labels, "keyed by text, booleans or whole numbers")
         require("class_weight", all(map(_is_amount, weights.values())), "finite and not negative")
     elif weights is not None:
         is_balanced = isinstance(weights, str) and weights == "balanced"
@@ -85,7 +95,7 @@ def limits_of(model: Any, n_rows: int) -> Limits:
     """A size given as a share counts among `n_rows`. No limit needs more than 32 bits."""
 
     def rows(size: Any) -> int:
-        return math.ceil(size * n_rows) if _is_float(size) else min(int(size), MAX_ROWS)
+        return math.ceil(float(size) * n_rows) if _is_float(size) else min(int(size), MAX_ROWS)
 
     depth, leaves = model.max_depth, model.max_leaf_nodes
     return Limits(
@@ -120,8 +130,21 @@ def weigh_classes(class_weight: Any, classes: NDArray[Any], totals: Floats) -> F
     return np.array([class_weight.get(label, 1) for label in labels], np.float64)
 
 
+def plain(value: Any) -> Any:
+    """A NumPy scalar as Python's own."""
+    if isinstance(value, np.floating):
+        return float(value)  # `item` leaves a long double as it is
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def _is_whole(value: Any, least: float) -> bool:
     return (type(value) is int or isinstance(value, np.integer)) and bool(value >= least)
+
+
+def _is_list_of(values: Any, kinds: tuple[type, ...]) -> bool:
+    """An iterator is none: the next fit would find it empty."""
+    is_list = np.iterable(values) and not isinstance(values, str | bytes | Iterator)
+    return is_list and all(isinstance(plain(value), kinds) for value in values)
 
 
 def _is_float(value: Any) -> bool:
@@ -129,4 +152,4 @@ def _is_float(value: Any) -> bool:
 
 
 def _is_amount(value: Any) -> bool:
-    return (_is_float(value) or _is_whole(value, 0)) and 0 <= value < 2**1023
+    return (_is_float(value) or _is_whole(value, 0)) and 0 <= plain(value) < 2**1023

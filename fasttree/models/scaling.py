@@ -8,14 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fasttree.data.vectors import Floats
 from fasttree.models.tuning import PruningCurve
 from fasttree.tree.flat import LEAF, Tree
 
-Floats = NDArray[np.float64]
-
 _SAFE_EXPONENT = 400
+_LEAST_IMPURITY = 2.0**-1000
 
 
 def extreme_exponent(targets: Floats) -> int:
@@ -39,8 +38,10 @@ def scaled_curve(curve: PruningCurve, exponent: int) -> PruningCurve:
     return replace(curve, **{name: scaled(getattr(curve, name), 2 * exponent) for name in squares})
 
 
-def has_extreme_impurity(tree: Tree) -> bool:
-    return not 4.0**-_SAFE_EXPONENT < tree.impurity[0] < 4.0**_SAFE_EXPONENT
+def holds_impurities(tree: Tree) -> bool:
+    """Whether the regression tree's impurities have neither overflowed nor lost their digits."""
+    is_large_enough = tree.impurity[0] > _LEAST_IMPURITY or tree.node_count == 1
+    return bool(is_large_enough and np.isfinite(tree.impurity).all())
 
 
 def gains_from_means(tree: Tree) -> Floats:

@@ -1,17 +1,18 @@
 """The decision trees."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._display import html_of
 from fasttree.data.features import Features, to_features
-from fasttree.models import parameters, scaling
-from fasttree.models.base import Blocks, Classifier, Floats, Model, Prepared, Regressor, Rows
+from fasttree.data.vectors import Floats
+from fasttree.models import capacity, parameters, scaling
+from fasttree.models.base import Blocks, Classifier, Model, Prepared, Regressor, Rows
 from fasttree.models.tuning import InnerSplits, PruningCurve, tune
 from fasttree.tree import pruning
 from fasttree.tree.flat import LEAF, Tree
@@ -34,41 +35,25 @@ class PruningPath(dict[str, Floats]):
         return self["impurities"]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTree(Model):
-    # The reference estimators replace these two.
-    _grow = staticmethod(grow)
-    _apply = staticmethod(Tree.apply)
+    criterion: str = "squared_error"
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    max_leaf_nodes: int | None = None
+    categorical_features: Any = "auto"
+    ccp_alpha: float = 0.0
+    prune: str | None = None
+    merge_leaves: bool = False
+    n_jobs: int | None = None
+    random_state: Any = 0
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        min_impurity_decrease: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        categorical_features: Any = "auto",
-        ccp_alpha: float = 0.0,
-        prune: str | None = None,
-        merge_leaves: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.min_impurity_decrease = min_impurity_decrease
-        self.max_leaf_nodes = max_leaf_nodes
-        self.categorical_features = categorical_features
-        self.ccp_alpha = ccp_alpha
-        self.prune = prune
-        self.merge_leaves = merge_leaves
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    # The reference estimators replace these two.
+    _grow: ClassVar[Callable[..., Tree]] = staticmethod(grow)
+    _apply: ClassVar[Callable[..., NDArray[np.intp]]] = staticmethod(Tree.apply)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The leaf that each row reaches, as an index into the arrays of `tree_`."""
@@ -89,8 +74,7 @@ class DecisionTree(Model):
         self._check_fitted()
         tree = self.tree_
         splits = tree.children_left != LEAF
-        gains = self._gains()[splits]
-        sums = np.bincount(tree.feature[splits], gains, len(self.columns_))
+        sums = np.bincount(tree.feature[splits], self._gains()[splits], len(self.columns_))
         return sums / (sums.sum() or 1.0)
 
     def cost_complexity_pruning_path(
@@ -99,6 +83,11 @@ class DecisionTree(Model):
         """The values of `ccp_alpha` at which the tree changes. This model is left as it is."""
         unpruned: dict[str, Any] = {"ccp_alpha": 0.0, "prune": None, "merge_leaves": False}
         full = type(self)(**self.get_params() | unpruned).fit(X, y, sample_weight)
+        if self._task == "regression" and not scaling.holds_impurities(full.tree_):
+            raise ValueError(
+                "a float cannot hold the squared errors of y, nor prices in their units; "
+                "rescale y, or use prune='cv'"
+            )
         alphas, impurities = pruning.pruning_path(full.tree_)
         return PruningPath(ccp_alphas=alphas, impurities=impurities)
 
@@ -115,15 +104,16 @@ class DecisionTree(Model):
         self, prepared: Prepared, rows: Rows | None, inner_splits: InnerSplits | None
     ) -> tuple[Tree, PruningCurve | None]:
         table, weights = prepared.table, self._weights(prepared, rows)
-        n_rows = table.n_rows if rows is None else len(rows)
-        if weights is not None:
-            n_rows = np.count_nonzero(weights if rows is None else weights[rows])
-        if not n_rows:
-            raise ValueError("sample_weight or class_weight is zero for every training row")
-        limits = parameters.limits_of(self, n_rows)
-        n_threads = thread_count(self.n_jobs, n_rows * table.n_columns)
+
+        def count(rows: Rows | None) -> int:
+            if weights is None:
+                return table.n_rows if rows is None else len(rows)
+            return int(np.count_nonzero(weights if rows is None else weights[rows]))
 
         def grow_rows(rows: Rows | None, n_threads: int) -> Tree:
+            n_rows = count(rows)
+            limits = parameters.limits_of(self, n_rows)
+            capacity.check_tree_size(prepared.classes, n_rows, limits)
             return self._grow(
                 table,
                 prepared.target,
@@ -135,6 +125,9 @@ class DecisionTree(Model):
                 n_threads=n_threads,
             )
 
+        if not (n_rows := count(rows)):
+            raise ValueError("sample_weight or class_weight is zero for every training row")
+        n_threads = thread_count(self.n_jobs, n_rows * table.n_columns)
         if self.prune:
             tree, curve = tune(
                 grow_rows,
@@ -165,6 +158,7 @@ class DecisionTree(Model):
         return self._apply(self.tree_, blocks, rows, thread_count(self.n_jobs, n_cells))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTreeClassifier(DecisionTree, Classifier):
     """The exact classification tree, on numbers, text, dates and gaps as they are.
 
@@ -181,40 +175,8 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     - `n_jobs`: threads; None uses all cores where the table is large.
     """
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "entropy",
-        max_depth: int | None = None,
-        min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        min_impurity_decrease: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
-        categorical_features: Any = "auto",
-        ccp_alpha: float = 0.0,
-        prune: str | None = None,
-        merge_leaves: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(
-            criterion=criterion,
-            max_depth=max_depth,
-            min_samples_split=min_samples_split,
-            min_samples_leaf=min_samples_leaf,
-            min_weight_fraction_leaf=min_weight_fraction_leaf,
-            min_impurity_decrease=min_impurity_decrease,
-            max_leaf_nodes=max_leaf_nodes,
-            categorical_features=categorical_features,
-            ccp_alpha=ccp_alpha,
-            prune=prune,
-            merge_leaves=merge_leaves,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
-        self.class_weight = class_weight
+    criterion: str = "entropy"
+    class_weight: Mapping[Any, float] | str | None = None
 
     def _weights(self, prepared: Prepared, rows: Rows | None) -> Floats | None:
         codes, weights = prepared.target, prepared.weights
@@ -256,6 +218,6 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
         return scaling.scaled_tree(tree, exponent), curve and scaling.scaled_curve(curve, exponent)
 
     def _gains(self) -> Floats:
-        if scaling.has_extreme_impurity(self.tree_):
-            return scaling.gains_from_means(self.tree_)
-        return super()._gains()
+        if scaling.holds_impurities(self.tree_):
+            return super()._gains()
+        return scaling.gains_from_means(self.tree_)

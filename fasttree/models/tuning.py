@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.pruning import node_losses
+from fasttree.data.vectors import Floats
 from fasttree.tree.flat import Tree
 from fasttree.tree.pruning import (
     PRUNING_TIE,
@@ -21,7 +22,6 @@ from fasttree.tree.pruning import (
 from fasttree.tree.threads import run_all
 
 Rows = NDArray[np.intp]
-Floats = NDArray[np.float64]
 InnerSplits = Callable[[Rows, int, int], Sequence[tuple[Rows, Rows]]]
 Fold = Callable[[], Sequence[Rows]]  # gives the training and test rows, at need: they are many
 

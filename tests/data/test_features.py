@@ -35,6 +35,7 @@ DECLARED = ["yew", "oak", "ash"]
 NAMED = {
     "dict": lambda: CELLS,
     "records": lambda: [dict(zip(CELLS, row, strict=True)) for row in ROWS],
+    "pandas rows": lambda: [row for _, row in pd.DataFrame(CELLS).iterrows()],
     "dict of series": lambda: dict(pd.DataFrame(CELLS).items()),
     "dict of Arrow arrays": lambda: {name: pa.array(cells) for name, cells in CELLS.items()},
     "structured": lambda: np.array([*map(tuple, ROWS)], [(name, object) for name in CELLS]),
@@ -142,6 +143,31 @@ def test_masked_cells_are_missing():
     assert_array_equal(numbers(to_features(np.ma.masked_equal([[1], [9]], 9))), [[1, NAN]])
 
 
+def test_masked_dates_stay_dates():
+    features = to_features(np.ma.array(np.array([[1], [2]], "M8[D]").astype("M8[ns]"), mask=[0, 1]))
+    assert features.columns[0].kind == "date"
+    assert_array_equal(numbers(features), [[DAY, NAN]])
+
+
+def test_a_period_is_the_date_of_its_start():
+    features = to_features(pd.DataFrame({"a": pd.PeriodIndex(["1970-02", None], freq="M")}))
+    assert features.columns == (Column("a", "date"),)
+    assert_array_equal(numbers(features), [[31 * DAY, NAN]])
+
+
+@pytest.mark.parametrize("hold", [list, pd.array, pl.Series, pa.array])
+@pytest.mark.parametrize("levels", [(2**60, 2**60 + 1), (False, True)])
+def test_a_gap_changes_no_level(hold, levels):
+    features = to_features({"a": hold([*levels, None])}, ["a"])
+    assert repr(features.columns[0].levels) == repr(levels)
+    assert_array_equal(features.column(0), [0, 1, NAN])
+
+
+def test_long_codes_in_rows_are_not_rounded_by_the_floats_beside_them():
+    features = to_features([[2**60, 0.5], [2**60 + 1, 0.5], [NAN, 1]], [0])
+    assert features.columns[0].levels == (2**60, 2**60 + 1)
+
+
 def test_numbers_beside_text_stay_numbers():
     features = to_features([[1, "b"], [NAN, NAN], [2.5, "a"]])
     assert_array_equal(numbers(features), [[1, NAN, 2.5], [1, NAN, 0]])
@@ -198,6 +224,11 @@ def test_without_names_on_either_side_columns_are_matched_in_order():
 def test_a_column_of_gaps_suits_any_kind(gap):
     later = conform(dict.fromkeys(CELLS, gap), to_features(CELLS).columns)
     assert np.isnan(numbers(later)).all()
+
+
+def test_categories_that_are_numbers_suit_a_numeric_column():
+    later = conform({"a": pd.Categorical([7, None, 2.5])}, to_features({"a": [1]}).columns)
+    assert_array_equal(later.column(0), [7, NAN, 2.5])
 
 
 def test_features_with_other_levels_are_coded_anew():
@@ -263,7 +294,7 @@ def test_what_is_no_table_is_refused_by_its_cause(X, error, message):
         to_features(X)
 
 
-@pytest.mark.parametrize("wanted", ["wood", ["Wood"], [5], [-1], [True], [0.5], 3])
+@pytest.mark.parametrize("wanted", [["Wood"], [5], [-1], [True]])
 def test_categorical_features_that_name_no_column(wanted):
     with pytest.raises(ValueError, match="categorical_features"):
         to_features(CELLS, wanted)

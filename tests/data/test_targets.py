@@ -51,6 +51,7 @@ def test_a_missing_label_is_refused_with_its_row(hold, label):
         ([1, 10**30], "beyond 64 bits"),
         ([-1, 2**63 + 1], "beyond 64 bits"),
         (np.array(["2020-01-01"], "M8[D]"), "dates"),
+        ([dt.date(2020, 1, 1)], "dates"),
         (np.eye(2), "must be 1-D"),
         (pd.DataFrame({"a": [1], "b": [2]}), "must be 1-D"),
         ("species", "must be 1-D"),

@@ -122,6 +122,40 @@ def test_prices_and_least_gains_keep_their_units_at_an_extreme_scale():
     assert_allclose(extreme.tree_.impurity / 1e260, usual.tree_.impurity)
 
 
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_a_path_whose_prices_no_float_can_hold_is_refused(scale):
+    X, y, _ = noisy(False)
+    with pytest.raises(ValueError, match="rescale y"):
+        ft.DecisionTreeRegressor().cost_complexity_pruning_path(X, y * scale)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_error_beyond_all_range_scores_minus_infinity():
+    assert ft.ZeroRuleRegressor().fit([[0]], [1e300]).score([[0], [0]], [0, 1e-300]) == -np.inf
+
+
+@pytest.mark.parametrize("share", [{"min_samples_leaf": 0.5}, {"min_samples_split": 1.0}], ids=str)
+def test_a_share_counts_among_the_rows_of_each_inner_fold(share):
+    X = np.arange(40).reshape(-1, 1)
+    model = ft.DecisionTreeClassifier(prune="cv", **share).fit(X, X[:, 0] < 20)
+    assert model.get_n_leaves() == 2
+
+
+@pytest.mark.parametrize("size", [{"max_leaf_nodes": 2}, {"max_depth": 1}], ids=str)
+def test_amounts_that_repeat_are_refused_as_classes_unless_the_tree_is_small(size):
+    y = np.arange(200_000) % 8000
+    X = y.reshape(-1, 1) // 4000
+    with pytest.raises(ValueError, match=r"continuous number: it has 8,000 values, .* 26 GB"):
+        ft.DecisionTreeClassifier().fit(X, y)
+    assert ft.DecisionTreeClassifier(**size).fit(X, y).get_n_leaves() == 2
+
+
+def test_too_long_a_dict_of_columns_is_refused():
+    cells = np.broadcast_to(0.0, 2**31)
+    with pytest.raises(ValueError, match="rows, and the limit is"):
+        ft.DecisionTreeRegressor().fit({"a": cells}, [0])
+
+
 def test_importances_where_only_the_impurity_overflows():
     model = ft.DecisionTreeRegressor().fit([[0], [1], [1]], [1, 1e308, -1e308])
     assert model.feature_importances_.tolist() == [1]
@@ -146,6 +180,15 @@ def test_a_frame_is_predicted_by_name_from_any_library(penguins):
     with pytest.raises(ValueError, match="X lacks 'sex'"):
         model.predict(X.drop(columns="sex"))
     pd.testing.assert_frame_equal(X, untouched)
+
+
+@pytest.mark.parametrize("names", [["a", "b"], [1, 0], ["a", pd.NA]], ids=str)
+@pytest.mark.parametrize("dtype", ["int8", "float32", "Int64", "category", object])
+def test_a_few_rows_of_numbers_are_predicted_by_name_too(names, dtype):
+    X = pd.DataFrame([[0, 1], [1, 0]], columns=pd.Index(names, object))
+    model, later = ft.DecisionTreeClassifier().fit(X, [3, 4]), X.astype(dtype)
+    for rows in later, later.iloc[:, ::-1], [row[::-1] for _, row in later.iterrows()]:
+        assert model.predict(rows).tolist() == [3, 4]
 
 
 def test_a_new_fit_forgets_the_last(penguins):
@@ -241,7 +284,8 @@ def test_use_before_fit(kind):
         "min_weight_fraction_leaf": [-0.1, 0.6],
         "min_impurity_decrease": [-1, np.nan, np.inf, None],
         "max_leaf_nodes": [1, 2.0],
-        "class_weight": ["auto", [1, 2], {0: -1}, {0: "2"}, {0: 0, 1: 0}],
+        "class_weight": ["auto", [1, 2], {0: -1}, {0: "2"}, {0: 0, 1: 0}, {0: 1, 1: 1, np.nan: 1}],
+        "categorical_features": ["x0", 0, [0.0], [None], iter([0]), np.array(0)],
         "ccp_alpha": [-0.1, np.nan, 10**400],
         "prune": [True, "CV"],
         "merge_leaves": ["no", None],

@@ -2,6 +2,7 @@ import copy
 import datetime as dt
 import json
 import pickle
+import re
 from dataclasses import fields
 from pathlib import Path
 
@@ -117,6 +118,31 @@ def test_parameters_are_saved_as_plain_values(path):
     ft.save_model(model.fit([[0]], [0]), path)
     plain = ft.DecisionTreeClassifier(max_depth=2, categorical_features=[True], random_state=None)
     assert repr(ft.load_model(path)) == repr(plain)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.longdouble])
+def test_a_parameter_may_be_any_float(kind, path):
+    model = ft.DecisionTreeClassifier(ccp_alpha=kind(0.25), class_weight={0: kind(2)})
+    ft.save_model(model.fit([[0], [1]], [0, 1]), path)
+    assert (
+        repr(ft.load_model(path)) == "DecisionTreeClassifier(ccp_alpha=0.25, class_weight={0: 2.0})"
+    )
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("models.trees", "DecisionTreeClassifier"),
+        ("models.trees", "DecisionTreeRegressor"),
+        ("models.zero_rule", "ZeroRuleClassifier"),
+        ("models.zero_rule", "ZeroRuleRegressor"),
+    ],
+)
+def test_a_pickle_names_only_the_estimator_whose_home_must_therefore_stay(module, name):
+    model = getattr(ft, name)().fit({"a": ["x", "y"]}, [0, 1])
+    named = re.findall(rb"c(fasttree\S*)\n(\w+)", pickle.dumps(model, protocol=2))
+    assert named == [(f"fasttree.{module}".encode(), name.encode())]
 
 
 def test_a_version_1_file_keeps_opening():
