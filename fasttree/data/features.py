@@ -80,13 +80,15 @@ class Features:
         vector = self._vector(index)
         if vector.kind == "categorical":
             return np.array([*vector.levels, None], object)[vector.cells]
+        if vector.is_boolean:
+            return np.where(vector.gaps(), np.array(None), vector.cells > 0)
         return as_moments(vector.cells).astype(object) if vector.kind == "date" else vector.cells
 
     def _vector(self, index: int) -> Vector:
         column, cells = self.columns[index], self._cells[index]
         if column.kind == "categorical" and cells.dtype.kind == "f":
             cells = np.nan_to_num(cells, nan=-1).astype(np.int32)
-        return Vector(cells, column.kind, column.levels)
+        return Vector(cells, column.kind, column.levels, column.is_boolean)
 
     @cached_property
     def _cells(self) -> list[NDArray[Any]]:
@@ -111,7 +113,8 @@ def to_features(
         )
     by_type = is_auto(categorical_features)
     if by_type and _is_numeric_array(table):
-        features = Features(unnamed_columns(shape[1]), [readable(table)], named=False)
+        unnamed = unnamed_columns(shape[1], table.dtype.kind == "b")
+        features = Features(unnamed, [readable(table)], named=False)
     elif by_type and isinstance(table, Features) and table.columns.n_levels.max() <= max_levels:
         features = table
     else:
@@ -126,7 +129,7 @@ def to_features(
                     f"{max_levels:,}; leave it out if it is an id, or group its rare levels"
                 )
             vector = vector.sorted() if vector.levels else vector
-            columns.append(Column(name, vector.kind, tuple(vector.levels)))
+            columns.append(Column(name, vector.kind, tuple(vector.levels), vector.is_boolean))
             cells.append(vector.cells)
         features = _side_by_side(columns, cells, named)
     if not features.n_rows:

@@ -48,7 +48,7 @@ def of_series(values: Any, what: str, as_levels: bool) -> Vector | None:
     elif isinstance(dtype, nw.Datetime) and dtype.time_zone:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     elif isinstance(dtype, nw.Boolean) and series.null_count():
-        series = series.cast(nw.Float32)
+        return Vector(series.cast(nw.Float32).to_numpy(), is_boolean=True)
     elif dtype.is_nested():
         raise TypeError(f"{what} has the type {dtype}, but each cell must hold a single value")
     if series.implementation.is_polars() and series.dtype.is_float() and series.null_count():

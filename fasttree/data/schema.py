@@ -1,6 +1,6 @@
 """What a model knows about each of its columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -22,6 +22,7 @@ class Column:
     name: str | int
     kind: Kind = "numeric"
     levels: tuple[Level, ...] = ()  # sorted; empty unless the column is categorical
+    is_boolean: bool = field(default=False, compare=False)  # a numeric one, for its wording alone
 
 
 class Columns(tuple[Column, ...]):
@@ -46,8 +47,8 @@ class Columns(tuple[Column, ...]):
 
 
 @lru_cache(maxsize=8)
-def unnamed_columns(count: int) -> Columns:
-    return Columns(Column(f"x{index}") for index in range(count))
+def unnamed_columns(count: int, is_boolean: bool = False) -> Columns:
+    return Columns(Column(f"x{index}", is_boolean=is_boolean) for index in range(count))
 
 
 def level_order(level: Level) -> tuple[bool, Level]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,6 @@ Floats = NDArray[np.float64]
 READABLE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 NOUNS = {"numeric": "numbers", "categorical": "text", "date": "dates"}
 
-_PLAIN_NUMBERS = {float, int, bool, type(None)}
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _NAT = np.iinfo(np.int64).min
@@ -33,6 +33,7 @@ class Vector:
     cells: NDArray[Any]
     kind: Kind = "numeric"
     levels: Sequence[Level] = ()
+    is_boolean: bool = False  # of numeric cells, which are floats if any is missing
 
     def gaps(self) -> NDArray[np.bool_]:
         return self.cells < 0 if self.kind == "categorical" else np.isnan(self.cells)
@@ -76,7 +77,7 @@ def of_array(array: NDArray[Any], what: str, *, as_levels: bool = False) -> Vect
         array = np.where(np.ma.getmaskarray(array), gap, array.data)
     kind = array.dtype.kind
     if kind in "biuf":
-        return Vector(readable(array))
+        return Vector(readable(array), is_boolean=kind == "b")
     if kind == "M":
         return Vector(_microseconds(array), "date")
     if kind == "m":
@@ -138,8 +139,8 @@ def _microseconds(moments: NDArray[np.datetime64]) -> NDArray[Any]:
 
 def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vector:
     is_text = as_levels or any(isinstance(cell, str) for cell in cells[:1])
-    if not is_text and set(map(type, cells)) <= _PLAIN_NUMBERS:
-        return Vector(_as_floats(cells, what))
+    if not is_text and (types := set(map(type, cells)) - {NoneType}) <= {float, int, bool}:
+        return Vector(_as_floats(cells, what), is_boolean=types == {bool})
     try:
         distinct, codes = factorize(cells)
     except TypeError:  # unhashable: name the cell
@@ -156,7 +157,8 @@ def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vecto
         mixed = " and ".join(f"{NOUNS[kind]} ({one!r:.40})" for kind, one in examples.items())
         raise ValueError(f"{what} mixes {mixed}; give its cells one type, and None for a gap")
     numbers = _as_floats([_as_number(value) for value in values], what)
-    return Vector(numbers.take(codes), next(iter(examples), "numeric"))
+    is_boolean = {type(value) for value in values if not _is_missing(value)} in ({bool}, {np.bool_})
+    return Vector(numbers.take(codes), next(iter(examples), "numeric"), is_boolean=is_boolean)
 
 
 def _as_floats(numbers: Any, what: str) -> Floats:

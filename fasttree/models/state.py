@@ -65,8 +65,7 @@ def learned_state(model: Any) -> State:
         "target_name": None if model.target_name_ is None else str(model.target_name_),
         "named": model._named,
         "columns": [
-            {"name": column.name, "kind": column.kind, "levels": _spell_levels(column.levels)}
-            for column in model.columns_
+            vars(column) | {"levels": _spell_levels(column.levels)} for column in model.columns_
         ],
         "classes": None if classes is None else _spell_classes(classes),
         "tree": {name: getattr(tree, name).ravel() for name in (*_NODE_ARRAYS, *_OTHER_ARRAYS)},
@@ -159,7 +158,9 @@ def _read_columns(states: list[Any]) -> Columns:
         levels = _read_levels(field(state, "levels", list), f"the levels of column {name!r}")
         if kind not in get_args(Kind) or (levels and kind != "categorical"):
             raise ValueError(f"column {name!r} cannot be of the kind {kind!r}")
-        columns.append(Column(name, kind, tuple(levels)))
+        if (is_boolean := field(state, "is_boolean", bool)) and kind != "numeric":
+            raise ValueError(f"column {name!r} cannot be both boolean and of the kind {kind!r}")
+        columns.append(Column(name, kind, tuple(levels), is_boolean))
     if not columns or len({column.name for column in columns}) < len(columns):
         raise ValueError("there are no columns, or two of one name")
     return Columns(columns)

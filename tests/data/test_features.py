@@ -73,6 +73,7 @@ def test_every_container_gives_the_same_columns(form):
     features = to_features(X)
     assert [column.kind for column in features.columns] == KINDS
     assert features.columns[2].levels == ("ash", "oak")
+    assert [column.is_boolean for column in features.columns] == [name == "dry" for name in CELLS]
     assert features.named == (form in NAMED)
     assert features.columns[1].name == ("count" if features.named else "x1")
     assert_array_equal(numbers(features), NUMBERS)
@@ -85,6 +86,7 @@ def test_arrays_are_not_copied(dtype):
     whole = np.arange(24).reshape(6, 4).astype(dtype)
     for X in whole, np.asfortranarray(whole), whole[::-2, 1::2], np.broadcast_to(whole[0], (3, 4)):
         features = to_features(X)
+        assert features.columns[0].is_boolean == (dtype == "?")
         assert features.blocks[0] is conform(X, features.columns, False).blocks[0] is X
 
 

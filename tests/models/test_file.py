@@ -33,6 +33,7 @@ def awkward_table(n=80):
         "size \ud800\n": some(-np.inf, -0.0, 5e-324, 0.1, 1 / 3, 1e300, np.inf, None),
         7: some("inf", "nan", "木", "", None),
         "code": some(1, 2.5, np.inf, "1", 2**70, None),
+        "dry": some(True, False, None),
         "day": some(dt.date(2020, 1, 1), dt.date(1900, 5, 5), None),
     }
 
@@ -262,6 +263,11 @@ def test_any_edit_with_a_new_checksum_is_refused_or_works(tmp_path_factory, plac
     rows = [[None] * 7]
     assert model.predict(rows)[0] in model.classes_
     assert model.predict_proba(rows).sum() == pytest.approx(1)
+
+
+def test_version_1_is_still_what_is_written(path):
+    ft.save_model(ft.load_model(VERSION_1), path)
+    assert path.read_text() == VERSION_1.read_text()
 
 
 def test_a_pickle_is_checked_as_a_file_is():
