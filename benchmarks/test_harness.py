@@ -8,7 +8,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import cross_val_score
 
 import fasttree as ft
-from benchmarks.tables import GENERATED, SIX_SETS, load
+from benchmarks.tables import SIX_SETS
 from fasttree.harness import evaluation, notes
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
@@ -29,26 +29,25 @@ def test_zero_rule_on_millions_of_labels(race, quick):
 
 
 @pytest.mark.parametrize("name", SIX_SETS)
-def test_the_warnings_share_of_an_evaluation(name, figure, quick, request, monkeypatch):
-    folder = None if name in GENERATED else request.getfixturevalue("data_dir")
-    X, y = load(name, folder, 100_000 if quick else None)
+def test_the_warnings_share_of_an_evaluation(name, table, figure, quick, monkeypatch):
+    """In CPU time, because the checks run on one thread while trees grow on the others."""
     spent = []
 
-    def timed(function):
+    def timed(function, clock=time.thread_time):
         def call(*args):
-            start = time.perf_counter()
+            start = clock()
             result = function(*args)
-            spent.append(time.perf_counter() - start)
+            spent.append(clock() - start)
             return result
 
         return call
 
     monkeypatch.setattr(evaluation, "data_notes", timed(evaluation.data_notes))
     monkeypatch.setattr(notes, "annotate", timed(notes.annotate))
-    evaluate, runs = timed(ft.evaluate), []
+    evaluate, runs = timed(ft.evaluate, time.process_time), []
     for _ in range(1 if quick else 3):
         spent.clear()
-        evaluate(ft.DecisionTreeClassifier(max_depth=10), X, y)
+        evaluate(ft.DecisionTreeClassifier(max_depth=10), *table)
         about_data, about_scores, whole = spent
         runs.append((whole, about_data + about_scores))
     whole, warnings = min(runs)

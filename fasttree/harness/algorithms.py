@@ -2,7 +2,8 @@
 
 import copy
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 
 from fasttree.data.features import Features
 from fasttree.data.targets import Labels
+from fasttree.data.vectors import as_array
 from fasttree.harness.metrics import require_weights
-from fasttree.harness.splits import InnerSplits
 from fasttree.harness.tables import take_rows
 from fasttree.harness.target import Floats, Rows, Target
 from fasttree.models.base import Model, Prepared
+from fasttree.models.tuning import InnerSplits
 from fasttree.tree.threads import thread_count
 
 Predictions = tuple[NDArray[Any], Floats | None]  # in the target's form; with probabilities
@@ -54,6 +56,12 @@ def check_algorithm(name: str, algorithm: Any) -> None:
             f"{name} is not an algorithm: it needs fit and predict, or to be a function "
             "(X_train, y_train, X_test) -> predictions"
         )
+    if _is_native(algorithm):
+        try:
+            algorithm._check_parameters()  # now, and not once the others have had their turn
+        except (TypeError, ValueError) as error:
+            error.add_note(f"These are the settings of {name}.")
+            raise
 
 
 def task_of(algorithm: Any) -> str | None:
@@ -106,13 +114,15 @@ class NativeLearner:
                 self._prepared = self._model._prepare(self._X, y, target.weights)
             return self._prepared
 
-    def claim_threads(self, n_jobs: int | None, n_splits: int) -> int:
+    @contextmanager
+    def threads(self, n_jobs: int | None, n_splits: int) -> Iterator[int]:
         """The threads of all splits together. The model's own `n_jobs` is the default."""
         table = self.prepared.table
         n_jobs = getattr(self._model, "n_jobs", None) if n_jobs is None else n_jobs
         n_threads = thread_count(n_jobs, table.n_rows * table.n_columns * n_splits)
         table.binning_threads = n_threads  # the other splits wait while the first one bins
-        return n_threads
+        yield n_threads
+        self._prepared = None  # or a comparison would hold the bins of all its trees at once
 
     def fit(self, train: Rows, n_threads: int) -> Predictor:
         prepared, model = self.prepared, copy.copy(self._model)
@@ -142,12 +152,14 @@ class _ForeignLearner:
         return {} if weights is None else {"sample_weight": weights}
 
     def _encode(self, predicted: Any, test: Rows) -> NDArray[Any]:
-        if not hasattr(predicted, "__len__"):
+        given = (as_array if isinstance(predicted, list | tuple) else np.asanyarray)(predicted)
+        if not given.ndim:
             raise ValueError(f"it gave {predicted!r:.40}, not a prediction for each test row")
-        if len(predicted) != len(test):
-            raise ValueError(f"it gave {len(predicted):,} predictions for {len(test):,} test rows")
+        if given.shape not in ((len(test),), (len(test), 1)):
+            size = " x ".join(f"{length:,}" for length in given.shape)
+            raise ValueError(f"it gave {size} predictions for {len(test):,} test rows")
         try:
-            return self._target.encode(predicted)
+            return self._target.encode(given.ravel())
         except ValueError as error:
             raise ValueError(f"its predictions do not suit {self._target.task}: {error}") from None
 

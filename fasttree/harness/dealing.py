@@ -103,9 +103,15 @@ def _shuffle_within(strata: Codes, marks: NDArray[Any], rng: Generator) -> NDArr
 
 
 def _quotas(sizes: Rows, n_test: int, rng: Generator) -> Rows:
-    """Each stratum's share of the test rows. Its last row is taken only if no other is left."""
-    quotas, remainders = np.divmod(sizes * n_test, sizes.sum())
-    neediest = np.lexsort((rng.random(len(sizes)), -remainders))
+    """Each stratum's share of the test rows. Its last row is taken only if no other is left.
+
+    A share is rounded up as often as its fraction says. Rounding to the nearest would favour the
+    same classes in every repeat.
+    """
+    n_rows, order = sizes.sum(), rng.permutation(len(sizes))
+    ends = (np.cumsum(sizes[order]) * n_test + rng.integers(n_rows)) // n_rows
+    quotas = np.minimum(np.diff(ends, prepend=0)[np.argsort(order)], (sizes - 1).clip(0))
+    neediest = np.argsort(quotas * n_rows - sizes * n_test, kind="stable")
     for n_kept in (1, 0):
         while (short := n_test - quotas.sum()) and (room := sizes - quotas > n_kept).any():
             quotas[neediest[room[neediest]][:short]] += 1

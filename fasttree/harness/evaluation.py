@@ -1,6 +1,7 @@
 """`evaluate` and `compare`: the data, the splits and the metrics stay, and the algorithms vary."""
 
 from collections.abc import Mapping
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -68,21 +69,19 @@ def evaluate(
     progress: on a terminal, a bar appears after a second; True shows it at once, False never.
     """
     name = _default_name(algorithm)
-    run = _run(
+    return compare(
         {name: algorithm},
         X,
         y,
-        resampling,
-        metrics,
-        task,
-        positive,
-        sample_weight,
-        groups,
-        n_jobs,
-        progress,
-    )
-    warn(run[name].notes, stacklevel=2)
-    return run[name]
+        resampling=resampling,
+        metrics=metrics,
+        task=task,
+        positive=positive,
+        sample_weight=sample_weight,
+        groups=groups,
+        n_jobs=n_jobs,
+        progress=progress,
+    )[name]
 
 
 def compare(
@@ -107,36 +106,6 @@ def compare(
         raise TypeError('compare takes a dict of names and algorithms, such as {"tree": tree}')
     if not algorithms:
         raise ValueError("there are no algorithms to compare")
-    run = _run(
-        algorithms,
-        X,
-        y,
-        resampling,
-        metrics,
-        task,
-        positive,
-        sample_weight,
-        groups,
-        n_jobs,
-        progress,
-    )
-    warn(run.notes, stacklevel=2)
-    return run
-
-
-def _run(
-    algorithms: Mapping[str, Any],
-    X: Any,
-    y: Any,
-    resampling: Any,
-    metrics: Any,
-    task: str | None,
-    positive: Any,
-    sample_weight: Any,
-    groups: Any,
-    n_jobs: int | None,
-    progress: bool | None,
-) -> Comparison:
     for name, algorithm in algorithms.items():
         check_algorithm(name, algorithm)
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
@@ -147,14 +116,16 @@ def _run(
     plan = make_plan(resampling, X, y, target, groups)
     trials = _make_trials(algorithms, X, y, target, plan, scorers)
 
-    shared_notes = [*plan.notes, *_coding_notes(algorithms, X)]
-    if (features := _features(X, trials)) is not None:
-        shared_notes += data_notes(features, target, plan.splits)
+    features = _features(X, trials)
+    suspicions = cache(
+        lambda: [] if features is None else data_notes(features, target, plan.splits)
+    )
     with progress_bar(len(trials) * len(plan.splits), progress) as advance:
-        outcomes = run_trials(trials, plan.splits, n_jobs, advance)
+        outcomes = run_trials(trials, plan.splits, n_jobs, advance, suspicions)
     names = [trial.name for trial in trials]
     run = Comparison(dict(zip(names, outcomes, strict=True)), target, plan, scorers)
-    notes.annotate(run, shared_notes)
+    notes.annotate(run, [*plan.notes, *_coding_notes(algorithms, X), *suspicions()])
+    warn(run.notes)
     return run
 
 

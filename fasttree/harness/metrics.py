@@ -47,7 +47,7 @@ class Scorer:
     def __call__(self, answers: Answers) -> float:
         if answers.weights is not None and not answers.weights.any():
             return np.nan
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             return self.formula(answers)
 
     def format(self, value: float) -> str:
@@ -138,7 +138,10 @@ def require_weights(function: Callable[..., Any], owner: str) -> None:
 
 def _named(name: str, task: str) -> Scorer:
     if name not in _NAMED[task]:
-        raise ValueError(f"{name!r} is not a metric for {task}; use {', '.join(_NAMED[task])}")
+        hint = "".join(f", or set the task to {each}" for each in _NAMED if name in _NAMED[each])
+        raise ValueError(
+            f"{name!r} is not a metric for {task}; use {', '.join(_NAMED[task])}{hint}"
+        )
     return _NAMED[task][name]
 
 

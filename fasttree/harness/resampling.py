@@ -33,10 +33,11 @@ class Resampling(ABC):
         n_rows = count_rows(X, y)
         codes = None if groups is None else encode_groups(groups, n_rows)
         population = Population.unstratified(n_rows, codes)
-        if y is not None and self._stratifies:
+        has_one_target = y is not None and np.shape(y)[1:] in ((), (1,))
+        if self._stratifies and has_one_target:
             target = make_target(y, judge_task(y))
             population = self._population(target, codes)
-            warn(self._notes(target), stacklevel=2)
+            warn(self._notes(target))
         self._check(population)
         return ((split.train(), split.test) for split in self._splits(population))
 
@@ -86,6 +87,7 @@ class KFold(Resampling):
 
     def __post_init__(self) -> None:
         _require_whole(self, n_folds=2, repeats=1, seed=0)
+        _require_flag(self.stratify)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_folds * self.repeats
@@ -98,8 +100,7 @@ class KFold(Resampling):
     def _splits(self, population: Population) -> Iterator[Split]:
         for repeat in range(self.repeats):
             folds = deal_folds(population, self.n_folds, _generator(self.seed, repeat))
-            for fold in range(self.n_folds):
-                yield Split.holding_out(np.flatnonzero(folds == fold), population.n_rows)
+            yield from _each_held_out(folds)
 
     def _scheme(self, population: Population) -> Scheme:
         return Scheme.ONE_OUT if self.n_folds == population.n_rows else Scheme.FOLDS
@@ -130,6 +131,7 @@ class HoldOut(Resampling):
                 f"test_size is a share between 0 and 1 or a whole number of rows, not {size!r}"
             )
         _require_whole(self, repeats=1, seed=0)
+        _require_flag(self.stratify)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.repeats
@@ -179,10 +181,8 @@ class LeaveOneOut(Resampling):
         return count_rows(X)
 
     def _splits(self, population: Population) -> Iterator[Split]:
-        groups, n_rows = population.groups, population.n_rows
-        for unit in range(population.n_units):
-            test = np.array([unit]) if groups is None else np.flatnonzero(groups == unit)
-            yield Split.holding_out(test, n_rows)
+        groups = population.groups
+        return _each_held_out(np.arange(population.n_rows) if groups is None else groups)
 
     def _scheme(self, population: Population) -> Scheme:
         return Scheme.ONE_OUT if population.n_units == population.n_rows else Scheme.FOLDS
@@ -280,6 +280,11 @@ def _require_whole(resampling: Resampling, **least: int) -> None:
             raise ValueError(f"{name} must be a whole number of at least {bound}, not {value!r}")
 
 
+def _require_flag(stratify: Any) -> None:
+    if not isinstance(stratify, bool | np.bool_):
+        raise ValueError(f"stratify is True or False, not {stratify!r:.40}; the strata come from y")
+
+
 def _generator(seed: int, repeat: int) -> "np.random.Generator":
     return np.random.default_rng([seed, repeat])
 
@@ -298,6 +303,14 @@ def _rare(target: Target, needed: int, shortage: str, consequence: str) -> list[
         return []
     verb = "has" if len(rare) == 1 else "have"
     return [f"The rare {named(rare, 'class', 'classes')} {verb} {shortage}, {consequence}."]
+
+
+def _each_held_out(parts: Codes) -> Iterator[Split]:
+    """A split for each part, given each row's part."""
+    rows, start = np.argsort(parts, kind="stable"), 0
+    for stop in np.cumsum(np.bincount(parts)):
+        yield Split.holding_out(rows[start:stop], len(parts))
+        start = stop
 
 
 def _each_repeated(draws: Codes) -> Rows:

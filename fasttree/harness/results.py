@@ -1,7 +1,7 @@
 """What `evaluate` and `compare` return. Tables and statistics are worked out when first read."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -210,8 +210,8 @@ class Comparison(Mapping[str, Evaluation]):
         family = self._family(metric, BASELINE in (a, b))
         if (a, b) in family:
             return family[a, b]
-        mean, low, high, *rest = asdict(family[b, a]).values()
-        return Difference(-mean, -high, -low, *rest)
+        reverse = family[b, a]
+        return replace(reverse, mean=-reverse.mean, low=-reverse.high, high=-reverse.low)
 
     def verdict(self, a: str, b: str = BASELINE, metric: str | None = None) -> str:
         """One sentence that says whether `a` is better than `b`."""
@@ -258,8 +258,9 @@ class Comparison(Mapping[str, Evaluation]):
     def _unadjusted(self, a: str, b: str, metric: str) -> Difference:
         first, second, n_rows = self[a], self[b], self._n_counted(metric)
         hits = (lambda: (first._hits(n_rows), second._hits(n_rows))) if n_rows else None
+        least, most = self._scorer(metric).bounds
         return significance.difference(
-            first.scores[metric], second.scores[metric], self._plan, hits
+            first.scores[metric], second.scores[metric], self._plan, most - least, hits
         )
 
     def _verdicts(self) -> list[str]:

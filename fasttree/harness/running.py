@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
+from operator import call
 from typing import Any
 
 from fasttree.harness.algorithms import NativeLearner
@@ -16,11 +18,13 @@ def run_trials(
     splits: Sequence[Split],
     n_jobs: int | None,
     advance: Callable[[], None],
+    meanwhile: Callable[[], object],
 ) -> list[list[Outcome]]:
     """Each trial's outcome on each split.
 
     Our own estimators release the GIL and share their prepared data, so they get threads. Others
     may be neither safe nor quick on threads, so they run in turn unless joblib is asked for.
+    `meanwhile` is work that may share the threads. It may be called any number of times, or never.
     """
     backend, configured_jobs = _configured_backend()
     if hasattr(backend, "client"):
@@ -30,10 +34,10 @@ def run_trials(
     for trial in trials:
         learner = trial.learner
         if isinstance(learner, NativeLearner) and backend is None:
-            n_threads = learner.claim_threads(n_jobs, len(splits))
-            outcomes.append(_on_threads(trial, splits, n_threads, advance))
+            with learner.threads(n_jobs, len(splits)) as n_threads:
+                outcomes.append(_on_threads(trial, splits, n_threads, advance, meanwhile))
         elif n_jobs in (None, 1):
-            outcomes.append(_on_threads(trial, splits, 1, advance))
+            outcomes.append(_on_threads(trial, splits, 1, advance, meanwhile))
         else:
             outcomes.append(_through_joblib(trial, splits, thread_count(n_jobs, 0), advance))
     return outcomes
@@ -51,14 +55,19 @@ def _configured_backend() -> tuple[Any, int | None]:
 
 
 def _on_threads(
-    trial: Trial, splits: Sequence[Split], n_threads: int, advance: Callable[[], None]
+    trial: Trial,
+    splits: Sequence[Split],
+    n_threads: int,
+    advance: Callable[[], None],
+    meanwhile: Callable[[], object],
 ) -> list[Outcome]:
     def run(number: int) -> Outcome:
         outcome = trial.run(splits[number], number, max(1, n_threads // len(splits)))
         advance()
         return outcome
 
-    return run_all(run, range(len(splits)), n_threads)
+    jobs: list[Callable[[], Any]] = [meanwhile, *(partial(run, i) for i in range(len(splits)))]
+    return run_all(call, jobs, n_threads)[1:]
 
 
 def _through_joblib(

@@ -12,6 +12,7 @@ from fasttree.harness.target import Floats
 LEVEL = 0.05
 _Z = 1.959963984540054  # the normal quantile at 1 - LEVEL / 2
 _ROUNDING = 1e-12
+_MOST_OVERLAPPING = 15  # hold-outs that count as draws
 
 _UNSOUND = {
     Scheme.ONE_OUT: "leave-one-out trains almost the same model every time",
@@ -45,23 +46,32 @@ class Difference:
 
 
 def difference(
-    first: Floats, second: Floats, plan: Plan, hits: Callable[[], tuple[Hits, Hits]] | None
+    first: Floats,
+    second: Floats,
+    plan: Plan,
+    widest: float,
+    hits: Callable[[], tuple[Hits, Hits]] | None,
 ) -> Difference:
     """Compares two algorithms' scores, split by split.
 
-    `hits` gives the rows that each got right in one repeat, if the score is a count of them.
+    No two scores can differ by more than `widest`. `hits` gives the rows that each got right in
+    one repeat, if the score is a count of them.
     """
-    paired = np.isfinite(first) & np.isfinite(second)
-    gaps = first[paired] - second[paired]
-    mean = float(gaps.mean()) if len(gaps) else np.nan
+    paired = ~np.isnan(first) & ~np.isnan(second)
+    with np.errstate(invalid="ignore"):
+        gaps = first[paired] - second[paired]
+        mean = float(gaps.mean()) if len(gaps) else np.nan
 
     def result(
         method: str, p: float = np.nan, low: float = np.nan, high: float = np.nan
     ) -> Difference:
-        return Difference(mean, float(low), float(high), float(p), float(p), method)
+        low, high = np.clip([low, high], -widest, widest).tolist()
+        return Difference(mean, low, high, float(p), float(p), method)
 
     if not len(gaps):
         return result("no split gives both a score")
+    if not np.isfinite(mean):
+        return result("a score is infinite")
     if plan.scheme in _UNSOUND:
         return result(_UNSOUND[plan.scheme])
     from scipy.special import stdtr
@@ -75,19 +85,19 @@ def difference(
     if n_draws >= 2 and abs(mean) <= rounding:
         return result("equal scores on every split", 1, min(mean, 0), max(mean, 0))
     # Here the splits show no variance, so the evidence has to come from elsewhere.
-    if hits and not plan.grouped:
+    if hits and not plan.n_groups:
         return result("McNemar's exact test", *mcnemar(*hits()))
     if n_draws >= 2 and plan.scheme is Scheme.FOLDS:
         return result("sign test, as every fold differs by the same amount", 2 ** (1 - n_draws))
     if len(plan.splits) == 1:
-        return result("one hold-out tests only the unweighted accuracy of ungrouped rows")
+        return result("one hold-out shows no variance; use folds or repeats")
     return result("the splits show no variance")
 
 
 def interval(scores: Floats, plan: Plan, n_counted: int | None) -> tuple[float, float] | None:
     """A 95% interval for the mean score, which may be a plain count over `n_counted` rows."""
-    scores = scores[np.isfinite(scores)]
-    if plan.scheme in _UNSOUND or not len(scores):
+    scores = scores[~np.isnan(scores)]
+    if plan.scheme in _UNSOUND or not len(scores) or np.isinf(scores).any():
         return None
     mean = float(scores.mean())
     ends: list[float] = []
@@ -95,14 +105,17 @@ def interval(scores: Floats, plan: Plan, n_counted: int | None) -> tuple[float, 
         _, margin = _corrected_error(scores, plan)
         ends += mean - margin, mean + margin
     # Stratified folds can agree more closely than the number of rows warrants.
-    if n_counted and (ends or not plan.grouped):
+    if n_counted and (ends or not plan.n_groups):
         ends += wilson(mean, n_counted)
     return (min(ends), max(ends)) if ends else None
 
 
 def _draws(n_scores: int, plan: Plan) -> float:
-    """Repeating the folds brings no new rows, so it adds no degrees of freedom."""
-    return n_scores / plan.repeats if plan.scheme is Scheme.FOLDS else n_scores
+    """How many draws the scores count as. Testing the same rows again brings no new evidence."""
+    if plan.scheme is Scheme.FOLDS:
+        return n_scores / plan.repeats
+    n_disjoint = 1 + 1 / plan.test_to_train
+    return min(n_scores, max(n_disjoint, _MOST_OVERLAPPING), plan.n_groups or n_scores)
 
 
 def _corrected_error(values: Floats, plan: Plan) -> tuple[float, float]:
@@ -139,7 +152,7 @@ def mcnemar(first: Hits, second: Hits) -> tuple[float, float, float]:
     n_rows = len(first) + 2
     middle = (wins - losses) / n_rows
     margin = _Z * np.sqrt(((wins + losses + 2) / n_rows - middle**2) / n_rows)
-    return p_value, max(middle - margin, -1), min(middle + margin, 1)
+    return p_value, middle - margin, middle + margin
 
 
 def holm(family: Sequence[Difference]) -> list[Difference]:

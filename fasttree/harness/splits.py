@@ -8,8 +8,7 @@ from functools import partial
 import numpy as np
 
 from fasttree.harness.target import Rows
-
-InnerSplits = Callable[[Rows, int, int], list[tuple[Rows, Rows]]]
+from fasttree.models.tuning import InnerSplits
 
 
 class Scheme(Enum):
@@ -42,7 +41,7 @@ class Plan:
     description: str
     repeats: int
     test_to_train: float  # the ratio of their sizes
-    grouped: bool
+    n_groups: int | None
     inner_splits: InnerSplits | None
     notes: Sequence[str]
 

@@ -131,9 +131,8 @@ def _hashes(cells: Floats) -> Prints:
 
 @lru_cache(maxsize=4)
 def _odd_factors(n_lines: int) -> Prints:
-    return np.random.default_rng(0).integers(2**64, size=(n_lines, 1), dtype=np.uint64) | np.uint64(
-        1
-    )
+    factors = np.random.default_rng(0).integers(2**64, size=(n_lines, 1), dtype=np.uint64)
+    return factors | np.uint64(1)
 
 
 def _fingerprints(cells: Floats) -> Prints:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.data.containers import read_vector
 from fasttree.data.targets import Labels, check_weights, encode_labels, to_numbers
 from fasttree.data.wording import listed
 from fasttree.models.capacity import check_classes
@@ -37,12 +38,18 @@ class Target:
     def decode(self, values: NDArray[Any]) -> NDArray[Any]:
         return values if self.classes is None else self.classes[values]
 
-    def encode(self, predicted: Any) -> NDArray[Any]:
+    def encode(self, predicted: NDArray[Any]) -> NDArray[Any]:
         """Predictions in the form of `values`."""
-        if self.classes is None:
-            return to_numbers(predicted)
-        labels, codes = encode_labels(predicted)
-        return self.codes_of(labels)[codes]
+        vector = read_vector(predicted, "a prediction", as_levels=self.classes is not None)
+        if vector.gaps().any():
+            raise ValueError("one is missing (NaN, None or null)")
+        if self.classes is not None:
+            vector = vector.as_categorical()
+            return self.codes_of(np.array(vector.levels, object))[vector.cells]
+        numbers = predicted.astype(np.float64)
+        if np.isinf(numbers).any():
+            raise ValueError("one is infinite")
+        return numbers
 
     def codes_of(self, labels: Any) -> NDArray[Any]:
         """The codes of a few labels, in the smallest type that holds them."""

@@ -1,5 +1,6 @@
 """Small pieces of the harness's sentences, and the warning that carries its notes."""
 
+import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -13,9 +14,13 @@ class EvaluationWarning(UserWarning):
     """A reason to doubt a result. The same text is in the result's `notes`."""
 
 
-def warn(notes: Iterable[str], stacklevel: int) -> None:
+def warn(notes: Iterable[str]) -> None:
+    """Each warning points at the line that called the harness."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
     for note in notes:
-        warnings.warn(note, EvaluationWarning, stacklevel=stacklevel + 1)
+        warnings.warn(note, EvaluationWarning, stacklevel=level)
 
 
 def title(name: str) -> str:

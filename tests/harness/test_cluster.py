@@ -72,7 +72,10 @@ def test_both_workers_work_and_the_data_reaches_each_once(client, table, tmp_pat
             return arrive, (list(self),)
 
     def where(X_train, y_train, X_test):
-        time.sleep(0.05)
+        (tmp_path / f"busy {os.getpid()}").touch()
+        deadline = time.monotonic() + 30
+        while len(list(tmp_path.glob("busy *"))) < 2 and time.monotonic() < deadline:
+            time.sleep(0.01)  # so that a worker that starts late still gets its share
         return np.full(len(X_test), os.getpid())
 
     X = Tracked(table[0].tolist())

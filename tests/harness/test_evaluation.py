@@ -1,6 +1,9 @@
 import json
 import pickle
+import re
+import weakref
 from dataclasses import fields
+from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -271,6 +274,13 @@ def test_an_exception_names_the_algorithm_and_the_split(table):
         ({"algorithm": lambda *_: None}, ValueError, "gave None"),
         ({"algorithm": lambda *_: ["no"]}, ValueError, "1 predictions for 20 test rows"),
         ({"algorithm": lambda *_: ["nay"] * 20}, ValueError, "'nay' is not one of the classes"),
+        ({"algorithm": lambda *_: [None] * 20}, ValueError, "one is missing"),
+        ({"algorithm": lambda *_: [0.5] * 20}, ValueError, "0.5 is not one of the classes"),
+        ({"algorithm": lambda *_: np.eye(20, 2)}, ValueError, "20 x 2 predictions for 20"),
+        ({"algorithm": lambda *_: [np.nan] * 20, "y": range(200)}, ValueError, "one is missing"),
+        ({"algorithm": lambda *_: [np.inf] * 20, "y": range(200)}, ValueError, "one is infinite"),
+        ({"algorithm": lambda *_: ["no"] * 20, "y": range(200)}, ValueError, "regression.*'no'"),
+        ({"metrics": ["rmse"]}, ValueError, "or set the task to regression"),
         ({"metrics": ["roc_auc"]}, ValueError, "by_sign has no predict_proba"),
         ({"sample_weight": np.ones(200)}, ValueError, "by_sign takes no sample_weight"),
         (
@@ -286,6 +296,39 @@ def test_an_exception_names_the_algorithm_and_the_split(table):
 def test_bad_input_names_its_cause(change, error, message, table):
     with pytest.raises(error, match=message):
         ft.evaluate(**{"algorithm": by_sign, "X": table[0], "y": table[1]} | change)
+
+
+@pytest.mark.parametrize("kind", [list, pd.Categorical, pl.Series, pa.array, np.vstack])
+def test_predictions_come_in_any_container(kind, table):
+    run = ft.compare({"plain": by_sign, "other": lambda *a: kind(by_sign(*a).tolist())}, *table)
+    np.testing.assert_equal(run["other"].predictions, run["plain"].predictions)
+
+
+def test_a_bad_setting_is_named_before_anything_is_fitted(table):
+    algorithms = {"first": lambda *_: 1 / 0, "deep": ft.DecisionTreeClassifier(max_depth=-1)}
+    with pytest.raises(ValueError, match=r"(?s)max_depth.*settings of deep"):
+        ft.compare(algorithms, *table)
+
+
+def test_a_comparison_holds_the_bins_of_one_tree_at_a_time(table, monkeypatch):
+    tables, n_alive, grow = weakref.WeakSet(), [], DecisionTree._grow
+
+    def watch(training_table, *args, **keywords):
+        tables.add(training_table)
+        n_alive.append(len(tables))
+        return grow(training_table, *args, **keywords)
+
+    monkeypatch.setattr(DecisionTree, "_grow", staticmethod(watch))
+    ft.compare({str(n): ft.DecisionTreeClassifier(max_depth=n) for n in (1, 2, 3)}, *table)
+    assert set(n_alive) == {1}
+
+
+def test_the_manual_lists_every_public_name_of_a_result(table):
+    manual = (Path(__file__).parents[2] / "docs" / "harness.md").read_text()
+    run = ft.compare({"sign": by_sign}, *table)
+    for result in (run, run["sign"], run["sign"].versus_baseline):
+        names = {name for name in dir(result) if name[0] != "_"} - set(dir(dict))
+        assert not {name for name in names if not re.search(rf"`{name}\b", manual)}
 
 
 def test_bad_comparisons_are_refused(table):

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import fasttree as ft
+from fasttree.harness import evaluation
 
 
 def notes_on(X, y, **keywords):
@@ -109,3 +110,32 @@ def test_zero_rules_artefact_under_leave_one_out(table):
     assert "0.00% is an artefact of leave-one-out" in result.notes[0]
     assert "The fair baseline is 50.00%" in result.notes[0]
     assert notes_on(X, list("aaab" * 5), resampling=ft.LeaveOneOut()) == ""
+
+
+def test_leave_one_out_gives_the_scores_that_single_rows_cannot(table):
+    X, y = table[0][:4], np.array([0.0, 0, 0, 3])
+    result = ft.evaluate(ft.ZeroRuleRegressor(), X, y, resampling=ft.LeaveOneOut())
+    assert result.mean("rmse") == result.mean("mae") == 1.5
+    assert result.notes[0].endswith("Zero Rule together give rmse 1.732, r2 -0.7778.")
+
+    keywords = {"resampling": ft.LeaveOneOut(), "sample_weight": [3, 3, 3, 1]}
+    assert "together give accuracy 90.00%" in notes_on(X, list("aaab"), **keywords)
+    del keywords["sample_weight"]
+    assert "balanced_accuracy 50.00%" in notes_on(
+        X, list("aaab"), metrics="balanced_accuracy", **keywords
+    )
+
+
+def test_pooling_is_suggested_only_where_it_gives_a_score(table):
+    by_class = {"resampling": ft.LeaveOneOut(), "groups": table[1]}
+    assert "pooled()" in notes_on(*table, metrics="roc_auc", **by_class)
+    assert "pooled()" not in notes_on(*table, metrics="mcc")
+
+
+def test_the_data_is_checked_once_however_the_splits_run(table, monkeypatch):
+    calls = []
+    monkeypatch.setattr(evaluation, "data_notes", lambda *_: calls.append(1) or ["A doubt."])
+    tree = ft.DecisionTreeClassifier(max_depth=1)
+    for n_jobs in (1, 2):
+        assert ft.compare({"a": tree, "b": tree}, *table, n_jobs=n_jobs).notes == ["A doubt."]
+    assert len(calls) == 2

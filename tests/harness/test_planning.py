@@ -39,6 +39,12 @@ def test_the_same_splits_give_the_same_statistics_however_they_come(table):
         assert ft.evaluate(tree, *table, resampling=given).versus_baseline == expected
 
 
+def test_a_splitter_counts_the_rows_of_a_dict_of_columns(table):
+    X, y = table
+    result = ft.evaluate(ft.ZeroRuleClassifier(), {"a": X[:, 0]}, y, resampling=sk.KFold(4))
+    assert result.predictions["row"].tolist() == list(range(200))
+
+
 def test_groups_reach_a_splitter_and_one_that_divides_them_is_noted(table):
     def notes(resampling):
         keywords = {"resampling": resampling, "groups": np.arange(200) % 7}

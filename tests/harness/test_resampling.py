@@ -38,6 +38,21 @@ def test_a_hold_out_has_its_size_and_leaves_each_class_in_training_if_it_can(y, 
     assert len(set(y[train])) == min(len(set(y)), len(train))
 
 
+@pytest.mark.parametrize("size", [1, 4, 7])
+def test_repeated_hold_outs_favour_no_class(size):
+    y = np.repeat([0, 1, 2], [60, 30, 10])
+    tests = [test for _, test in ft.HoldOut(size, repeats=500).split(y, y)]
+    counts = np.array([np.bincount(y[test], minlength=3) for test in tests])
+    due = size * np.array([0.6, 0.3, 0.1])
+    assert np.abs(counts - due).max() < 1
+    assert counts.mean(axis=0) == pytest.approx(due, abs=0.07)
+
+
+def test_several_targets_are_split_without_strata():
+    Y = np.arange(24).reshape(12, 2)
+    np.testing.assert_equal(list(ft.KFold(3).split(Y, Y)), list(ft.KFold(3).split(Y)))
+
+
 def test_a_hold_out_keeps_the_classes_shares():
     y = np.repeat(["a", "b", "c"], [60, 30, 10])
     for _, test in ft.HoldOut(0.2, repeats=5).split(y, y):
@@ -162,6 +177,8 @@ def test_a_grid_search_passes_groups_on(table):
         (lambda: ft.KFold(2.5), "n_folds"),
         (lambda: ft.KFold(repeats=0), "repeats"),
         (lambda: ft.KFold(seed=None), "seed"),
+        (lambda: ft.KFold(stratify="no"), "stratify is True or False"),
+        (lambda: ft.HoldOut(stratify=np.arange(9)), "stratify is True or False"),
         (lambda: ft.HoldOut(0), "test_size"),
         (lambda: ft.HoldOut(1.0), "test_size"),
         (lambda: ft.HoldOut("a third"), "test_size"),

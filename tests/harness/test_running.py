@@ -115,7 +115,10 @@ def test_the_bar_is_for_long_work_on_terminals(
     is_terminal, progress, patience, is_shown, table, monkeypatch
 ):
     def slow(X_train, y_train, X_test):
-        time.sleep(0.02)
+        for _ in range(2000 if is_shown else 2):
+            if screen.getvalue():
+                break
+            time.sleep(0.01)
         return y_train[: len(X_test)]
 
     screen = io.StringIO()

@@ -12,15 +12,18 @@ def by_column(column):
 
 
 @pytest.mark.parametrize(
-    ("resampling", "n_draws", "ratio"),
+    ("resampling", "groups", "n_draws", "ratio"),
     [
-        (ft.KFold(), 10, 1 / 9),
-        (ft.KFold(5, repeats=4), 5, 1 / 4),
-        (ft.HoldOut(50, repeats=12), 12, 1 / 3),
+        (ft.KFold(), None, 10, 1 / 9),
+        (ft.KFold(5, repeats=4), None, 5, 1 / 4),
+        (ft.HoldOut(50, repeats=12), None, 12, 1 / 3),
+        (ft.HoldOut(50, repeats=40), None, 15, 1 / 3),
+        (ft.HoldOut(10, repeats=40), None, 20, 1 / 19),
+        (ft.HoldOut(50, repeats=12), np.arange(200) % 4, 4, 1 / 3),
     ],
 )
-def test_the_corrected_t_test(resampling, n_draws, ratio, table):
-    result = ft.evaluate(by_column(0), *table, resampling=resampling)
+def test_the_corrected_t_test(resampling, groups, n_draws, ratio, table):
+    result = ft.evaluate(by_column(0), *table, resampling=resampling, groups=groups)
     gaps = result.scores["accuracy"] - result.baseline.scores["accuracy"]
     t = stats.t(n_draws - 1, gaps.mean(), np.sqrt(gaps.var(ddof=1) * (1 / n_draws + ratio)))
     found = result.versus_baseline
@@ -85,6 +88,23 @@ def test_a_constant_gap_in_another_metric_gets_the_sign_test():
     X, y = np.resize([-1, 1], (100, 1)), np.resize(["no", "yes"], 100)
     result = ft.evaluate(by_column(0), X, y, metrics=["balanced_accuracy"])
     assert result.versus_baseline.p_value == pytest.approx(stats.binomtest(10, 10).pvalue)
+
+
+def test_an_interval_ends_where_the_metric_does(table):
+    found = ft.evaluate(by_column(0), *table, resampling=[([9], [0, 1, 2]), ([0], range(3, 30))])
+    assert (found.versus_baseline.low, found.versus_baseline.high) == (-1, 1)
+
+
+def test_an_infinite_loss_is_not_left_out_of_a_comparison(table):
+    X, y = table[0], table[0][:, 0]
+
+    def wild(X_train, y_train, X_test):
+        return np.where(X_test[:, 0] == y[0], 1e200, 0.9 * X_test[:, 0])
+
+    result = ft.evaluate(wild, X, y, metrics=["mse"])
+    assert result.versus_baseline.mean == np.inf
+    assert result.interval() is None
+    assert "no interval because a score is infinite" in result.verdict
 
 
 def test_holms_adjustment():
