@@ -10,8 +10,7 @@ from fasttree.cli.flags import Sectioned
 from fasttree.cli.screen import say, show
 from fasttree.cli.trees import make_tree
 
-_DEPTH_SHOWN = 2
-_WIDEST_CONDITION = 60
+_DEPTH_SHOWN, _LEVELS_SHOWN = 2, 5
 
 
 @click.command(cls=Sectioned)
@@ -31,19 +30,10 @@ def command(**flags: Any) -> None:
 
     def show_top() -> None:
         say("The tree fitted on all rows:", "bold")
-        lines = ft.export.text(fitted(), _DEPTH_SHOWN).splitlines()
-        show("\n".join(map(_shortened, lines)) + "\n")
+        show(ft.export.text(fitted(), _DEPTH_SHOWN, max_levels=_LEVELS_SHOWN) + "\n")
 
     # Files come first, so that they are written even if the reader of a pipe has left.
     experiment.write_predictions({evaluation.name: evaluation})
     if experiment.wants_report:
         experiment.write_report(evaluation, fitted())
     experiment.print_scores(evaluation, show_top)
-
-
-def _shortened(line: str) -> str:
-    """Cut a long set of levels, which could fill the screen alone."""
-    condition, brace, outcome = line.rpartition("}")
-    if len(condition) <= _WIDEST_CONDITION:
-        return line
-    return f"{condition[:_WIDEST_CONDITION].rsplit(', ', 1)[0]}, ...{brace}{outcome}"

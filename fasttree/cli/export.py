@@ -10,7 +10,7 @@ _CUT_BY_DEPTH = ("rules", "text", "dot")
 
 
 @click.command()
-@click.argument("model_path", metavar="MODEL")
+@click.argument("model_path", metavar="MODEL.json")
 @click.option(
     "--format",
     "form",

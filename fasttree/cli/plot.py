@@ -7,12 +7,13 @@ from typing import Any
 import click
 
 from fasttree.cli.files import check_outputs
+from fasttree.cli.flags import Sectioned
 from fasttree.cli.reading import read_data, reading_options
 from fasttree.cli.screen import note
 from fasttree.cli.trees import task_option
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.option("--x", "across", metavar="COL", required=True, help="A name, or a number from 1.")
 @click.option("--y", "up", metavar="COL", required=True, help="A name, or a number from 1.")
 @click.option("-o", "--output", metavar="FILE", required=True, help="A .png, .svg or .pdf file.")
@@ -39,7 +40,7 @@ def command(
     check_format(file_format)
     check_outputs([output], data)
     table = read_data(data, reading, task=task)
-    first, second = (table.feature_names[table.index(column)] for column in (across, up))
+    first, second = map(table._feature_name, (across, up))
     draw = partial(
         scatter,
         table.X,

@@ -13,7 +13,7 @@ from fasttree.cli.screen import note
 @click.command(cls=Sectioned, short_help="Apply a saved model to a table, and write CSV.")
 @click.argument("model_path", metavar="MODEL.json")
 @click.option("-o", "--output", metavar="OUT.csv", help="[default: standard output]")
-@click.option("--proba", "--probabilities", is_flag=True, help="Add each class's probability.")
+@click.option("--proba", is_flag=True, help="Add each class's probability.")
 @reading_options
 def command(
     model_path: str, data: str, output: str | None, proba: bool, reading: dict[str, Any]

@@ -6,16 +6,19 @@ from fasttree.export import spelling
 from fasttree.export.outline import Depth, Outline
 
 
-def text(model: Any, max_depth: Depth = "auto") -> str:
+def text(model: Any, max_depth: Depth = "auto", *, max_levels: int | None = None) -> str:
     """The tree as indented text, with each leaf's label, rows and share.
 
-    "auto" cuts it at a depth that shows at most 200 leaves and 30 levels; None shows all.
+    "auto" cuts it at a depth that shows at most 200 leaves, and is at most 30; None shows all.
+    A condition lists at most `max_levels` of a column's levels, and counts the rest.
     """
+    if max_levels is not None and max_levels < 1:
+        raise ValueError(f"max_levels must be at least 1, not {max_levels}")
     outline = Outline(model)
     depth = outline.depth_to_show(max_depth)
     lines = [
         "|   " * (visit.depth - 1)
-        + outline.branch(visit)
+        + outline.branch(visit, max_levels)
         + (f" -> {outline.outcome(visit)}" if visit.is_end else "")
         for visit in outline.walk(depth)
         if visit.depth or visit.is_end

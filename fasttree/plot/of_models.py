@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def tree(model: Any, max_depth: Depth = "auto", *, ax: Axes | None = None) -> Axes:
     """The tree, with each node's condition, prediction, rows and class shares.
 
-    "auto" cuts it at a depth that shows at most 16 leaves and 5 levels; None shows all.
+    "auto" cuts it at a depth that shows at most 16 leaves, and is at most 5; None shows all.
     """
     require("matplotlib", "plot")
     from fasttree.plot import diagram

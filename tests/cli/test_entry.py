@@ -22,6 +22,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits"
         ("evaluate absent.csv", 1, "absent.csv: No such file"),
         ("evaluate .", 1, "Is a directory"),
         ("evaluate penguins.csv --target speces", 1, "did you mean 'species'"),
+        (f"{EVALUATE} --encoding hex", 1, "not a known encoding"),
         (f"{EVALUATE} --folds 345", 1, "more folds than rows"),
         (f"{EVALUATE} --metric rmse", 1, "not a metric for classification"),
         (f"{EVALUATE} --positive Emperor", 1, "not one of the classes"),
@@ -126,14 +127,19 @@ def test_a_full_disk(run, earlier, monkeypatch, line):
 
 
 @posix
-def test_a_file_that_stops_growing_midway(earlier):
+@pytest.mark.parametrize(
+    ("room", "file"),  # the reader's copy of the table takes 15,000 bytes
+    [(17_000, "out"), (9_000, f"the copy of penguins.csv in {tempfile.gettempdir()} (see TMPDIR)")],
+    ids=["output", "copy"],
+)
+def test_a_file_that_stops_growing_midway(earlier, room, file):
     import resource
 
-    def limit():  # room for the reader's copy of the table, but not for the result
-        resource.setrlimit(resource.RLIMIT_FSIZE, (17_000, 17_000))
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     line = "predict m.json penguins.csv --keep 1,2,3,4,5,6,7,8 --proba -o out"
-    assert ending(start(line, preexec_fn=limit)) == (1, "Error: out: File too large\n")
+    assert ending(start(line, preexec_fn=limit)) == (1, f"Error: {file}: File too large\n")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs to give up root's rights")

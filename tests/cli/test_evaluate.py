@@ -137,7 +137,7 @@ def test_a_warning_is_printed_once_and_apart_from_the_result(run, save):
 def test_a_long_set_of_levels_is_cut_to_fit_the_screen(run, save):
     save("t.csv", "town,y", [(f"town {n}", "ab"[n % 2]) for n in range(200)] * 3)
     out = run("evaluate t.csv --prune none").out
-    assert re.search(r"^town in {town 0, .{30,50}, \.\.\.} -> a \(300 rows", out, re.MULTILINE)
+    assert "town in {town 0, town 10, town 100, town 102, town 104, and 95 more} -> a (" in out
     assert "Target 'y' (the last column)" in out
 
 

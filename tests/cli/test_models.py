@@ -47,6 +47,12 @@ def test_pruning_respects_groups(run, save):
     )
 
 
+def test_fit_says_that_the_mark_of_a_gap_is_not_saved(run):
+    line = "fit penguins.csv --target species --prune none -o m.json"
+    assert "--missing" not in run(line).err
+    assert "give them to predict too" in run(f"{line} --missing NA").err
+
+
 def test_show(run):
     run(FIT)
     out = run("show m.json").out

@@ -1,5 +1,6 @@
 """Columns that were read as written, but may not be what the user means."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -17,8 +18,8 @@ _TOP_ROWS = 1000  # long codes fill their column, so its top shows them
 def of_target(cells: Cells, typed: bool) -> Iterator[str]:
     if twins := _twins(cells):
         yield (
-            f"Warning: the labels {listed(twins)} differ only in letter case or a final period, "
-            "and count as different classes."
+            f"Warning: the labels {listed(twins)} differ only in their letters' case or form, or "
+            "in a final period, and count as different classes."
         )
     if _seldom_repeats(cells):
         yield (
@@ -53,7 +54,7 @@ def of_feature(cells: Cells, typed: bool) -> Iterator[str]:
 def _twins(cells: Cells) -> list[str]:
     alike = defaultdict(list)
     for level in cells.levels:
-        alike[level.casefold().removesuffix(".")].append(level)
+        alike[unicodedata.normalize("NFKC", level).casefold().removesuffix(".")].append(level)
     return [level for group in alike.values() if len(group) > 1 for level in group]
 
 

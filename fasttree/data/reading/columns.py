@@ -19,7 +19,7 @@ from fasttree.data.wording import listed, quoted
 
 FEW_LEVELS = 20
 _MOST_CELLS = 0.9
-_FOR_STRAYS = "--missing, --skip or --categorical"
+_FOR_STRAYS = ("--missing", "--skip", "--categorical")
 
 Rows = NDArray[np.intp]  # each cell's row in the file, for messages
 
@@ -87,8 +87,11 @@ class ColumnRules:
             self._remark(cells, f"as categories, because {quoted(other)} is not a {noun}{hint}")
         return cells
 
-    def convert(self, cells: Cells, kind: Kind, rows: Rows, flags: str = "--missing") -> Cells:
-        """Read cleaned text as numbers or dates, in the one way that fits all its levels."""
+    def convert(self, cells: Cells, kind: Kind, rows: Rows, *remedies: str) -> Cells:
+        """Read cleaned text as numbers or dates, in the one way that fits all its levels.
+
+        `remedies` are further flags for a refusal to name.
+        """
         cells = cells.respell(lambda level: None if level in USUAL_GAPS else level)
         allowed = [*self._numbers, TRUTH] if kind == "numeric" else self._dates
         candidates = self._fitting.get(cells.name, allowed)
@@ -105,7 +108,7 @@ class ColumnRules:
                 {level for level in cells.levels if spelling.read(level) is None}
                 for spelling in candidates
             )
-            flags = f"{'--decimal' if kind == 'numeric' else '--date-format'}, {flags}"
+            flags = ["--decimal" if kind == "numeric" else "--date-format", "--missing", *remedies]
             self._refuse(cells, kind, min(misfits, key=len), rows, flags)
         spelling, numbers = next(iter(readings.items()))
         if self._is_open(kind, spelling):
@@ -164,12 +167,12 @@ class ColumnRules:
         return f"column {quoted(cells.name)}, {line}: {quoted(cell)}"
 
     def _refuse(
-        self, cells: Cells, kind: Kind, strays: set[str], rows: Rows, flags: str
+        self, cells: Cells, kind: Kind, strays: set[str], rows: Rows, flags: Sequence[str]
     ) -> NoReturn:
         noun = "number" if kind == "numeric" else "date"
         raise ValueError(
             f"{self._first(cells, strays, rows)} does not read as a {noun} like the rest; "
-            f"mend it, or use {flags}"
+            f"mend it, or use {', '.join(flags[:-1])} or {flags[-1]}"
         )
 
     def _refuse_two_readings(

@@ -6,6 +6,7 @@ one set of rules see it.
 
 import bz2
 import csv
+import errno
 import gzip
 import lzma
 import os
@@ -19,13 +20,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from fasttree._extras import require
 from fasttree.data.reading.delimited import NOT_UTF8, Delimited
-from fasttree.data.reading.names import match
 from fasttree.data.reading.options import Options
 from fasttree.data.reading.parquet import Parquet
 from fasttree.data.reading.source import Source
-from fasttree.data.wording import listed, quoted
+from fasttree.data.reading.workbook import read_sheet
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -60,14 +59,13 @@ def open_source(path: str | os.PathLike[str], options: Options) -> Iterator[Sour
     except UnicodeError as error:
         encoding = options.encoding or "UTF-8"
         raise ValueError(f"{label} is not {encoding} text; {NOT_UTF8}") from error
-    except (
-        duckdb.Error,
-        csv.Error,
-        EOFError,
-        gzip.BadGzipFile,
-        lzma.LZMAError,
-        zlib.error,
-    ) as error:
+    except OSError as error:
+        if error.errno is None:  # how gzip and bz2 report a file that is not theirs
+            raise ValueError(f"{label} cannot be read: {error}") from error
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename = f"the copy of {label} in {tempfile.gettempdir()} (see TMPDIR)"
+        raise
+    except (duckdb.Error, csv.Error, EOFError, lzma.LZMAError, zlib.error) as error:
         cause = str(error).splitlines()[0]
         if "sniffing" in cause:
             cause = (
@@ -81,7 +79,8 @@ def open_source(path: str | os.PathLike[str], options: Options) -> Iterator[Sour
 
 def _open(database: "DuckDBPyConnection", path: str, options: Options, folder: Path) -> Source:
     file = Path(path).absolute()
-    suffix = Path(path.lower().removesuffix(".gz")).suffix
+    name = Path(path.lower())
+    suffix = Path(name.stem).suffix if name.suffix in _PACKED else name.suffix
     if path != "-" and (file.is_dir() or not file.exists()):
         open(path).close()  # raises the system's own error
     if suffix in _OTHERS.split():
@@ -97,8 +96,10 @@ def _open(database: "DuckDBPyConnection", path: str, options: Options, folder: P
         return Parquet(database, file, options)
 
     copy, unit = folder / "table.csv", "line"
+    notes: list[str] = []
     if suffix in _WORKBOOKS:
-        options, unit = _rewrite(_sheet_rows(file, options.sheet), copy, options), "row"
+        cells, notes = read_sheet(file, options.sheet)
+        options, unit = _rewrite(cells, copy, options), "row"
     elif options.sep == "whitespace":
         with _open_text(path, options) as text:
             lines = (line.replace("\t", " ").strip() for line in text)
@@ -116,7 +117,9 @@ def _open(database: "DuckDBPyConnection", path: str, options: Options, folder: P
         )
         copy, unit = folder / "transposed.csv", "column"
         options = _rewrite(samples, copy, replace(options, skip=0))
-    return Delimited(database, copy, options, unit)
+    source = Delimited(database, copy, options, unit)
+    source.notes += notes
+    return source
 
 
 def _is_large_and_plain(file: Path, options: Options) -> bool:
@@ -136,19 +139,3 @@ def _rewrite(rows: Iterable[Sequence[Any]], copy: Path, options: Options) -> Opt
     with open(copy, "w", encoding="utf-8", newline="") as text:
         csv.writer(text, delimiter="\t").writerows(rows)
     return replace(options, sep="\t", quote=None)
-
-
-def _sheet_rows(file: Path, sheet: str | None) -> Iterator[list[Any]]:
-    calamine = require("python_calamine", "xlsx")
-    try:
-        with calamine.CalamineWorkbook.from_path(str(file)) as workbook:
-            index = 0 if sheet is None else match(sheet, workbook.sheet_names)
-            if index is None:
-                sheets = listed(workbook.sheet_names)
-                raise ValueError(f"there is no sheet {quoted(sheet)}; --sheet takes {sheets}")
-            rows = workbook.get_sheet_by_index(index).to_python(skip_empty_area=False)
-    except calamine.CalamineError as error:
-        raise ValueError(f"{file.name} cannot be read as a workbook: {error}") from error
-    # A workbook stores the label 1 as 1.0.
-    for row in rows:
-        yield [repr(cell).removesuffix(".0") if isinstance(cell, float) else cell for cell in row]

@@ -13,7 +13,6 @@ from fasttree.data.wording import listed, quoted
 _ENOUGH_ROWS = 10  # in fewer, any column may be all different, or count up, by chance
 _ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|no|nr|row|index))\.?|.*[a-z]I[dD]")
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
-_SAY_WHICH = "add --header if it holds names, or --no-header if it is data"
 
 
 def check_separator(source: Source, columns: Sequence[Cells]) -> None:
@@ -34,6 +33,9 @@ def check_header(source: Source, columns: dict[int, Cells]) -> None:
     if source.typed or source.options.header is not None:
         return
     first = {index: tidy(source.first_row[index]) for index in columns}
+    say_which = "add --header if it holds names, or --no-header if it is data"
+    if len(columns) > max(_ENOUGH_ROWS, *(len(cells.values) for cells in columns.values())):
+        say_which = f"add --transpose if each column is a sample; otherwise {say_which}"
     if not source.header:
         title, *others = first.values()
         if title and not any(others) and _stands_alone(next(iter(columns.values()))):
@@ -43,7 +45,7 @@ def check_header(source: Source, columns: dict[int, Cells]) -> None:
             )
         if _looks_like_names(first, columns):
             raise ValueError(
-                f"the first row, {listed(first.values(), 4)}, is unlike the rest; {_SAY_WHICH}"
+                f"the first row, {listed(first.values(), 4)}, is unlike the rest; {say_which}"
             )
         return
     all_text = all(cells.is_text for cells in columns.values())  # else the names stand out
@@ -51,8 +53,7 @@ def check_header(source: Source, columns: dict[int, Cells]) -> None:
         if is_value(name) or (all_text and name in columns[index].levels):
             what = "is a number or a date" if is_value(name) else "recurs in its column"
             raise ValueError(
-                f"{quoted(name)} in the first row {what}; {_SAY_WHICH} "
-                "(or --skip, if it is a title)"
+                f"{quoted(name)} in the first row {what}; {say_which} (or --skip, if it is a title)"
             )
     later = list(first.values())[1:]
     if later and 2 * later.count("") >= len(later):

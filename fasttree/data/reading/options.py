@@ -1,6 +1,5 @@
 """What the user has said about how a file is written."""
 
-import codecs
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,7 @@ def several(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Options:
     """The keywords of `read_table` that describe the file. None leaves the choice to the reader."""
 
@@ -46,7 +45,7 @@ class Options:
         if self.skip is not None and not (isinstance(self.skip, int) and self.skip >= 0):
             raise ValueError(f"--skip must be a number of lines, not {self.skip!r}")
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"--encoding {self.encoding!r} is not a known encoding") from None
 

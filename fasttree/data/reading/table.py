@@ -37,14 +37,14 @@ class Table:
         """A few sentences on the rows, the columns and the target."""
         return list(self._description)
 
-    def index(self, column: Reference) -> int:
-        """The place in `X` of a column of the file, named as `target` would be."""
+    def _feature_name(self, column: Reference) -> str:
+        """The name in `X` of a column of the file, which is given as `target` would be."""
         name = self._names[find(column, self._names)]
         if name == self.target_name:
             raise ValueError(f"column {quoted(name)} is the target, not a feature; see --target")
         if name not in self.feature_names:
             raise ValueError(f"column {quoted(name)} was left out; see --keep and --drop")
-        return self.feature_names.index(name)
+        return name
 
     def ordered_by(self, column: Reference) -> "Table":
         """The table with its rows sorted by a column that was set aside. Ties keep their order."""

@@ -57,7 +57,17 @@ def read_table(
     if task not in (None, "classification", "regression"):
         raise ValueError(f"task must be 'classification' or 'regression', not {task!r}")
     options = Options(
-        transpose, names, header, sep, quote, decimal, date_format, skip, encoding, missing, sheet
+        transpose=transpose,
+        names=names,
+        header=header,
+        sep=sep,
+        quote=quote,
+        decimal=decimal,
+        date_format=date_format,
+        skip=skip,
+        encoding=encoding,
+        missing=missing,
+        sheet=sheet,
     )
     with open_source(path, options) as source:
         source.name_columns()
@@ -218,7 +228,7 @@ class _Reader:
     def target(self, label: int, task: Task | None) -> tuple[NDArray[Any], Task]:
         cells = self.columns[label]
         if task == "regression" and cells.is_text:
-            cells = self._rules.convert(cells, "numeric", self.rows, "--missing or --task")
+            cells = self._rules.convert(cells, "numeric", self.rows, "--task")
         if cells.kind == "date":
             raise ValueError(
                 f"the target, {quoted(cells.name)}, holds dates; choose another with --target, "

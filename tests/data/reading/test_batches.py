@@ -43,6 +43,11 @@ def test_a_model_fitted_in_python(read_for):
     assert read_for(columns, "2,0,1\na,2.0,True\n")[0] == [(2, 1, " a")]
 
 
+def test_truth_values_match_in_any_spelling(read_for):
+    flag = Column("flag", "categorical", ("False", "True"))
+    assert read_for([flag], "flag,x\nTRUE,1\nfalse,1\n")[0] == [("True",), ("False",)]
+
+
 def test_only_empty_rows_at_the_end_are_left_out(read_for):
     rows, notes = read_for([SIZE], "size,x\n1,a\n,\nNA,NA\n,\n,\n")
     np.testing.assert_array_equal(rows, [[1], [math.nan], [math.nan]])

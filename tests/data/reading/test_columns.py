@@ -167,6 +167,7 @@ def test_twin_labels_get_a_warning(read):
     ("content", "caution"),
     [
         (with_column(["male", "Male", "female"] * 3), "look alike.*'Male', 'male'"),
+        (with_column(["ab", "\uff41\uff42", "c"] * 3), "look alike.*'ab'"),
         (with_column([f"k{n % 30}" for n in range(40)]), "30 levels in 40 rows.*--drop"),
         (with_column([*range(29, -1, -1)]), "numbers the rows.*--drop"),
         (with_column([10**18 + n % 3 for n in range(9)]), "too long.*--categorical"),
@@ -204,7 +205,6 @@ def test_naming_columns(read):
     assert read(saved(), target="TOWN").target_name == "town"
     assert read(saved(), target=1).target_name == read(saved(), target="2").target_name == "town"
     assert read(saved(), drop="label,1").feature_names == NAMES[1:4]
-    assert read(saved(), target="town").index("count") == 2
     assert read("a,a,A,y\n1,2,3,4\n", target="A").feature_names == ["a", "a_2", "y"]
     assert read(saved(), names="a,b,c,d,e,f").X.n_rows == 60
 

@@ -19,8 +19,11 @@ from tests.data.reading.tables import NAMES, ROWS, assert_is_the_table, saved, v
 def test_compressed(read, suffix, packer):
     packed = packer.compress(saved().encode())
     assert_is_the_table(read(packed, f"table.csv.{suffix}"))
-    with pytest.raises(ValueError, match="cannot be read"):
-        read(packed[:-30], f"table.csv.{suffix}")
+    for broken in (packed[:-30], saved()):
+        with pytest.raises(ValueError, match=f"{suffix} cannot be read"):
+            read(broken, f"table.csv.{suffix}")
+    with pytest.raises(ValueError, match="ARFF format"):
+        read(packed, f"table.arff.{suffix}")
 
 
 @pytest.mark.parametrize("name", ["d[1].csv", "year=2020/d.csv", "it's é.CSV", "d.csv.gz"])
@@ -45,6 +48,13 @@ def test_transposed(read, header):
     table = read(stream.getvalue(), transpose=True, names=None if header else NAMES)
     assert_is_the_table(table)
     assert table.feature_names == NAMES[:-1]
+
+
+def test_a_table_on_its_side_names_transpose(read):
+    stream = io.StringIO()
+    csv.writer(stream).writerows(zip(*ROWS, strict=True))
+    with pytest.raises(ValueError, match="add --transpose"):
+        read(stream.getvalue())
 
 
 def test_other_formats_are_refused_by_name(read, tmp_path):
@@ -81,7 +91,9 @@ def test_a_workbook(read, tmp_path):
         codes.append(row)
     path = tmp_path / "book.xlsx"
     workbook.save(path)
-    assert_is_the_table(read_table(path))
+    table = read_table(path)
+    assert_is_the_table(table)
+    assert table.notes == ["Read the sheet 'Sheet'; --sheet also takes 'Codes'."]
     assert read_table(path, sheet="codes", skip=1).X.columns[0].levels == ("1", "2b")
     with pytest.raises(ValueError, match="--sheet takes 'Sheet', 'Codes'"):
         read_table(path, sheet="other")
