@@ -3,7 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --no-build-isolation
+INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation
 KERNELS := $(wildcard src/fasttree/_core/*)
 FUZZ_SECONDS ?= 600
 

@@ -22,7 +22,8 @@ def flags_for(module: str) -> list[str]:
     # Fused multiply-add would make scores differ between CPU paths; the screen only bounds them.
     fusing = "fast" if module == "screen" else "off"
     # The two `-fno` flags let loops with a square root or a comparison be vectorised.
-    return [*level, f"-ffp-contract={fusing}", "-fno-math-errno", "-fno-trapping-math"]
+    maths = [f"-ffp-contract={fusing}", "-fno-math-errno", "-fno-trapping-math"]
+    return [*level, *maths, "-Wno-unused-function"]
 
 
 extensions = [
@@ -52,6 +53,7 @@ setup(
             "initializedcheck": CHECKED,
             "cdivision": True,
             "auto_pickle": False,
+            "show_performance_hints": not CHECKED,
         },
     ),
     options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": True}},
