@@ -14,11 +14,12 @@ from fasttree._core.sample import Sample
 from fasttree._core.splitter import Splitter
 from fasttree.tree import tolerances
 from fasttree.tree.flat import Tree
-from fasttree.tree.limits import Limits
+from fasttree.tree.limits import MAX_ROWS, Limits
 from fasttree.tree.threads import checkpoint, run_all, run_branching
 from fasttree.tree.training import TrainingTable
 
 Indices = NDArray[np.intp]
+_NEVER = MAX_ROWS + 1
 
 
 def grow(
@@ -32,7 +33,7 @@ def grow(
     rows: NDArray[np.integer] | None = None,
     n_threads: int = 1,
 ) -> Tree:
-    """The tree of `rows`, which may repeat. `target` holds class codes, or numbers if no classes."""
+    """The tree of `rows`, which may repeat. `target` holds class codes, or else numbers."""
     rows = np.arange(table.n_rows, dtype=np.int32) if rows is None else rows
     if weights is not None:
         weights = np.ascontiguousarray(weights, np.float64)
@@ -53,7 +54,7 @@ def grow(
     )
 
     bins = None
-    if limits.max_depth != 0 and len(rows) > table.tuning.small_rows(None, n_classes):
+    if limits.max_depth != 0 and len(rows) > table.tuning.small_rows(None):
         bins = table.bins(n_classes, n_threads)
     else:
         n_threads = 1
@@ -66,10 +67,10 @@ def grow(
         raise ValueError("The weights are so large that their sum is not finite.")
     sample.min_leaf_weight = limits.min_weight_fraction_leaf * weight
     if bins is not None:
-        run_all(partial(splitters[0].count_root, root, n_threads), range(n_threads), n_threads)
+        run_all(lambda i: splitters[i].count_root(root, n_threads, i), range(n_threads), n_threads)
 
-    growth = _Growth(table, limits, n_classes, tie, root)
-    first = growth.search(splitters[0], root, 0)
+    growth = _Growth(table, limits, tie, root)
+    first = growth.start(splitters[0])
     if limits.max_leaf_nodes is None:
         run_branching([partial(growth.depth_first, splitter) for splitter in splitters], first)
     else:
@@ -86,24 +87,35 @@ class _Frontier(NamedTuple):
 
 
 class _Growth:
-    def __init__(
-        self, table: TrainingTable, limits: Limits, n_classes: int, tie: float, root: Batch
-    ) -> None:
-        self.tuning, self.limits, self.n_classes, self.tie = table.tuning, limits, n_classes, tie
+    def __init__(self, table: TrainingTable, limits: Limits, tie: float, root: Batch) -> None:
+        self.tuning, self.limits, self.tie = table.tuning, limits, tie
         self.batch_rows = table.tuning.batch_cells // table.n_columns
         self.batches = [root]
 
-    def search(self, splitter: Splitter, batch: Batch, depth: int) -> _Frontier:
-        """Finds the batch's splits and applies the stopping rules."""
-        limits, nodes = self.limits, batch.nodes
-        levels_left = None if limits.max_depth is None else limits.max_depth - depth
-        is_open = ~nodes["is_pure"]
-        if levels_left == 0:
-            is_open[:] = False
-        elif (fewest := max(limits.min_samples_split, 2 * limits.min_samples_leaf)) > 2:
-            is_open &= nodes["n_rows"] >= fewest
-        splitter.search(batch, is_open, self.tuning.small_rows(levels_left, self.n_classes))
+    def start(self, splitter: Splitter) -> _Frontier:
+        splitter.search_root(self.batches[0], self.fewest_rows(0))
+        return self.choose(self.batches[0], 0)
 
+    def descend(self, splitter: Splitter, frontier: _Frontier) -> _Frontier:
+        checkpoint()
+        depth, max_depth = frontier.depth + 1, self.limits.max_depth
+        small_rows = self.tuning.small_rows(None if max_depth is None else max_depth - depth)
+        children = splitter.descend(
+            frontier.batch, frontier.chosen, self.fewest_rows(depth), small_rows
+        )
+        self.batches.append(children)
+        return self.choose(children, depth)
+
+    def fewest_rows(self, depth: int) -> int:
+        """What a node at this depth needs for its split to be searched."""
+        limits = self.limits
+        if depth == limits.max_depth:
+            return _NEVER
+        return min(max(limits.min_samples_split, 2 * limits.min_samples_leaf), _NEVER)
+
+    def choose(self, batch: Batch, depth: int) -> _Frontier:
+        """The batch's nodes that have a split, and gain enough by it."""
+        limits, nodes = self.limits, batch.nodes
         chosen = (nodes["gain"] >= 0).nonzero()[0]
         if limits.min_impurity_decrease:
             scale = float(self.batches[0].nodes["scale"][0])
@@ -118,12 +130,6 @@ class _Growth:
         root = self.batches[0].nodes
         deviation = nodes["deviation"] * (root["scale"] / nodes["scale"])
         return (nodes["gain"] + allowance) * (nodes["weight"] / root["weight"]) * deviation**2
-
-    def descend(self, splitter: Splitter, frontier: _Frontier) -> _Frontier:
-        checkpoint()
-        children = splitter.split(frontier.batch, frontier.chosen)
-        self.batches.append(children)
-        return self.search(splitter, children, frontier.depth + 1)
 
     def depth_first(self, splitter: Splitter, frontier: _Frontier) -> list[_Frontier]:
         """Grows a subtree that fits the cache level by level, and a larger node by one split.

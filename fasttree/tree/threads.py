@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -29,35 +29,47 @@ def n_cores() -> int:
 
 
 def run_all(
-    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
 ) -> list[Result]:
     """`function` of each item, in order. An error or Ctrl-C stops the rest at their next step."""
-    items = list(items)
     if n_threads == 1 or len(items) < 2:
         return [function(item) for item in items]
     stop = threading.Event()
-    stops = (*getattr(_local, "stops", ()), stop)
+    outer_stops = getattr(_local, "stops", ())
+    waiting = iter(range(len(items)))  # taking from it is atomic
+    results: dict[int, Result] = {}
     errors: list[BaseException] = []
 
-    def run(item: Item) -> Result:
-        _local.stops = stops
+    def work() -> None:
+        _local.stops = (*outer_stops, stop)
         try:
-            checkpoint()
-            return function(item)
+            for index in waiting:
+                checkpoint()
+                results[index] = function(items[index])
         except BaseException as error:
             errors.append(error)
             stop.set()
-            raise
+        finally:
+            _local.stops = outer_stops
 
-    # A pool that outlived the call would hang a forked child.
-    pool = ThreadPoolExecutor(min(n_threads, len(items)), thread_name_prefix="fasttree")
+    # The caller works too, so the others start on other cores. Threads that outlived the call
+    # would hang a forked child.
+    others: list[threading.Thread] = []
     try:
-        return list(pool.map(run, items))
-    except CancelledError:
-        raise errors[0] from None
+        for _ in range(min(n_threads, len(items)) - 1):
+            thread = threading.Thread(target=work, name="fasttree")
+            thread.start()
+            others.append(thread)
+        work()
+        for thread in others:
+            thread.join()
     finally:
         stop.set()
-        pool.shutdown(cancel_futures=True)
+        for thread in others:
+            thread.join()
+    if errors:
+        raise errors[0]
+    return [results[index] for index in range(len(items))]
 
 
 def run_branching(steps: Sequence[Callable[[Item], list[Item]]], first: Item) -> None:

@@ -16,7 +16,7 @@ from fasttree.tree.threads import run_all
 
 __all__ = ["CPU_PATHS", "TrainingTable", "Tuning"]
 
-SMALL_NODE_ROWS = 1024
+SMALL_NODE_ROWS = 512
 HISTOGRAM_CELLS = 1 << 19
 FEWEST_BINS = 15
 SAMPLED_ROWS = 4096  # sixteen for each bin
@@ -36,14 +36,14 @@ class Tuning:
 
     max_bins: int = 255
     small_node_rows: int | None = None  # up to here a node is sorted; None suits it to the table
-    batch_cells: int = 1 << 19
+    batch_cells: int = 1 << 17
     cpu_path: str = field(default_factory=_chosen_cpu_path)
 
     @property
     def path(self) -> int:
         return CPU_PATHS.index(self.cpu_path)
 
-    def small_rows(self, levels_left: int | None, n_classes: int) -> int:
+    def small_rows(self, levels_left: int | None) -> int:
         """Sorting a node costs more than counting it, and pays off over the levels below."""
         if self.small_node_rows is not None:
             return self.small_node_rows

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 
 from fasttree._core.batch cimport Batch
+from fasttree._core.cpu cimport prefetch
 from fasttree._core.memory cimport Scratch, data_of
 from fasttree._core.sample cimport Sample
 from fasttree._core.types cimport Node
@@ -17,6 +18,7 @@ cdef object REAL = np.dtype(np.float64), FLAG = np.dtype(np.bool_)
 cdef enum:
     LEAF = -1
     UNDEFINED = -2
+    LOOKAHEAD = 12
 
 
 cdef inline double threshold_between(double below, double above) noexcept nogil:
@@ -37,6 +39,7 @@ cdef Py_ssize_t list_depth_first(Node* root, Node** order, Py_ssize_t n) noexcep
         if node.children:
             order[top - 1], order[top - 2] = &node.children[1], &node.children[0]
             top -= 2
+            prefetch(&node.children[1].children)
             n_levels += node.n_levels
     return n_levels
 
@@ -107,6 +110,9 @@ def assemble(Sample sample not None, list batches not None):
     cdef Node* node
     with nogil:
         for i in range(n - 1, -1, -1):
+            node = order[max(i - LOOKAHEAD, 0)]
+            prefetch(node)
+            prefetch(&node.children)
             node = order[i]
             n_rows[i], impurities[i], weights[i] = node.n_rows, node.impurity, node.weight
             thresholds[i] = belows[i] = aboves[i] = UNDEFINED

@@ -32,7 +32,7 @@ cdef void release(Node* node) noexcept nogil:
 
 
 @cython.final
-@cython.no_gc_clear
+@cython.no_gc
 cdef class Batch:
     """A parent points into its children's batch, so all of a tree's batches must live together."""
 

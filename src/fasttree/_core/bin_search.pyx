@@ -9,6 +9,9 @@ from fasttree._core.edges cimport Edges
 from fasttree._core.histogram cimport GROUP, STEP_STRIDE
 from fasttree._core.types cimport MAX_BINS, MISSING_RANK, bin_t
 
+cdef enum:
+    LOOKAHEAD = 12
+
 
 @cython.final
 cdef class BinSearch:
@@ -155,7 +158,8 @@ cdef class BinSearch:
                 ):
                     break
                 i, stop = i + 1, stop + GROUP
-            self.enter_bins(doubt.cut, min(stop, self.bins.edges[doubt.cut.column].n_bins), 1, False)
+            stop = min(stop, self.bins.edges[doubt.cut.column].n_bins)
+            self.enter_bins(doubt.cut, stop, 1, False)
         return self.contest.judge()
 
     cdef int refine_doubtful_bins(self) except -1 nogil:
@@ -213,7 +217,7 @@ cdef class BinSearch:
         for i in range(n):
             stops[bins[places[i]]], starts[bins[places[n - 1 - i]]] = i + 1, n - 1 - i
 
-        cdef Py_ssize_t added
+        cdef Py_ssize_t added, start = self.tally.node.start
         cdef Cut cut
         for first in range(first, stop):
             if doubts[first].gain < floor:
@@ -222,9 +226,10 @@ cdef class BinSearch:
             cut.span, added = 0, starts[cut.next_bin]
             self.sum_left(&cut)
             for i in range(starts[cut.next_bin], stops[cut.next_bin] - 1):
+                self.tally.sample.prefetch_place(start + places[min(i + LOOKAHEAD, n - 1)])
                 if values[i] != values[i + 1]:
                     self.tally.add_rows(self.left, places + added, i + 1 - added)
-                    added, cut.last = i + 1, rows[places[i]]
+                    added, cut.last = i + 1, places[i]
                     self.contest.enter(self.left, cut)
         self.contest.judge()
         return stop
@@ -274,7 +279,9 @@ cdef class BinSearch:
         node.saw_missing = sizes[edges.n_bins] > 0
         node.last_left = node.first_right = cut.next_bin
         if cut.last >= 0:
-            self.bins.table.gather(cut.column, &cut.last, 1, &node.below)
+            self.bins.table.gather(
+                cut.column, self.tally.sample.rows + node.start + cut.last, 1, &node.below
+            )
             return
         node.last_left -= 1
         while not sizes[node.last_left]:

@@ -11,7 +11,7 @@ cdef struct Cut:
     int32_t column
     int32_t variant  # of a level search: the mask or the ordering
     amount_t missing_size  # of the missing values on the left; 0 if they go right
-    row_t last  # on the left: a row inside a bin (-1 at its edge), a place in a list, a level
+    row_t last  # on the left: a place inside a bin (-1 at its edge), an entry of a list, a level
     int16_t next_bin  # bins before this one are on the left
     int16_t span  # bins up to the next lane, if splits among them need bounding; else 0
 

@@ -31,9 +31,7 @@ cdef class Counter:
     cdef bint has_row_sheet  # weighted classes, where rows must be counted too
 
     cdef Histogram* create(self, Node* node, Basis basis, const Histogram* parent) except NULL nogil
-    cdef void count(
-        self, Histogram* histogram, const Node* node, int sign, Py_ssize_t first, Py_ssize_t stop
-    ) noexcept nogil
+    cdef void count(self, Histogram* histogram, const Node* node, int sign) noexcept nogil
     cdef Py_ssize_t choose_columns(
         self, Tile* tile, const int32_t* columns, Py_ssize_t most
     ) noexcept nogil

@@ -73,12 +73,11 @@ cdef class Counter:
         memset(histogram.sheets, 0, n_bytes)
         return histogram
 
-    cdef void count(
-        self, Histogram* histogram, const Node* node, int sign, Py_ssize_t first, Py_ssize_t stop
-    ) noexcept nogil:
-        """Adds the node's rows to a range of the histogram's columns, or takes them away."""
+    cdef void count(self, Histogram* histogram, const Node* node, int sign) noexcept nogil:
+        """Adds the node's rows to the histogram, or takes them away."""
         cdef Tile tile
-        cdef Py_ssize_t sheet, node_end = node.start + node.n_rows
+        cdef Py_ssize_t sheet, first = 0, stop = histogram.n_columns
+        cdef Py_ssize_t node_end = node.start + node.n_rows
         tile.path, tile.width = self.bins.path, self.bins.by_row.shape[1]
         tile.sign, tile.basis = sign, &histogram.basis
         tile.rows, tile.targets = self.sample.rows, self.sample.targets

@@ -47,5 +47,6 @@ cdef class ListSearch:
     cdef bint settle_runs(self) except -1 nogil
     cdef bint enter_shortlist(self, int32_t lowest, int32_t highest) except -1 nogil
     cdef void add_entries(self, const entry_t* entries, Py_ssize_t n) noexcept nogil
+    cdef void leave_out_entries(self, const entry_t* entries, Py_ssize_t n) noexcept nogil
     cdef int load_levels(self, const entry_t* entries) except -1 nogil
     cdef void record(self, const Cut* cut) noexcept nogil

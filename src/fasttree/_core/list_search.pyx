@@ -44,7 +44,8 @@ cdef class ListSearch:
         # From the last column, which wins ties, so that a perfect split ends the search.
         self.n_runs = self.screen.n = 0
         self.weigh_rows(0)
-        for j in range(lists.n_columns - 1, -1, -1):
+        # Of two rows, every split is perfect.
+        for j in range(lists.n_columns - 1, -1 if n > 2 else max(lists.n_columns - 2, -1), -1):
             entries = lists.entries + j * n
             if self.table.columns[lists.columns[j]].n_levels:
                 self.load_levels(entries)
@@ -210,6 +211,9 @@ cdef class ListSearch:
             memset(self.left, 0, self.tally.n_planes * sizeof(amount_t))
             self.add_entries(run.entries + n_rows - run.n_missing_left, run.n_missing_left)
             cut = Cut(column, 0, self.left[self.tally.n_planes - 1], 0, 0, 0)
+            if 2 * self.lasts[listed[k]] > n_rows:
+                added = self.lasts[listed[k]] + 1
+                self.leave_out_entries(run.entries + added, n_rows - run.n_missing_left - added)
             while k < self.screen.n_listed and listed[k] < run.end:
                 cut.last = last = self.lasts[listed[k]]
                 self.add_entries(run.entries + added, last + 1 - added)
@@ -223,6 +227,14 @@ cdef class ListSearch:
         for i in range(n):
             self.places[i] = place_of(entries[i])
         self.tally.add_rows(self.left, self.places, n)
+
+    cdef void leave_out_entries(self, const entry_t* entries, Py_ssize_t n) noexcept nogil:
+        """Sets `left` to all other rows, which is sooner where these are the fewer."""
+        cdef Py_ssize_t plane
+        memset(self.left, 0, self.tally.n_planes * sizeof(amount_t))
+        self.add_entries(entries, n)
+        for plane in range(self.tally.n_planes):
+            self.left[plane] = self.tally.totals[plane] - self.left[plane]
 
     cdef int load_levels(self, const entry_t* entries) except -1 nogil:
         cdef Py_ssize_t i, n = self.lists.n_rows
@@ -239,6 +251,5 @@ cdef class ListSearch:
         cdef int side
         for side in range(2):
             node.neighbours[side] = rows[place_of(entries[cut.last + side])]
-            self.table.prefetch_cell(cut.column, node.neighbours[side])
         node.last_left = rank_of(entries[cut.last])
         node.saw_missing = rank_of(entries[node.n_rows - 1]) == MISSING_RANK

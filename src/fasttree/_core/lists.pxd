@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
+from fasttree._core.memory cimport Scratch
 from fasttree._core.sorting cimport Sorter
 from fasttree._core.table cimport Table
 from fasttree._core.types cimport PLACE_BITS, PLACE_MASK, entry_t, row_t
@@ -22,6 +23,9 @@ cdef inline Py_ssize_t place_of(entry_t entry) noexcept nogil:
 
 
 cdef Lists* make_lists(Py_ssize_t n_rows, Py_ssize_t most_columns) except NULL nogil
+cdef Lists* discarding_lists(
+    Scratch memory, Py_ssize_t n_rows, Py_ssize_t most_columns
+) except NULL nogil
 cdef int add_list(
     Lists* lists, Table table, Sorter sorter, int32_t column, const row_t* rows
 ) except -1 nogil

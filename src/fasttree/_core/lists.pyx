@@ -5,16 +5,29 @@ from fasttree._core.memory cimport allocate
 from fasttree._core.types cimport MAX_LISTED_ROWS, MISSING_RANK
 
 
+cdef inline size_t size_of(Py_ssize_t n_rows, Py_ssize_t most_columns) noexcept nogil:
+    return sizeof(Lists) + ((n_rows + 1) * most_columns + VECTOR_SLACK) * sizeof(entry_t)
+
+
+cdef inline Lists* lay_out(void* memory, Py_ssize_t n_rows, Py_ssize_t most_columns) noexcept nogil:
+    cdef Lists* lists = <Lists*>memory
+    lists.n_rows, lists.n_columns, lists.columns = n_rows, 0, <int32_t*>(lists + 1)
+    lists.entries = <entry_t*>(lists.columns + most_columns)
+    return lists
+
+
 cdef Lists* make_lists(Py_ssize_t n_rows, Py_ssize_t most_columns) except NULL nogil:
     if n_rows > MAX_LISTED_ROWS:
         with gil:
             raise ValueError("a small node has too many rows")
-    cdef Lists* lists = <Lists*>allocate(
-        sizeof(Lists) + ((n_rows + 1) * most_columns + VECTOR_SLACK) * sizeof(entry_t)
-    )
-    lists.n_rows, lists.n_columns, lists.columns = n_rows, 0, <int32_t*>(lists + 1)
-    lists.entries = <entry_t*>(lists.columns + most_columns)
-    return lists
+    return lay_out(allocate(size_of(n_rows, most_columns)), n_rows, most_columns)
+
+
+cdef Lists* discarding_lists(
+    Scratch memory, Py_ssize_t n_rows, Py_ssize_t most_columns
+) except NULL nogil:
+    """Takes a leaf's half of a split, which nobody reads."""
+    return lay_out(memory.reserve(size_of(n_rows, most_columns)), n_rows, most_columns)
 
 
 cdef inline entry_t* next_list(const Lists* lists) noexcept nogil:

@@ -182,6 +182,7 @@ cdef class Sample:
     cdef void describe_targets(self, Node* node, Moments guess) noexcept nogil:
         """One pass around the guess; more only if that was too far off to be accurate."""
         cdef const double* targets = self.targets + node.start
+        cdef const double* weights = self.weights + node.start if self.weights else NULL
         cdef double weight = self.weight_of(node.start, node.start + node.n_rows)
         cdef double first, second, variance = 0, largest
         cdef Py_ssize_t _attempt, n_equal = 1
@@ -192,8 +193,8 @@ cdef class Sample:
             node.moments, node.impurity = Moments(1, targets[0], 0), 0
             return
         for _attempt in range(5):
-            if self.weights:
-                largest = sum_powers(node, targets, self.weights + node.start, guess, &first, &second)
+            if weights:  # apart, so that each case gets a loop without a branch
+                largest = sum_powers(node, targets, weights, guess, &first, &second)
             else:
                 largest = sum_powers(node, targets, NULL, guess, &first, &second)
             if not 1e-30 < largest * guess.scale < 1e30:

@@ -175,9 +175,8 @@ cdef class Sorter:
         cdef int place_bits = bit_length(n - 1), key_bits = 32 - place_bits, dropped_bits
         if not use_network:
             key_bits = min(key_bits, place_bits + 7, 2 * MAX_DIGIT_BITS)
-        cdef Keying job = Keying(
-            unsorted_values, words, n, low, high, ((1u << key_bits) - 0.5) / (high - low), place_bits
-        )
+        cdef double scale = ((1u << key_bits) - 0.5) / (high - low)
+        cdef Keying job = Keying(unsorted_values, words, n, low, high, scale, place_bits)
         cdef uint64_t first
         cdef Py_ssize_t i
         if depth < LINEAR_DEPTHS and 0 < job.scale < INFINITY:

@@ -1,4 +1,4 @@
-"""The coarse calls that the recursion makes: search a batch of nodes, and split it."""
+"""The coarse calls that the recursion makes: split a batch of nodes, and search the children."""
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
@@ -8,11 +8,11 @@ from fasttree._core.batch cimport Batch, release
 from fasttree._core.bin_search cimport BinSearch
 from fasttree._core.binning cimport Bins
 from fasttree._core.contest cimport Contest
-from fasttree._core.cpu cimport best_path
+from fasttree._core.cpu cimport best_path, prefetch
 from fasttree._core.histogram cimport Counter, Histogram
 from fasttree._core.levels cimport LevelSearch
 from fasttree._core.list_search cimport ListSearch
-from fasttree._core.lists cimport Lists, add_list, make_lists, split_lists
+from fasttree._core.lists cimport Lists, add_list, discarding_lists, make_lists, split_lists
 from fasttree._core.memory cimport Scratch
 from fasttree._core.partition cimport Partition
 from fasttree._core.sample cimport Sample
@@ -20,6 +20,18 @@ from fasttree._core.sorting cimport Sorter
 from fasttree._core.table cimport Table
 from fasttree._core.tally cimport Basis, Tally, basis_of
 from fasttree._core.types cimport Moments, Node
+
+cdef enum:
+    LOOKAHEAD = 2  # nodes
+
+
+cdef struct Sizes:
+    Py_ssize_t fewest  # rows, for a node to be searched
+    Py_ssize_t small  # up to here it is sorted rather than counted
+
+
+cdef inline bint is_open(const Node* node, Sizes sizes) noexcept nogil:
+    return not node.is_pure and node.n_rows >= sizes.fewest
 
 
 @cython.final
@@ -34,7 +46,7 @@ cdef class Splitter:
     cdef BinSearch bin_search
     cdef ListSearch list_search
     cdef Partition partition
-    cdef Scratch move_memory
+    cdef Scratch move_memory, discard_memory
     cdef int path
 
     def __cinit__(self, Sample sample not None, Table table not None, Bins bins, int path, rules):
@@ -43,7 +55,8 @@ cdef class Splitter:
         if bins is not None and bins.table is not table:
             raise ValueError("the bins are another table's")
         self.sample, self.table, self.path = sample, table, path
-        self.tally, self.sorter, self.move_memory = Tally(sample), Sorter(path), Scratch()
+        self.tally, self.sorter = Tally(sample), Sorter(path)
+        self.move_memory, self.discard_memory = Scratch(), Scratch()
         levels = LevelSearch(Contest(self.tally, path), self.sorter, rules)
         self.list_search = ListSearch(table, levels)
         self.partition = Partition(sample, table, bins, path)
@@ -63,101 +76,121 @@ cdef class Splitter:
         return batch
 
     def count_root(self, Batch root not None, Py_ssize_t n_parts, Py_ssize_t part):
-        """Counts one part of the columns; other threads may count the rest meanwhile."""
-        cdef Histogram* histogram = <Histogram*>root.first.histogram
-        cdef Py_ssize_t n = self.table.n_columns
+        """Counts one part of the rows; other splitters may count the rest meanwhile."""
+        cdef Histogram* whole = <Histogram*>root.first.histogram
+        cdef Histogram* negative
+        cdef Node piece
+        piece.start = self.sample.n_rows * part // n_parts
+        piece.n_rows = self.sample.n_rows * (part + 1) // n_parts - piece.start
         with nogil:
-            self.counter.count(
-                histogram, root.first, 1, n * part // n_parts, n * (part + 1) // n_parts
-            )
+            negative = self.counter.create(root.first, whole.basis, NULL)
+            self.counter.count(negative, &piece, -1)
+        self.counter.subtract(whole, negative)  # the GIL keeps the other parts out
+        free(negative)
 
-    def search(self, Batch batch not None, const uint8_t[::1] is_open, Py_ssize_t small_rows):
-        """Finds the best split of each open node of a root's batch, or of one from `split`."""
-        cdef Py_ssize_t i
-        if len(is_open) != batch.n:
-            raise ValueError("there must be one flag for each node")
+    def search_root(self, Batch root not None, Py_ssize_t fewest_rows):
         with nogil:
-            if batch.n == 1 and is_open[0] and self.counter is None:
-                self.sort_columns(batch.first, NULL)
-            for i in range(batch.n):
-                if i % 2 == 0 and batch.n > 1 and batch.first[i].histogram:
-                    self.hand_down_histogram(&batch.first[i], &is_open[i], small_rows)
-                if is_open[i] and batch.first[i].histogram:
-                    self.bin_search.search(&batch.first[i])
-                elif is_open[i]:
-                    self.list_search.search(&batch.first[i])
-                if batch.first[i].gain < 0:
-                    release(&batch.first[i])
+            if is_open(root.first, Sizes(fewest_rows, 0)):
+                if self.counter is None:
+                    self.sort_columns(root.first, NULL)
+                self.search(root.first)
 
-    def split(self, Batch batch not None, const Py_ssize_t[::1] chosen):
-        """The children of the chosen nodes: left, right, left, right."""
+    def descend(
+        self, Batch batch not None, const Py_ssize_t[::1] chosen, Py_ssize_t fewest_rows,
+        Py_ssize_t small_rows,
+    ):
+        """The children of the chosen nodes (left, right, left, right), with their best splits.
+
+        Each pair is searched as soon as it is made, while its rows are in the cache.
+        """
         cdef Batch children = Batch(2 * len(chosen))
-        cdef Py_ssize_t i
+        cdef Sizes sizes = Sizes(fewest_rows, small_rows)
+        cdef Py_ssize_t i, n = len(chosen)
         cdef Node* node
-        for i in range(len(chosen)):
+        for i in range(n):
             if not (0 <= chosen[i] < batch.n and batch.first[chosen[i]].gain >= 0):
                 raise ValueError("a chosen node has no split")
         with nogil:
-            for i in range(chosen.shape[0]):
+            for i in range(n):
+                if i + LOOKAHEAD < n:
+                    self.prefetch_node(&batch.first[chosen[i + LOOKAHEAD]])
                 node = &batch.first[chosen[i]]
                 self.partition.split(node, children.first + 2 * i)
                 if node.lists:
-                    self.hand_down_lists(node)
-                node.children[0].histogram, node.histogram = node.histogram, NULL
+                    self.hand_down_lists(node, sizes)
+                else:
+                    self.hand_down_histogram(node, sizes)
                 release(node)
+                self.search(&node.children[0])
+                self.search(&node.children[1])
         return children
 
-    cdef int hand_down_lists(self, Node* parent) except -1 nogil:
+    cdef inline void prefetch_node(self, const Node* node) noexcept nogil:
+        cdef Py_ssize_t line
+        if node.lists:
+            for line in range(4):
+                prefetch(<char*>node.lists + 64 * line)
+            self.table.prefetch_cell(node.column, node.neighbours[0])
+            self.table.prefetch_cell(node.column, node.neighbours[1])
+
+    cdef int search(self, Node* node) except -1 nogil:
+        """Only an open node has been given a histogram or lists."""
+        if node.histogram:
+            self.bin_search.search(node)
+        elif node.lists:
+            self.list_search.search(node)
+        if node.gain < 0:
+            release(node)
+        return 0
+
+    cdef int hand_down_lists(self, Node* parent, Sizes sizes) except -1 nogil:
         cdef const Lists* lists = <Lists*>parent.lists
-        cdef Node* children = parent.children
-        if children[0].is_pure and children[1].is_pure:
+        cdef Lists* halves[2]
+        cdef Node* child
+        cdef int side
+        if not (is_open(&parent.children[0], sizes) or is_open(&parent.children[1], sizes)):
             return 0
-        children[0].lists = make_lists(children[0].n_rows, lists.n_columns)
-        children[1].lists = make_lists(children[1].n_rows, lists.n_columns)
+        for side in range(2):
+            child = &parent.children[side]
+            if is_open(child, sizes):
+                child.lists = halves[side] = make_lists(child.n_rows, lists.n_columns)
+            else:
+                halves[side] = discarding_lists(self.discard_memory, child.n_rows, lists.n_columns)
         split_lists(
             lists, <uint8_t*>self.partition.side_memory.data,
             <uint32_t*>self.move_memory.reserve((lists.n_rows + 32) * sizeof(uint32_t)),
-            <Lists*>children[0].lists, <Lists*>children[1].lists, self.path,
+            halves[0], halves[1], self.path,
         )
         return 0
 
-    cdef int hand_down_histogram(
-        self, Node* children, const uint8_t* is_open, Py_ssize_t small_rows
-    ) except -1 nogil:
+    cdef int hand_down_histogram(self, Node* node, Sizes sizes) except -1 nogil:
         """Counts only the smaller child: the parent's histogram less that is the larger one's."""
-        cdef Histogram* parent = <Histogram*>children[0].histogram
-        cdef int side = children[1].n_rows > children[0].n_rows
-        cdef Node* larger = &children[side]
-        cdef Node* smaller = &children[1 - side]
-        cdef bint counts_smaller = is_open[1 - side] and smaller.n_rows > small_rows
-        cdef bint counts_larger = is_open[side] and larger.n_rows > small_rows
-        children[0].histogram = NULL
-        try:
-            if counts_smaller:
-                self.count(smaller, parent)
-            elif is_open[1 - side]:
-                self.sort_columns(smaller, parent)
-
-            if counts_larger and self.tally.is_fine_enough(&parent.basis, larger):
-                if counts_smaller and self.tally.is_fine_enough(&parent.basis, smaller):
-                    self.counter.subtract(parent, <Histogram*>smaller.histogram)
-                else:
-                    self.counter.count(parent, smaller, -1, 0, parent.n_columns)
-                larger.histogram, parent = parent, NULL
-            elif counts_larger:
-                self.count(larger, parent)
-            elif is_open[side]:
-                self.sort_columns(larger, parent)
-        finally:
-            free(parent)
+        cdef Histogram* parent = <Histogram*>node.histogram
+        cdef int side = node.children[1].n_rows > node.children[0].n_rows
+        cdef Node* larger = &node.children[side]
+        cdef Node* smaller = &node.children[1 - side]
+        if is_open(smaller, sizes):
+            self.prepare(smaller, parent, sizes)
+        if not is_open(larger, sizes):
+            return 0
+        if larger.n_rows <= sizes.small or not self.tally.is_fine_enough(&parent.basis, larger):
+            return self.prepare(larger, parent, sizes)
+        if smaller.histogram and self.tally.is_fine_enough(&parent.basis, smaller):
+            self.counter.subtract(parent, <Histogram*>smaller.histogram)
+        else:
+            self.counter.count(parent, smaller, -1)
+        larger.histogram, node.histogram = parent, NULL
         return 0
 
-    cdef int count(self, Node* node, const Histogram* parent) except -1 nogil:
+    cdef int prepare(self, Node* node, const Histogram* parent, Sizes sizes) except -1 nogil:
+        """Gives a node lists or a histogram, made from its own rows."""
         cdef Basis basis = parent.basis
+        if node.n_rows <= sizes.small:
+            return self.sort_columns(node, parent)
         if not self.tally.is_fine_enough(&basis, node):
             basis = basis_of(node)
         node.histogram = self.counter.create(node, basis, parent)
-        self.counter.count(<Histogram*>node.histogram, node, 1, 0, parent.n_columns)
+        self.counter.count(<Histogram*>node.histogram, node, 1)
         return 0
 
     cdef int sort_columns(self, Node* node, const Histogram* parent) except -1 nogil:

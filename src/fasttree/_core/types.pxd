@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 ctypedef int32_t row_t
 ctypedef uint8_t bin_t
 ctypedef int64_t amount_t  # a sum in fixed point: exact, so the same in any order
-ctypedef uint32_t entry_t  # of a sorted list: the value's rank above, the row's place in its node below
+ctypedef uint32_t entry_t  # of a sorted list: the value's rank above, the row's place below
 
 cdef enum Criterion:
     ENTROPY
@@ -48,7 +48,6 @@ cdef struct Node:
     Moments moments
     Node* children  # left, then right; NULL at a leaf
 
-    # At most one of these, owned. Between a split and the search of its children, the left
-    # child holds the parent's histogram.
+    # At most one of these, owned.
     void* histogram
     void* lists
