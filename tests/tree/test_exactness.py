@@ -150,3 +150,18 @@ def test_rows_reach_the_same_leaves_even_with_values_and_levels_never_seen(seed,
         np.testing.assert_array_equal(
             tree.apply(problem.blocks, rows, n_threads), apply(tree, problem.blocks, rows)
         )
+
+
+@settings(max_examples=40)
+@given(seeds, st.sampled_from("CF"))
+def test_float32_rows_are_compared_with_the_float64_threshold(seed, order):
+    rng = np.random.default_rng(seed)
+    tiny, huge = np.finfo(np.float32).smallest_subnormal, np.finfo(np.float32).max
+    near = np.float32([0.1, -0.1, 1, tiny, -tiny, 0, huge, -huge, np.inf, -np.inf, np.nan])
+    with np.errstate(over="ignore"):
+        cells = np.r_[near, np.nextafter(near, np.inf), np.nextafter(near, -np.inf)]
+    values = np.r_[EXTREMES, cells, cells.astype(float) * (1 + 1e-12), 0.1, -0.1]
+    labels = rng.integers(0, 2, 100, np.int32)
+    tree = compiled_tree(Problem([rng.choice(values, (100, 2))], np.zeros(2, np.int32), labels))
+    rows = [np.asarray(rng.choice(cells, (300, 2)), np.float32, order)]
+    np.testing.assert_array_equal(tree.apply(rows), apply(tree, rows))
