@@ -66,7 +66,7 @@ def grow(
     if not math.isfinite(weight):
         raise ValueError("The weights are so large that their sum is not finite.")
     sample.min_leaf_weight = limits.min_weight_fraction_leaf * weight
-    if bins is not None:
+    if bins is not None and not root.nodes["is_pure"][0]:
         run_all(lambda i: splitters[i].count_root(root, n_threads, i), range(n_threads), n_threads)
 
     growth = _Growth(table, limits, tie, root)

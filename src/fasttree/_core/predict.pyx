@@ -2,8 +2,12 @@
 
 cimport cython
 from cython cimport floating
+from libc.float cimport FLT_MAX
+from libc.math cimport INFINITY, nextafterf
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memcpy
 
+from fasttree._core.cpu cimport prefetch
 from fasttree._core.memory cimport Scratch, data_of
 from fasttree._core.table cimport FLOAT32, FLOAT64, Column, Table, load
 from fasttree._core.types cimport row_t
@@ -17,12 +21,19 @@ cdef enum:
     RIGHT
     MISSING
     ROWS_AT_ONCE = 256
+    ABREAST = 8  # rows that take their steps in turn
+    LOOKAHEAD = 24  # rows
+    WIDEST_PREFETCHED = 512  # bytes of a row; of wider ones a path reads little
+    WORDS = 8  # of four bytes in a fork. A fork's name counts them, which spares a step its shifts.
 
 
 cdef struct Fork:
-    double threshold
-    int32_t next[3]  # by side: a fork, or the complement of a leaf's node
+    # Splits have names from 0 up. Leaves have negative ones, and lead to themselves.
+    int32_t next[3]  # by side
     int32_t column  # its complement if the split is categorical
+    double threshold
+    float float_threshold  # the highest float32 that is not above it
+    int32_t node
 
 
 cdef struct Levels:
@@ -30,10 +41,20 @@ cdef struct Levels:
     Py_ssize_t n
 
 
-cdef struct Cells:
-    const char* first
+cdef struct Tile:
+    const int32_t* words  # where the fork named 0 lies
+    const Levels* levels  # of each split; NULL if the tree has none
+    Py_ssize_t n
     Py_ssize_t column_stride
-    Py_ssize_t row_offsets[ROWS_AT_ONCE]
+    Py_ssize_t prefetched_bytes
+    const char* rows[ROWS_AT_ONCE + LOOKAHEAD + ABREAST]
+    Py_ssize_t leaves[ROWS_AT_ONCE]
+
+
+cdef inline float rounded_down(double value) noexcept nogil:
+    if value < -FLT_MAX or FLT_MAX < value < INFINITY:
+        return -INFINITY if value < 0 else FLT_MAX
+    return nextafterf(<float>value, -INFINITY) if <float>value > value else <float>value
 
 
 cdef inline int side_of_level(Levels levels, double cell) noexcept nogil:
@@ -48,33 +69,51 @@ cdef inline int side_of_level(Levels levels, double cell) noexcept nogil:
     return levels.sides[0] & 1 if levels.sides[0] >> 1 == code else MISSING
 
 
-cdef void descend(
-    const Fork* forks, const Levels* levels, const Cells* cells, floating cell, Py_ssize_t n,
-    Py_ssize_t* leaves,
+cdef inline Py_ssize_t step(
+    const int32_t* words, const Levels* levels, Py_ssize_t at, const char* row, Py_ssize_t stride,
+    floating cell,
 ) noexcept nogil:
-    """`cell` only gives the cells' type. Rows that reach a leaf drop out of the next round."""
-    cdef int32_t at[ROWS_AT_ONCE]
-    cdef int32_t places[ROWS_AT_ONCE]
-    cdef const char* first = cells.first
-    cdef Py_ssize_t i, n_moving, place, following, column_stride = cells.column_stride
-    cdef const Fork* fork
-    cdef const char* row
-    for i in range(n):
-        at[i], places[i] = 0, i
-    while n:
-        n_moving = 0
-        for i in range(n):
-            fork, place = forks + at[i], places[i]
-            row = first + cells.row_offsets[place]
-            if fork.column >= 0:
-                cell = load(<const floating*>(row + fork.column * column_stride))
-                following = fork.next[(cell > fork.threshold) + MISSING * (cell != cell)]
-            else:
-                cell = load(<const floating*>(row + ~fork.column * column_stride))
-                following = fork.next[side_of_level(levels[at[i]], cell)]
-            at[n_moving], places[n_moving], leaves[place] = following, place, ~following
-            n_moving += following >= 0
-        n = n_moving
+    """`cell` only gives the cells' type."""
+    cdef const Fork* fork = <const Fork*>(words + at)
+    cdef floating threshold = fork.float_threshold if floating is float else fork.threshold
+    if levels and fork.column < 0:
+        cell = load(<const floating*>(row + ~fork.column * stride))
+        return fork.next[side_of_level(levels[at // WORDS], cell)]
+    cell = load(<const floating*>(row + fork.column * stride))
+    return words[at + <Py_ssize_t>(not cell <= threshold) + <Py_ssize_t>(cell != cell)]
+
+
+cdef inline void descend(
+    Tile* tile, const Levels* levels, Py_ssize_t stride, floating cell
+) noexcept nogil:
+    cdef const int32_t* words = tile.words
+    cdef const char** rows
+    cdef Py_ssize_t at[ABREAST]
+    cdef Py_ssize_t group, k, line, all_bits
+    for group in range((tile.n + ABREAST - 1) // ABREAST):
+        rows, all_bits = tile.rows + group * ABREAST, 0
+        for line in range((tile.prefetched_bytes + 63) // 64):
+            for k in range(ABREAST):
+                prefetch(rows[k + LOOKAHEAD] + 64 * line)
+        for k in range(ABREAST):
+            at[k] = 0
+        while all_bits >= 0:
+            all_bits = -1
+            for k in range(ABREAST):
+                at[k] = step(words, levels, at[k], rows[k], stride, cell)
+                all_bits &= at[k]
+        for k in range(ABREAST):
+            tile.leaves[group * ABREAST + k] = (<const Fork*>(words + at[k])).node
+
+
+cdef void descend_tile(Tile* tile, floating cell) noexcept nogil:
+    """Constant arguments give the usual cases shorter loops."""
+    if tile.levels:
+        descend(tile, tile.levels, tile.column_stride, cell)
+    elif tile.column_stride == sizeof(floating):
+        descend(tile, <const Levels*>NULL, sizeof(floating), cell)
+    else:
+        descend(tile, <const Levels*>NULL, tile.column_stride, cell)
 
 
 @cython.final
@@ -82,9 +121,10 @@ cdef class Router:
     """Checks a tree's arrays once, and keeps them in the form that is quickest to follow."""
 
     cdef Scratch memory
-    cdef Fork* forks
+    cdef Fork* forks  # the first split; the leaves lie before it
     cdef Levels* levels
-    cdef Py_ssize_t n_forks
+    cdef Py_ssize_t n_splits
+    cdef bint has_levels
     cdef int32_t[::1] used_columns  # ascending
     cdef readonly object depths
 
@@ -97,15 +137,17 @@ cdef class Router:
         cdef const int32_t[:] codes = tree.level_codes
         cdef Py_ssize_t node, k, n = len(lefts), n_codes = len(codes)
         if not (
-            0 < n == len(rights) == len(features) == len(thresholds) == len(missing_left) < 2**31
+            0 < n == len(rights) == len(features) == len(thresholds) == len(missing_left)
             and len(offsets) == n + 1 and len(level_goes_left) == n_codes
         ):
             raise ValueError("the tree's arrays differ in length")
+        if n > 2**31 // WORDS:
+            raise ValueError(f"cannot predict with a tree of {n:,} nodes")
 
-        cdef int32_t[::1] names = np.empty(n, np.int32)  # what `next` calls each node
+        cdef int32_t[::1] indexes = np.empty(n, np.int32)  # in `forks`
         cdef Py_ssize_t[::1] depths = np.zeros(n, np.intp)
         for node in range(n):
-            names[node] = ~node if lefts[node] == -1 else self.n_forks
+            indexes[node] = ~(node - self.n_splits) if lefts[node] == -1 else self.n_splits
             if lefts[node] == -1:
                 continue
             if not (
@@ -114,33 +156,42 @@ cdef class Router:
             ):
                 raise ValueError(f"node {node} of the tree is malformed")
             depths[lefts[node]] = depths[rights[node]] = depths[node] + 1
-            self.n_forks += 1
+            self.n_splits += 1
         self.depths = depths.base
         self.used_columns = np.unique(tree.feature[tree.children_left != -1]).astype(np.int32)
 
         self.memory = Scratch()
-        self.forks = <Fork*>self.memory.reserve(
-            self.n_forks * (sizeof(Fork) + sizeof(Levels)) + n_codes * sizeof(int32_t)
+        cdef char* memory = <char*>self.memory.reserve(
+            (n + 1) * sizeof(Fork) + self.n_splits * sizeof(Levels) + n_codes * sizeof(int32_t)
         )
-        self.levels = <Levels*>(self.forks + self.n_forks)
-        cdef int32_t* sides = <int32_t*>(self.levels + self.n_forks)
+        memory += sizeof(Fork) - <size_t>memory % sizeof(Fork)  # no fork spans two cache lines
+        self.forks = <Fork*>memory + (n - self.n_splits)
+        self.levels = <Levels*>(self.forks + self.n_splits)
+        cdef int32_t* sides = <int32_t*>(self.levels + self.n_splits)
         cdef Fork* fork
         for k in range(n_codes):
             sides[k] = 2 * (codes[k] & 0xFFFF) + (LEFT if level_goes_left[k] else RIGHT)
         for node in range(n):
-            if names[node] >= 0:
-                k = offsets[node + 1] - offsets[node]
-                self.levels[names[node]] = Levels(sides + offsets[node], k)
-                fork = &self.forks[names[node]]
-                fork.threshold = thresholds[node]
-                fork.column = ~features[node] if k else features[node]
-                fork.next[<int>LEFT], fork.next[<int>RIGHT] = names[node + 1], names[rights[node]]
-                fork.next[<int>MISSING] = fork.next[LEFT if missing_left[node] else RIGHT]
+            fork = &self.forks[indexes[node]]
+            fork.node, fork.threshold = node, thresholds[node]
+            fork.float_threshold = rounded_down(thresholds[node])
+            if lefts[node] == -1:
+                fork.column = max(features[0], 0)
+                for k in range(3):
+                    fork.next[k] = WORDS * indexes[node]
+                continue
+            k = offsets[node + 1] - offsets[node]
+            self.levels[indexes[node]] = Levels(sides + offsets[node], k)
+            self.has_levels |= k > 0
+            fork.column = ~features[node] if k else features[node]
+            fork.next[<int>LEFT] = WORDS * indexes[node + 1]
+            fork.next[<int>RIGHT] = WORDS * indexes[rights[node]]
+            fork.next[<int>MISSING] = fork.next[LEFT if missing_left[node] else RIGHT]
 
     def route(self, Table table not None, const row_t[::1] rows, Py_ssize_t n, Py_ssize_t start):
         """The leaves of up to `n` rows from `start` on: of `rows`, or if None of the table."""
         cdef Py_ssize_t i, n_given = table.n_rows if rows is None else len(rows)
-        if start < 0 or self.n_forks and self.used_columns[
+        if start < 0 or self.n_splits and self.used_columns[
             self.used_columns.shape[0] - 1
         ] >= table.n_columns:
             raise ValueError("the table lacks a row or a column that the tree needs")
@@ -154,16 +205,16 @@ cdef class Router:
         cdef const row_t* picked = NULL
         if rows is not None and n:
             picked = &rows[start]
-        cdef Scratch tile = Scratch()
-        if self.n_forks and n > 1:
+        cdef Scratch memory = Scratch()
+        if self.n_splits and n > 1:
             with nogil:
-                self.route_rows(table, picked, start, n, tile, leaves)
-        elif self.n_forks:
-            self.route_rows(table, picked, start, n, tile, leaves)
+                self.route_rows(table, picked, start, n, memory, leaves)
+        elif self.n_splits:
+            self.route_rows(table, picked, start, n, memory, leaves)
         return result
 
     cdef int route_rows(
-        self, Table table, const row_t* rows, Py_ssize_t start, Py_ssize_t n_rows, Scratch tile,
+        self, Table table, const row_t* rows, Py_ssize_t start, Py_ssize_t n_rows, Scratch memory,
         Py_ssize_t* leaves,
     ) except -1 nogil:
         """One block of floats is read where it lies; other cells are converted a tile at a time."""
@@ -172,20 +223,26 @@ cdef class Router:
         cdef Py_ssize_t done = 0, i, j, n, n_used = self.used_columns.shape[0]
         cdef Py_ssize_t height = min(ROWS_AT_ONCE, n_rows)
         cdef double* converted = NULL
-        cdef Cells cells
+        cdef Tile tile
+        tile.words, tile.levels = <int32_t*>self.forks, self.levels if self.has_levels else NULL
+        tile.prefetched_bytes = 0
         if in_place:
-            cells.first, cells.column_stride = columns.data, table.views.strides[1]
+            tile.column_stride = table.views.strides[1]
+            if 0 < table.n_columns * tile.column_stride <= WIDEST_PREFETCHED:
+                tile.prefetched_bytes = table.n_columns * tile.column_stride
         else:
             height = min(height, (1 << 20) // table.n_columns + 1)
-            converted = <double*>tile.reserve(table.n_columns * height * sizeof(double))
-            cells.first, cells.column_stride = <char*>converted, height * sizeof(double)
+            converted = <double*>memory.reserve(table.n_columns * height * sizeof(double))
+            tile.column_stride = height * sizeof(double)
         while done < n_rows:
-            n = min(height, n_rows - done)
-            for i in range(n):
-                cells.row_offsets[i] = (
-                    i * <Py_ssize_t>sizeof(double) if not in_place
-                    else (rows[done + i] if rows else start + done + i) * columns.stride
-                )
+            tile.n = n = min(height, n_rows - done)
+            for i in range(n + LOOKAHEAD + ABREAST):
+                if in_place:
+                    j = min(done + i, n_rows - 1)
+                    j = rows[j] if rows else start + j
+                    tile.rows[i] = columns.data + j * columns.stride
+                else:
+                    tile.rows[i] = <char*>(converted + min(i, n - 1))
             for i in range(0 if in_place else n_used):
                 j = self.used_columns[i]
                 if rows:
@@ -193,8 +250,9 @@ cdef class Router:
                 else:
                     table.read_doubles(j, start + done, n, converted + j * height)
             if in_place and columns.cell_type == FLOAT32:
-                descend[float](self.forks, self.levels, &cells, 0, n, leaves + done)
+                descend_tile[float](&tile, 0)
             else:
-                descend[double](self.forks, self.levels, &cells, 0, n, leaves + done)
+                descend_tile[double](&tile, 0)
+            memcpy(leaves + done, tile.leaves, n * sizeof(Py_ssize_t))
             done += n
         return 0
