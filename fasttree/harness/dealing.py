@@ -7,11 +7,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from fasttree.data.coding import Codes
 from fasttree.data.containers import read_vector
 from fasttree.harness.target import Floats, Rows
 from fasttree.tree.limits import MAX_CLASSES
-
-Codes = NDArray[np.integer]
 
 _N_QUANTILES = 10
 _COMMON = 10  # rows

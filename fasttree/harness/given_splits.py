@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.coding import Codes
 from fasttree.data.features import to_features
 from fasttree.data.wording import counted
-from fasttree.harness.dealing import Codes
 from fasttree.harness.splits import Scheme, Split, all_but
 from fasttree.harness.target import Rows
 

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.harness.dealing import Codes, Population, renumbered
+from fasttree.data.coding import Codes
+from fasttree.harness.dealing import Population, renumbered
 from fasttree.harness.resampling import KFold, TimeSplit
 from fasttree.harness.splits import Scheme
 from fasttree.harness.target import Rows, Target

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.coding import Codes
 from fasttree.data.targets import judge_task
 from fasttree.data.wording import counted
 from fasttree.harness.dealing import (
-    Codes,
     Population,
     deal_folds,
     draw_test_rows,
@@ -254,7 +254,10 @@ class TimeSplit(Resampling):
             if not len(split.train()):
                 ungrouped = population.groups is None
                 cause = f"gap={self.gap}" if ungrouped else "keeping groups whole"
-                raise ValueError(f"{cause} leaves time split {number} no rows to train on")
+                raise ValueError(
+                    f"{cause} leaves time split {number} no rows to train on; "
+                    "with fewer folds, more rows come before it"
+                )
 
     def _splits(self, population: Population) -> Iterator[Split]:
         for start, stop in self._periods(population.n_rows):

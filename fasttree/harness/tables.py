@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.harness.target import Rows
+from fasttree.data.features import Features
+from fasttree.harness.target import Floats, Rows
 
 
 def count_rows(X: Any, y: Any = None) -> int:
@@ -36,6 +37,11 @@ def take_rows(table: Any, rows: Rows) -> Any:
     if isinstance(table, Sequence):
         return [copy.copy(table[row]) for row in rows.tolist()]
     return table.take(rows) if hasattr(table, "take") else table[rows]
+
+
+def cells_of(features: Features, rows: Rows) -> Floats:
+    """The numbers in some rows, with a line for each column."""
+    return np.concatenate([block[rows].T for block in features.blocks], dtype=np.float64)
 
 
 def _length(table: Any, what: str) -> int:
