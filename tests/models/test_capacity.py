@@ -1,4 +1,10 @@
+import json
+import os
+import platform
+import subprocess
+import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,3 +62,38 @@ def test_the_limit_on_levels():
         model.fit({"user": codes.astype(str)}, codes % 2)
     X, y = {"user": codes[1:].astype(str)}, codes[1:] % 2
     assert (model.fit(X, y).score(X, y), model.get_n_leaves()) == (1, 2)
+
+
+def outcome_of(trial, *arguments):
+    if platform.libc_ver()[0] != "glibc" or "LD_PRELOAD" in os.environ:
+        pytest.skip("needs Linux's memory cap and glibc's own malloc")
+    run = subprocess.run(
+        [sys.executable, "-m", "tests.models.memory_trials", trial, *map(json.dumps, arguments)],
+        cwd=Path(__file__).parents[2],
+        # Without pools and caches of freed blocks, malloc's count is of what is in use.
+        env=os.environ
+        | {"PYTHONMALLOC": "malloc", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert (run.returncode, run.stderr) == (0, "")
+    return json.loads(run.stdout)
+
+
+def test_ids_and_amounts_are_refused_under_a_memory_cap():
+    counter, text, amount = outcome_of("refusals")
+    assert "looks like an id" in counter
+    assert "looks like an id" in text
+    assert "y is continuous" in amount
+
+
+@pytest.mark.parametrize(("n_jobs", "max_leaf_nodes"), [(1, None), (1, 500), (2, None)])
+def test_running_out_of_memory_anywhere_is_a_memory_error(n_jobs, max_leaf_nodes):
+    *failures, last = outcome_of("rising_caps", n_jobs, max_leaf_nodes)
+    assert set(failures) == {"MemoryError"}
+    assert last == "the right tree"
+
+
+def test_memory_stays_flat_over_a_thousand_fits():
+    assert outcome_of("many_fits") < 4000  # a block lost in each fit of one kind makes 6,400
