@@ -26,7 +26,7 @@ def command(**flags: Any) -> None:
     experiment = Experiment(**flags)
     tree = make_tree(experiment.table, experiment.settings)
     evaluation = experiment.run({"tree": tree})["tree"]
-    fitted = cache(lambda: experiment.sample.fit(tree))
+    fitted = cache(lambda: experiment.sample.fit(tree, experiment.gap))
 
     def show_top() -> None:
         say("The tree fitted on all rows:", "bold")

@@ -62,6 +62,7 @@ class Experiment:
         run: dict[str, Any],
     ) -> None:
         self.settings, self._flags = settings, run
+        self.gap = method.get("gap", 0)
         self._wants_json, self.wants_report = "json" in run, "report" in run
         self._title = "standard input" if data == "-" else os.path.basename(data)
         resampling = make_resampling(method, settings["random_state"], "time" in roles)

@@ -39,17 +39,18 @@ class Sample:
             raise ValueError(f"--weight needs a column of numbers, and {weight!r} is not one")
         self.groups = columns.get(group or time)  # rows of one moment stay together, too
 
-    def fit(self, tree: Any) -> Any:
+    def fit(self, tree: Any, gap: int = 0) -> Any:
         """Fit on all rows. The folds that choose the tree's size respect groups and time."""
-        from fasttree.harness import HoldOut, TimeSplit
-        from fasttree.harness.planning import make_plan
+        from fasttree.harness.dealing import encode_groups
+        from fasttree.harness.inner_splits import make_inner_splits
+        from fasttree.harness.splits import Scheme
         from fasttree.harness.target import make_target
 
         X, y, inner_splits = self.table.X, self.table.y, None
         if self.groups is not None:
-            outer = TimeSplit(1) if self._is_in_time_order else HoldOut()
-            target = make_target(y, self.table.task)
-            inner_splits = make_plan(outer, X, y, target, self.groups).inner_splits
+            scheme = Scheme.TIME if self._is_in_time_order else Scheme.FOLDS
+            target, groups = make_target(y, self.table.task), encode_groups(self.groups, len(y))
+            inner_splits = make_inner_splits(scheme, target, groups, gap)
         with busy("Growing a tree on all rows"):
             tree._fit_rows(tree._prepare(X, y, self.weights), None, inner_splits)
         tree.target_name_ = self.table.target_name

@@ -107,6 +107,8 @@ class Condition:
         high = self.high if self.high and self.high.threshold < math.inf else None
         if low and low.threshold == math.inf:
             return None
+        if self.column.is_boolean and (low or high):
+            return f"{name} = {low is not None}"
         if low:
             return (
                 f"{low.printed} < {name} <= {high.printed}" if high else f"{name} > {low.printed}"

@@ -13,8 +13,8 @@ from fasttree._extras import require
 from fasttree.data.features import Features, to_features
 from fasttree.data.schema import Column
 from fasttree.data.targets import encode_labels, judge_task, name_of, to_numbers
-from fasttree.data.wording import counted
-from fasttree.export import palette, spelling
+from fasttree.data.wording import counted, listed
+from fasttree.export import palette
 from fasttree.export.conditions import Condition
 from fasttree.export.outline import Outline
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
@@ -50,6 +50,8 @@ def scatter(
     given = regions if isinstance(regions, DecisionTree) else None
     if given is None and regions not in (True, False):
         raise TypeError(f"regions must be True, False or a fasttree decision tree, not {regions!r}")
+    if given:
+        given._check_parameters()
     features = to_features(X, given.categorical_features if given else "auto")
     pair = _two_columns(features, first, second)
     task = given._task if given else task or judge_task(y)
@@ -104,9 +106,7 @@ def _two_columns(features: Features, *wanted: str | int) -> Features:
         elif isinstance(one, Integral) and 0 <= int(one) < len(names):
             chosen.append(int(one))
         else:
-            raise ValueError(
-                f"X has no column {one!r}: it has {spelling.shortened(str(names), 200)}"
-            )
+            raise ValueError(f"X has no column {one!r}: it has {listed(names, 10)}")
     if chosen[0] == chosen[1]:
         raise ValueError(f"choose two different columns, not {names[chosen[0]]!r} twice")
     columns = [features.columns[j] for j in chosen]
@@ -153,6 +153,8 @@ def _mark(axis: Any, column: Column) -> None:
         axis.set_major_formatter(dates.ConciseDateFormatter(locator))
     elif column.kind == "categorical":
         label_ticks(axis, column.levels)
+    elif column.is_boolean:
+        label_ticks(axis, (False, True))
 
 
 def _spans(condition: Condition | None, limits: tuple[float, float]) -> list[tuple[float, float]]:

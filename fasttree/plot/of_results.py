@@ -8,8 +8,8 @@ import numpy as np
 
 from fasttree._extras import require
 from fasttree.export import palette, spelling
-from fasttree.harness.results import BASELINE, Comparison, Evaluation
-from fasttree.harness.wording import title
+from fasttree.harness.results import Comparison, Evaluation
+from fasttree.harness.wording import BASELINE, title
 from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_below, padded
 from fasttree.plot.points import MARKERS, draw_points
 

@@ -88,4 +88,6 @@ def _cell(column: Column, value: Any) -> str:
         return spelling.shortened(level, _LONGEST_CELL)
     if math.isnan(value):
         return ""
+    if column.is_boolean:
+        return str(bool(value))
     return spelling.moment(value) if column.kind == "date" else spelling.number(value)

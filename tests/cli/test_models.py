@@ -47,6 +47,12 @@ def test_pruning_respects_groups(run, save):
     )
 
 
+def test_one_group_is_enough_to_fit(run, save):
+    save("t.csv", "who,x,y", [("me", n % 7, "ab"[n % 7 > 3]) for n in range(30)])
+    run("fit t.csv --group who -o m.json")
+    assert ft.load_model("m.json").predict([[0], [6]]).tolist() == ["a", "b"]
+
+
 def test_fit_says_that_the_mark_of_a_gap_is_not_saved(run):
     line = "fit penguins.csv --target species --prune none -o m.json"
     assert "--missing" not in run(line).err

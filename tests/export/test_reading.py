@@ -35,6 +35,16 @@ def test_every_view_shows_where_missing_values_go(export):
     assert "inf" not in alone
 
 
+def test_a_boolean_is_printed_as_true_or_false():
+    model = ft.DecisionTreeClassifier().fit({"x": [True, False, False, None]}, list("abbc"))
+    assert ft.export.rules(model).splitlines() == [
+        "if x = False then b (2 rows, 100%)",
+        "if x = True then a (1 row, 100%)",
+        "if x is missing then c (1 row, 100%)",
+    ]
+    assert ft.explain(model, {"x": [True]})[0].conditions == ["x = True"]
+
+
 def test_a_split_on_gaps_alone_is_printed_as_is_missing():
     text = ft.export.text(one_column([7, 7, np.nan, np.nan], [0, 0, 1, 1]))
     assert text == "x is not missing -> 0 (2 rows, 100%)\nx is missing -> 1 (2 rows, 100%)"

@@ -192,6 +192,6 @@ class _Coder:
 def _spellings_of(levels: Sequence[Level]) -> dict[Level, int]:
     """Each level's code, under its own spelling, the tidy one, and the truth value it spells."""
     exact = {level: code for code, level in enumerate(levels)}
-    texts = {tidy(level): code for level, code in exact.items() if isinstance(level, str)}
-    truths = ((TRUTH.read(text), code) for text, code in texts.items())
-    return {**{truth: code for truth, code in truths if truth is not None}, **texts, **exact}
+    tidied = {tidy(k) if isinstance(k, str) else k: code for k, code in exact.items()}
+    truths = {TRUTH.read(k): code for k, code in tidied.items() if isinstance(k, str)}
+    return {**{k: code for k, code in truths.items() if k is not None}, **tidied, **exact}

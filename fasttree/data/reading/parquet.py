@@ -38,6 +38,7 @@ class Parquet(Source):
             "" if column[0].startswith("__index_level_") else column[0] for column in schema
         ]
         self._types = [str(column[1].id) for column in schema]
+        self.booleans = {index for index, name in enumerate(self._types) if name == "boolean"}
         self.kinds = [
             "categorical" if name in _TEXTS else _READINGS.get(name, (None, ""))[0]
             for name in self._types

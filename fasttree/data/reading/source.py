@@ -25,6 +25,7 @@ class Source(ABC):
     typed = False  # whether the format itself tells text from numbers
     header: bool | None = None  # None where the format always names its columns
     sep: str | None = None
+    booleans: Collection[int] = ()  # the columns that the format stores as such
     first_row: list[str]  # the names, where there is a header
     kinds: list[Kind | None]  # as the parser sees them; None for lists, blobs and the like
 

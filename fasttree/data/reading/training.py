@@ -252,7 +252,11 @@ class _Reader:
         if not indexes:
             raise ValueError(" ".join(["no column is left to predict from.", *self.notes()]))
         chosen = [self.columns[index] for index in indexes]
-        columns = [Column(cells.name, cells.kind, tuple(cells.levels)) for cells in chosen]
+        booleans = set(self._source.booleans) - set(self._as_text)
+        columns = [
+            Column(cells.name, cells.kind, tuple(cells.levels), is_boolean=index in booleans)
+            for index, cells in zip(indexes, chosen, strict=True)
+        ]
         X = Features(columns, [cells.values[:, np.newaxis] for cells in chosen])
         return X, sum(cells.n_gaps for cells in chosen)
 

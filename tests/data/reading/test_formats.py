@@ -123,6 +123,7 @@ def test_parquet_keeps_its_types(tmp_path):
     table = read_table(path)
     assert table.feature_names == list(columns)[:9]
     dtypes = [block.dtype for block in table.X.blocks[:4]]
+    assert [column.name for column in table.X.columns if column.is_boolean] == ["flag"]
     assert dtypes == [np.int8, np.float32, np.float32, np.bool_]
     assert [column[0] for column in values(table.X)] == [5, 1, 0.5, 1, 1.5, 864e8, 36e8, 6.5, "007"]
     assert values(table.X)[-1] == ["007", "NA", None]
