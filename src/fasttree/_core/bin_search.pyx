@@ -7,7 +7,7 @@ from libc.string cimport memset
 from fasttree._core.criteria cimport LANE_STRIDE, LANES
 from fasttree._core.edges cimport Edges
 from fasttree._core.histogram cimport GROUP, STEP_STRIDE
-from fasttree._core.types cimport MAX_BINS, MISSING_RANK, bin_t
+from fasttree._core.types cimport MAX_BINS, MISSING_RANK
 
 cdef enum:
     LOOKAHEAD = 12
@@ -201,21 +201,14 @@ cdef class BinSearch:
 
         cdef Py_ssize_t n_rows = self.tally.node.n_rows
         cdef const row_t* rows = self.tally.sample.rows + self.tally.node.start
-        cdef row_t* places = <row_t*>self.row_memory.reserve(n_rows * (sizeof(row_t) + 1) + 4)
-        cdef bin_t* bins = <bin_t*>(places + n_rows + 1)
-        self.bins.read(column, rows, n_rows, bins)
-        n = 0
-        for i in range(n_rows):
-            places[n] = i
-            n += is_wanted[bins[i]]
+        cdef row_t* places = <row_t*>self.row_memory.reserve((n_rows + 1) * sizeof(row_t))
+        cdef row_t ends[MAX_BINS]
+        n = self.bins.select(column, rows, n_rows, is_wanted, places, ends)
+        for i in range(1, self.bins.edges[column].n_bins):
+            ends[i] += ends[i - 1]
         self.sort_rows(column, places, n)
-
-        cdef row_t starts[MAX_BINS]
-        cdef row_t stops[MAX_BINS]
         cdef const double* values = self.sorter.values
         places = self.sorter.items
-        for i in range(n):
-            stops[bins[places[i]]], starts[bins[places[n - 1 - i]]] = i + 1, n - 1 - i
 
         cdef Py_ssize_t added, start = self.tally.node.start
         cdef Cut cut
@@ -223,9 +216,9 @@ cdef class BinSearch:
             if doubts[first].gain < floor:
                 continue
             cut = doubts[first].cut
-            cut.span, added = 0, starts[cut.next_bin]
+            cut.span, added = 0, ends[cut.next_bin - 1] if cut.next_bin else 0
             self.sum_left(&cut)
-            for i in range(starts[cut.next_bin], stops[cut.next_bin] - 1):
+            for i in range(added, ends[cut.next_bin] - 1):
                 self.tally.sample.prefetch_place(start + places[min(i + LOOKAHEAD, n - 1)])
                 if values[i] != values[i + 1]:
                     self.tally.add_rows(self.left, places + added, i + 1 - added)

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 
 from fasttree._core.edges cimport Edges
 from fasttree._core.table cimport Table
@@ -17,8 +17,16 @@ cdef class Bins:
     cdef bin_t[::1] usual_bins  # of the columns where one bin holds nearly all rows
     cdef readonly Py_ssize_t n_bins
 
-    cdef void read(
-        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, bin_t* out
+    cdef const bin_t* cheaper_copy(
+        self, Py_ssize_t column, Py_ssize_t n, Py_ssize_t* stride
+    ) noexcept nogil
+    cdef void translate(
+        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, const uint8_t* by_bin,
+        uint8_t* out,
+    ) noexcept nogil
+    cdef Py_ssize_t select(
+        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, const uint8_t* is_wanted,
+        row_t* places, row_t* counts,
     ) noexcept nogil
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil
     cdef void code_column(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil

@@ -108,13 +108,11 @@ cdef class Bins:
 
     def finish(self, const row_t[::1] sample):
         cdef Py_ssize_t column, i, n = len(sample)
-        cdef bin_t[::1] sampled = np.empty(n, np.uint8)
         cdef row_t counts[MAX_BINS]
         for column in range(self.table.n_columns):
-            self.read(column, &sample[0], n, &sampled[0])
             memset(counts, 0, sizeof(counts))
             for i in range(n):
-                counts[sampled[i]] += 1
+                counts[self.by_row[sample[i], column]] += 1
             self.edges[column].is_sparse = False
             for i in range(MAX_BINS):
                 if counts[i] >= 0.9 * n:
@@ -122,16 +120,50 @@ cdef class Bins:
             self.offsets[column] = self.n_bins
             self.n_bins += self.edges[column].n_bins + 1
 
-    cdef void read(
-        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, bin_t* out
+    cdef const bin_t* cheaper_copy(
+        self, Py_ssize_t column, Py_ssize_t n, Py_ssize_t* stride
     ) noexcept nogil:
-        """From the copy that is cheaper for this many rows."""
-        cdef const bin_t* first = &self.by_column[column, 0]
-        cdef Py_ssize_t i, stride = 1
+        """For reading this many rows of the column."""
         if n * SPARSE_NODE < self.table.n_rows:
-            first, stride = &self.by_row[0, column], self.by_row.shape[1]
-        for i in range(n):
-            out[i] = first[rows[i] * stride]
+            stride[0] = self.by_row.shape[1]
+            return &self.by_row[0, column]
+        stride[0] = 1
+        return &self.by_column[column, 0]
+
+    cdef void translate(
+        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, const uint8_t* by_bin,
+        uint8_t* out,
+    ) noexcept nogil:
+        """Gives each row what `by_bin` holds for its bin."""
+        cdef Py_ssize_t i, k, stride
+        cdef const bin_t* first = self.cheaper_copy(column, n, &stride)
+        for i in range(0, n - 3, 4):
+            for k in range(4):
+                out[i + k] = by_bin[first[rows[i + k] * stride]]
+        for i in range(n - n % 4, n):
+            out[i] = by_bin[first[rows[i] * stride]]
+
+    cdef Py_ssize_t select(
+        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, const uint8_t* is_wanted,
+        row_t* places, row_t* counts,
+    ) noexcept nogil:
+        """Lists the places in `rows` of those in wanted bins, and counts them by bin."""
+        cdef Py_ssize_t i, k, stride, n_selected = 0
+        cdef const bin_t* first = self.cheaper_copy(column, n, &stride)
+        cdef Py_ssize_t wanted[4]
+        for i in range(0, n - 3, 4):
+            for k in range(4):
+                wanted[k] = is_wanted[first[rows[i + k] * stride]]
+            for k in range(4):
+                places[n_selected] = i + k
+                n_selected += wanted[k]
+        for i in range(n - n % 4, n):
+            places[n_selected] = i
+            n_selected += is_wanted[first[rows[i] * stride]]
+        memset(counts, 0, MAX_BINS * sizeof(row_t))
+        for i in range(n_selected):
+            counts[first[rows[places[i]] * stride]] += 1
+        return n_selected
 
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil:
         """Such a column gets no useful bins; its levels are counted from the rows."""

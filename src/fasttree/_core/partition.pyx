@@ -96,7 +96,6 @@ cdef class Partition:
         cdef const Edges* edges = &self.bins.edges[node.column]
         cdef const row_t* rows = &self.sample.rows[node.start]
         cdef uint8_t sides[MAX_BINS]
-        cdef Py_ssize_t i
         if node.levels:
             memcpy(sides, self.sides_of_levels(node), MAX_BINS)
         else:
@@ -107,9 +106,7 @@ cdef class Partition:
             if edges.is_mixed[node.first_right]:
                 sides[node.first_right] = NEIGHBOUR
         sides[edges.n_bins] = node.missing_left
-        self.bins.read(node.column, rows, node.n_rows, goes_left)
-        for i in range(node.n_rows):
-            goes_left[i] = sides[goes_left[i]]
+        self.bins.translate(node.column, rows, node.n_rows, sides, goes_left)
         if not node.levels:
             self.settle_neighbours(node, goes_left)
         return 0
