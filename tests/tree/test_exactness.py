@@ -67,6 +67,23 @@ def test_nodes_large_enough_for_the_default_bins(seed):
     assert_same_tree(compiled_tree(problem), problem.reference_tree())
 
 
+@pytest.mark.parametrize("criterion", ["entropy", "gini", "squared_error"])
+@pytest.mark.parametrize("jitter", [0, 1e-7, 1e-5, 1e-3])
+@pytest.mark.parametrize("max_bins", [16, 255])
+def test_bins_and_lists_agree_where_rivals_are_close(criterion, jitter, max_bins):
+    """Noise in many columns, and nearly equal weights, leave a bold bound no room to hide."""
+    rng = np.random.default_rng(max_bins)
+    n_classes = 0 if criterion == "squared_error" else 2
+    X, labels = rng.random((1500, 30)), rng.integers(0, 2, 1500, np.int32)
+    weights = 1 + jitter * rng.random(1500) if jitter else None
+    target = labels if n_classes else labels.astype(float)
+    problem = Problem([X], np.zeros(30, np.int32), target, criterion, n_classes, weights=weights)
+    assert_same_tree(
+        compiled_tree(problem, Tuning(max_bins=max_bins, small_node_rows=1)),
+        compiled_tree(problem, Tuning(small_node_rows=1500)),
+    )
+
+
 @pytest.mark.parametrize("n_classes", [0, 2, 12])
 def test_hundreds_of_levels_at_one_node(n_classes):
     rng = np.random.default_rng(n_classes)
