@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -56,10 +57,11 @@ def run_all(
     # would hang a forked child.
     others: list[threading.Thread] = []
     try:
-        for _ in range(min(n_threads, len(items)) - 1):
-            thread = threading.Thread(target=work, name="fasttree")
-            thread.start()
-            others.append(thread)
+        with suppress(RuntimeError):  # no room for another thread; fewer give the same result
+            for _ in range(min(n_threads, len(items)) - 1):
+                thread = threading.Thread(target=work, name="fasttree")
+                thread.start()
+                others.append(thread)
         work()
         for thread in others:
             thread.join()
