@@ -32,6 +32,11 @@ def test_labels_come_back_sorted_and_unchanged(hold, labels):
     assert isinstance(classes.tolist()[0], bool) == isinstance(labels[0], bool)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_list_of_half_floats_is_read_without_a_warning():
+    assert encode_labels(list(np.float16([2, 1]))).codes.tolist() == [1, 0]
+
+
 @each_holder
 @pytest.mark.parametrize("label", ["a", 1, 1.0, True])
 def test_a_missing_label_is_refused_with_its_row(hold, label):

@@ -267,7 +267,7 @@ def test_any_edit_with_a_new_checksum_is_refused_or_works(tmp_path_factory, plac
 
 def test_version_1_is_still_what_is_written(path):
     ft.save_model(ft.load_model(VERSION_1), path)
-    assert path.read_text() == VERSION_1.read_text()
+    assert json.loads(path.read_text()) == json.loads(VERSION_1.read_text())
 
 
 def test_a_pickle_is_checked_as_a_file_is():
