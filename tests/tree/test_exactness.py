@@ -67,21 +67,36 @@ def test_nodes_large_enough_for_the_default_bins(seed):
     assert_same_tree(compiled_tree(problem), problem.reference_tree())
 
 
+def noise(rng):
+    return rng.random((1500, 30)), rng.integers(0, 2, 1500), 255
+
+
+def blurred_copies(rng):
+    """Two rows to a bin, where the squared-error bound is tight."""
+    signal = np.linspace(-1, 1, 80)
+    return signal[:, None] + rng.normal(0, 0.3, (80, 20)), signal > 0, 40
+
+
+def many_coins(rng):
+    """More columns than the screen takes at once."""
+    return rng.integers(0, 2, (150, 400)), rng.integers(0, 2, 150), 16
+
+
 @pytest.mark.parametrize("criterion", ["entropy", "gini", "squared_error"])
-@pytest.mark.parametrize("jitter", [0, 1e-7, 1e-5, 1e-3])
-@pytest.mark.parametrize("max_bins", [16, 255])
-def test_bins_and_lists_agree_where_rivals_are_close(criterion, jitter, max_bins):
-    """Noise in many columns, and nearly equal weights, leave a bold bound no room to hide."""
-    rng = np.random.default_rng(max_bins)
+@pytest.mark.parametrize("jitter", [0, 1e-7, 1e-5])
+@pytest.mark.parametrize(("make", "n_tables"), [(noise, 1), (blurred_copies, 50), (many_coins, 3)])
+def test_bins_and_lists_agree_where_rivals_are_close(criterion, jitter, make, n_tables):
+    """Nearly equal columns and weights leave a bold bound no room to hide."""
     n_classes = 0 if criterion == "squared_error" else 2
-    X, labels = rng.random((1500, 30)), rng.integers(0, 2, 1500, np.int32)
-    weights = 1 + jitter * rng.random(1500) if jitter else None
-    target = labels if n_classes else labels.astype(float)
-    problem = Problem([X], np.zeros(30, np.int32), target, criterion, n_classes, weights=weights)
-    assert_same_tree(
-        compiled_tree(problem, Tuning(max_bins=max_bins, small_node_rows=1)),
-        compiled_tree(problem, Tuning(small_node_rows=1500)),
-    )
+    for rng in np.random.default_rng(0).spawn(n_tables):
+        X, labels, max_bins = make(rng)
+        weights = 1 + jitter * rng.random(len(X)) if jitter else None
+        n_levels = np.zeros(X.shape[1], np.int32)
+        problem = Problem([X], n_levels, labels, criterion, n_classes, weights=weights)
+        assert_same_tree(
+            compiled_tree(problem, Tuning(max_bins=max_bins, small_node_rows=1)),
+            compiled_tree(problem, Tuning(small_node_rows=len(X))),
+        )
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 12])
