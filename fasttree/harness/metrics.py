@@ -107,6 +107,8 @@ def make_scorers(metrics: Any, target: Target) -> dict[str, Scorer]:
         metrics = _DEFAULTS[target.task]
     elif isinstance(metrics, dict):
         raise TypeError("metrics is a list; to name a function, use Metric(function, name=...)")
+    elif isinstance(metrics, set | frozenset):
+        raise TypeError("metrics is a list, not a set: the first is the main one")
     elif isinstance(metrics, str) or not isinstance(metrics, Iterable):
         metrics = [metrics]
     scorers: dict[str, Scorer] = {}
