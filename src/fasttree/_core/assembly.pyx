@@ -52,7 +52,7 @@ cdef void weigh_classes(Sample sample, const Node* leaf, double* weights) noexce
         start = end
 
 
-cdef void fill_values(
+cdef void fill_shares(
     Sample sample, Node** order, const Py_ssize_t* rights, double* values, Py_ssize_t n
 ) noexcept nogil:
     """Class weights are summed upward, and become shares once the parent has them."""
@@ -62,9 +62,7 @@ cdef void fill_values(
     cdef double* right
     for i in range(n - 1, -1, -1):
         own = values + i * n_classes
-        if sample.is_regression:
-            own[0] = order[i].moments.mean / order[i].moments.scale
-        elif order[i].children == NULL:
+        if order[i].children == NULL:
             weigh_classes(sample, order[i], own)
         else:
             left, right = own + n_classes, values + rights[i] * n_classes
@@ -72,9 +70,8 @@ cdef void fill_values(
                 own[c] = left[c] + right[c]
                 left[c] /= order[i + 1].weight
                 right[c] /= order[rights[i]].weight
-    if not sample.is_regression:
-        for c in range(n_classes):
-            values[c] /= order[0].weight
+    for c in range(n_classes):
+        values[c] /= order[0].weight
 
 
 cdef void* add_array(dict arrays, str name, shape, dtype) except? NULL:
@@ -112,11 +109,14 @@ def assemble(Sample sample not None, list batches not None):
         for i in range(n - 1, -1, -1):
             node = order[max(i - LOOKAHEAD, 0)]
             prefetch(node)
+            prefetch(&node.below)
             prefetch(&node.children)
             node = order[i]
             n_rows[i], impurities[i], weights[i] = node.n_rows, node.impurity, node.weight
             thresholds[i] = belows[i] = aboves[i] = UNDEFINED
             level_offsets[i + 1] = n_levels
+            if sample.is_regression:
+                values[i] = node.moments.mean / node.moments.scale
             if node.children == NULL:
                 lefts[i], rights[i], features[i], ends[i] = LEAF, LEAF, UNDEFINED, i + 1
                 continue
@@ -131,5 +131,6 @@ def assemble(Sample sample not None, list batches not None):
             for k in range(node.n_levels):
                 level_codes[n_levels + k] = node.levels[k] >> 1
                 level_sides[n_levels + k] = node.levels[k] & 1
-        fill_values(sample, order, rights, values, n)
+        if not sample.is_regression:
+            fill_shares(sample, order, rights, values, n)
     return arrays

@@ -47,7 +47,11 @@ static inline int ft_best_path(void) { return FT_PORTABLE; }
 #endif
 
 #ifdef __GNUC__
-#define ft_prefetch(address) __builtin_prefetch(address)
+/* Without the empty statement, GCC deletes the calls of a function that only prefetches. */
+static inline void ft_prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
 #define ft_prefetch_far(address) __builtin_prefetch(address, 0, 2)
 #define ft_lowest_bit(bits) __builtin_ctzll(bits)
 #else

@@ -1,10 +1,11 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint16_t
 
-from fasttree._core.contest cimport Contest, Cut
+from fasttree._core.contest cimport Contest
 from fasttree._core.levels cimport LevelSearch
 from fasttree._core.lists cimport Lists
 from fasttree._core.memory cimport Scratch
+from fasttree._core.sample cimport Sample
 from fasttree._core.screen cimport Screen
 from fasttree._core.table cimport Table
 from fasttree._core.tally cimport Tally
@@ -24,6 +25,7 @@ cdef struct Run:
 @cython.final
 cdef class ListSearch:
     cdef Table table
+    cdef Sample sample
     cdef Tally tally
     cdef Contest contest
     cdef LevelSearch levels
@@ -40,6 +42,7 @@ cdef class ListSearch:
     cdef amount_t* left
 
     cdef int search(self, Node* node) except -1 nogil
+    cdef bint split_pair(self, Node* node) noexcept nogil
     cdef int make_room(self) except -1 nogil
     cdef void weigh_rows(self, Py_ssize_t plane) noexcept nogil
     cdef void add_run(self, Py_ssize_t j, Py_ssize_t n_present, bint missing_left) noexcept nogil
@@ -49,4 +52,4 @@ cdef class ListSearch:
     cdef void add_entries(self, const entry_t* entries, Py_ssize_t n) noexcept nogil
     cdef void leave_out_entries(self, const entry_t* entries, Py_ssize_t n) noexcept nogil
     cdef int load_levels(self, const entry_t* entries) except -1 nogil
-    cdef void record(self, const Cut* cut) noexcept nogil
+    cdef void record(self, Node* node, Py_ssize_t last) noexcept nogil

@@ -5,7 +5,7 @@ from libc.math cimport NAN
 from libc.stdint cimport INT32_MAX, uint32_t
 from libc.string cimport memcpy, memset
 
-from fasttree._core.contest cimport Scored
+from fasttree._core.contest cimport Cut, Scored
 from fasttree._core.lists cimport list_of, place_of, rank_of
 from fasttree._core.screen cimport GAIN_STEPS, SCREEN_BLOCK, WHOLE, add_pair, shortlist
 from fasttree._core.tally cimport basis_of
@@ -25,9 +25,9 @@ cdef inline int64_t pack(int32_t first, int32_t second) noexcept nogil:
 @cython.final
 cdef class ListSearch:
     def __cinit__(self, Table table not None, LevelSearch levels not None):
-        self.table, self.levels = table, levels
+        self.table, self.levels, self.sample = table, levels, levels.tally.sample
         self.tally, self.contest, self.memory = levels.tally, levels.contest, Scratch()
-        self.screen.criterion = self.tally.sample.criterion
+        self.screen.criterion = self.sample.criterion
 
     cdef int search(self, Node* node) except -1 nogil:
         cdef const Lists* lists = <Lists*>node.lists
@@ -35,6 +35,8 @@ cdef class ListSearch:
         cdef const Scored* winner
         cdef Py_ssize_t j, n_present, n = node.n_rows
         self.lists = lists
+        if n == 2 and self.split_pair(node):
+            return 0
         self.tally.load(node, basis_of(node))
         self.tally.total_rows()
         self.contest.begin()
@@ -44,8 +46,7 @@ cdef class ListSearch:
         # From the last column, which wins ties, so that a perfect split ends the search.
         self.n_runs = self.screen.n = 0
         self.weigh_rows(0)
-        # Of two rows, every split is perfect.
-        for j in range(lists.n_columns - 1, -1 if n > 2 else max(lists.n_columns - 2, -1), -1):
+        for j in range(lists.n_columns - 1, -1, -1):
             entries = lists.entries + j * n
             if self.table.columns[lists.columns[j]].n_levels:
                 self.load_levels(entries)
@@ -71,8 +72,19 @@ cdef class ListSearch:
         if self.table.columns[node.column].n_levels:
             self.load_levels(list_of(lists, node.column))
             return self.levels.record(&winner.cut)
-        self.record(&winner.cut)
+        self.record(node, winner.cut.last)
         return 0
+
+    cdef bint split_pair(self, Node* node) noexcept nogil:
+        """Any split of two rows is perfect, so the last column wins. False if it is not so easy."""
+        if not self.lists.n_columns or self.sample.min_leaf > 1 or self.sample.weights:
+            return False
+        node.column = self.lists.columns[self.lists.n_columns - 1]
+        if self.table.columns[node.column].n_levels or self.sample.min_leaf_weight > 1:
+            return False
+        node.gain = 1 if self.sample.is_regression else node.impurity
+        self.record(node, 0)
+        return True
 
     cdef int make_room(self) except -1 nogil:
         cdef Py_ssize_t n_rows = self.lists.n_rows, n_planes = self.tally.n_planes
@@ -99,8 +111,8 @@ cdef class ListSearch:
     cdef void weigh_rows(self, Py_ssize_t plane) noexcept nogil:
         """Sets each row's pair: its mass in this plane and the next, or its mass and its sum."""
         cdef const Node* node = self.tally.node
-        cdef const double* weights = self.tally.sample.weights
-        cdef const double* targets = self.tally.sample.targets
+        cdef const double* weights = self.sample.weights
+        cdef const double* targets = self.sample.targets
         cdef int64_t* amounts = self.amounts
         cdef Moments moments = node.moments
         cdef double mass = WHOLE / node.weight, inverse = 1 / moments.deviation
@@ -125,7 +137,7 @@ cdef class ListSearch:
         self.screen.totals[0], self.screen.totals[1] = <uint32_t>total, total >> 32
 
     cdef void add_run(self, Py_ssize_t j, Py_ssize_t n_present, bint missing_left) noexcept nogil:
-        cdef Py_ssize_t n = self.lists.n_rows, least = self.tally.sample.min_leaf
+        cdef Py_ssize_t n = self.lists.n_rows, least = self.sample.min_leaf
         cdef Py_ssize_t moved = n - n_present if missing_left else 0
         cdef Run* run = &self.runs[self.n_runs]
         run.entries, run.column = self.lists.entries + j * n, self.lists.columns[j]
@@ -146,7 +158,7 @@ cdef class ListSearch:
         cdef int64_t left = 0
         for i in range(n_rows - run.n_missing_left, n_rows):
             left += amounts[place_of(entries[i])]
-        if run.n_missing_left and self.tally.sample.min_leaf == 1:
+        if run.n_missing_left and self.sample.min_leaf == 1:
             # The run before has the same cuts, and then the missing values alone.
             before = n - ((run - 2).end if run - self.runs > 1 else 0)
             for i in range(n, n + before - 1):
@@ -194,7 +206,7 @@ cdef class ListSearch:
             return False
         self.screen.lowest, self.screen.highest = lowest, highest
         shortlist(&self.screen, self.contest.path)
-        cdef double perfect = 1 if self.tally.sample.is_regression else self.tally.node.impurity
+        cdef double perfect = 1 if self.sample.is_regression else self.tally.node.impurity
         cdef const int32_t* listed = self.screen.shortlist
         cdef const Run* run = self.runs
         cdef Py_ssize_t k = 0, added, last, n_rows = self.lists.n_rows
@@ -244,12 +256,12 @@ cdef class ListSearch:
         self.levels.n_levels = 0
         return self.levels.add_sorted_levels(self.codes, self.places, n)
 
-    cdef void record(self, const Cut* cut) noexcept nogil:
-        cdef Node* node = self.tally.node
-        cdef const entry_t* entries = list_of(self.lists, cut.column)
-        cdef const row_t* rows = self.tally.sample.rows + node.start
+    cdef void record(self, Node* node, Py_ssize_t last) noexcept nogil:
+        """The cut follows this entry of the node's column."""
+        cdef const entry_t* entries = list_of(self.lists, node.column)
+        cdef const row_t* rows = self.sample.rows + node.start
         cdef int side
         for side in range(2):
-            node.neighbours[side] = rows[place_of(entries[cut.last + side])]
-        node.last_left = rank_of(entries[cut.last])
+            node.neighbours[side] = rows[place_of(entries[last + side])]
+        node.last_left = rank_of(entries[last])
         node.saw_missing = rank_of(entries[node.n_rows - 1]) == MISSING_RANK

@@ -70,10 +70,10 @@ cdef int add_list(
 
 
 cdef const entry_t* list_of(const Lists* lists, int32_t column) noexcept nogil:
-    cdef Py_ssize_t j = 0
-    while lists.columns[j] != column:
-        j += 1
-    return lists.entries + j * lists.n_rows
+    cdef Py_ssize_t j, n_before = 0
+    for j in range(lists.n_columns):
+        n_before += lists.columns[j] < column
+    return lists.entries + n_before * lists.n_rows
 
 
 cdef void split_lists(

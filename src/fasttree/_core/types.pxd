@@ -41,11 +41,11 @@ cdef struct Node:
     int32_t last_left  # a bin; or a rank, where the node has lists
     int32_t first_right
     row_t neighbours[2]  # with lists: the rows just below and above the cut
-    int32_t n_levels
-    int32_t* levels  # owned; twice each level's code, plus one if it goes left
     double below  # the highest value that goes left
     double above
     Moments moments
+    int32_t* levels  # owned; twice each level's code, plus one if it goes left
+    int32_t n_levels
     Node* children  # left, then right; NULL at a leaf
 
     # At most one of these, owned.
