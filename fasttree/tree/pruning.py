@@ -28,10 +28,14 @@ class Subtrees:
         self.tree = tree
         sizes = np.ones(len(gains)) if sizes is None else sizes
         collapses = collapse_alphas(tree.children_left, tree.children_right, gains, sizes)
-        distinct = np.unique(collapses)
-        self.alphas = distinct[np.append(True, distinct[1:] > distinct[:-1] * (1 + PRUNING_TIE))]
+        splits = collapses.nonzero()[0]
+        splits = splits[collapses[splits].argsort()]
+        prices = np.concatenate(([0.0], collapses[splits]))
+        is_step = prices[1:] > prices[:-1] * (1 + PRUNING_TIE)
+        self.alphas = np.concatenate(([0.0], prices[1:][is_step]))
         # For each node, the first subtree in which it is not split.
-        self._unsplit_from = np.searchsorted(self.alphas, collapses, side="right") - 1
+        self._unsplit_from = np.zeros(len(gains), np.intp)
+        self._unsplit_from[splits] = is_step.cumsum()
 
     def subtree(self, index: int) -> Tree:
         return _keep_splits(self.tree, self._unsplit_from > index)
