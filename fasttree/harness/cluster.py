@@ -2,12 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import product
 from typing import Any
 
 from fasttree._extras import require
 from fasttree.harness.splits import Split
 from fasttree.harness.trial import AlgorithmError, Outcome, Trial
+
+_Place = tuple[int, int]  # which trial, and which split
 
 _CONNECT_SECONDS = 10
 
@@ -38,32 +41,41 @@ def run_on_cluster(
 
     client = backend.client
     backend.effective_n_jobs(-1)  # waits for a first worker, but not for ever
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        parcel = client.submit(_Parcel(trials), pure=False, **backend.submit_kwargs)
-        futures = [
-            [
-                client.submit(
-                    _Errand(which, split, number), parcel, pure=False, **backend.submit_kwargs
-                )
-                for number, split in enumerate(splits)
-            ]
-            for which in range(len(trials))
-        ]
-    places = {each: (i, j) for i, row in enumerate(futures) for j, each in enumerate(row)}
-    outcomes = {}
+
+    def submit(task: Callable[..., Any], *arguments: Any) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return client.submit(task, *arguments, pure=False, **backend.submit_kwargs)
+
+    parcel = submit(_Parcel(trials))
+    outcomes: dict[_Place, Outcome] = {}
+
+    def run(places: Sequence[_Place]) -> None:
+        futures = {}
+        try:
+            for which, number in places:
+                errand = _Errand(which, splits[number], number)
+                futures[submit(errand, parcel)] = which, number
+            for future in as_completed(futures, loop=client.loop):
+                outcomes[futures[future]] = future.result()
+                advance()
+        finally:
+            client.cancel(list(futures))
+
+    places = list(product(range(len(trials)), range(len(splits))))
     try:
         with backend.retrieval_context():
-            for future in as_completed(places, loop=client.loop):
-                which, number = places[future]
+            with suppress(KilledWorker):
+                run(places)
+            # Dask blames all that waited on a worker when it died. Alone, only the culprit fails.
+            for which, number in [place for place in places if place not in outcomes]:
                 try:
-                    outcomes[which, number] = future.result()
+                    run([(which, number)])
                 except KilledWorker as error:
                     failure = trials[which].failure(number, "it ended every worker that ran it")
                     raise AlgorithmError(failure) from error
-                advance()
     finally:
-        client.cancel([parcel, *places])
+        client.cancel([parcel])
     return [[outcomes[i, j] for j in range(len(splits))] for i in range(len(trials))]
 
 

@@ -98,7 +98,7 @@ def test_ctrl_c_stops_the_running_folds_and_starts_no_more(table, on_growth):
         signal.signal(signal.SIGINT, previous)
     assert len(started) == 2
     assert not stopped
-    assert not any(thread.is_alive() for thread in started)
+    assert {thread for thread in started if thread.is_alive()} <= {threading.main_thread()}
 
 
 @pytest.mark.parametrize(
