@@ -48,11 +48,11 @@ def copied_share(
         train = split.train()
         is_probed = np.zeros(2 ** _slot_bits(features), bool)
         is_probed[slots[rows]] = True
-        candidates = train[is_probed[slots][train]]
+        candidates = train.compress(is_probed.take(slots).take(train))
         if len(candidates) > _CANDIDATES_PER_KEY * n_sampled:
-            keys = slots[candidates]
-            crowds = np.bincount(keys)[keys]
-            candidates = candidates[rng.random(len(keys)) * crowds < _CANDIDATES_PER_KEY]
+            keys = slots.take(candidates)
+            luck = rng.random(len(keys), np.float32) * np.bincount(keys).take(keys)
+            candidates = candidates.compress(luck < _CANDIDATES_PER_KEY)
         n_copied += int(np.isin(whole(rows), whole(candidates)).sum())
     share = n_copied / probes.shape[1]
     if share < _LEAST_COPIED:
