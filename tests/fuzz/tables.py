@@ -77,7 +77,7 @@ def draw_columns(rng, n):
 
 def draw_target(rng, n, is_classifier):
     codes = rng.integers(0, pick(rng, [1, 2, 2, 3, 9, 300]), n)
-    labels = [codes, codes > 0, codes * -1.0, codes.astype(str), _texts(rng, n).astype(str)]
+    labels = [codes, codes > 0, codes * -1.0, codes.astype(str), rng.choice(TEXTS, n)]
     sound = pick(rng, labels) if is_classifier else np.nan_to_num(_numbers(rng, n))
     return _held(rng, pick(rng, [*[sound] * 20, _numbers(rng, n), _texts(rng, n), _times(rng, n)]))
 
