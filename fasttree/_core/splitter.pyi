@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from types import ModuleType
 
 import numpy as np
@@ -10,7 +11,13 @@ from fasttree._core.table import Table
 
 class Splitter:
     def __init__(
-        self, sample: Sample, table: Table, bins: Bins | None, path: int, rules: ModuleType
+        self,
+        sample: Sample,
+        table: Table,
+        bins: Bins | None,
+        path: int,
+        rules: ModuleType,
+        checkpoint: Callable[[], None],
     ) -> None: ...
     def root(self) -> Batch: ...
     def count_root(self, root: Batch, n_parts: int, part: int) -> None: ...
@@ -18,3 +25,4 @@ class Splitter:
     def descend(
         self, batch: Batch, chosen: NDArray[np.intp], fewest_rows: int, small_rows: int
     ) -> Batch: ...
+    def set_aside(self, batch: Batch, index: int) -> None: ...

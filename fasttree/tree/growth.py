@@ -20,6 +20,7 @@ from fasttree.tree.training import TrainingTable
 
 Indices = NDArray[np.intp]
 _NEVER = MAX_ROWS + 1
+_WAITING_HISTOGRAMS = 8  # best first; beyond them, memory matters more than a second count
 
 
 def grow(
@@ -59,7 +60,8 @@ def grow(
     else:
         n_threads = 1
     splitters = [
-        Splitter(sample, table.cells, bins, table.tuning.path, tolerances) for _ in range(n_threads)
+        Splitter(sample, table.cells, bins, table.tuning.path, tolerances, checkpoint)
+        for _ in range(n_threads)
     ]
     root = splitters[0].root()
     weight = float(root.nodes["weight"][0])
@@ -155,4 +157,9 @@ class _Growth:
                 heapq.heappush(waiting, (-priority, int(nodes["start"][i]), alone))
             if not waiting:
                 return
-            frontier = self.descend(splitter, heapq.heappop(waiting)[2])
+            best = heapq.heappop(waiting)[2]
+            if len(waiting) > _WAITING_HISTOGRAMS:
+                for index in chosen:
+                    if best.batch is not batch or best.chosen[0] != index:
+                        splitter.set_aside(batch, index)
+            frontier = self.descend(splitter, best)

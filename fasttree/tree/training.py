@@ -35,7 +35,7 @@ class Tuning:
     """Choices that change the time and the memory, never the tree."""
 
     max_bins: int = 255
-    small_node_rows: int | None = None  # up to here a node is sorted; None suits it to the table
+    small_node_rows: int | None = None  # up to here a node is sorted; None goes by the depth left
     batch_cells: int = 1 << 17
     cpu_path: str = field(default_factory=_chosen_cpu_path)
 

@@ -6,9 +6,11 @@ from fasttree._core.contest cimport Contest, Cut, Scored
 from fasttree._core.histogram cimport Counter, Histogram
 from fasttree._core.levels cimport LevelSearch
 from fasttree._core.memory cimport Scratch
+from fasttree._core.pacer cimport Pacer
+from fasttree._core.slices cimport Slices
 from fasttree._core.sorting cimport Sorter
 from fasttree._core.tally cimport Tally
-from fasttree._core.types cimport Node, amount_t, row_t
+from fasttree._core.types cimport Node, amount_t
 
 
 @cython.final
@@ -19,11 +21,15 @@ cdef class BinSearch:
     cdef Contest contest
     cdef LevelSearch levels
     cdef Sorter sorter
-    cdef Scratch sum_memory, row_memory
+    cdef Slices slices
+    cdef Pacer pacer
+    cdef Scratch sum_memory
     cdef Histogram* histogram
     cdef amount_t* steps  # what the counter read last
     cdef amount_t* left
     cdef amount_t* missing
+    cdef amount_t* prefix  # the sums of one column's first bins
+    cdef int32_t prefix_column, prefix_stop
 
     cdef int search(self, Node* node) except -1 nogil
     cdef amount_t sum_bins(self, int32_t column, int first, int stop, amount_t* sums) noexcept nogil
@@ -33,7 +39,8 @@ cdef class BinSearch:
     cdef int open_doubtful_groups(self) except -1 nogil
     cdef int refine_doubtful_bins(self) except -1 nogil
     cdef Py_ssize_t refine_column(self, Py_ssize_t first) except -1 nogil
-    cdef int sort_rows(self, int32_t column, const row_t* places, Py_ssize_t n) except -1 nogil
+    cdef int enter_slices(self, Cut cut) except -1 nogil
+    cdef int enter_rows(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil
     cdef int load_levels(self, int32_t column) except -1 nogil
     cdef bint load_binned_levels(self, int32_t column) except -1 nogil
     cdef void record(self, const Cut* cut) noexcept nogil

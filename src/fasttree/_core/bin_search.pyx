@@ -1,24 +1,25 @@
-"""The exact best split of a large node: groups of bins, then bins, then the rows left in doubt."""
+"""The exact best split of a large node: groups of bins, bins, slices, then the rows in doubt."""
 
 cimport cython
 from libc.stdint cimport int16_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from fasttree._core.criteria cimport LANE_STRIDE, LANES
 from fasttree._core.edges cimport Edges
 from fasttree._core.histogram cimport GROUP, STEP_STRIDE
-from fasttree._core.types cimport MAX_BINS, MISSING_RANK
-
-cdef enum:
-    LOOKAHEAD = 12
+from fasttree._core.slices cimport Slice
+from fasttree._core.types cimport MAX_BINS, MISSING_RANK, row_t
 
 
 @cython.final
 cdef class BinSearch:
-    def __cinit__(self, Counter counter not None, LevelSearch levels not None):
+    def __cinit__(
+        self, Counter counter not None, LevelSearch levels not None, Pacer pacer not None
+    ):
         self.counter, self.bins, self.tally = counter, counter.bins, counter.tally
         self.levels, self.contest, self.sorter = levels, levels.contest, levels.sorter
-        self.sum_memory, self.row_memory = Scratch(), Scratch()
+        self.slices = Slices(self.bins, self.tally, self.sorter)
+        self.pacer, self.sum_memory = pacer, Scratch()
 
     cdef int search(self, Node* node) except -1 nogil:
         """Also drops the columns that have become constant from the node's histogram."""
@@ -30,10 +31,11 @@ cdef class BinSearch:
         self.tally.load(node, histogram.basis)
         self.counter.keep_loaded_classes(histogram)
         self.steps = <amount_t*>self.sum_memory.reserve(
-            self.tally.n_planes * (STEP_STRIDE + 2) * sizeof(amount_t)
+            self.tally.n_planes * (STEP_STRIDE + 3) * sizeof(amount_t)
         )
         self.left = self.steps + self.tally.n_planes * STEP_STRIDE
         self.missing = self.left + self.tally.n_planes
+        self.prefix, self.prefix_column = self.missing + self.tally.n_planes, -1
         self.sum_bins(column, 0, self.bins.edges[column].n_bins + 1, self.tally.totals)
 
         self.contest.begin()
@@ -65,13 +67,18 @@ cdef class BinSearch:
         return sums[self.tally.n_planes - 1]
 
     cdef void sum_left(self, const Cut* cut) noexcept nogil:
-        """Sets `left` to what lies left of a cut at a bin's edge."""
+        """Sets `left` to what lies left of a cut at a bin's edge. Quickest from left to right."""
         cdef int missing_bin = self.bins.edges[cut.column].n_bins
-        cdef Py_ssize_t plane
-        if cut.next_bin:
-            self.sum_bins(cut.column, 0, cut.next_bin, self.left)
-        else:
-            memset(self.left, 0, self.tally.n_planes * sizeof(amount_t))
+        cdef Py_ssize_t plane, n_bytes = self.tally.n_planes * sizeof(amount_t)
+        if cut.column != self.prefix_column or cut.next_bin < self.prefix_stop:
+            self.prefix_column, self.prefix_stop = cut.column, 0
+            memset(self.prefix, 0, n_bytes)
+        if cut.next_bin > self.prefix_stop:
+            self.sum_bins(cut.column, self.prefix_stop, cut.next_bin, self.left)
+            self.prefix_stop = cut.next_bin
+            for plane in range(self.tally.n_planes):
+                self.prefix[plane] += self.left[plane]
+        memcpy(self.left, self.prefix, n_bytes)
         if cut.missing_size:
             self.sum_bins(cut.column, missing_bin, missing_bin + 1, self.missing)
             for plane in range(self.tally.n_planes):
@@ -185,67 +192,102 @@ cdef class BinSearch:
         return 0
 
     cdef Py_ssize_t refine_column(self, Py_ssize_t first) except -1 nogil:
-        """Enters every cut inside one column's doubtful bins. Returns where its doubts end."""
-        cdef const Scored* doubts = self.contest.doubts
+        """Enters the cuts that could win in one column's doubtful bins. Returns where these end."""
+        cdef Scored* doubts = self.contest.doubts
         cdef int32_t column = doubts[first].cut.column
         cdef double floor = self.contest.floor()
         cdef uint8_t is_wanted[MAX_BINS]
-        cdef Py_ssize_t i, stop = first, n = 0
+        cdef Py_ssize_t i, stop = first, n_doubts = self.contest.n_doubts
+        cdef bint is_needed = False
         memset(is_wanted, 0, MAX_BINS)
-        while stop < self.contest.n_doubts and doubts[stop].cut.column == column:
+        while stop < n_doubts and doubts[stop].cut.column == column:
             if doubts[stop].gain >= floor:
-                is_wanted[doubts[stop].cut.next_bin] = n = 1
+                is_wanted[doubts[stop].cut.next_bin] = is_needed = True
             stop += 1
-        if n == 0:
+        if not is_needed:
             return stop
 
-        cdef Py_ssize_t n_rows = self.tally.node.n_rows
-        cdef const row_t* rows = self.tally.sample.rows + self.tally.node.start
-        cdef row_t* places = <row_t*>self.row_memory.reserve((n_rows + 1) * sizeof(row_t))
-        cdef row_t ends[MAX_BINS]
-        n = self.bins.select(column, rows, n_rows, is_wanted, places, ends)
-        for i in range(1, self.bins.edges[column].n_bins):
-            ends[i] += ends[i - 1]
-        self.sort_rows(column, places, n)
-        cdef const double* values = self.sorter.values
-        places = self.sorter.items
+        self.pacer.count(self.tally.node.n_rows)
+        self.slices.load(column, is_wanted)
+        if self.slices.per_bin == 1:
+            for i in range(first, stop):
+                doubts[i].cut.span = self.slices.first_of_bin[doubts[i].cut.next_bin] + 1
+            self.enter_rows(first, stop)
+            return stop
+        for i in range(first, stop):
+            if self.contest.doubts[i].gain >= floor:  # new doubts may move the list
+                self.enter_slices(self.contest.doubts[i].cut)
+        self.contest.judge()
+        self.enter_rows(n_doubts, self.contest.n_doubts)
+        self.contest.n_doubts = n_doubts
+        return stop
 
-        cdef Py_ssize_t added, start = self.tally.node.start
+    cdef int enter_slices(self, Cut cut) except -1 nogil:
+        """Enters the edges of the slices of the bin that follows this cut."""
+        cdef Py_ssize_t first = self.slices.first_of_bin[cut.next_bin]
+        cdef Py_ssize_t i, plane, n = 0, n_planes = self.tally.n_planes
+        cdef const Slice* slices = self.slices.slices
+        for i in range(first, first + self.slices.per_bin):
+            n += slices[i].n_rows > 0
+        cdef Py_ssize_t lane = self.contest.claim(n + 1)
+        cdef amount_t* lanes = self.contest.lanes.left
+        self.sum_left(&cut)
+        for plane in range(n_planes):
+            lanes[plane * LANE_STRIDE + lane] = self.left[plane]
+        for i in range(first, first + self.slices.per_bin):
+            if slices[i].n_rows:
+                cut.span = i + 1 if slices[i].lowest < slices[i].highest else 0
+                self.contest.cuts[lane], cut.last = cut, slices[i].top
+                lane += 1
+                for plane in range(n_planes):
+                    lanes[plane * LANE_STRIDE + lane] = (
+                        self.left[plane] + self.slices.sums[i * n_planes + plane]
+                    )
+        cut.next_bin, cut.last, cut.span = cut.next_bin + 1, -1, 0
+        self.contest.cuts[lane] = cut
+        self.contest.lanes.wants_bounds = True
+        return 0
+
+    cdef int enter_rows(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
+        """Enters every cut inside the slices of this range of doubts."""
+        cdef const Scored* doubts = self.contest.doubts
+        cdef const Slice* slices = self.slices.slices
+        cdef double floor = self.contest.floor()
+        cdef Py_ssize_t i, k, added, number, plane, n_planes = self.tally.n_planes
         cdef Cut cut
-        for first in range(first, stop):
-            if doubts[first].gain < floor:
+        for k in range(first, stop):
+            if doubts[k].gain >= floor:
+                self.slices.is_wanted[doubts[k].cut.span - 1] = True
+        self.slices.sort_wanted()
+        cdef const double* values = self.sorter.values
+        cdef const row_t* places = self.sorter.items
+        for k in range(first, stop):
+            if doubts[k].gain < floor:
                 continue
-            cut = doubts[first].cut
-            cut.span, added = 0, ends[cut.next_bin - 1] if cut.next_bin else 0
+            cut, number = doubts[k].cut, doubts[k].cut.span - 1
+            cut.span, added = 0, slices[number].start
+            self.pacer.count(slices[number].n_rows * n_planes)
             self.sum_left(&cut)
-            for i in range(added, ends[cut.next_bin] - 1):
-                self.tally.sample.prefetch_place(start + places[min(i + LOOKAHEAD, n - 1)])
+            if number > self.slices.first_of_bin[cut.next_bin]:
+                for plane in range(n_planes):
+                    self.left[plane] += self.slices.sums[(number - 1) * n_planes + plane]
+            for i in range(added, added + slices[number].n_rows - 1):
                 if values[i] != values[i + 1]:
                     self.tally.add_rows(self.left, places + added, i + 1 - added)
                     added, cut.last = i + 1, places[i]
                     self.contest.enter(self.left, cut)
-        self.contest.judge()
-        return stop
-
-    cdef int sort_rows(self, int32_t column, const row_t* places, Py_ssize_t n) except -1 nogil:
-        """Sorts these places of the node by value; if NULL, its first `n`."""
-        cdef const row_t* rows = self.tally.sample.rows + self.tally.node.start
-        cdef Py_ssize_t i
-        self.sorter.make_room(n)
-        for i in range(n):
-            self.sorter.unsorted_items[i] = places[i] if places else i
-            self.sorter.items[i] = rows[self.sorter.unsorted_items[i]]
-        self.bins.table.gather(column, self.sorter.items, n, self.sorter.unsorted_values)
-        self.sorter.sort(n)
-        return 0
+        return self.contest.judge()
 
     cdef int load_levels(self, int32_t column) except -1 nogil:
-        cdef Py_ssize_t n_rows = self.tally.node.n_rows
-        if self.bins.has_too_many_levels(column) or not self.load_binned_levels(column):
-            self.levels.n_levels = 0
-            self.sort_rows(column, NULL, n_rows)
-            self.levels.add_sorted_levels(self.sorter.values, self.sorter.items, n_rows)
-        return 0
+        cdef Py_ssize_t n = self.tally.node.n_rows
+        if not self.bins.has_too_many_levels(column) and self.load_binned_levels(column):
+            return 0
+        self.pacer.count(n)
+        self.sorter.sort_cells(
+            self.bins.table, column, self.tally.sample.rows + self.tally.node.start, n
+        )
+        self.levels.n_levels = 0
+        return self.levels.add_sorted_levels(self.sorter.values, self.sorter.items, n)
 
     cdef bint load_binned_levels(self, int32_t column) except -1 nogil:
         """False if a level is too light to be ordered by its sums."""

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t
 
 from fasttree._core.edges cimport Edges
 from fasttree._core.table cimport Table
@@ -26,7 +26,7 @@ cdef class Bins:
     ) noexcept nogil
     cdef Py_ssize_t select(
         self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, const uint8_t* is_wanted,
-        row_t* places, row_t* counts,
+        row_t* places, row_t* chosen_rows, uint16_t* bins,
     ) noexcept nogil
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil
     cdef void code_column(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil

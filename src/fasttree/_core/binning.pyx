@@ -2,13 +2,12 @@
 
 cimport cython
 from cython cimport floating
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from fasttree._core.cpu cimport best_path, search_edges
-from fasttree._core.edges cimport choose_edges, give_each_level_a_bin, key_of
-from fasttree._core.memory cimport allocate
+from fasttree._core.edges cimport choose_edges, give_each_level_a_bin, key_of, make_edges
 from fasttree._core.sorting cimport Sorter
 from fasttree._core.table cimport FLOAT32
 from fasttree._core.types cimport MAX_BINS
@@ -59,7 +58,7 @@ cdef class Bins:
         if not (2 <= max_bins < MAX_BINS and 0 <= path <= best_path()):
             raise ValueError("the number of bins or the CPU path is out of range")
         self.table, self.max_bins, self.path = table, max_bins, path
-        self.edges = <Edges*>allocate(table.n_columns * sizeof(Edges))
+        self.edges = make_edges(table.n_columns, max_bins)
         n_rows = (table.n_rows + TILE - 1) // TILE * TILE
         self.by_row = np.empty((n_rows + 8, (table.n_columns + 7) // 8 * 8), np.uint8)
         # The odd cache line keeps the columns out of each other's cache sets.
@@ -145,9 +144,9 @@ cdef class Bins:
 
     cdef Py_ssize_t select(
         self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, const uint8_t* is_wanted,
-        row_t* places, row_t* counts,
+        row_t* places, row_t* chosen_rows, uint16_t* bins,
     ) noexcept nogil:
-        """Lists the places in `rows` of those in wanted bins, and counts them by bin."""
+        """Lists the rows in wanted bins, with their places in `rows`. Returns their number."""
         cdef Py_ssize_t i, k, stride, n_selected = 0
         cdef const bin_t* first = self.cheaper_copy(column, n, &stride)
         cdef Py_ssize_t wanted[4]
@@ -160,9 +159,9 @@ cdef class Bins:
         for i in range(n - n % 4, n):
             places[n_selected] = i
             n_selected += is_wanted[first[rows[i] * stride]]
-        memset(counts, 0, MAX_BINS * sizeof(row_t))
         for i in range(n_selected):
-            counts[first[rows[places[i]] * stride]] += 1
+            chosen_rows[i] = rows[places[i]]
+            bins[i] = first[chosen_rows[i] * stride]
         return n_selected
 
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil:

@@ -13,7 +13,9 @@ cdef struct Cut:
     amount_t missing_size  # of the missing values on the left; 0 if they go right
     row_t last  # on the left: a place inside a bin (-1 at its edge), an entry of a list, a level
     int16_t next_bin  # bins before this one are on the left
-    int16_t span  # bins up to the next lane, if splits among them need bounding; else 0
+    # 0 unless the splits up to the next lane need bounding; then how many bins that is, or, inside
+    # a bin, one more than the slice's number.
+    int16_t span
 
 
 cdef struct Scored:
@@ -32,7 +34,7 @@ cdef class Contest:
     cdef Py_ssize_t n_finalists, n_doubts
     cdef Scored* finalists
     cdef Scored* doubts  # stretches of bins that may hide a better split
-    cdef double best, tie, least_share
+    cdef double best, perfect, tie, least_share
 
     cdef int begin(self) except -1 nogil
     cdef Py_ssize_t claim(self, int n) except -1 nogil
@@ -40,6 +42,6 @@ cdef class Contest:
     cdef int judge(self) except -1 nogil
     cdef bint is_allowed(self, Py_ssize_t lowest, Py_ssize_t highest) noexcept nogil
     cdef int admit(self, Scored entrant) except -1 nogil
-    cdef bint is_won_by_perfect_split(self, double gain, int32_t column) noexcept nogil
+    cdef bint is_won_by_perfect_split(self, int32_t column) noexcept nogil
     cdef double floor(self) noexcept nogil
     cdef const Scored* winner(self) noexcept nogil

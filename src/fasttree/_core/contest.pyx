@@ -51,6 +51,7 @@ cdef class Contest:
             self.tally.sample.min_leaf_weight / self.tally.node.weight
             - self.tally.sample.weight_tie
         )
+        self.perfect = 1 if self.tally.sample.is_regression else self.tally.node.impurity
         self.best, self.n_finalists, self.n_doubts = -1, 0, 0
         return 0
 
@@ -136,12 +137,12 @@ cdef class Contest:
         self.n_finalists = n_kept + 1
         return 0
 
-    cdef bint is_won_by_perfect_split(self, double gain, int32_t column) noexcept nogil:
-        """Whether a column after this one reaches `gain`, which no split can pass."""
+    cdef bint is_won_by_perfect_split(self, int32_t column) noexcept nogil:
+        """Whether a column after this one reaches the gain that no split can pass."""
         cdef Py_ssize_t i
         for i in range(self.n_finalists):
             if self.finalists[i].cut.column > column:
-                if self.finalists[i].gain >= gain - self.tie / 64:
+                if self.finalists[i].gain >= self.perfect - self.tie / 64:
                     return True
         return False
 

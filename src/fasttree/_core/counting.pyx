@@ -22,7 +22,7 @@ cdef extern from "cpu.h" nogil:
 cdef struct Quad:
     amount_t planes[4]
 
-ctypedef fused cell_t:
+ctypedef fused sum_t:
     uint32_t  # unweighted classes
     amount_t  # weighted classes
     Quad  # regression
@@ -32,9 +32,9 @@ cdef void count_tile(Tile* tile) noexcept nogil:
     count_tile_on(tile.path, tile)
 
 
-cdef inline void add(cell_t* cell, cell_t amount, int sign) noexcept nogil:
+cdef inline void add(sum_t* cell, sum_t amount, int sign) noexcept nogil:
     cdef int plane
-    if cell_t is Quad:
+    if sum_t is Quad:
         for plane in range(4):
             cell.planes[plane] += sign * amount.planes[plane]
     else:
@@ -42,7 +42,7 @@ cdef inline void add(cell_t* cell, cell_t amount, int sign) noexcept nogil:
 
 
 cdef inline void add_rows(
-    const Tile* job, Py_ssize_t start, Py_ssize_t n, const cell_t* amounts, Py_ssize_t step
+    const Tile* job, Py_ssize_t start, Py_ssize_t n, const sum_t* amounts, Py_ssize_t step
 ) noexcept nogil:
     """Four rows at a time share the work of finding a column. `step` is 0 for equal amounts.
 
@@ -52,11 +52,11 @@ cdef inline void add_rows(
     cdef const row_t* rows = tile.rows + start
     cdef Py_ssize_t i, j, k, column
     cdef const bin_t* row[4]
-    cdef cell_t amount[4]
-    cdef cell_t together, total
-    cdef cell_t* cells
+    cdef sum_t amount[4]
+    cdef sum_t together, total
+    cdef sum_t* cells
     cdef uint64_t unusual
-    memset(&total, 0, sizeof(cell_t))
+    memset(&total, 0, sizeof(sum_t))
     for i in range(0, n, 4):
         if start + i + LOOKAHEAD + 4 <= tile.stop:
             for k in range(4):
@@ -66,7 +66,7 @@ cdef inline void add_rows(
             row[k], amount[k] = tile.codes + rows[i + k] * tile.width, amounts[(i + k) * step]
         for j in range(tile.n_dense):
             column = job.dense[j]
-            cells = <cell_t*>tile.sheet + tile.offsets[column]
+            cells = <sum_t*>tile.sheet + tile.offsets[column]
             for k in range(4):
                 add(cells + row[k][column], amount[k], 1)
         if not tile.sparse:
@@ -78,29 +78,29 @@ cdef inline void add_rows(
         unusual = unusual_bytes(tile.path, row, tile.usual_bins, tile.sparse)
         while unusual:
             column, unusual = lowest_bit(unusual), unusual & (unusual - 1)
-            cells = <cell_t*>tile.sheet + tile.offsets[column]
+            cells = <sum_t*>tile.sheet + tile.offsets[column]
             for k in range(4):
                 add(cells + row[k][column], amount[k], 1)
             add(cells + tile.usual_bins[column], together, -1)
     while tile.sparse:
         column, tile.sparse = lowest_bit(tile.sparse), tile.sparse & (tile.sparse - 1)
-        add(<cell_t*>tile.sheet + tile.offsets[column] + tile.usual_bins[column], total, 1)
+        add(<sum_t*>tile.sheet + tile.offsets[column] + tile.usual_bins[column], total, 1)
 
 
-cdef inline void add_one_row(const Tile* tile, Py_ssize_t place, cell_t amount) noexcept nogil:
+cdef inline void add_one_row(const Tile* tile, Py_ssize_t place, sum_t amount) noexcept nogil:
     cdef const bin_t* row = tile.codes + tile.rows[place] * tile.width
     cdef uint64_t sparse = tile.sparse
     cdef Py_ssize_t j, column
     for j in range(tile.n_dense):
         column = tile.dense[j]
-        add(<cell_t*>tile.sheet + tile.offsets[column] + row[column], amount, 1)
+        add(<sum_t*>tile.sheet + tile.offsets[column] + row[column], amount, 1)
     while sparse:
         column, sparse = lowest_bit(sparse), sparse & (sparse - 1)
-        add(<cell_t*>tile.sheet + tile.offsets[column] + row[column], amount, 1)
+        add(<sum_t*>tile.sheet + tile.offsets[column] + row[column], amount, 1)
 
 
 cdef inline void add_all(
-    const Tile* tile, Py_ssize_t start, Py_ssize_t n, const cell_t* amounts, Py_ssize_t step
+    const Tile* tile, Py_ssize_t start, Py_ssize_t n, const sum_t* amounts, Py_ssize_t step
 ) noexcept nogil:
     cdef Py_ssize_t i
     add_rows(tile, start, n - n % 4, amounts, step)

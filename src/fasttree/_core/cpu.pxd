@@ -33,7 +33,7 @@ cdef extern from "vector_search.h" nogil:
 cdef extern from "vector_sort.h" nogil:
     enum:
         VECTOR_SLACK "FT_SLACK"
-    bint sort_words "ft_sort_words"(int path, uint32_t* words, Py_ssize_t n)
+    void sort_words "ft_sort_words"(int path, uint32_t* words, Py_ssize_t n)
 
 
 cdef extern from "vector_split.h" nogil:

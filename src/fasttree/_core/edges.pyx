@@ -3,6 +3,24 @@
 from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, NAN, fabs, floorf, isfinite, nextafterf
 
+from fasttree._core.memory cimport allocate
+from fasttree._core.types cimport MAX_BINS
+
+
+cdef Edges* make_edges(Py_ssize_t n_columns, int max_bins) except NULL nogil:
+    """One allocation for all columns. The vector search reads at least 32 edges."""
+    cdef Py_ssize_t column, room = 32
+    while room <= max_bins:
+        room *= 2
+    cdef Py_ssize_t n_bytes = room * (sizeof(double) + sizeof(float) + sizeof(uint8_t))
+    cdef Edges* edges = <Edges*>allocate(n_columns * (sizeof(Edges) + n_bytes))
+    for column in range(n_columns):
+        edges[column].room = room
+        edges[column].sole_value = <double*>(<char*>(edges + n_columns) + column * n_bytes)
+        edges[column].tree = <float*>(edges[column].sole_value + room)
+        edges[column].is_mixed = <uint8_t*>(edges[column].tree + room)
+    return edges
+
 
 cdef void choose_edges(
     Edges* edges, const double* sample, Py_ssize_t n, int max_bins, bint fits_float
@@ -92,7 +110,7 @@ cdef void lay_out(Edges* edges, const float* lowest) noexcept nogil:
     while 1 << edges.depth < edges.n_bins:
         edges.depth += 1
     edges.has_sole_values = False
-    for number in range(MAX_BINS):
+    for number in range(edges.room):
         edges.tree[number] = NAN
         if number >= edges.n_bins:
             edges.sole_value[number] = NAN

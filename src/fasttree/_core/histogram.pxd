@@ -22,6 +22,9 @@ cdef struct Histogram:
     char* sheets
 
 
+cdef Histogram* without_sheets(const Histogram* histogram) except NULL nogil
+
+
 @cython.final
 cdef class Counter:
     cdef Sample sample

@@ -42,6 +42,15 @@ cdef inline void sum_steps(
     sums[n_groups] = total
 
 
+cdef Histogram* without_sheets(const Histogram* histogram) except NULL nogil:
+    """A copy of only what the children's histograms inherit."""
+    cdef size_t n_bytes = histogram.n_columns * sizeof(int32_t)
+    cdef Histogram* copy = <Histogram*>allocate(sizeof(Histogram) + n_bytes)
+    copy[0] = Histogram(histogram.basis, histogram.n_columns, 0, <int32_t*>(copy + 1), NULL, NULL)
+    memcpy(copy.columns, histogram.columns, n_bytes)
+    return copy
+
+
 @cython.final
 cdef class Counter:
     def __cinit__(self, Bins bins not None, Tally tally not None):

@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t
 from fasttree._core.contest cimport Contest, Cut
 from fasttree._core.memory cimport Scratch
 from fasttree._core.sorting cimport Sorter
+from fasttree._core.subsets cimport Subsets
 from fasttree._core.tally cimport Tally
 from fasttree._core.types cimport amount_t, row_t
 
@@ -13,6 +14,7 @@ cdef class LevelSearch:
     cdef Tally tally
     cdef Contest contest
     cdef Sorter sorter
+    cdef Subsets subsets
     cdef Scratch sum_memory, code_memory, left_memory, ranking_memory, average_memory
     cdef Py_ssize_t n_levels, exhaustive_levels, ordering_classes
     cdef double share_steps, mean_steps
@@ -33,4 +35,3 @@ cdef class LevelSearch:
     cdef bint is_exhaustive(self) noexcept nogil
     cdef Py_ssize_t rank_classes(self) except -1 nogil
     cdef int order_levels(self, Py_ssize_t plane) except -1 nogil
-    cdef void move(self, amount_t* left, Py_ssize_t level, int sign) noexcept nogil

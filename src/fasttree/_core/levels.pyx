@@ -5,6 +5,7 @@ from libc.math cimport floor
 from libc.string cimport memset
 
 from fasttree._core.memory cimport allocate
+from fasttree._core.subsets cimport MOST_LEVELS
 from fasttree._core.tally cimport MASS, SUM, Basis, score_of
 from fasttree._core.types cimport MISSING_RANK, Node
 
@@ -15,7 +16,8 @@ cdef class LevelSearch:
 
     def __cinit__(self, Contest contest not None, Sorter sorter not None, tolerances):
         self.tally, self.contest, self.sorter = contest.tally, contest, sorter
-        self.exhaustive_levels = min(tolerances.EXHAUSTIVE_LEVELS, 30)
+        self.subsets = Subsets(contest)
+        self.exhaustive_levels = min(tolerances.EXHAUSTIVE_LEVELS, MOST_LEVELS)
         self.ordering_classes = tolerances.ORDERING_CLASSES
         self.share_steps, self.mean_steps = tolerances.SHARE_STEPS, tolerances.MEAN_STEPS
         self.sum_memory, self.code_memory = Scratch(), Scratch()
@@ -88,25 +90,20 @@ cdef class LevelSearch:
     cdef int enter(self, int32_t column) except -1 nogil:
         cdef size_t n_bytes = self.tally.n_planes * sizeof(amount_t)
         cdef amount_t* left = <amount_t*>self.left_memory.reserve(n_bytes)
-        cdef int32_t mask, ordering, level, count
+        cdef int32_t ordering, count
+        cdef const amount_t* sums
+        cdef Py_ssize_t plane, n_planes = self.tally.n_planes
         if self.n_levels < 2:
             return 0
         if self.is_exhaustive():
-            memset(left, 0, n_bytes)
-            self.move(left, 0, 1)
-            for mask in range((1 << (self.n_levels - 1)) - 1):
-                self.contest.enter(left, Cut(column, mask, 0, 0, 0, 0))
-                level = 1
-                while mask >> (level - 1) & 1:  # counting up clears these bits and sets the next
-                    self.move(left, level, -1)
-                    level += 1
-                self.move(left, level, 1)
-            return 0
+            return self.subsets.enter(column, self.sums, self.n_levels)
         for ordering in range(self.rank_classes()):
             self.order_levels(self.ranking[ordering])
             memset(left, 0, n_bytes)
             for count in range(1, self.n_levels):
-                self.move(left, self.sorter.items[count - 1], 1)
+                sums = self.sums + self.sorter.items[count - 1] * n_planes
+                for plane in range(n_planes):
+                    left[plane] += sums[plane]
                 self.contest.enter(left, Cut(column, ordering, 0, count, 0, 0))
         return 0
 
@@ -180,8 +177,3 @@ cdef class LevelSearch:
             self.sorter.unsorted_values[level] = floor(key + 0.5)
         self.sorter.sort(self.n_levels)
         return 0
-
-    cdef void move(self, amount_t* left, Py_ssize_t level, int sign) noexcept nogil:
-        cdef Py_ssize_t plane, n_planes = self.tally.n_planes
-        for plane in range(n_planes):
-            left[plane] += sign * self.sums[level * n_planes + plane]

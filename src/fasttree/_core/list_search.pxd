@@ -5,6 +5,7 @@ from fasttree._core.contest cimport Contest
 from fasttree._core.levels cimport LevelSearch
 from fasttree._core.lists cimport Lists
 from fasttree._core.memory cimport Scratch
+from fasttree._core.pacer cimport Pacer
 from fasttree._core.sample cimport Sample
 from fasttree._core.screen cimport Screen
 from fasttree._core.table cimport Table
@@ -29,6 +30,7 @@ cdef class ListSearch:
     cdef Tally tally
     cdef Contest contest
     cdef LevelSearch levels
+    cdef Pacer pacer
     cdef Scratch memory
     cdef Screen screen
     cdef const Lists* lists

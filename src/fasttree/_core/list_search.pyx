@@ -7,27 +7,24 @@ from libc.string cimport memcpy, memset
 
 from fasttree._core.contest cimport Cut, Scored
 from fasttree._core.lists cimport list_of, place_of, rank_of
-from fasttree._core.screen cimport GAIN_STEPS, SCREEN_BLOCK, WHOLE, add_pair, shortlist
+from fasttree._core.screen cimport (
+    GAIN_STEPS, SCREEN_BLOCK, SCREEN_BYTES, WHOLE, WINDOW, add_pair, begin_screen, lay_out_screen,
+    pack, shortlist, steps_of,
+)
 from fasttree._core.tally cimport basis_of
 from fasttree._core.types cimport MISSING_RANK, PLACE_MASK, Moments
 
 cdef enum:
     SPLITS_AT_ONCE = 8192
     RUNS_AT_ONCE = 128
-    WINDOW = GAIN_STEPS // 4096  # below the top bound; the winner nearly always lies within it
-
-
-cdef inline int64_t pack(int32_t first, int32_t second) noexcept nogil:
-    """`first` is never negative, so sums of packed pairs carry nothing across."""
-    return first + second * (<int64_t>1 << 32)
 
 
 @cython.final
 cdef class ListSearch:
-    def __cinit__(self, Table table not None, LevelSearch levels not None):
+    def __cinit__(self, Table table not None, LevelSearch levels not None, Pacer pacer not None):
         self.table, self.levels, self.sample = table, levels, levels.tally.sample
         self.tally, self.contest, self.memory = levels.tally, levels.contest, Scratch()
-        self.screen.criterion = self.sample.criterion
+        self.pacer = pacer
 
     cdef int search(self, Node* node) except -1 nogil:
         cdef const Lists* lists = <Lists*>node.lists
@@ -41,7 +38,7 @@ cdef class ListSearch:
         self.tally.total_rows()
         self.contest.begin()
         self.make_room()
-        self.screen.impurity, self.screen.rounding = node.impurity, 1e-6 + 6.0 * n / WHOLE
+        begin_screen(&self.screen, self.tally, n)
 
         # From the last column, which wins ties, so that a perfect split ends the search.
         self.n_runs = self.screen.n = 0
@@ -51,6 +48,8 @@ cdef class ListSearch:
             if self.table.columns[lists.columns[j]].n_levels:
                 self.load_levels(entries)
                 self.levels.enter(lists.columns[j])
+                if self.contest.is_won_by_perfect_split(lists.columns[j] - 1):
+                    break
                 continue
             n_present = n
             while rank_of(entries[n_present - 1]) == MISSING_RANK:
@@ -59,6 +58,7 @@ cdef class ListSearch:
             if n_present < n:
                 self.add_run(j, n_present, True)
             if self.screen.n >= SPLITS_AT_ONCE or self.n_runs >= RUNS_AT_ONCE:
+                self.pacer.count(self.screen.n * self.tally.n_masses)
                 if self.settle_runs():
                     break
                 if self.tally.n_masses > 2:
@@ -92,19 +92,15 @@ cdef class ListSearch:
             n_rows + SCREEN_BLOCK
         )
         self.runs = <Run*>self.memory.reserve(
-            (RUNS_AT_ONCE + 1) * sizeof(Run) + n_planes * 8 + n_rows * 20 + n * 30
+            (RUNS_AT_ONCE + 1) * sizeof(Run) + n_planes * 8 + n_rows * 20
+            + n * (SCREEN_BYTES + sizeof(uint16_t))
         )
         self.left = <amount_t*>(self.runs + RUNS_AT_ONCE + 1)
         self.amounts = self.left + n_planes
         self.codes = <double*>(self.amounts + n_rows)
         self.pairs = <int64_t*>(self.codes + n_rows)
-        self.screen.pairs = <int32_t*>self.pairs
-        self.screen.bounds = <int32_t*>(self.pairs + n)
-        self.screen.masses = self.screen.bounds + n
-        self.screen.shortlist = self.screen.masses + n
-        self.screen.left_terms = <float*>(self.screen.shortlist + n)
-        self.screen.right_terms = self.screen.left_terms + n
-        self.places = <row_t*>(self.screen.right_terms + n)
+        lay_out_screen(&self.screen, self.pairs, n)
+        self.places = <row_t*>(<char*>self.pairs + n * SCREEN_BYTES)
         self.lasts = <uint16_t*>(self.places + n_rows)
         return 0
 
@@ -188,13 +184,11 @@ cdef class ListSearch:
                     for i in range(self.n_runs):
                         n = self.scan(&self.runs[i], n)
                 memset(self.pairs + self.screen.n, 0, SCREEN_BLOCK * sizeof(int64_t))
-                self.screen.is_first_pair = plane == 0
-                self.screen.is_last_pair = plane + 2 >= self.tally.n_masses
-                add_pair(&self.screen, self.contest.path)
-            floor = <int32_t>(max(self.contest.floor(), 0.0) * GAIN_STEPS)
+                add_pair(&self.screen, plane, self.contest.path)
+            floor = steps_of(self.contest.floor())
             near_top = max(self.screen.top - WINDOW, floor)
             is_perfect = self.enter_shortlist(near_top, INT32_MAX)
-            floor = <int32_t>(max(self.contest.floor(), 0.0) * GAIN_STEPS)
+            floor = steps_of(self.contest.floor())
             if floor < near_top:
                 is_perfect = self.enter_shortlist(floor, near_top)
         self.n_runs = self.screen.n = 0
@@ -206,7 +200,6 @@ cdef class ListSearch:
             return False
         self.screen.lowest, self.screen.highest = lowest, highest
         shortlist(&self.screen, self.contest.path)
-        cdef double perfect = 1 if self.sample.is_regression else self.tally.node.impurity
         cdef const int32_t* listed = self.screen.shortlist
         cdef const Run* run = self.runs
         cdef Py_ssize_t k = 0, added, last, n_rows = self.lists.n_rows
@@ -215,9 +208,9 @@ cdef class ListSearch:
         while k < self.screen.n_listed:
             while listed[k] >= run.end:
                 run += 1
-            if column > run.column and self.screen.top > perfect * GAIN_STEPS:
+            if column > run.column and self.screen.top > self.contest.perfect * GAIN_STEPS:
                 self.contest.judge()
-                if self.contest.is_won_by_perfect_split(perfect, run.column):
+                if self.contest.is_won_by_perfect_split(run.column):
                     return True
             column, added = run.column, 0
             memset(self.left, 0, self.tally.n_planes * sizeof(amount_t))
@@ -232,7 +225,7 @@ cdef class ListSearch:
                 self.contest.enter(self.left, cut)
                 k, added = k + 1, last + 1
         self.contest.judge()
-        return self.contest.is_won_by_perfect_split(perfect, self.runs[self.n_runs - 1].column - 1)
+        return self.contest.is_won_by_perfect_split(self.runs[self.n_runs - 1].column - 1)
 
     cdef void add_entries(self, const entry_t* entries, Py_ssize_t n) noexcept nogil:
         cdef Py_ssize_t i

@@ -46,15 +46,9 @@ cdef int add_list(
     cdef Py_ssize_t i, n_present, n = lists.n_rows
     cdef entry_t* entries = next_list(lists)
     cdef entry_t rank = 0
-    sorter.make_room(n)
-    cdef int32_t* places = sorter.unsorted_items
-    for i in range(n):
-        places[i] = i
-    table.gather(column, rows, n, sorter.unsorted_values)
-    n_present = sorter.sort(n)
-
+    n_present = sorter.sort_cells(table, column, rows, n)
     cdef const double* values = sorter.values
-    places = sorter.items
+    cdef const int32_t* places = sorter.items
     if table.columns[column].n_levels:
         for i in range(n_present):
             entries[i] = <entry_t>values[i] << PLACE_BITS | places[i]

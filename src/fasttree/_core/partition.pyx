@@ -10,8 +10,8 @@ from fasttree._core.lists cimport Lists, list_of, place_of, rank_of
 from fasttree._core.types cimport MAX_BINS, MISSING_RANK, entry_t, row_t
 
 cdef enum:
-    RIGHT
-    LEFT
+    GOES_RIGHT
+    GOES_LEFT
     NEIGHBOUR  # in a bin next to the cut or around it, so the true value is needed
     ROWS_AT_ONCE = 512
 
@@ -99,8 +99,8 @@ cdef class Partition:
         if node.levels:
             memcpy(sides, self.sides_of_levels(node), MAX_BINS)
         else:
-            memset(sides, RIGHT, MAX_BINS)
-            memset(sides, LEFT, node.last_left + 1)
+            memset(sides, GOES_RIGHT, MAX_BINS)
+            memset(sides, GOES_LEFT, node.last_left + 1)
             if edges.is_mixed[node.last_left]:
                 sides[node.last_left] = NEIGHBOUR
             if edges.is_mixed[node.first_right]:

@@ -1,7 +1,6 @@
 cimport cython
 from libc.stdint cimport int32_t
 
-from fasttree._core.cpu cimport prefetch
 from fasttree._core.types cimport Criterion, Moments, Node, row_t
 
 
@@ -25,11 +24,6 @@ cdef class Sample:
 
     cdef inline int32_t class_at(self, Py_ssize_t place) noexcept nogil:
         return self.labels[place] if self.labels else 0
-
-    cdef inline void prefetch_place(self, Py_ssize_t place) noexcept nogil:
-        prefetch(<void*>(self.labels + place) if self.labels else <void*>(self.targets + place))
-        if self.weights:
-            prefetch(self.weights + place)
 
     cdef Py_ssize_t class_end(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     cdef double weight_of(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil

@@ -17,7 +17,29 @@ cdef extern from "cpu.h" nogil:
     void shortlist_on "ft_shortlist_on"(int path, Screen* job)
 
 
-cdef void add_pair(Screen* screen, int path) noexcept nogil:
+cdef void lay_out_screen(Screen* screen, int64_t* pairs, Py_ssize_t room) noexcept nogil:
+    """The other arrays follow the pairs, which the caller fills."""
+    screen.pairs = <int32_t*>pairs
+    screen.bounds = <int32_t*>(pairs + room)
+    screen.masses = screen.bounds + room
+    screen.shortlist = screen.masses + room
+    screen.left_terms = <float*>(screen.shortlist + room)
+    screen.right_terms = screen.left_terms + room
+
+
+cdef void begin_screen(Screen* screen, Tally tally, Py_ssize_t n_terms) noexcept nogil:
+    """For the tally's node, whose pairs will be sums of up to `n_terms` rounded ones."""
+    screen.criterion, screen.n_masses = tally.sample.criterion, tally.n_masses
+    screen.rounding = 1e-6 + 6.0 * n_terms / WHOLE
+    if screen.criterion == ENTROPY:  # each class rounds the sums once more
+        screen.ceiling = tally.node.impurity + 1e-4 + 1e-6 * tally.n_masses
+    elif screen.criterion == GINI:
+        screen.ceiling = tally.node.impurity + 4e-6 + 1e-7 * tally.n_masses
+
+
+cdef void add_pair(Screen* screen, Py_ssize_t plane, int path) noexcept nogil:
+    """Takes in the pairs of this plane and the next."""
+    screen.is_first_pair, screen.is_last_pair = plane == 0, plane + 2 >= screen.n_masses
     if screen.criterion != SQUARED_ERROR:
         screen.total_mass = screen.totals[0] + screen.totals[1] + (
             0 if screen.is_first_pair else screen.total_mass
@@ -50,7 +72,6 @@ cdef inline void bound_classes(
     Screen* screen, Criterion criterion, bint is_first, bint is_last
 ) noexcept nogil:
     cdef Screen job = screen[0]
-    cdef float ceiling = job.impurity + <float>(1e-4 if criterion == ENTROPY else 4e-6)
     cdef float left, right = 0, cost
     cdef int32_t a, b, rest_a, rest_b, mass
     cdef Py_ssize_t i
@@ -75,7 +96,7 @@ cdef inline void bound_classes(
             cost = log_term(mass) + log_term(job.total_mass - mass) - left
         else:
             cost = job.total_mass - left / max(mass, 1) - right / max(job.total_mass - mass, 1)
-        job.bounds[i] = in_steps(ceiling - cost * <float>(1.0 / WHOLE))
+        job.bounds[i] = in_steps(job.ceiling - cost * <float>(1.0 / WHOLE))
 
 
 cdef inline void bound_squared_error(Screen* screen) noexcept nogil:

@@ -2,6 +2,8 @@ cimport cython
 from libc.stdint cimport int32_t, uint32_t
 
 from fasttree._core.memory cimport Scratch
+from fasttree._core.table cimport Table
+from fasttree._core.types cimport row_t
 
 
 @cython.final
@@ -17,6 +19,9 @@ cdef class Sorter:
 
     cdef int make_room(self, Py_ssize_t n) except -1 nogil
     cdef Py_ssize_t sort(self, Py_ssize_t n) noexcept nogil
+    cdef Py_ssize_t sort_cells(
+        self, Table table, Py_ssize_t column, const row_t* rows, Py_ssize_t n
+    ) except -1 nogil
     cdef Py_ssize_t set_missing_aside(self, Py_ssize_t n) noexcept nogil
     cdef void sort_range(
         self, Py_ssize_t start, Py_ssize_t n, int depth, double low, double high

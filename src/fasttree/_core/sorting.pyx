@@ -140,6 +140,18 @@ cdef class Sorter:
         self.sort_range(0, job.n, 0, job.low, job.high)
         return job.n
 
+    cdef Py_ssize_t sort_cells(
+        self, Table table, Py_ssize_t column, const row_t* rows, Py_ssize_t n
+    ) except -1 nogil:
+        """All steps at once for these rows of a column, with their places in `rows` as items."""
+        cdef Py_ssize_t i
+        self.make_room(n)
+        cdef int32_t* places = self.unsorted_items
+        for i in range(n):
+            places[i] = i
+        table.gather(column, rows, n, self.unsorted_values)
+        return self.sort(n)
+
     cdef Py_ssize_t set_missing_aside(self, Py_ssize_t n) noexcept nogil:
         cdef double* values = self.unsorted_values
         cdef int32_t* items = self.unsorted_items

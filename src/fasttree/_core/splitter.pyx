@@ -9,11 +9,12 @@ from fasttree._core.bin_search cimport BinSearch
 from fasttree._core.binning cimport Bins
 from fasttree._core.contest cimport Contest
 from fasttree._core.cpu cimport best_path, prefetch
-from fasttree._core.histogram cimport Counter, Histogram
+from fasttree._core.histogram cimport Counter, Histogram, without_sheets
 from fasttree._core.levels cimport LevelSearch
 from fasttree._core.list_search cimport ListSearch
 from fasttree._core.lists cimport Lists, add_list, discarding_lists, make_lists, split_lists
 from fasttree._core.memory cimport Scratch
+from fasttree._core.pacer cimport Pacer
 from fasttree._core.partition cimport Partition
 from fasttree._core.sample cimport Sample
 from fasttree._core.sorting cimport Sorter
@@ -46,10 +47,13 @@ cdef class Splitter:
     cdef BinSearch bin_search
     cdef ListSearch list_search
     cdef Partition partition
+    cdef Pacer pacer
     cdef Scratch move_memory, discard_memory
     cdef int path
 
-    def __cinit__(self, Sample sample not None, Table table not None, Bins bins, int path, rules):
+    def __cinit__(
+        self, Sample sample not None, Table table not None, Bins bins, int path, rules, checkpoint
+    ):
         if sample.n_table_rows != table.n_rows or not 0 <= path <= best_path():
             raise ValueError("the target does not match the table, or the CPU lacks this path")
         if bins is not None and bins.table is not table:
@@ -58,11 +62,12 @@ cdef class Splitter:
         self.tally, self.sorter = Tally(sample), Sorter(path)
         self.move_memory, self.discard_memory = Scratch(), Scratch()
         levels = LevelSearch(Contest(self.tally, path), self.sorter, rules)
-        self.list_search = ListSearch(table, levels)
+        self.pacer = Pacer(checkpoint)
+        self.list_search = ListSearch(table, levels, self.pacer)
         self.partition = Partition(sample, table, bins, path)
         if bins is not None:
             self.counter = Counter(bins, self.tally)
-            self.bin_search = BinSearch(self.counter, levels)
+            self.bin_search = BinSearch(self.counter, levels, self.pacer)
 
     def root(self):
         """A batch of the node that holds all rows. If there are bins, it needs `count_root`."""
@@ -125,6 +130,15 @@ cdef class Splitter:
                 self.search(&node.children[1])
         return children
 
+    def set_aside(self, Batch batch not None, Py_ssize_t index):
+        """Frees the sums of a node whose split must wait; its children will both be counted."""
+        cdef Node* node = &batch.first[<Py_ssize_t>range(batch.n)[index]]
+        cdef Histogram* outline
+        if node.histogram:
+            outline = without_sheets(<Histogram*>node.histogram)
+            free(node.histogram)
+            node.histogram = outline
+
     cdef inline void prefetch_node(self, const Node* node) noexcept nogil:
         cdef Py_ssize_t line
         if node.lists:
@@ -173,7 +187,10 @@ cdef class Splitter:
             self.prepare(smaller, parent, sizes)
         if not is_open(larger, sizes):
             return 0
-        if larger.n_rows <= sizes.small or not self.tally.is_fine_enough(&parent.basis, larger):
+        if (
+            larger.n_rows <= sizes.small or parent.sheets == NULL
+            or not self.tally.is_fine_enough(&parent.basis, larger)
+        ):
             return self.prepare(larger, parent, sizes)
         if smaller.histogram and self.tally.is_fine_enough(&parent.basis, smaller):
             self.counter.subtract(parent, <Histogram*>smaller.histogram)
@@ -197,6 +214,7 @@ cdef class Splitter:
         cdef Py_ssize_t j, n_columns = parent.n_columns if parent else self.table.n_columns
         node.lists = make_lists(node.n_rows, n_columns)
         for j in range(n_columns):
+            self.pacer.count(node.n_rows)
             add_list(
                 <Lists*>node.lists, self.table, self.sorter, parent.columns[j] if parent else j,
                 &self.sample.rows[node.start],

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint16_t
 
 from fasttree._core.memory cimport Scratch
 from fasttree._core.sample cimport Sample
@@ -38,6 +38,9 @@ cdef class Tally:
     cdef void load(self, Node* node, Basis basis) noexcept nogil
     cdef void total_rows(self) noexcept nogil
     cdef void add_rows(self, amount_t* sums, const row_t* places, Py_ssize_t n) noexcept nogil
+    cdef void add_rows_by_group(
+        self, amount_t* sums, const row_t* places, const uint16_t* groups, Py_ssize_t n
+    ) noexcept nogil
     cdef bint is_fine_enough(self, const Basis* basis, const Node* node) noexcept nogil
     cdef double sum_unit(self) noexcept nogil
     cdef double squares_unit(self) noexcept nogil

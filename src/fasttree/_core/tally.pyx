@@ -72,6 +72,26 @@ cdef class Tally:
             total_mass += mass
         sums[self.n_masses] += n if self.counts_rows else total_mass
 
+    cdef void add_rows_by_group(
+        self, amount_t* sums, const row_t* places, const uint16_t* groups, Py_ssize_t n
+    ) noexcept nogil:
+        """`sums` holds the planes of one group after another."""
+        cdef const double* weights = self.sample.weights
+        cdef const double* targets = self.sample.targets
+        cdef const int32_t* labels = self.sample.labels
+        cdef Basis basis = self.basis
+        cdef Py_ssize_t i, place, start = self.node.start, n_planes = self.n_planes
+        cdef amount_t* own
+        cdef amount_t mass
+        for i in range(n):
+            own, place = sums + groups[i] * n_planes, start + places[i]
+            if targets:
+                add_target(&basis, own, targets, weights, place)
+            else:
+                mass = mass_of(&basis, weights[place]) if weights else 1
+                own[self.plane_of_class[labels[place]]] += mass
+                own[n_planes - 1] += 1 if self.counts_rows else mass
+
     cdef bint is_fine_enough(self, const Basis* basis, const Node* node) noexcept nogil:
         """Whether an ancestor's units still resolve this node far below the tie tolerance."""
         cdef double share = node.weight / basis.weight

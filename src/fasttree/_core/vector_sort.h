@@ -70,12 +70,11 @@ FT_ON_AVX2 static inline __m256i ft8_step(__m256i v, int flip, int upper) {
 FT_BITONIC_SORT(ft8, FT_ON_AVX2, __m256i, 8)
 #endif
 
-/* False where this path has no network. The FT_SLACK words past the end are overwritten. */
-static inline int ft_sort_words(int path, uint32_t *words, ptrdiff_t n) {
+/* Not for the portable path. The FT_SLACK words past the end are overwritten. */
+static inline void ft_sort_words(int path, uint32_t *words, ptrdiff_t n) {
 #ifdef FT_X86
-    if (path == FT_AVX512) return ft16_sort(words, n), 1;
-    if (path == FT_AVX2) return ft8_sort(words, n), 1;
+    if (path == FT_AVX512) ft16_sort(words, n);
+    else ft8_sort(words, n);
 #endif
     (void)path, (void)words, (void)n;
-    return 0;
 }

@@ -1,0 +1,1 @@
+"""Offers nothing to Python; its .pxd file is its contract."""
