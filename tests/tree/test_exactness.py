@@ -99,6 +99,34 @@ def test_bins_and_lists_agree_where_rivals_are_close(criterion, jitter, make, n_
         )
 
 
+@pytest.mark.parametrize("criterion", ["entropy", "gini"])
+def test_the_screen_allows_for_the_rounding_of_hundreds_of_classes(criterion):
+    rng = np.random.default_rng(0)
+    weights = np.r_[1, 1.2e-4 * (1 + 1e-4 * rng.random(500))[1:]]
+    X = np.zeros((500, 200))
+    for column in X.T:
+        column[1 + rng.choice(499, 20, replace=False)] = 1
+    limits = Limits(max_depth=1)
+    problem = Problem([X], np.zeros(200, np.int32), np.arange(500), criterion, 500, limits, weights)
+    assert_same_tree(compiled_tree(problem), problem.reference_tree())
+
+
+@settings(max_examples=25)
+@given(seeds, tunings)
+def test_every_set_of_up_to_ten_levels(seed, tuning):
+    problem = make_problem(seed, n=60, categories=False)
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(-1, rng.integers(6, 10, 3), (60, 3))
+    least = int(rng.choice([1, 2, 5] if problem.n_classes > 2 else [2, 5]))
+    problem = replace(
+        problem,
+        blocks=[codes, codes[:, :1]],
+        n_levels=np.int32([9] * 4),
+        limits=replace(problem.limits, min_samples_leaf=least, max_depth=2),
+    )
+    assert_same_tree(compiled_tree(problem, tuning), problem.reference_tree())
+
+
 @pytest.mark.parametrize("n_classes", [0, 2, 12])
 def test_hundreds_of_levels_at_one_node(n_classes):
     rng = np.random.default_rng(n_classes)
