@@ -67,7 +67,7 @@ def _of_long_codes(cells: Cells, typed: bool) -> Iterator[str]:
     if typed or cells.kind != "numeric":
         return
     top = cells.values[:_TOP_ROWS]
-    if np.mean((top > 2**53) & (top < 2**64)) > 0.5:
+    if np.mean((top > 2.0**53) & (top < 2.0**64)) > 0.5:
         yield (
             f"Column {quoted(cells.name)} has numbers too long to be held exactly; "
             "if they are codes, add --categorical."
