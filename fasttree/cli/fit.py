@@ -34,5 +34,3 @@ def command(
     model = sample.fit(make_tree(sample.table, settings))
     save_model(model, output)
     note(f"Saved a tree of {size_of(model)} to {output}.")
-    if "missing" in reading or "decimal" in reading:  # they change what a valid number means
-        note("The model does not remember --missing or --decimal: give them to predict too.")

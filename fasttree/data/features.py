@@ -132,6 +132,8 @@ def to_features(
             columns.append(Column(name, vector.kind, tuple(vector.levels), vector.is_boolean))
             cells.append(vector.cells)
         features = _side_by_side(columns, cells, named)
+        if isinstance(table, Features):
+            features.columns.file_style = table.columns.file_style
     if not features.n_rows:
         raise ValueError("X has no rows")
     return features

@@ -25,8 +25,20 @@ class Column:
     is_boolean: bool = field(default=False, compare=False)  # a numeric one, for its wording alone
 
 
+@dataclass(frozen=True)
+class FileStyle:
+    """The flags that said what a file's cells mean, and its separator, to know its like by."""
+
+    missing: tuple[str, ...] | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    sep: str | None = None
+
+
 class Columns(tuple[Column, ...]):
     """A table's columns, with what each fit and prediction asks of them worked out once."""
+
+    file_style = FileStyle()  # set where they were read from a file
 
     @cached_property
     def names(self) -> list[str | int]:

@@ -11,7 +11,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fasttree.data.schema import Column, Columns, Kind, Level, level_order
+from fasttree.data.schema import Column, Columns, FileStyle, Kind, Level, level_order
 from fasttree.data.vectors import READABLE
 from fasttree.models.soundness import check_tree
 from fasttree.models.tuning import PruningCurve
@@ -67,6 +67,7 @@ def learned_state(model: Any) -> State:
         "columns": [
             vars(column) | {"levels": _spell_levels(column.levels)} for column in model.columns_
         ],
+        "file_style": _spell_file_style(model.columns_.file_style),
         "classes": None if classes is None else _spell_classes(classes),
         "tree": {name: getattr(tree, name).ravel() for name in (*_NODE_ARRAYS, *_OTHER_ARRAYS)},
         "pruning_curve": curve and dict(vars(curve)),
@@ -76,6 +77,7 @@ def learned_state(model: Any) -> State:
 def learned_attributes(state: State, is_classifier: bool) -> dict[str, Any]:
     """The attributes in `LEARNED`, checked against each other."""
     columns = _read_columns(field(state, "columns", list))
+    columns.file_style = _read_file_style(field(state, "file_style", dict))
     classes = field(state, "classes", dict if is_classifier else NoneType)
     learned: dict[str, Any] = {"classes_": _read_classes(classes)} if is_classifier else {}
     curve = field(state, "pruning_curve", dict, NoneType)
@@ -164,6 +166,20 @@ def _read_columns(states: list[Any]) -> Columns:
     if not columns or len({column.name for column in columns}) < len(columns):
         raise ValueError("there are no columns, or two of one name")
     return Columns(columns)
+
+
+def _spell_file_style(style: FileStyle) -> State:
+    return vars(style) | {"missing": None if style.missing is None else list(style.missing)}
+
+
+def _read_file_style(state: State) -> FileStyle:
+    marks = field(state, "missing", list, NoneType)
+    texts = {name: field(state, name, str, NoneType) for name in ("decimal", "date_format", "sep")}
+    if not all(type(mark) is str for mark in marks or ()):
+        raise ValueError("missing holds an item of a wrong type")
+    if texts["decimal"] not in (None, ".", ","):
+        raise ValueError("decimal is neither a point nor a comma")
+    return FileStyle(None if marks is None else tuple(marks), **texts)
 
 
 def _spell_levels(levels: Sequence[Level]) -> list[Any]:

@@ -53,10 +53,16 @@ def test_one_group_is_enough_to_fit(run, save):
     assert ft.load_model("m.json").predict([[0], [6]]).tolist() == ["a", "b"]
 
 
-def test_fit_says_that_the_mark_of_a_gap_is_not_saved(run):
-    line = "fit penguins.csv --target species --prune none -o m.json"
-    assert "--missing" not in run(line).err
-    assert "give them to predict too" in run(f"{line} --missing NA").err
+def test_the_mark_of_a_gap_is_remembered_unless_given_anew(run, save):
+    save("t.csv", "x,y", [(0.5, "low"), (9.5, "high"), (-200, "gap")] * 3)
+    run("fit t.csv --missing -200 --prune none -o m.json")
+    save("new.csv", "x", [("-200.0",), (-1,)])
+    finished = run("predict m.json new.csv")
+    assert predicted(finished) == ["gap", "low"]
+    assert "Took --missing -200 from the model" in finished.err
+    finished = run("predict m.json new.csv --missing -1")
+    assert predicted(finished) == ["low", "gap"]
+    assert "from the model" not in finished.err
 
 
 def test_show(run):

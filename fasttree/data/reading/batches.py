@@ -2,9 +2,10 @@
 
 import os
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,11 @@ from fasttree.data.reading.cells import Cells, tidy
 from fasttree.data.reading.columns import ColumnRules, Rows
 from fasttree.data.reading.formats import open_source
 from fasttree.data.reading.names import Reference, default_name, find_all, match, nearest
-from fasttree.data.reading.options import Options
+from fasttree.data.reading.options import Options, several
 from fasttree.data.reading.source import Source
 from fasttree.data.reading.spellings import PLAIN, TRUTH, is_value
 from fasttree.data.reading.table import describe_rows
-from fasttree.data.schema import Column, Level
+from fasttree.data.schema import Column, Columns, FileStyle, Level
 from fasttree.data.wording import counted, listed, quoted
 
 _POSITIONAL = re.compile(r"(?:column|x)\d+")  # the names of columns that came without any
@@ -52,7 +53,8 @@ def read_batches(
     The keywords are those of `read_table`. `target` and `drop` name columns to pass over, which
     matters only where the rest are matched by position.
     """
-    with open_source(path, Options(**options)) as source:
+    style = columns.file_style if isinstance(columns, Columns) else FileStyle()
+    with open_source(path, _with_remembered(Options(**options), style, notes)) as source:
         _settle_header(source, columns)
         source.name_columns()
         ignored = find_all(drop, source.names) + find_all(
@@ -79,6 +81,25 @@ def read_batches(
         if not n_rows:
             raise ValueError("the table has no rows")
         notes += [f"{describe_rows(n_rows, source.header)}.", *source.notes, *coder.notes()]
+
+
+def _with_remembered(given: Options, style: FileStyle, notes: list[str]) -> Options:
+    """The options, with the model's own for those that were not given."""
+    names = ("missing", "decimal", "date_format")
+    overridden: Any = {name: None for name in names if getattr(given, name) is not None}
+    style = replace(style, **overridden)
+    flags = [
+        f"--{name.replace('_', '-')} {shlex.quote(value)}"
+        for name in names
+        for value in several(getattr(style, name))
+        if value is not None
+    ]
+    if flags:
+        notes.append(
+            f"Took {' '.join(flags)} from the model; if this file differs, give the flag anew."
+        )
+    missing = style.missing if given.missing is None else given.missing
+    return replace(given, missing=missing, presumed=style)
 
 
 def _settle_header(source: Source, columns: Sequence[Column]) -> None:

@@ -29,9 +29,16 @@ class ColumnRules:
 
     def __init__(self, source: Source) -> None:
         self._source, self._options = source, source.options
-        self._markers = self._options.markers
         self._numbers = spellings.number_spellings(self._options)
         self._dates = spellings.date_spellings(self._options)
+        markers = self._options.markers
+        self._gap_values = {
+            "numeric": spellings.marker_values(markers, self._numbers[0], [POINT, COMMA]),
+            "date": spellings.marker_values(markers, self._dates[0], self._dates),
+        }
+        self._presumed = spellings.presumed_spellings(self._options)
+        self._settled_doubt: str | None = None  # the first that a presumed spelling has settled
+        self._is_other_style = source.sep != self._options.presumed.sep
         self._fitting: dict[str, list[Spelling]] = {}
         self._remarks: dict[str, dict[str, None]] = {}  # what was done, and to which columns
 
@@ -45,9 +52,8 @@ class ColumnRules:
                 self._remark(cells, "with any NA as a gap; if NA is a value, add --missing ''")
             return cells.respell(self.clean_level)
         values = cells.values
-        for marker in self._markers if cells.kind == "numeric" else ():
-            number = self._numbers[0].read(marker)
-            if number is not None and (values == number).any():
+        for number in self._gap_values[cells.kind]:
+            if (values == number).any():
                 narrowest = np.promote_types(values.dtype, np.float32)
                 values = np.where(values == number, np.nan, values.astype(narrowest))
         return replace(cells, values=values)
@@ -112,8 +118,14 @@ class ColumnRules:
             self._refuse(cells, kind, min(misfits, key=len), rows, flags)
         spelling, numbers = next(iter(readings.items()))
         if self._is_open(kind, spelling):
-            self._refuse_two_readings(cells, kind, readings, rows)
+            if spelling is self._presumed.get(kind):
+                self._settled_doubt = self._settled_doubt or self._doubt(
+                    cells, kind, readings, rows
+                )
+            elif doubt := self._doubt(cells, kind, readings, rows):
+                raise ValueError(doubt)
             self._fitting[cells.name] = list(readings)
+        self._check_presumption(kind, spelling)
         if spelling.remark:
             self._remark(cells, spelling.remark)
         return self.clean(Cells(cells.name, cells.look_up(numbers, math.nan, np.float64), kind))
@@ -129,7 +141,8 @@ class ColumnRules:
 
     def check_points(self, columns: Sequence[Cells]) -> None:
         """Where other columns have a decimal comma, 1.234 may be a whole number."""
-        if self._options.decimal is not None or COMMA.remark not in self._remarks:
+        is_settled = self._options.decimal or self._options.presumed.decimal == ","
+        if is_settled or COMMA.remark not in self._remarks:
             return
         for cells in columns:
             if cells.kind != "numeric" or cells.name in self._fitting or cells.is_whole():
@@ -141,6 +154,16 @@ class ColumnRules:
                     f"column {quoted(cells.name)} holds {example:.3f} where other columns have a "
                     "decimal comma, so its point may separate thousands; add --decimal ,"
                 )
+
+    def _check_presumption(self, kind: Kind, spelling: Spelling) -> None:
+        """What a model remembers may settle a doubt only in a file of the same style."""
+        presumed = self._presumed.get(kind, spelling)
+        agreeing = (presumed, ISO, HOURS, TRUTH, PLAIN if presumed is POINT else presumed)
+        self._is_other_style |= spelling not in agreeing
+        if self._is_other_style and self._settled_doubt:
+            raise ValueError(
+                f"the model was fitted on a file of another style, so {self._settled_doubt}"
+            )
 
     def _is_open(self, kind: Kind, spelling: Spelling) -> bool:
         """Whether a spelling that fits is only a guess, which another could contradict."""
@@ -175,24 +198,26 @@ class ColumnRules:
             f"mend it, or use {', '.join(flags[:-1])} or {flags[-1]}"
         )
 
-    def _refuse_two_readings(
+    def _doubt(
         self, cells: Cells, kind: Kind, readings: dict[Spelling, list[float]], rows: Rows
-    ) -> None:
+    ) -> str | None:
+        """Why the column could be read in two ways, and the flag that settles it."""
         per_level = zip(cells.levels, *readings.values(), strict=True)
         doubtful = {level for level, *numbers in per_level if len(set(numbers)) > 1}
         if self._source.sep == "," and COMMA in readings and POINT not in readings:
-            raise ValueError(
+            return (
                 f"{self._first(cells, {level for level in cells.levels if ',' in level}, rows)} "
                 "could be a number or a list; add --decimal , or --categorical"
             )
         if doubtful and kind == "numeric":
-            raise ValueError(
+            return (
                 f"{self._first(cells, doubtful, rows)} could have a decimal mark or a thousands "
                 "mark; name the decimal mark with --decimal , or --decimal ."
             )
         if doubtful:
             formats = " or ".join(spelling.remark.split()[-1] for spelling in readings)
-            raise ValueError(
+            return (
                 f"{self._first(cells, doubtful, rows)} could have the day or the month first; "
                 f"add --date-format {formats}"
             )
+        return None

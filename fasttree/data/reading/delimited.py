@@ -134,6 +134,8 @@ class Delimited(Source):
         cell = f"replace(c{index}, '_', 'x')"  # DuckDB would read 2020_01 as one number
         if self.options.decimal == ",":
             cell = f"replace(replace({cell}, '.', 'x'), ',', '.')"
+        elif self.options.presumed.decimal == ",":  # the column rules weigh either mark
+            cell = f"replace({cell}, '.', 'x')"
         is_gap = f"list_contains($gaps, trim(c{index}))"
         return f"coalesce(TRY_CAST({cell} AS DOUBLE), CASE WHEN {is_gap} THEN {gap} END)"
 

@@ -98,7 +98,7 @@ def _open(database: "DuckDBPyConnection", path: str, options: Options, folder: P
     copy, unit = folder / "table.csv", "line"
     notes: list[str] = []
     if suffix in _WORKBOOKS:
-        cells, notes = read_sheet(file, options.sheet)
+        cells, notes = read_sheet(file, options.sheet, options.decimal or options.presumed.decimal)
         options, unit = _rewrite(cells, copy, options), "row"
     elif options.sep == "whitespace":
         with _open_text(path, options) as text:

@@ -1,8 +1,10 @@
 """What the user has said about how a file is written."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from fasttree.data.schema import FileStyle
 
 USUAL_GAPS = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -28,6 +30,8 @@ class Options:
     encoding: str | None = None
     missing: Any = None
     sheet: str | None = None
+    # What a model remembers and no flag overrides. It settles doubts, but excludes no spelling.
+    presumed: FileStyle = field(default_factory=FileStyle)
 
     def __post_init__(self) -> None:
         if isinstance(self.names, str):

@@ -1,12 +1,13 @@
 """The ways in which people write numbers and dates."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import cache, partial
 
 from fasttree.data.reading.options import Options
+from fasttree.data.schema import Kind
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNIT = re.compile(r"^([+-]?)[$€£¥] ?|\s?[$€£¥%]$")
@@ -106,16 +107,48 @@ TRUTH = Spelling(_truth)
 ISO = Spelling(_iso)
 
 
+@cache
+def _dates_like(form: str) -> Spelling:
+    return Spelling(partial(_formatted, form), f"as dates like {form}")
+
+
 def number_spellings(options: Options) -> list[Spelling]:
     """The spellings that the options allow, the preferred one first."""
+    if options.presumed.decimal == ",":
+        return [COMMA, PLAIN, POINT, HOURS]
     by_mark = {None: [PLAIN, POINT, COMMA], ".": [PLAIN, POINT], ",": [COMMA, PLAIN]}
     return [*by_mark[options.decimal], HOURS]
 
 
 def date_spellings(options: Options) -> list[Spelling]:
-    formats = [options.date_format] if options.date_format else _DAY_FORMATS
-    others = [Spelling(partial(_formatted, form), f"as dates like {form}") for form in formats]
-    return [*others, ISO] if options.date_format else [ISO, *others]
+    if options.date_format:
+        return [_dates_like(options.date_format), ISO]
+    first = [_dates_like(form)] if (form := options.presumed.date_format) else []
+    return list(dict.fromkeys([*first, ISO, *map(_dates_like, _DAY_FORMATS)]))
+
+
+def presumed_spellings(options: Options) -> dict[Kind, Spelling]:
+    """For each kind of column, the spelling that a model remembers, if any."""
+    style, found = options.presumed, dict[Kind, Spelling]()
+    if style.decimal:
+        found["numeric"] = COMMA if style.decimal == "," else POINT
+    if style.date_format:
+        found["date"] = _dates_like(style.date_format)
+    return found
+
+
+def marker_values(
+    markers: Iterable[str], preferred: Spelling, others: Sequence[Spelling]
+) -> set[float]:
+    """What marks of a gap stand for, so that they match however a file spells them."""
+    values = set()
+    for marker in markers:
+        readings = {preferred.read(marker)} - {None}
+        if not readings and not _UNIT.search(marker):  # "0%" says nothing of other zeros
+            readings = {spelling.read(marker) for spelling in others} - {None}
+        if len(readings) == 1:
+            values |= readings
+    return {value for value in values if value is not None}
 
 
 def is_value(text: str) -> bool:

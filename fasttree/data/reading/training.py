@@ -18,7 +18,7 @@ from fasttree.data.reading.names import Reference, find, find_all
 from fasttree.data.reading.options import Options, several
 from fasttree.data.reading.source import Source
 from fasttree.data.reading.table import Table, describe_features, describe_target
-from fasttree.data.schema import Column
+from fasttree.data.schema import Column, FileStyle
 from fasttree.data.targets import Task, judge_task
 from fasttree.data.wording import counted, listed, quoted
 
@@ -82,6 +82,8 @@ def read_table(
         features = reader.type_columns(label, features, kept)
         y, task = reader.target(label, task)
         X, n_gaps = reader.features(features)
+        marks = None if missing is None else tuple(sorted(options.markers))
+        X.columns.file_style = FileStyle(marks, decimal, date_format, source.sep)
         name = source.names[label]
         return Table(
             X=X,
