@@ -61,7 +61,7 @@ def table(name, quick, request):
 
 @pytest.fixture
 def race(benchmark, quick):
-    """Times two calls by the same rule, records the peer's time over ours, and returns it."""
+    """Records the peer's best time over ours, and returns it. A slow call is timed only once."""
     budget = SECONDS_EACH / (5 if quick else 1)
 
     def rounds_after(first):

@@ -2,6 +2,7 @@
 
 import pytest
 from sklearn.datasets import make_classification
+from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
@@ -14,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
 def test_against_cross_val_score(race, name, table):
     theirs = DecisionTreeClassifier(criterion="entropy", max_depth=10, random_state=0)
     folds = StratifiedKFold(10, shuffle=True, random_state=0)
+    cross_val_score(DummyClassifier(), *table, cv=folds, n_jobs=-1)  # starts the peer's workers
     race(
         "10-fold evaluation, depth 10, all cores",
         name,
@@ -24,10 +26,10 @@ def test_against_cross_val_score(race, name, table):
 
 
 def test_against_the_reference(race):
-    X, y = make_classification(1_000, 20, n_informative=10, flip_y=0.1, random_state=0)
+    X, y = make_classification(400, 20, n_informative=10, flip_y=0.1, random_state=0)
     race(
         "Compiled against pure Python, 10-fold evaluation",
-        "1,000 x 20",
+        "400 x 20",
         lambda: ft.evaluate(ft.DecisionTreeClassifier(max_depth=10), X, y, n_jobs=1),
         lambda: ft.evaluate(ft.reference.DecisionTreeClassifier(max_depth=10), X, y, n_jobs=1),
         peer_name="our reference",

@@ -33,10 +33,11 @@ def peak_bytes(tmp_path):
 @pytest.mark.parametrize("name", SIX_SETS)
 def test_peak_memory(figure, name, table, peak_bytes):
     shallow, full = (peak_bytes(*table, depth) / MB for depth in (10, None))
+    size = table[0].nbytes / MB
     figure(
         "Peak memory beyond the input, all cores (at most the input plus 64 MB)",
         name,
-        f"{shallow:.0f} MB at depth 10, {full:.0f} MB fully grown; input {table[0].nbytes / MB:.0f} MB",
+        f"{shallow:.0f} MB at depth 10, {full:.0f} MB fully grown; input {size:.0f} MB",
     )
 
 

@@ -5,11 +5,12 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import fasttree as ft
+from benchmarks.tables import SIX_SETS
 
 FITTED = {}  # scikit-learn's tree is too slow to fit twice
 
 
-@pytest.mark.parametrize("name", ["synthetic", "covertype", "nycflights"])
+@pytest.mark.parametrize("name", SIX_SETS)
 @pytest.mark.parametrize(
     ("work", "n_rows", "target"), [("a whole set", None, "3"), ("one row", 1, "10")]
 )

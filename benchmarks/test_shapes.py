@@ -59,3 +59,26 @@ def test_unfriendly_shape(race, quick, shape, depth):
         lambda: theirs.fit(X, y),
         target="each 3",
     )
+
+
+@pytest.mark.parametrize(
+    ("case", "criterion", "n_classes", "has_levels"),
+    [
+        ("Gini, 100 classes", "gini", 100, False),
+        ("sets of 10 levels, 5 classes", "entropy", 5, True),
+    ],
+)
+def test_least_favourable_work(race, quick, case, criterion, n_classes, has_levels):
+    """The peer takes levels as ordered codes, and so tries 9 splits of a column for our 511."""
+    rng, n_rows = np.random.default_rng(0), 5_000 if quick else 50_000
+    X = rng.integers(0, 10, (n_rows, 20)).astype("f4") if has_levels else normal(rng, n_rows)
+    y = labels_of(X, rng, n_classes)
+    ours = ft.DecisionTreeClassifier(
+        criterion=criterion, categorical_features=[has_levels] * 20, n_jobs=1
+    )
+    race(
+        "Least favourable work, fully grown, one thread",
+        f"{case} ({n_rows:,} x 20)",
+        lambda: ours.fit(X, y),
+        lambda: DecisionTreeClassifier(criterion=criterion, random_state=0).fit(X, y),
+    )
