@@ -5,6 +5,8 @@ import sys
 import click
 
 from fasttree.cli.files import check_outputs
+from fasttree.cli.screen import note
+from fasttree.data.wording import listed
 
 _CUT_BY_DEPTH = ("rules", "text", "dot")
 
@@ -45,10 +47,14 @@ def command(
     options: dict[str, object] = {"dialect": dialect} if dialect else {}
     if form in _CUT_BY_DEPTH:
         options["max_depth"] = max_depth
-    result = getattr(export, form)(load_model(model_path), **options)
+    model = load_model(model_path)
+    result = getattr(export, form)(model, **options)
     content = result.SerializeToString() if form == "onnx" else f"{result.rstrip()}\n".encode()
     if output == "-":
         click.echo(content, nl=False)
     else:
         with atomic_write(output, "wb") as file:
             file.write(content)
+    marks = [mark for mark in model.columns_.file_style.missing or () if mark]
+    if marks and form not in _CUT_BY_DEPTH:
+        note(f"The export does not apply --missing: turn {listed(marks)} into gaps in its input.")
