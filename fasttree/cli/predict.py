@@ -21,8 +21,8 @@ def command(
     """Write CSV with a `predicted` column: one line for each row of DATA, in order.
 
     Columns are matched by name, and the target need not be there. Here --keep copies columns,
-    such as an id, to the output. The --missing, --decimal and --date-format given to fit hold,
-    unless they are given anew. DATA may be larger than memory.
+    such as an id, to the output, and --target only passes over a column. The --missing, --decimal
+    and --date-format given to fit hold, unless they are given anew. DATA may be larger than memory.
     """
     import fasttree
     from fasttree.data.reading import read_batches

@@ -109,7 +109,7 @@ class KFold(Resampling):
         return _shuffled(f"{self.n_folds}-fold cross-validation", self)
 
     def _notes(self, target: Target) -> list[str]:
-        consequence = "so some folds cannot test them"
+        consequence = "so some folds have none to test"
         return _rare(target, self.n_folds, f"fewer rows than the {self.n_folds} folds", consequence)
 
 

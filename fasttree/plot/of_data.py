@@ -91,7 +91,7 @@ def scatter(
         _draw_regions(ax, outline, scale)
         title += f", and the regions of {counted(outline.tree.n_leaves, 'leaf', 'leaves')}"
     if not drawn.all():
-        title += f"\n({(~drawn).sum():,} more with a missing or infinite value)"
+        title += f"\n(not drawn: {counted(int((~drawn).sum()), 'row')} with a gap or an infinity)"
     for axis, column in zip((ax.xaxis, ax.yaxis), pair.columns, strict=True):
         _mark(axis, column)
     return finish(ax, title, *(caption(column.name, 45) for column in pair.columns))

@@ -203,7 +203,7 @@ def test_regions_are_what_a_tree_on_the_two_columns_predicts():
 
 def test_rows_that_cannot_be_placed_are_counted():
     ax = ft.plot.scatter({"a": [1, 2, np.inf, 4], "b": ["u", "v", "v", None]}, [0, 1, 0, 1])
-    assert ax.get_title("left") == "2 rows\n(2 more with a missing or infinite value)"
+    assert ax.get_title("left") == "2 rows\n(not drawn: 2 rows with a gap or an infinity)"
 
 
 def test_dates_are_placed_on_a_date_axis():

@@ -135,13 +135,19 @@ def _match_columns(
         source.notes.append("Matched the columns by position, for want of names.")
         return free
     absent = [name for name, index in zip(wanted, found, strict=True) if index is None]
+    if absent and len(names) == 1 and len(wanted) > 1:
+        top = quoted(source.first_row[0])
+        raise ValueError(
+            f"the model needs {len(wanted):,} columns, but found only {top}; "
+            "see --sep (which takes 'whitespace' too), and --skip for lines above the table"
+        )
     if absent and (was_unnamed or not has_names):
         raise ValueError(
             f"the model needs {counted(len(wanted), 'column')}, and the file's {len(free)} cannot "
             "be matched by name; name them with --names, pass over others with --drop, or see --sep"
         )
     if absent:
-        hint = nearest(absent[0], [name for name in names if name not in wanted] or names)
+        hint = nearest(absent[0], names, taken=wanted)
         if len(names) == 1 or 2 * source.titles.count("") >= len(names):
             hint = "see --sep, and --skip for lines above the header"
         raise ValueError(f"the file lacks {listed(absent)}, which the model needs; {hint}")

@@ -40,8 +40,9 @@ def match(name: str, names: Sequence[str]) -> int | None:
     return found[0] if found else None
 
 
-def nearest(name: str, names: Sequence[str]) -> str:
-    folded = {other.casefold(): other for other in names}
+def nearest(name: str, names: Sequence[str], taken: Sequence[str] = ()) -> str:
+    """A hint at what was meant by `name`, which cannot be one of `taken`."""
+    folded = {other.casefold(): other for other in names if other not in taken}
     near = difflib.get_close_matches(name.casefold(), folded)
     if near:
         return f"did you mean {' or '.join(quoted(folded[other]) for other in near)}?"
