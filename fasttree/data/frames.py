@@ -61,6 +61,8 @@ def _factorize(series: "nw.Series[Any]") -> tuple[list[Any], Codes]:
 
     Narwhals has no way to a category's codes, so each library is asked in its own words.
     """
+    if not len(series):  # Arrow cannot join no chunks of every type
+        return [], np.empty(0, np.int32)
     native, library = series.to_native(), series.implementation
     is_in_arrow = not library.is_pandas_like() or getattr(native.dtype, "storage", "") == "pyarrow"
     if series.dtype == nw.String and is_in_arrow:

@@ -1,0 +1,31 @@
+"""Faults that the fuzzers and the sanitizers found."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import fasttree as ft
+from fasttree.data.targets import check_weights, to_numbers
+
+pytestmark = pytest.mark.fuzz
+
+
+def test_a_constant_target_of_many_rows_is_one_leaf():
+    X = np.random.default_rng(0).random((2000, 2))
+    model = ft.DecisionTreeRegressor().fit(X, np.full(2000, 0.1))
+    assert (model.get_n_leaves(), model.predict(X[:1])[0]) == (1, 0.1)
+
+
+def test_unaligned_targets_and_weights_are_aligned_for_the_kernels():
+    y = np.frombuffer(b"\0" + np.float64([1, 2, 3]).tobytes(), offset=1)
+    assert to_numbers(y).flags.aligned
+    assert check_weights(y, 3).flags.aligned
+    X = [[0], [1], [2]]
+    assert ft.DecisionTreeRegressor().fit(X, y, y).predict(X).tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("level", [pa.null(), pa.string(), pa.string_view(), pa.date32()], ids=str)
+def test_an_arrow_category_without_chunks_has_no_rows(level):
+    column = pa.chunked_array([], pa.dictionary(pa.int32(), level))
+    with pytest.raises(ValueError, match="X has no rows"):
+        ft.DecisionTreeClassifier().fit({"kind": column}, [])
