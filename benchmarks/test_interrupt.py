@@ -51,18 +51,27 @@ def seconds_to_stop(fit, moment):
         timer.cancel()
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_ctrl_c(figure, large, case):
-    def fit():
-        CASES[case].fit(*large)
-
+def report(figure, case, model, X, y):
     start = time.perf_counter()
-    fit()
+    model.fit(X, y)
     whole = time.perf_counter() - start
     # Most moments are early, where the nodes and so the steps are largest; the last meets the end.
-    waits = [seconds_to_stop(fit, whole * share) for share in np.geomspace(0.01, 0.95, MOMENTS)]
+    moments = whole * np.geomspace(0.01, 0.95, MOMENTS)
+    worst = max(seconds_to_stop(lambda: model.fit(X, y), moment) for moment in moments)
     figure(
-        f"Ctrl-C during a fit of {len(large[0]):,} x 28, worst of {MOMENTS} waits (at most 0.5 s)",
-        case,
-        f"{max(waits):.2f} s, in a fit of {whole:.1f} s",
+        f"Ctrl-C during a fit, worst of {MOMENTS} waits (at most 0.5 s)",
+        f"{len(X):,} x {X.shape[1]}, {case}",
+        f"{worst:.2f} s, in a fit of {whole:.1f} s",
     )
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_ctrl_c(figure, large, case):
+    report(figure, case, CASES[case], *large)
+
+
+def test_ctrl_c_on_pure_noise(figure, large):
+    """No split stands out, so the bounds rule out little and one node's search is long."""
+    X = large[0][:1_000_000]
+    y = np.random.default_rng(1).integers(0, 2, len(X))
+    report(figure, "pure noise, depth 2", ft.DecisionTreeClassifier(max_depth=2), X, y)

@@ -5,6 +5,7 @@ import gc
 import json
 import resource
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,6 +18,9 @@ MB = 2**20
 
 @contextmanager
 def memory_cap(spare_bytes):
+    """Small holes are left in the heap, since CPython may hang if it cannot make an integer."""
+    blocks = [bytes(2000) for _ in range(2000)]
+    del blocks[::2]
     before = resource.getrlimit(resource.RLIMIT_AS)
     mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (mapped + spare_bytes, before[1]))
@@ -62,11 +66,12 @@ def refusals():
 def rising_caps(n_jobs, max_leaf_nodes):
     """How each fit ends, as the cap rises until one allocation after another succeeds."""
     X, y = table(60_000)
-    model = DecisionTreeClassifier(
-        categorical_features=[3], n_jobs=n_jobs, max_leaf_nodes=max_leaf_nodes
-    )
-    outcomes = []
-    for spare_bytes in range(0, 400 * MB, MB // 4):
+    settings = {"categorical_features": [3], "n_jobs": n_jobs, "max_leaf_nodes": max_leaf_nodes}
+    DecisionTreeClassifier(**settings).fit(X[:50], y[:50])  # so that no import meets the cap
+    model, outcomes = DecisionTreeClassifier(**settings), []
+    # No thread finds room. CPython would wait for ever for one that started and then found none.
+    threading.stack_size(256 * MB)
+    for spare_bytes in range(MB // 4, 200 * MB, MB // 4):
         try:
             with memory_cap(spare_bytes):
                 model.fit(X, y)

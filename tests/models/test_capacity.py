@@ -75,7 +75,7 @@ def outcome_of(trial, *arguments):
         | {"PYTHONMALLOC": "malloc", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"},
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=120,
     )
     assert (run.returncode, run.stderr) == (0, "")
     return json.loads(run.stdout)
