@@ -162,8 +162,10 @@ class Classifier(Model):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class."""
-        codes = self._targets_at(self._leaves_of(X))
-        return self.classes_.take(codes)
+        leaves = self._leaves_of(X)
+        if len(leaves) > self.tree_.node_count:  # labelling the nodes is less work than the rows
+            return self.classes_.take(self.tree_.heaviest_class).take(leaves)
+        return self.classes_.take(self._targets_at(leaves))
 
     def predict_proba(self, X: Any) -> Floats:
         """For each row, each class's share of its leaf's weight, in the order of `classes_`."""
