@@ -8,5 +8,10 @@ class Router:
     depths: NDArray[np.intp]
     def __init__(self, tree: Tree) -> None: ...
     def route(
-        self, table: Table, rows: NDArray[np.int32] | None, n: int, start: int
-    ) -> NDArray[np.intp]: ...
+        self,
+        table: Table,
+        rows: NDArray[np.int32] | None,
+        out: NDArray[np.intp],
+        n: int,
+        start: int,
+    ) -> None: ...

@@ -105,10 +105,10 @@ class Tree:
         if rows is not None:
             rows = np.ascontiguousarray(rows, np.int32)
         n_rows = table.n_rows if rows is None else len(rows)
-        if n_rows <= ROWS_PER_STEP:
-            return self._router.route(table, rows, n_rows, 0)
-        route = partial(self._router.route, table, rows, ROWS_PER_STEP)
-        return np.concatenate(run_all(route, range(0, n_rows, ROWS_PER_STEP), n_threads))
+        leaves = np.zeros(n_rows, np.intp)
+        route = partial(self._router.route, table, rows, leaves, ROWS_PER_STEP)
+        run_all(route, range(0, n_rows, ROWS_PER_STEP), n_threads)
+        return leaves
 
     @cached_property
     def _router(self) -> Router:

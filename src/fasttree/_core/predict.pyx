@@ -8,13 +8,11 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
 from fasttree._core.cpu cimport prefetch
-from fasttree._core.memory cimport Scratch, data_of
+from fasttree._core.memory cimport Scratch
 from fasttree._core.table cimport FLOAT32, FLOAT64, Column, Table, load
 from fasttree._core.types cimport row_t
 
 import numpy as np
-
-cdef object zeros = np.zeros, INDEX = np.dtype(np.intp)
 
 cdef enum:
     LEFT
@@ -89,16 +87,17 @@ cdef inline void descend(
     cdef const int32_t* words = tile.words
     cdef const char** rows
     cdef Py_ssize_t at[ABREAST]
-    cdef Py_ssize_t group, k, line, all_bits
+    cdef Py_ssize_t group, k, fetched, all_bits, n_bytes = tile.prefetched_bytes
     for group in range((tile.n + ABREAST - 1) // ABREAST):
-        rows, all_bits = tile.rows + group * ABREAST, 0
-        for line in range((tile.prefetched_bytes + 63) // 64):
-            for k in range(ABREAST):
-                prefetch(rows[k + LOOKAHEAD] + 64 * line)
+        rows, all_bits, fetched = tile.rows + group * ABREAST, 0, 0
         for k in range(ABREAST):
             at[k] = 0
         while all_bits >= 0:
             all_bits = -1
+            if fetched < n_bytes:  # a line of each coming row, so that fetching overlaps the steps
+                for k in range(ABREAST):
+                    prefetch(rows[k + LOOKAHEAD] + fetched)
+                fetched += 64
             for k in range(ABREAST):
                 at[k] = step(words, levels, at[k], rows[k], stride, cell)
                 all_bits &= at[k]
@@ -188,9 +187,14 @@ cdef class Router:
             fork.next[<int>RIGHT] = WORDS * indexes[rights[node]]
             fork.next[<int>MISSING] = fork.next[LEFT if missing_left[node] else RIGHT]
 
-    def route(self, Table table not None, const row_t[::1] rows, Py_ssize_t n, Py_ssize_t start):
-        """The leaves of up to `n` rows from `start` on: of `rows`, or if None of the table."""
+    def route(
+        self, Table table not None, const row_t[::1] rows, Py_ssize_t[::1] out not None,
+        Py_ssize_t n, Py_ssize_t start,
+    ):
+        """Writes the leaves of up to `n` rows from `start` on: of `rows`, or else of the table."""
         cdef Py_ssize_t i, n_given = table.n_rows if rows is None else len(rows)
+        if len(out) != n_given:
+            raise ValueError("there must be room for each row's leaf")
         if start < 0 or self.n_splits and self.used_columns[
             self.used_columns.shape[0] - 1
         ] >= table.n_columns:
@@ -200,18 +204,18 @@ cdef class Router:
             for i in range(start, start + n):
                 if not 0 <= rows[i] < table.n_rows:
                     raise ValueError(f"row {rows[i]} is outside the table")
-        result = zeros(n, INDEX)
-        cdef Py_ssize_t* leaves = <Py_ssize_t*>data_of(result)
+        if n == 0 or self.n_splits == 0:
+            return  # `out` starts as the root
+        cdef Py_ssize_t* leaves = &out[start]
         cdef const row_t* picked = NULL
-        if rows is not None and n:
+        if rows is not None:
             picked = &rows[start]
         cdef Scratch memory = Scratch()
-        if self.n_splits and n > 1:
+        if n > 1:
             with nogil:
                 self.route_rows(table, picked, start, n, memory, leaves)
-        elif self.n_splits:
+        else:
             self.route_rows(table, picked, start, n, memory, leaves)
-        return result
 
     cdef int route_rows(
         self, Table table, const row_t* rows, Py_ssize_t start, Py_ssize_t n_rows, Scratch memory,
