@@ -20,6 +20,7 @@ from fasttree.tree.training import TrainingTable
 
 Indices = NDArray[np.intp]
 _NEVER = MAX_ROWS + 1
+_NODE_CELLS = 24  # a row's share of the nodes fills about as much cache as this many cells
 _WAITING_HISTOGRAMS = 8  # best first; beyond them, memory matters more than a second count
 
 
@@ -91,7 +92,7 @@ class _Frontier(NamedTuple):
 class _Growth:
     def __init__(self, table: TrainingTable, limits: Limits, tie: float, root: Batch) -> None:
         self.tuning, self.limits, self.tie = table.tuning, limits, tie
-        self.batch_rows = table.tuning.batch_cells // table.n_columns
+        self.batch_rows = table.tuning.batch_cells // (table.n_columns + _NODE_CELLS)
         self.batches = [root]
 
     def start(self, splitter: Splitter) -> _Frontier:

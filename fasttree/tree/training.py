@@ -36,7 +36,7 @@ class Tuning:
 
     max_bins: int = 255
     small_node_rows: int | None = None  # up to here a node is sorted; None goes by the depth left
-    batch_cells: int = 1 << 17
+    batch_cells: int = 1 << 19
     cpu_path: str = field(default_factory=_chosen_cpu_path)
 
     @property
