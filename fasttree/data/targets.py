@@ -135,7 +135,7 @@ def _finite(vector: Vector, what: str) -> Floats:
         example = "" if text is None else f" such as {text!r:.40}"
         raise ValueError(f"{what} must hold numbers, but holds {NOUNS[vector.kind]}{example}")
     cells = vector.numbers(what)
-    numbers = np.require(cells, np.float64, "CA")  # the kernels need them aligned
+    numbers = np.require(cells, np.float64, ["C", "A"])  # the kernels need them aligned
     if cells.dtype.kind == "f" and not np.isfinite(numbers).all():
         if np.isnan(numbers).any():
             raise _missing(what, "value", np.isnan(numbers))

@@ -29,3 +29,13 @@ def test_an_arrow_category_without_chunks_has_no_rows(level):
     column = pa.chunked_array([], pa.dictionary(pa.int32(), level))
     with pytest.raises(ValueError, match="X has no rows"):
         ft.DecisionTreeClassifier().fit({"kind": column}, [])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_very_light_row_among_equal_targets_gives_the_right_variance(seed):
+    """Their mean takes many passes to settle, as it starts from the far row's."""
+    rng = np.random.default_rng(seed)
+    weights = np.r_[1e-250, rng.random(5), 1]
+    X, y = np.arange(7)[:, None], np.r_[1, np.zeros(5), rng.random() * 1e9]
+    model = ft.DecisionTreeRegressor().fit(X, y, weights)
+    assert model.tree_.impurity[1] == pytest.approx(1e-250 / weights[:6].sum(), abs=0, rel=1e-9)

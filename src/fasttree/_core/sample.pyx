@@ -192,7 +192,7 @@ cdef class Sample:
         if node.is_pure:
             node.moments, node.impurity = Moments(1, targets[0], 0), 0
             return
-        for _attempt in range(5):
+        for _attempt in range(20):  # each gains 16 digits of the mean, and weights may ask for 200
             if weights:  # apart, so that each case gets a loop without a branch
                 largest = sum_powers(node, targets, weights, guess, &first, &second)
             else:
