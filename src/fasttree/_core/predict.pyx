@@ -2,8 +2,7 @@
 
 cimport cython
 from cython cimport floating
-from libc.float cimport FLT_MAX
-from libc.math cimport INFINITY, nextafterf
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
@@ -15,44 +14,37 @@ from fasttree._core.types cimport row_t
 import numpy as np
 
 cdef enum:
-    LEFT
-    RIGHT
-    MISSING
+    LEFT = 0  # added to `Fork.left`, these give the child's name but for its last bit
+    MISSING = 1
+    RIGHT = 2
+    ROOT = 2  # so that two children share a cache line
     ROWS_AT_ONCE = 256
     ABREAST = 8  # rows that take their steps in turn
     LOOKAHEAD = 24  # rows
     WIDEST_PREFETCHED = 512  # bytes of a row; of wider ones a path reads little
-    WORDS = 8  # of four bytes in a fork. A fork's name counts them, which spares a step its shifts.
 
 
 cdef struct Fork:
-    # Splits have names from 0 up. Leaves have negative ones, and lead to themselves.
-    int32_t next[3]  # by side
+    # A node. Its name is twice its index, and its right child follows its left one.
+    double threshold  # infinite at a leaf
+    int32_t left  # that child's name, plus one if missing values go right; a leaf's own name
     int32_t column  # its complement if the split is categorical
-    double threshold
-    float float_threshold  # the highest float32 that is not above it
-    int32_t node
 
 
 cdef struct Levels:
-    const int32_t* sides  # twice each code, plus its side; ascending
+    const int32_t* sides  # twice each code, plus one if it goes right; ascending
     Py_ssize_t n
 
 
 cdef struct Tile:
-    const int32_t* words  # where the fork named 0 lies
-    const Levels* levels  # of each split; NULL if the tree has none
+    const Fork* forks
+    const Levels* levels  # by fork; NULL if the tree has none
+    const int32_t* nodes  # by fork
     Py_ssize_t n
     Py_ssize_t column_stride
     Py_ssize_t prefetched_bytes
     const char* rows[ROWS_AT_ONCE + LOOKAHEAD + ABREAST]
     Py_ssize_t leaves[ROWS_AT_ONCE]
-
-
-cdef inline float rounded_down(double value) noexcept nogil:
-    if value < -FLT_MAX or FLT_MAX < value < INFINITY:
-        return -INFINITY if value < 0 else FLT_MAX
-    return nextafterf(<float>value, -INFINITY) if <float>value > value else <float>value
 
 
 cdef inline int side_of_level(Levels levels, double cell) noexcept nogil:
@@ -64,45 +56,45 @@ cdef inline int side_of_level(Levels levels, double cell) noexcept nogil:
         half = levels.n // 2
         levels.sides += half * (levels.sides[half] >> 1 <= code)
         levels.n -= half
-    return levels.sides[0] & 1 if levels.sides[0] >> 1 == code else MISSING
+    return RIGHT * (levels.sides[0] & 1) if levels.sides[0] >> 1 == code else MISSING
 
 
 cdef inline Py_ssize_t step(
-    const int32_t* words, const Levels* levels, Py_ssize_t at, const char* row, Py_ssize_t stride,
+    const Fork* forks, const Levels* levels, Py_ssize_t at, const char* row, Py_ssize_t stride,
     floating cell,
 ) noexcept nogil:
     """`cell` only gives the cells' type."""
-    cdef const Fork* fork = <const Fork*>(words + at)
-    cdef floating threshold = fork.float_threshold if floating is float else fork.threshold
+    cdef const Fork* fork = <const Fork*>(<const double*>forks + at)
+    cdef Py_ssize_t left = fork.left
     if levels and fork.column < 0:
         cell = load(<const floating*>(row + ~fork.column * stride))
-        return fork.next[side_of_level(levels[at // WORDS], cell)]
+        return (left + side_of_level(levels[at // 2], cell)) & ~1
     cell = load(<const floating*>(row + fork.column * stride))
-    return words[at + <Py_ssize_t>(not cell <= threshold) + <Py_ssize_t>(cell != cell)]
+    return (left + RIGHT * <Py_ssize_t>(cell > fork.threshold) + <Py_ssize_t>(cell != cell)) & ~1
 
 
 cdef inline void descend(
     Tile* tile, const Levels* levels, Py_ssize_t stride, floating cell
 ) noexcept nogil:
-    cdef const int32_t* words = tile.words
+    cdef const Fork* forks = tile.forks
     cdef const char** rows
     cdef Py_ssize_t at[ABREAST]
-    cdef Py_ssize_t group, k, fetched, all_bits, n_bytes = tile.prefetched_bytes
+    cdef Py_ssize_t group, k, fetched, before, after, n_bytes = tile.prefetched_bytes
     for group in range((tile.n + ABREAST - 1) // ABREAST):
-        rows, all_bits, fetched = tile.rows + group * ABREAST, 0, 0
+        rows, fetched, before, after = tile.rows + group * ABREAST, 0, -1, 0
         for k in range(ABREAST):
-            at[k] = 0
-        while all_bits >= 0:
-            all_bits = -1
+            at[k] = ROOT
+        while after > before:  # names only grow on the way down
             if fetched < n_bytes:  # a line of each coming row, so that fetching overlaps the steps
                 for k in range(ABREAST):
                     prefetch(rows[k + LOOKAHEAD] + fetched)
                 fetched += 64
+            before, after = after, 0
             for k in range(ABREAST):
-                at[k] = step(words, levels, at[k], rows[k], stride, cell)
-                all_bits &= at[k]
+                at[k] = step(forks, levels, at[k], rows[k], stride, cell)
+                after += at[k]
         for k in range(ABREAST):
-            tile.leaves[group * ABREAST + k] = (<const Fork*>(words + at[k])).node
+            tile.leaves[group * ABREAST + k] = tile.nodes[at[k] // 2]
 
 
 cdef void descend_tile(Tile* tile, floating cell) noexcept nogil:
@@ -120,7 +112,8 @@ cdef class Router:
     """Checks a tree's arrays once, and keeps them in the form that is quickest to follow."""
 
     cdef Scratch memory
-    cdef Fork* forks  # the first split; the leaves lie before it
+    cdef Fork* forks
+    cdef int32_t* nodes
     cdef Levels* levels
     cdef Py_ssize_t n_splits
     cdef bint has_levels
@@ -140,52 +133,54 @@ cdef class Router:
             and len(offsets) == n + 1 and len(level_goes_left) == n_codes
         ):
             raise ValueError("the tree's arrays differ in length")
-        if n > 2**31 // WORDS:
+        if n >= 2**30 - 1:
             raise ValueError(f"cannot predict with a tree of {n:,} nodes")
 
-        cdef int32_t[::1] indexes = np.empty(n, np.int32)  # in `forks`
+        cdef int32_t[::1] indexes = np.zeros(n, np.int32)  # in `forks`
+        indexes[0] = ROOT // 2
         cdef Py_ssize_t[::1] depths = np.zeros(n, np.intp)
         for node in range(n):
-            indexes[node] = ~(node - self.n_splits) if lefts[node] == -1 else self.n_splits
+            if not indexes[node]:
+                raise ValueError(f"node {node} of the tree has no parent")
             if lefts[node] == -1:
                 continue
             if not (
                 node + 1 == lefts[node] < rights[node] < n and 0 <= features[node] < 2**31
                 and 0 <= offsets[node] <= offsets[node + 1] <= n_codes
+                and indexes[lefts[node]] == indexes[rights[node]] == 0
             ):
                 raise ValueError(f"node {node} of the tree is malformed")
             depths[lefts[node]] = depths[rights[node]] = depths[node] + 1
             self.n_splits += 1
+            indexes[lefts[node]], indexes[rights[node]] = 2 * self.n_splits, 2 * self.n_splits + 1
         self.depths = depths.base
         self.used_columns = np.unique(tree.feature[tree.children_left != -1]).astype(np.int32)
 
         self.memory = Scratch()
+        cdef Py_ssize_t n_lists = n + 1 if n_codes else 0
         cdef char* memory = <char*>self.memory.reserve(
-            (n + 1) * sizeof(Fork) + self.n_splits * sizeof(Levels) + n_codes * sizeof(int32_t)
+            64 + (n + 1) * sizeof(Fork) + n_lists * sizeof(Levels)
+            + (n + 1 + n_codes) * sizeof(int32_t)
         )
-        memory += sizeof(Fork) - <size_t>memory % sizeof(Fork)  # no fork spans two cache lines
-        self.forks = <Fork*>memory + (n - self.n_splits)
-        self.levels = <Levels*>(self.forks + self.n_splits)
-        cdef int32_t* sides = <int32_t*>(self.levels + self.n_splits)
+        self.forks = <Fork*>(memory + 64 - <size_t>memory % 64)
+        self.levels = <Levels*>(self.forks + n + 1)
+        self.nodes = <int32_t*>(self.levels + n_lists)
+        cdef int32_t* sides = self.nodes + n + 1
         cdef Fork* fork
         for k in range(n_codes):
-            sides[k] = 2 * (codes[k] & 0xFFFF) + (LEFT if level_goes_left[k] else RIGHT)
+            sides[k] = 2 * (codes[k] & 0xFFFF) + (not level_goes_left[k])
         for node in range(n):
-            fork = &self.forks[indexes[node]]
-            fork.node, fork.threshold = node, thresholds[node]
-            fork.float_threshold = rounded_down(thresholds[node])
+            fork, self.nodes[indexes[node]] = &self.forks[indexes[node]], node
             if lefts[node] == -1:
-                fork.column = max(features[0], 0)
-                for k in range(3):
-                    fork.next[k] = WORDS * indexes[node]
+                fork[0] = Fork(INFINITY, 2 * indexes[node], max(features[0], 0))
                 continue
+            fork[0] = Fork(
+                thresholds[node], 2 * indexes[node + 1] + (not missing_left[node]), features[node]
+            )
             k = offsets[node + 1] - offsets[node]
-            self.levels[indexes[node]] = Levels(sides + offsets[node], k)
-            self.has_levels |= k > 0
-            fork.column = ~features[node] if k else features[node]
-            fork.next[<int>LEFT] = WORDS * indexes[node + 1]
-            fork.next[<int>RIGHT] = WORDS * indexes[rights[node]]
-            fork.next[<int>MISSING] = fork.next[LEFT if missing_left[node] else RIGHT]
+            if k:
+                self.levels[indexes[node]] = Levels(sides + offsets[node], k)
+                self.has_levels, fork.column = True, ~fork.column
 
     def route(
         self, Table table not None, const row_t[::1] rows, Py_ssize_t[::1] out not None,
@@ -228,7 +223,8 @@ cdef class Router:
         cdef Py_ssize_t height = min(ROWS_AT_ONCE, n_rows)
         cdef double* converted = NULL
         cdef Tile tile
-        tile.words, tile.levels = <int32_t*>self.forks, self.levels if self.has_levels else NULL
+        tile.forks, tile.nodes = self.forks, self.nodes
+        tile.levels = self.levels if self.has_levels else NULL
         tile.prefetched_bytes = 0
         if in_place:
             tile.column_stride = table.views.strides[1]

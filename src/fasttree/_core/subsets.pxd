@@ -20,7 +20,8 @@ cdef class Subsets:
     cdef const amount_t* sums  # the planes of one level after another
     cdef Py_ssize_t n_levels
     cdef amount_t* left
-    cdef int64_t* table  # a sum for each mask
+    cdef int64_t terms[MOST_LEVELS]  # one for each level
+    cdef int64_t* table  # their sum for each mask
 
     cdef int enter(self, int32_t column, const amount_t* sums, Py_ssize_t n_levels) except -1 nogil
     cdef int enter_mask(self, int32_t column, int32_t mask) except -1 nogil

@@ -72,14 +72,13 @@ cdef class Subsets:
         return self.contest.enter(self.left, Cut(column, mask, 0, 0, 0, 0))
 
     cdef void bound_masks(self) noexcept nogil:
-        cdef int64_t pairs[MOST_LEVELS]
         cdef int64_t total
         cdef Py_ssize_t level, plane
         begin_screen(&self.screen, self.tally, self.n_levels)
         for plane in range(0, self.tally.n_masses, 2):
             for level in range(self.n_levels):
-                pairs[level] = self.pair_of(level, plane)
-            total = sum_by_mask(self.table, pairs, self.n_levels)
+                self.terms[level] = self.pair_of(level, plane)
+            total = sum_by_mask(self.table, self.terms, self.n_levels)
             self.screen.totals[0], self.screen.totals[1] = <uint32_t>total, total >> 32
             add_pair(&self.screen, plane, self.contest.path)
         if self.tally.sample.min_leaf > 1:
@@ -98,14 +97,13 @@ cdef class Subsets:
         return pack(<int32_t>(sums[plane] * unit * WHOLE), <int32_t>(second * WHOLE))
 
     cdef void forbid_small_leaves(self) noexcept nogil:
-        cdef int64_t sizes[MOST_LEVELS]
         cdef Py_ssize_t level, mask, n_planes = self.tally.n_planes
         cdef int32_t* bounds = self.screen.bounds
         cdef const int64_t* table = self.table
         cdef int32_t size, top = -1, fewest = self.tally.sample.min_leaf
         for level in range(self.n_levels):
-            sizes[level] = self.sums[level * n_planes + n_planes - 1]
-        cdef int32_t most = sum_by_mask(self.table, sizes, self.n_levels) - fewest
+            self.terms[level] = self.sums[level * n_planes + n_planes - 1]
+        cdef int32_t most = sum_by_mask(self.table, self.terms, self.n_levels) - fewest
         for mask in range(self.screen.n):
             size = table[mask]
             bounds[mask] |= -((size < fewest) | (size > most))
