@@ -2,7 +2,6 @@
 
 import io
 import os
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,9 +11,10 @@ import click
 
 from fasttree.cli import compare, evaluate, export, fit, plot, predict, show
 from fasttree.cli.screen import note
+from fasttree.cli.signals import unwinding_on_signals
 
 _BAD_INPUT, _WRONG_USAGE = 1, 2
-_INTERRUPTED, _CLOSED_PIPE, _TERMINATED = 130, 141, 143  # as a shell reports those signals
+_INTERRUPTED, _CLOSED_PIPE = 130, 141  # as a shell reports those signals
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -36,14 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line, and exit with its status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Unwinding removes temporary files and half-written drafts.
-    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
-            sys.exit(_run(list(sys.argv[1:] if arguments is None else arguments)))
-    finally:
-        signal.signal(signal.SIGTERM, earlier)
+    with unwinding_on_signals(), warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        sys.exit(_run(list(sys.argv[1:] if arguments is None else arguments)))
 
 
 def _run(arguments: list[str]) -> int:

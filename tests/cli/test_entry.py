@@ -164,16 +164,59 @@ def hears_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits "ignore"
 
 
-@posix
-@pytest.mark.parametrize(
+each_signal = pytest.mark.parametrize(
     ("name", "expected"), [("SIGINT", (130, "Interrupted.\n")), ("SIGTERM", (143, ""))]
 )
+
+
+@posix
+@each_signal
 def test_stopped_while_writing(earlier, name, expected):
     process = start("predict m.json - -o out", stdin=subprocess.PIPE, preexec_fn=hears_ctrl_c)
     while not list(Path().glob(".out.*")) and process.poll() is None:
         time.sleep(0.01)
     process.send_signal(getattr(signal, name))
     assert ending(process) == expected
+
+
+def compare_with_library(source, **options):
+    Path("library.py").write_text(f"import signal, time\n{source}\n")
+    return ending(start("compare penguins.csv --algorithm library:make()", **options))
+
+
+@posix
+@each_signal
+@pytest.mark.parametrize("reaction", ["pass", "raise ImportError", "signal.raise_signal(9)"])
+def test_stopped_while_a_library_loads(run, name, expected, reaction):
+    source = f"try: signal.raise_signal(signal.{name})\nexcept BaseException: {reaction}"
+    assert compare_with_library(source, preexec_fn=hears_ctrl_c) == expected
+
+
+@posix
+@each_signal
+def test_a_second_signal_does_not_wait_for_the_library(run, name, expected):
+    source = f"signal.raise_signal(signal.{name})\n" * 2 + "time.sleep(600)"
+    assert compare_with_library(source, preexec_fn=hears_ctrl_c) == expected
+
+
+@posix
+@each_signal
+def test_stopped_in_a_finalizer(run, name, expected):
+    source = (
+        f"class Brief:\n  def __del__(self): signal.raise_signal(signal.{name})\n"
+        "def make(): Brief(); time.sleep(600)"
+    )
+    assert compare_with_library(source, preexec_fn=hears_ctrl_c) == expected
+
+
+@posix
+def test_a_background_job_ignores_ctrl_c(run):
+    status, errors = compare_with_library(
+        "signal.raise_signal(signal.SIGINT)",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
+    )
+    assert status == 1
+    assert "no attribute 'make'" in errors
 
 
 @posix
