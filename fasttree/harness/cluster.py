@@ -1,7 +1,7 @@
 """Splits on a Dask cluster."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import product
 from typing import Any
@@ -60,7 +60,7 @@ def run_on_cluster(
                 outcomes[futures[future]] = future.result()
                 advance()
         finally:
-            client.cancel(list(futures))
+            _release(futures)
 
     places = list(product(range(len(trials)), range(len(splits))))
     try:
@@ -75,8 +75,14 @@ def run_on_cluster(
                     failure = trials[which].failure(number, "it ended every worker that ran it")
                     raise AlgorithmError(failure) from error
     finally:
-        client.cancel([parcel])
+        _release([parcel])
     return [[outcomes[i, j] for j in range(len(splits))] for i in range(len(trials))]
+
+
+def _release(futures: Iterable[Any]) -> None:
+    """Not `cancel`: Dask announces that to every client, and one that is connecting then fails."""
+    for future in futures:
+        future.release()
 
 
 class _Parcel:

@@ -93,6 +93,17 @@ def test_an_exception_names_the_algorithm_and_the_split(client, table):
         ft.compare({"bad": lambda *_: {}["key"]}, *table)
 
 
+def test_a_failed_run_leaves_no_task_and_announces_no_cancelling(cluster, client, table):
+    with joblib.parallel_config(backend="dask"), pytest.raises(ft.AlgorithmError) as held:
+        ft.compare({"bad": lambda *_: {}["key"]}, *table, resampling=ft.KFold(50))
+    deadline = time.monotonic() + 30
+    while cluster.scheduler.tasks and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert held.tb  # it keeps the futures alive, so that only releasing them can free the tasks
+    assert not cluster.scheduler.tasks
+    assert "cancel" not in [event["action"] for _, event in client.get_events(client.id)]
+
+
 def test_a_worker_that_stops_midway_changes_nothing(client, table, tmp_path):
     home, tree = os.getpid(), ft.DecisionTreeClassifier(max_depth=3)
 
