@@ -5,7 +5,9 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import FrameType
+from typing import Any
 
 _TERMINATED = 143  # as a shell reports SIGTERM
 
@@ -13,7 +15,8 @@ _TERMINATED = 143  # as a shell reports SIGTERM
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
     """In the block, Ctrl-C raises KeyboardInterrupt and SIGTERM raises SystemExit."""
-    earlier_hook, sys.unraisablehook = sys.unraisablehook, _raise_again
+    earlier_hook = sys.unraisablehook
+    sys.unraisablehook = partial(_raise_again, earlier_hook)
     earlier_handlers = {
         number: signal.signal(number, _stop)
         for number in (signal.SIGINT, signal.SIGTERM)
@@ -45,12 +48,12 @@ def _stop(number: int, frame: FrameType | None) -> None:
         raise stop
 
 
-def _raise_again(lost: "sys.UnraisableHookArgs") -> None:
+def _raise_again(earlier_hook: Callable[[Any], object], lost: "sys.UnraisableHookArgs") -> None:
     """Python drops what is raised in a finalizer, and a signal can land in one."""
     if isinstance(lost.exc_value, KeyboardInterrupt | SystemExit):
         _raise_in(lambda current, _: current.f_globals is not globals(), lost.exc_value)
     else:
-        sys.__unraisablehook__(lost)
+        earlier_hook(lost)
 
 
 def _raise_in(is_place: Callable[[FrameType, str], bool], stop: BaseException) -> None:

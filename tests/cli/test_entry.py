@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from fasttree.cli.signals import unwinding_on_signals
+
 FIT = "fit penguins.csv --target species --prune none"
 EVALUATE = "evaluate penguins.csv --target species"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits")
@@ -207,6 +209,18 @@ def test_stopped_in_a_finalizer(run, name, expected):
         "def make(): Brief(); time.sleep(600)"
     )
     assert compare_with_library(source, preexec_fn=hears_ctrl_c) == expected
+
+
+def test_other_errors_in_a_finalizer_reach_the_earlier_hook(monkeypatch):
+    class Faulty:
+        def __del__(self):
+            raise IndexError
+
+    heard = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda lost: heard.append(lost.exc_type))
+    with unwinding_on_signals():
+        Faulty()
+    assert heard == [IndexError]
 
 
 @posix
