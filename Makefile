@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation
-KERNELS := $(wildcard src/fasttree/_core/*)
+KERNELS := $(wildcard src/fasttree/_core/*/*)
 FUZZ_SECONDS ?= 600
 
 .PHONY: demo test lint bench bench-quick sanitize fuzz sanitized-build clean
@@ -48,7 +48,7 @@ sanitized-build: $(VENV)/created
 		--build-base build/sanitize --build-lib build/sanitize/lib
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info fasttree/_core/*.so
+	rm -rf $(VENV) build dist *.egg-info fasttree/_core/*.so fasttree/_core/*/*.so
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)

@@ -28,16 +28,16 @@ def flags_for(module: str) -> list[str]:
 
 extensions = [
     Extension(
-        f"fasttree._core.{source.stem}",
+        ".".join(source.with_suffix("").parts[1:]),
         [source.as_posix()],
-        include_dirs=[CORE.as_posix()],
-        depends=[header.as_posix() for header in CORE.glob("*.h")],
+        include_dirs=[(CORE / "common").as_posix(), source.parent.as_posix()],
+        depends=[header.as_posix() for header in CORE.rglob("*.h")],
         extra_compile_args=flags_for(source.stem),
         extra_link_args=SANITIZERS if CHECKED else [],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
     )
-    for source in [*sorted(CORE.glob("*.pyx")), CORE / "_cyutility.c"]
+    for source in [*sorted(CORE.rglob("*.pyx")), CORE / "_cyutility.c"]
 ]
 
 setup(

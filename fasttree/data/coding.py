@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.coding import code_items, code_objects, look_up
+from fasttree._core.data.coding import code_items, code_objects, look_up
 
 Codes = NDArray[np.integer]
 

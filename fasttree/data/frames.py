@@ -5,7 +5,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from fasttree._core.coding import code_texts
+from fasttree._core.data.coding import code_texts
 from fasttree.data.coding import Codes, factorize
 from fasttree.data.vectors import Vector, as_array, of_array, of_levels
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.pruning import node_losses
+from fasttree._core.fitted.pruning import node_losses
 from fasttree.data.vectors import Floats
 from fasttree.tree.flat import Tree
 from fasttree.tree.pruning import (

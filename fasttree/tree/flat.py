@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.predict import Router
-from fasttree._core.table import Table
+from fasttree._core.fitted.predict import Router
+from fasttree._core.data.matrix import FeatureMatrix
 from fasttree.tree.threads import run_all
 from fasttree.tree.tolerances import WEIGHT_TIE
 
@@ -101,7 +101,7 @@ class Tree:
         n_threads: int = 1,
     ) -> NDArray[np.intp]:
         """The leaf that each row reaches. `blocks` are 2-D arrays that stand side by side."""
-        table = Table(blocks)
+        table = FeatureMatrix(blocks)
         if rows is not None:
             rows = np.ascontiguousarray(rows, np.int32)
         n_rows = table.n_rows if rows is None else len(rows)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.assembly import assemble
-from fasttree._core.batch import Batch
-from fasttree._core.sample import Sample
-from fasttree._core.splitter import Splitter
+from fasttree._core.growth.assembly import assemble
+from fasttree._core.growth.node_batch import Batch
+from fasttree._core.rows.tree_rows import Sample
+from fasttree._core.growth.splitter import Splitter
 from fasttree.tree import tolerances
 from fasttree.tree.flat import Tree
 from fasttree.tree.limits import MAX_ROWS, Limits

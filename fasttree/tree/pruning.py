@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fasttree._core.pruning import collapse_alphas
+from fasttree._core.fitted.pruning import collapse_alphas
 from fasttree.tree.flat import LEAF, UNDEFINED, Tree
 from fasttree.tree.tolerances import WEIGHT_TIE
 

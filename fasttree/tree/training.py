@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.binning import TILE_ROWS, Bins
-from fasttree._core.table import CPU_PATHS, Table
+from fasttree._core.data.binning import TILE_ROWS, Bins
+from fasttree._core.data.matrix import CPU_PATHS, FeatureMatrix
 from fasttree.tree.threads import run_all
 
 __all__ = ["CPU_PATHS", "TrainingTable", "Tuning"]
@@ -62,7 +62,7 @@ class TrainingTable:
         self.blocks = blocks
         self.n_levels = np.asarray(n_levels, np.int32)
         self.tuning = tuning or Tuning()
-        self.cells = Table(blocks, self.n_levels)
+        self.cells = FeatureMatrix(blocks, self.n_levels)
         self.n_rows, self.n_columns = self.cells.n_rows, self.cells.n_columns
         self.binning_threads = 1  # at least; for callers whose trees will all wait for the bins
         self._bins: Bins | None = None

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fasttree._core.coding import code_items, code_objects, code_texts
+from fasttree._core.data.coding import code_items, code_objects, code_texts
 from fasttree.data.coding import factorize, recode
 
 # Few letters and many lengths, so that texts share words, prefixes and endings.

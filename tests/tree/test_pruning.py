@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from fasttree._core.pruning import collapse_alphas, node_losses
+from fasttree._core.fitted.pruning import collapse_alphas, node_losses
 from fasttree.reference.growth import apply
 from fasttree.tree.flat import LEAF, UNDEFINED
 from fasttree.tree.limits import Limits

@@ -1,0 +1,1 @@
+"""Element types, CPU capabilities, buffers and sorting, which all kernels share."""

@@ -1,1 +1,0 @@
-"""Offers nothing to Python; its .pxd file is its contract."""

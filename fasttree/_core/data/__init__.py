@@ -1,0 +1,1 @@
+"""The feature matrix, its bins, and the coding of text."""

@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.data.matrix import FeatureMatrix
+
+TILE_ROWS: int
+
+class Bins:
+    n_bins: int
+    def __init__(self, table: FeatureMatrix, max_bins: int, path: int) -> None: ...
+    def choose(self, sample: NDArray[np.int32], n_columns: int, start: int) -> None: ...
+    def fill(self, n_rows: int, start: int) -> None: ...
+    def finish(self, sample: NDArray[np.int32]) -> None: ...

@@ -1,0 +1,1 @@
+"""The calls that the recursion makes, and the nodes that they fill."""

@@ -1,0 +1,1 @@
+"""Row access: everything that reads or moves the rows of a node."""

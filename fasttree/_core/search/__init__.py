@@ -1,0 +1,1 @@
+"""Split search: from sums over rows to the best split."""

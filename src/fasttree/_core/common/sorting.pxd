@@ -1,0 +1,29 @@
+cimport cython
+from libc.stdint cimport int32_t, uint32_t
+
+from fasttree._core.common.memory cimport Scratch
+from fasttree._core.data.matrix cimport FeatureMatrix
+from fasttree._core.common.types cimport row_t
+
+
+@cython.final
+cdef class Sorter:
+    cdef int path
+    cdef Scratch memory
+    cdef double* unsorted_values
+    cdef int32_t* unsorted_items
+    cdef double* values
+    cdef int32_t* items
+    cdef uint32_t* words
+    cdef uint32_t* spare_words
+
+    cdef int make_room(self, Py_ssize_t n) except -1 nogil
+    cdef Py_ssize_t sort(self, Py_ssize_t n) noexcept nogil
+    cdef Py_ssize_t sort_cells(
+        self, FeatureMatrix table, Py_ssize_t column, const row_t* rows, Py_ssize_t n
+    ) except -1 nogil
+    cdef Py_ssize_t set_missing_aside(self, Py_ssize_t n) noexcept nogil
+    cdef void sort_range(
+        self, Py_ssize_t start, Py_ssize_t n, int depth, double low, double high
+    ) noexcept nogil
+    cdef void mend_runs(self, Py_ssize_t start, Py_ssize_t n, int depth, int shift) noexcept nogil

@@ -1,0 +1,243 @@
+"""A stable sort of float64 values, each with an item, done on 32-bit words.
+
+A word is a coarse, monotone key above the value's place. Sorting words is several times faster
+than sorting pairs, and the few runs that a key is too coarse for are then sorted on their own.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from fasttree._core.common.cpu cimport PORTABLE, VECTOR_SLACK, bits_of, from_bits, sort_words
+
+cdef enum:
+    INSERTION_LIMIT = 6
+    NETWORK_LIMIT = 8192  # beyond it the network's extra log n loses to the radix sort
+    MAX_DIGIT_BITS = 11
+    LINEAR_DEPTHS = 3  # then keys come from the bit patterns, which bounds the recursion
+
+
+cdef struct Keying:
+    const double* values
+    uint32_t* words
+    Py_ssize_t n
+    double low
+    double high
+    double scale
+    int place_bits
+
+
+cdef extern from "cpu.h" nogil:
+    """
+    FT_FOR_EACH_PATH(ft_find_range)
+    FT_FOR_EACH_PATH(ft_make_words)
+    """
+    void find_range_on "ft_find_range_on"(int path, Keying* job)
+    void make_words_on "ft_make_words_on"(int path, Keying* job)
+
+
+cdef inline int64_t in_order(int64_t bits) noexcept nogil:
+    """Maps a double's bits to an integer of the same order, and back."""
+    return bits ^ ((bits >> 63) & INT64_MAX)
+
+
+cdef inline void find_range "ft_find_range"(void* keying) noexcept nogil:
+    """One end is NaN if any value is. Integers, because their minimum vectorises."""
+    cdef Keying* job = <Keying*>keying
+    cdef int64_t low = INT64_MAX, high = INT64_MIN, key
+    cdef Py_ssize_t i
+    for i in range(job.n):
+        key = in_order(bits_of(job.values[i]))
+        low = min(low, key)
+        high = max(high, key)
+    job.low, job.high = from_bits(in_order(low)), from_bits(in_order(high))
+
+
+cdef inline void make_words "ft_make_words"(void* keying) noexcept nogil:
+    cdef Keying job = (<Keying*>keying)[0]
+    cdef int32_t i
+    for i in range(<int32_t>job.n):
+        job.words[i] = (
+            <uint32_t><int32_t>((job.values[i] - job.low) * job.scale) << job.place_bits
+        ) | <uint32_t>i
+
+
+cdef inline int bit_length(uint64_t number) noexcept nogil:
+    cdef int length = 0
+    while number:
+        number >>= 1
+        length += 1
+    return length
+
+
+cdef void radix_sort(
+    uint32_t* words, uint32_t* spare, Py_ssize_t n, int shift, int key_bits
+) noexcept nogil:
+    """Two stable passes over the key, which starts at bit `shift`."""
+    cdef uint32_t low_starts[1 << MAX_DIGIT_BITS]
+    cdef uint32_t high_starts[1 << MAX_DIGIT_BITS]
+    cdef int digit_bits = (key_bits + 1) // 2
+    cdef uint32_t mask = (1u << digit_bits) - 1, key, n_low = 0, n_high = 0
+    cdef Py_ssize_t i
+    memset(low_starts, 0, (mask + 1) * sizeof(uint32_t))
+    memset(high_starts, 0, (mask + 1) * sizeof(uint32_t))
+    for i in range(n):
+        key = words[i] >> shift
+        low_starts[key & mask] += 1
+        high_starts[key >> digit_bits] += 1
+    for i in range(mask + 1):
+        low_starts[i], n_low = n_low, n_low + low_starts[i]
+        high_starts[i], n_high = n_high, n_high + high_starts[i]
+    for i in range(n):
+        key = (words[i] >> shift) & mask
+        spare[low_starts[key]] = words[i]
+        low_starts[key] += 1
+    for i in range(n):
+        key = (spare[i] >> shift) >> digit_bits
+        words[high_starts[key]] = spare[i]
+        high_starts[key] += 1
+
+
+cdef inline void insertion_sort(double* values, int32_t* items, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef double value
+    cdef int32_t item
+    for i in range(1, n):
+        value, item, j = values[i], items[i], i
+        while j and values[j - 1] > value:
+            values[j], items[j] = values[j - 1], items[j - 1]
+            j -= 1
+        values[j], items[j] = value, item
+
+
+@cython.final
+cdef class Sorter:
+    """Call `make_room`, fill the two `unsorted_` arrays, `sort`, and read `values` and `items`."""
+
+    def __cinit__(self, int path):
+        self.path = path
+        self.memory = Scratch()
+
+    cdef int make_room(self, Py_ssize_t n) except -1 nogil:
+        n += VECTOR_SLACK
+        self.values = <double*>self.memory.reserve(n * (2 * sizeof(double) + 4 * sizeof(int32_t)))
+        self.unsorted_values = self.values + n
+        self.items = <int32_t*>(self.unsorted_values + n)
+        self.unsorted_items = self.items + n
+        self.words = <uint32_t*>(self.unsorted_items + n)
+        self.spare_words = self.words + n
+        return 0
+
+    cdef Py_ssize_t sort(self, Py_ssize_t n) noexcept nogil:
+        """Puts missing values last and returns how many come before. Spoils the input."""
+        cdef Keying job
+        job.values, job.n = self.unsorted_values, n
+        find_range_on(self.path, &job)
+        if job.low != job.low or job.high != job.high:
+            job.n = self.set_missing_aside(n)
+            find_range_on(self.path, &job)
+        self.sort_range(0, job.n, 0, job.low, job.high)
+        return job.n
+
+    cdef Py_ssize_t sort_cells(
+        self, FeatureMatrix table, Py_ssize_t column, const row_t* rows, Py_ssize_t n
+    ) except -1 nogil:
+        """All steps at once for these rows of a column, with their places in `rows` as items."""
+        cdef Py_ssize_t i
+        self.make_room(n)
+        cdef int32_t* places = self.unsorted_items
+        for i in range(n):
+            places[i] = i
+        table.gather(column, rows, n, self.unsorted_values)
+        return self.sort(n)
+
+    cdef Py_ssize_t set_missing_aside(self, Py_ssize_t n) noexcept nogil:
+        cdef double* values = self.unsorted_values
+        cdef int32_t* items = self.unsorted_items
+        cdef uint32_t* missing = self.words
+        cdef Py_ssize_t i, n_present = 0
+        cdef double value
+        cdef int32_t item
+        for i in range(n):
+            value, item = values[i], items[i]
+            values[n_present], items[n_present] = value, item
+            missing[i - n_present] = item
+            n_present += value == value
+        for i in range(n_present, n):
+            self.values[i], self.items[i] = NAN, missing[i - n_present]
+        return n_present
+
+    cdef void sort_range(
+        self, Py_ssize_t start, Py_ssize_t n, int depth, double low, double high
+    ) noexcept nogil:
+        cdef const double* unsorted_values = self.unsorted_values + start
+        cdef const int32_t* unsorted_items = self.unsorted_items + start
+        cdef double* values = self.values + start
+        cdef int32_t* items = self.items + start
+        cdef uint32_t* words = self.words + start
+        if n <= INSERTION_LIMIT or low == high:
+            memcpy(values, unsorted_values, n * sizeof(double))
+            memcpy(items, unsorted_items, n * sizeof(int32_t))
+            if low != high:
+                insertion_sort(values, items, n)
+            return
+
+        cdef bint use_network = self.path != PORTABLE and n <= NETWORK_LIMIT
+        cdef int place_bits = bit_length(n - 1), key_bits = 32 - place_bits, dropped_bits
+        if not use_network:
+            key_bits = min(key_bits, place_bits + 7, 2 * MAX_DIGIT_BITS)
+        cdef double scale = ((1u << key_bits) - 0.5) / (high - low)
+        cdef Keying job = Keying(unsorted_values, words, n, low, high, scale, place_bits)
+        cdef uint64_t first
+        cdef Py_ssize_t i
+        if depth < LINEAR_DEPTHS and 0 < job.scale < INFINITY:
+            make_words_on(self.path, &job)
+        else:
+            first = in_order(bits_of(low + 0.0))  # adding zero turns -0.0 into 0.0
+            dropped_bits = max(bit_length(in_order(bits_of(high + 0.0)) - first) - key_bits, 0)
+            for i in range(n):
+                words[i] = <uint32_t>(
+                    (in_order(bits_of(unsorted_values[i] + 0.0)) - first) >> dropped_bits
+                ) << place_bits | <uint32_t>i
+
+        cdef uint32_t following[VECTOR_SLACK]  # an outer call still needs these
+        if use_network:
+            memcpy(following, words + n, sizeof(following))
+            sort_words(self.path, words, n)
+            memcpy(words + n, following, sizeof(following))
+        else:
+            radix_sort(words, self.spare_words, n, place_bits, key_bits)
+
+        cdef uint32_t place, place_mask = (1u << place_bits) - 1
+        cdef double value, previous = low
+        cdef bint is_sorted = True
+        for i in range(n):
+            place = words[i] & place_mask
+            value = unsorted_values[place]
+            values[i], items[i] = value, unsorted_items[place]
+            is_sorted &= previous <= value
+            previous = value
+        if not is_sorted:
+            self.mend_runs(start, n, depth, place_bits)
+
+    cdef void mend_runs(self, Py_ssize_t start, Py_ssize_t n, int depth, int shift) noexcept nogil:
+        """Sorts each run of equal keys that holds values out of order."""
+        cdef const double* values = self.values
+        cdef const uint32_t* words = self.words
+        cdef Py_ssize_t i = start + 1, done = start, stop = start + n, first
+        cdef uint32_t key
+        cdef Keying job
+        while i < stop:
+            if values[i - 1] > values[i]:
+                key, first = words[i] >> shift, i
+                while first > done and words[first - 1] >> shift == key:
+                    first -= 1
+                while i < stop and words[i] >> shift == key:
+                    i += 1
+                job.values, job.n, done = self.unsorted_values + first, i - first, i
+                memcpy(self.unsorted_values + first, values + first, job.n * sizeof(double))
+                memcpy(self.unsorted_items + first, self.items + first, job.n * sizeof(int32_t))
+                find_range_on(self.path, &job)
+                self.sort_range(first, job.n, depth + 1, job.low, job.high)
+            i += 1

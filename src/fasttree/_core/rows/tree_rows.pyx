@@ -1,0 +1,209 @@
+"""One tree's training rows, and what a range of them weighs and predicts."""
+
+cimport cython
+from libc.math cimport fabs, ilogb, ldexp, log2, sqrt
+from libc.string cimport memcpy
+
+from fasttree._core.common.memory cimport data_of
+from fasttree._core.common.types cimport ENTROPY, GINI, SQUARED_ERROR
+
+import numpy as np
+
+cdef dict CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR}
+
+cdef enum:
+    STREAMS = 4  # stretches of rows counted in turn, so that no count waits for the last
+    SUM_BLOCK = 512  # sums of sums stay accurate over millions of rows
+
+
+cdef inline double sum_powers(
+    const Node* node, const double* targets, const double* weights, Moments around,
+    double* first, double* second,
+) noexcept nogil:
+    """The mean offset and mean squared offset of scaled targets. Returns the largest magnitude."""
+    cdef double firsts[STREAMS]
+    cdef double seconds[STREAMS]
+    cdef double largest[STREAMS]
+    cdef Py_ssize_t i, k, n = node.n_rows
+    for k in range(STREAMS):
+        firsts[k] = seconds[k] = largest[k] = 0
+    for i in range(n // STREAMS):
+        for k in range(STREAMS):
+            add_powers(node, targets, weights, i * STREAMS + k, around, firsts, seconds, largest, k)
+    for i in range(n - n % STREAMS, n):
+        add_powers(node, targets, weights, i, around, firsts, seconds, largest, 0)
+    first[0] = ((firsts[0] + firsts[1]) + (firsts[2] + firsts[3])) / (1 if weights else n)
+    second[0] = ((seconds[0] + seconds[1]) + (seconds[2] + seconds[3])) / (1 if weights else n)
+    return max(max(largest[0], largest[1]), max(largest[2], largest[3]))
+
+
+cdef inline void add_powers(
+    const Node* node, const double* targets, const double* weights, Py_ssize_t i, Moments around,
+    double* firsts, double* seconds, double* largest, Py_ssize_t k,
+) noexcept nogil:
+    cdef double offset = targets[i] * around.scale - around.mean
+    cdef double term = weights[i] / node.weight * offset if weights else offset
+    firsts[k] += term
+    seconds[k] += term * offset
+    largest[k] = max(largest[k], fabs(targets[i]))
+
+
+@cython.final
+cdef class Sample:
+    """The caller has checked that targets are finite, and that the rows' weights are positive."""
+
+    def __cinit__(
+        self, target, weights, const row_t[::1] rows not None, str criterion,
+        Py_ssize_t n_classes, Py_ssize_t min_leaf, double split_tie, double weight_tie,
+    ):
+        cdef Py_ssize_t i
+        cdef bint out_of_range = False
+        self.criterion = CRITERIA[criterion]
+        self.is_regression = self.criterion == SQUARED_ERROR
+        self.is_weighted = weights is not None
+        self.n_rows, self.n_table_rows = len(rows), len(target)
+        self.n_classes, self.min_leaf = 1 if self.is_regression else n_classes, min_leaf
+        self.split_tie, self.weight_tie = split_tie, weight_tie
+        if not 0 < self.n_rows < 2**31 or min_leaf < 1 or self.n_classes < 1:
+            raise ValueError("a tree needs rows and classes, and at least one row in a leaf")
+        for i in range(self.n_rows):
+            out_of_range |= (rows[i] < 0) | (rows[i] >= self.n_table_rows)
+        if out_of_range:
+            raise ValueError("a training row is outside the table")
+
+        cdef Py_ssize_t n = self.n_rows + self.n_rows % 2
+        self.memory = np.empty(n * (1 + self.is_weighted) + self.is_regression * n // 2)
+        cdef double* reals = <double*>data_of(self.memory)
+        self.weights = reals if self.is_weighted else NULL
+        reals += n * self.is_weighted
+        self.targets = reals if self.is_regression else NULL
+        self.rows = <row_t*>(reals + n * self.is_regression)
+        if self.is_regression:
+            memcpy(self.rows, &rows[0], self.n_rows * sizeof(row_t))
+            self.gather(target, self.targets)
+        else:
+            self.labels = self.rows + n
+            self.order_by_class(target, rows)
+        if self.is_weighted:
+            self.gather(weights, self.weights)
+
+    cdef int order_by_class(self, const int32_t[::1] labels, const row_t[::1] rows) except -1:
+        """Partitions are stable, so every node's rows will be in order of class too."""
+        counts = np.zeros((self.n_classes, STREAMS), np.int32)
+        cdef row_t* starts = <row_t*>data_of(counts)
+        cdef Py_ssize_t i, k, label, place = 0, length = (self.n_rows + STREAMS - 1) // STREAMS
+        with nogil:
+            for i in range(length):
+                for k in range(STREAMS):
+                    if k * length + i < self.n_rows:
+                        label = labels[rows[k * length + i]]
+                        if not 0 <= label < self.n_classes:
+                            raise ValueError("a class is out of range")
+                        starts[label * STREAMS + k] += 1
+            for k in range(self.n_classes * STREAMS):
+                starts[k], place = place, place + starts[k]
+                for i in range(starts[k], place):
+                    self.labels[i] = k // STREAMS
+            for i in range(length):
+                for k in range(STREAMS):
+                    if k * length + i < self.n_rows:
+                        label = labels[rows[k * length + i]]
+                        self.rows[starts[label * STREAMS + k]] = rows[k * length + i]
+                        starts[label * STREAMS + k] += 1
+        return 0
+
+    cdef int gather(self, const double[::1] by_row, double* by_place) except -1:
+        cdef Py_ssize_t i
+        if len(by_row) != self.n_table_rows:
+            raise ValueError("there must be one weight for each row")
+        with nogil:
+            for i in range(self.n_rows):
+                by_place[i] = by_row[self.rows[i]]
+        return 0
+
+    cdef Py_ssize_t class_end(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """Where the class of the row at `start` ends. In regression all rows are one class."""
+        if self.is_regression:
+            return stop
+        cdef int32_t label = self.labels[start]
+        cdef Py_ssize_t n = stop - start, half
+        if self.labels[stop - 1] == label:
+            return stop
+        while n > 1:
+            half = n // 2
+            start += half * (self.labels[start + half] == label)
+            n -= half
+        return start + 1
+
+    cdef double weight_of(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        cdef double total = 0
+        cdef double parts[STREAMS]
+        cdef Py_ssize_t i, k, n
+        if not self.is_weighted:
+            return stop - start
+        while stop - start >= STREAMS:
+            n = min(stop - start, SUM_BLOCK) // STREAMS
+            parts[:] = [0, 0, 0, 0]
+            for i in range(n):
+                for k in range(STREAMS):
+                    parts[k] += self.weights[start + i * STREAMS + k]
+            total += (parts[0] + parts[1]) + (parts[2] + parts[3])
+            start += n * STREAMS
+        for i in range(start, stop):
+            total += self.weights[i]
+        return total
+
+    cdef void describe(self, Node* node, Moments guess) noexcept nogil:
+        """Sets the node's weight, impurity, purity and moments; the parent's are the guess."""
+        node.gain, node.moments = -1, Moments(1, 0, 1)
+        if self.is_regression:
+            self.describe_targets(node, guess)
+        else:
+            self.describe_classes(node)
+
+    cdef void describe_classes(self, Node* node) noexcept nogil:
+        """Merges the classes in one at a time, so that the rows are weighed only once."""
+        cdef Py_ssize_t start = node.start, stop = start + node.n_rows
+        cdef Py_ssize_t end = self.class_end(start, stop)
+        cdef double weight, old, new
+        node.is_pure, node.weight, node.impurity = end == stop, self.weight_of(start, end), 0
+        while end < stop:
+            start, end = end, self.class_end(end, stop)
+            weight = self.weight_of(start, end)
+            old, new = node.weight / (node.weight + weight), weight / (node.weight + weight)
+            node.weight += weight
+            if self.criterion == GINI:
+                node.impurity = old * (old * node.impurity + 2 * new)
+            elif old > 0 and new > 0:
+                node.impurity = old * (node.impurity - log2(old)) - new * log2(new)
+            else:
+                node.impurity *= old
+
+    cdef void describe_targets(self, Node* node, Moments guess) noexcept nogil:
+        """One pass around the guess; more only if that was too far off to be accurate."""
+        cdef const double* targets = self.targets + node.start
+        cdef const double* weights = self.weights + node.start if self.weights else NULL
+        cdef double weight = self.weight_of(node.start, node.start + node.n_rows)
+        cdef double first, second, variance = 0, largest
+        cdef Py_ssize_t _attempt, n_equal = 1
+        while n_equal < node.n_rows and targets[n_equal] == targets[0]:
+            n_equal += 1
+        node.is_pure, node.weight = n_equal == node.n_rows, weight
+        if node.is_pure:
+            node.moments, node.impurity = Moments(1, targets[0], 0), 0
+            return
+        for _attempt in range(20):  # each gains 16 digits of the mean, and weights may ask for 200
+            if weights:  # apart, so that each case gets a loop without a branch
+                largest = sum_powers(node, targets, weights, guess, &first, &second)
+            else:
+                largest = sum_powers(node, targets, NULL, guess, &first, &second)
+            if not 1e-30 < largest * guess.scale < 1e30:
+                guess = Moments(ldexp(1, max(min(-ilogb(largest), 1000), -1000)), 0, 0)
+                continue
+            variance = second - first * first
+            guess.mean += first
+            if first * first <= 64 * variance:
+                break
+        variance = max(variance, 0)
+        guess.deviation = max(sqrt(variance), 1e-150)
+        node.moments, node.impurity = guess, variance / guess.scale / guess.scale
