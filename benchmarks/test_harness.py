@@ -9,7 +9,8 @@ from sklearn.model_selection import cross_val_score
 
 import fasttree as ft
 from benchmarks.tables import SIX_SETS
-from fasttree.harness import evaluation, notes
+from fasttree.harness import evaluation
+from fasttree.harness.results import notes
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
 

@@ -1,12 +1,15 @@
 """The test harness: any algorithm, resampling and metric, always beside Zero Rule."""
 
 from fasttree.harness.evaluation import compare, evaluate
-from fasttree.harness.metrics import Metric
-from fasttree.harness.resampling import Bootstrap, HoldOut, KFold, LeaveOneOut, TimeSplit
-from fasttree.harness.results import Comparison, Evaluation
-from fasttree.harness.significance import Difference
-from fasttree.harness.trial import AlgorithmError
+from fasttree.harness.execution.trial import AlgorithmError
+from fasttree.harness.metrics.scorers import Metric
+from fasttree.harness.old_pickles import register_old_names
+from fasttree.harness.resampling.methods import Bootstrap, HoldOut, KFold, LeaveOneOut, TimeSplit
+from fasttree.harness.results.evaluation import Comparison, Evaluation
+from fasttree.harness.results.significance import Difference
 from fasttree.harness.wording import EvaluationWarning
+
+register_old_names()
 
 __all__ = [
     "AlgorithmError",

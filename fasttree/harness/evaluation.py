@@ -11,25 +11,25 @@ from fasttree.data.features import Features, to_features
 from fasttree.data.schema import unnamed_columns
 from fasttree.data.targets import judge_task
 from fasttree.data.wording import listed
-from fasttree.harness import notes
-from fasttree.harness.algorithms import (
+from fasttree.harness.checks.leaks import data_notes
+from fasttree.harness.execution.learners import (
     NativeLearner,
     check_algorithm,
     gets_codes,
     make_learner,
     task_of,
 )
-from fasttree.harness.metrics import Scorer, make_scorers, name_of
-from fasttree.harness.planning import make_plan
-from fasttree.harness.progress import progress_bar
-from fasttree.harness.resampling import KFold
-from fasttree.harness.results import Comparison, Evaluation
-from fasttree.harness.running import run_trials
-from fasttree.harness.splits import Plan
-from fasttree.harness.suspicions import data_notes
+from fasttree.harness.execution.parallel import run_trials
+from fasttree.harness.execution.progress import progress_bar
+from fasttree.harness.execution.trial import Trial
+from fasttree.harness.metrics.scorers import Scorer, make_scorers, name_of
+from fasttree.harness.resampling.methods import KFold
+from fasttree.harness.resampling.planning import make_plan
+from fasttree.harness.resampling.splits import Plan
+from fasttree.harness.results import notes
+from fasttree.harness.results.evaluation import Comparison, Evaluation
 from fasttree.harness.tables import count_rows
 from fasttree.harness.target import Target, make_target
-from fasttree.harness.trial import Trial
 from fasttree.harness.wording import BASELINE, named, warn
 from fasttree.models.base import Model
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor

@@ -17,7 +17,7 @@ class EvaluationWarning(UserWarning):
 def warn(notes: Iterable[str]) -> None:
     """Each warning points at the line that called the harness."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
         frame, level = frame.f_back, level + 1
     for note in notes:
         warnings.warn(note, EvaluationWarning, stacklevel=level)

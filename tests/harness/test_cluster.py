@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fasttree as ft
-from fasttree.harness.cluster import on_cluster
+from fasttree.harness.execution.cluster import on_cluster
 
 distributed = pytest.importorskip("distributed")
 

@@ -5,8 +5,8 @@ import pytest
 from sklearn import model_selection as sk
 
 import fasttree as ft
-from fasttree.harness.planning import make_plan
-from fasttree.harness.splits import Scheme
+from fasttree.harness.resampling.planning import make_plan
+from fasttree.harness.resampling.splits import Scheme
 from fasttree.harness.target import make_target
 from fasttree.models import trees
 

@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import fasttree as ft
-from fasttree.harness.significance import Difference, holm
+from fasttree.harness.results.significance import Difference, holm
 
 
 def by_column(column):

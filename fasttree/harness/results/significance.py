@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.harness.splits import Plan, Scheme
+from fasttree.harness.resampling.splits import Plan, Scheme
 from fasttree.harness.target import Floats
 
 LEVEL = 0.05

@@ -6,10 +6,10 @@ from functools import partial
 from operator import call
 from typing import Any
 
-from fasttree.harness.algorithms import NativeLearner
-from fasttree.harness.cluster import run_on_cluster
-from fasttree.harness.splits import Split
-from fasttree.harness.trial import Outcome, Trial
+from fasttree.harness.execution.cluster import run_on_cluster
+from fasttree.harness.execution.learners import NativeLearner
+from fasttree.harness.execution.trial import Outcome, Trial
+from fasttree.harness.resampling.splits import Split
 from fasttree.tree.threads import run_all, thread_count
 
 

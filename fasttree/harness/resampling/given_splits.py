@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.data.coding import Codes
 from fasttree.data.features import to_features
 from fasttree.data.wording import counted
-from fasttree.harness.splits import Scheme, Split, all_but
+from fasttree.harness.resampling.splits import Scheme, Split, all_but
 from fasttree.harness.target import Rows
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fasttree.data.features import Features
 from fasttree.data.targets import Labels
 from fasttree.data.vectors import as_array
-from fasttree.harness.metrics import require_weights
+from fasttree.harness.metrics.scorers import require_weights
 from fasttree.harness.tables import take_rows
 from fasttree.harness.target import Floats, Rows, Target
 from fasttree.models.base import Model, Prepared

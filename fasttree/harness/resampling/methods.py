@@ -12,14 +12,14 @@ import numpy as np
 from fasttree.data.coding import Codes
 from fasttree.data.targets import judge_task
 from fasttree.data.wording import counted
-from fasttree.harness.dealing import (
+from fasttree.harness.resampling.fold_assignment import (
     Population,
     deal_folds,
     draw_test_rows,
     encode_groups,
     numeric_strata,
 )
-from fasttree.harness.splits import Scheme, Split
+from fasttree.harness.resampling.splits import Scheme, Split
 from fasttree.harness.tables import count_rows
 from fasttree.harness.target import Rows, Target, make_target
 from fasttree.harness.wording import named, warn

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fasttree.data.wording import counted
-from fasttree.harness.formulas import accuracy
-from fasttree.harness.results import Comparison, Evaluation
-from fasttree.harness.splits import Scheme
+from fasttree.harness.metrics.formulas import accuracy
+from fasttree.harness.resampling.splits import Scheme
+from fasttree.harness.results.evaluation import Comparison, Evaluation
 from fasttree.harness.wording import named, title
 
 

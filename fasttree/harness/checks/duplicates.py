@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.features import Features
-from fasttree.harness.splits import Split
+from fasttree.harness.resampling.splits import Split
 from fasttree.harness.tables import cells_of
 from fasttree.harness.target import Floats, Rows, Target
 

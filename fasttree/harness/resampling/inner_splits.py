@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from fasttree.data.coding import Codes
-from fasttree.harness.dealing import Population, renumbered
-from fasttree.harness.resampling import KFold, TimeSplit
-from fasttree.harness.splits import Scheme
+from fasttree.harness.resampling.fold_assignment import Population, renumbered
+from fasttree.harness.resampling.methods import KFold, TimeSplit
+from fasttree.harness.resampling.splits import Scheme
 from fasttree.harness.target import Rows, Target
 from fasttree.models.tuning import InnerSplits
 

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from fasttree._display import html_of
 from fasttree.data.wording import listed
-from fasttree.harness import significance, summary
-from fasttree.harness.formulas import Answers, mean_of_defined
-from fasttree.harness.metrics import ACCURACY, Scorer
-from fasttree.harness.significance import Difference, Hits
-from fasttree.harness.splits import Plan
+from fasttree.harness.execution.trial import Outcome
+from fasttree.harness.metrics.formulas import Answers, mean_of_defined
+from fasttree.harness.metrics.scorers import ACCURACY, Scorer
+from fasttree.harness.resampling.splits import Plan
+from fasttree.harness.results import significance, summary
+from fasttree.harness.results.significance import Difference, Hits
 from fasttree.harness.target import Floats, Rows, Target
-from fasttree.harness.trial import Outcome
 from fasttree.harness.wording import BASELINE, title
 
 

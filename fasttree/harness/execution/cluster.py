@@ -7,8 +7,8 @@ from itertools import product
 from typing import Any
 
 from fasttree._extras import require
-from fasttree.harness.splits import Split
-from fasttree.harness.trial import AlgorithmError, Outcome, Trial
+from fasttree.harness.execution.trial import AlgorithmError, Outcome, Trial
+from fasttree.harness.resampling.splits import Split
 
 _Place = tuple[int, int]  # which trial, and which split
 

@@ -3,11 +3,11 @@
 from typing import Any
 
 from fasttree.data.wording import counted
-from fasttree.harness.dealing import encode_groups
-from fasttree.harness.given_splits import divided_groups, read_splits, recognise
-from fasttree.harness.inner_splits import make_inner_splits
-from fasttree.harness.resampling import Resampling
-from fasttree.harness.splits import Plan
+from fasttree.harness.resampling.fold_assignment import encode_groups
+from fasttree.harness.resampling.given_splits import divided_groups, read_splits, recognise
+from fasttree.harness.resampling.inner_splits import make_inner_splits
+from fasttree.harness.resampling.methods import Resampling
+from fasttree.harness.resampling.splits import Plan
 from fasttree.harness.target import Target
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from fasttree.harness.algorithms import FunctionLearner, Learner
-from fasttree.harness.formulas import Answers
-from fasttree.harness.metrics import Scorer
-from fasttree.harness.splits import Split
+from fasttree.harness.execution.learners import FunctionLearner, Learner
+from fasttree.harness.metrics.formulas import Answers
+from fasttree.harness.metrics.scorers import Scorer
+from fasttree.harness.resampling.splits import Split
 from fasttree.harness.target import Floats, Target
 
 

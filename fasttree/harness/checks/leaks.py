@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fasttree.data.features import Features
-from fasttree.harness.duplicates import copied_share
-from fasttree.harness.splits import Split
+from fasttree.harness.checks.duplicates import copied_share
+from fasttree.harness.resampling.splits import Split
 from fasttree.harness.tables import cells_of
 from fasttree.harness.target import Rows, Target
 from fasttree.harness.wording import named

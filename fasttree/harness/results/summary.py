@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fasttree.data.wording import counted
-from fasttree.harness.metrics import Scorer
-from fasttree.harness.significance import Difference
+from fasttree.harness.metrics.scorers import Scorer
+from fasttree.harness.results.significance import Difference
 
 if TYPE_CHECKING:
-    from fasttree.harness.results import Evaluation
+    from fasttree.harness.results.evaluation import Evaluation
 
 _MOST_CLASSES_SHOWN = 12
 

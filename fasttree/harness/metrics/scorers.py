@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.harness import formulas
-from fasttree.harness.formulas import Answers
+from fasttree.harness.metrics import formulas
+from fasttree.harness.metrics.formulas import Answers
 from fasttree.harness.target import Target
 
 

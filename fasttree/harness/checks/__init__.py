@@ -1,0 +1,1 @@
+"""Signs in the data that the scores will be too good."""

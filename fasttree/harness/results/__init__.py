@@ -1,0 +1,6 @@
+"""From scores to intervals, verdicts and text."""
+
+from fasttree.harness.results.evaluation import Comparison, Evaluation
+from fasttree.harness.results.significance import Difference
+
+__all__ = ["Comparison", "Difference", "Evaluation"]
