@@ -17,7 +17,7 @@ def test_each_public_name_exists_and_is_documented(name):
 
 
 def test_an_unknown_name_is_an_attribute_error():
-    assert not hasattr(ft, "RandomForest")
+    assert not hasattr(ft, "GradientBoosting")
 
 
 def test_the_version_is_the_distributions():

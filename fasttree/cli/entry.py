@@ -1,7 +1,9 @@
 """The group of commands, and how each kind of failure ends: one line, and an exit status."""
 
+import errno
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -11,10 +13,10 @@ import click
 
 from fasttree.cli import compare, evaluate, export, fit, plot, predict, show
 from fasttree.cli.screen import note
-from fasttree.cli.signals import unwinding_on_signals
+from fasttree.cli.signals import Stopped, raising_on_signals
 
 _BAD_INPUT, _WRONG_USAGE = 1, 2
-_INTERRUPTED, _CLOSED_PIPE = 130, 141  # as a shell reports those signals
+_SIGNALLED, _CLOSED_PIPE = 128, 141  # a shell reports 128 plus the number of the signal
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -34,18 +36,19 @@ for _module in (evaluate, compare, fit, predict, show, export, plot):
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line, and exit with its status."""
+    _replace_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    with unwinding_on_signals(), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         sys.exit(_run(list(sys.argv[1:] if arguments is None else arguments)))
 
 
 def _run(arguments: list[str]) -> int:
     try:
-        with fasttree.make_context("fasttree", arguments) as context:
+        with raising_on_signals(), fasttree.make_context("fasttree", arguments) as context:
             fasttree.invoke(context)
-        sys.stdout.flush()
+            sys.stdout.flush()
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.exceptions.NoArgsIsHelpError as error:
@@ -56,13 +59,16 @@ def _run(arguments: list[str]) -> int:
         return _fail(f"{error.format_message()} (see '{command} --help')", _WRONG_USAGE)
     except click.ClickException as error:
         return _fail(error.format_message())
-    except KeyboardInterrupt:
-        note("Interrupted.")
-        return _INTERRUPTED
+    except Stopped as stop:
+        if stop.signal_number == signal.SIGINT:
+            note("Interrupted.")
+        return _SIGNALLED + stop.signal_number
     except OSError as error:
         _abandon_unwritable_output()
         if isinstance(error, BrokenPipeError):
             return _CLOSED_PIPE
+        if error.errno == errno.EBADF and sys.__stdout__ is None:
+            return _fail("standard output is closed")
         return _fail(
             f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
         )
@@ -76,6 +82,17 @@ def _run(arguments: list[str]) -> int:
 def _fail(cause: object, status: int = _BAD_INPUT) -> int:
     note("Error: " + " ".join(map(str.strip, str(cause).splitlines())), "red")
     return status
+
+
+def _replace_closed_streams() -> None:
+    """Python gives None for a closed stream. Notes may be lost, but writing a result must fail."""
+    for name, access, mode in (
+        ("stdin", os.O_RDONLY, "r"),
+        ("stdout", os.O_RDONLY, "w"),
+        ("stderr", os.O_WRONLY, "w"),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode, encoding="utf-8"))
 
 
 def _abandon_unwritable_output() -> None:

@@ -26,8 +26,21 @@ def note(sentence: str, style: str = "") -> None:
 
 
 def busy(doing: str) -> AbstractContextManager[Any]:
-    """Show a spinner during a step that cannot tell its progress, on a terminal only."""
-    return _console(stderr=True).status(doing) if sys.stderr.isatty() else nullcontext()
+    """Show a spinner and a clock during a step that cannot be counted, on a terminal only."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich import progress
+
+    display = progress.Progress(
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.TimeElapsedColumn(),
+        console=_console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    display.add_task(_visible(doing), total=None)
+    return display
 
 
 def _print_words(text: str, style: str, stderr: bool) -> None:

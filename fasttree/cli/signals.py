@@ -1,66 +1,40 @@
-"""Ctrl-C and SIGTERM as exceptions, so that unwinding removes temporary files and drafts."""
+"""Ctrl-C and SIGTERM as an exception, so that unwinding removes temporary files and drafts."""
 
 import signal
-import sys
-import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from types import FrameType
-from typing import Any
 
-_TERMINATED = 143  # as a shell reports SIGTERM
+
+class Stopped(KeyboardInterrupt):
+    """A signal ended the work. Libraries clean up after it as they do after Ctrl-C."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.signal_number = signal_number
 
 
 @contextmanager
-def unwinding_on_signals() -> Iterator[None]:
-    """In the block, Ctrl-C raises KeyboardInterrupt and SIGTERM raises SystemExit."""
-    earlier_hook = sys.unraisablehook
-    sys.unraisablehook = partial(_raise_again, earlier_hook)
+def raising_on_signals() -> Iterator[None]:
+    """After Ctrl-C or SIGTERM, the block ends with `Stopped`."""
+    received: list[int] = []
+
+    def stop(signal_number: int, _frame: object) -> None:
+        received.append(signal_number)
+        raise Stopped(signal_number)
+
     earlier_handlers = {
-        number: signal.signal(number, _stop)
+        number: signal.signal(number, stop)
         for number in (signal.SIGINT, signal.SIGTERM)
         if signal.getsignal(number) is not signal.SIG_IGN  # a background job ignores Ctrl-C
     }
     try:
         yield
+    except KeyboardInterrupt:
+        raise Stopped(received[0] if received else signal.SIGINT) from None
+    except Exception:
+        if received:  # DuckDB, for one, raises an error of its own in place of ours
+            raise Stopped(received[0]) from None
+        raise
     finally:
         for number, handler in earlier_handlers.items():
             signal.signal(number, handler)
-        sys.unraisablehook = earlier_hook
-
-
-def _stop(number: int, frame: FrameType | None) -> None:
-    """Raise now, or as the running import ends; a second signal does not wait.
-
-    A library that is loading may swallow the exception, change it, or abort the process.
-    """
-    stop = KeyboardInterrupt() if number == signal.SIGINT else SystemExit(_TERMINATED)
-    imports = [
-        caller
-        for caller, _ in traceback.walk_stack(frame)
-        if caller.f_globals.get("__name__") == "importlib._bootstrap"
-    ]
-    if imports and sys.getprofile() is None:
-        _raise_in(lambda current, event: event == "return" and current is imports[-1], stop)
-    else:
-        sys.setprofile(None)
-        raise stop
-
-
-def _raise_again(earlier_hook: Callable[[Any], object], lost: "sys.UnraisableHookArgs") -> None:
-    """Python drops what is raised in a finalizer, and a signal can land in one."""
-    if isinstance(lost.exc_value, KeyboardInterrupt | SystemExit):
-        _raise_in(lambda current, _: current.f_globals is not globals(), lost.exc_value)
-    else:
-        earlier_hook(lost)
-
-
-def _raise_in(is_place: Callable[[FrameType, str], bool], stop: BaseException) -> None:
-    """Raise at the first call or return that `is_place` accepts."""
-
-    def watch(frame: FrameType, event: str, _: object) -> None:
-        if is_place(frame, event):
-            raise stop  # which also ends the watching
-
-    sys.setprofile(watch)

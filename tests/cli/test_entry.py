@@ -11,8 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from fasttree.cli.signals import unwinding_on_signals
-
 FIT = "fit penguins.csv --target species --prune none"
 EVALUATE = "evaluate penguins.csv --target species"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits")
@@ -110,6 +108,19 @@ def test_a_closed_pipe(earlier, line):
     assert (status, re.sub("Read .*\n", "", errors)) == (141, "")
 
 
+@posix
+@pytest.mark.parametrize("line", ["predict m.json penguins.csv", "show m.json", EVALUATE])
+def test_a_closed_standard_output(earlier, line):
+    status, errors = ending(start(line, preexec_fn=lambda: os.close(1)))
+    assert (status, re.sub("Read .*\n", "", errors)) == (1, "Error: standard output is closed\n")
+
+
+@posix
+def test_fit_needs_no_standard_stream(run):
+    assert ending(start(f"{FIT} -o m.json", preexec_fn=lambda: os.closerange(0, 3))) == (0, "")
+    assert "predicts 'species'" in run("show m.json").out
+
+
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 def test_a_full_disk_behind_standard_output(earlier):
     with open("/dev/full", "w") as full:
@@ -188,7 +199,7 @@ def compare_with_library(source, **options):
 
 @posix
 @each_signal
-@pytest.mark.parametrize("reaction", ["pass", "raise ImportError", "signal.raise_signal(9)"])
+@pytest.mark.parametrize("reaction", ["raise", "raise ImportError"])
 def test_stopped_while_a_library_loads(run, name, expected, reaction):
     source = f"try: signal.raise_signal(signal.{name})\nexcept BaseException: {reaction}"
     assert compare_with_library(source, preexec_fn=hears_ctrl_c) == expected
@@ -196,31 +207,14 @@ def test_stopped_while_a_library_loads(run, name, expected, reaction):
 
 @posix
 @each_signal
-def test_a_second_signal_does_not_wait_for_the_library(run, name, expected):
-    source = f"signal.raise_signal(signal.{name})\n" * 2 + "time.sleep(600)"
-    assert compare_with_library(source, preexec_fn=hears_ctrl_c) == expected
-
-
-@posix
-@each_signal
-def test_stopped_in_a_finalizer(run, name, expected):
+def test_stopped_during_a_duckdb_query(run, name, expected):
     source = (
-        f"class Brief:\n  def __del__(self): signal.raise_signal(signal.{name})\n"
-        "def make(): Brief(); time.sleep(600)"
+        "import duckdb, os, threading\n"
+        "connection = duckdb.connect(config={'threads': 1})\n"
+        f"threading.Timer(0.2, os.kill, (os.getpid(), signal.{name})).start()\n"
+        "connection.execute('SELECT sum(hash(range)) FROM range(1000000000000)')"
     )
     assert compare_with_library(source, preexec_fn=hears_ctrl_c) == expected
-
-
-def test_other_errors_in_a_finalizer_reach_the_earlier_hook(monkeypatch):
-    class Faulty:
-        def __del__(self):
-            raise IndexError
-
-    heard = []
-    monkeypatch.setattr(sys, "unraisablehook", lambda lost: heard.append(lost.exc_type))
-    with unwinding_on_signals():
-        Faulty()
-    assert heard == [IndexError]
 
 
 @posix
