@@ -5,7 +5,7 @@ Nothing that comes back is trusted: each field is checked, and a fault is a Valu
 
 from collections.abc import Sequence
 from itertools import pairwise
-from types import NoneType
+from types import NoneType, SimpleNamespace
 from typing import Any, get_args
 
 import numpy as np
@@ -133,7 +133,7 @@ def _read_tree(state: State, columns: Columns, n_classes: int) -> Tree:
     if not n_nodes:
         raise ValueError("the tree has no nodes")
     codes = _read_array(state, "level_codes", np.int32)
-    tree = Tree(
+    arrays = dict(
         **{name: _read_array(state, name, kind, n_nodes) for name, kind in _NODE_ARRAYS.items()},
         value=_read_array(state, "value", np.float64, n_nodes * width).reshape(n_nodes, 1, width),
         level_offsets=_read_array(state, "level_offsets", np.intp, n_nodes + 1),
@@ -141,8 +141,8 @@ def _read_tree(state: State, columns: Columns, n_classes: int) -> Tree:
         level_goes_left=_read_array(state, "level_goes_left", np.bool_, len(codes)),
         levels=dict(columns.levels) or None,
     )
-    check_tree(tree, columns, n_classes)
-    return tree
+    check_tree(SimpleNamespace(**arrays, node_count=n_nodes), columns, n_classes)
+    return Tree(**arrays)
 
 
 def _read_curve(state: State) -> PruningCurve:

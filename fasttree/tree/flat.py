@@ -1,65 +1,173 @@
-"""The fitted tree, as flat read-only arrays."""
+"""The fitted tree: stored compactly, and read as scikit-learn's flat arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Generic, Literal, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from fasttree._core.fitted.predict import Router
 from fasttree._core.data.matrix import FeatureMatrix
+from fasttree._core.fitted import nodes as kernels
+from fasttree._core.fitted.predict import Router
+from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.threads import run_all
 from fasttree.tree.tolerances import WEIGHT_TIE
 
 ROWS_PER_STEP = 1 << 16
+_SMALL_VALUE_CELLS = 1 << 20  # up to here, keeping `value` is worth the faster look-ups
 LEAF = -1  # both children of a leaf
 UNDEFINED = -2  # a leaf's feature and threshold, as in scikit-learn
 
+Indices = NDArray[np.intp]
+Floats = NDArray[np.float64]
+Levels = dict[int, Sequence[Any]]
+Item = TypeVar("Item", bound=np.generic)
 
-@dataclass(frozen=True, eq=False, repr=False)
+
+class Array(Generic[Item]):
+    """A read-only array of `Tree`, which is made when it is first read.
+
+    It is either stored, with one item `per` node, split or level, or else `derived`. An array that
+    is stored for the splits alone holds `at_leaves` at the other nodes.
+    """
+
+    def __init__(
+        self,
+        dtype: type[Item],
+        per: Literal["node", "split", "level"] | None = None,
+        *,
+        stored_as: type[np.generic] | None = None,
+        at_leaves: int = 0,
+        derived: Callable[["Tree"], NDArray[Any]] | None = None,
+    ) -> None:
+        self.dtype, self.stored_as = np.dtype(dtype), np.dtype(stored_as or dtype)
+        self.per, self.at_leaves, self.derived = per, at_leaves, derived
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, tree: "Tree | None", owner: type | None = None) -> NDArray[Item]:
+        if tree is None:
+            return self  # type: ignore[return-value]
+        array = vars(tree)[self.name] = self.make(tree)
+        return array
+
+    def make(self, tree: "Tree") -> NDArray[Item]:
+        """The array, without keeping it."""
+        if self.derived:
+            array = self.derived(tree)
+        elif self.per == "split":
+            array = np.full(tree.node_count, self.at_leaves, self.dtype)
+            array[tree.split_nodes] = tree.stored[self.name]
+        else:
+            array = tree.stored[self.name].astype(self.dtype, copy=False)
+        array.setflags(write=False)
+        return array
+
+
+def _left_children(tree: "Tree") -> Indices:
+    return np.where(tree.is_split, np.arange(1, tree.node_count + 1, dtype=np.intp), LEAF)
+
+
+def _level_offsets(tree: "Tree") -> Indices:
+    return np.append(0, tree.n_levels).cumsum(dtype=np.intp)
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Tree:
     """Nodes in depth-first order, left child first.
 
     A categorical node owns `level_codes[level_offsets[node]:level_offsets[node + 1]]`: the
     levels that its training rows held, ascending. Any other level goes where missing values go.
     At leaves and categorical nodes, `threshold`, `value_below` and `value_above` are `UNDEFINED`.
+
+    `Tree(...)` takes the fields below. `Tree.from_stored` takes the compact form and costs
+    nothing; code that runs for each tree of a forest reads `stored`, so that forests stay small.
     """
 
-    children_left: NDArray[np.intp]
-    children_right: NDArray[np.intp]
-    feature: NDArray[np.intp]
-    threshold: NDArray[np.float64]
-    value_below: NDArray[np.float64]  # the node's highest training value that went left
-    value_above: NDArray[np.float64]  # its lowest that went right; NaN if only missing ones did
-    missing_go_to_left: NDArray[np.bool_]
-    saw_missing: NDArray[np.bool_]  # whether the node's rows had gaps in the split's column
-    is_categorical: NDArray[np.bool_]
-    impurity: NDArray[np.float64]
-    n_node_samples: NDArray[np.intp]
-    weighted_n_node_samples: NDArray[np.float64]
-    value: NDArray[np.float64]  # (nodes, 1, classes) shares of weight, or (nodes, 1, 1) means
-    level_offsets: NDArray[np.intp]
-    level_codes: NDArray[np.int32]
-    level_goes_left: NDArray[np.bool_]
-    # Each categorical feature's levels, by column index, for `left_levels`.
-    levels: dict[int, Sequence[Any]] | None = None
+    # Pickles of earlier releases give the fields in this order.
+    children_left: Array[np.intp] = Array(np.intp, derived=_left_children)
+    children_right: Array[np.intp] = Array(
+        np.intp, derived=lambda tree: kernels.right_children(tree.is_split)
+    )
+    feature: Array[np.intp] = Array(np.intp, "split", stored_as=np.int32, at_leaves=UNDEFINED)
+    threshold: Array[np.float64] = Array(np.float64, "split", at_leaves=UNDEFINED)
+    # The node's highest training value that went left, and its lowest that went right (NaN if only
+    # missing values did).
+    value_below: Array[np.float64] = Array(np.float64, "split", at_leaves=UNDEFINED)
+    value_above: Array[np.float64] = Array(np.float64, "split", at_leaves=UNDEFINED)
+    missing_go_to_left: Array[np.bool_] = Array(np.bool_, "split")
+    saw_missing: Array[np.bool_] = Array(np.bool_, "split")  # among its rows, in its column
+    is_categorical: Array[np.bool_] = Array(np.bool_, derived=lambda tree: tree.n_levels > 0)
+    impurity: Array[np.float64] = Array(np.float64, "node")
+    n_node_samples: Array[np.intp] = Array(np.intp, "node")
+    weighted_n_node_samples: Array[np.float64] = Array(np.float64, "node")
+    # (nodes, 1, classes) shares of weight, or (nodes, 1, 1) means. With many classes it is large:
+    # `values_at`, `share_of` and `majority_class` do without it.
+    value: Array[np.float64] = Array(np.float64, derived=lambda tree: tree.values_at()[:, None])
+    level_offsets: Array[np.intp] = Array(np.intp, derived=_level_offsets)
+    level_codes: Array[np.int32] = Array(np.int32, "level", stored_as=np.uint16)
+    level_goes_left: Array[np.bool_] = Array(np.bool_, "level")
+    levels: Levels | None = None  # each categorical column's levels, by its index
 
-    def __post_init__(self) -> None:
-        for array in vars(self).values():
-            if isinstance(array, np.ndarray):
-                array.setflags(write=False)
+    is_split = Array(np.bool_, "node")
+    n_levels = Array(np.intp, "split", stored_as=np.uint16)  # that the node saw
 
-    def __reduce__(self) -> tuple[type["Tree"], tuple[Any, ...]]:
-        return Tree, tuple(getattr(self, field.name) for field in fields(self))
+    def __init__(self, *args: Any, **arrays: Any) -> None:
+        arrays |= dict(zip((field.name for field in fields(self)), args, strict=False))
+        is_split = np.asarray(arrays["children_left"]) != LEAF
+        arrays |= {"is_split": is_split, "n_levels": np.diff(arrays["level_offsets"])}
+        stored = {
+            name: np.asarray(arrays[name])[is_split if array.per == "split" else ...]
+            for name, array in STORED.items()
+        }
+        self._store(np.asarray(arrays["value"], np.float64)[:, 0], arrays.get("levels"), stored)
+
+    @classmethod
+    def from_stored(
+        cls, *, values: Floats | ClassWeights, levels: Levels | None = None, **stored: ArrayLike
+    ) -> Self:
+        """Takes the arrays in `STORED` as they are, unchecked.
+
+        `values` is a (nodes, 1) array of means, a (nodes, classes) array of shares, or the class
+        weights of the leaves alone, from which those of the other nodes are summed on demand.
+        """
+        tree = object.__new__(cls)
+        tree._store(values, levels, stored)
+        return tree
+
+    def _store(self, values: Any, levels: Levels | None, arrays: dict[str, Any]) -> None:
+        stored = {name: np.asarray(arrays[name], kind.stored_as) for name, kind in STORED.items()}
+        vars(self).update(_stored=stored, _values=values, levels=levels)
+
+    @property
+    def stored(self) -> dict[str, NDArray[Any]]:
+        """The compact arrays by name."""
+        return vars(self)["_stored"]
+
+    @property
+    def stored_values(self) -> Floats | ClassWeights:
+        """The `values` of `from_stored`."""
+        return vars(self)["_values"]
+
+    def replace(self, **changes: Any) -> "Tree":
+        """The same tree with other arguments of `from_stored`, such as `levels` or `values`."""
+        return Tree.from_stored(**self._arguments() | changes)
+
+    def _arguments(self) -> dict[str, Any]:
+        return self.stored | {"values": self.stored_values, "levels": self.levels}
+
+    def __reduce__(self) -> tuple[Callable[[], "Tree"], tuple[()]]:
+        return partial(Tree.from_stored, **self._arguments()), ()
 
     def __repr__(self) -> str:
         return f"<Tree of {self.node_count} nodes and {self.n_leaves} leaves>"
 
     @property
     def node_count(self) -> int:
-        return len(self.children_left)
+        return len(self.stored["is_split"])
 
     @property
     def n_leaves(self) -> int:
@@ -67,18 +175,105 @@ class Tree:
 
     @property
     def max_depth(self) -> int:
-        return int(self.depths.max())
+        return int(kernels.parents_and_depths(self.is_split)[1].max())
+
+    @property
+    def split_nodes(self) -> Indices:
+        return self.is_split.nonzero()[0]
+
+    @property
+    def leaf_nodes(self) -> Indices:
+        return (~self.is_split).nonzero()[0]
 
     @cached_property
-    def depths(self) -> NDArray[np.intp]:
+    def parents(self) -> Indices:
+        """Each node's parent; -1 at the root."""
+        return kernels.parents_and_depths(self.is_split)[0]
+
+    @cached_property
+    def depths(self) -> Indices:
         """Each node's distance from the root."""
-        return self._router.depths
+        return kernels.parents_and_depths(self.is_split)[1]
+
+    def keep_splits(self, is_split: NDArray[np.bool_]) -> "Tree":
+        """The tree with only these nodes split. They must include the ancestors of each."""
+        is_kept = is_split[self.parents]
+        is_kept[0] = True
+        nodes, splits = is_kept.nonzero()[0], is_split[self.is_split]
+        kept = {
+            "node": nodes,
+            "split": splits.nonzero()[0],
+            "level": np.repeat(splits, self.stored["n_levels"]),
+        }
+        stored = {name: self.stored[name][kept[str(array.per)]] for name, array in STORED.items()}
+        stored["is_split"] = is_split[nodes]
+        values = self.stored_values
+        if isinstance(values, ClassWeights):
+            values = self._class_weights.take(nodes[~stored["is_split"]])
+        else:
+            values = values[nodes]
+        return Tree.from_stored(values=values, levels=self.levels, **stored)
+
+    @property
+    def n_values(self) -> int:
+        """The number of classes, or 1 for regression: `value.shape[2]`."""
+        values = self.stored_values
+        return values.n_classes if isinstance(values, ClassWeights) else values.shape[1]
+
+    def values_at(self, nodes: ArrayLike | None = None) -> Floats:
+        """`value[nodes, 0]` for a list of nodes, or for all."""
+        values, totals = self.stored_values, self.weighted_n_node_samples
+        if not isinstance(values, ClassWeights):
+            return values if nodes is None else values.take(np.asarray(nodes, np.intp), axis=0)
+        if nodes is None:
+            return self._class_weights.shares(totals)
+        nodes = np.asarray(nodes, np.intp)
+        if "value" in vars(self) or self.node_count * self.n_values <= _SMALL_VALUE_CELLS:
+            return self.value[:, 0].take(nodes, axis=0)
+        if len(nodes) > self.node_count:
+            return self.values_at().take(nodes, axis=0)
+        return self._class_weights.take(nodes).shares(totals[nodes])
+
+    def share_of(self, nodes: Indices, classes: Indices) -> Floats:
+        """`value[nodes, 0, classes]` for two lists of equal length."""
+        values = self.stored_values
+        if not isinstance(values, ClassWeights):
+            return values[nodes, classes]
+        nodes, classes = (np.ascontiguousarray(each, np.intp) for each in (nodes, classes))
+        weights = kernels.look_up(*self._class_weights[:3], nodes, classes)
+        return weights / self.weighted_n_node_samples[nodes]
 
     @cached_property
-    def heaviest_class(self) -> NDArray[np.intp]:
-        """Each node's predicted class, as an index; the first wins a tie."""
-        shares = self.value[:, 0, :]
-        return (shares >= shares.max(axis=1, keepdims=True) - WEIGHT_TIE).argmax(axis=1)
+    def majority_class(self) -> Indices:
+        """Each node's class of the most weight, as an index; the first wins a tie."""
+        values = self.stored_values
+        if not isinstance(values, ClassWeights):
+            return (values >= values.max(axis=1, keepdims=True) - WEIGHT_TIE).argmax(axis=1)
+        totals = self.weighted_n_node_samples
+        return kernels.majority_classes(*self._class_weights[:3], totals, WEIGHT_TIE)
+
+    @property
+    def heaviest_class(self) -> Indices:
+        return self.majority_class
+
+    @cached_property
+    def class_shares(self) -> ClassWeights:
+        """Every node's shares, as sparse rows without the classes that it lacks."""
+        values = self.stored_values
+        if isinstance(values, ClassWeights):
+            rows = self._class_weights
+            totals = np.repeat(self.weighted_n_node_samples, np.diff(rows.offsets))
+            return rows._replace(weights=rows.weights / totals)
+        offsets = np.append(0, np.count_nonzero(values, axis=1)).cumsum(dtype=np.intp)
+        held = values.nonzero()
+        return ClassWeights(offsets, held[1].astype(np.uint16), values[held], self.n_values)
+
+    @cached_property
+    def _class_weights(self) -> ClassWeights:
+        """Of every node."""
+        leaves = self.stored_values
+        assert isinstance(leaves, ClassWeights)
+        return ClassWeights(*kernels.sum_class_weights(self.is_split, *leaves[:3]), self.n_values)
 
     def seen_levels(self, node: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """The codes of the levels that the node's training rows sent left, and right."""
@@ -94,14 +289,13 @@ class Tree:
         names = self.levels[int(self.feature[node])]
         return [names[code] for code in codes]
 
-    def apply(
-        self,
-        blocks: Sequence[NDArray[Any]],
-        rows: NDArray[np.integer] | None = None,
-        n_threads: int = 1,
-    ) -> NDArray[np.intp]:
-        """The leaf that each row reaches. `blocks` are 2-D arrays that stand side by side."""
-        table = FeatureMatrix(blocks)
+    def apply(self, X: Any, rows: NDArray[np.integer] | None = None, n_threads: int = 1) -> Indices:
+        """The leaf that each row of `X` reaches, or each of its `rows`.
+
+        `X` is a matrix of numbers, or a list of 2-D arrays that stand side by side. A categorical
+        column holds the codes of its levels.
+        """
+        table = FeatureMatrix(_as_blocks(X))
         if rows is not None:
             rows = np.ascontiguousarray(rows, np.int32)
         n_rows = table.n_rows if rows is None else len(rows)
@@ -110,6 +304,22 @@ class Tree:
         run_all(route, range(0, n_rows, ROWS_PER_STEP), n_threads)
         return leaves
 
+    def paths_to(self, nodes: Indices) -> tuple[Indices, NDArray[np.int32]]:
+        """The path from the root to each node, as the `indptr` and `indices` of a CSR matrix."""
+        return kernels.paths_to(self.is_split, np.ascontiguousarray(nodes, np.intp))
+
     @cached_property
     def _router(self) -> Router:
         return Router(self)
+
+
+ARRAYS: dict[str, Array[Any]] = {
+    name: array for name, array in vars(Tree).items() if isinstance(array, Array)
+}
+STORED = {name: array for name, array in ARRAYS.items() if array.per}
+
+
+def _as_blocks(X: Any) -> Sequence[NDArray[Any]]:
+    if isinstance(X, list | tuple) and X and getattr(X[0], "ndim", None) == 2:
+        return X
+    return [np.asarray(X.toarray() if hasattr(X, "toarray") else X)]
