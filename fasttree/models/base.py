@@ -1,7 +1,7 @@
-"""What all models share: from a user's table to a fitted `Tree`, and from that to predictions."""
+"""What all models share: from a user's table to fitted trees, and from those to predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +14,16 @@ from fasttree.data.targets import check_weights, encode_labels, name_of, to_numb
 from fasttree.data.vectors import Floats
 from fasttree.models import state
 from fasttree.models.capacity import check_classes, check_shape
-from fasttree.models.protocol import Estimator
-from fasttree.models.tuning import InnerSplits, PruningCurve
+from fasttree.models.inner_folds import by_groups
+from fasttree.models.protocol import FitContext, Rows
+from fasttree.models.settings import FittedSettings
+from fasttree.models.sklearn_api import Estimator
 from fasttree.tree.flat import Tree
 from fasttree.tree.training import TrainingTable
 
 Blocks = Sequence[NDArray[Any]]
-Rows = NDArray[np.integer]
+
+_NO_CONTEXT = FitContext()
 
 
 @dataclass(eq=False)
@@ -40,18 +43,34 @@ class Prepared:
 
 
 class Model(Estimator):
-    tree_: Tree
+    """One tree or several. It implements `protocol.RowEstimator`.
+
+    A subclass gives `trees_`, `_learn` and `_predict_blocks`, and for classes `_proba_blocks`.
+    """
+
     columns_: Columns
     target_name_: str | None
-    pruning_curve_: PruningCurve | None
+    settings_ = FittedSettings()
     _named: bool  # whether the columns' names are the user's
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learns from the rows of `X` and their targets `y`. A row of weight 0 is absent."""
-        return self._fit_rows(self._prepare(X, y, sample_weight))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Learns from the rows of `X` and their targets `y`. A row of weight 0 is absent.
+
+        Rows with the same value in `groups` stay on one side of every inner fold of self-tuning.
+        """
+        prepared = self.prepare(X, y, sample_weight)
+        if groups is None:
+            return self.fit_rows(prepared)
+        inner_splits = by_groups(groups, prepared.target, prepared.classes is not None)
+        return self.fit_rows(prepared, None, FitContext(inner_splits))
+
+    @property
+    def trees_(self) -> Sequence[Tree]:
+        """The fitted trees."""
+        raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "tree_" in vars(self)
+        return "columns_" in vars(self)
 
     @property
     def n_features_in_(self) -> int:
@@ -79,20 +98,22 @@ class Model(Estimator):
         try:
             state.check_version(saved)
             vars(self).update(state.field(saved, "attributes", dict))
-            if "tree" in saved:
-                vars(self).update(state.learned_attributes(saved, self._task == "classification"))
+            if "columns" in saved:
+                vars(self).update(state.learned_attributes(saved, self.task == "classification"))
         except ValueError as fault:
             raise ValueError(f"cannot unpickle the {type(self).__name__}: {fault}") from None
 
-    # The harness calls `_prepare` once, then `_fit_rows` and `_predict_rows` for each split.
+    def check_parameters(self) -> None:
+        """Raises ValueError for the first argument that is out of range."""
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
-        self._check_parameters()
+    def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
+        """Checks and types the training data, for any number of calls of `fit_rows`."""
+        self.check_parameters()
         check_shape(X)
         features = self._features(X)
         check_shape(features)  # lists and dicts have no shape until they are read
         target: NDArray[Any]
-        if self._task == "classification":
+        if self.task == "classification":
             classes, target = labels = encode_labels(y)
             check_classes(labels)
         else:
@@ -103,41 +124,60 @@ class Model(Estimator):
         weights = None if sample_weight is None else check_weights(sample_weight, n_rows)
         return Prepared(features, self._table(features), target, classes, weights, name_of(y))
 
-    def _fit_rows(
-        self, prepared: Prepared, rows: Rows | None = None, inner_splits: InnerSplits | None = None
+    def fit_rows(
+        self, prepared: Prepared, rows: Rows | None = None, context: FitContext = _NO_CONTEXT
     ) -> Self:
         """Fits on some rows, which may repeat. The model knows the classes of all rows."""
-        tree, self.pruning_curve_ = self._learn(prepared, rows, inner_splits)
-        columns = prepared.features.columns
-        self.tree_ = replace(tree, levels=dict(columns.levels)) if columns.levels else tree
-        self.columns_, self._named = columns, prepared.features.named
+        vars(self).update(self._learn(prepared, rows, context))
+        self.columns_, self._named = prepared.features.columns, prepared.features.named
         self.target_name_ = prepared.target_name
         if prepared.classes is not None:
             self.classes_ = prepared.classes
         return self
 
-    def _predict_rows(self, prepared: Prepared, rows: Rows) -> NDArray[Any]:
+    def predict_rows(
+        self, prepared: Prepared, rows: Rows, n_threads: int | None = None
+    ) -> NDArray[Any]:
         """Predictions in the form of `prepared.target`."""
-        return self._targets_at(self._leaves(prepared.features.blocks, rows))
+        return self._predict_blocks(prepared.features.blocks, rows, n_threads)
+
+    # TRANSITION: the old names, until their callers have moved.
+    def _prepare(self, *arguments: Any) -> Prepared:
+        return self.prepare(*arguments)
+
+    def _fit_rows(self, prepared: Prepared, rows: Any = None, inner_splits: Any = None) -> Self:
+        return self.fit_rows(prepared, rows, FitContext(inner_splits))
+
+    def _predict_rows(self, prepared: Prepared, rows: Rows) -> NDArray[Any]:
+        return self.predict_rows(prepared, rows)
+
+    def _predict_proba_rows(self, prepared: Prepared, rows: Rows) -> NDArray[Any]:
+        return self.predict_proba_rows(prepared, rows)
+
+    def _check_parameters(self) -> None:
+        self.check_parameters()
+
+    @property
+    def _task(self) -> str:
+        return self.task
+
+    # END TRANSITION
 
     def _conform(self, X: Any) -> Features:
         self._check_fitted()
         check_shape(X)
         return conform(X, self.columns_, self._named, type(self).__name__)
 
-    def _leaves_of(self, X: Any) -> NDArray[np.intp]:
+    def _blocks_of(self, X: Any) -> Blocks:
         columns = vars(self).get("columns_")
         if columns and (matrix := ready_matrix(X, columns)) is not None:
-            return self._leaves((matrix,), None)
-        return self._leaves(self._conform(X).blocks, None)
+            return (matrix,)
+        return self._conform(X).blocks
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             name = type(self).__name__
             raise familiar(NotFittedError)(f"this {name} is not fitted yet: call fit first")
-
-    def _check_parameters(self) -> None:
-        pass
 
     def _features(self, X: Any) -> Features:
         return to_features(X)
@@ -145,31 +185,34 @@ class Model(Estimator):
     def _table(self, features: Features) -> TrainingTable:
         return TrainingTable(features.blocks, features.columns.n_levels)
 
-    def _learn(
-        self, prepared: Prepared, rows: Rows | None, inner_splits: InnerSplits | None
-    ) -> tuple[Tree, PruningCurve | None]:
+    def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
+        """The fitted attributes by name, less those that `fit_rows` takes from `prepared`."""
         raise NotImplementedError
 
-    def _leaves(self, blocks: Blocks, rows: Rows | None) -> NDArray[np.intp]:
-        raise NotImplementedError
-
-    def _targets_at(self, leaves: NDArray[np.intp]) -> NDArray[Any]:
+    def _predict_blocks(
+        self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
+    ) -> NDArray[Any]:
+        """Each row's class index, or its number. `n_threads` replaces `n_jobs`."""
         raise NotImplementedError
 
 
 class Classifier(Model):
-    _task = "classification"
+    task = "classification"
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class."""
-        leaves = self._leaves_of(X)
-        if len(leaves) > self.tree_.node_count:  # labelling the nodes is less work than the rows
-            return self.classes_.take(self.tree_.heaviest_class).take(leaves)
-        return self.classes_.take(self._targets_at(leaves))
+        predicted = self._predict_blocks(self._blocks_of(X))
+        return self.classes_.take(predicted)
 
     def predict_proba(self, X: Any) -> Floats:
-        """For each row, each class's share of its leaf's weight, in the order of `classes_`."""
-        return self._shares_at(self._leaves_of(X))
+        """For each row, each class's probability, in the order of `classes_`."""
+        return self._proba_blocks(self._blocks_of(X))
+
+    def predict_proba_rows(
+        self, prepared: Prepared, rows: Rows, n_threads: int | None = None
+    ) -> Floats:
+        """`predict_proba` of some of the prepared rows."""
+        return self._proba_blocks(prepared.features.blocks, rows, n_threads)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The natural logarithm of `predict_proba`."""
@@ -178,7 +221,7 @@ class Classifier(Model):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows' weight that is predicted right."""
-        predicted = self._targets_at(self._leaves_of(X))
+        predicted = self._predict_blocks(self._blocks_of(X))
         labels, codes = encode_labels(y)
         weights = _scoring_weights(len(predicted), len(codes), sample_weight)
         known = {label: code for code, label in enumerate(self.classes_.tolist())}
@@ -195,22 +238,18 @@ class Classifier(Model):
         self._check_fitted()
         return len(self.classes_)
 
-    def _predict_proba_rows(self, prepared: Prepared, rows: Rows) -> Floats:
-        return self._shares_at(self._leaves(prepared.features.blocks, rows))
-
-    def _targets_at(self, leaves: NDArray[np.intp]) -> NDArray[np.intp]:
-        return self.tree_.heaviest_class.take(leaves)
-
-    def _shares_at(self, leaves: NDArray[np.intp]) -> Floats:
-        return self.tree_.value[:, 0].take(leaves, axis=0)
+    def _proba_blocks(
+        self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
+    ) -> Floats:
+        raise NotImplementedError
 
 
 class Regressor(Model):
-    _task = "regression"
+    task = "regression"
 
     def predict(self, X: Any) -> Floats:
-        """For each row, the mean target of its leaf."""
-        return self._targets_at(self._leaves_of(X))
+        """Each row's number."""
+        return self._predict_blocks(self._blocks_of(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R². Where `y` is constant, it is 1 for a perfect fit and otherwise 0."""
@@ -226,9 +265,6 @@ class Regressor(Model):
             mean = np.average(actual, weights=weights)
             spread = np.average((actual - mean) ** 2, weights=weights)
             return float(1 - np.average((actual - predicted) ** 2, weights=weights) / spread)
-
-    def _targets_at(self, leaves: NDArray[np.intp]) -> Floats:
-        return self.tree_.value.take(leaves)
 
 
 def _scoring_weights(n_rows: int, n_targets: int, sample_weight: Any) -> Floats | None:

@@ -25,7 +25,7 @@ def check(model: Any) -> None:
         if not is_valid:
             raise ValueError(f"{name} must be {wanted}, not {getattr(model, name)!r}")
 
-    criteria = _CRITERIA[model._task]
+    criteria = _CRITERIA[model.task]
     if not (isinstance(model.criterion, str) and model.criterion in criteria):
         require("criterion", False, " or ".join(map(repr, criteria)))
     depth, leaves = model.max_depth, model.max_leaf_nodes
@@ -51,8 +51,8 @@ def check(model: Any) -> None:
     prune, jobs, seed = model.prune, model.n_jobs, model.random_state
     require(
         "prune",
-        prune is None or (isinstance(prune, str) and prune in ("cv", "1se")),
-        "None, 'cv' or '1se'",
+        prune is None or (isinstance(prune, str) and prune in ("auto", "cv", "1se")),
+        "None, 'auto', 'cv' or '1se'",
     )
     if prune and model.ccp_alpha:
         raise ValueError("prune and ccp_alpha exclude each other: each chooses the tree's size")
@@ -88,7 +88,7 @@ def check(model: Any) -> None:
 
 
 def criterion_of(model: Any) -> str:
-    return _CRITERIA[model._task][model.criterion]
+    return _CRITERIA[model.task][model.criterion]
 
 
 def limits_of(model: Any, n_rows: int) -> Limits:

@@ -1,62 +1,71 @@
-"""scikit-learn's conventions, kept without importing it."""
+"""The protocol by which the harness fits one estimator on many splits of one table.
 
-import inspect
-from typing import Any, ClassVar, Self
+It calls `prepare` once, which checks and bins the table. Then, for each split and on a shallow copy
+of the estimator, it calls `fit_rows` and the two predictions. No split copies the table.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, TypeGuard
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.data.targets import Task
+from fasttree.data.vectors import Floats
+
+Rows = NDArray[np.intp]
+# From training rows, a number of folds and a seed, to each fold's training and test rows.
+InnerSplits = Callable[[Rows, int, int], Sequence[tuple[Rows, Rows]]]
+
+_ROW_METHODS = {"fit": "fit_rows", "predict": "predict_rows", "predict_proba": "predict_proba_rows"}
 
 
-class Estimator:
-    """The arguments of `__init__` are kept as given, and checked by `fit`."""
+@dataclass(frozen=True)
+class FitContext:
+    """What the caller knows that a fit should respect. The estimator's own arguments come first."""
 
-    _task: ClassVar[Task]
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The arguments by name. None of them is an estimator, so `deep` changes nothing."""
-        return {name: getattr(self, name) for name in _defaults(self)}
-
-    def set_params(self, /, **params: Any) -> Self:
-        """Changes arguments, for the next `fit`."""
-        known = _defaults(self)
-        for name in params.keys() - known.keys():
-            raise ValueError(
-                f"{type(self).__name__} has no parameter {name!r}; "
-                f"it has {', '.join(known) or 'none'}"
-            )
-        vars(self).update(params)
-        return self
-
-    def __repr__(self) -> str:
-        defaults = _defaults(self)
-        changed = [
-            f"{name}={value!r}"
-            for name, value in self.get_params().items()
-            if repr(value) != repr(defaults[name])
-        ]
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
-
-        is_classifier = self._task == "classification"
-        return Tags(
-            estimator_type="classifier" if is_classifier else "regressor",
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags() if is_classifier else None,
-            regressor_tags=None if is_classifier else RegressorTags(),
-            input_tags=InputTags(allow_nan=True),
-        )
-
-    def get_metadata_routing(self) -> Any:
-        """Where scikit-learn routes metadata, `fit` and `score` both take `sample_weight`."""
-        from sklearn.utils.metadata_routing import MetadataRequest
-
-        request = MetadataRequest(owner=type(self).__name__)
-        for method in (request.fit, request.score):
-            method.add_request(param="sample_weight", alias=True)
-        return request
+    inner_splits: InnerSplits | None = None  # for self-tuning; None splits the rows at random
+    metric: str | None = None  # the main metric, which `prune="auto"` then tunes for
+    positive: int | None = None  # the positive one of two classes, as an index; None is the second
+    costs: Mapping[tuple[Any, Any], float] | None = None  # those of the metric "cost"
+    n_threads: int | None = None  # unlike the others, it replaces the estimator's `n_jobs`
 
 
-def _defaults(estimator: Estimator) -> dict[str, Any]:
-    arguments = inspect.signature(type(estimator)).parameters
-    return {name: argument.default for name, argument in arguments.items()}
+class RowEstimator(Protocol):
+    """`rows` index the prepared table, and may repeat. Classes are indexes into sorted labels."""
+
+    @property
+    def task(self) -> Task: ...
+
+    def check_parameters(self) -> None: ...
+
+    def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Any: ...
+
+    def fit_rows(
+        self, prepared: Any, rows: Rows | None = None, context: FitContext = ...
+    ) -> Self: ...
+
+    def predict_rows(
+        self, prepared: Any, rows: Rows, n_threads: int | None = None
+    ) -> NDArray[Any]: ...
+
+    def predict_proba_rows(self, prepared: Any, rows: Rows, n_threads: int | None = None) -> Floats:
+        """Only classifiers have it."""
+
+
+def fits_on_rows(estimator: Any) -> TypeGuard[RowEstimator]:
+    """Whether the protocol gives what `fit` and `predict` would.
+
+    It does not if a subclass overrides one of those without its counterpart for rows.
+    """
+    scopes = [getattr(estimator, "__dict__", {}), *map(vars, type(estimator).__mro__)]
+
+    def defined_at(name: str) -> int:
+        return next((at for at, scope in enumerate(scopes) if name in scope), len(scopes))
+
+    return all(
+        hasattr(estimator, name) for name in ("prepare", "fit_rows", "predict_rows")
+    ) and all(
+        defined_at(for_rows) <= defined_at(method) for method, for_rows in _ROW_METHODS.items()
+    )

@@ -12,8 +12,10 @@ from fasttree._display import html_of
 from fasttree.data.features import Features, to_features
 from fasttree.data.vectors import Floats
 from fasttree.models import capacity, parameters, scaling
-from fasttree.models.base import Blocks, Classifier, Model, Prepared, Regressor, Rows
-from fasttree.models.tuning import InnerSplits, PruningCurve, tune
+from fasttree.models.base import Blocks, Classifier, Prepared, Regressor
+from fasttree.models.protocol import FitContext, InnerSplits, Rows
+from fasttree.models.single_tree import SingleTree
+from fasttree.models.tuning import PruningCurve, tune
 from fasttree.tree import pruning
 from fasttree.tree.flat import LEAF, Tree
 from fasttree.tree.growth import grow
@@ -36,7 +38,7 @@ class PruningPath(dict[str, Floats]):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTree(Model):
+class DecisionTree(SingleTree):
     criterion: str = "squared_error"
     max_depth: int | None = None
     min_samples_split: int | float = 2
@@ -50,6 +52,13 @@ class DecisionTree(Model):
     merge_leaves: bool = False
     n_jobs: int | None = None
     random_state: Any = 0
+    prune_metric: str | None = None
+    shrinkage: float | str | None = None
+    min_level_rows: int | None = None
+    lookahead: int = 0
+    max_features: int | float | str | None = None
+    splitter: str = "best"
+    monotonic_cst: Any = None
 
     # The reference estimators replace these two.
     _grow: ClassVar[Callable[..., Tree]] = staticmethod(grow)
@@ -57,7 +66,7 @@ class DecisionTree(Model):
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The leaf that each row reaches, as an index into the arrays of `tree_`."""
-        return self._leaves_of(X)
+        return self._leaves(self._blocks_of(X), None, None)
 
     def get_depth(self) -> int:
         """The most splits from the root to a leaf."""
@@ -83,7 +92,7 @@ class DecisionTree(Model):
         """The values of `ccp_alpha` at which the tree changes. This model is left as it is."""
         unpruned: dict[str, Any] = {"ccp_alpha": 0.0, "prune": None, "merge_leaves": False}
         full = type(self)(**self.get_params() | unpruned).fit(X, y, sample_weight)
-        if self._task == "regression" and not scaling.holds_impurities(full.tree_):
+        if self.task == "regression" and not scaling.holds_impurities(full.tree_):
             raise ValueError(
                 "a float cannot hold the squared errors of y, nor prices in their units; "
                 "rescale y, or use prune='cv'"
@@ -94,13 +103,17 @@ class DecisionTree(Model):
     def _repr_html_(self) -> str | None:
         return html_of(self)
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         parameters.check(self)
 
     def _features(self, X: Any) -> Features:
         return to_features(X, self.categorical_features, MAX_LEVELS)
 
-    def _learn(
+    def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
+        model = self if context.n_threads is None else replace(self, n_jobs=context.n_threads)
+        return self._fitted(prepared, *model._learn_tree(prepared, rows, context.inner_splits))
+
+    def _learn_tree(
         self, prepared: Prepared, rows: Rows | None, inner_splits: InnerSplits | None
     ) -> tuple[Tree, PruningCurve | None]:
         table, weights = prepared.table, self._weights(prepared, rows)
@@ -153,9 +166,11 @@ class DecisionTree(Model):
     def _gains(self) -> Floats:
         return pruning.impurity_gains(self.tree_)
 
-    def _leaves(self, blocks: Blocks, rows: Rows | None) -> NDArray[np.intp]:
+    def _leaves(self, blocks: Blocks, rows: Rows | None, n_threads: int | None) -> NDArray[np.intp]:
         n_cells = len(blocks[0] if rows is None else rows) * _CELLS_PER_PREDICTION
-        return self._apply(self.tree_, blocks, rows, thread_count(self.n_jobs, n_cells))
+        return self._apply(
+            self.tree_, blocks, rows, n_threads or thread_count(self.n_jobs, n_cells)
+        )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -177,6 +192,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
 
     criterion: str = "entropy"
     class_weight: Mapping[Any, float] | str | None = None
+    costs: Mapping[tuple[Any, Any], float] | None = None
 
     def _weights(self, prepared: Prepared, rows: Rows | None) -> Floats | None:
         codes, weights = prepared.target, prepared.weights
@@ -199,22 +215,22 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
     "squared_error".
     """
 
-    def _learn(
+    def _learn_tree(
         self, prepared: Prepared, rows: Rows | None, inner_splits: InnerSplits | None
     ) -> tuple[Tree, PruningCurve | None]:
         if not (self.prune or self.ccp_alpha):
-            return super()._learn(prepared, rows, inner_splits)
+            return super()._learn_tree(prepared, rows, inner_splits)
         present = np.arange(len(prepared.target)) if rows is None else rows
         if prepared.weights is not None:
             present = present[prepared.weights[present] > 0]
         if not (len(present) and (exponent := scaling.extreme_exponent(prepared.target[present]))):
-            return super()._learn(prepared, rows, inner_splits)
+            return super()._learn_tree(prepared, rows, inner_splits)
         target = np.zeros_like(prepared.target)
         target[present] = scaling.scaled(prepared.target[present], -exponent)
         twin = copy(self)
         for name in "ccp_alpha", "min_impurity_decrease":
             setattr(twin, name, scaling.scaled(float(getattr(self, name)), -2 * exponent))
-        tree, curve = twin._learn(replace(prepared, target=target), present, inner_splits)
+        tree, curve = twin._learn_tree(replace(prepared, target=target), present, inner_splits)
         return scaling.scaled_tree(tree, exponent), curve and scaling.scaled_curve(curve, exponent)
 
     def _gains(self) -> Floats:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.fitted.pruning import node_losses
 from fasttree.data.vectors import Floats
+from fasttree.models.protocol import InnerSplits, Rows
 from fasttree.tree.flat import Tree
 from fasttree.tree.pruning import (
     PRUNING_TIE,
@@ -21,8 +22,6 @@ from fasttree.tree.pruning import (
 )
 from fasttree.tree.threads import run_all
 
-Rows = NDArray[np.intp]
-InnerSplits = Callable[[Rows, int, int], Sequence[tuple[Rows, Rows]]]
 Fold = Callable[[], Sequence[Rows]]  # gives the training and test rows, at need: they are many
 
 N_FOLDS = 10

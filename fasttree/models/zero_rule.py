@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.features import Features
-from fasttree.models.base import Blocks, Classifier, Model, Prepared, Regressor, Rows
-from fasttree.models.tuning import InnerSplits
-from fasttree.tree.flat import Tree
+from fasttree.models.base import Blocks, Classifier, Prepared, Regressor
+from fasttree.models.protocol import FitContext, Rows
+from fasttree.models.single_tree import SingleTree
 from fasttree.tree.growth import grow
 from fasttree.tree.limits import Limits
 from fasttree.tree.training import TrainingTable
 
 
-class ZeroRule(Model):
+class ZeroRule(SingleTree):
     def __init__(self) -> None:
         pass
 
@@ -26,9 +26,7 @@ class ZeroRule(Model):
     def _table(self, features: Features) -> TrainingTable:
         return TrainingTable([np.zeros((features.n_rows, 1), np.uint8)], np.zeros(1, np.int32))
 
-    def _learn(
-        self, prepared: Prepared, rows: Rows | None, inner_splits: InnerSplits | None
-    ) -> tuple[Tree, None]:
+    def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
         leaf = grow(
             prepared.table,
             prepared.target,
@@ -38,14 +36,14 @@ class ZeroRule(Model):
             weights=prepared.weights,
             rows=rows,
         )
-        return leaf, None
+        return self._fitted(prepared, leaf)
 
-    def _leaves(self, blocks: Blocks, rows: Rows | None) -> NDArray[np.intp]:
+    def _leaves(self, blocks: Blocks, rows: Rows | None, n_threads: int | None) -> NDArray[np.intp]:
         return np.zeros(len(blocks[0] if rows is None else rows), np.intp)
 
 
 class ZeroRuleClassifier(ZeroRule, Classifier):
-    """Predicts the heaviest class for every row; the first in sorted order wins a tie."""
+    """Predicts the majority class for every row; the first in sorted order wins a tie."""
 
 
 class ZeroRuleRegressor(ZeroRule, Regressor):

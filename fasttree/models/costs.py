@@ -1,0 +1,89 @@
+"""What each mistake costs, and the decisions that follow from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.vectors import Floats
+from fasttree.data.wording import listed, quoted
+from fasttree.tree.tolerances import WEIGHT_TIE
+
+_MIN_CLASS_FACTOR = 2.0**-20  # so that a class whose mistakes are free still counts in the shares
+
+
+def check_costs(costs: Any) -> None:
+    """Raises ValueError unless `costs` is `{(actual, predicted): cost}`, whatever the classes."""
+    if not isinstance(costs, Mapping):
+        raise ValueError(f"costs must be a dict {{(actual, predicted): cost}}, not {costs!r:.60}")
+    for pair, cost in costs.items():
+        is_pair = isinstance(pair, tuple) and len(pair) == 2
+        if not (is_pair and all(isinstance(one, str | int | float | np.generic) for one in pair)):
+            raise ValueError(
+                f"costs must be keyed by pairs (actual, predicted), not {pair!r}"
+            )
+        is_number = isinstance(cost, int | float | np.integer | np.floating)
+        if not is_number or isinstance(cost, bool) or not 0 <= cost < 1e100:
+            raise ValueError(
+                f"the cost of predicting {quoted(pair[1])} for {quoted(pair[0])} must be a finite "
+                f"number that is not negative, not {cost!r:.40}"
+            )
+
+
+@dataclass(frozen=True)
+class Costs:
+    """`{(actual, predicted): cost}` over class indexes. Other mistakes cost 1, right answers 0.
+
+    Only the listed pairs are stored, since a matrix would grow with the square of the classes.
+    """
+
+    n_classes: int
+    listed: tuple[tuple[int, int, float], ...]  # sorted
+
+    @classmethod
+    def from_labels(cls, costs: Mapping[tuple[Any, Any], float], classes: NDArray[Any]) -> Self:
+        check_costs(costs)
+        index_of = {label: index for index, label in enumerate(classes.tolist())}
+        for label in (label for pair in costs for label in pair if label not in index_of):
+            raise ValueError(
+                f"costs has {quoted(label)}, which is not one of the classes, {listed(index_of)}"
+            )
+        triples = ((index_of[a], index_of[p], float(cost)) for (a, p), cost in costs.items())
+        return cls(len(classes), tuple(sorted(triples)))
+
+    def of(self, actual: NDArray[Any], predicted: NDArray[Any]) -> Floats:
+        """The cost of each prediction."""
+        costs = (actual != predicted).astype(np.float64)
+        if self.listed:
+            actuals, predictions, values = map(np.array, zip(*self.listed, strict=True))
+            keys = actuals * self.n_classes + predictions
+            wanted = actual.astype(np.int64) * self.n_classes + predicted.astype(np.int64)
+            found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+            costs = np.where(keys[found] == wanted, values[found], costs)
+        return costs
+
+    def expected(self, probabilities: Floats) -> Floats:
+        """For each row of class probabilities, the expected cost of predicting each class."""
+        expected = probabilities.sum(axis=-1, keepdims=True) - probabilities
+        for actual, predicted, cost in self.listed:
+            expected[..., predicted] += (cost - (actual != predicted)) * probabilities[..., actual]
+        return expected
+
+    def cheapest(self, probabilities: Floats) -> NDArray[np.intp]:
+        """For each row, the class of least expected cost; the first wins a tie."""
+        expected = self.expected(probabilities)
+        tie = WEIGHT_TIE * expected.max(axis=-1, keepdims=True)
+        cheapest: NDArray[np.intp] = (expected <= expected.min(-1, keepdims=True) + tie).argmax(-1)
+        return cheapest
+
+    def class_factors(self) -> Floats:
+        """Weights that steer growth to the costly classes: each one's mean cost of a mistake."""
+        regrets = np.full(self.n_classes, self.n_classes - 1.0)
+        for actual, predicted, cost in self.listed:
+            regrets[actual] += cost - 1 if actual != predicted else -cost * (self.n_classes - 1)
+        if regrets.max() <= 0:
+            return np.ones(self.n_classes)
+        factors: Floats = (regrets / regrets.max()).clip(_MIN_CLASS_FACTOR)
+        return factors

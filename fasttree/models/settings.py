@@ -1,0 +1,73 @@
+"""The settings that a fit ended up with, whether they were given or chosen by self-tuning."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class FittedSettings:
+    """A model's `settings_`. All are plain values, so `vars` of it can be saved as JSON."""
+
+    prune_metric: str | None = None  # what self-tuning aimed at; None if there was none
+    n_inner_folds: int = 0  # 1 is one held-out part
+    shrinkage: float = 0.0
+    min_level_rows: int = 1
+    lookahead: int = 0  # 0 where self-tuning preferred the greedy tree
+    max_features: int | None = None  # None is all columns
+    class_weight: tuple[float, ...] | None = None  # each class's factor
+    costs: tuple[tuple[int, int, float], ...] | None = None  # actual and predicted class, and cost
+    monotonic_cst: tuple[int, ...] | None = None  # 1, -1 or 0 for each column
+
+    @property
+    def changes_predictions(self) -> bool:
+        """Whether `tree_.value` alone would give other predictions than the model does."""
+        return bool(self.shrinkage or self.costs)
+
+    @classmethod
+    def read(cls, saved: Any, n_columns: int, n_classes: int) -> Self:
+        """From `vars` of an instance, as JSON gives it back. Any fault is a ValueError."""
+
+        def is_cost(item: Any) -> bool:
+            return _is_list(item, 3, _is_amount) and all(
+                _is_whole(i, 0, n_classes) for i in item[:2]
+            )
+
+        checks: dict[str, Callable[[Any], bool]] = {
+            "prune_metric": lambda value: type(value) is str,
+            "n_inner_folds": lambda value: _is_whole(value, 0),
+            "shrinkage": _is_amount,
+            "min_level_rows": lambda value: _is_whole(value, 1),
+            "lookahead": lambda value: _is_whole(value, 0),
+            "max_features": lambda value: _is_whole(value, 1, n_columns + 1),
+            "class_weight": lambda value: _is_list(value, n_classes, _is_amount),
+            "costs": lambda value: _is_list(value, None, is_cost),
+            "monotonic_cst": lambda value: (
+                n_classes <= 2 and _is_list(value, n_columns, lambda item: _is_whole(item, -1, 2))
+            ),
+        }
+        if not isinstance(saved, dict) or saved.keys() != checks.keys():
+            raise ValueError("the settings are incomplete, or some are unknown")
+        for field in fields(cls):
+            value = saved[field.name]
+            if not ((value is None and field.default is None) or checks[field.name](value)):
+                raise ValueError(f"the setting {field.name} is impossible")
+        return cls(**{name: _frozen(value) for name, value in saved.items()})
+
+
+def _is_whole(value: Any, start: int, stop: float = math.inf) -> bool:
+    return type(value) is int and start <= value < stop
+
+
+def _is_amount(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value < 2**1023
+
+
+def _is_list(value: Any, length: int | None, is_item: Callable[[Any], bool]) -> bool:
+    is_list = isinstance(value, list | tuple) and length in (None, len(value))
+    return is_list and all(map(is_item, value))
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
