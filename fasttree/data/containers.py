@@ -1,7 +1,7 @@
 """Opening whatever holds a table or a column, without yet reading its cells."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from fasttree.data.vectors import Vector, as_array, of_array
 
 _BUILT_IN = (np.ndarray, list, tuple, range)
+MAX_DENSE_BYTES = 2**31  # of a sparse matrix, once it is dense
+_PIECE_BYTES = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +24,8 @@ class NamedColumns:
 
 def open_table(X: Any) -> NDArray[Any] | NamedColumns:
     """A 2-D array, or the columns of a table that has names."""
-    if hasattr(type(X), "nnz"):
-        raise TypeError("X is sparse, which is not supported; make it dense with X.toarray()")
+    if is_sparse(X):
+        return _dense(X)
     if isinstance(X, Mapping):
         return _named(list(X.items()))
     if isinstance(X, list | tuple) and X and all(hasattr(row, "items") for row in X):
@@ -41,6 +43,43 @@ def open_table(X: Any) -> NDArray[Any] | NamedColumns:
     if array.ndim != 2:
         raise _not_a_table(X, array)
     return array if np.ma.is_masked(array) else np.asarray(array)
+
+
+def is_sparse(X: Any) -> bool:
+    """Whether `X` is one of SciPy's sparse matrices or arrays."""
+    return hasattr(type(X), "nnz") and hasattr(X, "tocsr")
+
+
+def dense_pieces(X: Any) -> Iterator[NDArray[Any]]:
+    """The rows of a sparse matrix of any size, as one or more arrays of about 32 MB."""
+    _check_two_dimensions(X)
+    rows = X.tocsr()
+    step = max(1, _PIECE_BYTES // max(1, X.shape[1] * X.dtype.itemsize))
+    for start in range(0, max(1, X.shape[0]), step):
+        yield rows[start : start + step].toarray()
+
+
+def _dense(X: Any) -> NDArray[Any]:
+    """The cells that a sparse matrix leaves out are zeros, not missing values."""
+    _check_two_dimensions(X)
+    n_rows, n_columns = map(int, X.shape)
+    if (n_bytes := n_rows * n_columns * X.dtype.itemsize) > MAX_DENSE_BYTES:
+        raise ValueError(
+            f"X is sparse, and its {n_rows:,} rows of {n_columns:,} columns would take "
+            f"{n_bytes / 2**30:,.1f} GiB when dense, above the limit of "
+            f"{MAX_DENSE_BYTES / 2**30:g} GiB; pass categories as they are instead of one-hot "
+            "columns, use a narrower dtype, or call X.toarray() yourself"
+        )
+    dense, start = np.empty(X.shape, X.dtype), 0
+    for piece in dense_pieces(X):
+        dense[start : start + len(piece)] = piece
+        start += len(piece)
+    return dense
+
+
+def _check_two_dimensions(X: Any) -> None:
+    if len(X.shape) != 2:
+        raise ValueError(f"X must be 2-D, but is sparse with the shape {X.shape}")
 
 
 def read_vector(values: Any, what: str, *, as_levels: bool = False) -> Vector:

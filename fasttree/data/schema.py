@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Kind = Literal["numeric", "categorical", "date"]
 Level = str | int | float | bool
+SourceType = Literal["number", "boolean", "text", "date", "time", "duration", "other"]
 
 
 @dataclass(frozen=True)
@@ -16,13 +17,20 @@ class Column:
     """A column's name and kind.
 
     The tree sees only numbers: a level is its index in `levels`, a date is microseconds since
-    1970 in UTC, a boolean is 0 or 1, and a missing value is NaN.
+    1970 in UTC, a boolean is 0 or 1, a duration is seconds, a time of day is hours, and a missing
+    value is NaN. The fields after `levels` say how the training cells became those numbers.
     """
 
     name: str | int
     kind: Kind = "numeric"
     levels: tuple[Level, ...] = ()  # sorted; empty unless the column is categorical
     is_boolean: bool = field(default=False, compare=False)  # a numeric one, for its wording alone
+    # What the cells were. In a numeric or date column, "text" is text that was neither a plain
+    # number nor an ISO date. None in a model that was saved in format version 1.
+    source_type: SourceType | None = field(default=None, compare=False)
+    text_format: str | None = field(default=None, compare=False)  # decimal mark or strptime format
+    missing_text: tuple[str, ...] = field(default=(), compare=False)  # the markers that it held
+    is_padded: bool = field(default=False, compare=False)  # whether spaces were trimmed from levels
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class FileStyle:
     missing: tuple[str, ...] | None = None
     decimal: str | None = None
     date_format: str | None = None
-    sep: str | None = None
+    sep: str | None = None  # "" for Parquet and workbooks; None if the table was not a file
 
 
 class Columns(tuple[Column, ...]):
@@ -60,7 +68,11 @@ class Columns(tuple[Column, ...]):
 
 @lru_cache(maxsize=8)
 def unnamed_columns(count: int, is_boolean: bool = False) -> Columns:
-    return Columns(Column(f"x{index}", is_boolean=is_boolean) for index in range(count))
+    source_type: SourceType = "boolean" if is_boolean else "number"
+    return Columns(
+        Column(f"x{index}", is_boolean=is_boolean, source_type=source_type)
+        for index in range(count)
+    )
 
 
 def level_order(level: Level) -> tuple[bool, Level]:
