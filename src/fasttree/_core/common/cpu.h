@@ -1,4 +1,7 @@
-/* CPU paths. NEON is part of every 64-bit Arm, so there the portable path is the NEON path. */
+/* What the CPU can do, and which of it a SIMD level allows.
+ *
+ * A routine asks for the capabilities that it has code for, widest first, and ends with scalar
+ * code that needs none. So every routine does its whole job on every CPU. */
 #ifndef FT_CPU_H
 #define FT_CPU_H
 
@@ -6,45 +9,67 @@
 #include <stdint.h>
 #include <string.h>
 
+/* The SIMD levels that FASTTREE_CPU names. The portable one runs everywhere. */
 enum { FT_PORTABLE, FT_AVX2, FT_AVX512 };
 
 /* Vector code may touch this many words past the end of an array; callers allocate them. */
 enum { FT_SLACK = 16 };
 
-#if defined(__x86_64__) && defined(__GNUC__)
-#define FT_X86 1
+/* FT_BUILDS_x: the compiler can build such code. FT_ON_x marks a function that holds it. */
+#if defined(FT_SCALAR_ONLY) || !defined(__GNUC__)
+#define ft_has_vectors_128(simd_level) 0
+#elif defined(__x86_64__)
 #include <immintrin.h>
+#define FT_BUILDS_VECTORS_128 1
+#define FT_BUILDS_AVX 1
+#define FT_ON_VECTORS_128 __attribute__((target("sse4.2"), flatten))
 #define FT_ON_AVX2 __attribute__((target("avx2,fma,bmi2,popcnt"), flatten))
 #define FT_ON_AVX512 \
     __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,fma,bmi2,popcnt"), flatten))
+#define ft_has_vectors_128(simd_level) __builtin_cpu_supports("sse4.2")
+#define ft_has_avx2(simd_level) ((simd_level) >= FT_AVX2)
+#define ft_has_avx512(simd_level) ((simd_level) >= FT_AVX512)
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#include <arm_neon.h>
+#define FT_BUILDS_VECTORS_128 1
+#define FT_ON_VECTORS_128 __attribute__((flatten))
+#define ft_has_vectors_128(simd_level) 1 /* NEON is part of every 64-bit Arm */
+#else
+#define ft_has_vectors_128(simd_level) 0
+#endif
 
-static inline int ft_best_path(void) {
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-        !__builtin_cpu_supports("bmi2"))
-        return FT_PORTABLE;
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")
-               ? FT_AVX512
-               : FT_AVX2;
+static inline int ft_best_simd_level(void) {
+#ifdef FT_BUILDS_AVX
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+        __builtin_cpu_supports("bmi2"))
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")
+                   ? FT_AVX512
+                   : FT_AVX2;
+#endif
+    return FT_PORTABLE;
 }
 
-/* Compiles the Cython function `name(void *job)` once for each path, as `name_on(path, job)`. */
-#define FT_FOR_EACH_PATH(name)                                       \
-    static CYTHON_INLINE void name(void *);                          \
-    FT_ON_AVX2 static void name##_avx2(void *job) { name(job); }     \
-    FT_ON_AVX512 static void name##_avx512(void *job) { name(job); } \
-    static void name##_on(int path, void *job) {                     \
-        if (path == FT_AVX512) name##_avx512(job);                   \
-        else if (path == FT_AVX2) name##_avx2(job);                  \
-        else name(job);                                              \
+/* Lets the compiler vectorise the Cython function `name(void *job)` for each capability.
+ * Call it as `name_on(simd_level, job)`. */
+#ifdef FT_BUILDS_AVX
+#define FT_FOR_EACH_SIMD_LEVEL(name)                                   \
+    static CYTHON_INLINE void name(void *);                            \
+    FT_ON_VECTORS_128 static void name##_128(void *job) { name(job); } \
+    FT_ON_AVX2 static void name##_avx2(void *job) { name(job); }       \
+    FT_ON_AVX512 static void name##_avx512(void *job) { name(job); }   \
+    static void name##_on(int simd_level, void *job) {                 \
+        if (ft_has_avx512(simd_level)) name##_avx512(job);             \
+        else if (ft_has_avx2(simd_level)) name##_avx2(job);            \
+        else if (ft_has_vectors_128(simd_level)) name##_128(job);      \
+        else name(job);                                                \
     }
 #else
-static inline int ft_best_path(void) { return FT_PORTABLE; }
-
-#define FT_FOR_EACH_PATH(name)              \
+#define FT_FOR_EACH_SIMD_LEVEL(name)        \
     static CYTHON_INLINE void name(void *); \
-    static void name##_on(int path, void *job) { (void)path; name(job); }
+    static void name##_on(int simd_level, void *job) { (void)simd_level; name(job); }
 #endif
+#define FT_FOR_EACH_PATH FT_FOR_EACH_SIMD_LEVEL
 
 #ifdef __GNUC__
 /* Without the empty statement, GCC deletes the calls of a function that only prefetches. */

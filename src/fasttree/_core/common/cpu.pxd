@@ -1,4 +1,4 @@
-# Vector code. Each function takes the CPU path to use; all paths give the same result.
+# Vector code. Each function takes the SIMD level to use; all levels give the same result.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
@@ -8,7 +8,8 @@ cdef extern from "cpu.h" nogil:
         PORTABLE "FT_PORTABLE"
         AVX2 "FT_AVX2"
         AVX512 "FT_AVX512"
-    int best_path "ft_best_path"()
+    int best_simd_level "ft_best_simd_level"()
+    int best_path "ft_best_simd_level"()
     void prefetch "ft_prefetch"(const void* address)
     void prefetch_far "ft_prefetch_far"(const void* address)
     int lowest_bit "ft_lowest_bit"(uint64_t bits)
@@ -20,32 +21,34 @@ cdef extern from "cpu.h" nogil:
 
 cdef extern from "vector_compare.h" nogil:
     uint64_t unusual_bytes "ft_unusual_bytes"(
-        int path, const uint8_t** rows, const uint8_t* usual, uint64_t wanted
+        int simd_level, const uint8_t** rows, const uint8_t* usual, uint64_t wanted
     )
 
 
 cdef extern from "vector_search.h" nogil:
     bint search_edges "ft_search_edges"(
-        int path, const float* keys, int n, const float* tree, int depth, int missing, uint8_t* out
+        int simd_level, const float* keys, int n, const float* tree, int depth, int missing,
+        uint8_t* out,
     )
 
 
 cdef extern from "vector_sort.h" nogil:
     enum:
         VECTOR_SLACK "FT_SLACK"
-    void sort_words "ft_sort_words"(int path, uint32_t* words, Py_ssize_t n)
+    Py_ssize_t network_limit "ft_network_limit"(int simd_level)
+    void sort_words "ft_sort_words"(int simd_level, uint32_t* words, Py_ssize_t n)
 
 
 cdef extern from "vector_split.h" nogil:
     Py_ssize_t split_wholes "ft_split_wholes"(
-        int path, int32_t* items, Py_ssize_t n, const uint8_t* goes_left, void* spare
+        int simd_level, int32_t* items, Py_ssize_t n, const uint8_t* goes_left, void* spare
     )
     Py_ssize_t split_reals "ft_split_reals"(
-        int path, double* items, Py_ssize_t n, const uint8_t* goes_left, void* spare
+        int simd_level, double* items, Py_ssize_t n, const uint8_t* goes_left, void* spare
     )
     enum:
         GOES_LEFT "FT_GOES_LEFT"
     void split_entries "ft_split_entries"(
-        int path, const uint32_t* entries, Py_ssize_t n, const uint32_t* moves,
+        int simd_level, const uint32_t* entries, Py_ssize_t n, const uint32_t* moves,
         uint32_t* left, uint32_t* right,
     )

@@ -8,7 +8,7 @@ from fasttree._core.common.types cimport row_t
 
 @cython.final
 cdef class Sorter:
-    cdef int path
+    cdef int simd_level
     cdef Scratch memory
     cdef double* unsorted_values
     cdef int32_t* unsorted_items

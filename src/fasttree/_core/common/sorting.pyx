@@ -1,6 +1,6 @@
 """A stable sort of float64 values, each with an item, done on 32-bit words.
 
-A word is a coarse, monotone key above the value's place. Sorting words is several times faster
+A word is a coarse, monotone key above the value's position. Sorting words is several times faster
 than sorting pairs, and the few runs that a key is too coarse for are then sorted on their own.
 """
 
@@ -9,11 +9,12 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fasttree._core.common.cpu cimport PORTABLE, VECTOR_SLACK, bits_of, from_bits, sort_words
+from fasttree._core.common.cpu cimport (
+    VECTOR_SLACK, bits_of, from_bits, network_limit, sort_words,
+)
 
 cdef enum:
     INSERTION_LIMIT = 6
-    NETWORK_LIMIT = 8192  # beyond it the network's extra log n loses to the radix sort
     MAX_DIGIT_BITS = 11
     LINEAR_DEPTHS = 3  # then keys come from the bit patterns, which bounds the recursion
 
@@ -25,16 +26,16 @@ cdef struct Keying:
     double low
     double high
     double scale
-    int place_bits
+    int position_bits
 
 
 cdef extern from "cpu.h" nogil:
     """
-    FT_FOR_EACH_PATH(ft_find_range)
-    FT_FOR_EACH_PATH(ft_make_words)
+    FT_FOR_EACH_SIMD_LEVEL(ft_find_range)
+    FT_FOR_EACH_SIMD_LEVEL(ft_make_words)
     """
-    void find_range_on "ft_find_range_on"(int path, Keying* job)
-    void make_words_on "ft_make_words_on"(int path, Keying* job)
+    void find_range_on "ft_find_range_on"(int simd_level, Keying* job)
+    void make_words_on "ft_make_words_on"(int simd_level, Keying* job)
 
 
 cdef inline int64_t in_order(int64_t bits) noexcept nogil:
@@ -59,7 +60,7 @@ cdef inline void make_words "ft_make_words"(void* keying) noexcept nogil:
     cdef int32_t i
     for i in range(<int32_t>job.n):
         job.words[i] = (
-            <uint32_t><int32_t>((job.values[i] - job.low) * job.scale) << job.place_bits
+            <uint32_t><int32_t>((job.values[i] - job.low) * job.scale) << job.position_bits
         ) | <uint32_t>i
 
 
@@ -115,8 +116,8 @@ cdef inline void insertion_sort(double* values, int32_t* items, Py_ssize_t n) no
 cdef class Sorter:
     """Call `make_room`, fill the two `unsorted_` arrays, `sort`, and read `values` and `items`."""
 
-    def __cinit__(self, int path):
-        self.path = path
+    def __cinit__(self, int simd_level):
+        self.simd_level = simd_level
         self.memory = Scratch()
 
     cdef int make_room(self, Py_ssize_t n) except -1 nogil:
@@ -133,22 +134,22 @@ cdef class Sorter:
         """Puts missing values last and returns how many come before. Spoils the input."""
         cdef Keying job
         job.values, job.n = self.unsorted_values, n
-        find_range_on(self.path, &job)
+        find_range_on(self.simd_level, &job)
         if job.low != job.low or job.high != job.high:
             job.n = self.set_missing_aside(n)
-            find_range_on(self.path, &job)
+            find_range_on(self.simd_level, &job)
         self.sort_range(0, job.n, 0, job.low, job.high)
         return job.n
 
     cdef Py_ssize_t sort_cells(
         self, FeatureMatrix table, Py_ssize_t column, const row_t* rows, Py_ssize_t n
     ) except -1 nogil:
-        """All steps at once for these rows of a column, with their places in `rows` as items."""
+        """All steps at once for these rows of a column, with their positions in `rows` as items."""
         cdef Py_ssize_t i
         self.make_room(n)
-        cdef int32_t* places = self.unsorted_items
+        cdef int32_t* positions = self.unsorted_items
         for i in range(n):
-            places[i] = i
+            positions[i] = i
         table.gather(column, rows, n, self.unsorted_values)
         return self.sort(n)
 
@@ -183,43 +184,43 @@ cdef class Sorter:
                 insertion_sort(values, items, n)
             return
 
-        cdef bint use_network = self.path != PORTABLE and n <= NETWORK_LIMIT
-        cdef int place_bits = bit_length(n - 1), key_bits = 32 - place_bits, dropped_bits
+        cdef bint use_network = n <= network_limit(self.simd_level)
+        cdef int position_bits = bit_length(n - 1), key_bits = 32 - position_bits, dropped_bits
         if not use_network:
-            key_bits = min(key_bits, place_bits + 7, 2 * MAX_DIGIT_BITS)
+            key_bits = min(key_bits, position_bits + 7, 2 * MAX_DIGIT_BITS)
         cdef double scale = ((1u << key_bits) - 0.5) / (high - low)
-        cdef Keying job = Keying(unsorted_values, words, n, low, high, scale, place_bits)
+        cdef Keying job = Keying(unsorted_values, words, n, low, high, scale, position_bits)
         cdef uint64_t first
         cdef Py_ssize_t i
         if depth < LINEAR_DEPTHS and 0 < job.scale < INFINITY:
-            make_words_on(self.path, &job)
+            make_words_on(self.simd_level, &job)
         else:
             first = in_order(bits_of(low + 0.0))  # adding zero turns -0.0 into 0.0
             dropped_bits = max(bit_length(in_order(bits_of(high + 0.0)) - first) - key_bits, 0)
             for i in range(n):
                 words[i] = <uint32_t>(
                     (in_order(bits_of(unsorted_values[i] + 0.0)) - first) >> dropped_bits
-                ) << place_bits | <uint32_t>i
+                ) << position_bits | <uint32_t>i
 
         cdef uint32_t following[VECTOR_SLACK]  # an outer call still needs these
         if use_network:
             memcpy(following, words + n, sizeof(following))
-            sort_words(self.path, words, n)
+            sort_words(self.simd_level, words, n)
             memcpy(words + n, following, sizeof(following))
         else:
-            radix_sort(words, self.spare_words, n, place_bits, key_bits)
+            radix_sort(words, self.spare_words, n, position_bits, key_bits)
 
-        cdef uint32_t place, place_mask = (1u << place_bits) - 1
+        cdef uint32_t position, position_mask = (1u << position_bits) - 1
         cdef double value, previous = low
         cdef bint is_sorted = True
         for i in range(n):
-            place = words[i] & place_mask
-            value = unsorted_values[place]
-            values[i], items[i] = value, unsorted_items[place]
+            position = words[i] & position_mask
+            value = unsorted_values[position]
+            values[i], items[i] = value, unsorted_items[position]
             is_sorted &= previous <= value
             previous = value
         if not is_sorted:
-            self.mend_runs(start, n, depth, place_bits)
+            self.mend_runs(start, n, depth, position_bits)
 
     cdef void mend_runs(self, Py_ssize_t start, Py_ssize_t n, int depth, int shift) noexcept nogil:
         """Sorts each run of equal keys that holds values out of order."""
@@ -238,6 +239,6 @@ cdef class Sorter:
                 job.values, job.n, done = self.unsorted_values + first, i - first, i
                 memcpy(self.unsorted_values + first, values + first, job.n * sizeof(double))
                 memcpy(self.unsorted_items + first, self.items + first, job.n * sizeof(int32_t))
-                find_range_on(self.path, &job)
+                find_range_on(self.simd_level, &job)
                 self.sort_range(first, job.n, depth + 1, job.low, job.high)
             i += 1

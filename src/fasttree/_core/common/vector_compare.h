@@ -1,7 +1,7 @@
 /* Which of the wanted 64 bytes differ from the usual ones, in any of four rows. */
 #include "cpu.h"
 
-#ifdef FT_X86
+#ifdef FT_BUILDS_AVX
 FT_ON_AVX512 static inline uint64_t ft_unusual_bytes_avx512(const uint8_t **rows,
                                                             const uint8_t *usual, uint64_t wanted) {
     __m512i expected = _mm512_loadu_si512(usual), differences = _mm512_setzero_si512();
@@ -11,14 +11,14 @@ FT_ON_AVX512 static inline uint64_t ft_unusual_bytes_avx512(const uint8_t **rows
 }
 #endif
 
-static inline uint64_t ft_unusual_bytes(int path, const uint8_t **rows, const uint8_t *usual,
+static inline uint64_t ft_unusual_bytes(int simd_level, const uint8_t **rows, const uint8_t *usual,
                                         uint64_t wanted) {
-#ifdef FT_X86
-    if (path == FT_AVX512) return ft_unusual_bytes_avx512(rows, usual, wanted);
+#ifdef FT_BUILDS_AVX
+    if (ft_has_avx512(simd_level)) return ft_unusual_bytes_avx512(rows, usual, wanted);
 #endif
     const uint64_t low_bits = 0x7F7F7F7F7F7F7F7FULL;
     uint64_t unusual = 0;
-    (void)path;
+    (void)simd_level;
     for (int i = ft_lowest_bit(wanted) & ~7; i < 64 && wanted >> i; i += 8) {
         uint64_t expected, word, differences = 0;
         memcpy(&expected, usual + i, 8);

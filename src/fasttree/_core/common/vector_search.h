@@ -1,12 +1,12 @@
 /* Finds the bins of many keys at once.
  *
  * `tree` holds a column's edges as a complete binary tree: the root at 1, the children of i at 2i
- * and 2i + 1, NaN where there is no edge. A key's bin is the number of edges not above it. `n` is
- * a multiple of 16. The result is true only if every key is known to equal its bin's lower edge,
- * which spares the caller a check. */
-#include "cpu.h"
+ * and 2i + 1, NaN at 0 and where there is no edge. A key's bin is the number of edges not above
+ * it. `n` is a multiple of 16. The result is true only if every key is known to equal its bin's
+ * lower edge, which spares the caller a check. */
+#include "vector_128.h"
 
-#ifdef FT_X86
+#ifdef FT_BUILDS_AVX
 FT_ON_AVX512 static inline __m512 ft_pick_of_32(const float *table, __m512i index) {
     return _mm512_permutex2var_ps(_mm512_loadu_ps(table), index, _mm512_loadu_ps(table + 16));
 }
@@ -79,13 +79,83 @@ FT_ON_AVX2 static inline int ft_search_edges_avx2(const float *keys, int n, cons
 }
 #endif
 
-static inline int ft_search_edges(int path, const float *keys, int n, const float *tree, int depth,
-                                  int missing, uint8_t *out) {
-#ifdef FT_X86
-    if (path == FT_AVX512) return ft_search_edges_avx512(keys, n, tree, depth, missing, out);
-    if (path == FT_AVX2) return ft_search_edges_avx2(keys, n, tree, depth, missing, out);
+#ifdef FT_BUILDS_VECTORS_128
+/* Each vector's sum, in the vectors' order. */
+FT_ON_VECTORS_128 static inline ft_i32x4 ft_sum_each(const ft_i32x4 v[4]) {
+    ft_i32x4 a = ft_shuffle(v[0], v[1], 0, 4, 1, 5) + ft_shuffle(v[0], v[1], 2, 6, 3, 7);
+    ft_i32x4 b = ft_shuffle(v[2], v[3], 0, 4, 1, 5) + ft_shuffle(v[2], v[3], 2, 6, 3, 7);
+    return ft_shuffle(a, b, 0, 1, 4, 5) + ft_shuffle(a, b, 2, 3, 6, 7);
+}
+
+/* For each of four keys, how many of the 16 edges from its own start on are not above it. */
+FT_ON_VECTORS_128 static inline ft_i32x4 ft_count_in_group(ft_f32x4 keys, const float *edges,
+                                                           ft_i32x4 starts) {
+    ft_i32x4 counts[4];
+    for (int k = 0; k < 4; k++) {
+        const float *group = edges + (uint32_t)starts[k];
+        counts[k] = keys[k] >= (ft_f32x4)ft_load_128(group);
+        for (int j = 4; j < 16; j += 4) counts[k] += keys[k] >= (ft_f32x4)ft_load_128(group + j);
+    }
+    return -ft_sum_each(counts);
+}
+
+/* These vectors cannot gather, so the edges are counted, not walked: all of them if they are few;
+ * otherwise every 16th, which finds a key's group, and then that group's. */
+FT_ON_VECTORS_128 static inline int ft_search_edges_128(const float *keys, int n, const float *tree,
+                                                        int depth, int missing, uint8_t *out) {
+    float lower_edges[257]; /* of each bin */
+    lower_edges[0] = lower_edges[1 << depth] = tree[0];
+    for (int level = 0; level < depth; level++)
+        for (int j = 0; j < 1 << level; j++)
+            lower_edges[(2 * j + 1) << (depth - 1 - level)] = tree[(1 << level) + j];
+
+    const ft_u32x4 low_bytes = {0x0C080400};
+    ft_i32x4 all_on_edges = {-1, -1, -1, -1};
+    int all_known_on_edges = 1;
+    for (int i = 0; i < n; i += 16) {
+        ft_f32x4 key[4];
+        ft_i32x4 bin[4] = {{0}}, on_edge[4] = {{0}};
+        for (int k = 0; k < 4; k++) key[k] = (ft_f32x4)ft_load_128(keys + i + 4 * k);
+        if (depth <= 4) {
+            for (int j = 1; j < 1 << depth; j++)
+                for (int k = 0; k < 4; k++) {
+                    bin[k] -= key[k] >= lower_edges[j];
+                    on_edge[k] |= key[k] == lower_edges[j];
+                }
+            for (int k = 0; k < 4; k++) all_on_edges &= on_edge[k] | (key[k] != key[k]);
+        } else {
+            for (int j = 16; j < 1 << depth; j += 16)
+                for (int k = 0; k < 4; k++) bin[k] -= key[k] >= lower_edges[j];
+            for (int k = 0; k < 4; k++)
+                bin[k] = (bin[k] << 4) + ft_count_in_group(key[k], lower_edges + 1, bin[k] << 4);
+            for (int k = 0; k < 4 && all_known_on_edges; k++) {
+                ft_f32x4 lower = {lower_edges[bin[k][0]], lower_edges[bin[k][1]],
+                                  lower_edges[bin[k][2]], lower_edges[bin[k][3]]};
+                all_on_edges &= (key[k] == lower) | (key[k] != key[k]);
+            }
+        }
+        all_known_on_edges = ft_pick_bytes(all_on_edges, low_bytes)[0] == 0xFFFFFFFF;
+        for (int k = 0; k < 4; k++) { /* a missing key has counted no edge */
+            uint32_t bytes = ft_pick_bytes(bin[k] | ((key[k] != key[k]) & missing), low_bytes)[0];
+            memcpy(out + i + 4 * k, &bytes, 4);
+        }
+    }
+    return all_known_on_edges;
+}
 #endif
-    (void)path;
+
+static inline int ft_search_edges(int simd_level, const float *keys, int n, const float *tree,
+                                  int depth, int missing, uint8_t *out) {
+#ifdef FT_BUILDS_AVX
+    if (ft_has_avx512(simd_level))
+        return ft_search_edges_avx512(keys, n, tree, depth, missing, out);
+    if (ft_has_avx2(simd_level)) return ft_search_edges_avx2(keys, n, tree, depth, missing, out);
+#endif
+#ifdef FT_BUILDS_VECTORS_128
+    if (ft_has_vectors_128(simd_level))
+        return ft_search_edges_128(keys, n, tree, depth, missing, out);
+#endif
+    (void)simd_level;
     for (int i = 0; i < n; i += 8) { /* eight searches in step hide the loads' latency */
         size_t node[8] = {1, 1, 1, 1, 1, 1, 1, 1};
         for (int level = 0; level < depth; level++)

@@ -1,42 +1,59 @@
 /* Sorts 32-bit words with a bitonic network, which has no branches to mispredict. */
-#include "cpu.h"
+#include "vector_128.h"
 
-#ifdef FT_X86
+#ifdef __GNUC__
+#define FT_UNROLLED _Pragma("GCC unroll 4")
+#else
+#define FT_UNROLLED
+#endif
+
 /* Every comparison puts the lower word first, so vectors past the end, as if they held the highest
- * word, can be left out. P##_step(v, flip, upper) compares lanes i and i ^ flip, and gives the
- * higher word to the lane that has the bit `upper`. */
-#define FT_BITONIC_SORT(P, TARGET, VECTOR, LANES)                                               \
-    TARGET static inline VECTOR P##_finish(VECTOR v, int distance) {                            \
-        _Pragma("GCC unroll 4") for (; distance; distance /= 2) v = P##_step(v, distance, distance); \
-        return v;                                                                               \
-    }                                                                                           \
-    TARGET static inline void P##_sort(uint32_t *words, ptrdiff_t n) {                          \
-        ptrdiff_t count = (n + LANES - 1) / LANES;                                              \
-        memset(words + n, 0xFF, LANES * sizeof *words);                                         \
-        for (ptrdiff_t i = 0; i < count; i++) {                                                 \
-            VECTOR v = P##_load(words, i);                                                      \
-            _Pragma("GCC unroll 4") for (int run = 2; run <= LANES; run *= 2)                   \
-                v = P##_finish(P##_step(v, run - 1, run / 2), run / 4);                         \
-            P##_store(words, i, v);                                                             \
-        }                                                                                       \
-        for (ptrdiff_t half = 1; half < count; half *= 2) {                                     \
-            for (ptrdiff_t i = half; i < count; i = (i + 1) | half) {                           \
-                ptrdiff_t mirror = i ^ (2 * half - 1);                                          \
+ * word, can be left out. P##_flip(v, bits) moves lane i to lane i ^ bits. P##_step(v, flip, upper)
+ * compares lanes i and i ^ flip, and gives the higher word to the lane that has the bit `upper`. */
+#define FT_BITONIC_SORT(P, TARGET, VECTOR, LANES)                                                \
+    TARGET static inline VECTOR P##_finish(VECTOR v, int distance) {                             \
+        FT_UNROLLED for (; distance; distance /= 2) v = P##_step(v, distance, distance);         \
+        return v;                                                                                \
+    }                                                                                            \
+    TARGET static inline VECTOR P##_sort_lanes(VECTOR v) {                                       \
+        FT_UNROLLED for (int run = 2; run <= LANES; run *= 2)                                    \
+            v = P##_finish(P##_step(v, run - 1, run / 2), run / 4);                              \
+        return v;                                                                                \
+    }                                                                                            \
+    /* The last steps of a merge, for vectors i and i + 1, stay in registers. */                 \
+    TARGET static inline void P##_finish_pair(uint32_t *words, ptrdiff_t i, VECTOR a, VECTOR b) { \
+        P##_store(words, i, P##_finish(P##_min(a, b), LANES / 2));                               \
+        P##_store(words, i + 1, P##_finish(P##_max(a, b), LANES / 2));                           \
+    }                                                                                            \
+    TARGET static inline void P##_sort(uint32_t *words, ptrdiff_t n) {                           \
+        ptrdiff_t count = (n + LANES - 1) / LANES, last = count - 1;                             \
+        memset(words + n, 0xFF, LANES * sizeof *words);                                          \
+        for (ptrdiff_t i = 0; i < last; i += 2)                                                  \
+            P##_finish_pair(words, i, P##_sort_lanes(P##_load(words, i)),                        \
+                            P##_flip(P##_sort_lanes(P##_load(words, i + 1)), LANES - 1));        \
+        if (count % 2) P##_store(words, last, P##_sort_lanes(P##_load(words, last)));            \
+        for (ptrdiff_t half = 2; half < count; half *= 2) {                                      \
+            for (ptrdiff_t i = half; i < count; i = (i + 1) | half) {                            \
+                ptrdiff_t mirror = i ^ (2 * half - 1);                                           \
                 VECTOR a = P##_load(words, mirror), b = P##_flip(P##_load(words, i), LANES - 1); \
-                P##_store(words, mirror, P##_min(a, b));                                        \
-                P##_store(words, i, P##_flip(P##_max(a, b), LANES - 1));                        \
-            }                                                                                   \
-            for (ptrdiff_t distance = half / 2; distance; distance /= 2)                        \
-                for (ptrdiff_t i = distance; i < count; i = (i + 1) | distance) {               \
-                    VECTOR a = P##_load(words, i - distance), b = P##_load(words, i);           \
-                    P##_store(words, i - distance, P##_min(a, b));                              \
-                    P##_store(words, i, P##_max(a, b));                                         \
-                }                                                                               \
-            for (ptrdiff_t i = 0; i < count; i++)                                               \
-                P##_store(words, i, P##_finish(P##_load(words, i), LANES / 2));                 \
-        }                                                                                       \
+                P##_store(words, mirror, P##_min(a, b));                                         \
+                P##_store(words, i, P##_flip(P##_max(a, b), LANES - 1));                         \
+            }                                                                                    \
+            for (ptrdiff_t distance = half / 2; distance > 1; distance /= 2)                     \
+                for (ptrdiff_t i = distance; i < count; i = (i + 1) | distance) {                \
+                    VECTOR a = P##_load(words, i - distance), b = P##_load(words, i);            \
+                    P##_store(words, i - distance, P##_min(a, b));                               \
+                    P##_store(words, i, P##_max(a, b));                                          \
+                }                                                                                \
+            /* A last run that had no other to merge with is still in order. */                  \
+            ptrdiff_t end = last & half ? count : last & -(2 * half);                            \
+            for (ptrdiff_t i = 0; i + 1 < end; i += 2)                                           \
+                P##_finish_pair(words, i, P##_load(words, i), P##_load(words, i + 1));           \
+            if (end % 2) P##_store(words, last, P##_finish(P##_load(words, last), LANES / 2));   \
+        }                                                                                        \
     }
 
+#ifdef FT_BUILDS_AVX
 #define ft16_lanes _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 #define ft16_load(words, i) _mm512_loadu_si512((words) + 16 * (i))
 #define ft16_store(words, i, v) _mm512_storeu_si512((words) + 16 * (i), v)
@@ -70,11 +87,57 @@ FT_ON_AVX2 static inline __m256i ft8_step(__m256i v, int flip, int upper) {
 FT_BITONIC_SORT(ft8, FT_ON_AVX2, __m256i, 8)
 #endif
 
-/* Not for the portable path. The FT_SLACK words past the end are overwritten. */
-static inline void ft_sort_words(int path, uint32_t *words, ptrdiff_t n) {
-#ifdef FT_X86
-    if (path == FT_AVX512) ft16_sort(words, n);
-    else ft8_sort(words, n);
+#ifdef FT_BUILDS_VECTORS_128
+#define ft4_load(words, i) ft_load_128((words) + 4 * (i))
+#define ft4_store(words, i, v) ft_store_128((words) + 4 * (i), v)
+#define ft4_min ft_min_128
+#define ft4_max ft_max_128
+
+FT_ON_VECTORS_128 static inline ft_u32x4 ft4_flip(ft_u32x4 v, int bits) {
+    return bits == 1   ? ft_shuffle(v, v, 1, 0, 3, 2)
+           : bits == 2 ? ft_shuffle(v, v, 2, 3, 0, 1)
+                       : ft_shuffle(v, v, 3, 2, 1, 0);
+}
+
+FT_ON_VECTORS_128 static inline ft_u32x4 ft4_step(ft_u32x4 v, int flip, int upper) {
+    ft_u32x4 other = ft4_flip(v, flip), low = ft4_min(v, other), high = ft4_max(v, other);
+    if (upper == 1) return ft_shuffle(low, high, 0, 4, 2, 6);
+    return flip == 2 ? ft_shuffle(low, high, 0, 1, 4, 5) : ft_shuffle(low, high, 0, 1, 6, 7);
+}
+FT_BITONIC_SORT(ft4, FT_ON_VECTORS_128, ft_u32x4, 4)
 #endif
-    (void)path, (void)words, (void)n;
+
+/* Without vectors, the same network runs on one lane. */
+#define FT_ON_ANY_CPU
+#define ft1_load(words, i) (words)[i]
+#define ft1_store(words, i, v) ((words)[i] = (v))
+#define ft1_min(a, b) ((a) < (b) ? (a) : (b))
+#define ft1_max(a, b) ((a) < (b) ? (b) : (a))
+#define ft1_flip(v, bits) (v)
+#define ft1_step(v, flip, upper) (v)
+FT_BITONIC_SORT(ft1, FT_ON_ANY_CPU, uint32_t, 1)
+
+/* Beyond this many words, the network's extra log n loses to a radix sort. */
+static inline ptrdiff_t ft_network_limit(int simd_level) {
+#ifdef FT_BUILDS_AVX
+    if (ft_has_avx512(simd_level)) return 2048;
+    if (ft_has_avx2(simd_level)) return 768;
+#endif
+    (void)simd_level;
+    return ft_has_vectors_128(simd_level) ? 256 : 24;
+}
+
+/* The FT_SLACK words past the end are overwritten. */
+static inline void ft_sort_words(int simd_level, uint32_t *words, ptrdiff_t n) {
+    (void)simd_level;
+#ifdef FT_BUILDS_AVX
+    if (ft_has_avx512(simd_level)) ft16_sort(words, n);
+    else if (ft_has_avx2(simd_level)) ft8_sort(words, n);
+    else
+#endif
+#ifdef FT_BUILDS_VECTORS_128
+    if (ft_has_vectors_128(simd_level)) ft4_sort(words, n);
+    else
+#endif
+        ft1_sort(words, n);
 }
