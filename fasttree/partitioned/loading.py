@@ -1,0 +1,249 @@
+"""Reading each partition once, and settling the columns that all of them share."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.features import Features
+from fasttree.data.schema import Column, Columns, level_order
+from fasttree.data.vectors import NOUNS, Vector
+from fasttree.partitioned.tasks import Future, Tasks
+from fasttree.tree.limits import MAX_LEVELS, MAX_ROWS
+
+Cells = dict[int, NDArray[Any]]  # some columns of one partition, by their index in the table
+
+MOST_GROUPS = 32  # of columns. Dask spills each group alone, and a round loads only those it reads
+SAMPLED_ROWS = 16_384  # from which the edges of the bins are chosen
+SAMPLED_CELLS = 1 << 21
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """What a reader gives for one partition: `features` is None if it has no rows.
+
+    `vectors` go to the driver: the target, the weights and the like.
+    """
+
+    features: Features | None
+    vectors: Any = None
+
+    def __sizeof__(self) -> int:
+        return sum(block.nbytes for block in self.features.blocks) if self.features else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What the driver learns about one partition that has rows."""
+
+    n_rows: int
+    n_bytes: int
+    columns: Columns
+    named: bool
+    n_missing: list[int]
+    sample: NDArray[np.float64]  # (columns, a few rows)
+
+    @property
+    def checksum(self) -> int:
+        return zlib.crc32(self.sample.tobytes(), self.n_rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """The cells of a table, as results on the workers. Empty partitions are left out."""
+
+    tasks: Tasks
+    columns: Columns
+    named: bool
+    starts: NDArray[np.int64]  # each partition's first row, and last the number of rows
+    groups: list[list[Future]]  # for each partition, the `Cells` of each group of columns
+    sample: NDArray[np.float64]  # (columns, rows), drawn evenly from the whole table
+    row_bytes: int
+    n_missing: int
+    checksums: list[int]
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.starts[-1])
+
+    def cells(self, partition: int, columns: Sequence[int] | None = None) -> list[Future]:
+        """The groups that hold these columns, or all."""
+        groups = self.groups[partition]
+        if columns is None:
+            return groups
+        return [groups[group] for group in sorted({column % len(groups) for column in columns})]
+
+    def slices(self) -> list[slice]:
+        """Each partition's rows of the table."""
+        return list(map(slice, self.starts[:-1].tolist(), self.starts[1:].tolist()))
+
+    def check_unchanged(self) -> None:
+        """A partition that Dask had to read again must match the target that the driver holds."""
+        now = self.tasks.fetch(self.tasks.each(int, [[anchor] for anchor in self.tasks.anchors]))
+        if now != self.checksums:
+            raise RuntimeError(
+                "a worker was lost, and a partition that was read again held other rows or another "
+                "order of rows; save the table as Parquet first, and do not change it during a fit"
+            )
+
+
+def load(
+    client: Any, parts: list[Future], n_columns: int, like: Columns | None = None
+) -> tuple[Store, list[Any]]:
+    """The store of these `Part`s, and their vectors. `like` are the columns of a fitted model.
+
+    This empties `parts`, so that each is freed as soon as its columns have been taken out.
+    """
+    tasks, n_parts, n_groups = Tasks(client), len(parts), min(n_columns, MOST_GROUPS)
+    n_sampled = max(1, min(SAMPLED_ROWS, SAMPLED_CELLS // n_columns) // n_parts)
+    steps: list[tuple[Any, ...]] = [(_vectors,), (_survey, n_sampled), (_checksum, n_sampled)]
+    steps += [(_group, group, n_groups) for group in range(n_groups)]
+    futures = tasks.submit(_take_apart, [(part, *step) for part in parts for step in steps])
+    parts.clear()
+    by_part = [futures[start : start + len(steps)] for start in range(0, len(futures), len(steps))]
+    try:
+        surveys = tasks.fetch([own[1] for own in by_part])
+        vectors = tasks.fetch([own[0] for own in by_part])
+    except BaseException:
+        for future in futures:  # or the traceback would keep the rest of the reading alive
+            future.release()
+        raise
+    by_part = [own for own, survey in zip(by_part, surveys, strict=True) if survey]
+    surveys = [survey for survey in surveys if survey]
+    starts = np.cumsum([0, *(survey.n_rows for survey in surveys)])
+    if not 0 < starts[-1] <= MAX_ROWS:
+        limit = f"X has {starts[-1]:,} rows, and the limit is {MAX_ROWS:,}"
+        raise ValueError(limit if surveys else "X has no rows")
+
+    tasks.anchors = [own[2] for own in by_part]
+    columns = like or Columns(_shared_column(index, surveys) for index in range(n_columns))
+    store = Store(
+        tasks,
+        columns,
+        surveys[0].named,
+        starts,
+        _conformed(tasks, [own[3:] for own in by_part], surveys, columns),
+        _even_sample(surveys),
+        max(1, sum(survey.n_bytes for survey in surveys) // int(starts[-1])),
+        sum(sum(survey.n_missing) for survey in surveys),
+        [survey.checksum for survey in surveys],
+    )
+    return store, vectors
+
+
+def joined(groups: Sequence[Cells]) -> Cells:
+    return dict(sorted(item for group in groups for item in group.items()))
+
+
+def _take_apart(part: Part, step: Any, *arguments: Any) -> Any:
+    return step(part, *arguments)
+
+
+def _vectors(part: Part) -> Any:
+    return part.vectors
+
+
+def _columns_of(features: Features) -> list[NDArray[Any]]:
+    return [cells for block in features.blocks for cells in block.T]
+
+
+def _group(part: Part, group: int, n_groups: int) -> Cells:
+    if part.features is None:
+        return {}
+    columns = list(enumerate(_columns_of(part.features)))[group::n_groups]
+    return {index: _own_copy(cells, part.features.columns[index]) for index, cells in columns}
+
+
+def _own_copy(cells: NDArray[Any], column: Column) -> NDArray[Any]:
+    """A view would keep the whole partition in memory after Dask has spilled the rest of it."""
+    if column.kind == "categorical" and cells.dtype.kind == "f":
+        return np.nan_to_num(cells, nan=-1).astype(np.int32)
+    return cells.astype(np.uint8 if cells.dtype.kind == "b" else cells.dtype, order="C")
+
+
+def _sample(features: Features, n_sampled: int) -> NDArray[np.float64]:
+    rng = np.random.default_rng(0)
+    rows = rng.choice(features.n_rows, min(n_sampled, features.n_rows), replace=False)
+    return np.array([cells[rows] for cells in _columns_of(features)], np.float64)
+
+
+def _checksum(part: Part, n_sampled: int) -> int:
+    features = part.features
+    return zlib.crc32(_sample(features, n_sampled).tobytes(), len(features)) if features else 0
+
+
+def _survey(part: Part, n_sampled: int) -> Survey | None:
+    if not (features := part.features):
+        return None
+    n_missing = [
+        int(np.count_nonzero(~(cells >= 0) if column.kind == "categorical" else cells != cells))
+        for column, cells in zip(features.columns, _columns_of(features), strict=True)
+    ]
+    sample = _sample(features, n_sampled)
+    return Survey(
+        features.n_rows, part.__sizeof__(), features.columns, features.named, n_missing, sample
+    )
+
+
+def _even_sample(surveys: Sequence[Survey]) -> NDArray[np.float64]:
+    """Partitions of different sizes count in proportion to their rows."""
+    sizes = np.array([survey.sample.shape[1] for survey in surveys])
+    n_rows = np.array([survey.n_rows for survey in surveys])
+    ends = np.repeat(n_rows / sizes, sizes).cumsum()
+    drawn = ends.searchsorted((np.arange(len(ends)) + 0.5) * (ends[-1] / len(ends)))
+    return np.hstack([survey.sample for survey in surveys])[:, drawn]
+
+
+def _shared_column(index: int, surveys: Sequence[Survey]) -> Column:
+    """A partition in which the column is all missing has no say in its kind."""
+    filled = [each.columns[index] for each in surveys if each.n_missing[index] < each.n_rows]
+    first = (filled or [surveys[0].columns[index]])[0]
+    if other := next((column for column in filled if column.kind != first.kind), None):
+        raise ValueError(
+            f"column {first.name!r} holds {NOUNS[first.kind]} in one partition and "
+            f"{NOUNS[other.kind]} in another; give its cells one type"
+        )
+    levels = {level for column in filled for level in column.levels}
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(
+            f"column {first.name!r} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}; "
+            "leave it out if it is an id, or group its rare levels"
+        )
+    is_boolean = first.is_boolean and all(column.is_boolean for column in filled)
+    return replace(first, levels=tuple(sorted(levels, key=level_order)), is_boolean=is_boolean)
+
+
+def _conformed(
+    tasks: Tasks, groups: list[list[Future]], surveys: Sequence[Survey], shared: Columns
+) -> list[list[Future]]:
+    """The groups, with the codes of the shared levels wherever a partition had its own."""
+    n_groups = len(groups[0])
+    places, calls = [], []
+    shared_future = tasks.share(shared)
+    for partition, survey in enumerate(surveys):
+        for group in range(n_groups):
+            own = {index: survey.columns[index] for index in range(group, len(shared), n_groups)}
+            if differing := {i: column for i, column in own.items() if column != shared[i]}:
+                places.append((partition, group))
+                calls.append((groups[partition][group], differing, shared_future))
+    futures = tasks.each(_recode, calls, [partition for partition, _ in places])
+    for (partition, group), future in zip(places, futures, strict=True):
+        groups[partition][group] = future
+    return groups
+
+
+def _recode(cells: Cells, own: dict[int, Column], shared: Columns) -> Cells:
+    recoded = dict(cells)
+    for index, column in own.items():
+        wanted, n_rows = shared[index], len(cells[index])
+        if column.kind == wanted.kind == "categorical":
+            vector = Vector(cells[index], "categorical", column.levels)
+            recoded[index] = vector.codes_among(wanted.levels)
+        elif wanted.kind == "categorical":  # here, and below, all its cells are missing
+            recoded[index] = np.full(n_rows, -1, np.int8)
+        elif column.kind != wanted.kind:
+            recoded[index] = np.full(n_rows, np.nan, np.float32)
+    return recoded

@@ -1,0 +1,36 @@
+"""Refusing by name what cannot be done on partitions, before any row is read."""
+
+from typing import Any
+
+_HINT = "fit a fasttree tree without it, or use a sample that fits in memory"
+
+
+def check_supported(algorithm: Any, name: str | None = None) -> None:
+    """Raises ValueError unless `algorithm` is one of our trees or Zero Rule, and can be served."""
+    kind = getattr(algorithm, "__name__", type(algorithm).__name__)
+    what = kind if name in (None, kind) else f"{name} ({kind})"
+    if not _is_ours(algorithm) or hasattr(algorithm, "n_estimators"):
+        raise ValueError(
+            f"{what} is not supported on a partitioned table: only fasttree's decision trees and "
+            "Zero Rule are. Use one of them, or a sample that fits in memory"
+        )
+    settings = algorithm.get_params()
+    unsupported = {
+        "lookahead": bool(settings.get("lookahead")),
+        "max_features": settings.get("max_features") is not None,
+        "splitter": settings.get("splitter", "best") != "best",
+        "monotonic_cst": settings.get("monotonic_cst") is not None,
+    }
+    for setting, is_used in unsupported.items():
+        if is_used:
+            raise ValueError(
+                f"{setting}={settings[setting]!r} is not supported on a partitioned table; {_HINT}"
+            )
+
+
+def _is_ours(algorithm: Any) -> bool:
+    """A subclass with its own `fit` or `predict` would expect the rows in memory."""
+    methods = [getattr(algorithm, name, None) for name in ("fit", "predict")]
+    homes = [str(getattr(method, "__module__", "")) for method in methods]
+    is_reference = type(algorithm).__module__.startswith("fasttree.reference")
+    return all(home.startswith("fasttree.models") for home in homes) and not is_reference

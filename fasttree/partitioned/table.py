@@ -1,0 +1,184 @@
+"""A table whose cells are on the workers, with the calls that a model makes on its table."""
+
+import copy
+from collections.abc import Callable, Sequence
+from time import perf_counter
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.features import Features
+from fasttree.data.schema import Columns
+from fasttree.partitioned.book import RequestBook
+from fasttree.partitioned.loading import Cells, Store, joined
+from fasttree.partitioned.requests import PartRows, RareLevels, RowSet, without_levels
+from fasttree.tree.flat import Tree
+from fasttree.tree.limits import Limits
+
+Rows = NDArray[np.integer]
+Result = TypeVar("Result")
+
+
+class PartitionedTable:
+    """Rows are numbered through the partitions, in their order."""
+
+    def __init__(self, store: Store, categorical_features: list[Any] | None = None) -> None:
+        self.store, self.categorical_features = store, categorical_features
+        self.columns, self.named = store.columns, store.named
+        self.n_rows, self.n_columns = self.shape = store.n_rows, len(store.columns)
+        self.n_levels = store.columns.n_levels
+        self.book = RequestBook(store)  # the tables that `without_levels` makes share it
+        self._rare_levels: RareLevels = {}
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __repr__(self) -> str:
+        size = f"{self.n_rows:,} rows of {self.n_columns:,} columns"
+        return f"<PartitionedTable: {size} in {len(self.store.groups):,} partitions>"
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NDArray[Any]:
+        raise TypeError("this needs the table in memory, and is not supported on partitions")
+
+    @property
+    def growing_seconds(self) -> float:
+        """How long the last call of `share_passes` spent on growing its trees."""
+        return self.book.seconds
+
+    def share_passes(self, fit: Callable[[], Result]) -> Result:
+        """Calls `fit`, and grows all the trees that it asks for in the same passes over the rows.
+
+        `fit` must be deterministic, since it runs more than once. In a dry run, `grow` notes each
+        new request and answers with a single leaf. The noted trees are then grown together, and
+        the run that finds all its trees ready gives the result. Running the folds side by side
+        instead would keep the row indexes of all of them in the driver's memory at once.
+        """
+        book = self.book
+        if book.is_noting:
+            return fit()
+        book.seconds = 0.0
+        while True:
+            book.is_noting = True
+            try:
+                result = fit()
+            finally:
+                book.is_noting = False
+            if not book.waiting:
+                return result
+            start = perf_counter()
+            book.grow_waiting()
+            book.seconds += perf_counter() - start
+
+    def grow(
+        self,
+        target: NDArray[Any],
+        *,
+        criterion: str,
+        n_classes: int,
+        limits: Limits,
+        weights: NDArray[np.float64] | None = None,
+        rows: Rows | None = None,
+        n_threads: int = 1,
+        **unsupported: Any,
+    ) -> Tree:
+        """The tree that `tree.growth.grow` gives for the same rows in memory."""
+        for name, value in unsupported.items():
+            if value is not None:
+                raise ValueError(f"{name} is not supported on a partitioned table")
+        return self.book.tree(
+            target, criterion, n_classes, limits, weights, rows, self._rare_levels
+        )
+
+    def apply(self, tree: Tree, rows: Rows | None = None, n_threads: int = 1) -> NDArray[Any]:
+        """The leaf that each of these rows reaches."""
+        n_rows = self.n_rows if rows is None else len(rows)
+        if tree.node_count == 1 or self.book.waiting:  # the answer of a dry run is not used
+            return np.full(n_rows, tree.leaf_nodes[0], np.intp)
+        used = np.unique(tree.stored["feature"]).tolist()
+        shared = self.store.tasks.share((tree, self._rare_levels))
+        return self._on_rows(_apply, rows, used, shared, self.n_columns).astype(np.intp)
+
+    def level_counts(self, rows: Rows | None = None) -> dict[int, NDArray[np.int64]]:
+        """For each categorical column, how many of these rows hold each level."""
+        store, chosen = self.store, RowSet.of(rows, None, self.store)
+        n_levels = {index: len(levels) for index, levels in self.columns.levels.items()}
+        if n_levels and chosen not in self.book.level_counts:
+            calls = [
+                (own, n_levels, *store.cells(partition, list(n_levels)))
+                for partition, own in enumerate(chosen.parts)
+            ]
+            self.book.level_counts[chosen] = store.tasks.total(_count_levels, calls, _add_counts)
+        counts = self.book.level_counts.get(chosen, {})
+        return {i: np.where(self._rare_levels.get(i, False), 0, own) for i, own in counts.items()}
+
+    def without_levels(self, rare: RareLevels) -> "PartitionedTable":
+        """The same table, in which the marked levels of each column count as missing."""
+        table = copy.copy(self)
+        table._rare_levels = self._rare_levels | {
+            index: is_rare | self._rare_levels.get(index, False)
+            for index, is_rare in rare.items()
+            if is_rare.any()
+        }
+        return table
+
+    def take(self, rows: Rows) -> Features:
+        """A few rows, in memory."""
+        cells = self._on_rows(_take, np.asarray(rows), None)
+        return Features(self.columns, [cells], self.named)
+
+    def map(self, function: Callable[[Features], NDArray[Any]]) -> NDArray[Any]:
+        """`function` of each partition, end to end."""
+        shared = self.store.tasks.share((function, self.columns, self.named))
+        return self._on_rows(_map, None, None, shared)
+
+    def _on_rows(
+        self,
+        function: Callable[..., NDArray[Any]],
+        rows: Rows | None,
+        columns: Sequence[int] | None,
+        *arguments: Any,
+    ) -> NDArray[Any]:
+        """A pass in which each partition answers for its share of `rows`."""
+        store, order = self.store, None
+        if rows is not None and (rows[1:] < rows[:-1]).any():
+            order = np.argsort(rows, kind="stable")
+        chosen = RowSet.of(rows, None, store)
+        partitions = [index for index, own in enumerate(chosen.parts) if own.n_rows] or [0]
+        calls = [(chosen.parts[i], *arguments, *store.cells(i, columns)) for i in partitions]
+        answers = np.concatenate(store.tasks.fetch(store.tasks.each(function, calls, partitions)))
+        store.check_unchanged()
+        if order is not None:
+            answers[order] = answers.copy()
+        return answers
+
+
+def _apply(own: PartRows, shared: tuple[Tree, RareLevels], n_columns: int, *groups: Cells) -> Any:
+    tree, rare_levels = shared
+    cells = without_levels(joined(groups), rare_levels)
+    unread = np.broadcast_to(np.uint8(0), own.size)
+    blocks = [cells.get(index, unread)[:, np.newaxis] for index in range(n_columns)]
+    return tree.apply(blocks, own.rows()).astype(np.min_scalar_type(tree.node_count))
+
+
+def _take(own: PartRows, *groups: Cells) -> NDArray[np.float64]:
+    rows = own.rows()
+    return np.column_stack([cells[rows].astype(np.float64) for cells in joined(groups).values()])
+
+
+def _map(own: PartRows, shared: tuple[Any, Columns, bool], *groups: Cells) -> NDArray[Any]:
+    function, columns, named = shared
+    blocks = [cells[:, np.newaxis] for cells in joined(groups).values()]
+    return function(Features(columns, blocks, named))
+
+
+def _count_levels(own: PartRows, n_levels: dict[int, int], *groups: Cells) -> dict[int, Any]:
+    cells, rows = joined(groups), own.rows()
+    return {
+        index: np.bincount(cells[index][rows].astype(np.intp) + 1, minlength=count + 1)[1:]
+        for index, count in n_levels.items()
+    }
+
+
+def _add_counts(first: dict[int, Any], second: dict[int, Any]) -> dict[int, Any]:
+    return {index: counts + second[index] for index, counts in first.items()}

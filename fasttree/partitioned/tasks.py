@@ -1,0 +1,152 @@
+"""Running a function on each partition, on the worker that holds it.
+
+Every result comes from a pure task, and nothing is scattered. So Dask can spill a result to disk,
+and make it again if its worker dies.
+"""
+
+import uuid
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from fasttree._extras import require
+
+Future = Any
+Graph = dict[Hashable, Any]
+Answer = TypeVar("Answer")
+
+
+def current_client() -> Any:
+    try:
+        return require("distributed", "dask").get_client()
+    except ValueError:
+        raise ValueError(
+            "a partitioned table needs a Dask cluster, and there is no current client: start one "
+            "with dask.distributed.Client(), or load the table into memory with compute()"
+        ) from None
+
+
+class Constant:
+    """A value that Dask passes on as it is, without searching it for tasks."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __call__(self) -> Any:
+        return self.value
+
+
+class Tasks:
+    """`anchors` has a small result of each partition, which shows where the partition is."""
+
+    def __init__(self, client: Any, anchors: Sequence[Future] = ()) -> None:
+        self.client, self.anchors = client, anchors
+
+    def submit(self, function: Callable[..., Any], calls: Iterable[Sequence[Any]]) -> list[Future]:
+        """A task for each list of arguments, wherever Dask likes. Futures stand for results."""
+        graph = _graph(function, calls)
+        return self._run(graph, list(graph))
+
+    def each(
+        self,
+        function: Callable[..., Any],
+        calls: Sequence[Sequence[Any]],
+        partitions: Sequence[int] | None = None,
+    ) -> list[Future]:
+        """A task for each list of arguments, beside its partition: by default one for each."""
+        homes = self.homes()
+        workers = homes if partitions is None else [homes[index] for index in partitions]
+        return self.on_workers(function, calls, workers)
+
+    def on_workers(
+        self,
+        function: Callable[..., Any],
+        calls: Sequence[Sequence[Any]],
+        workers: Sequence[str | None],
+    ) -> list[Future]:
+        graph = _graph(function, calls)
+        graphs: defaultdict[str | None, Graph] = defaultdict(dict)
+        for worker, (key, task) in zip(workers, graph.items(), strict=True):
+            graphs[worker][key] = task
+        futures: Graph = {}
+        for worker, own in graphs.items():
+            futures.update(zip(own, self._run(own, list(own), worker), strict=True))
+        return [futures[key] for key in graph]
+
+    def total(
+        self,
+        function: Callable[..., Answer],
+        calls: Sequence[Sequence[Any]],
+        add: Callable[[Answer, Answer], Answer],
+    ) -> Answer:
+        """The sum of all partitions' answers. Each worker thread sends only the sum of its own."""
+        from dask.task_spec import Task, TaskRef
+
+        homes, n_threads = self.homes(), self.client.nthreads()
+        name = _name(function)
+        graphs: defaultdict[str | None, Graph] = defaultdict(dict)
+        ends: defaultdict[str | None, dict[int, Hashable]] = defaultdict(dict)
+        for index, (home, arguments) in enumerate(zip(homes, calls, strict=True)):
+            thread = len(graphs[home]) % n_threads.get(home, 1)
+            so_far = TaskRef(ends[home][thread]) if thread in ends[home] else None
+            key = ends[home][thread] = (name, index)
+            graphs[home][key] = Task(key, _add_answer, add, so_far, function, *arguments)
+        futures = [
+            future
+            for home, graph in graphs.items()
+            for future in self._run(graph, list(ends[home].values()), home)
+        ]
+        total = self.fetch(futures[:1])[0]
+        for future in futures[1:]:
+            total = add(total, self.fetch([future])[0])
+        return total
+
+    def share(self, value: Any) -> Future:
+        """A value that many tasks need, and that each worker fetches once."""
+        return self.submit(Constant(value), [()])[0]
+
+    def fetch(self, futures: Sequence[Future]) -> list[Any]:
+        from distributed import KilledWorker
+
+        try:
+            return self.client.gather(list(futures))
+        except KilledWorker as error:
+            raise RuntimeError(
+                "Dask's workers died again and again on one task, most likely for lack of memory; "
+                "give them more memory, or make the partitions smaller"
+            ) from error
+
+    def homes(self) -> list[str | None]:
+        """Each partition's worker, or None while it is being made again."""
+        holders = self.client.who_has(list(self.anchors))
+        return [min(holders.get(anchor.key, ()), default=None) for anchor in self.anchors]
+
+    def _run(self, graph: Graph, keys: list[Hashable], worker: str | None = None) -> list[Future]:
+        place = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # scattered data can be lost
+            return self.client.get(graph, keys, sync=False, **place)
+
+
+def _graph(function: Callable[..., Any], calls: Iterable[Sequence[Any]]) -> Graph:
+    from dask.task_spec import Task
+
+    name = _name(function)
+    return {(name, i): Task((name, i), function, *each) for i, each in enumerate(calls)}
+
+
+def _name(function: Callable[..., Any]) -> str:
+    """Dask's dashboard shows the first part, and learns the tasks' duration by it."""
+    label = getattr(function, "__name__", "constant").strip("_")
+    return f"fasttree_{label}-{uuid.uuid4().hex}"
+
+
+def _add_answer(
+    add: Callable[[Answer, Answer], Answer],
+    so_far: Answer | None,
+    function: Callable[..., Answer],
+    *arguments: Any,
+) -> Answer:
+    answer = function(*arguments)
+    return answer if so_far is None else add(so_far, answer)
