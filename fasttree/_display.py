@@ -1,8 +1,11 @@
-"""How models and evaluations reach their notebook display, which lies in a layer above them."""
+"""The notebook display of models and evaluations.
 
-from importlib import import_module
+It is drawn by a higher layer, so this is the one upward import, which pyproject.toml declares.
+"""
 
 
 def html_of(obj: object) -> str | None:
     """The HTML for `_repr_html_`, or None to make a notebook show the plain `repr`."""
-    return import_module("fasttree.report.notebook").render(obj)
+    from fasttree.report.notebook import render
+
+    return render(obj)

@@ -6,6 +6,7 @@ import click
 
 from fasttree.cli.files import check_outputs
 from fasttree.cli.screen import note
+from fasttree.cli.trees import label_named
 from fasttree.data.wording import listed
 
 _CUT_BY_DEPTH = ("rules", "text", "dot")
@@ -26,17 +27,35 @@ _CUT_BY_DEPTH = ("rules", "text", "dot")
     help="The database, for sql.  [default: duckdb]",
 )
 @click.option(
+    "--output-kind",
+    type=click.Choice(["label", "probability", "leaf"]),
+    help="What sql, python and onnx return.  [default: label]",
+)
+@click.option(
+    "--positive", metavar="CLASS", help="The class whose probability it is.  [default: the last]"
+)
+@click.option(
     "--max-depth", metavar="N", type=click.IntRange(0), help="Cut rules, text or dot at this depth."
 )
 @click.option("-o", "--output", metavar="FILE", default="-", help="[default: standard output]")
 def command(
-    model_path: str, form: str, dialect: str | None, max_depth: int | None, output: str
+    model_path: str,
+    form: str,
+    dialect: str | None,
+    output_kind: str | None,
+    positive: str | None,
+    max_depth: int | None,
+    output: str,
 ) -> None:
     """Write a saved model as SQL, Python, ONNX, rules, text or DOT."""
     if dialect is not None and form != "sql":
         raise click.UsageError("--dialect goes with --format sql")
     if max_depth is not None and form not in _CUT_BY_DEPTH:
         raise click.UsageError(f"--max-depth would change the answers of --format {form}")
+    if output_kind is not None and form in _CUT_BY_DEPTH:
+        raise click.UsageError("--output-kind goes with --format sql, python or onnx")
+    if positive is not None and output_kind != "probability":
+        raise click.UsageError("--positive goes with --output-kind probability")
     if form == "onnx" and output == "-" and sys.stdout.isatty():
         raise click.UsageError("ONNX is binary: name a file with -o")
     check_outputs([output], model_path)
@@ -44,10 +63,14 @@ def command(
     from fasttree import export, load_model
     from fasttree.data.output import atomic_write
 
+    model = load_model(model_path)
     options: dict[str, object] = {"dialect": dialect} if dialect else {}
     if form in _CUT_BY_DEPTH:
         options["max_depth"] = max_depth
-    model = load_model(model_path)
+    else:
+        options["output"] = output_kind or "label"
+    if positive is not None and hasattr(model, "classes_"):
+        options["positive"] = label_named(positive, model.classes_, "--positive")
     result = getattr(export, form)(model, **options)
     content = result.SerializeToString() if form == "onnx" else f"{result.rstrip()}\n".encode()
     if output == "-":
@@ -55,6 +78,8 @@ def command(
     else:
         with atomic_write(output, "wb") as file:
             file.write(content)
-    marks = [mark for mark in model.columns_.file_style.missing or () if mark]
-    if marks and form not in _CUT_BY_DEPTH:
-        note(f"The export does not apply --missing: turn {listed(marks)} into gaps in its input.")
+    parsed = [c.name for c in model.columns_ if c.kind != "categorical" and c.source_type == "text"]
+    if parsed and (form == "onnx" or dialect in ("sqlite", "postgres")):
+        note(
+            f"Give this export {listed(parsed)} as plain numbers or dates, not as the file's text."
+        )

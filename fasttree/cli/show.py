@@ -6,7 +6,7 @@ from fasttree.cli.screen import say, show
 from fasttree.cli.trees import size_of
 from fasttree.data.wording import counted, quoted
 
-_MOST_IMPORTANCES = 10
+_MAX_IMPORTANCES = 10
 
 
 @click.command()
@@ -18,11 +18,15 @@ _MOST_IMPORTANCES = 10
     help="Cut the tree at this depth.  [default: where it grows too long to read]",
 )
 def command(model_path: str, max_depth: int | None) -> None:
-    """Print a saved tree, and the features that it leans on."""
+    """Print a saved tree, and the features that a tree or forest relies on."""
     from fasttree import export, load_model
+    from fasttree.export.outline import Outline
 
     model = load_model(model_path)
-    tree = export.text(model, "auto" if max_depth is None else max_depth)
+    if Outline(model).is_forest and max_depth is None:
+        tree = "A forest has too many rules to print. It exports to Python and ONNX."
+    else:
+        tree = export.text(model, "auto" if max_depth is None else max_depth)
     target = "" if model.target_name_ is None else f" {quoted(model.target_name_)}"
     features = counted(len(model.columns_), "feature")
     say(f"A tree of {size_of(model)} that predicts{target} from {features}.", "bold")
@@ -32,7 +36,7 @@ def command(model_path: str, max_depth: int | None) -> None:
     used = sorted((pair for pair in shares if pair[0] > 0), key=lambda pair: -pair[0])
     if used:
         say("\nShare of the decrease in impurity", "bold")
-    for share, column in used[:_MOST_IMPORTANCES]:
+    for share, column in used[:_MAX_IMPORTANCES]:
         show(f"{share:6.1%}  {column.name}")
-    if len(used) > _MOST_IMPORTANCES:
-        show(f"        and {len(used) - _MOST_IMPORTANCES:,} more")
+    if len(used) > _MAX_IMPORTANCES:
+        show(f"        and {len(used) - _MAX_IMPORTANCES:,} more")

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fasttree.export.conditions import Condition
-from fasttree.export.outline import Outline
+from fasttree.export.outline import TreeOutline
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Step:
     opens_chain: bool = False
 
 
-def steps(outline: Outline) -> Iterator[Step]:
+def steps(outline: TreeOutline) -> Iterator[Step]:
     """The lines of the program, in order."""
     nesting = [0] * outline.tree.node_count
     for node in reversed(range(len(nesting))):

@@ -1,7 +1,7 @@
 """The one description of a node's condition, which every export and picture reads."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from fasttree.data.schema import Column, Level
@@ -9,28 +9,27 @@ from fasttree.export import spelling
 
 
 @dataclass(frozen=True)
-class Cut:
-    """An exact threshold, and the gap [below, above) in which it may be rounded for reading."""
+class Threshold:
+    """A split's exact threshold, and the node's nearest training values on each side of it."""
 
-    threshold: float
+    value: float
     below: float
     above: float
     is_date: bool
 
     @cached_property
-    def printed(self) -> str:
-        shortest = spelling.shortest_date if self.is_date else spelling.shortest_number
-        return shortest(self.threshold, self.below, self.above)
+    def exact(self) -> str:
+        return spelling.moment(self.value) if self.is_date else spelling.number(self.value)
+
+    @cached_property
+    def compact(self) -> str:
+        """Shorter where `exact` is long. It still separates the node's training values."""
+        shorten = spelling.short_date if self.is_date else spelling.short_number
+        return shorten(self.value, self.below, self.above)
 
     @property
     def may_be_boolean(self) -> bool:
-        return (self.below, self.above) == (0, 1) or self.threshold == math.inf
-
-    def respecting(self, value: float) -> "Cut":
-        """The same cut, printed so that `value` too is on its true side."""
-        if not self.below < value < self.above:
-            return self
-        return replace(self, below=value) if value <= self.threshold else replace(self, above=value)
+        return (self.below, self.above) == (0, 1) or self.value == math.inf
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,8 @@ class Condition:
     feature: int
     column: Column
     takes_missing: bool
-    low: Cut | None = None
-    high: Cut | None = None
+    low: Threshold | None = None
+    high: Threshold | None = None
     codes: frozenset[int] = frozenset()
 
     @property
@@ -59,11 +58,17 @@ class Condition:
         return [self.column.levels[code] for code in sorted(self.codes)]
 
     @property
-    def cut(self) -> Cut:
+    def threshold(self) -> Threshold:
         """The bound of one side of an ordered split."""
-        cut = self.low or self.high
-        assert cut is not None
-        return cut
+        threshold = self.low or self.high
+        assert threshold is not None
+        return threshold
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether the compact description shows other thresholds than the exact ones."""
+        bounds = (each for each in (self.low, self.high) if each and math.isfinite(each.value))
+        return not self.column.is_boolean and any(each.compact != each.exact for each in bounds)
 
     @property
     def compares_below(self) -> bool:
@@ -82,38 +87,42 @@ class Condition:
             codes = (
                 self.codes - earlier.codes if earlier.takes_missing else self.codes & earlier.codes
             )
-        lows = [cut for cut in (self.low, earlier.low) if cut]
-        highs = [cut for cut in (self.high, earlier.high) if cut]
+        lows = [each for each in (self.low, earlier.low) if each]
+        highs = [each for each in (self.high, earlier.high) if each]
         return Condition(
             self.feature,
             self.column,
             self.takes_missing and earlier.takes_missing,
-            low=max(lows, key=lambda cut: cut.threshold, default=None),
-            high=min(highs, key=lambda cut: cut.threshold, default=None),
+            low=max(lows, key=lambda each: each.value, default=None),
+            high=min(highs, key=lambda each: each.value, default=None),
             codes=codes,
         )
 
-    def describe(self, *, say_missing: bool = True, max_levels: int | None = None) -> str:
+    def describe(
+        self, *, say_missing: bool = True, max_levels: int | None = None, compact: bool = False
+    ) -> str:
         """Such as `3 < age <= 7`, `colour in {red, blue} or missing` or `fare is missing`."""
         name = spelling.plain(self.column.name)
-        text = self._of_levels(name, max_levels) if self.is_categorical else self._of_range(name)
+        if self.is_categorical:
+            text = self._of_levels(name, max_levels)
+        else:
+            text = self._of_range(name, compact)
         if text is None:
             return f"{name} is missing" if self.takes_missing else f"{name} is not missing"
         return f"{text} or missing" if self.takes_missing and say_missing else text
 
-    def _of_range(self, name: str) -> str | None:
+    def _of_range(self, name: str, compact: bool) -> str | None:
         """None if the condition only tells missing values from the rest."""
         low = self.low
-        high = self.high if self.high and self.high.threshold < math.inf else None
-        if low and low.threshold == math.inf:
+        high = self.high if self.high and self.high.value < math.inf else None
+        if low and low.value == math.inf:
             return None
         if self.column.is_boolean and (low or high):
             return f"{name} = {low is not None}"
-        if low:
-            return (
-                f"{low.printed} < {name} <= {high.printed}" if high else f"{name} > {low.printed}"
-            )
-        return f"{name} <= {high.printed}" if high else None
+        start, end = (each and (each.compact if compact else each.exact) for each in (low, high))
+        if start:
+            return f"{start} < {name} <= {end}" if end else f"{name} > {start}"
+        return f"{name} <= {end}" if end else None
 
     def _of_levels(self, name: str, max_levels: int | None) -> str | None:
         levels, codes, negated = self.column.levels, self.codes, self.takes_missing

@@ -11,7 +11,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 def dot(model: Any, max_depth: Depth = "auto") -> str:
     """DOT source, with the conditions on the edges. `max_depth` is as for `text`."""
-    outline = Outline(model)
+    outline = Outline(model).single_tree("DOT")
     depth = outline.depth_to_show(max_depth)
     lines = [
         f'graph [ordering=out, fontname="Helvetica", label={_label(*outline.notes(depth))}]',
@@ -20,7 +20,8 @@ def dot(model: Any, max_depth: Depth = "auto") -> str:
     ]
     for visit in outline.walk(depth):
         node = visit.node
-        label = _label(outline.label(node), outline.support(node), outline.hidden(visit))
+        details = outline.support(node), outline.shrunk(node), outline.hidden(visit)
+        label = _label(outline.label(node), *details)
         fill = node_fill(outline, node) if visit.is_end else "white"
         lines.append(f'{node} [label={label}, fillcolor="{fill}"]')
         if visit.parent is not None:

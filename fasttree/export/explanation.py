@@ -1,12 +1,17 @@
 """Why the tree gave a row its answer."""
 
 import math
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from fasttree.export import spelling
 from fasttree.export.conditions import Condition
-from fasttree.export.outline import Outline
+from fasttree.export.outline import Outline, TreeOutline, Visit
+
+_MAX_CLASSES_LISTED = 100  # beyond this, counts of 0 are left out
 
 
 @dataclass(frozen=True)
@@ -17,8 +22,9 @@ class Explanation:
     conditions: list[str]  # joined by column, in the order in which the tree asks
     leaf: int
     n_rows: int
-    counts: dict[Any, float]  # each class's training weight; empty for regression
+    counts: dict[Any, float]  # each class's training rows, or their sample weight
     _outcome: str
+    probability: float | None = None  # of the predicted class; None for regression
 
     def __str__(self) -> str:
         return f"{' and '.join(self.conditions) or 'all rows'} -> {self._outcome}"
@@ -28,42 +34,72 @@ class Explanation:
 
 
 def explain(model: Any, X: Any) -> list[Explanation]:
-    """For each row of `X`, the conditions on its path and its leaf's counts.
-
-    Every condition is true of the row as printed: a threshold gets more digits where it must.
-    """
-    outline = Outline(model)
-    features = model._conform(X)
-    leaves = model.apply(features).tolist()
-    wanted = set(leaves)
-    ends = {visit.node: visit for visit in outline.walk() if visit.node in wanted}
-    counts = {leaf: _counts(outline, leaf) for leaf in wanted}
-    values = {feature: features.column(feature) for feature in outline.used_features}
-    return [
-        Explanation(
-            outline.prediction(leaf),
-            [_as_met(met, float(values[j][row])) for j, met in ends[leaf].path.items()],
-            leaf,
-            int(outline.tree.n_node_samples[leaf]),
-            dict(counts[leaf]),
-            outline.outcome(ends[leaf]),
+    """For each row of `X`, the conditions on its path, with exact thresholds, and its leaf."""
+    if Outline(model).is_forest:
+        raise ValueError(
+            "explain follows a row through a single tree, but this is a forest: use its "
+            "shap_values, or take one tree from its estimators_"
         )
-        for row, leaf in enumerate(leaves)
+    outline = Outline(model).single_tree("explain")
+    features = model._conform(X)
+    leaves = model.apply(features)
+    if not len(leaves):
+        return []
+    paths = outline.walk(only_to=np.unique(leaves).tolist())
+    ends = {visit.node: _Leaf(outline, visit) for visit in paths if visit.is_end}
+    asked = {feature for end in ends.values() for feature in end.path}
+    values = {feature: features.column(feature) for feature in asked}
+    return [
+        ends[leaf].explain([values[feature][row] for feature in ends[leaf].path])
+        for row, leaf in enumerate(leaves.tolist())
     ]
 
 
-def _counts(outline: Outline, leaf: int) -> dict[Any, float]:
-    total = float(outline.tree.weighted_n_node_samples[leaf])
-    weights = [float(f"{share * total:.12g}") for share in outline.shares(leaf)]
-    whole = all(weight.is_integer() for weight in weights)
-    return dict(zip(outline.classes, map(int, weights) if whole else weights, strict=True))
+class _Leaf:
+    """What the rows of one leaf share."""
+
+    def __init__(self, outline: TreeOutline, visit: Visit) -> None:
+        self.node, self.path = visit.node, visit.path
+        self.prediction, self.outcome = outline.prediction(visit.node), outline.outcome(visit)
+        self.n_rows = int(outline.tree.n_node_samples[visit.node])
+        self.counts = _counts(outline, visit.node) if outline.classes else {}
+        self.probability = outline.probability(visit.node) if outline.classes else None
+        self.wordings = [
+            (condition.describe(say_missing=False), _when_missing(condition))
+            for condition in visit.path.values()
+        ]
+
+    def explain(self, values: list[float]) -> Explanation:
+        """`values` are a row's, in the columns of `path`."""
+        conditions = [
+            missing if math.isnan(value) else known
+            for (known, missing), value in zip(self.wordings, values, strict=True)
+        ]
+        return Explanation(
+            self.prediction,
+            conditions,
+            self.node,
+            self.n_rows,
+            self.counts.copy(),
+            self.outcome,
+            self.probability,
+        )
 
 
-def _as_met(condition: Condition, value: float) -> str:
+def _when_missing(condition: Condition) -> str:
     name = spelling.plain(condition.column.name)
-    if condition.is_categorical and not value >= 0:
-        return f"{name} is missing or new"
-    if math.isnan(value):
-        return f"{name} is missing"
-    low, high = (cut and cut.respecting(value) for cut in (condition.low, condition.high))
-    return replace(condition, low=low, high=high).describe(say_missing=False)
+    return f"{name} is missing or new" if condition.is_categorical else f"{name} is missing"
+
+
+def _counts(outline: TreeOutline, leaf: int) -> dict[Any, float]:
+    shares, total = outline.shares(leaf), outline.tree.weighted_n_node_samples[leaf]
+    if factors := outline.values.settings.class_weight:
+        total /= shares @ factors
+    is_sparse = len(shares) > _MAX_CLASSES_LISTED
+    listed = shares.nonzero()[0].tolist() if is_sparse else range(len(shares))
+    counts: dict[Any, Any] = {
+        outline.classes[k]: float(f"{shares[k] * total:.12g}") for k in listed
+    }
+    if all(count.is_integer() for count in counts.values()):
+        counts = {label: int(count) for label, count in counts.items()}
+    return Counter(counts) if is_sparse else counts

@@ -1,160 +1,237 @@
-"""The tree as an ONNX model: a `TreeEnsemble` finds the leaf, and tables give its answers."""
+"""A tree or forest as an ONNX model: a `TreeEnsemble` finds the leaves, and tables give answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._extras import require
 from fasttree.data.schema import Column
-from fasttree.export.outline import Outline
-from fasttree.tree.flat import LEAF
+from fasttree.export import spelling
+from fasttree.export.inputs import Input, inputs_of
+from fasttree.export.onnx_builder import ML, Graph
+from fasttree.export.outline import Outline, TreeOutline
+from fasttree.export.outputs import OutputKind, leaf_values, positive_index
+from fasttree.export.split_table import SplitTable
+from fasttree.models.costs import Costs
+from fasttree.tree.flat import Tree
+from fasttree.tree.tolerances import WEIGHT_TIE
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-_ML = "ai.onnx.ml"
 _LESS_OR_EQUAL, _MEMBER = 0, 6  # TreeEnsemble's modes
+_OUTPUTS = {
+    "label": ("prediction", "probabilities"),
+    "probability": ("probability",),
+    "leaf": ("leaf",),
+}
+_MAX_BYTES = 2**31 - 2**24  # a protocol buffer holds 2 GB
+_BYTES_PER_SPLIT = 48
 
 
-def onnx(model: Any) -> "ModelProto":
+def onnx(model: Any, output: OutputKind = "label", *, positive: Any = None) -> "ModelProto":
     """An `onnx.ModelProto` with the outputs `prediction` and, for a classifier, `probabilities`.
 
     Its input is the float64 matrix `X`. A model with text columns instead takes one vector for
-    each column, under the column's name.
+    each column, under the column's name. `output` and `positive` are as for `sql`: "probability"
+    and "leaf" give one output of that name.
     """
-    outline, graph = Outline(model), _Graph()
-    matrix = _features(graph, outline.columns)
-    found = graph.add("TreeEnsemble", matrix, domain=_ML, **_ensemble(outline))
-    flat = graph.add("Reshape", found, graph.constant(np.array([-1])))
-    leaf = graph.add("Cast", flat, to=graph.onnx.TensorProto.INT64)
+    outline = Outline(model)
+    wanted, graph = positive_index(outline, output, positive), Graph(_OUTPUTS[output])
+    trees = list(outline.trees())
+    matrix = _features(graph, outline.columns, inputs_of(outline))
+    if output == "leaf":
+        leaves = _find(graph, matrix, trees, [each.tree.leaf_nodes for each in trees])
+        if outline.is_forest:
+            graph.output("leaf", leaves, np.int64, len(trees))
+        else:
+            graph.output("leaf", graph.column(leaves, 0), np.int64)
+    else:
+        _answer(graph, matrix, outline, wanted if output == "probability" else None)
+    return graph.finish("random_forest" if outline.is_forest else "decision_tree")
 
-    leaves = np.flatnonzero(outline.tree.children_left == LEAF)
-    answers = [outline.prediction(node) for node in leaves.tolist()]
-    is_text = isinstance(answers[0], str)
-    graph.look_up("prediction", np.array(answers, object if is_text else None), leaf)
-    if outline.classes:
-        graph.look_up("probabilities", outline.tree.value[leaves, 0], leaf)
-    return graph.finish()
+
+def _answer(graph: Graph, matrix: str, outline: Outline, positive: int | None) -> None:
+    """Adds the outputs: `positive`'s probability, or else the prediction and all probabilities."""
+    trees = list(outline.trees())
+    table, table_rows = _distinct_values(trees, positive)
+    found, values = _find(graph, matrix, trees, table_rows), graph.constant(table, np.float64)
+    # One tree after another, so that the sum rounds as the forest's own does.
+    parts = (graph.add("Gather", values, graph.column(found, k)) for k in range(len(trees)))
+    means = reduce(lambda total, part: graph.add("Add", total, part), parts)
+    if outline.is_forest:
+        means = graph.add("Div", means, graph.constant(len(trees), np.float64))
+    if positive is not None or not outline.classes:
+        name = "prediction" if positive is None else "probability"
+        graph.output(name, graph.column(means, 0), np.float64)
+        return
+    dtype = _label_type(outline.classes)
+    labels = graph.constant(outline.classes, dtype)
+    graph.output("prediction", graph.add("Gather", labels, _decide(graph, means, outline)), dtype)
+    graph.output("probabilities", means, np.float64, len(outline.classes))
 
 
-class _Graph:
-    """Collects inputs, operators and outputs, and names the values between them."""
+def _label_type(classes: Sequence[Any]) -> type:
+    if type(classes[0]) is int:
+        return np.uint64 if classes[-1] >= 2**63 else np.int64
+    return object if isinstance(classes[0], str) else type(classes[0])
 
-    def __init__(self) -> None:
-        self.onnx = require("onnx", "onnx")
-        self.inputs: list[Any] = []
-        self.nodes: list[Any] = []
-        self.outputs: list[Any] = []
 
-    def _declare(self, name: str, dtype: Any, shape: tuple[int, ...]) -> Any:
-        helper = self.onnx.helper
-        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        return helper.make_tensor_value_info(name, element, ["rows", *shape])
+def _distinct_values(
+    trees: Sequence[TreeOutline], positive: int | None
+) -> tuple[NDArray[np.float64], list[list[int]]]:
+    """A table of the leaves' values without repeats, and each tree's leaves as rows of it."""
+    rows: dict[bytes, int] = {}
+    table_rows: list[list[int]] = []
+    n_bytes = _BYTES_PER_SPLIT * sum(each.tree.n_leaves for each in trees)
+    for tree in trees:
+        table_rows.append([])
+        for values in leaf_values(tree):
+            values = values if positive is None else values[:, [positive]]
+            table_rows[-1] += [rows.setdefault(row.tobytes(), len(rows)) for row in values]
+            if n_bytes + len(rows) * values[0].nbytes > _MAX_BYTES:
+                raise ValueError("this model needs more than the 2 GB that an ONNX file can hold")
+    return np.frombuffer(b"".join(rows)).reshape(len(rows), -1), table_rows
 
-    def input(self, name: str, dtype: Any, *shape: int) -> str:
-        if name in ("", "prediction", "probabilities") or name.startswith("fasttree/"):
-            raise ValueError(f"the ONNX model cannot have an input named {name!r}: rename it")
-        self.inputs.append(self._declare(name, dtype, shape))
-        return name
 
-    def add(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
-        output = output or f"fasttree/{len(self.nodes)}"
-        for name, value in attributes.items():
-            if isinstance(value, np.ndarray):
-                attributes[name] = self.onnx.numpy_helper.from_array(value)
-        self.nodes.append(self.onnx.helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-    def constant(self, array: NDArray[Any]) -> str:
-        return self.add("Constant", value=array)
-
-    def look_up(self, output: str, table: NDArray[Any], index: str) -> None:
-        self.add("Gather", self.constant(table), index, output=output)
-        self.outputs.append(self._declare(output, table.dtype, table.shape[1:]))
-
-    def finish(self) -> "ModelProto":
-        helper = self.onnx.helper
-        return helper.make_model(
-            helper.make_graph(self.nodes, "decision_tree", self.inputs, self.outputs),
-            opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(_ML, 5)],
-            ir_version=10,  # the oldest that has these operators, so that more runtimes load it
-            producer_name="fasttree",
-        )
+def _decide(graph: Graph, probabilities: str, outline: Outline) -> str:
+    """The index of the likeliest or the cheapest class; the first wins a tie."""
+    axes, tie = graph.constant([1], np.int64), graph.constant(WEIGHT_TIE, np.float64)
+    if listed := outline.model.settings_.costs:
+        n_classes = len(outline.classes)
+        matrix = graph.constant(Costs(n_classes, listed).expected(np.eye(n_classes)), np.float64)
+        costs = graph.add("MatMul", probabilities, matrix)
+        margin = graph.add("Mul", graph.add("ReduceMax", costs, axes), tie)
+        enough = graph.add("Add", graph.add("ReduceMin", costs, axes), margin)
+        is_best = graph.add("LessOrEqual", costs, enough)
+    else:
+        enough = graph.add("Sub", graph.add("ReduceMax", probabilities, axes), tie)
+        is_best = graph.add("GreaterOrEqual", probabilities, enough)
+    return graph.add("ArgMax", graph.cast(is_best, np.int32), axis=1, keepdims=0)
 
 
 def _is_text(column: Column) -> bool:
     return any(isinstance(level, str) for level in column.levels)
 
 
-def _features(graph: _Graph, columns: Sequence[Column]) -> str:
-    """The matrix that the tree reads, where each level has become its code."""
+def _features(graph: Graph, columns: Sequence[Column], inputs: dict[int, Input]) -> str:
+    """The matrix that the trees read, where each level has become its code."""
     if any(map(_is_text, columns)):
         vectors = [graph.input(str(c.name), object if _is_text(c) else np.float64) for c in columns]
     else:
         matrix = graph.input("X", np.float64, len(columns))
-        if not any(column.levels for column in columns):
+        if not any(each.column.levels or each.missing_values for each in inputs.values()):
             return matrix
-        places = (graph.constant(np.array(place)) for place in range(len(columns)))
-        vectors = [graph.add("Gather", matrix, place, axis=1) for place in places]
-    axis = graph.constant(np.array([1]))
-    coded = (
-        _codes(graph, vector, column) if column.levels else vector
-        for vector, column in zip(vectors, columns, strict=True)
-    )
-    return graph.add("Concat", *(graph.add("Unsqueeze", each, axis) for each in coded), axis=1)
+        vectors = [graph.column(matrix, index) for index in range(len(columns))]
+    for index, column in enumerate(columns):
+        source = inputs.get(index)
+        if source and column.levels:
+            vectors[index] = _encode(graph, vectors[index], _codes(source), _is_text(column))
+        elif _is_text(column):  # no split reads it, but the matrix holds only numbers
+            vectors[index] = _encode(graph, vectors[index], {"": 0}, is_text=True)
+        for number in source.missing_values if source else ():
+            is_missing = graph.add("Equal", vectors[index], graph.constant(number, np.float64))
+            nan = graph.constant(np.nan, np.float64)
+            vectors[index] = graph.add("Where", is_missing, nan, vectors[index])
+    axis = graph.constant([1], np.int64)
+    return graph.add("Concat", *(graph.add("Unsqueeze", each, axis) for each in vectors), axis=1)
 
 
-def _codes(graph: _Graph, vector: str, column: Column) -> str:
-    """Numbers are coded too, because ONNX Runtime's sets hold only whole ones."""
-    keys = list(map(str if _is_text(column) else float, column.levels))
-    if len(set(keys)) < len(keys):
+def _codes(source: Input) -> dict[Any, int]:
+    """Each level's code. Numbers are coded too, as ONNX Runtime's sets hold only whole ones."""
+    column = source.column
+    keys = map(str if _is_text(column) else float, column.levels)
+    codes: dict[Any, int] = {key: code for code, key in enumerate(keys)}
+    if len(codes) < len(column.levels):
         raise ValueError(f"ONNX cannot tell some levels of {column.name!r} apart: rename them")
-    codes = graph.add(
+    if _is_text(column):
+        for code in range(len(column.levels)):
+            for text in _other_spellings(source, code):
+                codes.setdefault(text, code)
+    return codes
+
+
+def _other_spellings(source: Input, code: int) -> Iterator[str]:
+    """How a level prints once pandas or DuckDB has loaded it from the file."""
+    level, value = source.column.levels[code], source.level_values[code]
+    if source.column.is_padded:
+        yield from (f" {level}", f"{level} ", f" {level} ")
+    if value is None or source.alike_levels:
+        return
+    if source.value_type == "boolean":
+        yield from (str(value), str(value).lower())
+    elif source.value_type == "number":
+        yield from (str(value), str(float(value)), spelling.number(float(value)))
+    elif source.value_type == "date":
+        moment = np.datetime64(int(value), "us").item()
+        yield from (str(moment), f"{moment}+00:00", str(moment).removesuffix(" 00:00:00"))
+
+
+def _encode(graph: Graph, vector: str, codes: dict[Any, int], is_text: bool) -> str:
+    found = graph.add(
         "LabelEncoder",
         vector,
-        domain=_ML,
-        keys_tensor=np.array(keys, object if _is_text(column) else np.float64),
-        values_tensor=np.arange(len(keys), dtype=np.int64),
+        domain=ML,
+        keys_tensor=np.array(list(codes), object if is_text else np.float64),
+        values_tensor=np.array(list(codes.values()), np.int64),
         default_tensor=np.array([-1], np.int64),
     )
-    return graph.add("Cast", codes, to=graph.onnx.TensorProto.DOUBLE)
+    return graph.cast(found, np.float64)
 
 
-def _ensemble(outline: Outline) -> dict[str, Any]:
-    """The attributes of one tree whose leaves hold their own numbers."""
-    tree = outline.tree
-    is_leaf = tree.children_left == LEAF
-    position = np.where(is_leaf, is_leaf.cumsum(), (~is_leaf).cumsum()) - 1
-    splits, members = [], []
-    for node in np.flatnonzero(~is_leaf).tolist():
-        (left, right), (to_left, _) = outline.children(node), outline.sides(node)
-        if to_left.is_categorical:
-            members += [*sorted(to_left.codes), np.nan]
-            yes, no = (right, left) if to_left.takes_missing else (left, right)
-            splits.append((to_left.feature, _MEMBER, 0.0, False, yes, no))
-        else:
-            threshold = to_left.cut.threshold
-            splits.append(
-                (to_left.feature, _LESS_OR_EQUAL, threshold, to_left.takes_missing, left, right)
-            )
-    # A lone leaf is written as a split with that leaf on both sides.
-    features, modes, thresholds, missing_is_true, if_true, if_false = map(
-        list, zip(*splits or [(0, _LESS_OR_EQUAL, 0.0, False, 0, 0)], strict=True)
+def _find(graph: Graph, matrix: str, trees: Sequence[TreeOutline], numbers: Sequence[Any]) -> str:
+    """For each row and tree, the item of `numbers` that belongs to the row's leaf."""
+    parts, roots, n_splits, n_leaves = [], [], 0, 0
+    for each in trees:
+        parts.append(_tree_attributes(each.tree, n_splits, n_leaves))
+        roots.append(n_splits)
+        n_splits += len(parts[-1]["nodes_modes"])
+        n_leaves += each.tree.n_leaves
+    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    tensors = ("nodes_modes", "nodes_splits", "membership_values")
+    found = graph.add(
+        "TreeEnsemble",
+        matrix,
+        domain=ML,
+        n_targets=len(trees),
+        tree_roots=roots,
+        leaf_targetids=[k for k, each in enumerate(trees) for _ in range(each.tree.n_leaves)],
+        leaf_weights=np.concatenate(numbers, dtype=np.float64),
+        **{
+            name: array if name in tensors else array.astype(np.int64).tolist()
+            for name, array in joined.items()
+            if len(array)
+        },
     )
-    return {
-        "n_targets": 1,
-        "tree_roots": [0],
-        "nodes_featureids": features,
-        "nodes_modes": np.array(modes, np.uint8),
-        "nodes_splits": np.array(thresholds, np.float64),
-        "nodes_missing_value_tracks_true": list(map(int, missing_is_true)),
-        "nodes_truenodeids": position[if_true].tolist(),
-        "nodes_trueleafs": is_leaf[if_true].astype(int).tolist(),
-        "nodes_falsenodeids": position[if_false].tolist(),
-        "nodes_falseleafs": is_leaf[if_false].astype(int).tolist(),
-        "membership_values": np.array(members, np.float64) if members else None,
-        "leaf_targetids": [0] * tree.n_leaves,
-        "leaf_weights": np.arange(tree.n_leaves, dtype=np.float64),
+    return graph.cast(found, np.int64)
+
+
+def _tree_attributes(tree: Tree, first_split: int, first_leaf: int) -> dict[str, NDArray[Any]]:
+    """One tree's part of the ensemble, whose splits and leaves are numbered apart."""
+    splits, is_leaf = SplitTable(tree), ~tree.is_split
+    numbers = (
+        np.where(is_leaf, is_leaf.cumsum() + first_leaf, (~is_leaf).cumsum() + first_split) - 1
+    )
+    # A set holds the levels that go the other way than missing values.
+    is_swapped = splits.is_categorical & splits.missing_go_left
+    if_true = np.where(is_swapped, splits.right, splits.left)
+    if_false = np.where(is_swapped, splits.left, splits.right)
+    nodes = {
+        "nodes_featureids": splits.features,
+        "nodes_modes": np.where(splits.is_categorical, _MEMBER, _LESS_OR_EQUAL).astype(np.uint8),
+        "nodes_splits": np.where(splits.is_categorical, 0.0, splits.thresholds),
+        "nodes_missing_value_tracks_true": splits.missing_go_left & ~splits.is_categorical,
+    }
+    if tree.node_count == 1:  # a lone leaf is written as a split with that leaf on both sides
+        nodes = {name: np.zeros(1, array.dtype) for name, array in nodes.items()}
+        if_true = if_false = np.zeros(1, np.intp)
+    members = [item for codes in splits.level_sets().values() for item in (*codes, np.nan)]
+    return nodes | {
+        "nodes_truenodeids": numbers[if_true],
+        "nodes_trueleafs": is_leaf[if_true],
+        "nodes_falsenodeids": numbers[if_false],
+        "nodes_falseleafs": is_leaf[if_false],
+        "membership_values": np.array(members, np.float64),
     }

@@ -1,21 +1,66 @@
-"""A fitted tree in its user's terms: names, conditions, labels and counts."""
+"""A fitted model in its user's terms: column names, conditions, labels and counts."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fasttree.data.schema import Column
+from fasttree.data.schema import Columns
 from fasttree.data.wording import counted
 from fasttree.export import spelling
-from fasttree.export.conditions import Condition, Cut
+from fasttree.export.conditions import Condition, Threshold
+from fasttree.export.settings import leaf_notes
+from fasttree.models.base import Model
+from fasttree.models.node_values import NodeValues
 from fasttree.models.trees import DecisionTree
-from fasttree.tree.flat import LEAF, Tree
+from fasttree.tree.flat import Tree
 
 Depth = int | Literal["auto"] | None
+
+_HALF_RANGES: WeakKeyDictionary[Tree, tuple[float, float]] = WeakKeyDictionary()
+
+
+class Outline:
+    """A tree or a forest: its columns and classes, and a `TreeOutline` for each of its trees."""
+
+    def __init__(self, model: Any) -> None:
+        self.is_forest = not isinstance(model, DecisionTree)
+        if self.is_forest and not (isinstance(model, Model) and hasattr(model, "n_estimators")):
+            raise TypeError(f"expected a fasttree tree or forest, not {type(model).__name__}")
+        model._check_fitted()
+        self.model = model
+        self.columns: Columns = model.columns_
+        self.target_name: str | None = model.target_name_
+        self.classes: list[Any] = model.classes_.tolist() if hasattr(model, "classes_") else []
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.model.trees_)
+
+    def trees(self) -> Iterator["TreeOutline"]:
+        for estimator in self.model.estimators_ if self.is_forest else [self.model]:
+            yield TreeOutline(self, estimator.node_values_)
+
+    def single_tree(self, view: str) -> "TreeOutline":
+        """The tree, for a `view` that a forest cannot give."""
+        if self.is_forest:
+            raise ValueError(
+                f"{view} is for a single tree, but this is a forest of "
+                f"{counted(self.n_trees, 'tree')}: export it to Python or ONNX, see its "
+                "importances, or take one tree from its estimators_"
+            )
+        return next(self.trees())
+
+    @cached_property
+    def used_features(self) -> list[int]:
+        used = [np.unique(tree.stored["feature"]) for tree in self.model.trees_]
+        return np.unique(np.concatenate(used)).tolist()
 
 
 @dataclass(frozen=True)
@@ -27,76 +72,76 @@ class Visit:
     parent: int | None
     condition: Condition | None  # of the branch that leads here
     path: dict[int, Condition]  # all conditions so far, joined by column
-    is_end: bool  # a leaf, or the node at which a branch is cut
+    is_end: bool  # a leaf, or a node whose subtree is not shown
 
 
-class Outline:
-    """Reads a fitted model for the views. Nothing here recurses, so any depth works."""
+class TreeOutline:
+    """One tree, for the views. Nothing here recurses, so any depth works."""
 
-    def __init__(self, model: Any) -> None:
-        if not isinstance(model, DecisionTree):
-            raise TypeError(f"expected a fasttree decision tree, not {type(model).__name__}")
-        model._check_fitted()
-        self.tree: Tree = model.tree_
-        self.columns: Sequence[Column] = model.columns_
-        self.target_name = model.target_name_
-        self.classes: list[Any] = model.classes_.tolist() if hasattr(model, "classes_") else []
+    def __init__(self, outline: Outline, values: NodeValues) -> None:
+        self.values, self.tree = values, values.tree
+        self.columns, self.classes = outline.columns, outline.classes
+        self.target_name = outline.target_name
 
     def children(self, node: int) -> tuple[int, int]:
-        return int(self.tree.children_left[node]), int(self.tree.children_right[node])
+        return node + 1, int(self.tree.children_right[node])
 
     def is_leaf(self, node: int) -> bool:
-        return bool(self.tree.children_left[node] == LEAF)
+        return not self.tree.is_split[node]
 
-    @cached_property
-    def used_features(self) -> list[int]:
-        return np.unique(self.tree.feature[self.tree.children_left != LEAF]).tolist()
-
-    @cached_property
-    def leaves_below(self) -> list[int]:
-        counts = [1] * self.tree.node_count
-        for node in np.flatnonzero(self.tree.children_left != LEAF)[::-1].tolist():
-            counts[node] = sum(counts[child] for child in self.children(node))
-        return counts
+    def n_leaves_below(self, node: int) -> int:
+        last = node  # a subtree's nodes are consecutive, and end with its rightmost leaf
+        while not self.is_leaf(last):
+            last = self.children(last)[1]
+        return (last - node) // 2 + 1
 
     def sides(self, node: int) -> tuple[Condition, Condition]:
         """What sends a row left, and what sends it right."""
         tree = self.tree
         feature = int(tree.feature[node])
         column, missing_left = self.columns[feature], bool(tree.missing_go_to_left[node])
-        low = high = None
+        threshold = None
         codes: frozenset[int] = frozenset()
         if tree.is_categorical[node]:
             codes = frozenset(tree.seen_levels(node)[missing_left].tolist())
         else:
-            gap = float(tree.value_below[node]), float(tree.value_above[node])
-            low = high = Cut(float(tree.threshold[node]), *gap, is_date=column.kind == "date")
+            around = float(tree.value_below[node]), float(tree.value_above[node])
+            threshold = Threshold(float(tree.threshold[node]), *around, column.kind == "date")
         return (
-            Condition(feature, column, missing_left, high=high, codes=codes),
-            Condition(feature, column, not missing_left, low=low, codes=codes),
+            Condition(feature, column, missing_left, high=threshold, codes=codes),
+            Condition(feature, column, not missing_left, low=threshold, codes=codes),
         )
 
-    def walk(self, max_depth: int | None = None) -> Iterator[Visit]:
-        """The nodes down to `max_depth`, depth first, left child first."""
-        stack = [Visit(0, 0, None, None, {}, self.is_leaf(0) or max_depth == 0)]
+    def walk(
+        self, max_depth: int | None = None, only_to: Sequence[int] | None = None
+    ) -> Iterator[Visit]:
+        """The nodes down to `max_depth`, depth first, left child first.
+
+        With `only_to`, a sorted list of leaves, it visits only the paths to those.
+        """
+        root = Visit(0, 0, None, None, {}, self.is_leaf(0) or max_depth == 0)
+        stack = [(root, self.tree.node_count)]  # each with the node that follows its subtree
         while stack:
-            yield (visit := stack.pop())
+            visit, stop = stack.pop()
+            yield visit
             if visit.is_end:
                 continue
             node, depth = visit.node, visit.depth + 1
-            for child, side in zip(self.children(node)[::-1], self.sides(node)[::-1], strict=True):
+            (left, right), (to_left, to_right) = self.children(node), self.sides(node)
+            for child, side, end in (right, to_right, stop), (left, to_left, right):
+                if only_to is not None and bisect_left(only_to, child) == bisect_left(only_to, end):
+                    continue
                 joined = side.within(visit.path.get(side.feature))
                 # Name no level, and no missing value, that an earlier split has sent elsewhere.
                 own = replace(joined, low=side.low, high=side.high)
+                path = visit.path | {side.feature: joined}
                 is_end = self.is_leaf(child) or depth == max_depth
-                stack.append(
-                    Visit(child, depth, node, own, visit.path | {side.feature: joined}, is_end)
-                )
+                stack.append((Visit(child, depth, node, own, path, is_end), end))
 
     def depth_to_show(self, max_depth: Depth, max_ends: int = 200, deepest: int = 30) -> int | None:
-        """Check `max_depth`; "auto" is the lowest cut within `max_ends` ends and `deepest`."""
+        """Checks `max_depth`. "auto" is the greatest depth within `max_ends` and `deepest`."""
         if max_depth == "auto":
-            splits_so_far = np.bincount(self.tree.depths[self.tree.children_left != LEAF]).cumsum()
+            splits_so_far = np.bincount(self.tree.depths[self.tree.is_split]).cumsum()
             return int((splits_so_far[:deepest] < max_ends).sum())
         if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
             raise ValueError(
@@ -105,20 +150,25 @@ class Outline:
         return max_depth
 
     @cached_property
-    def _features_with_gaps(self) -> set[int]:
+    def _features_with_missing(self) -> set[int]:
         return set(self.tree.feature[self.tree.saw_missing].tolist())
 
-    def branch(self, visit: Visit, max_levels: int | None = None) -> str:
-        """The condition that leads to a node. It mentions gaps if its column had any."""
+    def branch(self, visit: Visit, max_levels: int | None = None, *, compact: bool = True) -> str:
+        """The condition that leads to a node. It mentions missing values if its column had any."""
         if visit.condition is None:
             return "all rows"
-        say_missing = visit.condition.feature in self._features_with_gaps
-        return visit.condition.describe(say_missing=say_missing, max_levels=max_levels)
+        say_missing = visit.condition.feature in self._features_with_missing
+        return visit.condition.describe(
+            say_missing=say_missing, max_levels=max_levels, compact=compact
+        )
+
+    def class_index(self, node: int) -> int:
+        return int(self.values.predictions[node])
 
     def prediction(self, node: int) -> Any:
         if self.classes:
-            return self.classes[self.tree.heaviest_class[node]]
-        return float(self.tree.value[node, 0, 0])
+            return self.classes[self.class_index(node)]
+        return float(self.values.predictions[node])
 
     def label(self, node: int) -> str:
         """The prediction for reading; a mean gets the digits that the target's spread calls for."""
@@ -128,52 +178,74 @@ class Outline:
         return spelling.to_scale(self.prediction(node), 2 * (highest - lowest))
 
     def height(self, node: int) -> float:
-        """Where the node's mean lies between the lowest, 0, and the highest, 1."""
+        """Where the node's prediction lies between the lowest, 0, and the highest, 1."""
         lowest, highest = self._half_range
         return (self.prediction(node) / 2 - lowest) / (highest - lowest or 1)
 
-    @cached_property
+    @property
     def _half_range(self) -> tuple[float, float]:
-        """Halved, so that no difference overflows."""
-        return float(self.tree.value.min()) / 2, float(self.tree.value.max()) / 2
+        """Halved, so that no difference overflows. Kept, so that one row never scans the tree."""
+        if self.tree not in _HALF_RANGES:
+            means = self.values.predictions
+            _HALF_RANGES[self.tree] = float(means.min()) / 2, float(means.max()) / 2
+        return _HALF_RANGES[self.tree]
 
-    def shares(self, node: int) -> list[float]:
-        """Each class's share of the node's weight; empty for regression."""
-        return self.tree.value[node, 0].tolist() if self.classes else []
+    def shares(self, node: int) -> NDArray[np.float64]:
+        """Each class's share of the node's training rows, without class weights or shrinkage."""
+        return self.values.true_shares(node)
+
+    def probability(self, node: int) -> float:
+        """What `predict_proba` gives for the predicted class."""
+        return float(self.values.probabilities(node)[self.class_index(node)])
 
     def support(self, node: int) -> str:
         """The node's rows, and the predicted class's share of them or their share of all rows."""
         rows = self.tree.n_node_samples
         if self.classes:
-            share = spelling.percent(self.tree.value[node, 0, self.tree.heaviest_class[node]])
+            share = spelling.percent(self.shares(node)[self.class_index(node)])
         else:
             share = f"{spelling.percent(rows[node] / rows[0])} of all"
         return f"{counted(int(rows[node]), 'row')}, {share}"
+
+    def shrunk(self, node: int) -> str:
+        """The probability, where shrinkage sets it apart from the share; otherwise empty."""
+        if not (self.classes and self.values.settings.shrinkage):
+            return ""
+        return f"p = {spelling.probability(self.probability(node))}"
 
     def hidden(self, visit: Visit) -> str:
         """What lies beyond the end of a cut branch; empty at any other node."""
         if not visit.is_end or self.is_leaf(visit.node):
             return ""
-        return f"{self.leaves_below[visit.node]:,} leaves not shown"
+        return f"{self.n_leaves_below(visit.node):,} leaves not shown"
 
     def outcome(self, visit: Visit) -> str:
         """Such as `setosa (50 rows, 100%)`."""
-        text = f"{self.label(visit.node)} ({self.support(visit.node)})"
-        return f"{text} ... {hidden}" if (hidden := self.hidden(visit)) else text
+        node, hidden = visit.node, self.hidden(visit)
+        text = f"{self.label(node)} ({self.support(node)}) {self.shrunk(node)}".rstrip()
+        return f"{text} ... {hidden}" if hidden else text
 
-    def cut_note(self, max_depth: int | None) -> list[str]:
-        if max_depth is None or max_depth >= self.tree.max_depth:
+    def depth_note(self, max_depth: int | None) -> list[str]:
+        if max_depth is None or max_depth >= (depth := self.tree.max_depth):
             return []
         size = f"{self.tree.n_leaves:,} leaves"
-        return [f"Cut at depth {max_depth} of {self.tree.max_depth:,}; the whole tree has {size}."]
+        return [f"Cut at depth {max_depth} of {depth:,}; the whole tree has {size}."]
+
+    def leaf_notes(self) -> list[str]:
+        return leaf_notes(self.values.settings, self.classes)
 
     def notes(self, max_depth: int | None) -> list[str]:
-        """The lines under a drawn or printed tree: whether it is cut, and what is not marked."""
-        notes = self.cut_note(max_depth)
-        if self._features_with_gaps != set(self.used_features):
+        """The lines under a compact view: what it leaves out, rounds or does not mark."""
+        notes = [*self.depth_note(max_depth), *self.leaf_notes()]
+        shown = (visit.condition for visit in self.walk(max_depth) if visit.condition)
+        if any(condition.is_rounded for condition in shown):
+            notes.append("Thresholds are rounded here; the rules and the code have them in full.")
+        if self._features_with_missing != set(self.tree.stored["feature"].tolist()):
             notes.append(
-                "Unless marked, missing values take the heavier branch (on a tie, the second)."
+                "Unless marked, missing values take the larger branch (on a tie, the second)."
             )
         if self.tree.is_categorical.any():
-            notes.append("New levels count as missing.")
+            rows = self.values.settings.min_level_rows
+            rare = f", and those of fewer than {rows:,} training rows," if rows > 1 else ""
+            notes.append(f"New levels{rare} count as missing.")
         return notes

@@ -1,89 +1,158 @@
-"""The tree as a Python function that imports nothing."""
+"""A tree or a forest as a Python function that imports nothing."""
 
 import math
+import re
+from collections.abc import Iterable
 from typing import Any
 
-from fasttree.export import spelling
+from fasttree.export import python_forest, spelling
 from fasttree.export.chains import steps
 from fasttree.export.conditions import Condition
+from fasttree.export.inputs import Input, inputs_of
 from fasttree.export.outline import Outline
+from fasttree.export.outputs import OutputKind, leaf_outputs, positive_index
+from fasttree.export.python_helpers import HELPERS
 
-_READERS = {
-    "numeric": """\
-def _number(value):
-    return float("nan") if str(value) in ("None", "<NA>") else float(value)
-""",
-    "date": '''\
-def _microseconds(value):
-    """Since 1970 in UTC, from ISO text or anything that prints as it."""
-    text = str(value)
-    if text in ("None", "<NA>", "NaT", "nan"):
-        return float("nan")
-    clock, ahead = text[11:].rstrip("Z"), 0
-    for sign in "+-":
-        if sign in clock:
-            clock, zone = clock.split(sign)
-            zone = zone.replace(":", "").ljust(6, "0")
-            ahead = int(sign + "1") * (int(zone[:2]) * 3600 + int(zone[2:4]) * 60 + int(zone[4:]))
-    year, month = divmod(int(text[:4]) * 12 + int(text[5:7] or 1) - 3, 12)  # from March
-    days = year * 365 + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5
-    days += int(text[8:10] or 1) - 719469
-    seconds = int(clock[:2] or 0) * 3600 + int(clock[3:5] or 0) * 60 + int(clock[6:8] or 0)
-    return float((days * 86400 + seconds - ahead) * 10**6 + int(clock[9:15].ljust(6, "0")))
-''',
-    "categorical": """\
-def _level(value):
-    return value.item() if hasattr(value, "item") else value
-""",
+_CONVERTERS = {
+    "number": "_number",
+    "boolean": "_boolean",
+    "date": "_microseconds",
+    "time": "_hours",
+    "duration": "_seconds",
 }
-_READER_NAMES = {"numeric": "_number", "date": "_microseconds", "categorical": "_level"}
+_ALWAYS_MISSING = ("", "None", "nan", "NaT", "<NA>")  # how the usual missing values print
+_RETURNS = {"label": "Predict", "probability": "POSITIVE's probability for", "leaf": "The leaf of"}
 
 _START = '''\
 def predict(row):
-    """Predict one row: a mapping by column name, or a sequence in the order of COLUMNS."""
+    """{} one row: a mapping by column name, or a sequence in the order of COLUMNS."""
     if not hasattr(row, "keys"):
         if len(row) != len(COLUMNS):
-            raise ValueError(f"expected {len(COLUMNS)} values, not {len(row)}")
+            raise ValueError(f"expected {{len(COLUMNS)}} values, not {{len(row)}}")
         row = dict(zip(COLUMNS, row))'''
 
 
-def python(model: Any) -> str:
-    """The source of a module that defines `predict(row)` and imports nothing."""
+def python(model: Any, output: OutputKind = "label", *, positive: Any = None) -> str:
+    """The source of a module that defines `predict(row)` and imports nothing.
+
+    `output` is "label" for the model's prediction, "probability" for that of the class `positive`
+    (by default the last), or "leaf" for what `apply` gives.
+    """
     outline = Outline(model)
-    lines = [_START]
-    for feature in outline.used_features:
-        column = outline.columns[feature]
-        lines.append(f"    x{feature} = {_READER_NAMES[column.kind]}(row[{column.name!r}])")
-    for step in steps(outline):
+    wanted = positive_index(outline, output, positive)
+    inputs = inputs_of(outline, "pandas")
+    cells = {feature: _reading(each) for feature, each in inputs.items()}
+    marks = {mark for each in inputs.values() for mark in each.column.missing_text}
+    constants = [
+        f"COLUMNS = {outline.columns.names!r}",
+        *([f"POSITIVE = {outline.classes[wanted]!r}"] if output == "probability" else []),
+        f"MISSING_TEXT = {_set([*_ALWAYS_MISSING, *sorted(marks.difference(_ALWAYS_MISSING))])}",
+        'NAN = float("nan")',
+    ]
+    lines = [_START.format(_RETURNS[output])]
+    if outline.is_forest:
+        coded = {j: each for j, each in inputs.items() if each.column.levels}
+        codes = "".join(f"    {j}: {_codes(each)},\n" for j, each in coded.items())
+        constants.append(f"CODES = {{\n{codes}}}")
+        lines.append("    x = {}")
+        for j, cell in cells.items():
+            lines.append(f"    x[{j}] = " + (f"CODES[{j}].get({cell})" if j in coded else cell))
+        body, definitions = python_forest.source(outline, output, wanted)
+    else:
+        lines += [f"    x{feature} = {cell}" for feature, cell in cells.items()]
+        body, definitions = _tree(outline, inputs, output, wanted), []
+    # The docstring comes first so that no name can be read as a declaration of the encoding.
+    kind = "random forest" if outline.is_forest else "decision tree"
+    head = f'"""A {kind}, exported by fasttree."""'
+    blocks = ["\n".join([head, "", *constants, ""]), "\n".join([*lines, *body, ""])]
+    return "\n\n".join([*blocks, *_helpers_of(cells.values()), *definitions])
+
+
+def _tree(
+    outline: Outline, inputs: dict[int, Input], output: OutputKind, positive: int
+) -> list[str]:
+    (tree,), lines = outline.trees(), []
+    results = leaf_outputs(tree, output, positive)
+    for step in steps(tree):
         indent = "    " * (step.level + 1)
-        if step.condition:
-            lines.append(f"{indent}if {_test(step.condition)}:  # {_remark(step.condition)}")
+        if condition := step.condition:
+            test = _test(condition, inputs[condition.feature])
+            lines.append(f"{indent}if {test}:  # {_remark(condition)}")
             indent += "    "
         if not step.opens_chain:
-            lines.append(f"{indent}return {_literal(outline.prediction(step.node))}")
-    kinds = {outline.columns[feature].kind for feature in outline.used_features}
-    names = [column.name for column in outline.columns]
-    # The docstring comes first so that no name can be read as a declaration of the encoding.
-    head = f'"""A decision tree, exported by fasttree."""\n\nCOLUMNS = {names!r}\n'
-    return "\n\n".join([head, "\n".join(lines) + "\n", *(_READERS[kind] for kind in sorted(kinds))])
+            lines.append(f"{indent}return {_literal(results[step.node])}")
+    return lines
+
+
+def _reading(source: Input) -> str:
+    """The expression that turns a row's cell into what the tests compare."""
+    column, value_type = source.column, source.value_type
+    cell = f"row[{column.name!r}]"
+    if column.kind == "categorical":
+        cell = f"_trimmed({cell})" if column.is_padded else cell
+        if value_type is None:
+            return f"_text({cell})"
+        convert = "_exact_number" if value_type == "number" else _CONVERTERS[value_type]
+        if not source.has_text_levels:
+            return f"_or_new({convert}, {cell})"
+        return f"_text({cell}, {'_refuse' if source.alike_levels else convert})"
+    assert value_type is not None
+    if source.text_format is None:
+        value = f"{_CONVERTERS[value_type]}({cell})"
+    elif value_type == "date":
+        fields = "".join(re.findall("%([dmYybB])", source.text_format))
+        value = f"_formatted_date({cell}, {fields!r})"
+    else:
+        value = f"_marked_number({cell}, {source.text_format!r})"
+    return f"_unless({value}, {_set(source.missing_values)})" if source.missing_values else value
+
+
+def _helpers_of(expressions: Iterable[str]) -> list[str]:
+    """The source of the helpers that the expressions call, and of those that they call in turn."""
+    needed, unread = set(), list(expressions)
+    while unread:
+        for name in HELPERS.keys() & set(re.findall(r"\b_\w+", unread.pop())) - needed:
+            needed.add(name)
+            unread.append(HELPERS[name])
+    return [source for name, source in HELPERS.items() if name in needed]
+
+
+def _keys(source: Input, code: int) -> list[Any]:
+    """What `_reading` may give for a level: its text, and the value that it spells."""
+    level, value = source.column.levels[code], source.level_values[code]
+    if not source.has_text_levels:
+        return [value]
+    return [str(level)] if value is None or source.alike_levels else [str(level), value]
+
+
+def _codes(source: Input) -> str:
+    codes = range(len(source.column.levels))
+    pairs = (f"{_literal(key)}: {code}" for code in codes for key in _keys(source, code))
+    return f"{{{', '.join(pairs)}}}"
 
 
 def _remark(condition: Condition) -> str:
     """The column's name, or the whole condition where microseconds stand for a date."""
     column = condition.column
-    return condition.describe() if column.kind == "date" else spelling.plain(column.name)
+    has_dates = "date" in (column.kind, column.source_type)
+    return condition.describe(max_levels=4) if has_dates else spelling.plain(column.name)
 
 
 def _literal(value: object) -> str:
     return f'float("{value}")' if isinstance(value, float) and math.isinf(value) else repr(value)
 
 
-def _test(condition: Condition) -> str:
+def _set(items: Iterable[object]) -> str:
+    return f"{{{', '.join(map(_literal, items))}}}"
+
+
+def _test(condition: Condition, source: Input) -> str:
     """A comparison is never true of a missing value, so its negation takes them."""
     value = f"x{condition.feature}"
     if condition.is_categorical:
-        test = f"{value} in {{{', '.join(map(_literal, condition.levels))}}}"
+        keys = (key for code in sorted(condition.codes) for key in _keys(source, code))
+        test = f"{value} in {_set(keys)}"
     else:
         operator = "<=" if condition.compares_below else ">"
-        test = f"{value} {operator} {_literal(condition.cut.threshold)}"
+        test = f"{value} {operator} {_literal(condition.threshold.value)}"
     return f"not ({test})" if condition.takes_missing else test

@@ -1,16 +1,18 @@
 """How names, levels, numbers and dates are written for people to read."""
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
 _ROUND_MICROSECONDS = 86_400_000_000, 60_000_000, 1_000_000, 1_000
+_COMPACT_DIGITS = 6
 
 
 def plain(value: object) -> str:
     """The value on one line: control characters are spelled out, and a blank is quoted."""
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+    text = str(value)
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
     return text if text.strip() else repr(text)
 
 
@@ -53,27 +55,30 @@ def percent(share: float) -> str:
     return "<1%" if text == "0%" and share > 0 else text
 
 
-def shortest_number(threshold: float, below: float, above: float) -> str:
-    """The number in [below, above) with the fewest digits; of those, the nearest to `threshold`."""
-    if not math.isfinite(threshold):
-        return number(threshold)
-    if below <= 0 < above and abs(threshold) < 1:
-        return "0"
-    exact = Decimal(threshold)
-    for digits in range(1, 17):
-        around = [float(Context(digits, way).plus(exact)) for way in (ROUND_FLOOR, ROUND_CEILING)]
-        if inside := [value for value in around if below <= value < above]:
-            return number(min(inside, key=lambda value: abs(value - threshold)))
+def probability(value: float) -> str:
+    """Two decimals, and more where those would round to 0 or 1."""
+    distance = min(value, 1 - value)
+    decimals = 2 if distance <= 0 else min(max(2, math.ceil(-math.log10(distance))), 6)
+    return f"{value:.{decimals}f}"
+
+
+def short_number(threshold: float, below: float, above: float) -> str:
+    """The threshold in six digits, or as many more as keep it in [below, above)."""
+    for digits in range(_COMPACT_DIGITS, 17):
+        if below <= (short := float(f"{threshold:.{digits}g}")) < above:
+            return number(short)
     return number(threshold)
 
 
 def moment(microseconds: float) -> str:
     """A day, with as much of the time as is not zero."""
+    if not math.isfinite(microseconds):
+        return number(microseconds)
     text = np.datetime_as_string(np.datetime64(math.floor(microseconds), "us"), unit="auto")
     return str(text).replace("T", " ")
 
 
-def shortest_date(threshold: float, below: float, above: float) -> str:
+def short_date(threshold: float, below: float, above: float) -> str:
     """The roundest moment in [below, above): a day if one fits, else a minute, and so on."""
     for step in _ROUND_MICROSECONDS:
         earlier = math.floor(threshold) // step * step

@@ -2,6 +2,18 @@
 
 from fasttree.plot.of_data import scatter
 from fasttree.plot.of_models import importances, pruning, tree
-from fasttree.plot.of_results import confusion, scores
+from fasttree.plot.of_probabilities import calibration, precision_recall, roc
+from fasttree.plot.of_results import confusion, scores, size_curve
 
-__all__ = ["confusion", "importances", "pruning", "scatter", "scores", "tree"]
+__all__ = [
+    "calibration",
+    "confusion",
+    "importances",
+    "precision_recall",
+    "pruning",
+    "roc",
+    "scatter",
+    "scores",
+    "size_curve",
+    "tree",
+]

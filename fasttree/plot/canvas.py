@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _RESIZABLE = "fasttree-resizable"  # marks a figure that its picture may size
-_MOST_TICKS = 30
+_MAX_TICKS = 30
 
 
 def axes_for(ax: Axes | None, width: float = 5.4, height: float = 3.9) -> Axes:
@@ -95,13 +95,29 @@ def legend_below(ax: Axes, handles: Sequence[Any], n_columns: int) -> None:
 
 
 def label_ticks(axis: Any, names: Sequence[object]) -> None:
-    """Name the places 0, 1, 2 and so on: all that fit, and slanted where they would touch."""
-    places = range(0, len(names), 1 + (len(names) - 1) // _MOST_TICKS)
-    labels = [caption(names[place], 18) for place in places]
+    """Name the positions 0, 1, 2 and so on: all that fit, and slanted where they would touch."""
+    positions = range(0, len(names), 1 + (len(names) - 1) // _MAX_TICKS)
+    labels = [caption(names[position], 18) for position in positions]
     longest = max(map(len, labels))
     crowded = axis.axis_name == "x" and longest > 2 and len(labels) * longest > 36
     slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(places, labels, fontsize=9 if len(labels) <= 15 else 7, **slant)
+    axis.set_ticks(positions, labels, fontsize=9 if len(labels) <= 15 else 7, **slant)
+
+
+def percent_ticks(axis: Any) -> None:
+    axis.set_major_formatter(lambda share, _: f"{spelling.rounded(round(100 * share, 12), 6)}%")
+
+
+def leaf_ticks(ax: Axes, most_leaves: int) -> None:
+    """Whole numbers of leaves along x, on a log scale where they are many."""
+    if most_leaves <= 30:
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+        return
+    ax.set_xscale("log")
+    ticker = require("matplotlib.ticker", "plot")
+    ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if most_leaves < 999 else (1,)))
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.minorticks_off()
 
 
 def padded(values: NDArray[Any]) -> tuple[float, float]:

@@ -17,13 +17,13 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from fasttree.export import palette, spelling
-from fasttree.export.outline import Depth, Outline, Visit
+from fasttree.export.outline import Depth, TreeOutline, Visit
 from fasttree.plot.canvas import axes_for, literal
 
 _FONT, _LINE = 9, 12.5
 _PAD, _BAR = 6, 6  # inside a box
 _ACROSS, _DOWN = 22, 8  # between boxes
-_AUTO_ENDS, _AUTO_DEPTH, _MOST_ENDS = 16, 5, 300
+_AUTO_ENDS, _AUTO_DEPTH, _MAX_ENDS = 16, 5, 300
 _LARGEST_FIGURE = 100  # inches
 
 
@@ -61,10 +61,10 @@ def _width(text: str, weight: str = "normal", **_: Any) -> float:
     return 1.05 * text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
 
 
-def draw(outline: Outline, max_depth: Depth, ax: Axes | None) -> Axes:
+def draw(outline: TreeOutline, max_depth: Depth, ax: Axes | None) -> Axes:
     depth = outline.depth_to_show(max_depth, _AUTO_ENDS, _AUTO_DEPTH)
     visits = list(outline.walk(depth))
-    if (n_ends := sum(visit.is_end for visit in visits)) > _MOST_ENDS:
+    if (n_ends := sum(visit.is_end for visit in visits)) > _MAX_ENDS:
         raise ValueError(
             f"{n_ends:,} leaves are too many to read in one picture: lower max_depth, "
             "or use the text export"
@@ -90,7 +90,7 @@ def draw(outline: Outline, max_depth: Depth, ax: Axes | None) -> Axes:
     return ax
 
 
-def _lines(outline: Outline, visit: Visit) -> list[tuple[str, dict[str, Any]]]:
+def _lines(outline: TreeOutline, visit: Visit) -> list[tuple[str, dict[str, Any]]]:
     condition = spelling.shortened(outline.branch(visit, max_levels=4), 200)
     unbroken = condition.replace(" or missing", " or\0missing")
     wrapped = [
@@ -99,6 +99,8 @@ def _lines(outline: Outline, visit: Visit) -> list[tuple[str, dict[str, Any]]]:
     outcome = f"{spelling.brief(outline.label(visit.node))} ({outline.support(visit.node)})"
     lines: list[tuple[str, dict[str, Any]]] = [(line, {"weight": "bold"}) for line in wrapped]
     lines.append((outcome, {}))
+    if shrunk := outline.shrunk(visit.node):
+        lines.append((shrunk, {}))
     if hidden := outline.hidden(visit):
         lines.append((hidden, {"style": "italic", "color": "#555555"}))
     return lines
@@ -118,7 +120,7 @@ def _place_across(boxes: dict[int, _Box]) -> float:
     return sum(widths.values()) + _ACROSS * (len(widths) - 1)
 
 
-def _place_down(outline: Outline, boxes: dict[int, _Box]) -> float:
+def _place_down(outline: TreeOutline, boxes: dict[int, _Box]) -> float:
     """Give each subtree a band of its own, so that no boxes overlap; return the whole height."""
     children = {
         node: [] if box.visit.is_end else [boxes[child] for child in outline.children(node)]
@@ -139,7 +141,9 @@ def _place_down(outline: Outline, boxes: dict[int, _Box]) -> float:
     return boxes[0].band
 
 
-def _place_key(outline: Outline, width: float) -> tuple[list[tuple[float, float, str, str]], float]:
+def _place_key(
+    outline: TreeOutline, width: float
+) -> tuple[list[tuple[float, float, str, str]], float]:
     """The colours' meanings, flowing in rows under the tree, and the height that they take."""
     placed, x, y = [], 0.0, float(_PAD)
     for colour, text in palette.key(outline):
@@ -163,7 +167,7 @@ def _draw_branches(ax: Axes, boxes: dict[int, _Box]) -> None:
     ax.add_collection(LineCollection(elbows, color=palette.GREY, linewidth=1, zorder=0))
 
 
-def _draw_box(ax: Axes, outline: Outline, box: _Box) -> None:
+def _draw_box(ax: Axes, outline: TreeOutline, box: _Box) -> None:
     node, top = box.visit.node, box.middle - box.height / 2
     ax.add_patch(
         FancyBboxPatch(

@@ -16,7 +16,7 @@ from fasttree.data.targets import encode_labels, judge_task, name_of, to_numbers
 from fasttree.data.wording import counted, listed
 from fasttree.export import palette
 from fasttree.export.conditions import Condition
-from fasttree.export.outline import Outline
+from fasttree.export.outline import Outline, TreeOutline
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_beside, padded
 from fasttree.plot.points import MARKERS, draw_points
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _MICROSECONDS_A_DAY = 86_400e6
 _CALENDAR = np.array(["0001-01-01", "9999-12-31T23:59"], "datetime64[m]")  # matplotlib's range
-_MOST_CLASSES = 48
+_MAX_CLASSES = 48
 _REGION_LEAVES = 12
 
 
@@ -51,23 +51,25 @@ def scatter(
     if given is None and regions not in (True, False):
         raise TypeError(f"regions must be True, False or a fasttree decision tree, not {regions!r}")
     if given:
-        given._check_parameters()
+        given.check_parameters()
     features = to_features(X, given.categorical_features if given else "auto")
     pair = _two_columns(features, first, second)
-    task = given._task if given else task or judge_task(y)
+    task = given.task if given else task or judge_task(y)
     if task not in ("classification", "regression"):
         raise ValueError(f"task must be 'classification' or 'regression', not {task!r}")
     classes, target = encode_labels(y) if task == "classification" else (None, to_numbers(y))
     if len(target) != pair.n_rows:
         raise ValueError(f"X has {pair.n_rows:,} rows, but y has {len(target):,}")
-    if classes is not None and len(classes) > _MOST_CLASSES:
+    if classes is not None and len(classes) > _MAX_CLASSES:
         raise ValueError(f"{len(classes):,} classes are too many to tell apart by colour and shape")
     across, up = _positions(pair, 0), _positions(pair, 1)
     drawn = np.isfinite(across) & np.isfinite(up)
     if not drawn.any():
         raise ValueError("no row has a finite value in both columns")
     x_limits, y_limits = map(_limits, pair.columns, (across[drawn], up[drawn]))
-    outline = Outline(_region_model(given, task).fit(pair, y)) if regions else None
+    outline = None
+    if regions:
+        outline = Outline(_region_model(given, task).fit(pair, y)).single_tree("regions")
 
     legend_columns = 1 if classes is None else 1 + (len(classes) - 1) // 16
     ax = axes_for(ax, 5.8 + 1.4 * legend_columns, 4.8)
@@ -91,7 +93,8 @@ def scatter(
         _draw_regions(ax, outline, scale)
         title += f", and the regions of {counted(outline.tree.n_leaves, 'leaf', 'leaves')}"
     if not drawn.all():
-        title += f"\n(not drawn: {counted(int((~drawn).sum()), 'row')} with a gap or an infinity)"
+        left_out = counted(int((~drawn).sum()), "row")
+        title += f"\n(not drawn: {left_out} with a missing or infinite value)"
     for axis, column in zip((ax.xaxis, ax.yaxis), pair.columns, strict=True):
         _mark(axis, column)
     return finish(ax, title, *(caption(column.name, 45) for column in pair.columns))
@@ -166,13 +169,13 @@ def _spans(condition: Condition | None, limits: tuple[float, float]) -> list[tup
         met = [code for code in codes if (code in condition.codes) != condition.takes_missing]
         return [(code - 0.5, code + 0.5) for code in met]
     low, high = (
-        np.clip(_on_axis(cut.threshold, condition.column), *limits) if cut else limit
-        for cut, limit in zip((condition.low, condition.high), limits, strict=True)
+        np.clip(_on_axis(bound.value, condition.column), *limits) if bound else limit
+        for bound, limit in zip((condition.low, condition.high), limits, strict=True)
     )
     return [(low, high)] if low < high else []
 
 
-def _draw_regions(ax: Axes, outline: Outline, scale: Any) -> None:
+def _draw_regions(ax: Axes, outline: TreeOutline, scale: Any) -> None:
     rectangles, colours = [], []
     for visit in outline.walk():
         if not visit.is_end:

@@ -1,19 +1,31 @@
-"""Pictures of a fitted tree."""
+"""Pictures of a fitted model."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fasttree._extras import require
+from fasttree.data.vectors import Floats
 from fasttree.data.wording import counted
 from fasttree.export import palette, spelling
 from fasttree.export.outline import Depth, Outline
-from fasttree.plot.canvas import axes_for, caption, finish, legend_below
+from fasttree.harness.results import Evaluation
+from fasttree.plot.canvas import (
+    axes_for,
+    caption,
+    finish,
+    leaf_ticks,
+    legend_below,
+    percent_ticks,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MIN_BAR = 0.005  # of the total, below which a bar would read 0%
 
 
 def tree(model: Any, max_depth: Depth = "auto", *, ax: Axes | None = None) -> Axes:
@@ -24,31 +36,63 @@ def tree(model: Any, max_depth: Depth = "auto", *, ax: Axes | None = None) -> Ax
     require("matplotlib", "plot")
     from fasttree.plot import diagram
 
-    return diagram.draw(Outline(model), max_depth, ax)
+    return diagram.draw(Outline(model).single_tree("the picture of a tree"), max_depth, ax)
 
 
 def importances(model: Any, top: int = 20, *, ax: Axes | None = None) -> Axes:
-    """The `top` columns by their share of the tree's decrease in impurity."""
+    """The `top` columns of a tree or forest by their share of its decrease in impurity.
+
+    Given an `Evaluation` made with `importance=True`, it shows the permutation importances.
+    Columns that matter next to nothing get no bar.
+    """
     if top < 1:
         raise ValueError(f"top must be at least 1, not {top}")
-    columns, shares = Outline(model).columns, model.feature_importances_
-    order = np.argsort(-shares, kind="stable")[:top]
+    if not isinstance(model, Evaluation):
+        names = Outline(model).columns.names
+        ax = _bars(ax, "Importances", names, model.feature_importances_, top, spelling.percent)
+        percent_ticks(ax.xaxis)
+        ax.set_xlabel("Share of the decrease in impurity")
+        return ax
+    if model.importances is None:
+        raise ValueError("this evaluation has no importances: make it with importance=True")
+    losses = np.nan_to_num(np.array(list(model.importances.values()), np.float64))
+    ax = _bars(ax, "Permutation importance", list(model.importances), losses, top, model.format)
+    if model.format(0).endswith("%"):
+        percent_ticks(ax.xaxis)
+    ax.set_xlabel(f"Held-out {caption(model.metric, 20)} lost when shuffled")
+    return ax
+
+
+def _bars(
+    ax: Axes | None,
+    heading: str,
+    names: Sequence[object],
+    values: Floats,
+    top: int,
+    spell: Callable[[float], str],
+) -> Axes:
+    order = np.argsort(-values, kind="stable")[:top]
+    # Among many columns of like importance, each has a small share and still deserves its bar.
+    shortest = _MIN_BAR * min(values.clip(0).sum(), 4 * values.max())
+    order = [k for k in order if values[k] > max(shortest, 0) and spell(values[k]) != spell(0)]
     ax = axes_for(ax, height=max(2.4, 1.1 + 0.25 * len(order)))
-    names = [caption(columns[feature].name) for feature in order]
-    bars = ax.barh(range(len(order)), shares[order], color=palette.BLUE, tick_label=names)
-    ax.bar_label(bars, [spelling.percent(share) for share in shares[order]], padding=3, fontsize=9)
-    ax.set(xlim=(0, 1.15 * shares.max() or 1), ylim=(len(order) - 0.4, -0.6))
-    ax.xaxis.set_major_formatter(require("matplotlib.ticker", "plot").PercentFormatter(1))
-    ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
-    of_all = f": the top {top} of {len(columns):,}" if top < len(columns) else ""
-    return finish(ax, f"Importances{of_all}", "Share of the decrease in impurity", "Column")
+    bars = ax.barh(range(len(order)), values[order], color=palette.BLUE)
+    ax.set_yticks(range(len(order)), [caption(names[k]) for k in order])
+    ax.bar_label(bars, [spell(value) for value in values[order]], padding=3, fontsize=9)
+    ax.set(xlim=(0, 1.2 * values.max() if order else 1), ylim=(max(len(order), 1) - 0.4, -0.6))
+    ax.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
+    if not order:
+        ax.text(0.5, 0, "No column matters", ha="center", va="center")
+    elif len(order) < len(names):
+        heading += f": top {len(order)} of {len(names):,}"
+    return finish(ax, heading, "", "Column")
 
 
 def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     """The cross-validated error of each size of tree that `prune` chose among."""
-    outline, curve = Outline(model), model.pruning_curve_
-    if curve is None:
-        raise ValueError('this model has no pruning curve: fit it with prune="cv" or prune="1se"')
+    outline = Outline(model).single_tree("the pruning curve")
+    if (curve := model.pruning_curve_) is None:
+        raise ValueError('this model has no pruning curve: fit it with prune="auto", "cv" or "1se"')
     ax = axes_for(ax, height=4.1)
     sizes, errors, spread = curve.n_leaves, curve.errors, curve.standard_errors
     ax.plot(sizes, errors, color=palette.BLUE, marker="." if len(sizes) < 50 else "", label="Error")
@@ -62,15 +106,10 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     chosen = int(sizes[curve.chosen])
     label = f"Chosen: {counted(chosen, 'leaf', 'leaves')}"
     ax.axvline(chosen, color=palette.ORANGE, linestyle="--", label=label)
-    if sizes.max() > 30:
-        ax.set_xscale("log")
-        ticker = require("matplotlib.ticker", "plot")
-        ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if sizes.max() < 999 else (1,)))
-        ax.xaxis.set_major_formatter("{x:,.0f}")
-        ax.minorticks_off()
-    else:
-        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    leaf_ticks(ax, int(sizes.max()))
     ax.grid(axis="y", alpha=0.3)
     legend_below(ax, ax.get_legend_handles_labels()[0], 2)
     error = "Share misclassified" if outline.classes else "Mean squared error"
+    if metric := model.settings_.prune_metric:
+        error = f"Loss in {caption(metric)}"
     return finish(ax, "Pruning: cross-validated error by size", "Leaves", error)

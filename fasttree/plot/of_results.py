@@ -10,13 +10,24 @@ from fasttree._extras import require
 from fasttree.export import palette, spelling
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.wording import BASELINE, title
-from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_below, padded
+from fasttree.plot.canvas import (
+    axes_for,
+    caption,
+    finish,
+    label_ticks,
+    leaf_ticks,
+    legend_below,
+    padded,
+    percent_ticks,
+)
 from fasttree.plot.points import MARKERS, draw_points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_COUNTED = 26  # classes whose cells have room for a count
+    from fasttree.harness.size_curve import SizeCurve
+
+_MAX_COUNTED = 26  # classes whose cells have room for a count
 
 
 def evaluations_in(result: Evaluation | Comparison) -> list[Evaluation]:
@@ -55,9 +66,30 @@ def scores(
     ax.set_xlim(1 - margin, evaluations[0].n_splits + margin)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     if evaluations[0].format(0, metric).endswith("%"):
-        ax.yaxis.set_major_formatter(lambda share, _: f"{spelling.rounded(100 * share, 6)}%")
+        percent_ticks(ax.yaxis)
     ax.grid(axis="y", alpha=0.3)
     return finish(ax, "Scores by split", "Split", caption(metric))
+
+
+def size_curve(curve: SizeCurve, *, ax: Axes | None = None) -> Axes:
+    """What `fasttree.size_curve` found: the held-out score of trees by their number of leaves."""
+    if not hasattr(curve, "searched"):
+        raise TypeError(f"expected what size_curve returns, not {type(curve).__name__}")
+    ax = axes_for(ax, height=4.3)
+    ax.plot(curve.n_leaves, curve.greedy, color=palette.BLUE, marker="o", label="Greedy tree")
+    ax.plot(
+        curve.n_leaves, curve.searched, color=palette.ORANGE, marker="s", label="With lookahead"
+    )
+    levels = ("Forest", curve.forest, palette.GREEN), ("Zero Rule", curve.baseline, palette.GREY)
+    for name, score, colour in levels:
+        if score is not None:
+            ax.axhline(score, color=colour, linestyle="--", label=f"{name}: {curve.format(score)}")
+    leaf_ticks(ax, int(max(curve.n_leaves)))
+    if curve.format(0).endswith("%"):
+        percent_ticks(ax.yaxis)
+    ax.grid(axis="y", alpha=0.3)
+    legend_below(ax, ax.get_legend_handles_labels()[0], 2)
+    return finish(ax, "Held-out score by size", "Leaves", caption(curve.metric))
 
 
 def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
@@ -73,7 +105,7 @@ def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     percent = require("matplotlib.ticker", "plot").PercentFormatter(1)
     ax.figure.colorbar(image, ax=ax, label="Share of the actual class", format=percent)
-    if n_classes <= _MOST_COUNTED:
+    if n_classes <= _MAX_COUNTED:
         cells = {cell: _count(counts[cell].item()) for cell in np.ndindex(counts.shape)}
         size = min(10, 72 * (side - 0.6) / n_classes / (0.75 * max(map(len, cells.values()))))
         for (actual, predicted), text in cells.items():

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MARKERS = "os^DvPX"  # 7 shapes by 12 colours repeat only after 84 classes
-_MOST_MARKS = 10_000
-_MOST_SHAPES = 1_000  # in a vector file
+_MAX_MARKS = 10_000
+_MAX_SHAPES = 1_000  # in a vector file
 _GRID = 240  # cells a side
 
 
@@ -25,12 +25,12 @@ def draw_points(
 
     The axes' limits must be set, and hold every point.
     """
-    if len(x) > _MOST_MARKS:
+    if len(x) > _MAX_MARKS:
         _draw_grid(ax, x, y, target, scale)
         return
     size = float(np.clip(600 / np.sqrt(len(x)), 6, 28))
     style: dict[str, Any] = {"s": size, "linewidths": 0, "alpha": 0.8, "zorder": 2}
-    style["rasterized"] = len(x) > _MOST_SHAPES
+    style["rasterized"] = len(x) > _MAX_SHAPES
     if scale is not None:
         ax.scatter(x, y, c=scale.to_rgba(target), **style)
         return
@@ -50,7 +50,7 @@ def _draw_grid(
     cells = row * _GRID + column
     counts = np.bincount(cells, minlength=_GRID**2)
     held = np.flatnonzero(counts)
-    as_marks = len(held) <= _MOST_SHAPES  # so few cells would be specks
+    as_marks = len(held) <= _MAX_SHAPES  # so few cells would be specks
 
     def mean(values: NDArray[Any]) -> NDArray[np.float64]:
         return np.bincount(cells, values, _GRID**2) / np.maximum(counts, 1)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from fasttree.data.wording import counted
 from fasttree.export import palette
-from fasttree.export.outline import Outline
+from fasttree.export.outline import TreeOutline
 
 _DEEPEST = 40  # the template recurses, and the indents take room from the text
 _OPEN_ENDS = 8
-_MOST_LEVELS = 12
+_MAX_LEVELS = 12
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,14 @@ class FoldingTree:
     notes: list[str]
 
 
-def folding_tree(outline: Outline, max_ends: int) -> FoldingTree:
+def folding_tree(outline: TreeOutline, max_ends: int) -> FoldingTree:
     """Cut at a depth that keeps it within `max_ends`; only its top starts unfolded."""
     depth = outline.depth_to_show("auto", max_ends, _DEEPEST)
     open_depth = outline.depth_to_show("auto", _OPEN_ENDS) or 0
     branches: dict[int, Branch] = {}
     for visit in outline.walk(depth):
         branch = branches[visit.node] = Branch(
-            outline.branch(visit, _MOST_LEVELS),
+            outline.branch(visit, _MAX_LEVELS),
             outline.outcome(visit),
             palette.bar(outline, visit.node),
             visit.depth < open_depth,
@@ -42,5 +42,5 @@ def folding_tree(outline: Outline, max_ends: int) -> FoldingTree:
         if visit.parent is not None:
             branches[visit.parent].children.append(branch)
     size = f"{counted(outline.tree.n_leaves, 'leaf', 'leaves')}, depth {outline.tree.max_depth}."
-    notes = outline.notes(depth) if outline.cut_note(depth) else [size, *outline.notes(depth)]
+    notes = outline.notes(depth) if outline.depth_note(depth) else [size, *outline.notes(depth)]
     return FoldingTree(branches[0], palette.key(outline), notes)

@@ -13,7 +13,7 @@ from fasttree.data.wording import counted
 from fasttree.export import spelling
 from fasttree.harness.results import Evaluation
 
-_MOST_ROWS, _MOST_COLUMNS = 200, 30
+_MAX_ROWS, _MAX_COLUMNS = 200, 30
 _LONGEST_CELL = 60
 
 
@@ -40,7 +40,7 @@ def find_mistakes(
     _, firsts, misses = np.unique(rows[wrong], return_index=True, return_counts=True)
     tests = np.bincount(rows)
     rank = firsts if is_regression else -misses / tests[rows[wrong[firsts]]]
-    worst = np.argsort(rank, kind="stable")[:_MOST_ROWS]
+    worst = np.argsort(rank, kind="stable")[:_MAX_ROWS]
     lines = wrong[firsts[worst]]
     shown = rows[lines]
 
@@ -67,11 +67,11 @@ def find_mistakes(
         order = (
             np.arange(n_columns) if importances is None else np.argsort(-importances, kind="stable")
         )
-        for feature in order[:_MOST_COLUMNS].tolist():
+        for feature in order[:_MAX_COLUMNS].tolist():
             column, values = features.columns[feature], features.column(feature)[shown]
             table.append((spelling.plain(column.name), [_cell(column, v) for v in values.tolist()]))
-        if n_columns > _MOST_COLUMNS:
-            summary += f" {_MOST_COLUMNS} of {n_columns:,} columns are shown."
+        if n_columns > _MAX_COLUMNS:
+            summary += f" {_MAX_COLUMNS} of {n_columns:,} columns are shown."
     header, *body = zip(*([name, *cells] for name, cells in table), strict=True)
     return Mistakes(heading, summary, list(header), [list(line) for line in body])
 

@@ -8,7 +8,7 @@ from fasttree.report.folding import folding_tree
 from fasttree.report.markup import fill
 from fasttree.report.scores import scores_of
 
-_MOST_ENDS = 100  # the output is saved with the notebook
+_MAX_ENDS = 100  # the output is saved with the notebook
 
 
 def render(shown: Any) -> str | None:
@@ -17,4 +17,5 @@ def render(shown: Any) -> str | None:
         return fill("notebook.html", scores=scores_of(shown))
     if not hasattr(shown, "tree_"):
         return None
-    return fill("notebook.html", name=repr(shown), tree=folding_tree(Outline(shown), _MOST_ENDS))
+    tree = folding_tree(Outline(shown).single_tree("the notebook display"), _MAX_ENDS)
+    return fill("notebook.html", name=repr(shown), tree=tree)

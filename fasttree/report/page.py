@@ -22,8 +22,8 @@ from fasttree.report.markup import fill
 from fasttree.report.mistakes import Mistakes, find_mistakes
 from fasttree.report.scores import scores_of
 
-_MOST_ENDS = 1_000
-_MOST_CLASSES = 200  # in a picture of the confusion matrix
+_MAX_ENDS = 1_000
+_MAX_CLASSES = 200  # in a picture of the confusion matrix
 
 
 def write_report(
@@ -42,7 +42,7 @@ def write_report(
     misclassified rows, and `rows` gives each of its rows' index in the file that it came from.
     """
     scores = scores_of(result)
-    tree = None if model is None else folding_tree(Outline(model), _MOST_ENDS)
+    tree = None if model is None else folding_tree(Outline(model).single_tree("x"), _MAX_ENDS)
     mistakes = _mistakes(result, model, X, rows) if isinstance(result, Evaluation) else None
     notes = [*([notes] if isinstance(notes, str) else notes), *scores.notes]
     try:
@@ -87,7 +87,7 @@ def _drawings(result: Evaluation | Comparison, model: Any) -> Iterator[tuple[str
     if isinstance(result, Evaluation):
         if result.classes is None:
             yield "Predicted against actual values", partial(predicted_against_actual, result)
-        elif len(result.classes) <= _MOST_CLASSES:
+        elif len(result.classes) <= _MAX_CLASSES:
             yield "The confusion matrix", partial(plot.confusion, result)
     if model is not None:
         yield "The columns' importances", partial(plot.importances, model)

@@ -23,10 +23,14 @@ def test_exported_sql_gives_predicts_answers(run, predicted):
     assert [answer for (answer,) in answers] == predicted
 
 
-def test_code_comes_with_a_note_of_the_marks_that_it_does_not_know(run):
-    run("fit penguins.csv --target species --max-depth 1 --missing -200 -o model.json")
-    assert "turn '-200' into gaps" in run("export model.json --format sql").err
-    assert not run("export model.json --format rules").err
+def test_code_applies_the_marks_of_missing_values(run):
+    run(
+        "fit penguins.csv --target species --max-depth 1 --missing -200 --missing NA -o model.json"
+    )
+    expression = run("export model.json --format sql").out
+    query = f"SELECT {expression} FROM (VALUES (-200), (NULL), (180)) t(flipper_length_mm)"
+    marked, missing, short = duckdb.connect().execute(query).fetchall()
+    assert marked == missing != short
 
 
 def test_exported_python_gives_predicts_answers(run, predicted):

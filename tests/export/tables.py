@@ -21,26 +21,26 @@ AWKWARD = [
 EPOCH = dt.datetime(1970, 1, 1)
 
 
-def with_gaps(values, rng, kind=None):
+def with_missing(values, rng, kind=None):
     return pa.array(values, kind, mask=rng.random(len(values)) < 0.1)
 
 
 def mixed_table(n, seed, *, extra_levels=()):
-    """A column of each type, with gaps of both kinds, infinities and awkward names."""
+    """A column of each type, with nulls, NaNs, infinities and awkward names."""
     rng = np.random.default_rng(seed)
     doubles = rng.normal(size=n) * 10.0 ** rng.choice([-310, -9, 0, 0, 9, 300], n)
     doubles[rng.choice(n, n // 5)] = rng.choice([np.nan, np.inf, -np.inf, 0.0, -0.0], n // 5)
     singles = rng.choice([0.1, 0.2, 0.3, 0.7, np.nan, 1e-3], n).astype(np.float32)
     moments = 1_600_000_000_000_000 + rng.integers(0, 4, n) * rng.choice([1, 999_999, 10**12], n)
     columns = [
-        with_gaps(doubles, rng),
-        with_gaps(singles, rng),
-        with_gaps(rng.integers(-4, 5, n) + rng.choice([0, 2**53], n), rng),
-        with_gaps(rng.random(n) < 0.5, rng),
-        with_gaps(rng.choice([*AWKWARD, *extra_levels], n), rng),
-        with_gaps(rng.integers(-400, 400, n).astype(np.int32), rng, pa.date32()),
-        with_gaps(moments, rng, pa.timestamp("us")),
-        with_gaps(rng.integers(0, 6 + len(extra_levels), n), rng),
+        with_missing(doubles, rng),
+        with_missing(singles, rng),
+        with_missing(rng.integers(-4, 5, n) + rng.choice([0, 2**53], n), rng),
+        with_missing(rng.random(n) < 0.5, rng),
+        with_missing(rng.choice([*AWKWARD, *extra_levels], n), rng),
+        with_missing(rng.integers(-400, 400, n).astype(np.int32), rng, pa.date32()),
+        with_missing(moments, rng, pa.timestamp("us")),
+        with_missing(rng.integers(0, 6 + len(extra_levels), n), rng),
     ]
     return pa.table(columns, names=AWKWARD)
 

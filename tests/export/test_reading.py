@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import fasttree as ft
 from fasttree.export import spelling
+from fasttree.export.outline import TreeOutline
 from tests.export.tables import AWKWARD, deep_model, mixed_model, mixed_probes, one_column
 
 READABLE = [ft.export.text, ft.export.rules, ft.export.dot, ft.export.nested_dict]
@@ -45,39 +46,47 @@ def test_a_boolean_is_printed_as_true_or_false():
     assert ft.explain(model, {"x": [True]})[0].conditions == ["x = True"]
 
 
-def test_a_split_on_gaps_alone_is_printed_as_is_missing():
+def test_a_split_on_missing_values_alone_is_printed_as_is_missing():
     text = ft.export.text(one_column([7, 7, np.nan, np.nan], [0, 0, 1, 1]))
     assert text == "x is not missing -> 0 (2 rows, 100%)\nx is missing -> 1 (2 rows, 100%)"
 
 
 @pytest.mark.parametrize(
-    ("x", "printed"),
+    ("x", "exact", "compact"),
     [
-        ([0.001, 0.003], "0.002"),
-        ([12, 13], "12"),
-        ([0, 1], "0"),
-        ([12.4, 12.64], "12.5"),
-        ([1.8e9 + 10, 1.8e9 + 20], "1800000010"),
-        ([0.1, np.nextafter(0.1, 1)], "0.1"),
-        ([-np.inf, 1], "-inf"),
-        ([3, np.inf], "3"),
-        ([dt.date(2020, 1, 1), dt.date(2020, 1, 2)], "2020-01-01"),
-        ([dt.datetime(1960, 1, 1, 9), dt.datetime(1960, 1, 1, 10)], "1960-01-01 09:30"),
+        ([0.001, 0.003], "0.002", "0.002"),
+        ([6849, 7262], "7055.5", "7055.5"),
+        ([0.1, 0.2], "0.15000000000000002", "0.15"),
+        ([1.8e9 + 10, 1.8e9 + 23], "1800000016.5", "1800000020"),
+        ([0.1, np.nextafter(0.1, 1)], "0.1", "0.1"),
+        ([-np.inf, 1], "-inf", "-inf"),
+        ([3, np.inf], "3", "3"),
+        ([dt.date(2020, 1, 1), dt.date(2020, 1, 2)], "2020-01-01 12:00", "2020-01-01"),
+        ([dt.datetime(1960, 1, 1, 9), dt.datetime(1960, 1, 1, 10)], *["1960-01-01 09:30"] * 2),
     ],
 )
-def test_the_shortest_threshold_is_printed(x, printed):
-    assert ft.export.nested_dict(one_column(x, ["no", "yes"])) == {f"x <= {printed}": ["no", "yes"]}
+def test_a_threshold_is_exact_unless_the_view_says_that_it_rounds(x, exact, compact):
+    model = one_column(x, ["no", "yes"])
+    assert ft.export.nested_dict(model) == {f"x <= {exact}": ["no", "yes"]}
+    assert ft.export.rules(model).startswith(f"if x <= {exact} then no")
+    assert ft.explain(model, {"x": x})[1].conditions == [f"x > {exact}"]
+    for view in (ft.export.text(model), ft.export.dot(model), model._repr_html_()):
+        assert re.search(rf"x (<|&lt;)= {compact}[ \"<]", view)
+        assert ("Thresholds are rounded" in view) == (compact != exact)
 
 
 @given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=2, unique=True).map(sorted))
-def test_a_printed_threshold_separates(pair):
-    (key,) = ft.export.nested_dict(one_column(pair, [0, 1]))
-    assert pair[0] <= float(key.removeprefix("x <= ")) < pair[1]
+def test_rules_and_sql_give_one_threshold_and_a_rounded_one_still_separates(pair):
+    model = one_column(pair, [0, 1])
+    assert float(ft.export.rules(model).split()[3]) == model.tree_.threshold[0]
+    if np.isfinite(model.tree_.threshold[0]):
+        assert float(ft.export.sql(model).split()[-6]) == model.tree_.threshold[0]
+    assert pair[0] <= float(ft.export.text(model).split()[2]) < pair[1]
 
 
 def test_rules_join_the_conditions_on_a_column():
     model = ft.DecisionTreeClassifier().fit({"age": [1, 2, 3, 4, 7, 8, 9, 9]}, list("aaabbccc"))
-    assert "if 3 < age <= 7 then b (2 rows, 100%)" in ft.export.rules(model).splitlines()
+    assert "if 3.5 < age <= 7.5 then b (2 rows, 100%)" in ft.export.rules(model).splitlines()
 
 
 def meets(condition, row):
@@ -108,8 +117,7 @@ def as_dicts(columns):
 def test_each_row_meets_exactly_the_rule_of_its_leaf(seed):
     X = random_rows(100, seed, "abcdefg")
     model = ft.DecisionTreeClassifier().fit(X, np.random.default_rng(seed).integers(0, 3, 100))
-    X["tree"][::4] = ["new"] * 25  # unlike numbers, new levels are not moved by rounding
-    X["size"][::4] = X["age"][::4] = [None] * 25
+    X = random_rows(100, seed + 10, [*"abcdefg", "new"])
     rules = [line[3:].split(" then ")[0] for line in ft.export.rules(model).splitlines()]
     leaves = np.flatnonzero(model.tree_.children_left < 0)
     for row, leaf in zip(as_dicts(X), model.apply(X), strict=True):
@@ -128,10 +136,28 @@ def test_explanations_are_true_of_rows_never_seen():
         assert sum(one.counts.values()) == one.n_rows
 
 
-def test_an_explanation_adds_digits_for_a_row_near_the_threshold():
-    low, near = ft.explain(one_column([3, 4, 4, 4], list("abba")), {"x": [1, 3.4]})
-    assert str(low) == "x <= 3 -> a (1 row, 100%)"
-    assert (near.conditions, near.counts) == (["x <= 3.5"], {"a": 1, "b": 0})
+def test_an_explanation_holds_its_leafs_counts():
+    (one,) = ft.explain(one_column([3, 4, 4, 4], list("abba")), {"x": [3.4]})
+    assert str(one) == "x <= 3.5 -> a (1 row, 100%)"
+    assert (one.counts, one.n_rows, one.probability) == ({"a": 1, "b": 0}, 1, 1)
+
+
+def test_explaining_one_row_reads_only_the_splits_on_its_path(monkeypatch):
+    model = ft.DecisionTreeRegressor().fit({"x": np.arange(4096)}, np.arange(4096))
+    read, sides = [], TreeOutline.sides
+    monkeypatch.setattr(TreeOutline, "sides", lambda *args: read.append(args[1]) or sides(*args))
+    assert str(*ft.explain(model, {"x": [77]})) == "76.5 < x <= 77.5 -> 77 (1 row, <1% of all)"
+    assert len(read) == 12
+
+
+def test_views_of_thousands_of_classes_never_make_the_dense_shares():
+    model = one_column(np.arange(6000), np.arange(6000) // 2)
+    (one,) = ft.explain(model, {"x": [5]})
+    assert (dict(one.counts), one.counts[6]) == ({2: 2}, 0)
+    assert len(ft.export.rules(model).splitlines()) == 3000
+    assert len(model._repr_html_()) < 300_000
+    assert ft.export.sql(model, output="probability").count("1.0e0") == 1
+    assert "value" not in vars(model.tree_)
 
 
 def test_levels_are_named_and_quoted_where_they_could_mislead():
@@ -158,7 +184,7 @@ def test_depth_1499():
     assert ft.export.text(model, max_depth=None).count("->") == 1500
     assert len(ft.export.rules(model).splitlines()) == 1500
     assert ft.export.dot(model, max_depth=None).count(" -> ") == 2998
-    assert ft.explain(model, {"x": [1]})[0].conditions == ["0 < x <= 1"]
+    assert ft.explain(model, {"x": [1]})[0].conditions == ["0.5 < x <= 1.5"]
     branch, depth = ft.export.nested_dict(model), 0
     while isinstance(branch, dict):
         branch, depth = next(iter(branch.values()))[0], depth + 1
@@ -196,7 +222,7 @@ def test_graphviz_draws_awkward_text_as_it_is():
 
     labels = [*AWKWARD, r"\N \G \l"]
     model = ft.DecisionTreeClassifier().fit({"R&D<5": range(len(labels))}, labels)
-    assert drawn(model) >= {*map(spelling.plain, labels), "R&D<5 <= 0"}
+    assert drawn(model) >= {*map(spelling.plain, labels), "R&D<5 <= 0.5"}
     assert drawn(one_column([f"level {k}" for k in range(6000)], np.arange(6000) % 2))
 
 

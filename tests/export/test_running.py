@@ -41,7 +41,7 @@ def agrees(request):
 @pytest.mark.parametrize(
     "labels", [AWKWARD, [-3, 0, 2**40], [False, True], None], ids=["text", "int", "bool", "mean"]
 )
-def test_every_type_of_column_with_gaps_new_levels_and_awkward_text(agrees, labels):
+def test_every_type_of_column_with_missing_values_new_levels_and_awkward_text(agrees, labels):
     model = mixed_model(labels)
     assert len(Outline(model).used_features) == len(AWKWARD)
     agrees(model, mixed_probes())
@@ -101,8 +101,8 @@ def test_small_cases(agrees, x, y):
 
 @pytest.mark.parametrize("name", ["titanic", "horse_colic", "german_credit"])
 def test_real_rows_that_the_tree_never_saw(agrees, data_dir, name):
-    gaps = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
-    table = pyarrow.csv.read_csv(data_dir / "suite" / f"{name}.csv", convert_options=gaps)
+    nulls = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
+    table = pyarrow.csv.read_csv(data_dir / "suite" / f"{name}.csv", convert_options=nulls)
     X, y = table.drop_columns(table.column_names[-1]), table.column(-1).to_numpy()
     agrees(ft.DecisionTreeClassifier().fit(X[:200], y[:200]), X[200:500])
 
@@ -110,7 +110,7 @@ def test_real_rows_that_the_tree_never_saw(agrees, data_dir, name):
 def test_depth_1499(agrees):
     model = deep_model()
     assert model.get_depth() == 1499
-    assert max(step.level for step in steps(Outline(model))) == 0
+    assert max(step.level for step in steps(*Outline(model).trees())) == 0
     agrees(model, pa.table({"x": np.arange(-1, 1501, 0.5)}))
 
 

@@ -138,7 +138,7 @@ def test_the_trees_text_stays_in_its_boxes_at_any_size(fitted, size):
         assert all(box.contains(*each.min) and box.contains(*each.max) for each in inside)
 
 
-def test_the_tree_shows_conditions_gaps_and_shares():
+def test_the_tree_shows_conditions_missing_values_and_shares():
     model = one_column([1, 2, 8, 9, 9, 9, np.nan], list("aabbbaa"), max_depth=1)
     ax = ft.plot.tree(model)
     assert {"x <= 5 or missing", "b (4 rows, 75%)"} <= {t.get_text() for t in drawn_texts(ax)}
@@ -203,7 +203,7 @@ def test_regions_are_what_a_tree_on_the_two_columns_predicts():
 
 def test_rows_that_cannot_be_placed_are_counted():
     ax = ft.plot.scatter({"a": [1, 2, np.inf, 4], "b": ["u", "v", "v", None]}, [0, 1, 0, 1])
-    assert ax.get_title("left") == "2 rows\n(not drawn: 2 rows with a gap or an infinity)"
+    assert ax.get_title("left") == "2 rows\n(not drawn: 2 rows with a missing or infinite value)"
 
 
 def test_dates_are_placed_on_a_date_axis():

@@ -157,7 +157,10 @@ def test_the_folding_tree_nests_as_the_model_does():
     root = parsed(one_column(range(64), range(64))._repr_html_()).find(".//details")
     assert len(root.findall("./" + "details/" * 5 + "div")) == 64
     assert len([each for each in root.iter("details") if "open" in each.attrib]) == 7
-    assert [text_of(each) for each in root.findall("./details/summary/b")] == ["x <= 31", "x > 31"]
+    assert [text_of(each) for each in root.findall("./details/summary/b")] == [
+        "x <= 31.5",
+        "x > 31.5",
+    ]
 
 
 def test_a_deep_tree_is_cut_and_says_so():

@@ -1,0 +1,115 @@
+"""How the exports that run read each column, so that they see the values that `predict` sees."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from fasttree.data.levels import ValueType, typed_value
+from fasttree.data.schema import Column, FileStyle, Level
+from fasttree.data.wording import quoted
+from fasttree.export.outline import Outline
+
+Loader = Literal["DuckDB", "pandas"]
+
+# The text that each of them turns into values, if a whole column of a CSV file is such text.
+_CONVERTED_TEXT = {
+    "DuckDB": re.compile(r"true|false|t|f|yes|no|(?!0\d+$)[-+.\d].*", re.IGNORECASE),
+    "pandas": re.compile(r"true|false|[-+]?[\d.]+(e[-+]?\d+)?", re.IGNORECASE),
+}
+
+
+@dataclass(frozen=True)
+class Input:
+    """A column that the model splits on."""
+
+    column: Column
+    file_style: FileStyle
+
+    @cached_property
+    def value_type(self) -> ValueType | None:
+        """What an ordered column holds, or what most levels are or spell; None for plain text."""
+        column = self.column
+        if column.source_type in ("time", "duration"):
+            return column.source_type
+        if column.kind != "categorical":
+            return "date" if column.kind == "date" else "boolean" if column.is_boolean else "number"
+        types = Counter(typed[0] for typed in self._typed_levels if typed)
+        return types.most_common(1)[0][0] if types else None
+
+    @cached_property
+    def has_text_levels(self) -> bool:
+        """Whether text is matched as it is. Otherwise it is matched by the value that it spells."""
+        was_converted = self.column.source_type in ("date", "time", "duration")
+        return not was_converted and any(isinstance(level, str) for level in self.column.levels)
+
+    @cached_property
+    def level_values(self) -> list[Any]:
+        """Each level as a value of `value_type`, or None where it spells none."""
+        return [
+            typed[1]
+            if typed and (typed[0] == self.value_type or not self.has_text_levels)
+            else None
+            for typed in self._typed_levels
+        ]
+
+    @cached_property
+    def _typed_levels(self) -> list[tuple[ValueType, float] | None]:
+        return list(map(typed_value, self.column.levels))
+
+    @cached_property
+    def alike_levels(self) -> tuple[Level, Level] | None:
+        """Two levels that spell one value, such as 1 and 01. Only text can tell them apart."""
+        first: dict[float, Level] = {}
+        for level, value in zip(self.column.levels, self.level_values, strict=True):
+            if value is not None and first.setdefault(value, level) != level:
+                return first[value], level
+        return None
+
+    @property
+    def text_format(self) -> str | None:
+        """The decimal mark or date format of text that is neither a plain number nor ISO 8601."""
+        is_parsed = self.column.source_type == "text" and self.column.kind != "categorical"
+        return self.column.text_format if is_parsed else None
+
+    @property
+    def is_from_file(self) -> bool:
+        return self.file_style.sep is not None
+
+    @cached_property
+    def missing_values(self) -> list[float]:
+        """The numbers or dates that stand for a missing value, such as -200."""
+        if self.column.kind == "categorical":
+            return []  # they are not levels, so they count as missing anyway
+        mark = "," if "," in (self.text_format, self.file_style.decimal) else "."
+        typed = (typed_value(text.replace(mark, ".")) for text in self.file_style.missing or ())
+        return sorted({float(each[1]) for each in typed if each and each[0] == self.value_type})
+
+    def check(self, loader: Loader | None = None) -> None:
+        """Refuses a column on which an export would not give `predict`'s answers."""
+        column, name = self.column, quoted(self.column.name)
+        if column.source_type == "other" and {type(level) for level in column.levels} == {str}:
+            raise ValueError(
+                f"the levels of column {name}, such as {quoted(column.levels[0])}, were objects "
+                "that an export cannot recognise: turn them into text, as with astype(str), "
+                "and fit again"
+            )
+        if not (loader and self.file_style.sep and self.alike_levels):
+            return
+        converts = _CONVERTED_TEXT[loader].fullmatch
+        if None not in self.level_values and all(converts(str(level)) for level in column.levels):
+            first, second = map(quoted, self.alike_levels)
+            raise ValueError(
+                f"{loader} loads the levels {first} and {second} of column {name} as one value, so "
+                "the export could not tell them apart: respell them in the file, and fit again"
+            )
+
+
+def inputs_of(outline: Outline, loader: Loader | None = None) -> dict[int, Input]:
+    """The checked inputs by column index. `loader` is what usually loads a file for the export."""
+    columns = outline.columns
+    inputs = {j: Input(columns[j], columns.file_style) for j in outline.used_features}
+    for each in inputs.values():
+        each.check(loader)
+    return inputs

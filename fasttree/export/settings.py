@@ -1,0 +1,47 @@
+"""A model's settings in words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fasttree.export import spelling
+from fasttree.models.settings import FittedSettings
+
+_MAX_LISTED = 8
+
+
+def _some(items: Sequence[str]) -> str:
+    more = f" and {len(items) - _MAX_LISTED:,} more" if len(items) > _MAX_LISTED else ""
+    return ", ".join(items[:_MAX_LISTED]) + more
+
+
+def class_weights(settings: FittedSettings, classes: Sequence[Any]) -> str:
+    """Such as `bad=5, good=1`; empty without class weights."""
+    pairs = zip(classes, settings.class_weight or (), strict=False)
+    return _some([f"{spelling.plain(label)}={spelling.rounded(weight)}" for label, weight in pairs])
+
+
+def costs(settings: FittedSettings, classes: Sequence[Any]) -> str:
+    """Such as `5 for predicting good when it is bad`; empty without costs."""
+    return _some(
+        [
+            f"{spelling.rounded(cost)} for predicting {spelling.plain(classes[predicted])} "
+            f"when it is {spelling.plain(classes[actual])}"
+            for actual, predicted, cost in settings.costs or ()
+        ]
+    )
+
+
+def leaf_notes(settings: FittedSettings, classes: Sequence[Any]) -> list[str]:
+    """Why a leaf's prediction need not be the majority class, or the mean, of its rows."""
+    notes = []
+    if weights := class_weights(settings, classes):
+        notes.append(
+            f"Class weights ({weights}) decide each prediction; the shares shown are unweighted."
+        )
+    if listed := costs(settings, classes):
+        notes.append(f"Each prediction has the least expected cost: {listed}, other mistakes 1.")
+    if settings.shrinkage:
+        what = "p is the predicted class's probability," if classes else "Each mean is"
+        strength = spelling.rounded(settings.shrinkage)
+        notes.append(f"{what} drawn towards those of the nodes above (shrinkage {strength}).")
+    return notes
