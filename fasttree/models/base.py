@@ -18,8 +18,8 @@ from fasttree.models.inner_folds import by_groups
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.models.sklearn_api import Estimator
+from fasttree.models.table import LocalTable
 from fasttree.tree.flat import Tree
-from fasttree.tree.training import TrainingTable
 
 Blocks = Sequence[NDArray[Any]]
 
@@ -31,11 +31,12 @@ class Prepared:
     """Checked training data. Any number of fits on its rows may share it, in any threads."""
 
     features: Features
-    table: TrainingTable
+    table: LocalTable
     target: NDArray[Any]  # indexes into `classes`, or numbers where that is None
     classes: NDArray[Any] | None
     weights: Floats | None
     target_name: str | None
+    seed: int = 0  # drawn once, where `random_state` is not a number
 
     @property
     def n_classes(self) -> int:
@@ -182,8 +183,8 @@ class Model(Estimator):
     def _features(self, X: Any) -> Features:
         return to_features(X)
 
-    def _table(self, features: Features) -> TrainingTable:
-        return TrainingTable(features.blocks, features.columns.n_levels)
+    def _table(self, features: Features) -> LocalTable:
+        return LocalTable(features.blocks, features.columns.n_levels)
 
     def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
         """The fitted attributes by name, less those that `fit_rows` takes from `prepared`."""

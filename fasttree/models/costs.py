@@ -21,9 +21,7 @@ def check_costs(costs: Any) -> None:
     for pair, cost in costs.items():
         is_pair = isinstance(pair, tuple) and len(pair) == 2
         if not (is_pair and all(isinstance(one, str | int | float | np.generic) for one in pair)):
-            raise ValueError(
-                f"costs must be keyed by pairs (actual, predicted), not {pair!r}"
-            )
+            raise ValueError(f"costs must be keyed by pairs (actual, predicted), not {pair!r}")
         is_number = isinstance(cost, int | float | np.integer | np.floating)
         if not is_number or isinstance(cost, bool) or not 0 <= cost < 1e100:
             raise ValueError(

@@ -1,7 +1,9 @@
 """The folds inside a fit's training rows, in which self-tuning makes its choices."""
 
+import math
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,84 @@ from fasttree.models.fold_assignment import (
     renumbered,
 )
 from fasttree.models.protocol import InnerSplits, Rows
+
+N_FOLDS = 10
+
+# `prune="auto"` uses as many of the folds as it takes to hold out this many rows,
+ENOUGH_HELD_OUT = 10_000
+ENOUGH_MINORITY = 300  # and this many that are not of the majority class.
+
+# On a large table it grows one tree on a sample, and tests it on other rows.
+SAMPLE_SHARE = 0.25
+MIN_SAMPLE_ROWS = 50_000
+MAX_HELD_OUT = 50_000
+# A split's gain by chance is about the same number of rows in a sample, and so a larger share of
+# them: that alone gives the exponent 1. With more rows, more of the small splits are real, too.
+SAMPLE_EXPONENT = 1.25
+
+
+class Fold(NamedTuple):
+    rows: Callable[[], tuple[Rows, Rows]]  # the training and test rows; they are many, so at need
+    alpha_factor: float = 1.0  # from an alpha of the tree of all rows to its like in this fold
+
+
+def ten_folds(
+    rows: Rows,
+    target: NDArray[Any],
+    seed: int,
+    inner_splits: InnerSplits | None,
+    n_used: int = N_FOLDS,
+) -> list[Fold]:
+    """The last `n_used` of ten folds, which in time order are the latest. Few rows give fewer."""
+    n_folds = min(N_FOLDS, len(rows))
+    if n_folds < 2:
+        return []
+    if inner_splits:
+        splits = inner_splits(rows, n_folds, seed)
+        return [Fold(partial(splits.__getitem__, at)) for at in range(len(splits))[-n_used:]]
+    fold_of = _deal(target[rows], n_folds, np.random.default_rng(seed))
+
+    def split(fold: int) -> tuple[Rows, Rows]:
+        is_held_out = fold_of == fold
+        return rows[~is_held_out], rows.compress(is_held_out)
+
+    return [Fold(partial(split, fold)) for fold in range(n_folds)[-n_used:]]
+
+
+def enough_folds(
+    rows: Rows,
+    target: NDArray[Any],
+    is_classifier: bool,
+    seed: int,
+    inner_splits: InnerSplits | None,
+) -> list[Fold]:
+    """As few folds as give a steady choice: ten on a small table, one part on a large one."""
+    n_rows = len(rows)
+    needed = ENOUGH_HELD_OUT / n_rows  # as a share of the rows
+    if is_classifier:
+        n_minority = n_rows - int(np.bincount(target[rows]).max())
+        needed = max(needed, ENOUGH_MINORITY / max(n_minority, 1))
+    n_used = min(math.ceil(needed * N_FOLDS), N_FOLDS)
+    if n_used > 1 or inner_splits:
+        return ten_folds(rows, target, seed, inner_splits, n_used)
+    sampled = max(SAMPLE_SHARE, MIN_SAMPLE_ROWS / n_rows)
+    held_out = min(max(MAX_HELD_OUT / n_rows, 3 * needed), 1 - sampled)
+    draws = np.random.default_rng(seed).integers(2**16, size=n_rows, dtype=np.uint16)
+    train_stop = int(sampled * 2**16)
+    test_stop = train_stop + math.ceil(held_out * 2**16)
+    train, test = rows[draws < train_stop], rows[(train_stop <= draws) & (draws < test_stop)]
+    return [Fold(lambda: (train, test), sampled**-SAMPLE_EXPONENT)]
+
+
+def _deal(target: NDArray[Any], n_folds: int, rng: np.random.Generator) -> NDArray[np.uint8]:
+    """Shuffles the rows, sorts them by target, and deals them out, each round in a new order."""
+    n_rows = len(target)
+    shuffled = rng.permutation(n_rows)
+    order = shuffled[np.argsort(target[shuffled], kind="stable")]
+    rounds = np.tile(np.arange(n_folds), (-(-n_rows // n_folds), 1))
+    fold_of = np.empty(n_rows, np.uint8)
+    fold_of[order] = rng.permuted(rounds, axis=1).ravel()[:n_rows]
+    return fold_of
 
 
 def by_groups(groups: Any, target: NDArray[Any], is_classifier: bool) -> InnerSplits:

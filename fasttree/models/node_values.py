@@ -1,15 +1,19 @@
 """What a tree predicts at each node. Predictions, exports and views all read it here."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fasttree.data.vectors import Floats
+from fasttree._core.fitted.node_values import clip_monotonic, shrunk_values
 from fasttree.models.costs import Costs
 from fasttree.models.settings import FittedSettings
-from fasttree.tree.flat import Tree
+from fasttree.tree.flat import Floats, Indices, Tree
+from fasttree.tree.tolerances import WEIGHT_TIE
+
+_DENSE_CELLS = 1 << 20  # of nodes times classes: what is worked out at once, or kept
 
 
 class NodeValues:
@@ -18,28 +22,91 @@ class NodeValues:
     def __init__(self, tree: Tree, settings: FittedSettings, n_classes: int) -> None:
         self.tree, self.settings, self.n_classes = tree, settings, n_classes
 
+    @property
+    def is_raw(self) -> bool:
+        """Whether the probabilities or numbers are those of `tree.value`."""
+        return not self.settings.shrinkage
+
     @cached_property
     def predictions(self) -> NDArray[Any]:
         """Each node's class index, or its number."""
         if not self.n_classes:
-            return self._raw(np.arange(self.tree.node_count))[:, 0]
-        if self.settings.costs:
-            nodes = np.arange(self.tree.node_count)
-            return Costs(self.n_classes, self.settings.costs).cheapest(self.probabilities(nodes))
-        return self.tree.majority_class
+            return self._all_values[:, 0]
+        if self.is_raw and not self.settings.costs:
+            return self.tree.majority_class
+        decide = (
+            Costs(self.n_classes, self.settings.costs).cheapest if self.settings.costs else _top
+        )
+        pieces = self.probability_pieces(np.arange(self.tree.node_count))
+        return np.concatenate([decide(probabilities) for _, probabilities in pieces])
 
     def probabilities(self, nodes: ArrayLike) -> Floats:
         """What `predict_proba` gives at these nodes; the last axis is the classes."""
-        return self._raw(nodes)
+        flat, tree = np.ravel(nodes).astype(np.intp, copy=False), self.tree
+        is_small = tree.n_values <= 2 or tree.node_count * tree.n_values <= _DENSE_CELLS
+        if self.is_raw:
+            values = tree.values_at(flat)
+        elif is_small or len(flat) > tree.node_count:
+            values = self._all_values.take(flat, axis=0)
+        else:
+            distinct, inverse = np.unique(flat, return_inverse=True)
+            values = self._shrunk(distinct).take(inverse, axis=0)
+        return values.reshape(*np.shape(nodes), tree.n_values)
+
+    def probability_pieces(self, nodes: Indices) -> Iterator[tuple[slice, Floats]]:
+        """`probabilities` of one slice of `nodes` at a time, which bounds their memory."""
+        step = max(1, _DENSE_CELLS // self.tree.n_values)
+        for start in range(0, len(nodes), step):
+            piece = slice(start, start + step)
+            yield piece, self.probabilities(nodes[piece])
 
     def true_shares(self, nodes: ArrayLike) -> Floats:
         """The classes' shares of the nodes' training rows, without class weights or shrinkage."""
-        shares = self._raw(nodes)
+        shares = self.tree.values_at(np.ravel(nodes)).reshape(*np.shape(nodes), self.tree.n_values)
         if self.settings.class_weight is None:
             return shares
         factors = np.array(self.settings.class_weight)
         shares = np.divide(shares, factors, out=np.zeros_like(shares), where=factors > 0)
         return shares / shares.sum(axis=-1, keepdims=True)
 
-    def _raw(self, nodes: ArrayLike) -> Floats:
-        return self.tree.values_at(np.ravel(nodes)).reshape(*np.shape(nodes), self.tree.n_values)
+    @cached_property
+    def _all_values(self) -> Floats:
+        if self.is_raw:
+            return self.tree.values_at()
+        values, constraints = (
+            self._shrunk(np.arange(self.tree.node_count)),
+            self.settings.monotonic_cst,
+        )
+        return monotonic_values(self.tree, values, constraints) if constraints else values
+
+    def _shrunk(self, nodes: Indices) -> Floats:
+        tree = self.tree
+        return shrunk_values(
+            tree.parents,
+            tree.depths,
+            tree.weighted_n_node_samples,
+            *tree.class_shares,
+            self.settings.shrinkage,
+            nodes,
+        )
+
+
+def monotonic_values(tree: Tree, values: Floats, constraints: Sequence[int]) -> Floats:
+    """The nodes' means or their shares of two classes, clipped to follow each column's constraint.
+
+    A node's bounds come from the splits above it alone, so they hold for every pruned tree too.
+    """
+    directions = np.zeros(tree.node_count, np.int8)
+    directions[tree.is_split] = np.take(constraints, tree.stored["feature"])
+    last = np.ascontiguousarray(values[:, -1])
+    clipped = clip_monotonic(tree.children_right, directions, last)
+    if values.shape[1] == 1:
+        return clipped[:, np.newaxis]
+    return np.column_stack([1 - clipped, clipped])
+
+
+def _top(probabilities: Floats) -> Indices:
+    """The first class wins a tie."""
+    highest = np.take_along_axis(probabilities, probabilities.argmax(axis=1)[:, np.newaxis], 1)
+    top: Indices = (probabilities >= highest - WEIGHT_TIE).argmax(axis=1)
+    return top

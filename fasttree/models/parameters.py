@@ -1,20 +1,28 @@
-"""Checking a tree's arguments, and turning them into what the engine takes."""
+"""Checking a tree's arguments, and turning them into what the grower takes."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.features import is_auto
+from fasttree.data.schema import Columns
 from fasttree.data.vectors import Floats
 from fasttree.data.wording import listed
+from fasttree.models.costs import check_costs
+from fasttree.models.tuning_metrics import CLASSIFICATION_ERRORS, REGRESSION_ERRORS
 from fasttree.tree.limits import MAX_ROWS, Limits
 
 _CRITERIA = {
     "classification": {"entropy": "entropy", "gini": "gini", "log_loss": "entropy"},
-    "regression": {"squared_error": "squared_error"},
+    "regression": {
+        "squared_error": "squared_error",
+        "poisson": "poisson",
+        "friedman_mse": "squared_error",  # for one tree it ranks splits alike
+        "mse": "squared_error",
+    },
 }
 
 
@@ -26,8 +34,12 @@ def check(model: Any) -> None:
             raise ValueError(f"{name} must be {wanted}, not {getattr(model, name)!r}")
 
     criteria = _CRITERIA[model.task]
-    if not (isinstance(model.criterion, str) and model.criterion in criteria):
-        require("criterion", False, " or ".join(map(repr, criteria)))
+    if model.task == "regression" and _is_one_of(model.criterion, ("absolute_error", "mae")):
+        raise ValueError(
+            f"criterion={model.criterion!r} is not supported; use 'squared_error', and "
+            "prune='auto' with prune_metric='mae' to choose the size for the absolute error"
+        )
+    require("criterion", _is_one_of(model.criterion, criteria), " or ".join(map(repr, criteria)))
     depth, leaves = model.max_depth, model.max_leaf_nodes
     require("max_depth", depth is None or _is_whole(depth, 1), "None or a whole number from 1")
     require(
@@ -51,7 +63,7 @@ def check(model: Any) -> None:
     prune, jobs, seed = model.prune, model.n_jobs, model.random_state
     require(
         "prune",
-        prune is None or (isinstance(prune, str) and prune in ("auto", "cv", "1se")),
+        prune is None or _is_one_of(prune, ("auto", "cv", "1se")),
         "None, 'auto', 'cv' or '1se'",
     )
     if prune and model.ccp_alpha:
@@ -85,6 +97,95 @@ def check(model: Any) -> None:
     elif weights is not None:
         is_balanced = isinstance(weights, str) and weights == "balanced"
         require("class_weight", is_balanced, "None, 'balanced' or a dict of each class's weight")
+    if getattr(model, "costs", None) is not None:
+        check_costs(model.costs)
+
+    metrics = CLASSIFICATION_ERRORS if model.task == "classification" else REGRESSION_ERRORS
+    metric, shrinkage, level_rows = model.prune_metric, model.shrinkage, model.min_level_rows
+    require(
+        "prune_metric",
+        metric is None or _is_one_of(metric, metrics),
+        f"None or one of {', '.join(metrics)}",
+    )
+    require(
+        "shrinkage",
+        shrinkage is None or _is_amount(shrinkage) or _is_one_of(shrinkage, ("cv",)),
+        "None, 'cv' or a number from 0",
+    )
+    require(
+        "min_level_rows",
+        level_rows is None or _is_whole(level_rows, 1),
+        "None or a whole number from 1",
+    )
+    drawn = model.max_features
+    require(
+        "max_features",
+        drawn is None
+        or _is_whole(drawn, 1)
+        or (_is_float(drawn) and 0 < drawn <= 1)
+        or _is_one_of(drawn, ("sqrt", "log2")),
+        "None, 'sqrt', 'log2', a whole number from 1, or a share of the columns in (0, 1]",
+    )
+    require("splitter", _is_one_of(model.splitter, ("best", "random")), "'best' or 'random'")
+    require("lookahead", _is_whole(model.lookahead, 0), "a whole number from 0")
+    if model.lookahead and depth is None and leaves is None:
+        raise ValueError(
+            "lookahead searches for a better tree of a given size: set max_depth or max_leaf_nodes"
+        )
+    if model.lookahead and (drawn is not None or model.splitter == "random"):
+        raise ValueError(
+            "lookahead excludes max_features and splitter='random'"
+        )
+    if (constraints := model.monotonic_cst) is not None:
+        is_dict = isinstance(constraints, Mapping)
+        directions = constraints.values() if is_dict else constraints
+        require(
+            "monotonic_cst",
+            _is_list_of(directions, (int, float))
+            and all(direction in (-1, 0, 1) for direction in directions)
+            and (not is_dict or _is_list_of(constraints, (str, int))),
+            "None, or 1, 0 or -1 for each column, as a list or a dict by column name",
+        )
+
+
+def max_features_of(model: Any, n_columns: int) -> int | None:
+    """How many columns each node draws; None for all of them."""
+    drawn = model.max_features
+    if isinstance(drawn, str):
+        drawn = int(math.sqrt(n_columns) if drawn == "sqrt" else math.log2(n_columns))
+    elif _is_float(drawn):
+        drawn = int(drawn * n_columns)
+    return None if drawn is None or max(drawn, 1) >= n_columns else max(int(drawn), 1)
+
+
+def monotonic_cst_of(model: Any, columns: Columns, n_classes: int) -> tuple[int, ...] | None:
+    """Each column's constraint; None if there is none."""
+    given = model.monotonic_cst
+    if given is None:
+        return None
+    if n_classes > 2:
+        raise ValueError(
+            "Monotonicity constraints are not supported with multiclass classification: "
+            f"monotonic_cst needs a number or two classes to predict, and y has {n_classes:,}"
+        )
+    if isinstance(given, Mapping):
+        if unknown := [name for name in given if name not in columns.names]:
+            raise ValueError(
+                f"monotonic_cst has {listed(unknown)}, but X has {listed(columns.names)}"
+            )
+        given = [given.get(name, 0) for name in columns.names]
+    directions = tuple(int(direction) for direction in given)
+    if len(directions) != len(columns):
+        raise ValueError(
+            f"monotonic_cst has shape {len(directions)} but the input data X has {len(columns)} "
+            "features; give 1, 0 or -1 for each column, or a dict by column name"
+        )
+    for column, direction in zip(columns, directions, strict=True):
+        if direction and column.kind == "categorical":
+            raise ValueError(
+                f"monotonic_cst constrains {column.name!r}, but its categories have no order"
+            )
+    return directions if any(directions) else None
 
 
 def criterion_of(model: Any) -> str:
@@ -121,7 +222,7 @@ def weigh_classes(class_weight: Any, classes: NDArray[Any], totals: Floats) -> F
         share = totals.sum() / np.count_nonzero(is_present)
         return np.divide(share, totals, out=np.zeros(len(totals)), where=is_present)
     labels = classes.tolist()
-    # A class may be absent from a fold; but beside a class with no weight, the key is a slip.
+    # A class may be absent from a fold; but beside a class with no weight, the key is a typing error.
     if (unknown := class_weight.keys() - labels) and labels - class_weight.keys():
         raise ValueError(
             f"class_weight has {min(map(repr, unknown))}, which is not one of the classes, "
@@ -137,8 +238,12 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _is_whole(value: Any, least: float) -> bool:
-    return (type(value) is int or isinstance(value, np.integer)) and bool(value >= least)
+def _is_whole(value: Any, minimum: float) -> bool:
+    return (type(value) is int or isinstance(value, np.integer)) and bool(value >= minimum)
+
+
+def _is_one_of(value: Any, names: Collection[str]) -> bool:
+    return isinstance(value, str) and value in names
 
 
 def _is_list_of(values: Any, kinds: tuple[type, ...]) -> bool:

@@ -1,20 +1,18 @@
 """Regression targets so large or small that a float cannot hold their squared errors.
 
-The engine grows the right tree at any scale, but pruning and importances add up those errors.
+The grower grows the right tree at any scale, but pruning and importances add up those errors.
 They work in units of a power of two instead, which changes no digit.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fasttree.data.vectors import Floats
-from fasttree.models.tuning import PruningCurve
 from fasttree.tree.flat import LEAF, Tree
 
 _SAFE_EXPONENT = 400
-_LEAST_IMPURITY = 2.0**-1000
+_MIN_IMPURITY = 2.0**-1000
 
 
 def extreme_exponent(targets: Floats) -> int:
@@ -30,17 +28,12 @@ def scaled(numbers: Any, exponent: int) -> Any:
 
 def scaled_tree(tree: Tree, exponent: int) -> Tree:
     impurity = scaled(tree.impurity, 2 * exponent)
-    return replace(tree, value=scaled(tree.value, exponent), impurity=impurity)
-
-
-def scaled_curve(curve: PruningCurve, exponent: int) -> PruningCurve:
-    squares = ("alphas", "errors", "standard_errors")
-    return replace(curve, **{name: scaled(getattr(curve, name), 2 * exponent) for name in squares})
+    return tree.replace(values=scaled(tree.values_at(), exponent), impurity=impurity)
 
 
 def holds_impurities(tree: Tree) -> bool:
     """Whether the regression tree's impurities have neither overflowed nor lost their digits."""
-    is_large_enough = tree.impurity[0] > _LEAST_IMPURITY or tree.node_count == 1
+    is_large_enough = tree.impurity[0] > _MIN_IMPURITY or tree.node_count == 1
     return bool(is_large_enough and np.isfinite(tree.impurity).all())
 
 

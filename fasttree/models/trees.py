@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,13 +12,19 @@ from numpy.typing import NDArray
 from fasttree._display import html_of
 from fasttree.data.features import Features, to_features
 from fasttree.data.vectors import Floats
-from fasttree.models import capacity, parameters, scaling
+from fasttree.models import parameters, scaling
 from fasttree.models.base import Blocks, Classifier, Prepared, Regressor
-from fasttree.models.protocol import FitContext, InnerSplits, Rows
+from fasttree.models.costs import Costs
+from fasttree.models.grower import Grower
+from fasttree.models.node_values import NodeValues
+from fasttree.models.protocol import FitContext, Rows
+from fasttree.models.settings import FittedSettings
 from fasttree.models.single_tree import SingleTree
-from fasttree.models.tuning import PruningCurve, tune
+from fasttree.models.table import LocalTable
+from fasttree.models.tuning import Tuned, tune
+from fasttree.models.tuning_metrics import regression_metric
 from fasttree.tree import pruning
-from fasttree.tree.flat import LEAF, Tree
+from fasttree.tree.flat import Tree
 from fasttree.tree.growth import grow
 from fasttree.tree.limits import MAX_LEVELS
 from fasttree.tree.threads import thread_count
@@ -81,16 +88,21 @@ class DecisionTree(SingleTree):
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that the splits remove; all 0 if they remove none."""
         self._check_fitted()
-        tree = self.tree_
-        splits = tree.children_left != LEAF
-        sums = np.bincount(tree.feature[splits], self._gains()[splits], len(self.columns_))
+        tree = self.tree_.replace()  # a copy, so that a forest does not keep the derived arrays
+        gains = self._gains(tree)[tree.is_split]
+        sums = np.bincount(tree.stored["feature"], gains, len(self.columns_))
         return sums / (sums.sum() or 1.0)
 
     def cost_complexity_pruning_path(
         self, X: Any, y: Any, sample_weight: Any = None
     ) -> PruningPath:
         """The values of `ccp_alpha` at which the tree changes. This model is left as it is."""
-        unpruned: dict[str, Any] = {"ccp_alpha": 0.0, "prune": None, "merge_leaves": False}
+        unpruned: dict[str, Any] = {
+            "ccp_alpha": 0.0,
+            "prune": None,
+            "shrinkage": None,
+            "merge_leaves": False,
+        }
         full = type(self)(**self.get_params() | unpruned).fit(X, y, sample_weight)
         if self.task == "regression" and not scaling.holds_impurities(full.tree_):
             raise ValueError(
@@ -106,65 +118,60 @@ class DecisionTree(SingleTree):
     def check_parameters(self) -> None:
         parameters.check(self)
 
+    def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
+        prepared = super().prepare(X, y, sample_weight)
+        if self._tunes or self.max_features is not None or self.splitter == "random":
+            prepared.seed = parameters.seed_of(self.random_state)
+        return prepared
+
     def _features(self, X: Any) -> Features:
         return to_features(X, self.categorical_features, MAX_LEVELS)
 
+    def _table(self, features: Features) -> LocalTable:
+        return LocalTable(features.blocks, features.columns.n_levels, self._grow, self._apply)
+
     def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
-        model = self if context.n_threads is None else replace(self, n_jobs=context.n_threads)
-        return self._fitted(prepared, *model._learn_tree(prepared, rows, context.inner_splits))
-
-    def _learn_tree(
-        self, prepared: Prepared, rows: Rows | None, inner_splits: InnerSplits | None
-    ) -> tuple[Tree, PruningCurve | None]:
-        table, weights = prepared.table, self._weights(prepared, rows)
-
-        def count(rows: Rows | None) -> int:
-            if weights is None:
-                return table.n_rows if rows is None else len(rows)
-            return int(np.count_nonzero(weights if rows is None else weights[rows]))
-
-        def grow_rows(rows: Rows | None, n_threads: int) -> Tree:
-            n_rows = count(rows)
-            limits = parameters.limits_of(self, n_rows)
-            capacity.check_tree_size(prepared.classes, n_rows, limits)
-            return self._grow(
-                table,
-                prepared.target,
-                criterion=parameters.criterion_of(self),
-                n_classes=prepared.n_classes,
-                limits=limits,
-                weights=weights,
-                rows=rows,
-                n_threads=n_threads,
-            )
-
-        if not (n_rows := count(rows)):
+        grower = self._grower(prepared, rows)
+        if not (n_rows := grower.count(rows)):
             raise ValueError("sample_weight or class_weight is zero for every training row")
-        n_threads = thread_count(self.n_jobs, n_rows * table.n_columns)
-        if self.prune:
-            tree, curve = tune(
-                grow_rows,
-                lambda tree, rows: self._apply(tree, table.blocks, rows),
-                prepared.target,
-                weights,
-                rows,
-                is_classifier=prepared.classes is not None,
-                rule=self.prune,
-                seed=parameters.seed_of(self.random_state),
-                inner_splits=inner_splits,
-                n_threads=n_threads,
-            )
-        else:
-            tree, curve = pruning.prune_at(grow_rows(rows, n_threads), self.ccp_alpha), None
+        n_cells = n_rows * prepared.table.n_columns
+        n_threads = context.n_threads or thread_count(self.n_jobs, n_cells)
+        tree, curve, settings = self._grow_and_prune(grower, rows, context, n_threads)
         if self.merge_leaves:
-            tree = pruning.merge_leaves(tree)
-        return tree, curve
+            predictions = NodeValues(tree, settings, prepared.n_classes).predictions
+            tree = pruning.merge_leaves(tree, predictions)
+        return self._fitted(prepared, tree, curve, settings)
 
-    def _weights(self, prepared: Prepared, rows: Rows | None) -> Floats | None:
-        return prepared.weights
+    def _grower(self, prepared: Prepared, rows: Rows | None) -> Grower:
+        columns, is_seeded = prepared.features.columns, isinstance(self.random_state, Integral)
+        settings = FittedSettings(
+            shrinkage=0.0 if self.shrinkage in (None, "cv") else float(self.shrinkage or 0),
+            lookahead=int(self.lookahead),
+            max_features=parameters.max_features_of(self, len(columns)),
+            monotonic_cst=parameters.monotonic_cst_of(self, columns, prepared.n_classes),
+        )
+        seed = int(self.random_state) if is_seeded else prepared.seed
+        data = prepared.table, prepared.target, prepared.classes, prepared.weights
+        return Grower(self, *data, settings, seed)
 
-    def _gains(self) -> Floats:
-        return pruning.impurity_gains(self.tree_)
+    def _grow_and_prune(
+        self, grower: Grower, rows: Rows | None, context: FitContext, n_threads: int
+    ) -> Tuned:
+        if self.min_level_rows not in (None, 1):
+            counts = grower.table.level_counts(grower.present(rows))
+            grower = grower.without_rare_levels(counts, int(self.min_level_rows or 1))
+        if self._tunes:
+            return tune(grower, grower.present(rows), context, n_threads)
+        return Tuned(
+            pruning.prune_at(grower.grow(rows, n_threads), self.ccp_alpha), None, grower.settings
+        )
+
+    @property
+    def _tunes(self) -> bool:
+        return bool(self.prune) or self.shrinkage == "cv"
+
+    def _gains(self, tree: Tree) -> Floats:
+        return pruning.impurity_gains(tree)
 
     def _leaves(self, blocks: Blocks, rows: Rows | None, n_threads: int | None) -> NDArray[np.intp]:
         n_cells = len(blocks[0] if rows is None else rows) * _CELLS_PER_PREDICTION
@@ -194,18 +201,23 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     class_weight: Mapping[Any, float] | str | None = None
     costs: Mapping[tuple[Any, Any], float] | None = None
 
-    def _weights(self, prepared: Prepared, rows: Rows | None) -> Floats | None:
+    def _grower(self, prepared: Prepared, rows: Rows | None) -> Grower:
+        grower, classes = super()._grower(prepared, rows), prepared.classes
+        assert classes is not None
+        if self.costs:
+            grower = grower.with_settings(costs=Costs.from_labels(self.costs, classes).listed)
+        if self.class_weight is None:
+            return grower
         codes, weights = prepared.target, prepared.weights
-        if self.class_weight is None or prepared.classes is None:
-            return weights
         chosen = slice(None) if rows is None else rows
         held = None if weights is None else weights[chosen]
         totals = np.bincount(codes[chosen], held, prepared.n_classes).astype(np.float64)
         with np.errstate(over="ignore", invalid="ignore"):
-            factors = parameters.weigh_classes(self.class_weight, prepared.classes, totals)
+            factors = parameters.weigh_classes(self.class_weight, classes, totals)
             if not np.isfinite((factors * totals).sum()):
                 raise ValueError("with class_weight, the weights are more than a float can hold")
-        return factors.take(codes) if weights is None else factors.take(codes) * weights
+        weights = factors.take(codes) if weights is None else factors.take(codes) * weights
+        return replace(grower, weights=weights).with_settings(class_weight=tuple(factors.tolist()))
 
 
 class DecisionTreeRegressor(DecisionTree, Regressor):
@@ -215,25 +227,47 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
     "squared_error".
     """
 
-    def _learn_tree(
-        self, prepared: Prepared, rows: Rows | None, inner_splits: InnerSplits | None
-    ) -> tuple[Tree, PruningCurve | None]:
-        if not (self.prune or self.ccp_alpha):
-            return super()._learn_tree(prepared, rows, inner_splits)
-        present = np.arange(len(prepared.target)) if rows is None else rows
-        if prepared.weights is not None:
-            present = present[prepared.weights[present] > 0]
-        if not (len(present) and (exponent := scaling.extreme_exponent(prepared.target[present]))):
-            return super()._learn_tree(prepared, rows, inner_splits)
-        target = np.zeros_like(prepared.target)
-        target[present] = scaling.scaled(prepared.target[present], -exponent)
+    def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
+        prepared = super().prepare(X, y, sample_weight)
+        y, weights = prepared.target, prepared.weights
+        if self.criterion == "poisson":
+            if y.min() < 0:
+                raise ValueError(
+                    "Some value(s) of y are negative which is not allowed for Poisson regression: "
+                    f"row {y.argmin()} has {y.min()}; use criterion='squared_error'"
+                )
+            if not (y if weights is None else y[weights > 0]).any():
+                raise ValueError(
+                    "Sum of y is not positive which is necessary for Poisson regression: all are 0"
+                )
+        elif self.prune_metric == "poisson_deviance" and y.min() < 0:
+            raise ValueError(
+                f"the Poisson deviance needs a y from 0, and row {y.argmin()} has {y.min()}"
+            )
+        return prepared
+
+    def _grow_and_prune(
+        self, grower: Grower, rows: Rows | None, context: FitContext, n_threads: int
+    ) -> Tuned:
+        """Targets of an extreme size are scaled for the time of the pruning."""
+        if not (self._tunes or self.ccp_alpha) or self.criterion == "poisson":
+            return super()._grow_and_prune(grower, rows, context, n_threads)
+        present = grower.present(rows)
+        if not (exponent := scaling.extreme_exponent(grower.target[present])):
+            return super()._grow_and_prune(grower, rows, context, n_threads)
+        target = np.zeros_like(grower.target)
+        target[present] = scaling.scaled(grower.target[present], -exponent)
         twin = copy(self)
         for name in "ccp_alpha", "min_impurity_decrease":
             setattr(twin, name, scaling.scaled(float(getattr(self, name)), -2 * exponent))
-        tree, curve = twin._learn_tree(replace(prepared, target=target), present, inner_splits)
-        return scaling.scaled_tree(tree, exponent), curve and scaling.scaled_curve(curve, exponent)
+        grower = replace(grower, model=twin, target=target)
+        tree, curve, settings = twin._grow_and_prune(grower, present, context, n_threads)
+        if curve is not None:
+            degree = regression_metric(str(settings.prune_metric), 1).degree
+            curve = curve.scaled(2 * exponent, degree * exponent)
+        return Tuned(scaling.scaled_tree(tree, exponent), curve, settings)
 
-    def _gains(self) -> Floats:
-        if scaling.holds_impurities(self.tree_):
-            return super()._gains()
-        return scaling.gains_from_means(self.tree_)
+    def _gains(self, tree: Tree) -> Floats:
+        if scaling.holds_impurities(tree):
+            return super()._gains(tree)
+        return scaling.gains_from_means(tree)

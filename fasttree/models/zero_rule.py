@@ -9,9 +9,8 @@ from fasttree.data.features import Features
 from fasttree.models.base import Blocks, Classifier, Prepared, Regressor
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.single_tree import SingleTree
-from fasttree.tree.growth import grow
+from fasttree.models.table import LocalTable
 from fasttree.tree.limits import Limits
-from fasttree.tree.training import TrainingTable
 
 
 class ZeroRule(SingleTree):
@@ -23,12 +22,11 @@ class ZeroRule(SingleTree):
         (tags.classifier_tags or tags.regressor_tags).poor_score = True
         return tags
 
-    def _table(self, features: Features) -> TrainingTable:
-        return TrainingTable([np.zeros((features.n_rows, 1), np.uint8)], np.zeros(1, np.int32))
+    def _table(self, features: Features) -> LocalTable:
+        return LocalTable([np.zeros((features.n_rows, 1), np.uint8)], np.zeros(1, np.int32))
 
     def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
-        leaf = grow(
-            prepared.table,
+        leaf = prepared.table.grow(
             prepared.target,
             criterion="gini" if prepared.n_classes else "squared_error",
             n_classes=prepared.n_classes,

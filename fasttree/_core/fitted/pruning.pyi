@@ -14,5 +14,13 @@ def node_losses(
     leaves: NDArray[np.intp],
     actual: NDArray[np.float64],
     weights: NDArray[np.float64],
-    is_classifier: bool,
+    loss_name: str,
+) -> NDArray[np.float64]: ...
+def ranking_sums(
+    scores: NDArray[np.float64],
+    positives: NDArray[np.float64],
+    negatives: NDArray[np.float64],
+    starts: NDArray[np.intp],
+    stops: NDArray[np.intp],
+    n_trees: int,
 ) -> NDArray[np.float64]: ...

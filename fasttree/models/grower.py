@@ -1,0 +1,120 @@
+"""From an estimator's arguments to unpruned trees, on any rows of one prepared table."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.models import capacity, parameters
+from fasttree.models.costs import Costs
+from fasttree.models.node_values import monotonic_values
+from fasttree.models.protocol import Rows
+from fasttree.models.settings import FittedSettings
+from fasttree.models.table import Table
+from fasttree.tree.flat import Floats, Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Grower:
+    """`weights` include the class weights. Self-tuning fills in the rest of `settings`."""
+
+    model: Any
+    table: Table
+    target: NDArray[Any]
+    classes: NDArray[Any] | None
+    weights: Floats | None
+    settings: FittedSettings
+    seed: int
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def criterion(self) -> str:
+        return parameters.criterion_of(self.model)
+
+    def count(self, rows: Rows | None) -> int:
+        """How many of the rows have a positive weight."""
+        if self.weights is None:
+            return self.table.n_rows if rows is None else len(rows)
+        return int(np.count_nonzero(self.weights if rows is None else self.weights[rows]))
+
+    def present(self, rows: Rows | None) -> Rows:
+        """The rows that have a positive weight."""
+        rows = np.arange(self.table.n_rows, dtype=np.int32) if rows is None else np.asarray(rows)
+        return rows if self.weights is None else rows[self.weights[rows] > 0]
+
+    def with_settings(self, **changes: Any) -> "Grower":
+        return replace(self, settings=replace(self.settings, **changes))
+
+    def without_rare_levels(self, counts: dict[int, NDArray[np.int64]], min_rows: int) -> "Grower":
+        """`counts` are the table's `level_counts` of the training rows."""
+        rare = {index: (count > 0) & (count < min_rows) for index, count in counts.items()}
+        rare = {index: is_rare for index, is_rare in rare.items() if is_rare.any()}
+        table = self.table.without_levels(rare) if rare else self.table
+        return replace(self, table=table).with_settings(min_level_rows=min_rows)
+
+    def grow(self, rows: Rows | None, n_threads: int) -> Tree:
+        """A tree whose statistics are those of its rows, clipped to any monotonic constraints."""
+        n_rows, settings = self.count(rows), self.settings
+        limits = parameters.limits_of(self.model, n_rows)
+        capacity.check_tree_size(self.classes, n_rows, limits)
+        weights, factors = self.weights, None
+        if settings.costs:
+            factors = Costs(self.n_classes, settings.costs).class_factors()
+            weights = factors.take(self.target) * (1.0 if weights is None else weights)
+        tree = self.table.grow(
+            self.target,
+            criterion=self.criterion,
+            n_classes=self.n_classes,
+            limits=limits,
+            weights=weights,
+            rows=rows,
+            n_threads=n_threads,
+            **self._optional_arguments(factors),
+        )
+        if factors is not None:
+            tree = _without_class_factors(tree, factors, self.criterion, self.weights is None)
+        if settings.monotonic_cst:
+            values = monotonic_values(tree, tree.values_at(), settings.monotonic_cst)
+            tree = tree.replace(values=values)
+        return tree
+
+    def _optional_arguments(self, factors: Floats | None) -> dict[str, Any]:
+        settings, is_random = self.settings, self.model.splitter == "random"
+        arguments: dict[str, Any] = {}
+        if settings.max_features or is_random:
+            from fasttree.tree.limits import FeatureSampling  # TRANSITION
+
+            n_drawn = settings.max_features or self.table.n_columns
+            arguments["sampling"] = FeatureSampling(n_drawn, is_random, self.seed % 2**63)
+        if settings.monotonic_cst:
+            arguments["monotonic_cst"] = np.array(settings.monotonic_cst, np.int8)
+        if settings.lookahead:
+            arguments["lookahead"] = settings.lookahead
+            if settings.costs and factors is not None:
+                # Row by actual class. The weights hold the factors, so they must not count twice.
+                matrix = Costs(self.n_classes, settings.costs).expected(np.eye(self.n_classes))
+                arguments["costs"] = matrix / factors[:, np.newaxis]
+        return arguments
+
+
+def _without_class_factors(tree: Tree, factors: Floats, criterion: str, is_whole: bool) -> Tree:
+    """The same splits, with the statistics that the nodes have before their classes are weighted.
+
+    `is_whole` says that every row then weighs 1, so that rounding can restore the exact counts.
+    """
+    shares = tree.class_shares
+    nodes = shares.entry_rows()
+    weights = shares.weights * tree.weighted_n_node_samples[nodes] / factors[shares.classes]
+    weights = weights.round() if is_whole else weights
+    totals = np.bincount(nodes, weights, tree.node_count)
+    true = weights / totals[nodes]
+    terms = true * (1 - true) if criterion == "gini" else -true * np.log2(true.clip(1e-300))
+    return tree.replace(
+        values=shares._replace(weights=weights).take(tree.leaf_nodes),
+        weighted_n_node_samples=totals,
+        impurity=np.bincount(nodes, terms, tree.node_count).clip(0) + 0.0,
+    )

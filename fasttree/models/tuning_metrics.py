@@ -1,0 +1,325 @@
+"""The metrics that self-tuning can aim at, each scored for all pruned sizes of a tree at once.
+
+A metric gives sums over one fold's held-out rows, with a row of sums for each alpha. The folds'
+sums are added, and only then turned into errors: lower is better, and 0 is perfect.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._core.fitted.nodes import sum_class_weights
+from fasttree._core.fitted.pruning import node_losses, ranking_sums
+from fasttree.models.costs import Costs
+from fasttree.models.node_values import NodeValues
+from fasttree.tree.class_weights import ClassWeights
+from fasttree.tree.flat import Floats, Indices
+from fasttree.tree.pruning import PRUNING_TIE, Subtrees, best_at
+
+_MIN_PROBABILITY = np.finfo(float).eps
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One fold's test rows, at the leaves of the tree that was grown without them."""
+
+    subtrees: Subtrees
+    alphas: Floats  # at which to score; ascending
+    leaves: Indices
+    actual: NDArray[Any]
+    weights: Floats
+
+    def at_alphas(self, by_node: Floats) -> Floats:
+        """For each alpha, the sum over the pruned tree's leaves."""
+        sums: Floats = self.subtrees.leaf_sums(by_node)[self._subtree_at]
+        return sums
+
+    @cached_property
+    def leaf_ranges(self) -> tuple[Indices, Indices]:
+        return self.subtrees.leaf_ranges(self.alphas)
+
+    @cached_property
+    def class_weights(self) -> ClassWeights:
+        """The rows' weight in each node and class that they reach."""
+        return self._sum_up(self.weights)
+
+    @cached_property
+    def squared_weights(self) -> Floats:
+        """For each entry of `class_weights`, the sum of the squares of its rows' weights."""
+        if (self.weights == 1).all():
+            return self.class_weights.weights
+        return self._sum_up(np.square(self.weights)).weights
+
+    @cached_property
+    def entry_nodes(self) -> Indices:
+        return self.class_weights.entry_rows()
+
+    @cached_property
+    def _subtree_at(self) -> Indices:
+        indexes: Indices = best_at(self.subtrees.alphas, self.alphas)
+        return indexes
+
+    def _sum_up(self, weights: Floats) -> ClassWeights:
+        tree = self.subtrees.tree
+        keys, entries = np.unique(self.leaves * tree.n_values + self.actual, return_inverse=True)
+        offsets = keys.searchsorted(np.append(tree.leaf_nodes, tree.node_count) * tree.n_values)
+        classes, sums = (keys % tree.n_values).astype(np.uint16), np.bincount(entries, weights)
+        return ClassWeights(
+            *sum_class_weights(tree.is_split, offsets, classes, sums), tree.n_values
+        )
+
+
+class TuningMetric:
+    judges_labels = False  # whether it sees only the predicted class
+    degree = 0  # the power of a regression target's unit in which its errors are
+
+    def sums(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        raise NotImplementedError
+
+    def errors(self, sums: Floats) -> Floats:
+        """The last axis of `sums` is that of the metric's own sums. NaN is undefined."""
+        raise NotImplementedError
+
+    def standard_errors(self, sums_by_fold: Floats) -> Floats:
+        """From the scatter between the folds, which are the first axis."""
+        errors = np.ma.masked_invalid(self.errors(sums_by_fold))
+        spread = errors.std(axis=0, ddof=1) / np.sqrt(errors.count(axis=0).clip(1))
+        return np.asarray(np.ma.filled(spread, np.nan))
+
+
+class MeanLoss(TuningMetric):
+    """The weighted mean of a loss that each row has on its own."""
+
+    def sums(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        totals = held_out.weights.sum(), np.square(held_out.weights).sum()
+        columns = [held_out.at_alphas(column) for column in self._node_losses(held_out, values)]
+        return np.column_stack([*columns, np.tile(totals, (len(held_out.alphas), 1))])
+
+    def errors(self, sums: Floats) -> Floats:
+        errors: Floats = sums[..., 0].clip(0) / sums[..., 3]
+        return errors
+
+    def standard_errors(self, sums_by_fold: Floats) -> Floats:
+        sums = sums_by_fold.sum(axis=0)
+        means, (_, weighted_loss, squared_loss, weight, squared_weight) = self.errors(sums), sums.T
+        scatter = squared_loss - 2 * means * weighted_loss + means**2 * squared_weight
+        standard_errors: Floats = np.sqrt(scatter.clip(0)) / weight
+        return standard_errors
+
+    def _node_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        """Three rows: each node's sums of `w * loss`, `w**2 * loss` and `(w * loss)**2`."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class PredictionLoss(MeanLoss):
+    """A loss of the `node_losses` kernel. Targets count in `unit`s, to keep squares in range."""
+
+    loss: str
+    degree: int = 0
+    unit: float = 1.0
+    judges_labels: bool = False
+
+    def _node_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        tree, actual = values.tree, held_out.actual / self.unit
+        children, predicted = (
+            (tree.children_left, tree.children_right),
+            values.predictions / self.unit,
+        )
+        return node_losses(
+            *children, predicted, held_out.leaves, actual, held_out.weights, self.loss
+        ).T
+
+
+class ClassLoss(MeanLoss):
+    """A loss that all rows of one class in one node share."""
+
+    def _node_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        losses, squares = self._entry_losses(held_out, values), held_out.squared_weights
+        terms = held_out.class_weights.weights * losses, squares * losses, squares * losses**2
+        n_nodes = values.tree.node_count
+        return np.array([np.bincount(held_out.entry_nodes, term, n_nodes) for term in terms])
+
+    def _entry_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class MeanCost(ClassLoss):
+    costs: Costs
+    judges_labels = True
+
+    def _entry_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        predicted = values.predictions[held_out.entry_nodes]
+        return self.costs.of(held_out.class_weights.classes, predicted)
+
+
+@dataclass(frozen=True)
+class ProbabilityLoss(ClassLoss):
+    """`formula` takes the actual class's probability, and the sum of all squared probabilities."""
+
+    formula: Callable[[Floats, Floats], Floats]
+
+    def _entry_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        offsets, classes = held_out.class_weights[:2]
+        reached, losses = np.flatnonzero(np.diff(offsets)), []
+        for piece, probabilities in values.probability_pieces(reached):
+            nodes = reached[piece]
+            rows = np.repeat(np.arange(len(nodes)), offsets[nodes + 1] - offsets[nodes])
+            actual = classes[offsets[nodes[0]] : offsets[nodes[-1] + 1]]
+            squares = np.einsum("ij,ij->i", probabilities, probabilities)
+            losses.append(self.formula(probabilities[rows, actual], squares[rows]))
+        return np.concatenate(losses)
+
+
+@dataclass(frozen=True)
+class ConfusionScore(TuningMetric):
+    """One minus a score of each class's rightly predicted, actual and predicted share of weight."""
+
+    formula: Callable[[Floats, Floats, Floats], Floats]  # a score for each class, or one for all
+    positive: int | None = None
+    judges_labels = True
+
+    def sums(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        _, actual, weights, n_classes = held_out.class_weights
+        nodes, n_alphas = held_out.entry_nodes, len(held_out.alphas)
+        predicted = values.predictions[nodes]
+        starts, stops = (ends[nodes] * n_classes for ends in held_out.leaf_ranges)
+
+        def by_class(classes: NDArray[Any], weights: Floats) -> Floats:
+            size = (n_alphas + 1) * n_classes
+            added, removed = (np.bincount(at + classes, weights, size) for at in (starts, stops))
+            return (added - removed).reshape(-1, n_classes)[:-1].cumsum(axis=0)
+
+        right = by_class(actual, weights * (actual == predicted))
+        return np.hstack([right, by_class(actual, weights), by_class(predicted, weights)])
+
+    def errors(self, sums: Floats) -> Floats:
+        shares = sums / np.split(sums, 3, axis=-1)[1].sum(axis=-1, keepdims=True)
+        shares[shares < PRUNING_TIE**1.5] = 0  # what adding and removing leaves left over
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores = self.formula(*np.split(shares, 3, axis=-1))
+        return _one_minus_mean(scores if self.positive is None else scores[..., [self.positive]])
+
+
+@dataclass(frozen=True)
+class RankingScore(TuningMetric):
+    """One minus ROC AUC or average precision. Rows are ranked only against those of their fold."""
+
+    is_auc: bool
+    positive: int | None
+
+    def sums(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        entries, (starts, stops) = held_out.class_weights, held_out.leaf_ranges
+        nodes = np.flatnonzero((np.diff(entries.offsets) > 0) & (starts < stops))
+        probabilities = values.probabilities(nodes)
+        weights = entries.take(nodes).shares(np.ones(len(nodes)))
+        totals, n_alphas = weights.sum(axis=1), len(held_out.alphas)
+        in_root = np.bincount(held_out.actual, held_out.weights, entries.n_classes)
+        found, possible = [], []
+        for code in range(entries.n_classes) if self.positive is None else [self.positive]:
+            order = np.argsort(-probabilities[:, code])
+            positives, ranked = weights[order, code], nodes[order]
+            pair = positives, totals[order] - positives
+            both = ranking_sums(
+                probabilities[order, code], *pair, starts[ranked], stops[ranked], n_alphas
+            )
+            found.append(both[0 if self.is_auc else 1])
+            others = in_root.sum() - in_root[code] if self.is_auc else 1.0
+            possible.append(np.full(n_alphas, in_root[code] * others))
+        return np.column_stack(found + possible)
+
+    def errors(self, sums: Floats) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return _one_minus_mean(np.divide(*np.split(sums, 2, axis=-1)))
+
+
+def _one_minus_mean(scores: Floats) -> Floats:
+    """Over the classes for which the score is defined."""
+    is_defined = np.isfinite(scores)
+    with np.errstate(invalid="ignore"):
+        means = np.where(is_defined, scores, 0).sum(axis=-1) / is_defined.sum(axis=-1)
+    errors: Floats = (1 - means).clip(0)
+    return errors
+
+
+def _inner(one: Floats, other: Floats) -> Floats:
+    products: Floats = (one * other).sum(axis=-1, keepdims=True)
+    return products
+
+
+def _kappa(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    chance = _inner(actual, predicted)
+    kappa: Floats = (right.sum(axis=-1, keepdims=True) - chance) / (1 - chance)
+    return kappa
+
+
+def _mcc(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    spread = (1 - _inner(actual, actual)) * (1 - _inner(predicted, predicted))
+    lead = right.sum(axis=-1, keepdims=True) - _inner(actual, predicted)
+    return np.where(spread > PRUNING_TIE**1.5, lead / np.sqrt(spread), 0.0)
+
+
+def _recall(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return right / actual
+
+
+# Each metric's name, and the name of the error that tuning for it minimises.
+CLASSIFICATION_ERRORS = {
+    "accuracy": "share misclassified",
+    "cost": "mean cost",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "roc_auc": "1 - ROC AUC",
+    "average_precision": "1 - average precision",
+    "balanced_accuracy": "1 - balanced accuracy",
+    "precision": "1 - precision",
+    "recall": "1 - recall",
+    "f1": "1 - F1",
+    "kappa": "1 - kappa",
+    "mcc": "1 - MCC",
+}
+REGRESSION_ERRORS = {
+    "mse": "mean squared error",
+    "rmse": "mean squared error",
+    "r2": "mean squared error",
+    "mae": "mean absolute error",
+    "mape": "mean absolute percentage error",
+    "poisson_deviance": "mean Poisson deviance",
+}
+ERROR_NAMES = CLASSIFICATION_ERRORS | REGRESSION_ERRORS
+
+
+def classification_metric(name: str, costs: Costs, positive: int | None) -> TuningMetric:
+    """Of two classes, `positive` is the one that is scored; by default the second."""
+    positive = (1 if positive is None else positive) if costs.n_classes == 2 else None
+    brier_scale = 0.5 if costs.n_classes == 2 else 1.0
+    metrics: dict[str, TuningMetric] = {
+        "accuracy": PredictionLoss("zero_one", judges_labels=True),
+        "cost": MeanCost(costs),
+        "log_loss": ProbabilityLoss(lambda given, _: -np.log(given.clip(_MIN_PROBABILITY, 1))),
+        "brier": ProbabilityLoss(lambda given, squares: brier_scale * (1 - 2 * given + squares)),
+        "roc_auc": RankingScore(True, positive),
+        "average_precision": RankingScore(False, positive),
+        "balanced_accuracy": ConfusionScore(_recall),
+        "precision": ConfusionScore(lambda right, _, predicted: right / predicted, positive),
+        "recall": ConfusionScore(_recall, positive),
+        "f1": ConfusionScore(lambda right, one, other: 2 * right / (one + other), positive),
+        "kappa": ConfusionScore(_kappa),
+        "mcc": ConfusionScore(_mcc),
+    }
+    return metrics[name]
+
+
+def regression_metric(name: str, spread: float) -> PredictionLoss:
+    """`spread` is the range of the targets."""
+    unit = 2.0 ** int(np.frexp(spread)[1])
+    if name == "mape":
+        return PredictionLoss("relative")
+    if name in ("mae", "poisson_deviance"):
+        return PredictionLoss("absolute" if name == "mae" else "poisson", 1, unit)
+    return PredictionLoss("squared", 2, unit)
