@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.fitted import nodes as kernels
-from fasttree._core.fitted.predict import Router
+from fasttree._core.fitted.predict import TreePredictor, reads_float32
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.threads import run_all
 from fasttree.tree.tolerances import WEIGHT_TIE
 
-ROWS_PER_STEP = 1 << 16
+ROWS_PER_STEP = 1 << 14
 _SMALL_VALUE_CELLS = 1 << 20  # up to here, keeping `value` is worth the faster look-ups
 LEAF = -1  # both children of a leaf
 UNDEFINED = -2  # a leaf's feature and threshold, as in scikit-learn
@@ -139,7 +139,9 @@ class Tree:
         return tree
 
     def _store(self, values: Any, levels: Levels | None, arrays: dict[str, Any]) -> None:
-        stored = {name: np.asarray(arrays[name], kind.stored_as) for name, kind in STORED.items()}
+        stored = {name: np.ascontiguousarray(arrays[name], kind.stored_as) for name, kind in STORED.items()}
+        if (counts := stored["n_node_samples"])[:1].tolist() < [2**31]:  # the root has the most
+            stored["n_node_samples"] = counts.astype(np.int32)
         vars(self).update(_stored=stored, _values=values, levels=levels)
 
     @property
@@ -295,22 +297,50 @@ class Tree:
         `X` is a matrix of numbers, or a list of 2-D arrays that stand side by side. A categorical
         column holds the codes of its levels.
         """
+        return self.look_up(None, X, rows, n_threads)
+
+    def look_up(
+        self,
+        by_node: NDArray[Any] | None,
+        X: Any,
+        rows: NDArray[np.integer] | None = None,
+        n_threads: int = 1,
+    ) -> NDArray[Any]:
+        """`by_node[self.apply(X, rows)]`, without keeping all the leaves; for None, the leaves."""
         table = FeatureMatrix(_as_blocks(X))
         if rows is not None:
             rows = np.ascontiguousarray(rows, np.int32)
-        n_rows = table.n_rows if rows is None else len(rows)
-        leaves = np.zeros(n_rows, np.intp)
-        route = partial(self._router.route, table, rows, leaves, ROWS_PER_STEP)
-        run_all(route, range(0, n_rows, ROWS_PER_STEP), n_threads)
-        return leaves
+        n_rows, predictor = table.n_rows if rows is None else len(rows), self.predictor(table)
+
+        def leaves_from(start: int) -> Indices:
+            leaves = np.empty(min(ROWS_PER_STEP, n_rows - start), np.intp)
+            predictor.apply(table, rows, start, leaves)
+            return leaves
+
+        if n_rows <= ROWS_PER_STEP:
+            return leaves_from(0) if by_node is None else by_node.take(leaves_from(0))
+        found = np.empty(n_rows, np.intp if by_node is None else by_node.dtype)
+
+        def fill(start: int) -> None:
+            part = found[start : start + ROWS_PER_STEP]
+            if by_node is None:
+                predictor.apply(table, rows, start, part)
+            else:
+                by_node.take(leaves_from(start), out=part, mode="clip")  # "raise" would buffer
+
+        run_all(fill, range(0, n_rows, ROWS_PER_STEP), n_threads)
+        return found
+
+    def predictor(self, table: FeatureMatrix) -> TreePredictor:
+        """The compiled form for this table's type of cell. Only the latest is kept."""
+        predictor, is_float32 = vars(self).get("_predictor"), reads_float32(table)
+        if predictor is None or predictor.is_float32 != is_float32:
+            predictor = vars(self)["_predictor"] = TreePredictor(self.stored, is_float32)
+        return predictor
 
     def paths_to(self, nodes: Indices) -> tuple[Indices, NDArray[np.int32]]:
         """The path from the root to each node, as the `indptr` and `indices` of a CSR matrix."""
         return kernels.paths_to(self.is_split, np.ascontiguousarray(nodes, np.intp))
-
-    @cached_property
-    def _router(self) -> Router:
-        return Router(self)
 
 
 ARRAYS: dict[str, Array[Any]] = {

@@ -1,17 +1,20 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.data.matrix import FeatureMatrix
-from fasttree.tree.flat import Tree
 
-class Router:
-    depths: NDArray[np.intp]
-    def __init__(self, tree: Tree) -> None: ...
-    def route(
+def reads_float32(table: FeatureMatrix) -> bool: ...
+
+class TreePredictor:
+    is_float32: bool
+    n_nodes: int
+    def __init__(self, stored: dict[str, NDArray[Any]], is_float32: bool) -> None: ...
+    def apply(
         self,
         table: FeatureMatrix,
         rows: NDArray[np.int32] | None,
-        out: NDArray[np.intp],
-        n: int,
         start: int,
+        leaves: NDArray[np.intp],
     ) -> None: ...

@@ -1,258 +1,340 @@
-"""Sends rows down a fitted tree. Many rows move in step, so that none waits for memory."""
+"""Sends rows down a fitted tree. Several rows move in step, so that none waits for memory.
+
+A step has no branch, not even for a missing value:
+
+    next = first_child + (not threshold >= sign * cell)
+
+A missing cell fails the comparison and takes the second child. So where missing values go left,
+the children are swapped, and the sign and the threshold are negated. A leaf's sign is NaN and its
+"second child" is itself, so a row that has arrived stays while the others go on.
+"""
 
 cimport cython
 from cython cimport floating
-from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
-from fasttree._core.common.cpu cimport prefetch
-from fasttree._core.common.memory cimport Scratch
-from fasttree._core.data.matrix cimport FLOAT32, FLOAT64, Column, FeatureMatrix, load
+from fasttree._core.common.cpu cimport (
+    bits_of, bits_of_float, float_from_bits, from_bits, prefetch,
+)
 from fasttree._core.common.types cimport row_t
+from fasttree._core.data.matrix cimport FLOAT32, FLOAT64, FeatureMatrix, load
 
 import numpy as np
 
 cdef enum:
-    LEFT = 0  # added to `Fork.left`, these give the child's name but for its last bit
-    MISSING = 1
-    RIGHT = 2
-    ROOT = 2  # so that two children share a cache line
-    ROWS_AT_ONCE = 256
-    ABREAST = 8  # rows that take their steps in turn
-    LOOKAHEAD = 24  # rows
-    WIDEST_PREFETCHED = 512  # bytes of a row; of wider ones a path reads little
+    TILE_ROWS = 256
+    GROUP_ROWS = 8  # rows that take their steps in turn
+    PREFETCH_ROWS = 32  # how far ahead
+    MAX_PREFETCHED_BYTES = 512  # of a row; of wider ones a path reads little
+    MAX_NODES = 1 << 29
+
+cdef enum Layout:
+    CONTIGUOUS  # a row's cells lie side by side
+    STRIDED
+    WITH_CATEGORIES
 
 
-cdef struct Fork:
-    # A node. Its name is twice its index, and its right child follows its left one.
-    double threshold  # infinite at a leaf
-    int32_t left  # that child's name, plus one if missing values go right; a leaf's own name
-    int32_t column  # its complement if the split is categorical
+# Nodes lie in an array of words as wide as a cell, and a node is known by its first word's index.
+# Siblings are interleaved, so that the second child is the first plus one:
+#
+#     float32:  threshold threshold | sign sign | column column | child child
+#     float64:  threshold threshold | sign sign | column,child column,child
+#
+# In place of a threshold, a leaf holds its index in the tree, and a categorical split the index of
+# its levels. A categorical split's column is complemented.
+
+cdef enum Field:
+    INDEX
+    COLUMN
+    CHILD
 
 
-cdef struct Levels:
-    const int32_t* sides  # twice each code, plus one if it goes right; ascending
-    Py_ssize_t n
+cdef inline Py_ssize_t words_per_pair(const floating* words) noexcept nogil:
+    return 8 if floating is float else 6
+
+
+cdef inline uint32_t* field_of(const floating* words, size_t at, Field field) noexcept nogil:
+    if floating is float:
+        return <uint32_t*>(words + at) + (0 if field == INDEX else 4 if field == COLUMN else 6)
+    else:
+        return <uint32_t*>(words + at) + (0 if field == INDEX else 8 if field == COLUMN else 9)
+
+
+cdef inline uint32_t read_field(const floating* words, size_t at, Field field) noexcept nogil:
+    return field_of(words, at, field)[0]
+
+
+cdef inline void write_field(
+    floating* words, size_t at, Field field, uint32_t value
+) noexcept nogil:
+    memcpy(field_of(words, at, field), &value, sizeof(value))
+
+
+cdef inline floating next_above(floating x) noexcept nogil:
+    """The next larger number; NaN after infinity."""
+    if floating is float:
+        return float_from_bits(bits_of_float(x + <float>0) + (1 if x >= 0 else -1))
+    else:
+        return from_bits(bits_of(x + 0.0) + (1 if x >= 0 else -1))
+
+
+cdef inline void write_threshold(floating* node, double threshold, bint negated) noexcept nogil:
+    """Rounds down, so that float32 cells go where their float64 values would."""
+    cdef floating rounded = <floating>threshold
+    if rounded > threshold:
+        rounded = -next_above(-rounded)
+    node[0] = -next_above(rounded) if negated else rounded
 
 
 cdef struct Tile:
-    const Fork* forks
-    const Levels* levels  # by fork; NULL if the tree has none
-    const int32_t* nodes  # by fork
-    Py_ssize_t n
+    Py_ssize_t n_rows
     Py_ssize_t column_stride
-    Py_ssize_t prefetched_bytes
-    const char* rows[ROWS_AT_ONCE + LOOKAHEAD + ABREAST]
-    Py_ssize_t leaves[ROWS_AT_ONCE]
+    Py_ssize_t prefetched_bytes  # of each row
+    const int64_t* level_offsets
+    const int32_t* level_sides
+    Py_ssize_t* leaves
+    const char* rows[TILE_ROWS + PREFETCH_ROWS + GROUP_ROWS]
 
 
-cdef inline int side_of_level(Levels levels, double cell) noexcept nogil:
+cdef inline bint takes_second_child(const Tile* tile, uint32_t index, double cell) noexcept nogil:
+    """At a categorical split. Missing values and unseen levels do, as everywhere."""
     if not 0 <= cell < 65_536:
-        return MISSING
-    cdef int32_t code = <int32_t>cell
-    cdef Py_ssize_t half
-    while levels.n > 1:
-        half = levels.n // 2
-        levels.sides += half * (levels.sides[half] >> 1 <= code)
-        levels.n -= half
-    return RIGHT * (levels.sides[0] & 1) if levels.sides[0] >> 1 == code else MISSING
+        return True
+    cdef const int32_t* sides = tile.level_sides + tile.level_offsets[index]
+    cdef Py_ssize_t half, n = tile.level_offsets[index + 1] - tile.level_offsets[index]
+    cdef int32_t wanted = 2 * <int32_t>cell
+    while n > 1:
+        half = n >> 1
+        sides += half * (sides[half] <= wanted + 1)
+        n -= half
+    return sides[0] != wanted
 
 
-cdef inline Py_ssize_t step(
-    const Fork* forks, const Levels* levels, Py_ssize_t at, const char* row, Py_ssize_t stride,
-    floating cell,
+cdef inline size_t step(
+    const floating* words, size_t at, const char* row, const Tile* tile, Layout layout
 ) noexcept nogil:
-    """`cell` only gives the cells' type."""
-    cdef const Fork* fork = <const Fork*>(<const double*>forks + at)
-    cdef Py_ssize_t left = fork.left
-    if levels and fork.column < 0:
-        cell = load(<const floating*>(row + ~fork.column * stride))
-        return (left + side_of_level(levels[at // 2], cell)) & ~1
-    cell = load(<const floating*>(row + fork.column * stride))
-    return (left + RIGHT * <Py_ssize_t>(cell > fork.threshold) + <Py_ssize_t>(cell != cell)) & ~1
-
-
-cdef inline void descend(
-    Tile* tile, const Levels* levels, Py_ssize_t stride, floating cell
-) noexcept nogil:
-    cdef const Fork* forks = tile.forks
-    cdef const char** rows
-    cdef Py_ssize_t at[ABREAST]
-    cdef Py_ssize_t group, k, fetched, before, after, n_bytes = tile.prefetched_bytes
-    for group in range((tile.n + ABREAST - 1) // ABREAST):
-        rows, fetched, before, after = tile.rows + group * ABREAST, 0, -1, 0
-        for k in range(ABREAST):
-            at[k] = ROOT
-        while after > before:  # names only grow on the way down
-            if fetched < n_bytes:  # a line of each coming row, so that fetching overlaps the steps
-                for k in range(ABREAST):
-                    prefetch(rows[k + LOOKAHEAD] + fetched)
-                fetched += 64
-            before, after = after, 0
-            for k in range(ABREAST):
-                at[k] = step(forks, levels, at[k], rows[k], stride, cell)
-                after += at[k]
-        for k in range(ABREAST):
-            tile.leaves[group * ABREAST + k] = tile.nodes[at[k] // 2]
-
-
-cdef void descend_tile(Tile* tile, floating cell) noexcept nogil:
-    """Constant arguments give the usual cases shorter loops."""
-    if tile.levels:
-        descend(tile, tile.levels, tile.column_stride, cell)
-    elif tile.column_stride == sizeof(floating):
-        descend(tile, <const Levels*>NULL, sizeof(floating), cell)
+    cdef floating threshold = words[at], sign = words[at + 2]
+    cdef Py_ssize_t column = <int32_t>read_field(words, at, COLUMN)
+    cdef size_t child = read_field(words, at, CHILD)
+    cdef floating cell
+    if layout == CONTIGUOUS:
+        cell = load(<const floating*>row + column)
+    elif layout == WITH_CATEGORIES and column < 0:
+        cell = load(<const floating*>(row + ~column * tile.column_stride))
+        return child + takes_second_child(tile, read_field(words, at, INDEX), cell)
     else:
-        descend(tile, <const Levels*>NULL, tile.column_stride, cell)
+        cell = load(<const floating*>(row + column * tile.column_stride))
+    return child + <size_t>(not threshold >= sign * cell)
+
+
+cdef inline void prefetch_row(const char* row, Py_ssize_t n_bytes) noexcept nogil:
+    cdef Py_ssize_t line
+    for line in range((n_bytes + 63) >> 6):
+        prefetch(row + 64 * line)
+
+
+cdef inline void descend(const floating* words, Tile* tile, Layout layout) noexcept nogil:
+    cdef const char** rows
+    cdef size_t at[GROUP_ROWS]
+    cdef uint32_t distance  # from the nodes to their second children: 0 if all are leaves
+    cdef Py_ssize_t group, k, _step, n_fetched, n_bytes = tile.prefetched_bytes
+    for group in range((tile.n_rows + GROUP_ROWS - 1) // GROUP_ROWS):
+        rows, n_fetched, distance = tile.rows + group * GROUP_ROWS, 0, 1
+        for k in range(GROUP_ROWS):
+            at[k] = 0
+        while distance:
+            for _step in range(2):
+                if n_fetched < GROUP_ROWS:  # one coming row at a time, to overlap with the steps
+                    prefetch_row(rows[PREFETCH_ROWS + n_fetched], n_bytes)
+                    n_fetched += 1
+                for k in range(GROUP_ROWS):
+                    at[k] = step(words, at[k], rows[k], tile, layout)
+            distance = 0
+            for k in range(GROUP_ROWS):
+                distance |= read_field(words, at[k], CHILD) + 1 - <uint32_t>at[k]
+        for k in range(n_fetched, GROUP_ROWS):
+            prefetch_row(rows[PREFETCH_ROWS + k], n_bytes)
+        for k in range(GROUP_ROWS):
+            tile.leaves[group * GROUP_ROWS + k] = read_field(words, at[k], INDEX)
+
+
+cdef void descend_tile(const floating* words, Tile* tile) noexcept nogil:
+    """Constant arguments give the usual cases shorter loops."""
+    if tile.level_sides:
+        descend(words, tile, WITH_CATEGORIES)
+    elif tile.column_stride == sizeof(floating):
+        descend(words, tile, CONTIGUOUS)
+    else:
+        descend(words, tile, STRIDED)
+
+
+def reads_float32(FeatureMatrix table not None):
+    """Which `TreePredictor` the table needs. Only one block of float32 is compared as float32."""
+    return table.n_views == 1 and table.columns.cell_type == FLOAT32
 
 
 @cython.final
-cdef class Router:
-    """Checks a tree's arrays once, and keeps them in the form that is quickest to follow."""
+cdef class TreePredictor:
+    """Checks a tree's stored arrays once, and keeps them in the form that is fastest to follow."""
 
-    cdef Scratch memory
-    cdef Fork* forks
-    cdef int32_t* nodes
-    cdef Levels* levels
-    cdef Py_ssize_t n_splits
-    cdef bint has_levels
-    cdef int32_t[::1] used_columns  # ascending
-    cdef readonly object depths
+    cdef readonly bint is_float32
+    cdef readonly Py_ssize_t n_nodes
+    cdef float[::1] float_words
+    cdef double[::1] double_words
+    cdef int64_t[::1] level_offsets  # of each categorical split
+    cdef int32_t[::1] level_sides  # twice each code, plus one if it goes where missing values go
+    cdef Py_ssize_t[::1] used_columns
+    cdef Py_ssize_t last_column
 
-    def __cinit__(self, tree):
-        cdef const Py_ssize_t[:] lefts = tree.children_left, rights = tree.children_right
-        cdef const Py_ssize_t[:] features = tree.feature, offsets = tree.level_offsets
-        cdef const double[:] thresholds = tree.threshold
-        cdef const uint8_t[:] missing_left = tree.missing_go_to_left
-        cdef const uint8_t[:] level_goes_left = tree.level_goes_left
-        cdef const int32_t[:] codes = tree.level_codes
-        cdef Py_ssize_t node, k, n = len(lefts), n_codes = len(codes)
-        if not (
-            0 < n == len(rights) == len(features) == len(thresholds) == len(missing_left)
-            and len(offsets) == n + 1 and len(level_goes_left) == n_codes
-        ):
-            raise ValueError("the tree's arrays differ in length")
-        if n >= 2**30 - 1:
-            raise ValueError(f"cannot predict with a tree of {n:,} nodes")
+    def __cinit__(self, dict stored not None, bint is_float32):
+        self.is_float32, self.n_nodes = is_float32, len(stored["is_split"])
+        if self.n_nodes > MAX_NODES:
+            raise ValueError(f"cannot predict with a tree of {self.n_nodes:,} nodes")
+        feature = stored["feature"]
+        self.last_column = feature.max(initial=-1)
+        if feature.min(initial=0) < 0 or self.last_column >= 2**30:
+            raise ValueError("the tree names a column that does not exist")
+        self.used_columns = np.bincount(feature).nonzero()[0]
+        if is_float32:
+            self.float_words = np.empty(8 * (self.n_nodes // 2 + 1), np.float32)
+            lay_out[float](self, stored, self.float_words)
+        else:
+            self.double_words = np.empty(6 * (self.n_nodes // 2 + 1))
+            lay_out[double](self, stored, self.double_words)
 
-        cdef int32_t[::1] indexes = np.zeros(n, np.int32)  # in `forks`
-        indexes[0] = ROOT // 2
-        cdef Py_ssize_t[::1] depths = np.zeros(n, np.intp)
-        for node in range(n):
-            if not indexes[node]:
-                raise ValueError(f"node {node} of the tree has no parent")
-            if lefts[node] == -1:
-                continue
-            if not (
-                node + 1 == lefts[node] < rights[node] < n and 0 <= features[node] < 2**31
-                and 0 <= offsets[node] <= offsets[node + 1] <= n_codes
-                and indexes[lefts[node]] == indexes[rights[node]] == 0
-            ):
-                raise ValueError(f"node {node} of the tree is malformed")
-            depths[lefts[node]] = depths[rights[node]] = depths[node] + 1
-            self.n_splits += 1
-            indexes[lefts[node]], indexes[rights[node]] = 2 * self.n_splits, 2 * self.n_splits + 1
-        self.depths = depths.base
-        self.used_columns = np.unique(tree.feature[tree.children_left != -1]).astype(np.int32)
-
-        self.memory = Scratch()
-        cdef Py_ssize_t n_lists = n + 1 if n_codes else 0
-        cdef char* memory = <char*>self.memory.reserve(
-            64 + (n + 1) * sizeof(Fork) + n_lists * sizeof(Levels)
-            + (n + 1 + n_codes) * sizeof(int32_t)
-        )
-        self.forks = <Fork*>(memory + 64 - <size_t>memory % 64)
-        self.levels = <Levels*>(self.forks + n + 1)
-        self.nodes = <int32_t*>(self.levels + n_lists)
-        cdef int32_t* sides = self.nodes + n + 1
-        cdef Fork* fork
-        for k in range(n_codes):
-            sides[k] = 2 * (codes[k] & 0xFFFF) + (not level_goes_left[k])
-        for node in range(n):
-            fork, self.nodes[indexes[node]] = &self.forks[indexes[node]], node
-            if lefts[node] == -1:
-                fork[0] = Fork(INFINITY, 2 * indexes[node], max(features[0], 0))
-                continue
-            fork[0] = Fork(
-                thresholds[node], 2 * indexes[node + 1] + (not missing_left[node]), features[node]
-            )
-            k = offsets[node + 1] - offsets[node]
-            if k:
-                self.levels[indexes[node]] = Levels(sides + offsets[node], k)
-                self.has_levels, fork.column = True, ~fork.column
-
-    def route(
-        self, FeatureMatrix table not None, const row_t[::1] rows, Py_ssize_t[::1] out not None,
-        Py_ssize_t n, Py_ssize_t start,
+    def apply(
+        self, FeatureMatrix table not None, const row_t[::1] rows, Py_ssize_t start,
+        Py_ssize_t[::1] leaves not None,
     ):
-        """Writes the leaves of up to `n` rows from `start` on: of `rows`, or else of the table."""
-        cdef Py_ssize_t i, n_given = table.n_rows if rows is None else len(rows)
-        if len(out) != n_given:
-            raise ValueError("there must be room for each row's leaf")
-        if start < 0 or self.n_splits and self.used_columns[
-            self.used_columns.shape[0] - 1
-        ] >= table.n_columns:
-            raise ValueError("the table lacks a row or a column that the tree needs")
-        n = max(min(n, n_given - start), 0)
-        if rows is not None:
-            for i in range(start, start + n):
-                if not 0 <= rows[i] < table.n_rows:
-                    raise ValueError(f"row {rows[i]} is outside the table")
-        if n == 0 or self.n_splits == 0:
-            return  # `out` starts as the root
-        cdef Py_ssize_t* leaves = &out[start]
-        cdef const row_t* picked = NULL
-        if rows is not None:
-            picked = &rows[start]
-        cdef Scratch memory = Scratch()
-        if n > 1:
+        """Fills `leaves` with those of the rows from `start` on: of `rows`, or else of the table."""
+        cdef Py_ssize_t i, n_rows = leaves.shape[0]
+        cdef bint has_rows = rows is not None
+        if not 0 <= start <= (rows.shape[0] if has_rows else table.n_rows) - n_rows:
+            raise ValueError("there are fewer rows than leaves are asked for")
+        if self.last_column >= table.n_columns:
+            raise ValueError(
+                f"the tree reads column {self.last_column}, but X has {table.n_columns} columns"
+            )
+        if self.is_float32 and not (table.n_views == 1 and table.columns.cell_type == FLOAT32):
+            raise ValueError("this predictor reads one block of float32")
+        for i in range(start, start + n_rows if has_rows else 0):
+            if not 0 <= rows[i] < table.n_rows:
+                raise ValueError(f"row {rows[i]} is outside the table")
+        if n_rows == 0 or self.n_nodes == 1:
+            leaves[:] = 0
+            return
+        cdef double[:, ::1] converted = None
+        if not (self.is_float32 or table.n_views == 1 and table.columns.cell_type == FLOAT64):
+            # Not a power of two, so that the columns do not compete for one cache set.
+            i = min(TILE_ROWS - GROUP_ROWS, n_rows, (1 << 20) // table.n_columns + 1)
+            converted = np.empty((self.last_column + 1, i))
+        if n_rows > 1:
             with nogil:
-                self.route_rows(table, picked, start, n, memory, leaves)
+                self.apply_tiles(table, rows, start, converted, leaves)
         else:
-            self.route_rows(table, picked, start, n, memory, leaves)
+            self.apply_tiles(table, rows, start, converted, leaves)
 
-    cdef int route_rows(
-        self, FeatureMatrix table, const row_t* rows, Py_ssize_t start, Py_ssize_t n_rows, Scratch memory,
-        Py_ssize_t* leaves,
-    ) except -1 nogil:
+    cdef void apply_tiles(
+        self, FeatureMatrix table, const row_t[::1] rows, Py_ssize_t start,
+        double[:, ::1] converted, Py_ssize_t[::1] leaves,
+    ) noexcept nogil:
         """One block of floats is read where it lies; other cells are converted a tile at a time."""
-        cdef const Column* columns = table.columns
-        cdef bint in_place = table.n_views == 1 and columns.cell_type in (FLOAT32, FLOAT64)
-        cdef Py_ssize_t done = 0, i, j, n, n_used = self.used_columns.shape[0]
-        cdef Py_ssize_t height = min(ROWS_AT_ONCE, n_rows)
-        cdef double* converted = NULL
+        cdef bint in_place = converted is None, has_rows = rows is not None
+        cdef Py_ssize_t i, j, n, n_padded, done = 0, n_rows = leaves.shape[0]
+        cdef Py_ssize_t height = TILE_ROWS if in_place else converted.shape[1]
+        cdef const char* cells = table.columns.data
+        cdef Py_ssize_t row_stride = table.columns.stride
+        cdef Py_ssize_t tile_leaves[TILE_ROWS]
         cdef Tile tile
-        tile.forks, tile.nodes = self.forks, self.nodes
-        tile.levels = self.levels if self.has_levels else NULL
-        tile.prefetched_bytes = 0
-        if in_place:
-            tile.column_stride = table.views.strides[1]
-            if 0 < table.n_columns * tile.column_stride <= WIDEST_PREFETCHED:
-                tile.prefetched_bytes = table.n_columns * tile.column_stride
-        else:
-            height = min(height, (1 << 20) // table.n_columns + 1)
-            converted = <double*>memory.reserve(table.n_columns * height * sizeof(double))
-            tile.column_stride = height * sizeof(double)
+        tile.leaves, tile.prefetched_bytes, tile.level_sides = tile_leaves, 0, NULL
+        if self.level_sides.shape[0]:
+            tile.level_offsets, tile.level_sides = &self.level_offsets[0], &self.level_sides[0]
+        tile.column_stride = table.views.strides[1] if in_place else converted.strides[0]
+        if in_place and 0 < table.n_columns * tile.column_stride <= MAX_PREFETCHED_BYTES:
+            tile.prefetched_bytes = table.n_columns * tile.column_stride
         while done < n_rows:
-            tile.n = n = min(height, n_rows - done)
-            for i in range(n + LOOKAHEAD + ABREAST):
-                if in_place:
-                    j = min(done + i, n_rows - 1)
-                    j = rows[j] if rows else start + j
-                    tile.rows[i] = columns.data + j * columns.stride
-                else:
-                    tile.rows[i] = <char*>(converted + min(i, n - 1))
-            for i in range(0 if in_place else n_used):
-                j = self.used_columns[i]
-                if rows:
-                    table.gather(j, rows + done, n, converted + j * height)
-                else:
-                    table.read_doubles(j, start + done, n, converted + j * height)
-            if in_place and columns.cell_type == FLOAT32:
-                descend_tile[float](&tile, 0)
+            tile.n_rows = n = min(height, n_rows - done)
+            n_padded = n + PREFETCH_ROWS + GROUP_ROWS
+            if not in_place:
+                for i in range(n_padded):
+                    tile.rows[i] = <char*>&converted[0, min(i, n - 1)]
+                for i in range(self.used_columns.shape[0]):
+                    j = self.used_columns[i]
+                    if has_rows:
+                        table.gather(j, &rows[start + done], n, &converted[j, 0])
+                    else:
+                        table.read_doubles(j, start + done, n, &converted[j, 0])
+            elif has_rows:
+                for i in range(n_padded):
+                    tile.rows[i] = cells + rows[start + min(done + i, n_rows - 1)] * row_stride
             else:
-                descend_tile[double](&tile, 0)
-            memcpy(leaves + done, tile.leaves, n * sizeof(Py_ssize_t))
+                for i in range(min(n_padded, n_rows - done)):
+                    tile.rows[i] = cells + (start + done + i) * row_stride
+                for i in range(n_rows - done, n_padded):
+                    tile.rows[i] = tile.rows[0]
+            if self.is_float32:
+                descend_tile(&self.float_words[0], &tile)
+            else:
+                descend_tile(&self.double_words[0], &tile)
+            for i in range(n):
+                leaves[done + i] = tile_leaves[i]
             done += n
-        return 0
+
+
+cdef int lay_out(TreePredictor predictor, dict stored, floating[::1] words) except -1:
+    """Writes the nodes and the levels. The children of the k-th split are the pair k + 1."""
+    cdef const uint8_t[::1] is_split = stored["is_split"]
+    cdef const uint8_t[::1] missing_left = stored["missing_go_to_left"]
+    cdef const uint8_t[::1] level_goes_left = stored["level_goes_left"]
+    cdef const int32_t[::1] feature = stored["feature"]
+    cdef const double[::1] threshold = stored["threshold"]
+    cdef const uint16_t[::1] n_levels = stored["n_levels"], codes = stored["level_codes"]
+    cdef Py_ssize_t n_nodes = is_split.shape[0], n_splits = n_nodes // 2
+    if not (
+        n_splits == len(feature) == len(threshold) == len(missing_left) == len(n_levels)
+        and stored["n_levels"].sum() == len(codes) == len(level_goes_left)
+    ):
+        raise ValueError("the tree's arrays differ in length")
+    cdef int64_t[::1] offsets = np.zeros(np.count_nonzero(stored["n_levels"]) + 1, np.int64)
+    cdef int32_t[::1] sides = np.empty(len(codes), np.int32)
+    predictor.level_offsets, predictor.level_sides = offsets, sides
+
+    cdef uint32_t[::1] waiting = np.zeros(n_splits + 1, np.uint32)  # a stack of places to fill
+    cdef Py_ssize_t node, k, split = 0, n_waiting = 1, n_categorical = 0
+    cdef uint32_t at, child, any_column = feature[0] if n_splits else 0
+    cdef floating* first = &words[0]
+    cdef bint is_swapped
+    with nogil:
+        for node in range(n_nodes):
+            if n_waiting == 0 or (is_split[node] and split == n_splits):
+                n_waiting = -1
+                break
+            n_waiting -= 1
+            at = waiting[n_waiting]
+            if not is_split[node]:
+                words[at], words[at + 2] = 0, NAN
+                write_field(first, at, INDEX, node)
+                write_field(first, at, COLUMN, any_column)
+                write_field(first, at, CHILD, at - 1)
+                continue
+            is_swapped = missing_left[split] != 0
+            if n_levels[split]:
+                write_field(first, at, INDEX, n_categorical)
+                write_field(first, at, COLUMN, ~feature[split])
+                offsets[n_categorical + 1] = offsets[n_categorical] + n_levels[split]
+                for k in range(offsets[n_categorical], offsets[n_categorical + 1]):
+                    sides[k] = 2 * codes[k] + ((level_goes_left[k] != 0) == is_swapped)
+                n_categorical += 1
+            else:
+                words[at + 2] = -1 if is_swapped else 1
+                write_field(first, at, COLUMN, feature[split])
+                write_threshold(&words[at], threshold[split], is_swapped)
+            child = (split + 1) * words_per_pair(first)
+            write_field(first, at, CHILD, child)
+            waiting[n_waiting], waiting[n_waiting + 1] = child + 1 - is_swapped, child + is_swapped
+            n_waiting, split = n_waiting + 2, split + 1
+    if n_waiting:
+        raise ValueError("the splits and leaves do not make one tree")
+    return 0
