@@ -1,12 +1,15 @@
 """What all models share: from a user's table to fitted trees, and from those to predictions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.data.containers import dense_pieces, is_sparse
 from fasttree.data.exceptions import NotFittedError, familiar
 from fasttree.data.features import Features, conform, ready_matrix, to_features
 from fasttree.data.schema import Columns
@@ -15,10 +18,12 @@ from fasttree.data.vectors import Floats
 from fasttree.models import state
 from fasttree.models.capacity import check_classes, check_shape
 from fasttree.models.inner_folds import by_groups
+from fasttree.models.input_warnings import extreme_weights, reordered_indexes
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.models.sklearn_api import Estimator
 from fasttree.models.table import LocalTable
+from fasttree.partitioned import check_supported, is_partitioned, map_rows, open_table
 from fasttree.tree.flat import Tree
 
 Blocks = Sequence[NDArray[Any]]
@@ -28,7 +33,10 @@ _NO_CONTEXT = FitContext()
 
 @dataclass(eq=False)
 class Prepared:
-    """Checked training data. Any number of fits on its rows may share it, in any threads."""
+    """Checked training data. Any number of fits on its rows may share it, in any threads.
+
+    On Dask, a `PartitionedTable` stands in for both `features` and `table`.
+    """
 
     features: Features
     table: LocalTable
@@ -42,6 +50,11 @@ class Prepared:
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 
+    @property
+    def blocks(self) -> Any:
+        """What predictions read: the `Blocks` of the features, or the partitioned table."""
+        return self.table if is_partitioned(self.table) else self.features.blocks
+
 
 class Model(Estimator):
     """One tree or several. It implements `protocol.RowEstimator`.
@@ -53,12 +66,26 @@ class Model(Estimator):
     target_name_: str | None
     settings_ = FittedSettings()
     _named: bool  # whether the columns' names are the user's
+    _warns_of_weights = True
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        check_input: bool = True,
+        *,
+        groups: Any = None,
+    ) -> Self:
         """Learns from the rows of `X` and their targets `y`. A row of weight 0 is absent.
 
         Rows with the same value in `groups` stay on one side of every inner fold of self-tuning.
+        `check_input`, here and in the predictions, is scikit-learn's; inputs are always checked.
         """
+        for sentence in reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups):
+            warnings.warn(sentence, stacklevel=2)
+        if is_partitioned(X):
+            X, y, sample_weight, groups = self._open_partitions(X, y, sample_weight, groups)
         prepared = self.prepare(X, y, sample_weight)
         if groups is None:
             return self.fit_rows(prepared)
@@ -77,6 +104,12 @@ class Model(Estimator):
     def n_features_in_(self) -> int:
         self._check_fitted()
         return len(self.columns_)
+
+    @property
+    def n_outputs_(self) -> int:
+        """Always 1: a model predicts one target."""
+        self._check_fitted()
+        return 1
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
@@ -111,7 +144,10 @@ class Model(Estimator):
         """Checks and types the training data, for any number of calls of `fit_rows`."""
         self.check_parameters()
         check_shape(X)
-        features = self._features(X)
+        if is_partitioned(X):
+            features, y, sample_weight, _ = self._open_partitions(X, y, sample_weight, None)
+        else:
+            features = self._features(X)
         check_shape(features)  # lists and dicts have no shape until they are read
         target: NDArray[Any]
         if self.task == "classification":
@@ -123,13 +159,20 @@ class Model(Estimator):
         if len(target) != n_rows:
             raise ValueError(f"X has {n_rows:,} rows, but y has {len(target):,}")
         weights = None if sample_weight is None else check_weights(sample_weight, n_rows)
-        return Prepared(features, self._table(features), target, classes, weights, name_of(y))
+        for sentence in extreme_weights(weights) if self._warns_of_weights else ():
+            warnings.warn(sentence, stacklevel=4)
+        table = features if is_partitioned(features) else self._table(features)
+        return Prepared(features, table, target, classes, weights, name_of(y))
 
     def fit_rows(
         self, prepared: Prepared, rows: Rows | None = None, context: FitContext = _NO_CONTEXT
     ) -> Self:
         """Fits on some rows, which may repeat. The model knows the classes of all rows."""
-        vars(self).update(self._learn(prepared, rows, context))
+        if is_partitioned(table := cast(Any, prepared.table)):
+            learn = partial(self._learn, prepared, rows, replace(context, n_threads=1))
+            vars(self).update(table.share_passes(learn))
+        else:
+            vars(self).update(self._learn(prepared, rows, context))
         self.columns_, self._named = prepared.features.columns, prepared.features.named
         self.target_name_ = prepared.target_name
         if prepared.classes is not None:
@@ -140,7 +183,7 @@ class Model(Estimator):
         self, prepared: Prepared, rows: Rows, n_threads: int | None = None
     ) -> NDArray[Any]:
         """Predictions in the form of `prepared.target`."""
-        return self._predict_blocks(prepared.features.blocks, rows, n_threads)
+        return self._predict_blocks(prepared.blocks, rows, n_threads)
 
     # TRANSITION: the old names, until their callers have moved.
     def _prepare(self, *arguments: Any) -> Prepared:
@@ -168,6 +211,31 @@ class Model(Estimator):
         self._check_fitted()
         check_shape(X)
         return conform(X, self.columns_, self._named, type(self).__name__)
+
+    def _open_partitions(self, X: Any, y: Any, weights: Any, groups: Any) -> tuple[Any, ...]:
+        self.check_parameters()
+        check_supported(self)
+        categorical = getattr(
+            self, "categorical_features", getattr(X, "categorical_features", None)
+        )
+        return open_table(X, y, weights, groups, categorical_features=categorical)
+
+    def _for_each_row(self, X: Any, method: str, answer: Callable[[Blocks], NDArray[Any]]) -> Any:
+        """The `answer` of the public `method` for any kind of table. For Dask's it is lazy."""
+        if type(X) is not np.ndarray:
+            self._check_fitted()
+            if is_partitioned(X):
+                return map_rows(self, method, X)
+            if is_sparse(X):
+                return np.concatenate([answer(self._blocks_of(rows)) for rows in dense_pieces(X)])
+        return answer(self._blocks_of(X))
+
+    def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
+        """The arguments of `score`, with the rows of a Dask DataFrame kept in step with `y`."""
+        self._check_fitted()
+        for sentence in reordered_indexes(X=X, y=y, sample_weight=weights):
+            warnings.warn(sentence, stacklevel=3)
+        return open_table(X, y, weights, like=self)[:3] if is_partitioned(X) else (X, y, weights)
 
     def _blocks_of(self, X: Any) -> Blocks:
         columns = vars(self).get("columns_")
@@ -199,21 +267,23 @@ class Model(Estimator):
 
 class Classifier(Model):
     task = "classification"
+    predict_rows = Model.predict_rows  # beside `predict`, or that would count as overriding it
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Each row's class."""
-        predicted = self._predict_blocks(self._blocks_of(X))
-        return self.classes_.take(predicted)
+        labels: NDArray[Any] = self._for_each_row(X, "predict", self._label_blocks)
+        return labels
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, check_input: bool = True) -> Floats:
         """For each row, each class's probability, in the order of `classes_`."""
-        return self._proba_blocks(self._blocks_of(X))
+        probabilities: Floats = self._for_each_row(X, "predict_proba", self._proba_blocks)
+        return probabilities
 
     def predict_proba_rows(
         self, prepared: Prepared, rows: Rows, n_threads: int | None = None
     ) -> Floats:
         """`predict_proba` of some of the prepared rows."""
-        return self._proba_blocks(prepared.features.blocks, rows, n_threads)
+        return self._proba_blocks(prepared.blocks, rows, n_threads)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The natural logarithm of `predict_proba`."""
@@ -222,7 +292,8 @@ class Classifier(Model):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows' weight that is predicted right."""
-        predicted = self._predict_blocks(self._blocks_of(X))
+        X, y, sample_weight = self._to_score(X, y, sample_weight)
+        predicted = self._class_indexes(X)
         labels, codes = encode_labels(y)
         weights = _scoring_weights(len(predicted), len(codes), sample_weight)
         known = {label: code for code, label in enumerate(self.classes_.tolist())}
@@ -239,6 +310,13 @@ class Classifier(Model):
         self._check_fitted()
         return len(self.classes_)
 
+    def _class_indexes(self, X: Any) -> NDArray[Any]:
+        indexes: NDArray[Any] = self._for_each_row(X, "_class_indexes", self._predict_blocks)
+        return indexes
+
+    def _label_blocks(self, blocks: Blocks) -> NDArray[Any]:
+        return self.classes_.take(self._predict_blocks(blocks))
+
     def _proba_blocks(
         self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
     ) -> Floats:
@@ -247,13 +325,16 @@ class Classifier(Model):
 
 class Regressor(Model):
     task = "regression"
+    predict_rows = Model.predict_rows  # as in `Classifier`
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, check_input: bool = True) -> Floats:
         """Each row's number."""
-        return self._predict_blocks(self._blocks_of(X))
+        numbers: Floats = self._for_each_row(X, "predict", self._predict_blocks)
+        return numbers
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R². Where `y` is constant, it is 1 for a perfect fit and otherwise 0."""
+        X, y, sample_weight = self._to_score(X, y, sample_weight)
         predicted, actual = self.predict(X), to_numbers(y)
         weights = _scoring_weights(len(predicted), len(actual), sample_weight)
         if weights is not None:

@@ -1,6 +1,7 @@
 """From an estimator's arguments to unpruned trees, on any rows of one prepared table."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -61,10 +62,7 @@ class Grower:
         n_rows, settings = self.count(rows), self.settings
         limits = parameters.limits_of(self.model, n_rows)
         capacity.check_tree_size(self.classes, n_rows, limits)
-        weights, factors = self.weights, None
-        if settings.costs:
-            factors = Costs(self.n_classes, settings.costs).class_factors()
-            weights = factors.take(self.target) * (1.0 if weights is None else weights)
+        factors, weights = self._cost_weights
         tree = self.table.grow(
             self.target,
             criterion=self.criterion,
@@ -81,6 +79,14 @@ class Grower:
             values = monotonic_values(tree, tree.values_at(), settings.monotonic_cst)
             tree = tree.replace(values=values)
         return tree
+
+    @cached_property
+    def _cost_weights(self) -> tuple[Floats | None, Floats | None]:
+        """Each class's factor for the costs, and the weights with which the tree is grown."""
+        if not self.settings.costs:
+            return None, self.weights
+        factors = Costs(self.n_classes, self.settings.costs).class_factors()
+        return factors, factors.take(self.target) * (1.0 if self.weights is None else self.weights)
 
     def _optional_arguments(self, factors: Floats | None) -> dict[str, Any]:
         settings, is_random = self.settings, self.model.splitter == "random"

@@ -133,9 +133,7 @@ def check(model: Any) -> None:
             "lookahead searches for a better tree of a given size: set max_depth or max_leaf_nodes"
         )
     if model.lookahead and (drawn is not None or model.splitter == "random"):
-        raise ValueError(
-            "lookahead excludes max_features and splitter='random'"
-        )
+        raise ValueError("lookahead excludes max_features and splitter='random'")
     if (constraints := model.monotonic_cst) is not None:
         is_dict = isinstance(constraints, Mapping)
         directions = constraints.values() if is_dict else constraints
@@ -144,7 +142,7 @@ def check(model: Any) -> None:
             _is_list_of(directions, (int, float))
             and all(direction in (-1, 0, 1) for direction in directions)
             and (not is_dict or _is_list_of(constraints, (str, int))),
-            "None, or 1, 0 or -1 for each column, as a list or a dict by column name",
+            "None or an array-like of -1, 0 or 1, or a dict of those by column name",
         )
 
 
@@ -183,7 +181,7 @@ def monotonic_cst_of(model: Any, columns: Columns, n_classes: int) -> tuple[int,
     for column, direction in zip(columns, directions, strict=True):
         if direction and column.kind == "categorical":
             raise ValueError(
-                f"monotonic_cst constrains {column.name!r}, but its categories have no order"
+                f"monotonic_cst constrains {column.name!r}, whose categories have no order"
             )
     return directions if any(directions) else None
 

@@ -6,6 +6,18 @@ from typing import Any, ClassVar, Self
 from fasttree.data.targets import Task
 
 
+class _Requests(dict[str, dict[str, bool | str | None]]):
+    """What each method asks of metadata routing. It is replaced, and never changed."""
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+
+_DEFAULT_REQUESTS = _Requests(
+    fit={"sample_weight": True, "groups": False}, score={"sample_weight": True}
+)
+
+
 class Estimator:
     """The arguments of `__init__` are kept as given, and checked by `fit`."""
 
@@ -44,17 +56,45 @@ class Estimator:
             target_tags=TargetTags(required=True),
             classifier_tags=ClassifierTags() if is_classifier else None,
             regressor_tags=None if is_classifier else RegressorTags(),
-            input_tags=InputTags(allow_nan=True),
+            input_tags=InputTags(allow_nan=True, sparse=True),
         )
 
+    def set_fit_request(self, **requests: bool | str | None) -> Self:
+        """Whether routing passes `sample_weight` (by default yes) and `groups` (no) to `fit`."""
+        return self._set_request("fit", requests)
+
+    def set_score_request(self, **requests: bool | str | None) -> Self:
+        """Whether routing passes `sample_weight` to `score`; by default it does."""
+        return self._set_request("score", requests)
+
     def get_metadata_routing(self) -> Any:
-        """Where scikit-learn routes metadata, `fit` and `score` both take `sample_weight`."""
+        """The requests, in scikit-learn's form."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=type(self).__name__)
-        for method in (request.fit, request.score):
-            method.add_request(param="sample_weight", alias=True)
+        for method, aliases in self._requests().items():
+            for name, alias in aliases.items():
+                getattr(request, method).add_request(param=name, alias=alias)
         return request
+
+    def _requests(self) -> _Requests:
+        """scikit-learn's `clone` copies the attribute of this name."""
+        requests: _Requests = vars(self).get("_metadata_request", _DEFAULT_REQUESTS)
+        return requests
+
+    def _set_request(self, method: str, requests: dict[str, bool | str | None]) -> Self:
+        from sklearn.utils.metadata_routing import UNCHANGED
+
+        known = self._requests()[method]
+        for name, alias in requests.items():
+            if name not in known:
+                raise TypeError(f"{method} takes no {name!r}; it takes {' and '.join(known)}")
+            is_name = isinstance(alias, str) and alias.isidentifier()
+            if not (is_name or alias in (True, False, None, UNCHANGED)):
+                raise ValueError(f"{name} must be True, False, None or a name, not {alias!r}")
+        changes = {name: alias for name, alias in requests.items() if alias != UNCHANGED}
+        self._metadata_request = _Requests(self._requests() | {method: known | changes})
+        return self
 
 
 def _defaults(estimator: Estimator) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from fasttree._display import html_of
 from fasttree.data.features import Features, to_features
 from fasttree.data.vectors import Floats
 from fasttree.models import parameters, scaling
-from fasttree.models.base import Blocks, Classifier, Prepared, Regressor
+from fasttree.models.base import Classifier, Prepared, Regressor
 from fasttree.models.costs import Costs
 from fasttree.models.grower import Grower
 from fasttree.models.node_values import NodeValues
@@ -23,6 +23,7 @@ from fasttree.models.single_tree import SingleTree
 from fasttree.models.table import LocalTable
 from fasttree.models.tuning import Tuned, tune
 from fasttree.models.tuning_metrics import regression_metric
+from fasttree.partitioned import PartitionedTable
 from fasttree.tree import pruning
 from fasttree.tree.flat import Tree
 from fasttree.tree.growth import grow
@@ -71,9 +72,25 @@ class DecisionTree(SingleTree):
     _grow: ClassVar[Callable[..., Tree]] = staticmethod(grow)
     _apply: ClassVar[Callable[..., NDArray[np.intp]]] = staticmethod(Tree.apply)
 
-    def apply(self, X: Any) -> NDArray[np.intp]:
+    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """The leaf that each row reaches, as an index into the arrays of `tree_`."""
-        return self._leaves(self._blocks_of(X), None, None)
+        leaves: NDArray[np.intp] = self._for_each_row(X, "apply", self._leaves)
+        return leaves
+
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        """A SciPy CSR matrix of rows by nodes, with a 1 at each node that the row passes."""
+        from scipy.sparse import csr_matrix
+
+        leaves = np.asarray(self.apply(X))
+        offsets, nodes = self.tree_.paths_to(leaves)
+        shape = len(leaves), self.tree_.node_count
+        return csr_matrix((np.ones(len(nodes), np.intp), nodes, offsets), shape)
+
+    @property
+    def max_features_(self) -> int:
+        """How many columns each node draws."""
+        n_columns = self.n_features_in_
+        return self.settings_.max_features or n_columns
 
     def get_depth(self) -> int:
         """The most splits from the root to a leaf."""
@@ -173,7 +190,11 @@ class DecisionTree(SingleTree):
     def _gains(self, tree: Tree) -> Floats:
         return pruning.impurity_gains(tree)
 
-    def _leaves(self, blocks: Blocks, rows: Rows | None, n_threads: int | None) -> NDArray[np.intp]:
+    def _leaves(
+        self, blocks: Any, rows: Rows | None = None, n_threads: int | None = None
+    ) -> NDArray[np.intp]:
+        if isinstance(blocks, PartitionedTable):
+            return blocks.apply(self.tree_, rows)
         n_cells = len(blocks[0] if rows is None else rows) * _CELLS_PER_PREDICTION
         return self._apply(
             self.tree_, blocks, rows, n_threads or thread_count(self.n_jobs, n_cells)

@@ -274,7 +274,9 @@ def _choose(errors: Floats, log_losses: Floats | None = None) -> tuple[int, int]
         return int(errors[:, step].argmin()), step
 
     def blend(errors: Floats, log_losses: Floats) -> Floats:
-        one, other = (each / (each.min() + PRUNING_TIE * each.max() or 1) for each in (errors, log_losses))
+        one, other = (
+            each / (each.min() + PRUNING_TIE * each.max() or 1) for each in (errors, log_losses)
+        )
         blended: Floats = one + LOG_LOSS_SAY * other
         return blended
 

@@ -14,6 +14,8 @@ from fasttree.tree.limits import Limits
 
 
 class ZeroRule(SingleTree):
+    _warns_of_weights = False
+
     def __init__(self) -> None:
         pass
 

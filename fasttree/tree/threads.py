@@ -24,9 +24,10 @@ def thread_count(n_jobs: int | None, n_cells: int) -> int:
 
 def n_cores() -> int:
     """The cores that this process may use. Workers of joblib and Dask set OMP_NUM_THREADS."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    allowed = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores or 1, int(allowed))) if allowed.isdecimal() else cores or 1
+    from joblib import cpu_count  # it knows of CPU quotas and of LOKY_MAX_CPU_COUNT
+
+    cores, allowed = int(cpu_count()), os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores, int(allowed))) if allowed.isdecimal() else cores
 
 
 def run_all(

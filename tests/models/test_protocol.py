@@ -1,3 +1,4 @@
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -5,12 +6,13 @@ import pytest
 import sklearn
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, BaggingRegressor
 from sklearn.inspection import permutation_importance
-from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fasttree as ft
+from fasttree.models.protocol import fits_on_rows
 
 with pytest.warns(UserWarning, match="does not inherit from"):
     each_check = parametrize_with_checks(
@@ -72,3 +74,40 @@ def test_routed_weights_reach_fit_and_score():
     with sklearn.config_context(enable_metadata_routing=True):
         scores = cross_val_score(ft.ZeroRuleClassifier(), X, y, cv=2, params=params)
     assert scores.tolist() == [0.9, 0.9]
+
+
+def test_requests_survive_cloning_and_route_groups(monkeypatch):
+    seen, fit = [], ft.DecisionTreeClassifier.fit
+    monkeypatch.setattr(
+        ft.DecisionTreeClassifier, "fit", lambda *a, **k: seen.append(sorted(k)) or fit(*a, **k)
+    )
+    X, y, groups = np.arange(16.0)[:, None], np.arange(16) % 2, np.arange(16) // 4
+    params = {"groups": groups, "sample_weight": np.ones(16)}
+    model = ft.DecisionTreeClassifier(prune="cv")
+    with sklearn.config_context(enable_metadata_routing=True):
+        cross_val_score(model, X, y, cv=GroupKFold(2), params=params)
+        model.set_fit_request(groups=True, sample_weight=False)
+        cross_val_score(pickle.loads(pickle.dumps(model)), X, y, cv=GroupKFold(2), params=params)
+    assert seen == [["sample_weight"]] * 2 + [["groups"]] * 2
+    with pytest.raises(TypeError, match="takes no 'colour'"):
+        model.set_fit_request(colour=True)
+
+
+@pytest.mark.parametrize(
+    "kind", [ft.DecisionTreeClassifier, ft.DecisionTreeRegressor, ft.ZeroRuleClassifier]
+)
+def test_the_protocol_is_not_used_where_it_would_skip_an_override(kind):
+    class Renamed(kind):
+        pass
+
+    class Overriding(kind):
+        def predict(self, X):
+            return super().predict(X)
+
+    class Consistent(Overriding):
+        def predict_rows(self, *arguments):
+            return super().predict_rows(*arguments)
+
+    assert [fits_on_rows(each()) for each in (kind, Renamed, Overriding, Consistent, dict)] == [
+        *(True, True, False, True, False)
+    ]

@@ -1,0 +1,39 @@
+"""Inputs that are valid, but probably not what was meant. Each check gives a list of sentences."""
+
+from typing import Any
+
+from fasttree.data.vectors import Floats
+
+MAX_WEIGHT_RATIO = 2.0**53  # beyond it, a float sum does not notice the lighter weight
+
+
+def reordered_indexes(**arguments: Any) -> list[str]:
+    """pandas objects whose index has the labels of the first one's, in another order."""
+    indexes = {name: each.index for name, each in arguments.items() if hasattr(each, "reindex")}
+    if not indexes:
+        return []
+    (first, reference), *others = indexes.items()
+    return [
+        f"{first} and {name} have the same pandas index in another order. Rows are matched by "
+        f"position, not by index; to match them by index, pass {name}.loc[{first}.index]."
+        for name, index in others
+        if index.nlevels == reference.nlevels
+        and not index.equals(reference)
+        and index.isin(reference).all()
+        and reference.isin(index).all()
+    ]
+
+
+def extreme_weights(weights: Floats | None) -> list[str]:
+    """Weights so uneven that nearly all splits tie, and a tree sheds its rows a few at a time."""
+    if weights is None:
+        return []
+    highest = weights.max()
+    lowest = weights.min(initial=highest, where=weights > 0)
+    if highest / MAX_WEIGHT_RATIO <= lowest:
+        return []
+    return [
+        f"sample_weight is extremely uneven, from {lowest:.2g} to {highest:.2g}. The lightest rows "
+        "count for nothing beside the heaviest, and a tree may grow very deep and slowly; "
+        "clip the weights, or set max_depth."
+    ]
