@@ -21,6 +21,7 @@ if _TYPE_CHECKING:
         TimeSplit,
         compare,
         evaluate,
+        score,
     )
     from fasttree.models import (
         DecisionTreeClassifier,
@@ -60,6 +61,7 @@ __all__ = [
     "reference",
     "report",
     "save_model",
+    "score",
 ]
 
 # Each name is imported when it is first used, so that a program loads only what it needs.
@@ -68,7 +70,7 @@ _HOMES = {
     "data.reading": "Table read_table",
     "export": "explain",
     "harness": "AlgorithmError Bootstrap Comparison Difference Evaluation EvaluationWarning "
-    "HoldOut KFold LeaveOneOut Metric TimeSplit compare evaluate",
+    "HoldOut KFold LeaveOneOut Metric TimeSplit compare evaluate score",
     "models": "DecisionTreeClassifier DecisionTreeRegressor ZeroRuleClassifier ZeroRuleRegressor "
     "load_model save_model",
 }

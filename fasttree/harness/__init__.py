@@ -1,12 +1,14 @@
 """The test harness: any algorithm, resampling and metric, always beside Zero Rule."""
 
-from fasttree.harness.evaluation import compare, evaluate
+from fasttree.harness.evaluation import compare, evaluate, fit_all_rows
 from fasttree.harness.execution.trial import AlgorithmError
 from fasttree.harness.metrics.scorers import Metric
 from fasttree.harness.old_pickles import register_old_names
 from fasttree.harness.resampling.methods import Bootstrap, HoldOut, KFold, LeaveOneOut, TimeSplit
-from fasttree.harness.results.evaluation import Comparison, Evaluation
+from fasttree.harness.results.comparison import Comparison
+from fasttree.harness.results.evaluation import Evaluation
 from fasttree.harness.results.significance import Difference
+from fasttree.harness.scoring import score, score_all
 from fasttree.harness.wording import EvaluationWarning
 
 register_old_names()
@@ -25,4 +27,7 @@ __all__ = [
     "TimeSplit",
     "compare",
     "evaluate",
+    "fit_all_rows",
+    "score",
+    "score_all",
 ]

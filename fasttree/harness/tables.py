@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.features import Features
 from fasttree.harness.target import Floats, Rows
 
 
@@ -39,9 +38,9 @@ def take_rows(table: Any, rows: Rows) -> Any:
     return table.take(rows) if hasattr(table, "take") else table[rows]
 
 
-def cells_of(features: Features, rows: Rows) -> Floats:
+def cells_of(features: Any, rows: Rows) -> Floats:
     """The numbers in some rows, with a line for each column."""
-    return np.concatenate([block[rows].T for block in features.blocks], dtype=np.float64)
+    return np.concatenate([block.T for block in features.take(rows).blocks], dtype=np.float64)
 
 
 def _length(table: Any, what: str) -> int:

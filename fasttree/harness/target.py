@@ -10,6 +10,7 @@ from fasttree.data.containers import read_vector
 from fasttree.data.targets import Labels, check_weights, encode_labels, to_numbers
 from fasttree.data.wording import listed
 from fasttree.models.capacity import check_classes
+from fasttree.models.costs import Costs
 
 Rows = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -23,6 +24,7 @@ class Target:
     classes: NDArray[Any] | None = None
     positive: int | None = None
     weights: Floats | None = None
+    costs: Costs | None = None
 
     @property
     def task(self) -> str:
@@ -31,6 +33,16 @@ class Target:
     @property
     def labels(self) -> list[Any]:
         return [] if self.classes is None else self.classes.tolist()
+
+    @property
+    def costs_by_label(self) -> dict[tuple[Any, Any], float] | None:
+        if self.costs is None:
+            return None
+        labels = self.labels
+        return {(labels[a], labels[p]): cost for a, p, cost in self.costs.listed}
+
+    def all_rows(self) -> Rows:
+        return np.arange(len(self.values))
 
     def weights_of(self, rows: Rows) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
@@ -61,22 +73,33 @@ class Target:
         return np.array(codes, np.min_scalar_type(len(known)))
 
 
-def _labels(y: Any) -> Labels:
-    labels = encode_labels(y)
-    check_classes(labels)
-    return labels
-
-
-def make_target(y: Any, task: str, positive: Any = None, sample_weight: Any = None) -> Target:
-    classes, values = _labels(y) if task == "classification" else (None, to_numbers(y))
+def make_target(
+    y: Any, task: str, positive: Any = None, sample_weight: Any = None, costs: Any = None
+) -> Target:
+    classes: NDArray[Any] | None
+    values: NDArray[Any]
+    if task == "classification":
+        classes, values = labels = encode_labels(y)
+        if not isinstance(y, Labels):  # whoever encoded them has checked them
+            check_classes(labels)
+    else:
+        classes, values = None, to_numbers(y)
     weights = None if sample_weight is None else check_weights(sample_weight, len(values)).copy()
-    values = values.copy()  # results are worked out late, when the inputs may have changed
+    if costs is not None:
+        if classes is None:
+            raise ValueError("costs are for mistakes between classes, but the task is regression")
+        costs = Costs.from_labels(costs, classes)
+    # A copy, because results are worked out late, when the inputs may have changed.
+    return Target(values.copy(), classes, _positive_index(positive, classes), weights, costs)
+
+
+def _positive_index(positive: Any, classes: NDArray[Any] | None) -> int | None:
     labels = [] if classes is None else classes.tolist()
     if positive is None:
-        return Target(values, classes, 1 if len(labels) == 2 else None, weights)
+        return 1 if len(labels) == 2 else None
     if len(labels) != 2:
         found = "the task is regression" if classes is None else f"the target has {len(labels)}"
         raise ValueError(f"a positive class needs exactly two classes, but {found}")
     if positive not in labels:
         raise ValueError(f"the positive class {positive!r} is not one of {listed(labels)}")
-    return Target(values, classes, labels.index(positive), weights)
+    return labels.index(positive)

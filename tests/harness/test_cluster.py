@@ -133,3 +133,13 @@ def test_an_algorithm_that_ends_every_worker_is_named(client, table):
     message = "fatal failed on split 1 of 1: it ended every worker"
     with joblib.parallel_config(backend="dask"), pytest.raises(ft.AlgorithmError, match=message):
         ft.evaluate(fatal, *table, resampling=ft.HoldOut())
+
+
+def test_a_module_that_the_workers_lack_is_named(client, table, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def guess(X, y, X_test):\n    return y[:20]\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    from only_here import guess
+
+    message = r"^the cluster's workers cannot load .*No module named 'only_here'"
+    with joblib.parallel_config(backend="dask"), pytest.raises(ft.AlgorithmError, match=message):
+        ft.evaluate(guess, *table)

@@ -2,7 +2,6 @@ import json
 import pickle
 import re
 import weakref
-from dataclasses import fields
 from pathlib import Path
 
 import lightgbm
@@ -72,8 +71,8 @@ def test_folds_share_one_table_that_is_not_a_copy(table, monkeypatch):
 @pytest.mark.parametrize("groups", [None, np.arange(200) // 5])
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_test_rows_cannot_influence_training(task, groups, table, monkeypatch):
-    fits, learn = [], DecisionTree._learn
-    monkeypatch.setattr(DecisionTree, "_learn", lambda *a: fits.append(learn(*a)) or fits[-1])
+    fits, fit_rows = [], DecisionTree.fit_rows
+    monkeypatch.setattr(DecisionTree, "fit_rows", lambda *a: fits.append(fit_rows(*a)) or fits[-1])
     rng = np.random.default_rng(5)
     X, y = table
     X = np.column_stack([X[:, :2], rng.integers(4, size=200)])
@@ -92,11 +91,10 @@ def test_test_rows_cannot_influence_training(task, groups, table, monkeypatch):
     weights[test] = 1e6
     ft.evaluate(model, X_changed, y_changed, **keywords)
 
-    (tree, curve), (other_tree, other_curve) = fits
+    (tree, curve), (other_tree, other_curve) = ((f.tree_, f.pruning_curve_) for f in fits)
     assert 1 < tree.n_leaves < curve.n_leaves[0]
-    for field in fields(tree):
-        if field.name != "levels":  # the names of all levels, used or not
-            np.testing.assert_equal(getattr(other_tree, field.name), getattr(tree, field.name))
+    for name in ("feature", "threshold", "value", "weighted_n_node_samples", "impurity"):
+        np.testing.assert_equal(getattr(other_tree, name), getattr(tree, name))
     np.testing.assert_equal(vars(other_curve), vars(curve))
 
 
@@ -325,7 +323,7 @@ def test_a_comparison_holds_the_bins_of_one_tree_at_a_time(table, monkeypatch):
 
 
 def test_the_manual_lists_every_public_name_of_a_result(table):
-    manual = (Path(__file__).parents[2] / "docs" / "harness.md").read_text()
+    manual = "".join(map(Path.read_text, (Path(__file__).parents[2] / "docs").glob("*.md")))
     run = ft.compare({"sign": by_sign}, *table)
     for result in (run, run["sign"], run["sign"].versus_baseline):
         names = {name for name in dir(result) if name[0] != "_"} - set(dir(dict))

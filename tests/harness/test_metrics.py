@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import cross_val_score
 
 import fasttree as ft
 
@@ -144,3 +145,107 @@ def test_a_class_absent_from_training_has_probability_zero():
 def test_bad_metrics_are_refused(table, keywords, message):
     with pytest.raises(ValueError, match=message):
         ft.evaluate(ft.ZeroRuleClassifier(), *table, **keywords)
+
+
+@pytest.mark.parametrize("weights", WEIGHTS)
+@pytest.mark.parametrize("positive", ["yes", "no", None])
+def test_metrics_of_probabilities_equal_scikit_learns(table, weights, positive):
+    X, y = table[0].round(), table[1]
+    y = y if positive else np.where(X[:, 2] > 0, "maybe", y)
+    functions = [sk.average_precision_score, sk.brier_score_loss, sk.roc_auc_score, sk.log_loss]
+    names = ["average_precision", "brier", "roc_auc", "log_loss"]
+    keywords = {
+        "metrics": names
+        + [ft.Metric(f, name=f"their {n}") for n, f in zip(names, functions, strict=True)],
+        "positive": positive,
+        "sample_weight": weights,
+    }
+    result = ft.evaluate(LogisticRegression(), X, y, resampling=HALVES, **keywords)
+    for name in names:
+        assert result.mean(name) == pytest.approx(result.mean(f"their {name}"), rel=1e-12)
+        assert result.greater_is_better(name) == result.greater_is_better(f"their {name}")
+
+
+@pytest.mark.parametrize("weights", WEIGHTS)
+def test_metrics_of_amounts_equal_scikit_learns(table, weights):
+    X, y = table[0], np.random.default_rng(0).poisson(np.exp(1 + table[0][:, 0])) * 1.0
+    functions = [sk.mean_absolute_percentage_error, sk.mean_poisson_deviance]
+    keywords = {"metrics": ["mape", "poisson_deviance", *functions], "sample_weight": weights}
+    result = ft.evaluate(ft.DecisionTreeRegressor(max_depth=2), X, y, **keywords)
+    ours, theirs = np.split(np.array(list(result.scores.values())), 2)
+    np.testing.assert_allclose(ours, theirs)
+    assert "mape divides by the target, which is 0 in" in result.notes[0]
+
+
+def test_an_impossible_rate_has_infinite_deviance(table):
+    X, y = table[0], np.arange(200.0)
+    assert (
+        ft.evaluate(lambda X, y, T: T[:, 0] * 0, X, y, metrics="poisson_deviance").mean() == np.inf
+    )
+    with pytest.raises(ValueError, match="counts and rates, but y goes down to -1"):
+        ft.evaluate(LinearRegression(), X, y - 1, metrics="poisson_deviance")
+
+
+def test_cost_is_the_mean_over_the_rows(table):
+    costs = {("yes", "no"): 5, ("yes", "yes"): 0.5}
+    result = ft.evaluate(LogisticRegression(), *table, costs=costs)
+    assert list(result.scores) == ["cost", "accuracy"]
+    assert result.pooled() == pytest.approx((result.confusion * [[0, 1], [5, 0.5]]).sum() / 200)
+    assert ft.evaluate(ft.DecisionTreeClassifier(costs=costs, max_depth=1), *table).costs == costs
+    trees = {str(n): ft.DecisionTreeClassifier(costs={("yes", "no"): n}) for n in (2, 3)}
+    with pytest.raises(ValueError, match="different costs; say which"):
+        ft.compare(trees, *table, metrics="cost")
+
+
+@pytest.mark.parametrize(
+    ("costs", "message"),
+    [({("yes", "nope"): 2}, "'nope', which is not one of"), ({("yes", "no"): -1}, "not negative")],
+)
+def test_bad_costs_are_refused(costs, message, table):
+    with pytest.raises(ValueError, match=message):
+        ft.evaluate(ft.ZeroRuleClassifier(), *table, costs=costs)
+    with pytest.raises(ValueError, match="the task is regression"):
+        ft.evaluate(ft.ZeroRuleRegressor(), table[0], table[0][:, 0], costs=costs)
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        sk.mean_absolute_error,
+        sk.max_error,
+        sk.r2_score,
+        partial(sk.mean_pinball_loss, alpha=0.7),
+        ft.Metric(sk.mean_squared_error, name="mine"),
+    ],
+)
+def test_scikit_learns_functions_get_their_direction(metric, table):
+    X, y = table[0], table[0].sum(axis=1) + np.arange(200) / 999
+    assert ft.evaluate(
+        LinearRegression(), X, y, metrics=metric, resampling=ft.KFold(5)
+    ).beats_baseline
+
+
+@pytest.mark.parametrize(
+    "name", ["f1_macro", "roc_auc", "neg_log_loss", "neg_brier_score", "neg_mean_absolute_error"]
+)
+def test_scikit_learns_scorers_give_their_own_values(name, table):
+    model, X, y = LogisticRegression(), table[0], (table[1] == "yes") * 1
+    if "error" in name:
+        model, y = LinearRegression(), X.sum(axis=1) + np.arange(200) / 999
+    result = ft.evaluate(model, X, y, metrics=sk.get_scorer(name), resampling=ft.KFold(4))
+    expected = cross_val_score(model, X, y, scoring=name, cv=ft.KFold(4))
+    assert result.scores[result.metric] == pytest.approx(expected)
+    assert result.beats_baseline
+
+
+def test_another_function_named_as_a_loss_must_say_its_direction(table):
+    def my_error(actual, predicted):
+        return np.mean(actual != predicted)
+
+    model = LogisticRegression()
+    with pytest.raises(ValueError, match=r"ft\.Metric\(my_error, greater_is_better=False\)"):
+        ft.evaluate(model, *table, metrics=my_error)
+    assert "Higher my_error counts" in ft.evaluate(model, *table, metrics=["f1", my_error]).notes[0]
+    assert ft.evaluate(
+        model, *table, metrics=ft.Metric(my_error, greater_is_better=False)
+    ).beats_baseline

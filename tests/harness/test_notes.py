@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 
 import fasttree as ft
 from fasttree.harness import evaluation
@@ -139,3 +141,69 @@ def test_the_data_is_checked_once_however_the_splits_run(table, monkeypatch):
     for n_jobs in (1, 2):
         assert ft.compare({"a": tree, "b": tree}, *table, n_jobs=n_jobs).notes == ["A doubt."]
     assert len(calls) == 2
+
+
+def visits(n_patients, n_visits, name="patient_id", label=int):
+    """Random labels, and measurements that hardly change between one patient's visits."""
+    rng = np.random.default_rng(0)
+    patient = rng.permutation(np.repeat(np.arange(n_patients), n_visits))
+    cells = rng.normal(size=(n_patients, 3))[patient] + rng.normal(0, 0.05, (len(patient), 3))
+    X = pd.DataFrame(cells, columns=list("abc")).assign(**{name: list(map(label, patient))})
+    return X, (rng.random(n_patients) < 0.4)[patient]
+
+
+@pytest.mark.parametrize("size", [(40, 8), (150, 2), (15, 30), (10_000, 4)])
+@pytest.mark.parametrize(("name", "label"), [("patient_id", int), ("who", int), ("who", str)])
+def test_an_entity_on_both_sides_of_the_splits_is_named(name, label, size):
+    X, y = visits(*size, name, label)
+    assert f"--group {name}," in notes_on(X, y)
+    assert "--group" not in notes_on(X, y, groups=X[name])
+
+
+def test_an_id_is_named_for_a_number_too():
+    X, _ = visits(40, 8, "subjectId")
+    assert "--group subjectId" in notes_on(X, np.sin(X["subjectId"] * 99) + X["a"] / 9)
+
+
+def test_a_column_that_is_no_entity_is_not_named():
+    X, y = visits(40, 8, "city")
+    shuffled = np.random.default_rng(1).permutation(320)
+    assert "--group" not in notes_on(X.assign(a=shuffled, b=shuffled, c=shuffled), y)
+    assert "--group" not in notes_on(X, X["city"] > 20)
+    assert "--group" not in notes_on(X.rename(columns={"city": "user_id"}), y[shuffled])
+
+
+def test_dates_under_shuffled_splits_are_named(table):
+    X = pd.DataFrame(table[0]).assign(**{"sold on": pd.date_range("2024-01-01", periods=200)})
+    assert "--time 'sold on'" in notes_on(X, table[1])
+    assert "--time 'sold on'" in notes_on(X, table[1], resampling=ft.HoldOut())
+    assert notes_on(X, table[1], resampling=[(range(150), range(150, 200))]) == ""
+    assert notes_on(X, table[1], resampling=ft.TimeSplit()) == ""
+    assert "not that of the column 'sold on'" in notes_on(
+        X[::-1], table[1], resampling=ft.TimeSplit()
+    )
+
+
+@pytest.mark.parametrize(
+    "model", [ft.DecisionTreeClassifier(max_depth=2), GaussianNB(), make_pipeline(GaussianNB())]
+)
+def test_a_fitted_model_is_said_to_be_refitted(model, table):
+    assert ft.evaluate(model, *table).notes == []
+    with pytest.warns(ft.EvaluationWarning, match=r"refitted.*ft\.score"):
+        ft.evaluate(model.fit(*table), *table)
+
+
+def test_an_index_in_another_order_is_named(table):
+    X, y = pd.DataFrame(table[0]), pd.Series(table[1])
+    assert (
+        notes_on(X, y) == notes_on(X[::-1], y[::-1]) == notes_on(X, y.set_axis(y.index + 9)) == ""
+    )
+    assert "X and y have the same pandas index in another order" in notes_on(X, y.sort_values())
+    assert "X and sample_weight" in notes_on(X, y, sample_weight=X[0].abs().sort_values())
+
+
+def test_a_majority_that_is_positive_by_default_is_named(table):
+    X, y = table[0], np.where(table[1] == "yes", "bad", "good")
+    assert "--positive bad" in notes_on(X, y, metrics="recall")
+    assert notes_on(X, y) == notes_on(X, y, metrics="recall", positive="good") == ""
+    assert notes_on(*table, metrics="recall") == ""

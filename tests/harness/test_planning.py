@@ -1,14 +1,17 @@
 """Others' splits, and what the outer splits mean for the inner ones."""
 
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 from sklearn import model_selection as sk
 
 import fasttree as ft
 from fasttree.harness.resampling.planning import make_plan
 from fasttree.harness.resampling.splits import Scheme
 from fasttree.harness.target import make_target
-from fasttree.models import trees
 
 
 @pytest.mark.parametrize(
@@ -75,28 +78,19 @@ def test_bad_splits_are_refused(resampling, error, message, table):
 
 
 @pytest.fixture
-def inner_folds(monkeypatch, table):
-    """Runs a self-tuning tree, and gives the inner folds of all outer splits."""
-    found, tune = [], trees.tune
+def inner_folds(table):
+    """Runs a self-tuning tree, and gives the inner folds that it is offered in all outer splits."""
+    found = []
 
-    def watch(grow_rows, apply_rows, *args, **keywords):
-        trained = []
-
-        def grow(rows, n_threads):
-            trained.append(rows)
-            return grow_rows(rows, n_threads)
-
-        def apply(tree, rows):
-            found.append((trained[-1], rows))
-            return apply_rows(tree, rows)
-
-        return tune(grow, apply, *args, **keywords)
+    class Watched(ft.DecisionTreeClassifier):
+        def fit_rows(self, prepared, rows, context):
+            found.extend(context.inner_splits(rows, 10, 0))
+            return super().fit_rows(prepared, rows, context)
 
     def run(**keywords):
-        ft.evaluate(ft.DecisionTreeClassifier(prune="cv", max_depth=2), *table, **keywords)
+        ft.evaluate(Watched(prune="cv", max_depth=2), *table, **keywords)
         return found
 
-    monkeypatch.setattr(trees, "tune", watch)
     return run
 
 
@@ -123,3 +117,38 @@ def test_inner_folds_keep_a_bootstraps_copies_together(inner_folds):
 
 def test_a_single_training_group_is_left_unpruned(inner_folds):
     assert inner_folds(resampling=ft.KFold(2), groups=np.arange(200) % 2) == []
+
+
+@pytest.mark.parametrize("kind", [ft.KFold, ft.HoldOut, ft.Bootstrap])
+def test_more_repeats_than_can_be_kept_are_refused(kind, table):
+    with pytest.raises(ValueError, match="repeats is 1,000,000,000, and the limit is 10,000"):
+        ft.evaluate(ft.ZeroRuleClassifier(), *table, resampling=kind(repeats=10**9))
+    rows = np.zeros((200_000, 1), np.uint8)
+    with pytest.raises(ValueError, match="10,000 repeats of 200,000 rows are too many"):
+        ft.evaluate(ft.ZeroRuleClassifier(), rows, rows[:, 0], resampling=kind(repeats=10_000))
+
+
+def test_folds_made_at_need_give_the_same_result(table, monkeypatch):
+    def run():
+        result = ft.evaluate(ft.DecisionTreeClassifier(max_depth=2), *table)
+        return result.predictions, result.verdict
+
+    expected = run()
+    monkeypatch.setattr("fasttree.harness.resampling.methods._MIN_ROWS_FOR_LAZY_FOLDS", 0)
+    np.testing.assert_equal(run(), expected)
+
+
+@pytest.mark.parametrize("kind", [np.array, list, pd.Series, partial(pd.array, dtype="Int64")])
+def test_ids_too_long_for_a_float_stay_distinct_groups(kind, table):
+    groups = kind([1_500_000_000_000_000_000 + row % 20 for row in range(200)])
+    assert "20 groups" in ft.evaluate(ft.ZeroRuleClassifier(), *table, groups=groups).method
+
+
+@pytest.mark.parametrize("resampling", [ft.KFold(2), ft.LeaveOneOut(), ft.HoldOut()], ids=repr)
+def test_scikit_learn_routes_groups_to_a_resampling(resampling, table):
+    groups = np.arange(200) % 4
+    with sklearn.config_context(enable_metadata_routing=True):
+        keywords = {"cv": resampling, "params": {"groups": groups}, "return_indices": True}
+        rows = sk.cross_validate(ft.ZeroRuleClassifier(), *table, **keywords)["indices"]
+    for train, test in zip(rows["train"], rows["test"], strict=True):
+        assert not set(groups[train]) & set(groups[test])

@@ -4,6 +4,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import fasttree as ft
+from fasttree.harness.results.distributions import sign_p_value, t_critical, t_p_value
 from fasttree.harness.results.significance import Difference, holm
 
 
@@ -127,3 +128,18 @@ def test_the_verdict_follows_the_interval(table):
     noise = ft.evaluate(LinearRegression(), X[:, 2:], X[:, 0])
     assert noise.versus_baseline.low < 0 < noise.versus_baseline.high
     assert "no clear difference" in repr(noise)
+
+
+@pytest.mark.parametrize("degrees", [1, 1.5, 2, 9, 14.3, 99, 10_000])
+def test_students_t_equals_scipys(degrees):
+    for t in (0, 1e-3, 0.5, 2, -7, 40, np.inf):
+        assert t_p_value(t, degrees) == pytest.approx(2 * stats.t.sf(abs(t), degrees), rel=1e-8)
+    assert t_critical(0.05, degrees) == pytest.approx(stats.t.isf(0.025, degrees), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "counts", [(1, 0), (3, 2), (5, 5), (0, 30), (60, 41), (10**7, 10**7 - 9000)]
+)
+def test_the_sign_test_equals_scipys(counts):
+    expected = min(1, 2 * stats.binom.cdf(min(counts), sum(counts), 0.5))
+    assert sign_p_value(*counts) == pytest.approx(expected, rel=1e-6)

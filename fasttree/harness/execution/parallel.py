@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from operator import call
 from typing import Any
@@ -9,54 +11,102 @@ from typing import Any
 from fasttree.harness.execution.cluster import run_on_cluster
 from fasttree.harness.execution.learners import NativeLearner
 from fasttree.harness.execution.trial import Outcome, Trial
-from fasttree.harness.resampling.splits import Split
-from fasttree.tree.threads import run_all, thread_count
+from fasttree.harness.resampling.splits import AnySplit
+from fasttree.harness.wording import BASELINE
+from fasttree.partitioned import PartitionedTable
+from fasttree.tree.threads import run_all
+
+Results = list[tuple[list[Outcome], Any]]  # for each trial, its outcomes and its model of all rows
 
 
 def run_trials(
     trials: Sequence[Trial],
-    splits: Sequence[Split],
+    splits: Sequence[AnySplit],
     n_jobs: int | None,
+    refit: bool,
     advance: Callable[[], None],
     meanwhile: Callable[[], object],
-) -> list[list[Outcome]]:
-    """Each trial's outcome on each split.
+) -> Results:
+    """Runs each trial on each split and, with `refit`, fits it on all rows too.
 
     Our own estimators release the GIL and share their prepared data, so they get threads. Others
     may be neither safe nor quick on threads, so they run in turn unless joblib is asked for.
     `meanwhile` is work that may share the threads. It may be called any number of times, or never.
     """
-    backend, configured_jobs = _configured_backend()
-    if hasattr(backend, "client"):
-        return run_on_cluster(backend, trials, splits, advance)
+    backend, configured_jobs = _joblib_settings()
+    client = getattr(backend, "client", None)
+    from_cluster = None if client is None else run_on_cluster(client, trials, splits, advance)
     n_jobs = configured_jobs if n_jobs is None else n_jobs
-    outcomes = []
-    for trial in trials:
+    results = []
+    for index, trial in enumerate(trials):
         learner = trial.learner
-        if isinstance(learner, NativeLearner) and backend is None:
-            with learner.threads(n_jobs, len(splits)) as n_threads:
-                outcomes.append(_on_threads(trial, splits, n_threads, advance, meanwhile))
-        elif n_jobs in (None, 1):
-            outcomes.append(_on_threads(trial, splits, 1, advance, meanwhile))
-        else:
-            outcomes.append(_through_joblib(trial, splits, thread_count(n_jobs, 0), advance))
-    return outcomes
+        is_native = isinstance(learner, NativeLearner)
+        shares_threads = is_native and (backend is None or getattr(backend, "uses_threads", False))
+        pool = learner.threads(n_jobs, len(splits)) if is_native else nullcontext(1)  # type: ignore[attr-defined]
+        with pool as n_threads:
+            if from_cluster is not None:
+                outcomes = from_cluster[index]
+            elif shares_threads or n_jobs is None or n_jobs == 1:
+                n_shared = n_threads if shares_threads else 1
+                outcomes = _on_threads(trial, splits, n_shared, advance, meanwhile)
+            else:
+                outcomes = _through_joblib(trial, splits, n_jobs, advance)
+            model = _fit_all_rows(trial, n_threads) if refit else None
+        if refit and trial.name != BASELINE:
+            advance()
+        results.append((outcomes, model))
+    return results
 
 
-def _configured_backend() -> tuple[Any, int | None]:
-    """The processes or cluster that `joblib.parallel_config` names, if any, and its job count."""
+def run_on_partitions(
+    table: PartitionedTable,
+    trials: Sequence[Trial],
+    splits: Sequence[AnySplit],
+    refit: bool,
+    advance: Callable[[], None],
+) -> Results:
+    """All splits' trees are grown first, in the same passes. The last trial is Zero Rule's."""
+
+    def fit_all() -> None:
+        for trial in trials[:-1]:
+            for split in splits:
+                trial.learner.fit(split.train(), 1)
+            if refit:
+                trial.learner.fit(None, 1)
+
+    table.share_passes(fit_all)
+    seconds_each = table.growing_seconds / max(1, (len(trials) - 1) * len(splits))
+    results = []
+    for trial in trials:
+        outcomes = _on_threads(trial, splits, 1, advance, lambda: None)
+        if trial is not trials[-1]:
+            outcomes = [replace(o, fit_seconds=o.fit_seconds + seconds_each) for o in outcomes]
+        results.append((outcomes, _fit_all_rows(trial, 1) if refit else None))
+    return results
+
+
+def _joblib_settings() -> tuple[Any, int | None]:
+    """The backend and the number of jobs that an enclosing `joblib.parallel_config` names."""
     if "joblib" not in sys.modules:
         return None, None
-    from joblib.parallel import get_active_backend
+    import joblib
 
-    backend, _ = get_active_backend(prefer="threads")
-    _, n_jobs = get_active_backend()  # the preference for threads would hide it
-    return None if getattr(backend, "supports_sharedmem", False) else backend, n_jobs
+    with joblib.parallel_config() as settings:
+        backend, n_jobs = settings["backend"], settings["n_jobs"]
+    is_named = hasattr(backend, "effective_n_jobs")
+    return backend if is_named else None, n_jobs if isinstance(n_jobs, int) else None
+
+
+def _fit_all_rows(trial: Trial, n_threads: int) -> Any:
+    if trial.name == BASELINE:  # it runs on a blank table, so its model would not take `X`
+        return None
+    with trial.blaming(None):
+        return trial.learner.fit(None, n_threads).model
 
 
 def _on_threads(
     trial: Trial,
-    splits: Sequence[Split],
+    splits: Sequence[AnySplit],
     n_threads: int,
     advance: Callable[[], None],
     meanwhile: Callable[[], object],
@@ -71,13 +121,16 @@ def _on_threads(
 
 
 def _through_joblib(
-    trial: Trial, splits: Sequence[Split], n_jobs: int, advance: Callable[[], None]
+    trial: Trial, splits: Sequence[AnySplit], n_jobs: int, advance: Callable[[], None]
 ) -> list[Outcome]:
     from joblib import Parallel, delayed
 
-    calls = (delayed(trial.run)(split, number, 1) for number, split in enumerate(splits))
+    try:
+        parallel = Parallel(n_jobs, return_as="generator")
+    except ValueError:  # some backends, such as "multiprocessing", give all results at the end
+        parallel = Parallel(n_jobs)
     outcomes = []
-    for outcome in Parallel(n_jobs, return_as="generator")(calls):
+    for outcome in parallel(delayed(trial.run)(split, i, 1) for i, split in enumerate(splits)):
         outcomes.append(outcome)
         advance()
     return outcomes

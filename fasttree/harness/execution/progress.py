@@ -2,30 +2,45 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_PATIENCE = 1.0  # seconds
+_PATIENCE = 0.7  # seconds
+
+
+class Steps:
+    """Any thread may call `advance`, after each step."""
+
+    def __init__(self, bar: "Progress | None" = None) -> None:
+        self._task = None if bar is None else (bar, bar.add_task("Fitting", total=None))
+
+    def expect(self, total: int) -> None:
+        if self._task:
+            self._task[0].update(self._task[1], total=total)
+
+    def advance(self) -> None:
+        if self._task:
+            self._task[0].advance(self._task[1])
 
 
 @contextmanager
-def progress_bar(total: int, wanted: bool | None) -> Iterator[Callable[[], None]]:
-    """Gives a function that any thread may call after each of `total` steps."""
+def progress_bar(wanted: bool | None) -> Iterator[Steps]:
+    """The bar can show before the number of steps is known."""
     if wanted not in (None, True) or not (sys.stderr and sys.stderr.isatty()):
-        yield lambda: None
+        yield Steps()
         return
     bar = _make_bar()
-    task = bar.add_task("Fitting", total=total)
+    steps = Steps(bar)
     opening = threading.Timer(0 if wanted else _PATIENCE, bar.start)
     opening.start()
     try:
         if wanted:
             opening.join()
-        yield lambda: bar.advance(task)
+        yield steps
     finally:
         opening.cancel()
         opening.join()
@@ -41,6 +56,7 @@ def _make_bar() -> "Progress":
         "{task.description}",
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
         progress.TimeRemainingColumn(),
         console=Console(stderr=True),
         transient=True,

@@ -1,12 +1,13 @@
 """The arithmetic of the named metrics. Each gives NaN where the tested rows do not define it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.harness.target import Floats, Target
+from fasttree.harness.target import Floats, Rows, Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,34 @@ class Answers:
     predicted: NDArray[Any]
     probabilities: Floats | None
     weights: Floats | None
+
+    @classmethod
+    def about(
+        cls, target: Target, rows: Rows, predicted: NDArray[Any], probabilities: Floats | None
+    ) -> "Answers":
+        return cls(target, target.values[rows], predicted, probabilities, target.weights_of(rows))
+
+    def take(self, positions: NDArray[Any]) -> "Answers":
+        return Answers(
+            self.target,
+            self.actual[positions],
+            self.predicted[positions],
+            None if self.probabilities is None else self.probabilities[positions],
+            None if self.weights is None else self.weights[positions],
+        )
+
+    def pass_to(
+        self, function: Callable[..., float], needs_proba: bool, column: int | None
+    ) -> float:
+        """`function(actual, predicted)` on labels, or on one or all columns of probabilities."""
+        if needs_proba:
+            assert self.probabilities is not None
+            predicted = self.probabilities[:, slice(None) if column is None else column]
+        else:
+            predicted = self.target.decode(self.predicted)
+        weights = {} if self.weights is None else {"sample_weight": self.weights.copy()}
+        # Copies, because the function may write to what it is given.
+        return float(function(self.target.decode(self.actual).copy(), predicted.copy(), **weights))
 
     def mean(self, values: NDArray[Any]) -> float:
         if self.weights is None:
@@ -89,8 +118,11 @@ def mcc(answers: Answers) -> float:
     return float((right.sum() - (there * predicted).sum()) / np.sqrt(spread))
 
 
-def roc_auc(answers: Answers) -> float:
-    """With more than two classes, the mean of each tested class against the rest."""
+def _over_rankings(answers: Answers, area: Callable[[Floats, Floats], float]) -> float:
+    """The positive class's `area`, or the mean of each tested class against the rest.
+
+    `area` gets the weight inside and outside the class at each probability, lowest first.
+    """
     assert answers.probabilities is not None
     positive = answers.target.positive
     weights = 1.0 if answers.weights is None else answers.weights / answers.weights.sum()
@@ -99,9 +131,25 @@ def roc_auc(answers: Answers) -> float:
         _, rank = np.unique(answers.probabilities[:, code], return_inverse=True)
         inside = np.bincount(rank, weights * (answers.actual == code))
         outside = np.bincount(rank, weights * (answers.actual != code))
-        outranked = np.cumsum(outside) - outside / 2  # a tie counts half
-        areas.append((inside * outranked).sum() / (inside.sum() * outside.sum()))
+        areas.append(area(inside, outside))
     return mean_of_defined(np.array(areas))
+
+
+def roc_auc(answers: Answers) -> float:
+    def area(inside: Floats, outside: Floats) -> float:
+        outranked = np.cumsum(outside) - outside / 2  # a tie counts half
+        return (inside * outranked).sum() / (inside.sum() * outside.sum())
+
+    return _over_rankings(answers, area)
+
+
+def average_precision(answers: Answers) -> float:
+    def area(inside: Floats, outside: Floats) -> float:
+        inside, outside = inside[::-1], outside[::-1]
+        precisions = np.cumsum(inside) / np.cumsum(inside + outside)
+        return (inside * precisions)[inside > 0].sum() / inside.sum()
+
+    return _over_rankings(answers, area)
 
 
 def log_loss(answers: Answers) -> float:
@@ -109,6 +157,24 @@ def log_loss(answers: Answers) -> float:
     given = answers.probabilities[np.arange(len(answers.actual)), answers.actual]
     least = np.finfo(float).eps
     return answers.mean(-np.log(given.clip(least, 1 - least)))
+
+
+def brier(answers: Answers) -> float:
+    """With two classes, the squared error of one's probability; with more, summed over all."""
+    probabilities, positive = answers.probabilities, answers.target.positive
+    assert probabilities is not None
+    if positive is not None:
+        return answers.mean(np.square(probabilities[:, positive] - (answers.actual == positive)))
+    of_actual = probabilities[np.arange(len(answers.actual)), answers.actual]
+    squares = np.einsum("ij,ij->i", probabilities, probabilities)
+    return answers.mean(squares - 2 * of_actual + 1)
+
+
+def cost(answers: Answers) -> float:
+    costs = answers.target.costs
+    if costs is None:
+        return answers.mean(answers.actual != answers.predicted)
+    return answers.mean(costs.of(answers.actual, answers.predicted))
 
 
 def _root_mean_square(answers: Answers, values: Floats) -> float:
@@ -126,6 +192,25 @@ def rmse(answers: Answers) -> float:
 
 def mae(answers: Answers) -> float:
     return answers.mean(np.abs(answers.actual - answers.predicted))
+
+
+def mape(answers: Answers) -> float:
+    return answers.mean(np.abs(answers.actual - answers.predicted) / mape_divisors(answers.actual))
+
+
+def mape_divisors(actual: Floats) -> Floats:
+    return np.abs(actual).clip(np.finfo(float).eps)
+
+
+def poisson_deviance(answers: Answers) -> float:
+    """Infinite for an impossible rate. NaN would leave the split out, and flatter the mean."""
+    if answers.weights is not None:
+        answers = answers.take(answers.weights > 0)
+    actual, predicted = answers.actual, answers.predicted
+    if (predicted < 0).any():
+        return np.inf
+    log_term = np.where(actual > 0, actual * np.log(actual / np.abs(predicted)), 0)
+    return 2 * answers.mean(log_term - actual + predicted)
 
 
 def r2(answers: Answers) -> float:

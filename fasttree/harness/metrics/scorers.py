@@ -1,16 +1,18 @@
-"""Metrics by name, and users' own."""
+"""From the `metrics` argument, whatever it holds, to scorers."""
 
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from fasttree.harness.metrics import formulas
+from fasttree.harness.metrics import from_sklearn
 from fasttree.harness.metrics.formulas import Answers
+from fasttree.harness.metrics.named import Scorer, named_scorer
 from fasttree.harness.target import Target
+from fasttree.harness.wording import name_of
+
+_DEFAULTS = {"classification": ["accuracy"], "regression": ["rmse", "mae", "r2"]}
 
 
 @dataclass(frozen=True)
@@ -18,116 +20,48 @@ class Metric:
     """A metric of your own: `function(actual, predicted) -> float`.
 
     With `needs_proba`, `predicted` is the probability of the positive class, or for more than two
-    classes a column for each, in sorted order. Weights come as `sample_weight=`.
+    classes a column for each, in sorted order. Weights come as `sample_weight=`. By default greater
+    is better and no probabilities are needed, except that scikit-learn's functions get their own
+    direction and input.
     """
 
     function: Callable[..., float]
     _: KW_ONLY
     name: str | None = None
-    greater_is_better: bool = True
-    needs_proba: bool = False
+    greater_is_better: bool | None = None
+    needs_proba: bool | None = None
 
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise TypeError(f"a metric is a name, a function or a Metric, not {self.function!r}")
+        is_known = from_sklearn.is_function(self.function)
+        if self.greater_is_better is None:
+            is_loss = is_known and from_sklearn.is_named_as_loss(self.function)
+            object.__setattr__(self, "greater_is_better", not is_loss)
+        if self.needs_proba is None:
+            needs_proba = is_known and from_sklearn.takes_probabilities(self.function)
+            object.__setattr__(self, "needs_proba", needs_proba)
 
 
-@dataclass(frozen=True)
-class Scorer:
-    """A named metric or a user's, ready to score the harness's codes."""
-
-    name: str
-    formula: Callable[[Answers], float]
-    greater_is_better: bool = True
-    needs_proba: bool = False
-    bounds: tuple[float, float] = (-np.inf, np.inf)
-    in_percent: bool = False
-    undefined_when: str = ""
-
-    def __call__(self, answers: Answers) -> float:
-        if answers.weights is not None and not answers.weights.any():
-            return np.nan
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return self.formula(answers)
-
-    def format(self, value: float) -> str:
-        if np.isnan(value):
-            return "undefined"
-        if self.in_percent:
-            return f"{value:.2%}"
-        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
-
-    def format_difference(self, value: float) -> str:
-        size = f"{100 * abs(value):.2f}" if self.in_percent else self.format(abs(value))
-        return f"{'-' if value < 0 else '+'}{size}"
-
-
-def _by_name(*scorers: Scorer) -> dict[str, Scorer]:
-    return {scorer.name: scorer for scorer in scorers}
-
-
-_share = partial(Scorer, bounds=(0, 1), in_percent=True)
-_agreement = partial(Scorer, bounds=(-1, 1))
-_loss = partial(Scorer, bounds=(0, np.inf), greater_is_better=False)
-
-_NAMED = {
-    "classification": _by_name(
-        _share("accuracy", formulas.accuracy),
-        _share("balanced_accuracy", formulas.balanced_accuracy),
-        _share("precision", formulas.precision, undefined_when="no row is predicted positive"),
-        _share("recall", formulas.recall, undefined_when="no test row is positive"),
-        _share("f1", formulas.f1, undefined_when="no row is positive or predicted so"),
-        _agreement("kappa", formulas.kappa, undefined_when="only one class occurs"),
-        _agreement("mcc", formulas.mcc, undefined_when="one class alone is tested or predicted"),
-        Scorer(
-            "roc_auc",
-            formulas.roc_auc,
-            needs_proba=True,
-            bounds=(0, 1),
-            undefined_when="the test rows hold one class",
-        ),
-        _loss("log_loss", formulas.log_loss, needs_proba=True),
-    ),
-    "regression": _by_name(
-        _loss("mse", formulas.mse),
-        _loss("rmse", formulas.rmse),
-        _loss("mae", formulas.mae),
-        Scorer(
-            "r2", formulas.r2, bounds=(-np.inf, 1), undefined_when="the test rows hold one value"
-        ),
-    ),
-}
-_DEFAULTS = {"classification": ["accuracy"], "regression": ["rmse", "mae", "r2"]}
-ACCURACY = _NAMED["classification"]["accuracy"]
-
-
-def make_scorers(metrics: Any, target: Target) -> dict[str, Scorer]:
-    """The scorers by name, the main one first."""
-    if metrics is None:
-        metrics = _DEFAULTS[target.task]
-    elif isinstance(metrics, dict):
-        raise TypeError("metrics is a list; to name a function, use Metric(function, name=...)")
-    elif isinstance(metrics, set | frozenset):
-        raise TypeError("metrics is a list, not a set: the first is the main one")
-    elif isinstance(metrics, str) or not isinstance(metrics, Iterable):
-        metrics = [metrics]
+def make_scorers(metrics: Any, target: Target) -> tuple[dict[str, Scorer], list[str]]:
+    """The scorers by name, the main one first, and notes on what was assumed of them."""
     scorers: dict[str, Scorer] = {}
-    for metric in metrics:
-        scorer = _named(metric, target.task) if isinstance(metric, str) else _own(metric, target)
+    notes = []
+    for metric in _as_list(metrics, target):
+        scorer = _scorer(metric, target)
         if scorer.name in scorers:
             raise ValueError(
                 f"two metrics are called {scorer.name!r}; Metric(name=...) renames one"
             )
+        if _may_be_a_loss(metric):
+            remedy = f"give ft.Metric({scorer.name}, greater_is_better=False) or True to say which"
+            if not scorers:
+                raise ValueError(f"{scorer.name!r} sounds as if lower is better; {remedy}")
+            notes.append(f"Higher {scorer.name} counts as better, despite its name; {remedy}.")
         scorers[scorer.name] = scorer
     if not scorers:
         raise ValueError("metrics is empty: give at least one, or None for the default")
-    return scorers
-
-
-def name_of(thing: Any) -> str:
-    """What to call a function or an object that came without a name."""
-    thing = thing.func if isinstance(thing, partial) else thing
-    return getattr(thing, "__name__", type(thing).__name__)
+    return scorers, notes
 
 
 def require_weights(function: Callable[..., Any], owner: str) -> None:
@@ -138,32 +72,44 @@ def require_weights(function: Callable[..., Any], owner: str) -> None:
         raise ValueError(f"{owner} takes no sample_weight, so it cannot use the weights") from None
 
 
-def _named(name: str, task: str) -> Scorer:
-    if name not in _NAMED[task]:
-        hint = "".join(f", or set the task to {each}" for each in _NAMED if name in _NAMED[each])
-        raise ValueError(
-            f"{name!r} is not a metric for {task}; use {', '.join(_NAMED[task])}{hint}"
-        )
-    return _NAMED[task][name]
+def _as_list(metrics: Any, target: Target) -> Iterable[Any]:
+    if metrics is None:
+        return _DEFAULTS[target.task] if target.costs is None else ["cost", "accuracy"]
+    if isinstance(metrics, dict):
+        raise TypeError("metrics is a list; to name a function, use Metric(function, name=...)")
+    if isinstance(metrics, set | frozenset):
+        raise TypeError("metrics is a list, not a set: the first is the main one")
+    return [metrics] if isinstance(metrics, str) or not isinstance(metrics, Iterable) else metrics
 
 
-def _own(metric: Any, target: Target) -> Scorer:
+def _may_be_a_loss(metric: Any) -> bool:
+    if isinstance(metric, str | Metric) or from_sklearn.is_function(metric):
+        return False
+    return from_sklearn.is_named_as_loss(metric)
+
+
+def _scorer(metric: Any, target: Target) -> Scorer:
+    if isinstance(metric, str):
+        return named_scorer(metric, target)
     metric = metric if isinstance(metric, Metric) else Metric(metric)
-    name = metric.name or name_of(metric.function)
-    if metric.needs_proba and target.classes is None:
-        raise ValueError(f"the metric {name!r} needs probabilities, but the task is regression")
+    function = metric.function
+    if from_sklearn.is_scorer(function):
+        scorer = from_sklearn.of_scorer(function, target)
+        scorer = replace(scorer, name=metric.name or scorer.name)
+    else:
+        name, needs_proba = metric.name or name_of(function), bool(metric.needs_proba)
+        formula = partial(call_function, metric)
+        scorer = Scorer(name, formula, bool(metric.greater_is_better), needs_proba)
+        if from_sklearn.is_function(function):
+            scorer = from_sklearn.of_function(function, scorer, target)
+    if scorer.needs_proba and target.classes is None:
+        raise ValueError(
+            f"the metric {scorer.name!r} needs probabilities, but the task is regression"
+        )
     if target.weights is not None:
-        require_weights(metric.function, f"the metric {name!r}")
-    return Scorer(name, partial(_call_own, metric), metric.greater_is_better, metric.needs_proba)
+        require_weights(function, f"the metric {scorer.name!r}")
+    return scorer
 
 
-def _call_own(metric: Metric, answers: Answers) -> float:
-    target = answers.target
-    predicted = target.decode(answers.predicted)
-    if metric.needs_proba:
-        assert answers.probabilities is not None
-        columns = slice(None) if target.positive is None else target.positive
-        predicted = answers.probabilities[:, columns]
-    weights = {} if answers.weights is None else {"sample_weight": answers.weights.copy()}
-    # Copies, because the function may write to what it is given.
-    return float(metric.function(target.decode(answers.actual).copy(), predicted.copy(), **weights))
+def call_function(metric: Metric, answers: Answers) -> float:
+    return answers.pass_to(metric.function, bool(metric.needs_proba), answers.target.positive)

@@ -8,12 +8,12 @@ import numpy as np
 from fasttree.data.coding import Codes
 from fasttree.data.features import to_features
 from fasttree.data.wording import counted
-from fasttree.harness.resampling.splits import Scheme, Split, all_but
+from fasttree.harness.resampling.splits import AnySplit, Scheme, Split, all_but
 from fasttree.harness.target import Rows
 
 
-def read_splits(resampling: Any, X: Any, y: Any, groups: Any, n_rows: int) -> list[Split]:
-    splits = []
+def read_splits(resampling: Any, X: Any, y: Any, groups: Any, n_rows: int) -> list[AnySplit]:
+    splits: list[AnySplit] = []
     for number, pair in enumerate(_pairs(resampling, X, y, groups), 1):
         if not hasattr(pair, "__len__") or len(pair) != 2:
             raise ValueError(f"split {number} is not a (train, test) pair")
@@ -32,7 +32,7 @@ def read_splits(resampling: Any, X: Any, y: Any, groups: Any, n_rows: int) -> li
     return splits
 
 
-def recognise(splits: Sequence[Split], n_rows: int) -> tuple[Scheme, int]:
+def recognise(splits: Sequence[AnySplit], n_rows: int) -> tuple[Scheme, int]:
     """The scheme that others' splits follow, and its repeats."""
     if any(np.bincount(split.train()).max() > 1 for split in splits):
         return Scheme.BOOTSTRAP, len(splits)
@@ -51,7 +51,7 @@ def recognise(splits: Sequence[Split], n_rows: int) -> tuple[Scheme, int]:
     return (Scheme.HOLD_OUT, len(splits)) if 2 * n_distinct > len(splits) else (Scheme.OTHER, 1)
 
 
-def divided_groups(splits: Sequence[Split], groups: Codes | None) -> list[str]:
+def divided_groups(splits: Sequence[AnySplit], groups: Codes | None) -> list[str]:
     if groups is None:
         return []
     n_splits = sum(bool(np.isin(groups[each.test], groups[each.train()]).any()) for each in splits)
@@ -91,7 +91,7 @@ def _indexes(given: Any, n_rows: int, what: str) -> Rows:
     return rows.astype(np.intp)
 
 
-def _count_partitions(splits: Sequence[Split], n_rows: int) -> int:
+def _count_partitions(splits: Sequence[AnySplit], n_rows: int) -> int:
     """How often the splits test the same rows exactly once each, or 0 if they are no folds."""
     times = np.zeros(n_rows, np.intp)
     for split in splits:

@@ -1,15 +1,16 @@
-"""The folds in which a tree chooses its size. They respect whatever the outer splits do."""
+"""The folds in which a tree tunes itself. They respect whatever the outer splits do."""
 
 from functools import partial
 
 import numpy as np
 
 from fasttree.data.coding import Codes
-from fasttree.harness.resampling.fold_assignment import Population, renumbered
-from fasttree.harness.resampling.methods import KFold, TimeSplit
+from fasttree.harness.resampling.methods import TimeSplit
 from fasttree.harness.resampling.splits import Scheme
 from fasttree.harness.target import Rows, Target
-from fasttree.models.tuning import InnerSplits
+from fasttree.models.fold_assignment import Population
+from fasttree.models.inner_folds import by_groups
+from fasttree.models.protocol import InnerSplits
 
 
 def make_inner_splits(
@@ -20,24 +21,17 @@ def make_inner_splits(
         return partial(_forward_folds, groups, gap)
     if groups is None and scheme is Scheme.BOOTSTRAP:
         groups = np.arange(len(target.values))  # a row's copies must not test each other
-    return None if groups is None else partial(_grouped_folds, target, groups)
-
-
-def _grouped_folds(
-    target: Target, groups: Codes, rows: Rows, n_folds: int, seed: int
-) -> list[tuple[Rows, Rows]]:
-    codes = renumbered(groups[rows])
-    if not codes.any():
-        return []
-    folds = KFold(min(n_folds, int(codes.max()) + 1), seed=seed)
-    population = folds._population(Target(target.values[rows], target.classes), codes)
-    return [(rows[split.train()], rows[split.test]) for split in folds._splits(population)]
+    return None if groups is None else by_groups(groups, target.values, target.classes is not None)
 
 
 def _forward_folds(
     groups: Codes | None, gap: int, rows: Rows, n_folds: int, seed: int
 ) -> list[tuple[Rows, Rows]]:
+    """Without groups the folds are views of `rows`, so those that are never used cost nothing."""
     rows = np.sort(rows)
-    population = Population.unstratified(len(rows), None if groups is None else groups[rows])
-    splits = TimeSplit(min(n_folds, len(rows) - 1), gap=gap)._splits(population)
+    if groups is None:
+        periods = TimeSplit(min(n_folds, len(rows) - 1)).periods(len(rows))
+        return [(rows[: start - gap], rows[start:stop]) for start, stop in periods if start > gap]
+    population = Population.unstratified(len(rows), groups[rows])
+    splits = TimeSplit(min(n_folds, len(rows) - 1), gap=gap).make_splits(population)
     return [(rows[train], rows[split.test]) for split in splits if len(train := split.train())]

@@ -12,17 +12,19 @@ import numpy as np
 from fasttree.data.coding import Codes
 from fasttree.data.targets import judge_task
 from fasttree.data.wording import counted
-from fasttree.harness.resampling.fold_assignment import (
+from fasttree.harness.resampling.splits import AnySplit, Fold, Scheme, Split
+from fasttree.harness.tables import count_rows
+from fasttree.harness.target import Rows, Target, make_target
+from fasttree.harness.wording import named, warn
+from fasttree.models.fold_assignment import (
     Population,
     deal_folds,
     draw_test_rows,
     encode_groups,
     numeric_strata,
 )
-from fasttree.harness.resampling.splits import Scheme, Split
-from fasttree.harness.tables import count_rows
-from fasttree.harness.target import Rows, Target, make_target
-from fasttree.harness.wording import named, warn
+
+_MIN_ROWS_FOR_LAZY_FOLDS = 10_000_000  # from here, memory matters more than the time to find rows
 
 
 class Resampling(ABC):
@@ -34,41 +36,49 @@ class Resampling(ABC):
         codes = None if groups is None else encode_groups(groups, n_rows)
         population = Population.unstratified(n_rows, codes)
         has_one_target = y is not None and np.shape(y)[1:] in ((), (1,))
-        if self._stratifies and has_one_target:
+        if self.stratifies and has_one_target:
             target = make_target(y, judge_task(y))
-            population = self._population(target, codes)
-            warn(self._notes(target))
-        self._check(population)
-        return ((split.train(), split.test) for split in self._splits(population))
+            population = self.population(target, codes)
+            warn(self.notes(target))
+        self.check(population)
+        return ((split.train(), split.test) for split in self.make_splits(population))
+
+    def get_metadata_routing(self) -> Any:
+        """Where scikit-learn routes metadata, `split` takes `groups`."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        request.split.add_request(param="groups", alias=True)
+        return request
 
     @abstractmethod
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int: ...
 
     @abstractmethod
-    def _splits(self, population: Population) -> Iterator[Split]: ...
+    def make_splits(self, population: Population) -> Iterator[AnySplit]: ...
 
     @abstractmethod
-    def _scheme(self, population: Population) -> Scheme: ...
+    def scheme(self, population: Population) -> Scheme: ...
 
     @abstractmethod
-    def _describe(self, population: Population) -> str: ...
+    def describe(self, population: Population) -> str: ...
 
     @property
-    def _stratifies(self) -> bool:
+    def stratifies(self) -> bool:
         return getattr(self, "stratify", False)
 
-    def _population(self, target: Target, groups: Codes | None) -> Population:
-        if not self._stratifies:
+    def population(self, target: Target, groups: Codes | None) -> Population:
+        if not self.stratifies:
             return Population.unstratified(len(target.values), groups)
         is_numeric = target.classes is None
         return Population(numeric_strata(target.values) if is_numeric else target.values, groups)
 
-    def _check(self, population: Population) -> None:
+    def check(self, population: Population) -> None:
         if population.n_units < 2:
             found = counted(population.n_units, population.unit)
             raise ValueError(f"{found} cannot be split into training and test rows")
 
-    def _notes(self, target: Target) -> list[str]:
+    def notes(self, target: Target) -> list[str]:
         return []
 
 
@@ -92,23 +102,27 @@ class KFold(Resampling):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_folds * self.repeats
 
-    def _check(self, population: Population) -> None:
+    def check(self, population: Population) -> None:
         if self.n_folds > population.n_units:
             found = counted(population.n_units, population.unit)
             raise ValueError(f"more folds than {population.unit}s: {self.n_folds:,} for {found}")
 
-    def _splits(self, population: Population) -> Iterator[Split]:
+    def make_splits(self, population: Population) -> Iterator[AnySplit]:
         for repeat in range(self.repeats):
             folds = deal_folds(population, self.n_folds, _generator(self.seed, repeat))
-            yield from _each_held_out(folds)
+            if len(folds) < _MIN_ROWS_FOR_LAZY_FOLDS:
+                yield from _each_held_out(folds)
+            else:
+                for number in range(self.n_folds):
+                    yield Fold(folds, number, int(np.count_nonzero(folds == number)))
 
-    def _scheme(self, population: Population) -> Scheme:
+    def scheme(self, population: Population) -> Scheme:
         return Scheme.ONE_OUT if self.n_folds == population.n_rows else Scheme.FOLDS
 
-    def _describe(self, population: Population) -> str:
+    def describe(self, population: Population) -> str:
         return _shuffled(f"{self.n_folds}-fold cross-validation", self)
 
-    def _notes(self, target: Target) -> list[str]:
+    def notes(self, target: Target) -> list[str]:
         consequence = "so some folds have none to test"
         return _rare(target, self.n_folds, f"fewer rows than the {self.n_folds} folds", consequence)
 
@@ -139,8 +153,8 @@ class HoldOut(Resampling):
     def _n_test(self, n_rows: int) -> int:
         return int(self.test_size if self.test_size >= 1 else self.test_size * n_rows + 0.5)
 
-    def _check(self, population: Population) -> None:
-        super()._check(population)
+    def check(self, population: Population) -> None:
+        super().check(population)
         n_rows = population.n_rows
         if not 0 < self._n_test(n_rows) < n_rows:
             purpose = "train on" if self._n_test(n_rows) else "test"
@@ -148,21 +162,21 @@ class HoldOut(Resampling):
                 f"test_size={self.test_size:.10g} leaves none of the {n_rows:,} rows to {purpose}"
             )
 
-    def _splits(self, population: Population) -> Iterator[Split]:
+    def make_splits(self, population: Population) -> Iterator[AnySplit]:
         n_test = self._n_test(population.n_rows)
         for repeat in range(self.repeats):
             test = draw_test_rows(population, n_test, _generator(self.seed, repeat))
             yield Split.holding_out(test, population.n_rows)
 
-    def _scheme(self, population: Population) -> Scheme:
+    def scheme(self, population: Population) -> Scheme:
         return Scheme.HOLD_OUT
 
-    def _describe(self, population: Population) -> str:
+    def describe(self, population: Population) -> str:
         about = "" if population.groups is None else "about "
         size = counted(self._n_test(population.n_rows), "row")
         return _shuffled(f"hold-out of {about}{size}", self)
 
-    def _notes(self, target: Target) -> list[str]:
+    def notes(self, target: Target) -> list[str]:
         n_rows = len(target.values)
         needed = max(2, -(-n_rows // max(1, self._n_test(n_rows))))
         consequence = "so a hold-out may keep them all for training"
@@ -180,14 +194,14 @@ class LeaveOneOut(Resampling):
             raise ValueError("leave-one-out needs X to count its splits")
         return count_rows(X)
 
-    def _splits(self, population: Population) -> Iterator[Split]:
+    def make_splits(self, population: Population) -> Iterator[AnySplit]:
         groups = population.groups
         return _each_held_out(np.arange(population.n_rows) if groups is None else groups)
 
-    def _scheme(self, population: Population) -> Scheme:
+    def scheme(self, population: Population) -> Scheme:
         return Scheme.ONE_OUT if population.n_units == population.n_rows else Scheme.FOLDS
 
-    def _describe(self, population: Population) -> str:
+    def describe(self, population: Population) -> str:
         return "leave-one-out" if population.groups is None else "leave-one-group-out"
 
 
@@ -205,7 +219,7 @@ class Bootstrap(Resampling):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.repeats
 
-    def _splits(self, population: Population) -> Iterator[Split]:
+    def make_splits(self, population: Population) -> Iterator[AnySplit]:
         n_units = population.n_units
         for repeat in range(self.repeats):
             rng = _generator(self.seed, repeat)
@@ -216,10 +230,10 @@ class Bootstrap(Resampling):
             draws = draws if population.groups is None else draws[population.groups]
             yield Split(np.flatnonzero(draws == 0), partial(_each_repeated, draws))
 
-    def _scheme(self, population: Population) -> Scheme:
+    def scheme(self, population: Population) -> Scheme:
         return Scheme.BOOTSTRAP
 
-    def _describe(self, population: Population) -> str:
+    def describe(self, population: Population) -> str:
         return _shuffled("out-of-bag bootstrap", self)
 
 
@@ -240,17 +254,17 @@ class TimeSplit(Resampling):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_folds
 
-    def _periods(self, n_rows: int) -> list[tuple[int, int]]:
+    def periods(self, n_rows: int) -> list[tuple[int, int]]:
         size = n_rows // (self.n_folds + 1)
         return [(n_rows - k * size, n_rows - (k - 1) * size) for k in range(self.n_folds, 0, -1)]
 
-    def _check(self, population: Population) -> None:
+    def check(self, population: Population) -> None:
         if self.n_folds >= population.n_rows:
             raise ValueError(
                 f"{counted(self.n_folds, 'time split')} need more than "
                 f"{counted(population.n_rows, 'row')}: the first period is never tested"
             )
-        for number, split in enumerate(self._splits(population), 1):
+        for number, split in enumerate(self.make_splits(population), 1):
             if not len(split.train()):
                 ungrouped = population.groups is None
                 cause = f"gap={self.gap}" if ungrouped else "keeping groups whole"
@@ -259,15 +273,15 @@ class TimeSplit(Resampling):
                     "with fewer folds, more rows come before it"
                 )
 
-    def _splits(self, population: Population) -> Iterator[Split]:
-        for start, stop in self._periods(population.n_rows):
+    def make_splits(self, population: Population) -> Iterator[AnySplit]:
+        for start, stop in self.periods(population.n_rows):
             test = np.arange(start, stop)
             yield Split(test, partial(_before, max(0, start - self.gap), test, population.groups))
 
-    def _scheme(self, population: Population) -> Scheme:
+    def scheme(self, population: Population) -> Scheme:
         return Scheme.TIME
 
-    def _describe(self, population: Population) -> str:
+    def describe(self, population: Population) -> str:
         gap = f", gap of {counted(self.gap, 'row')}" if self.gap else ""
         return counted(self.n_folds, "forward time split") + gap
 
@@ -276,8 +290,8 @@ def _is_whole(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
-def _require_whole(resampling: Resampling, **least: int) -> None:
-    for name, bound in least.items():
+def _require_whole(resampling: Resampling, **minimums: int) -> None:
+    for name, bound in minimums.items():
         value = getattr(resampling, name)
         if not _is_whole(value) or value < bound:
             raise ValueError(f"{name} must be a whole number of at least {bound}, not {value!r}")
@@ -293,7 +307,7 @@ def _generator(seed: int, repeat: int) -> "np.random.Generator":
 
 
 def _shuffled(method: str, resampling: KFold | HoldOut | Bootstrap) -> str:
-    stratified = "stratified " if resampling._stratifies else ""
+    stratified = "stratified " if resampling.stratifies else ""
     repeated = f", repeated {resampling.repeats:,} times" if resampling.repeats > 1 else ""
     return f"{stratified}{method}{repeated}, shuffled with seed {resampling.seed}"
 
@@ -308,7 +322,7 @@ def _rare(target: Target, needed: int, shortage: str, consequence: str) -> list[
     return [f"The rare {named(rare, 'class', 'classes')} {verb} {shortage}, {consequence}."]
 
 
-def _each_held_out(parts: Codes) -> Iterator[Split]:
+def _each_held_out(parts: Codes) -> Iterator[AnySplit]:
     """A split for each part, given each row's part."""
     rows, start = np.argsort(parts, kind="stable"), 0
     for stop in np.cumsum(np.bincount(parts)):

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from fasttree.data.coding import Codes
 from fasttree.harness.target import Rows
-from fasttree.models.tuning import InnerSplits
+from fasttree.models.protocol import InnerSplits
 
 
 class Scheme(Enum):
@@ -20,6 +22,7 @@ class Scheme(Enum):
     BOOTSTRAP = auto()
     TIME = auto()
     OTHER = auto()
+    TEST_SET = auto()  # a model that is already fitted, on rows of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +36,33 @@ class Split:
     def holding_out(cls, test: Rows, n_rows: int) -> "Split":
         return cls(test, partial(all_but, test, n_rows))
 
+    @property
+    def n_test(self) -> int:
+        return len(self.test)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """A split that makes its test rows at need too. All folds together hold one byte a row."""
+
+    fold_of_row: Codes
+    number: int
+    n_test: int
+
+    @property
+    def test(self) -> Rows:
+        return np.flatnonzero(self.fold_of_row == self.number)
+
+    def train(self) -> Rows:
+        return np.flatnonzero(self.fold_of_row != self.number)
+
+
+AnySplit = Split | Fold
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    splits: Sequence[Split]
+    splits: Sequence[AnySplit]
     scheme: Scheme
     description: str
     repeats: int
@@ -44,6 +70,8 @@ class Plan:
     n_groups: int | None
     inner_splits: InnerSplits | None
     notes: Sequence[str]
+    periods: Sequence[tuple[Any, Any]] = ()  # each time split's first and last tested moment
+    groups: Codes | None = None  # kept only for a test set, whose interval needs them
 
     @property
     def splits_per_repeat(self) -> int:

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.harness.resampling.splits import Plan, Scheme
+from fasttree.harness.results.distributions import sign_p_value, t_critical, t_p_value
 from fasttree.harness.target import Floats
 
 LEVEL = 0.05
 _Z = 1.959963984540054  # the normal quantile at 1 - LEVEL / 2
 _ROUNDING = 1e-12
-_MOST_OVERLAPPING = 15  # hold-outs that count as draws
+_MAX_OVERLAPPING = 15  # hold-outs that count as draws
 
 _UNSOUND = {
     Scheme.ONE_OUT: "leave-one-out trains almost the same model every time",
@@ -51,16 +52,18 @@ def difference(
     plan: Plan,
     widest: float,
     hits: Callable[[], tuple[Hits, Hits]] | None,
+    jackknifed: Callable[[], Floats] | None = None,
 ) -> Difference:
     """Compares two algorithms' scores, split by split.
 
     No two scores can differ by more than `widest`. `hits` gives the rows that each got right in
-    one repeat, if the score is a count of them.
+    one repeat, if the score is a count of them. On a test set, `jackknifed` gives the difference
+    with each block of rows left out in turn.
     """
     paired = ~np.isnan(first) & ~np.isnan(second)
     with np.errstate(invalid="ignore"):
-        gaps = first[paired] - second[paired]
-        mean = float(gaps.mean()) if len(gaps) else np.nan
+        differences = first[paired] - second[paired]
+        mean = float(differences.mean()) if len(differences) else np.nan
 
     def result(
         method: str, p: float = np.nan, low: float = np.nan, high: float = np.nan
@@ -68,25 +71,25 @@ def difference(
         low, high = np.clip([low, high], -widest, widest).tolist()
         return Difference(mean, low, high, float(p), float(p), method)
 
-    if not len(gaps):
+    if not len(differences):
         return result("no split gives both a score")
     if not np.isfinite(mean):
         return result("a score is infinite")
     if plan.scheme in _UNSOUND:
         return result(_UNSOUND[plan.scheme])
-    from scipy.special import stdtr
-
-    n_draws = _draws(len(gaps), plan)
+    n_draws = _draws(len(differences), plan)
     rounding = _ROUNDING * max(np.abs(first[paired]).max(), np.abs(second[paired]).max())
-    if n_draws >= 2 and np.ptp(gaps) > rounding:
-        error, margin = _corrected_error(gaps, plan)
-        p_value = 2 * stdtr(n_draws - 1, -abs(mean) / error)
+    if n_draws >= 2 and np.ptp(differences) > rounding:
+        error, margin = _corrected_error(differences, plan)
+        p_value = t_p_value(mean / error, n_draws - 1)
         return result("corrected paired t-test", p_value, mean - margin, mean + margin)
     if n_draws >= 2 and abs(mean) <= rounding:
         return result("equal scores on every split", 1, min(mean, 0), max(mean, 0))
     # Here the splits show no variance, so the evidence has to come from elsewhere.
     if hits and not plan.n_groups:
         return result("McNemar's exact test", *mcnemar(*hits()))
+    if jackknifed:
+        return result(*_jackknife_test(mean, jackknifed(), rounding))
     if n_draws >= 2 and plan.scheme is Scheme.FOLDS:
         return result("sign test, as every fold differs by the same amount", 2 ** (1 - n_draws))
     if len(plan.splits) == 1:
@@ -110,21 +113,50 @@ def interval(scores: Floats, plan: Plan, n_counted: int | None) -> tuple[float, 
     return (min(ends), max(ends)) if ends else None
 
 
+def jackknife_interval(score: float, jackknifed: Floats) -> tuple[float, float] | None:
+    """A 95% interval for a test set's score, from its scores with each block left out in turn."""
+    if not (error := _jackknife_error(jackknifed)) > _ROUNDING * abs(score):
+        return None
+    margin = error * t_critical(LEVEL, len(jackknifed) - 1)
+    return score - margin, score + margin
+
+
+def _jackknife_error(jackknifed: Floats) -> float:
+    n_blocks = len(jackknifed)
+    if n_blocks < 2 or not np.isfinite(jackknifed).all():
+        return np.nan
+    return deviation(jackknifed) * (n_blocks - 1) / float(np.sqrt(n_blocks))
+
+
+def _jackknife_test(
+    mean: float, jackknifed: Floats, rounding: float
+) -> tuple[str, float, float, float]:
+    error, n_blocks = _jackknife_error(jackknifed), len(jackknifed)
+    if np.isnan(error):
+        return "the score rests on too few test rows", np.nan, np.nan, np.nan
+    if error > rounding:
+        margin = error * t_critical(LEVEL, n_blocks - 1)
+        p_value = t_p_value(mean / error, n_blocks - 1)
+        return "paired jackknife over the test rows", p_value, mean - margin, mean + margin
+    if abs(mean) <= rounding:
+        return "equal scores on all test rows", 1, min(mean, 0), max(mean, 0)
+    method = "sign test, as the difference is the same in all blocks of test rows"
+    return method, sign_p_value(n_blocks, 0), np.nan, np.nan
+
+
 def _draws(n_scores: int, plan: Plan) -> float:
     """How many draws the scores count as. Testing the same rows again brings no new evidence."""
-    if plan.scheme is Scheme.FOLDS:
+    if plan.scheme in (Scheme.FOLDS, Scheme.TEST_SET):
         return n_scores / plan.repeats
     n_disjoint = 1 + 1 / plan.test_to_train
-    return min(n_scores, max(n_disjoint, _MOST_OVERLAPPING), plan.n_groups or n_scores)
+    return min(n_scores, max(n_disjoint, _MAX_OVERLAPPING), plan.n_groups or n_scores)
 
 
 def _corrected_error(values: Floats, plan: Plan) -> tuple[float, float]:
     """Nadeau and Bengio's standard error of the mean, and half the width of its interval."""
-    from scipy.special import stdtrit
-
     n_draws = _draws(len(values), plan)
     error = deviation(values) * float(np.sqrt(1 / n_draws + plan.test_to_train))
-    return error, error * float(stdtrit(n_draws - 1, 1 - LEVEL / 2))
+    return error, error * t_critical(LEVEL, n_draws - 1)
 
 
 def deviation(values: Floats) -> float:
@@ -145,10 +177,8 @@ def wilson(share: float, n_rows: int) -> tuple[float, float]:
 
 def mcnemar(first: Hits, second: Hits) -> tuple[float, float, float]:
     """The exact p-value, and Bonett and Price's interval for the difference in accuracy."""
-    from scipy.special import bdtr
-
     wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
-    p_value = min(1.0, 2 * bdtr(min(wins, losses), wins + losses, 0.5))
+    p_value = sign_p_value(wins, losses)
     n_rows = len(first) + 2
     middle = (wins - losses) / n_rows
     margin = _Z * np.sqrt(((wins + losses + 2) / n_rows - middle**2) / n_rows)

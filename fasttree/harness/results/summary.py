@@ -1,52 +1,49 @@
-"""Results as plain text."""
+"""Results as plain text. The functions named `*_lines` give a table's cells."""
 
+import statistics
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fasttree.data.wording import counted
-from fasttree.harness.metrics.scorers import Scorer
-from fasttree.harness.results.significance import Difference
+from fasttree.harness.wording import BASELINE, printable
 
 if TYPE_CHECKING:
+    from fasttree.harness.results.comparison import Comparison
     from fasttree.harness.results.evaluation import Evaluation
 
-_MOST_CLASSES_SHOWN = 12
+Lines = list[list[str]]
 
-
-def verdict(first: str, second: str, difference: Difference, scorer: Scorer) -> str:
-    if np.isnan(difference.mean):
-        return f"{first} and {second} cannot be compared by {scorer.name}: {difference.method}."
-    signed = scorer.format_difference
-    size = f"{scorer.name} {signed(difference.mean)}{' points' if scorer.in_percent else ''}"
-    if np.isnan(difference.p_value):
-        return f"{first} against {second}: {size}, with no interval because {difference.method}."
-    p_value = difference.adjusted_p_value
-    evidence = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-    if p_value != difference.p_value:
-        evidence = f"adjusted {evidence}"
-    if not np.isnan(difference.low):
-        evidence = f"95% interval {signed(difference.low)} to {signed(difference.high)}, {evidence}"
-    if not difference.is_clear:
-        return f"There is no clear difference between {first} and {second}: {size} ({evidence})."
-    better = (difference.mean > 0) == scorer.greater_is_better
-    return f"{first} is {'better' if better else 'worse'} than {second}: {size} ({evidence})."
+_MAX_CLASSES_SHOWN = 12
 
 
 def of_evaluation(evaluation: "Evaluation", notes: Sequence[str]) -> str:
     shown = list(dict.fromkeys([evaluation, evaluation.baseline]))
-    return _report(shown, [evaluation.verdict], _confusion(evaluation), notes)
+    parts = [
+        evaluation.verdict,
+        aligned(period_lines(evaluation)),
+        aligned(_confusion_lines(evaluation)),
+        chosen_sentence(evaluation),
+    ]
+    return _report(shown, parts, notes)
 
 
-def of_comparison(
-    evaluations: Sequence["Evaluation"], verdicts: Sequence[str], notes: Sequence[str]
-) -> str:
+def of_comparison(comparison: "Comparison", notes: Sequence[str]) -> str:
+    evaluations = list(comparison.values())
     times = [["seconds", "fit", "predict"]] + [
         [each.name, f"{each.fit_seconds.sum():.3f}", f"{each.predict_seconds.sum():.3f}"]
         for each in evaluations
     ]
-    return _report(evaluations, verdicts, _aligned(times), notes)
+    parts = [
+        aligned(ranking_lines(comparison), 2),
+        "\n".join(comparison.verdicts()),
+        aligned(period_lines(*evaluations[:-1] or evaluations)),
+        "\n".join(filter(None, map(chosen_sentence, evaluations))),
+        aligned(times),
+    ]
+    return _report(evaluations, parts, notes)
 
 
 def heading(evaluation: "Evaluation") -> str:
@@ -54,7 +51,7 @@ def heading(evaluation: "Evaluation") -> str:
     return f"{counted(evaluation.n_rows, 'row')}; {evaluation.method}{positive}"
 
 
-def score_lines(evaluations: Sequence["Evaluation"]) -> list[list[str]]:
+def score_lines(evaluations: Sequence["Evaluation"]) -> Lines:
     """Metric, name, mean, std and interval. A metric is named on its first line only."""
     first, lines = evaluations[0], []
     for metric in first.scores:
@@ -72,34 +69,102 @@ def score_lines(evaluations: Sequence["Evaluation"]) -> list[list[str]]:
     return lines
 
 
-def _report(
-    evaluations: Sequence["Evaluation"], verdicts: Sequence[str], details: str, notes: Sequence[str]
-) -> str:
-    scores = _aligned([["", "", "mean", "std", "95% interval"], *score_lines(evaluations)], 2)
-    remarks = "\n".join(f"Note: {note}" for note in notes)
-    parts = [heading(evaluations[0]), scores, "\n".join(verdicts), details, remarks]
-    return "\n\n".join(part for part in parts if part)
+def ranking_lines(comparison: "Comparison") -> Lines:
+    """A header, then the algorithms by their main score, each beside the best."""
+    ranked = comparison.ranking()
+    lines = [["rank", "", comparison.metric, "from the best", "clearly behind", "beats baseline"]]
+    means = [comparison[name].mean() for name in ranked]
+    for name, mean in zip(ranked, means, strict=True):
+        each, difference = comparison[name], comparison.difference(name, ranked[0])
+        is_behind = name != ranked[0] and not np.isnan(difference.mean)
+        is_tested = not np.isnan(difference.p_value)
+        is_judged = name != BASELINE and not np.isnan(each.versus_baseline.p_value)
+        lines.append(
+            [
+                "-" if np.isnan(mean) else str(means.index(mean) + 1),
+                name,
+                each.format(mean),
+                comparison.format_difference(difference.mean) if is_behind else "-",
+                _yes_or_no(difference.is_clear) if is_behind and is_tested else "-",
+                _yes_or_no(each.beats_baseline) if is_judged else "-",
+            ]
+        )
+    return lines
 
 
-def _confusion(evaluation: "Evaluation") -> str:
-    recalls = evaluation.class_recall
-    if len(recalls) > _MOST_CLASSES_SHOWN or evaluation.confusion is None:
+def period_lines(*evaluations: "Evaluation") -> Lines:
+    """A header, then each time split's main scores. Other splits give no lines."""
+    first = evaluations[0]
+    shown = list(dict.fromkeys([*evaluations, first.baseline]))
+    lines = [
+        [
+            f"{period['first']} to {period['last']}",
+            *(each.format(each.scores[each.metric][index]) for each in shown),
+        ]
+        for index, period in enumerate(first.periods)
+    ]
+    return lines and [[f"{first.metric} by period", *(each.name for each in shown)], *lines]
+
+
+def chosen_sentence(evaluation: "Evaluation") -> str:
+    """What self-tuning chose across the splits, or nothing if there was none."""
+    chosen = evaluation.chosen
+    if not chosen:
         return ""
+
+    def spread(key: str) -> str:
+        values = sorted(each[key] for each in chosen)
+        low, middle, high = (
+            f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+            for value in (values[0], statistics.median_low(values), values[-1])
+        )
+        return low if low == high else f"{middle} ({low} to {high})"
+
+    nouns = {"n_leaves": "leaves", "shrinkage": "shrinkage", "min_level_rows": "rows a level needs"}
+    parts = [f"{noun} {spread(key)}" for key, noun in nouns.items() if key in chosen[0]]
+    purpose = f" for {metric}" if (metric := chosen[0].get("metric")) else ""
+    name = printable(evaluation.name)
+    return f"In each split's training rows, {name} tuned itself{purpose}: {', '.join(parts)}."
+
+
+def aligned(lines: Sequence[Sequence[str]], n_labels: int = 1) -> str:
+    """A table whose first `n_labels` columns stand on the left, and the rest on the right."""
+    lines = [[printable(cell) for cell in line] for line in lines]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        padding = " " * (widths[column] - _width(cell))
+        return cell + padding if column < n_labels else padding + cell
+
+    return "\n".join("  ".join(padded(*each) for each in enumerate(line)) for line in lines)
+
+
+def _width(text: str) -> int:
+    """On a terminal, Chinese and Japanese characters take two cells, and accents none."""
+    return sum(
+        0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF")
+        for each in text
+    )
+
+
+def _yes_or_no(answer: bool) -> str:
+    return "yes" if answer else "no"
+
+
+def _report(evaluations: Sequence["Evaluation"], parts: Sequence[str], notes: Sequence[str]) -> str:
+    scores = aligned([["", "", "mean", "std", "95% interval"], *score_lines(evaluations)], 2)
+    remarks = "\n".join(f"Note: {note}" for note in notes)
+    return "\n\n".join(filter(None, [heading(evaluations[0]), scores, *parts, remarks]))
+
+
+def _confusion_lines(evaluation: "Evaluation") -> Lines:
+    recalls = evaluation.class_recall
+    if len(recalls) > _MAX_CLASSES_SHOWN or evaluation.confusion is None:
+        return []
     lines = [["actual \\ predicted", *map(str, recalls), "recall"]]
     for (label, recall), counts in zip(recalls.items(), evaluation.confusion, strict=True):
         cells = [
             f"{count:,}" if isinstance(count, int) else f"{count:,.6g}" for count in counts.tolist()
         ]
         lines.append([str(label), *cells, "-" if np.isnan(recall) else f"{recall:.1%}"])
-    return _aligned(lines)
-
-
-def _aligned(lines: Sequence[Sequence[str]], n_labels: int = 1) -> str:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(width) if i < n_labels else cell.rjust(width)
-            for i, (cell, width) in enumerate(zip(line, widths, strict=True))
-        )
-        for line in lines
-    )
+    return lines

@@ -9,6 +9,7 @@ import time
 import joblib
 import numpy as np
 import pytest
+from sklearn.naive_bayes import GaussianNB
 
 import fasttree as ft
 from fasttree.models.trees import DecisionTree
@@ -133,8 +134,23 @@ def test_the_bar_is_for_long_work_on_terminals(
 def test_an_evaluation_of_our_own_tree_imports_nothing_heavy():
     script = (
         "import sys, fasttree as ft\n"
-        "ft.evaluate(ft.DecisionTreeClassifier(), [[i] for i in range(20)], [0, 1] * 10)\n"
+        "ft.evaluate(ft.DecisionTreeClassifier(), [[i] for i in range(20)], [0, 1] * 10)"
+        ".report()\n"
         "print({'scipy', 'sklearn', 'joblib', 'rich', 'distributed'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == "set()", done.stderr
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading", "sequential"])
+def test_any_backend_of_joblib_serves(backend, table):
+    def run():
+        algorithms = {"tree": ft.DecisionTreeClassifier(max_depth=2), "bayes": GaussianNB()}
+        found = ft.compare(algorithms, *table, resampling=ft.KFold(3), refit=True)
+        return [
+            (each.predictions, each.model.predict(table[0])) for each in map(found.get, algorithms)
+        ]
+
+    expected = run()
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        np.testing.assert_equal(run(), expected)

@@ -1,0 +1,78 @@
+"""Notes on arguments that are valid, but may not be what the caller meant."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.wording import counted, listed, quoted
+from fasttree.harness.execution.algorithms import gets_codes, is_estimator, is_fitted
+from fasttree.harness.metrics.named import Scorer
+from fasttree.harness.target import Target
+from fasttree.harness.wording import flag_value, named, title
+
+
+def refitted_models(algorithms: Mapping[str, Any]) -> list[str]:
+    def is_refitted(algorithm: Any) -> bool:
+        if not (is_estimator(algorithm) and is_fitted(algorithm)):
+            return False
+        # A frozen estimator is its own clone, and ignores `fit`.
+        return getattr(algorithm, "__sklearn_clone__", lambda: None)() is not algorithm
+
+    return [
+        f"{title(name)} is already fitted, but that fit is not what is tested: a copy is refitted "
+        "on each split of these rows. To test it as it is, use ft.score(model, X, y)."
+        for name, algorithm in algorithms.items()
+        if is_refitted(algorithm)
+    ]
+
+
+def reordered_indexes(**arguments: Any) -> list[str]:
+    """pandas objects whose index has the labels of the first one's, in another order."""
+    indexes = {name: each.index for name, each in arguments.items() if hasattr(each, "reindex")}
+    if not indexes:
+        return []
+    (first, reference), *others = indexes.items()
+    return [
+        f"{first} and {name} have the same pandas index in another order. Rows are matched by "
+        f"position, not by index; to match them by index, pass {name}.loc[{first}.index]."
+        for name, index in others
+        if index.nlevels == reference.nlevels
+        and not index.equals(reference)
+        and index.isin(reference).all()
+        and reference.isin(index).all()
+    ]
+
+
+def numbered_levels(algorithms: Mapping[str, Any], X: Any) -> list[str]:
+    others = [name for name, algorithm in algorithms.items() if gets_codes(algorithm, X)]
+    coded = [column.name for column in X.columns if column.levels] if others else []
+    if not coded:
+        return []
+    return [
+        f"For {listed(others)}, the levels of the {named(coded, 'column', 'columns')} are "
+        "numbered in sorted order, which may not suit them."
+    ]
+
+
+def metric_notes(scorers: Iterable[Scorer], target: Target, positive: Any) -> list[str]:
+    """`positive` is the argument as it was given."""
+    notes, scorers = [], list(scorers)
+    names = [scorer.name for scorer in scorers if scorer.is_about_positive]
+    if names and positive is None and target.positive is not None:
+        share = np.average(target.values == target.positive, weights=target.weights)
+        if share > 0.5:
+            other, own = target.labels
+            notes.append(
+                f"The positive class of {', '.join(names)} is {quoted(own)}, the last in sorted "
+                f"order, but that is the majority class ({share:.0%} of the rows). If the rarer "
+                f"class is the one to find, say so: --positive {flag_value(other)}, or positive= "
+                "in Python."
+            )
+    has_mape = any(scorer.same_as == "mape" for scorer in scorers)
+    if has_mape and (n_zeros := int(np.count_nonzero(target.values == 0))):
+        notes.append(
+            f"mape divides by the target, which is 0 in {counted(n_zeros, 'row')}, so its value "
+            "means little. Look at mae."
+        )
+    return notes

@@ -1,0 +1,89 @@
+"""What can be told of an algorithm before it runs."""
+
+from typing import Any
+
+from fasttree.data.features import Features
+from fasttree.harness.wording import BASELINE, name_of
+from fasttree.models.base import Model
+from fasttree.models.protocol import fits_on_rows
+from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
+
+ZERO_RULES = {"classification": ZeroRuleClassifier, "regression": ZeroRuleRegressor}
+
+
+def check_algorithm(name: str, algorithm: Any) -> None:
+    if isinstance(algorithm, type):
+        raise TypeError(f"{name} is a class; give an instance, such as {algorithm.__name__}()")
+    if not (is_estimator(algorithm) or callable(algorithm)):
+        raise TypeError(
+            f"{name} is not an algorithm: it needs fit and predict, or to be a function "
+            "(X_train, y_train, X_test) -> predictions"
+        )
+    if is_native(algorithm):
+        try:
+            algorithm.check_parameters()  # now, and not once the others have had their turn
+        except (TypeError, ValueError) as error:
+            error.add_note(f"These are the settings of {name}.")
+            raise
+
+
+def default_name(algorithm: Any) -> str:
+    if type(algorithm) in ZERO_RULES.values():
+        return BASELINE
+    if isinstance(algorithm, Model):
+        return "forest" if is_forest(algorithm) else "tree"
+    return "algorithm" if (name := name_of(algorithm)) in ("<lambda>", BASELINE) else name
+
+
+def task_of(algorithm: Any) -> str | None:
+    """The task that an estimator says it is for."""
+    if isinstance(algorithm, Model):
+        return algorithm.task
+    try:
+        kind = algorithm.__sklearn_tags__().estimator_type
+    except AttributeError:
+        kind = getattr(algorithm, "_estimator_type", None)
+    return {"classifier": "classification", "regressor": "regression"}.get(kind)
+
+
+def costs_of(algorithm: Any) -> Any:
+    return getattr(algorithm, "costs", None) if isinstance(algorithm, Model) else None
+
+
+def is_estimator(algorithm: Any) -> bool:
+    return hasattr(algorithm, "fit") and hasattr(algorithm, "predict")
+
+
+def is_native(algorithm: Any) -> bool:
+    """Whether it is one of ours, and can be fitted on rows of a table that all splits share."""
+    methods = [getattr(algorithm, name, None) for name in ("fit", "predict", "predict_proba")]
+    is_plain = all(
+        getattr(each, "__module__", "").startswith("fasttree.") for each in methods if each
+    )  # TRANSITION
+    return isinstance(algorithm, Model) and (is_plain or fits_on_rows(algorithm))
+
+
+def is_fitted(algorithm: Any) -> bool:
+    """By scikit-learn's convention, under which fitted attributes end in an underscore."""
+    if hasattr(algorithm, "__sklearn_is_fitted__"):
+        return bool(algorithm.__sklearn_is_fitted__())
+    names = getattr(algorithm, "__dict__", ())
+    return any(name.endswith("_") and not name.startswith("_") for name in names)
+
+
+def is_tree(algorithm: Any) -> bool:
+    return _has_class_named(algorithm, "DecisionTree")
+
+
+def is_forest(algorithm: Any) -> bool:
+    return _has_class_named(algorithm, "Forest")
+
+
+def gets_codes(algorithm: Any, X: Any) -> bool:
+    """Other libraries do not know the `X` of `read_table`, so they get the numbers inside it."""
+    return isinstance(X, Features) and not isinstance(algorithm, Model)
+
+
+def _has_class_named(algorithm: Any, word: str) -> bool:
+    """By name, so that other libraries' trees and forests count without being imported."""
+    return any(word in each.__name__ for each in type(algorithm).__mro__)

@@ -1,0 +1,139 @@
+"""What `compare` and `score` share: the target, the metrics, and the gathering of results."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.targets import judge_task
+from fasttree.harness.checks import arguments
+from fasttree.harness.execution.algorithms import ZERO_RULES, costs_of, is_forest, is_tree, task_of
+from fasttree.harness.execution.learners import Learner
+from fasttree.harness.execution.parallel import Results
+from fasttree.harness.execution.shuffling import column_names
+from fasttree.harness.execution.trial import Trial
+from fasttree.harness.metrics.named import Scorer
+from fasttree.harness.metrics.scorers import make_scorers
+from fasttree.harness.resampling.splits import Plan
+from fasttree.harness.results.comparison import Comparison
+from fasttree.harness.results.notes import notes_by_algorithm
+from fasttree.harness.results.run import Run
+from fasttree.harness.target import Target, make_target
+from fasttree.harness.wording import BASELINE, warn
+from fasttree.partitioned import is_partitioned
+
+# Probabilities that nothing asked for are kept up to this many numbers, or this many a row.
+MAX_UNASKED_PROBABILITIES = 2**24
+MAX_UNASKED_CLASSES = 4
+
+
+@dataclass(eq=False)
+class Experiment:
+    algorithms: Mapping[str, Any]
+    target: Target
+    scorers: dict[str, Scorer]
+    notes: list[str]
+    column_names: Sequence[Any] | None = None  # where importances are measured
+    keeps_probabilities: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        algorithms: Mapping[str, Any],
+        y: Any,
+        task: str,
+        metrics: Any,
+        positive: Any,
+        sample_weight: Any,
+        costs: Any,
+    ) -> "Experiment":
+        own_costs = [own for own in map(costs_of, algorithms.values()) if own is not None]
+        costs_differ = costs is None and any(own != own_costs[0] for own in own_costs)
+        if costs is None and own_costs and not costs_differ and task == "classification":
+            costs = own_costs[0]
+        target = make_target(y, task, positive, sample_weight, costs)
+        scorers, notes = make_scorers(metrics, target)
+        if costs_differ and "cost" in scorers:
+            raise ValueError("the algorithms have different costs; say which costs= to score")
+        notes += arguments.metric_notes(scorers.values(), target, positive)
+        return cls(algorithms, target, scorers, notes)
+
+    def choose_outputs(self, X: Any, plan: Plan, importance: Any, probabilities: Any) -> None:
+        """Settles what is measured and kept beside the scores."""
+        if not isinstance(importance, bool | np.bool_):
+            raise ValueError(f"importance is True or False, not {importance!r:.40}")
+        if importance:
+            if is_partitioned(X):
+                raise ValueError("importance is not supported on a partitioned table")
+            if all(split.n_test == 1 for split in plan.splits):
+                raise ValueError("importance shuffles the test rows, and each split tests only one")
+            self.column_names = column_names(X)
+        n_classes = len(self.target.labels)
+        if probabilities is None:
+            n_numbers = n_classes * sum(split.n_test for split in plan.splits)
+            are_few = n_classes <= MAX_UNASKED_CLASSES and not is_partitioned(X)
+            probabilities = are_few or n_numbers <= MAX_UNASKED_PROBABILITIES
+        self.keeps_probabilities = bool(probabilities and n_classes)
+
+    def trial(self, name: str, learner: Learner, plan: Plan) -> Trial:
+        has_probabilities = name == BASELINE or hasattr(self.algorithms[name], "predict_proba")
+        for scorer in self.scorers.values():
+            if scorer.needs_proba and not has_probabilities:
+                raise ValueError(
+                    f"{scorer.name} needs probabilities, but {name} has no predict_proba"
+                )
+        return Trial(
+            name,
+            learner,
+            self.target,
+            list(self.scorers.values()),
+            len(plan.splits),
+            keeps_probabilities=self.keeps_probabilities and has_probabilities,
+            measures_importance=self.column_names is not None and name != BASELINE,
+        )
+
+    def conclude(self, plan: Plan, trials: Sequence[Trial], results: Results) -> Comparison:
+        """Gathers the results, and raises their notes as warnings."""
+        named = dict(zip((trial.name for trial in trials), results, strict=True))
+        outcomes = {name: own for name, (own, _) in named.items()}
+        if self.column_names is not None:  # Zero Rule reads no column
+            zeros = np.zeros(len(self.column_names))
+            outcomes[BASELINE] = [replace(each, importances=zeros) for each in outcomes[BASELINE]]
+        run = Run(
+            self.target,
+            plan,
+            self.scorers,
+            outcomes,
+            len(self.target.values),
+            self.column_names,
+            trees=[name for name, each in self.algorithms.items() if is_tree(each)],
+            forests=[name for name, each in self.algorithms.items() if is_forest(each)],
+        )
+        notes = notes_by_algorithm(run, [*plan.notes, *self.notes])
+        comparison = Comparison(run, notes, {name: model for name, (_, model) in named.items()})
+        warn(comparison.notes)
+        return comparison
+
+
+def check_names(algorithms: Any, function: str) -> None:
+    if not isinstance(algorithms, Mapping) or not all(isinstance(key, str) for key in algorithms):
+        raise TypeError(
+            f'{function} takes a dict of names and algorithms, such as {{"tree": tree}}'
+        )
+    if not algorithms:
+        raise ValueError("there are no algorithms to compare")
+
+
+def choose_task(task: str | None, algorithms: Mapping[str, Any], y: Any) -> str:
+    if task is not None:
+        if task not in ZERO_RULES:
+            raise ValueError(f"task must be 'classification' or 'regression', not {task!r}")
+        return task
+    tasks = {task_of(algorithm): name for name, algorithm in algorithms.items()}
+    if all(each in tasks for each in ZERO_RULES):
+        raise ValueError(
+            f"{tasks['classification']} is a classifier and {tasks['regression']} a regressor; "
+            "say which task= to score"
+        )
+    return next(filter(None, tasks), None) or judge_task(y)

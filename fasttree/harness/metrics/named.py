@@ -1,0 +1,97 @@
+"""The metrics that have names, and the form in which the harness uses any metric."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fasttree.harness.metrics import formulas
+from fasttree.harness.metrics.formulas import Answers
+from fasttree.harness.target import Target
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A named metric or a user's, ready to score the harness's codes."""
+
+    name: str
+    formula: Callable[[Answers], float]
+    greater_is_better: bool = True
+    needs_proba: bool = False
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    in_percent: bool = False
+    undefined_when: str = ""
+    same_as: str | None = None  # the named metric that ranks models as this one does
+    is_about_positive: bool = False  # with two classes, it describes the positive one
+
+    def __call__(self, answers: Answers) -> float:
+        if answers.weights is not None and not answers.weights.any():
+            return np.nan
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return self.formula(answers)
+
+    def format(self, value: float) -> str:
+        if np.isnan(value):
+            return "undefined"
+        if self.in_percent:
+            return f"{value:.2%}"
+        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+    def format_difference(self, value: float) -> str:
+        size = f"{100 * abs(value):.2f}" if self.in_percent else self.format(abs(value))
+        return f"{'-' if value < 0 else '+'}{size}"
+
+
+def _by_name(*scorers: Scorer) -> dict[str, Scorer]:
+    return {scorer.name: replace(scorer, same_as=scorer.name) for scorer in scorers}
+
+
+_share = partial(Scorer, bounds=(0, 1), in_percent=True)
+_of_positive = partial(_share, is_about_positive=True)
+_area = partial(Scorer, bounds=(0, 1), needs_proba=True, is_about_positive=True)
+_agreement = partial(Scorer, bounds=(-1, 1))
+_loss = partial(Scorer, bounds=(0, np.inf), greater_is_better=False)
+
+NAMED = {
+    "classification": _by_name(
+        _share("accuracy", formulas.accuracy),
+        _share("balanced_accuracy", formulas.balanced_accuracy),
+        _of_positive(
+            "precision", formulas.precision, undefined_when="no row is predicted positive"
+        ),
+        _of_positive("recall", formulas.recall, undefined_when="no test row is positive"),
+        _of_positive("f1", formulas.f1, undefined_when="no row is positive or predicted so"),
+        _agreement("kappa", formulas.kappa, undefined_when="only one class occurs"),
+        _agreement("mcc", formulas.mcc, undefined_when="one class alone is tested or predicted"),
+        _area("roc_auc", formulas.roc_auc, undefined_when="the test rows hold one class"),
+        _area(
+            "average_precision",
+            formulas.average_precision,
+            undefined_when="no test row is positive",
+        ),
+        _loss("log_loss", formulas.log_loss, needs_proba=True),
+        _loss("brier", formulas.brier, needs_proba=True),
+        _loss("cost", formulas.cost),
+    ),
+    "regression": _by_name(
+        _loss("mse", formulas.mse),
+        _loss("rmse", formulas.rmse),
+        _loss("mae", formulas.mae),
+        Scorer(
+            "r2", formulas.r2, bounds=(-np.inf, 1), undefined_when="the test rows hold one value"
+        ),
+        _loss("mape", formulas.mape, in_percent=True),
+        _loss("poisson_deviance", formulas.poisson_deviance),
+    ),
+}
+
+
+def named_scorer(name: str, target: Target) -> Scorer:
+    task = target.task
+    if name not in NAMED[task]:
+        hint = "".join(f", or set the task to {each}" for each in NAMED if name in NAMED[each])
+        raise ValueError(f"{name!r} is not a metric for {task}; use {', '.join(NAMED[task])}{hint}")
+    if name == "poisson_deviance" and (lowest := target.values.min()) < 0:
+        raise ValueError(f"poisson_deviance is for counts and rates, but y goes down to {lowest:g}")
+    return NAMED[task][name]

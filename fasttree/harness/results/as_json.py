@@ -1,0 +1,95 @@
+"""Results as plain dicts and lists, fit for strict JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from fasttree.harness.results.evaluation import Evaluation
+
+MAX_CLASSES_IN_MATRIX = 1000  # beyond it, only the confusion matrix's filled cells are listed
+
+
+def of_evaluations(evaluations: Sequence["Evaluation"], notes: Sequence[str]) -> dict[str, Any]:
+    first = evaluations[0]
+    costs = first.costs and [
+        {"actual": actual, "predicted": predicted, "cost": cost}
+        for (actual, predicted), cost in first.costs.items()
+    ]
+    return plain(
+        {
+            "rows": first.n_rows,
+            "task": first.task,
+            "classes": [] if first.classes is None else first.classes,
+            "positive": first.positive,
+            "method": first.method,
+            "metric": first.metric,
+            "costs": costs or None,
+            "best_constant": {
+                "description": first.best_constant.description,
+                "mean": first.best_constant.mean,
+            },
+            "notes": notes,
+            "results": {each.name: _results(each) for each in evaluations},
+            "details": {each.name: _details(each) for each in evaluations},
+        }
+    )
+
+
+def plain(value: Any) -> Any:
+    """Python's own types, with None for NaN and the infinities."""
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all()):
+            return value.tolist()
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not np.isfinite(value) else value
+
+
+def _results(evaluation: "Evaluation") -> dict[str, Any]:
+    return {
+        metric: {
+            "mean": evaluation.mean(metric),
+            "std": evaluation.std(metric),
+            "interval": evaluation.interval(metric),
+            "scores": scores,
+        }
+        for metric, scores in evaluation.scores.items()
+    }
+
+
+def _details(evaluation: "Evaluation") -> dict[str, Any]:
+    importances = evaluation.importances
+    return {
+        "verdict": evaluation.verdict,
+        "beats_baseline": evaluation.beats_baseline,
+        "versus_baseline": asdict(evaluation.versus_baseline),
+        "versus_constant": asdict(evaluation.versus_constant),
+        **_confusion(evaluation),
+        "class_recall": list(evaluation.class_recall.values()),
+        "importances": importances and {str(name): loss for name, loss in importances.items()},
+        "chosen": evaluation.chosen,
+        "periods": evaluation.periods,
+        "fit_seconds": evaluation.fit_seconds,
+        "predict_seconds": evaluation.predict_seconds,
+    }
+
+
+def _confusion(evaluation: "Evaluation") -> dict[str, Any]:
+    classes = evaluation.classes
+    if classes is None or len(classes) <= MAX_CLASSES_IN_MATRIX:
+        return {"confusion": evaluation.confusion}
+    index_of = {label: index for index, label in enumerate(classes.tolist())}
+    actual, predicted = (
+        np.array([index_of[label] for label in evaluation.predictions[column].tolist()])
+        for column in ("actual", "predicted")
+    )
+    keys, cell_of_row = np.unique(actual * len(classes) + predicted, return_inverse=True)
+    counts = np.bincount(cell_of_row, evaluation.weights)
+    columns = (each.tolist() for each in (*np.divmod(keys, len(classes)), counts))
+    return {"confusion": None, "confusion_cells": list(zip(*columns, strict=True))}

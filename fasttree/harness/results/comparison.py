@@ -1,0 +1,98 @@
+"""What `compare` returns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from fasttree._display import html_of
+from fasttree.harness.results import as_json, summary, verdicts
+from fasttree.harness.results.evaluation import Evaluation
+from fasttree.harness.results.run import Run
+from fasttree.harness.results.significance import Difference
+from fasttree.harness.wording import BASELINE
+
+
+class Comparison(Mapping[str, Evaluation]):
+    """Each algorithm's `Evaluation` by name, all on the same splits. "zero_rule" comes last."""
+
+    def __init__(
+        self,
+        run: Run,
+        notes: Mapping[str, Sequence[str]],
+        models: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._run = run
+        self.method = run.plan.description
+        self.metric = run.scorer().name
+        self.notes = list(dict.fromkeys(note for name in run.outcomes for note in notes[name]))
+        models = models or {}
+        baseline = Evaluation(run, BASELINE, notes[BASELINE], None, models.get(BASELINE))
+        self._evaluations = {
+            name: Evaluation(run, name, notes[name], baseline, models.get(name))
+            for name in run.outcomes
+            if name != BASELINE
+        } | {BASELINE: baseline}
+
+    def __getitem__(self, name: str) -> Evaluation:
+        return self._evaluations[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._evaluations)
+
+    def __len__(self) -> int:
+        return len(self._evaluations)
+
+    def difference(self, a: str, b: str, metric: str | None = None) -> Difference:
+        """`a` minus `b`.
+
+        Holm's adjustment treats the comparisons with Zero Rule as one family, and those among the
+        other algorithms as another.
+        """
+        return self._run.difference(a, b, metric)
+
+    def verdict(self, a: str, b: str = BASELINE, metric: str | None = None) -> str:
+        """Whether `a` is better than `b`, in words. The best constant stands beside Zero Rule."""
+        return verdicts.of_pair(self._run, a, b, metric)
+
+    def verdicts(self) -> list[str]:
+        """Each algorithm against the baseline, then the best against the next."""
+        return verdicts.of_run(self._run)
+
+    def ranking(self, metric: str | None = None) -> list[str]:
+        """The names by mean score, best first."""
+        return self._run.ranking(metric)
+
+    def format_difference(self, difference: float, metric: str | None = None) -> str:
+        """A difference of scores as reports print it, such as "+1.25" for percentage points."""
+        return self._run.scorer(metric).format_difference(difference)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Like `Evaluation.to_dict`, with the ranking and the differences among the algorithms."""
+        differences = [
+            {
+                "first": a,
+                "second": b,
+                "verdict": self.verdict(a, b),
+                **asdict(self.difference(a, b)),
+            }
+            for a, b in self._run.pairs(with_baseline=False)
+        ]
+        own = as_json.plain({"ranking": self.ranking(), "differences": differences})
+        return as_json.of_evaluations(list(self.values()), self.notes) | own
+
+    def report(self, notes: bool = True) -> str:
+        """The scores, the ranking, the verdicts and the times as text."""
+        return summary.of_comparison(self, self.notes if notes else [])
+
+    def __repr__(self) -> str:
+        return self.report()
+
+    def _repr_html_(self) -> str | None:
+        return html_of(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from fasttree.harness.old_pickles import restore
+
+        restore(self, state)
+
+    _verdicts = verdicts  # TRANSITION

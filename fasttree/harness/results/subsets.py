@@ -1,0 +1,82 @@
+"""A run's predictions, scored again on parts of the rows. Nothing is fitted again."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.containers import read_vector
+from fasttree.data.vectors import as_moments
+from fasttree.harness.execution.trial import Outcome
+from fasttree.harness.metrics.formulas import Answers
+from fasttree.harness.resampling.splits import Split
+from fasttree.harness.results.run import Run, score_or_nan
+from fasttree.harness.target import Rows
+from fasttree.harness.wording import BASELINE
+
+MAX_VALUES = 10_000
+
+
+def runs_by_value(run: Run, name: str, values: Any) -> Iterator[tuple[Any, Run]]:
+    """For each value, the algorithm and Zero Rule on the tested rows that have it."""
+    levels, codes = _encode(values, len(run.target.values))
+    tests = [split.test for split in run.plan.splits]
+    positions = [_positions_by_code(codes[test], len(levels)) for test in tests]
+    answers = {each: list(run.answers_by_split(each)) for each in dict.fromkeys([name, BASELINE])}
+    sizes = np.bincount(codes, minlength=len(levels))
+    for code, level in enumerate(levels):
+        own = [each[code] for each in positions]
+        if not any(map(len, own)):
+            continue
+        splits = [
+            Split(test[at], split.train)
+            for split, test, at in zip(run.plan.splits, tests, own, strict=True)
+        ]
+        outcomes = {
+            each: [
+                _rescored(run, outcome, whole.take(at))
+                for outcome, whole, at in zip(run.outcomes[each], answers[each], own, strict=True)
+            ]
+            for each in answers
+        }
+        plan = replace(run.plan, splits=splits)
+        yield level, Run(run.target, plan, run.scorers, outcomes, int(sizes[code]))
+
+
+def _encode(values: Any, n_rows: int) -> tuple[list[Any], NDArray[Any]]:
+    """The distinct values in order, then None for the missing ones, and each row's index."""
+    values = values.compute() if hasattr(values, "compute") else values
+    vector = read_vector(values, "values", as_levels=True)
+    if len(vector.cells) != n_rows:
+        raise ValueError(
+            f"by needs a value for each of the {n_rows:,} rows, not {len(vector.cells):,}"
+        )
+    if vector.kind == "date":
+        distinct, codes = np.unique(vector.cells, return_inverse=True)
+        levels = as_moments(distinct).tolist()
+    else:
+        vector = vector.as_categorical().sorted()
+        levels = [*vector.levels, None]
+        codes = np.where(vector.cells < 0, len(levels) - 1, vector.cells.astype(np.intp))
+    if len(levels) > MAX_VALUES + 1:
+        raise ValueError(
+            f"by takes up to {MAX_VALUES:,} distinct values, and these are more; put them in ranges"
+        )
+    return levels, codes
+
+
+def _positions_by_code(codes: NDArray[Any], n_codes: int) -> list[Rows]:
+    ends = np.cumsum(np.bincount(codes, minlength=n_codes))
+    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
+
+
+def _rescored(run: Run, outcome: Outcome, answers: Answers) -> Outcome:
+    return replace(
+        outcome,
+        predicted=answers.predicted,
+        probabilities=answers.probabilities,
+        scores=[score_or_nan(scorer, answers) for scorer in run.scorers.values()],
+        importances=None,
+    )

@@ -1,0 +1,136 @@
+"""`score`: a model that is already fitted, on a test set."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.exceptions import NotFittedError, familiar
+from fasttree.data.targets import Labels, encode_labels
+from fasttree.data.wording import counted, listed
+from fasttree.harness.checks import arguments
+from fasttree.harness.execution.algorithms import default_name, is_fitted
+from fasttree.harness.execution.learners import AlreadyFitted
+from fasttree.harness.execution.predictors import ConstantPredictor, EstimatorPredictor, Predictor
+from fasttree.harness.experiment import Experiment, check_names, choose_task
+from fasttree.harness.metrics.constants import majority_or_mean
+from fasttree.harness.metrics.formulas import Answers
+from fasttree.harness.resampling.planning import plan_test_set
+from fasttree.harness.results import Comparison, Evaluation
+from fasttree.harness.tables import count_rows
+from fasttree.harness.wording import BASELINE, named
+from fasttree.partitioned import check_supported, is_partitioned, open_table
+
+
+def score(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    metrics: Any = None,
+    positive: Any = None,
+    sample_weight: Any = None,
+    costs: Any = None,
+    groups: Any = None,
+    importance: bool = False,
+    probabilities: bool | None = None,
+) -> Evaluation:
+    """Tests a fitted model as it is, on rows that it was not fitted on. It is never refitted.
+
+    Zero Rule is here the majority class, or the mean, of the test rows. With `groups`, the
+    intervals allow for rows of one group being alike. The other arguments are those of `evaluate`.
+    """
+    name = "model" if default_name(model) == BASELINE else default_name(model)
+    return score_all(
+        {name: model},
+        X,
+        y,
+        metrics=metrics,
+        positive=positive,
+        sample_weight=sample_weight,
+        costs=costs,
+        groups=groups,
+        importance=importance,
+        probabilities=probabilities,
+    )[name]
+
+
+def score_all(
+    models: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    *,
+    metrics: Any = None,
+    positive: Any = None,
+    sample_weight: Any = None,
+    costs: Any = None,
+    groups: Any = None,
+    importance: bool = False,
+    probabilities: bool | None = None,
+) -> Comparison:
+    """`score` for several fitted models, given by name, on the same rows."""
+    check_names(models, "score_all")
+    for name, model in models.items():
+        _check_model(name, model)
+    if is_partitioned(X):
+        for name, model in models.items():
+            check_supported(model, name)
+        like = next(iter(models.values()))
+        X, y, sample_weight, groups = open_table(X, y, sample_weight, groups, like=like)
+    n_rows = count_rows(X, y)
+    notes = arguments.reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups)
+    known = [np.asarray(each.classes_) for each in models.values() if hasattr(each, "classes_")]
+    task = "classification" if known and len(known) == len(models) else choose_task(None, models, y)
+    if task == "classification" and known:
+        y, about_classes = _among_known_classes(encode_labels(y), np.unique(np.concatenate(known)))
+        notes += about_classes
+    experiment = Experiment.of(models, y, task, metrics, positive, sample_weight, costs)
+    experiment.notes += notes + arguments.numbered_levels(models, X)
+    plan = plan_test_set(n_rows, groups)
+    experiment.choose_outputs(X, plan, importance, probabilities)
+
+    target = experiment.target
+    zero_rule = majority_or_mean(
+        Answers(target, target.values, target.values, None, target.weights)
+    )
+    predictors: dict[str, Predictor] = {
+        name: EstimatorPredictor(model, X, target) for name, model in models.items()
+    }
+    predictors[BASELINE] = ConstantPredictor(zero_rule, target)
+    trials = [
+        experiment.trial(name, AlreadyFitted(each), plan) for name, each in predictors.items()
+    ]
+    results = [([trial.run(plan.splits[0], 0, 1)], models.get(trial.name)) for trial in trials]
+    return experiment.conclude(plan, trials, results)
+
+
+def _check_model(name: str, model: Any) -> None:
+    if name == BASELINE:
+        raise ValueError(f"the name {BASELINE!r} is kept for Zero Rule")
+    if isinstance(model, type) or not hasattr(model, "predict"):
+        raise TypeError(f"score tests a fitted model with a predict method, not {model!r:.60}")
+    if hasattr(model, "__sklearn_is_fitted__") and not is_fitted(model):
+        raise familiar(NotFittedError)(
+            f"{name} is not fitted yet: call fit first, or cross-validate it with ft.evaluate"
+        )
+
+
+def _among_known_classes(labels: Labels, known: Any) -> tuple[Labels, list[str]]:
+    """The test labels among the models' classes and their own, with a note on any new ones."""
+    tested, known_labels = labels.classes.tolist(), set(known.tolist())
+    is_new = np.array([label not in known_labels for label in tested])
+    if is_new.all():
+        raise ValueError(
+            f"y has none of the model's classes: it holds {listed(tested)}, and the model "
+            f"predicts {listed(known.tolist())}"
+        )
+    new = labels.classes[is_new]
+    classes = np.sort(np.concatenate([known, new])) if len(new) else known
+    index_of = {label: index for index, label in enumerate(classes.tolist())}
+    codes = np.array([index_of[label] for label in tested], np.min_scalar_type(len(classes)))
+    note = (
+        f"The model does not know the {named(new.tolist(), 'class', 'classes')} "
+        f"({counted(int(np.count_nonzero(is_new[labels.codes])), 'test row')}), so it is always "
+        "wrong there."
+    )
+    return Labels(classes, codes[labels.codes]), [note] if len(new) else []

@@ -1,0 +1,104 @@
+"""`score`: a fitted model on a test set."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn import metrics as sk
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+import fasttree as ft
+from fasttree.harness import score_all
+
+
+@pytest.fixture
+def halves(table):
+    X, y = pd.DataFrame(table[0], columns=list("abcd")), table[1]
+    return (X[:100], y[:100]), (X[100:], y[100:])
+
+
+@pytest.mark.parametrize("model", [ft.DecisionTreeClassifier(max_depth=3), LogisticRegression()])
+def test_a_model_is_scored_as_it_is(model, halves, monkeypatch):
+    train, (X, y) = halves
+    model.fit(*train)
+    monkeypatch.setattr(type(model), "fit", None)
+    result = ft.score(model, X, y, metrics=["accuracy", "roc_auc"])
+    assert result.predictions["predicted"].tolist() == model.predict(X).tolist()
+    np.testing.assert_equal(result.probabilities, model.predict_proba(X))
+    assert result.mean("roc_auc") == pytest.approx(sk.roc_auc_score(y, result.probabilities[:, 1]))
+    wilson = stats.binomtest(round(100 * result.mean()), 100).proportion_ci(method="wilson")
+    assert result.interval() == pytest.approx(tuple(wilson))
+    assert result.interval("roc_auc")[0] < result.mean("roc_auc") < result.interval("roc_auc")[1]
+    assert result.baseline.mean() == (y == "no").mean()
+    assert result.beats_baseline
+    assert result.notes == []
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["rows"] == 100
+
+
+def test_the_interval_of_a_mean_loss_is_students(table):
+    X, y = table[0][:, :2], table[0].sum(axis=1)
+    model = LinearRegression().fit(X[:100], y[:100])
+    result = ft.score(model, X[100:], y[100:], metrics="mae")
+    errors = np.abs(model.predict(X[100:]) - y[100:])
+    assert result.interval() == pytest.approx(
+        tuple(stats.ttest_1samp(errors, 0).confidence_interval())
+    )
+    paired = stats.ttest_rel(errors, np.abs(y[100:] - y[100:].mean()))
+    assert result.versus_baseline.p_value == pytest.approx(paired.pvalue)
+
+
+def test_copies_of_a_row_bring_no_evidence_as_a_group(halves):
+    train, (X, y) = halves
+    model, rows = LogisticRegression().fit(*train), np.repeat(np.arange(100), 9)
+    once = ft.score(model, X, y, metrics="log_loss").interval()
+    copied = ft.score(model, X.iloc[rows], y[rows], metrics="log_loss", groups=rows).interval()
+    assert copied == pytest.approx(once)
+
+
+def test_weights_and_costs_reach_the_score(halves):
+    train, (X, y) = halves
+    model, weights = LogisticRegression().fit(*train), np.arange(100) % 3
+    result = ft.score(model, X, y, sample_weight=weights, costs={("yes", "no"): 5})
+    paid = (model.predict(X) != y) * np.where(y == "yes", 5, 1)
+    assert result.mean() == pytest.approx(np.average(paid, weights=weights))
+    assert result.weights.tolist() == weights.tolist()
+
+
+def test_the_test_rows_may_lack_a_class_or_have_a_new_one(halves):
+    train, (X, y) = halves
+    model = ft.DecisionTreeClassifier(max_depth=2).fit(*train)
+    one_class = ft.score(model, X[y == "no"], y[y == "no"])
+    assert (one_class.classes.tolist(), one_class.beats_baseline) == (["no", "yes"], False)
+    new = ft.score(model, X, np.where(np.arange(100) < 3, "maybe", y))
+    assert "does not know the class 'maybe' (3 test rows)" in new.notes[0]
+    assert new.class_recall["maybe"] == 0
+    np.testing.assert_equal(new.probabilities[:, 1:], model.predict_proba(X))
+    assert "1 row; a test set" in repr(ft.score(model, X[:1], y[:1], metrics=["f1", "accuracy"]))
+
+
+def test_several_models_are_compared_on_the_same_rows(halves):
+    train, test = halves
+    models = {"stump": ft.DecisionTreeClassifier(max_depth=1), "linear": LogisticRegression()}
+    run = score_all(
+        {name: each.fit(*train) for name, each in models.items()}, *test, importance=True
+    )
+    assert run.ranking() == ["linear", "stump", "zero_rule"]
+    assert sorted(run["stump"].importances.values())[:3] == [0, 0, 0]
+
+
+def test_bad_input_names_its_cause(halves):
+    train, (X, y) = halves
+    model = ft.DecisionTreeClassifier()
+    with pytest.raises(ValueError, match=r"not fitted yet.*ft\.evaluate"):
+        ft.score(model, X, y)
+    model.fit(*train)
+    with pytest.raises(ValueError, match=r"tree failed on the test rows.*'b'"):
+        ft.score(model, X.drop(columns="b"), y)
+    with pytest.raises(ValueError, match="y has none of the model's classes: it holds 0, 1"):
+        ft.score(model, X, (y == "yes") * 1)
+    with pytest.raises(ValueError, match="X has 100 rows, y has 5"):
+        ft.score(model, X, y[:5])
+    with pytest.raises(TypeError, match="fitted model with a predict method"):
+        ft.score("model.json", X, y)
