@@ -9,8 +9,7 @@ from sklearn.model_selection import cross_val_score
 
 import fasttree as ft
 from benchmarks.tables import SIX_SETS
-from fasttree.harness import evaluation
-from fasttree.harness.results import notes
+from fasttree.harness import evaluation, experiment
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
 
@@ -44,7 +43,7 @@ def test_the_warnings_share_of_an_evaluation(name, table, figure, quick, monkeyp
         return call
 
     monkeypatch.setattr(evaluation, "data_notes", timed(evaluation.data_notes))
-    monkeypatch.setattr(notes, "annotate", timed(notes.annotate))
+    monkeypatch.setattr(experiment, "notes_by_algorithm", timed(experiment.notes_by_algorithm))
     evaluate, runs = timed(ft.evaluate, time.process_time), []
     for _ in range(1 if quick else 3):
         spent.clear()
@@ -53,4 +52,4 @@ def test_the_warnings_share_of_an_evaluation(name, table, figure, quick, monkeyp
         runs.append((whole, about_data + about_scores))
     whole, warnings = min(runs)
     text = f"{warnings / whole:.1%} ({warnings * 1e3:.0f} of {whole * 1e3:.0f} ms)"
-    figure("Warnings' share of a 10-fold evaluation, depth 10 (at most 10%)", name, text)
+    figure("Warnings' share of a 10-fold evaluation, depth 10", name, text)

@@ -27,6 +27,7 @@ from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.tables import count_rows
 from fasttree.harness.wording import BASELINE
 from fasttree.models.fold_assignment import encode_groups
+from fasttree.models.input_warnings import extreme_weights, reordered_indexes
 from fasttree.models.protocol import FitContext, InnerSplits
 from fasttree.partitioned import check_supported, is_partitioned, open_table
 
@@ -136,7 +137,8 @@ def compare(
         experiment = Experiment.of(algorithms, y, task, metrics, positive, sample_weight, costs)
         experiment.notes += [
             *arguments.refitted_models(algorithms),
-            *arguments.reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups),
+            *reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups),
+            *extreme_weights(experiment.target.weights),
             *arguments.numbered_levels(algorithms, X),
         ]
         plan = make_plan(resampling, X, y, experiment.target, groups)

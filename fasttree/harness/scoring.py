@@ -19,6 +19,7 @@ from fasttree.harness.resampling.planning import plan_test_set
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.tables import count_rows
 from fasttree.harness.wording import BASELINE, named
+from fasttree.models.input_warnings import reordered_indexes
 from fasttree.partitioned import check_supported, is_partitioned, open_table
 
 
@@ -78,7 +79,7 @@ def score_all(
         like = next(iter(models.values()))
         X, y, sample_weight, groups = open_table(X, y, sample_weight, groups, like=like)
     n_rows = count_rows(X, y)
-    notes = arguments.reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups)
+    notes = reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups)
     known = [np.asarray(each.classes_) for each in models.values() if hasattr(each, "classes_")]
     task = "classification" if known and len(known) == len(models) else choose_task(None, models, y)
     if task == "classification" and known:

@@ -111,6 +111,7 @@ def test_the_verdict_says_what_a_tree_gives_up_to_a_forest(table):
     assert "tree gives up " in run["tree"].verdict
     assert f" {size:.2f} points in accuracy" in run["tree"].verdict
     assert repr(run).count("gives up") == 1
+    assert "\n          forest " in repr(run["tree"])
 
 
 def test_time_splits_report_their_periods(table):

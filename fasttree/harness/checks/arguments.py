@@ -27,23 +27,6 @@ def refitted_models(algorithms: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def reordered_indexes(**arguments: Any) -> list[str]:
-    """pandas objects whose index has the labels of the first one's, in another order."""
-    indexes = {name: each.index for name, each in arguments.items() if hasattr(each, "reindex")}
-    if not indexes:
-        return []
-    (first, reference), *others = indexes.items()
-    return [
-        f"{first} and {name} have the same pandas index in another order. Rows are matched by "
-        f"position, not by index; to match them by index, pass {name}.loc[{first}.index]."
-        for name, index in others
-        if index.nlevels == reference.nlevels
-        and not index.equals(reference)
-        and index.isin(reference).all()
-        and reference.isin(index).all()
-    ]
-
-
 def numbered_levels(algorithms: Mapping[str, Any], X: Any) -> list[str]:
     others = [name for name, algorithm in algorithms.items() if gets_codes(algorithm, X)]
     coded = [column.name for column in X.columns if column.levels] if others else []

@@ -44,7 +44,7 @@ def entity_column(features: Any, target: Target) -> int | None:
         known = np.flatnonzero(own >= 0 if column.kind == "categorical" else np.isfinite(own))
         if column.kind == "date" or (own[known] != np.floor(own[known])).any():
             continue
-        order = known[np.argsort(own[known], kind="stable")]
+        order = known[np.argsort(own[known])]
         first, second = order[:-1], order[1:]
         is_same = own[first] == own[second]
         sizes = np.diff(np.flatnonzero(np.r_[True, ~is_same, True]))

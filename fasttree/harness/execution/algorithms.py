@@ -56,11 +56,7 @@ def is_estimator(algorithm: Any) -> bool:
 
 def is_native(algorithm: Any) -> bool:
     """Whether it is one of ours, and can be fitted on rows of a table that all splits share."""
-    methods = [getattr(algorithm, name, None) for name in ("fit", "predict", "predict_proba")]
-    is_plain = all(
-        getattr(each, "__module__", "").startswith("fasttree.") for each in methods if each
-    )  # TRANSITION
-    return isinstance(algorithm, Model) and (is_plain or fits_on_rows(algorithm))
+    return isinstance(algorithm, Model) and fits_on_rows(algorithm)
 
 
 def is_fitted(algorithm: Any) -> bool:

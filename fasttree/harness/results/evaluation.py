@@ -175,7 +175,9 @@ class Evaluation:
 
     def report(self, notes: bool = True) -> str:
         """The scores, the verdict and the confusion matrix as text."""
-        return summary.of_evaluation(self, self.notes if notes else [])
+        forest = self._run.forest_beside(self.name)
+        beside = [] if forest is None else [Evaluation(self._run, forest, baseline=self.baseline)]
+        return summary.of_evaluation(self, beside, self.notes if notes else [])
 
     def __repr__(self) -> str:
         return self.report()

@@ -149,6 +149,11 @@ class Run:
             merits, key=lambda name: (np.isnan(merits[name]), -np.nan_to_num(merits[name]))
         )
 
+    def forest_beside(self, name: str) -> str | None:
+        """The best forest, if there is one and `name` is a single tree."""
+        forests = (each for each in self.ranking() if each in self.forests)
+        return next(forests, None) if name in self.trees else None
+
     def _once(self, key: Hashable, find: Callable[[], Found]) -> Found:
         if key not in self._known:
             self._known[key] = find()

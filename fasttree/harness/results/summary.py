@@ -19,8 +19,10 @@ Lines = list[list[str]]
 _MAX_CLASSES_SHOWN = 12
 
 
-def of_evaluation(evaluation: "Evaluation", notes: Sequence[str]) -> str:
-    shown = list(dict.fromkeys([evaluation, evaluation.baseline]))
+def of_evaluation(
+    evaluation: "Evaluation", beside: Sequence["Evaluation"], notes: Sequence[str]
+) -> str:
+    shown = list(dict.fromkeys([evaluation, *beside, evaluation.baseline]))
     parts = [
         evaluation.verdict,
         aligned(period_lines(evaluation)),

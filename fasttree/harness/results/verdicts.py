@@ -21,8 +21,8 @@ def of_algorithm(run: Run, name: str) -> str:
     """Whether it beats the baseline and, for a tree beside a forest, what it gives up."""
     if name == BASELINE:
         return "Zero Rule is the baseline: a useful algorithm has to beat it."
-    forests = [each for each in run.ranking() if each in run.forests] if name in run.trees else []
-    return " ".join([of_pair(run, name, BASELINE), *(_given_up(run, name, f) for f in forests[:1])])
+    verdict, forest = of_pair(run, name, BASELINE), run.forest_beside(name)
+    return verdict if forest is None else f"{verdict} {_given_up(run, name, forest)}"
 
 
 def of_run(run: Run) -> list[str]:
