@@ -1,8 +1,12 @@
-"""fasttree plot: two columns of a table, coloured by its target."""
+"""fasttree plot: two columns of a table, or how good a tree's probabilities are on it."""
 
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,28 +14,49 @@ from fasttree.cli.files import check_outputs
 from fasttree.cli.flags import Sectioned
 from fasttree.cli.reading import read_data, reading_options
 from fasttree.cli.screen import note
-from fasttree.cli.trees import task_option
+from fasttree.cli.trees import label_named, make_tree, task_option
+
+if TYPE_CHECKING:
+    from fasttree.data.reading import Table
 
 
 @click.command(cls=Sectioned)
-@click.option("--x", "across", metavar="COL", required=True, help="A name, or a number from 1.")
-@click.option("--y", "up", metavar="COL", required=True, help="A name, or a number from 1.")
+@click.option(
+    "--kind",
+    metavar="KIND",
+    type=click.Choice(["scatter", "roc", "precision-recall", "calibration"]),
+    default="scatter",
+    help="scatter (the default), or roc, precision-recall or calibration for the default tree's "
+    "cross-validated probabilities.",
+)
+@click.option("--x", "across", metavar="COL", help="For scatter: a name, or a number from 1.")
+@click.option("--y", "up", metavar="COL", help="For scatter: a name, or a number from 1.")
 @click.option("-o", "--output", metavar="FILE", required=True, help="A .png, .svg or .pdf file.")
 @click.option(
     "--regions", is_flag=True, help="Shade what a small tree on these two columns predicts."
 )
+@click.option("--positive", metavar="CLASS", help="The class of a curve.  [default: the last]")
 @task_option
 @reading_options
 def command(
     data: str,
     reading: dict[str, Any],
-    across: str,
-    up: str,
+    kind: str,
+    across: str | None,
+    up: str | None,
     output: str,
     regions: bool,
+    positive: str | None,
     task: str | None,
 ) -> None:
-    """Draw two columns against each other, coloured by the target."""
+    """Draw two columns coloured by the target, or a tree's ROC curve."""
+    if kind == "scatter" and None in (across, up):
+        raise click.UsageError("name two columns with --x and --y, or choose another --kind")
+    if kind == "scatter" and positive is not None:
+        raise click.UsageError("--positive goes with --kind roc, precision-recall or calibration")
+    if kind != "scatter" and (across or up or regions):
+        raise click.UsageError("--x, --y and --regions go with --kind scatter")
+
     from fasttree.data.output import atomic_write
     from fasttree.plot import scatter
     from fasttree.plot.canvas import check_format, render
@@ -40,18 +65,36 @@ def command(
     check_format(file_format)
     check_outputs([output], data)
     table = read_data(data, reading, task=task)
-    first, second = map(table._feature_name, (across, up))
-    draw = partial(
-        scatter,
-        table.X,
-        table.y,
-        first,
-        second,
-        regions=regions,
-        task=table.task,
-        target_name=table.target_name,
-    )
+    if across is None or up is None:
+        draw = _curve(table, kind, positive)
+    else:
+        columns = table._feature_name(across), table._feature_name(up)
+        settings = {"regions": regions, "task": table.task, "target_name": table.target_name}
+        draw = partial(scatter, table.X, table.y, *columns, **settings)
     picture = render(draw, file_format)
     with atomic_write(output, "wb") as file:
         file.write(picture)
     note(f"Wrote {output}.")
+
+
+def _curve(table: Table, kind: str, positive: str | None) -> Callable[..., Any]:
+    """The tree is tuned for the metric that the picture is about."""
+    import fasttree as ft
+
+    if table.task != "classification":
+        raise ValueError(f"--kind {kind} needs classes, but the task is regression; see --task")
+    label = None if positive is None else label_named(positive, table.y, "--positive")
+    metric = "log_loss" if kind == "calibration" else "roc_auc"
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ft.EvaluationWarning)
+        result = ft.compare(
+            {"tree": make_tree(table, {})},
+            table.X,
+            table.y,
+            metrics=metric,
+            task=table.task,
+            probabilities=True,
+        )
+    for line in result.notes:
+        note(f"Warning: {line}", "yellow")
+    return partial(getattr(ft.plot, kind.replace("-", "_")), result, positive=label)

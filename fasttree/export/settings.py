@@ -21,12 +21,17 @@ def class_weights(settings: FittedSettings, classes: Sequence[Any]) -> str:
 
 
 def costs(settings: FittedSettings, classes: Sequence[Any]) -> str:
-    """Such as `5 for predicting good when it is bad`; empty without costs."""
+    """Empty without costs."""
+    return listed_costs([(classes[a], classes[p], cost) for a, p, cost in settings.costs or ()])
+
+
+def listed_costs(triples: Sequence[tuple[Any, Any, float]]) -> str:
+    """Such as `5 for predicting good when it is bad`, from actual class, predicted and cost."""
     return _some(
         [
-            f"{spelling.rounded(cost)} for predicting {spelling.plain(classes[predicted])} "
-            f"when it is {spelling.plain(classes[actual])}"
-            for actual, predicted, cost in settings.costs or ()
+            f"{spelling.rounded(cost)} for predicting {spelling.plain(predicted)} "
+            f"when it is {spelling.plain(actual)}"
+            for actual, predicted, cost in triples
         ]
     )
 
@@ -44,4 +49,7 @@ def leaf_notes(settings: FittedSettings, classes: Sequence[Any]) -> list[str]:
         what = "p is the predicted class's probability," if classes else "Each mean is"
         strength = spelling.rounded(settings.shrinkage)
         notes.append(f"{what} drawn towards those of the nodes above (shrinkage {strength}).")
+    if any(settings.monotonic_cst or ()):
+        values = "Shares" if classes else "Means"
+        notes.append(f"{values} are clipped where the monotonic constraints require it.")
     return notes

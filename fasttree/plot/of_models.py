@@ -13,6 +13,7 @@ from fasttree.data.wording import counted
 from fasttree.export import palette, spelling
 from fasttree.export.outline import Depth, Outline
 from fasttree.harness.results import Evaluation
+from fasttree.models.tuning_metrics import ERROR_NAMES
 from fasttree.plot.canvas import (
     axes_for,
     caption,
@@ -59,7 +60,7 @@ def importances(model: Any, top: int = 20, *, ax: Axes | None = None) -> Axes:
     ax = _bars(ax, "Permutation importance", list(model.importances), losses, top, model.format)
     if model.format(0).endswith("%"):
         percent_ticks(ax.xaxis)
-    ax.set_xlabel(f"Held-out {caption(model.metric, 20)} lost when shuffled")
+    ax.set_xlabel(f"Worsening of {caption(model.metric, 20)} ({caption(model.name, 12)})")
     return ax
 
 
@@ -111,5 +112,5 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     legend_below(ax, ax.get_legend_handles_labels()[0], 2)
     error = "Share misclassified" if outline.classes else "Mean squared error"
     if metric := model.settings_.prune_metric:
-        error = f"Loss in {caption(metric)}"
+        error = ERROR_NAMES[metric][0].upper() + ERROR_NAMES[metric][1:]
     return finish(ax, "Pruning: cross-validated error by size", "Leaves", error)

@@ -104,6 +104,14 @@ def calibration(
     return _finish(ax, f"Calibration: {subject}", "Predicted probability", "Observed share")
 
 
+def can_rank(result: Evaluation | Comparison) -> bool:
+    """Whether a result has probabilities, and tested rows of more than one class."""
+    evaluations = evaluations_in(result)
+    recalls = np.array(list(evaluations[0].class_recall.values()))
+    has_probabilities = any(each.probabilities is not None for each in evaluations[:-1])
+    return has_probabilities and np.count_nonzero(~np.isnan(recalls)) > 1
+
+
 def _rankings(result: Evaluation | Comparison, positive: Any) -> tuple[list[_Ranking], str]:
     """One for each curve, and the words that say which class is the positive one."""
     evaluations = evaluations_in(result)

@@ -42,7 +42,10 @@ def evaluations_in(result: Evaluation | Comparison) -> list[Evaluation]:
 def scores(
     result: Evaluation | Comparison, metric: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Each split's score beside Zero Rule's, with a line at each algorithm's mean."""
+    """Each split's score beside Zero Rule's, with a line at each mean.
+
+    The best constant gets a line too, where it scores better than Zero Rule.
+    """
     evaluations = evaluations_in(result)
     metric = metric or result.metric
     means = [each.mean(metric) for each in evaluations]
@@ -61,6 +64,10 @@ def scores(
             zorder=2 if each.name == BASELINE else 3,
         )
         ax.axhline(mean, color=colour, linewidth=1, linestyle="--")
+    constant, zero_rule = evaluations[0].best_constant, evaluations[-1]
+    if metric == result.metric and zero_rule.format(constant.mean) != zero_rule.format(means[-1]):
+        label = f"Best constant: mean {zero_rule.format(constant.mean)}"
+        marks.append(ax.axhline(constant.mean, color=palette.INK, lw=1, ls=":", label=label))
     legend_below(ax, marks, 1)
     margin = max(0.5, 0.02 * evaluations[0].n_splits)
     ax.set_xlim(1 - margin, evaluations[0].n_splits + margin)

@@ -1,6 +1,7 @@
 """The rows that an algorithm got most wrong, with their cells."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,14 +22,13 @@ _LONGEST_CELL = 60
 class Mistakes:
     heading: str
     summary: str
-    header: list[str]
-    lines: list[list[str]]
+    lines: list[list[str]]  # with the header first; none if nothing was wrong
 
 
 def find_mistakes(
     evaluation: Evaluation,
     features: Features | None,
-    importances: NDArray[np.float64] | None,
+    importances: Mapping[Any, float],
     row_numbers: NDArray[np.integer],
 ) -> Mistakes:
     """A row that several splits test is listed once, with its worst or its first mistake."""
@@ -64,16 +64,16 @@ def find_mistakes(
             summary += f" The first {len(shown)} are listed."
     if features is not None:
         n_columns = len(features.columns)
-        order = (
-            np.arange(n_columns) if importances is None else np.argsort(-importances, kind="stable")
+        order = np.argsort(
+            [-importances.get(name, 0) for name in features.columns.names], kind="stable"
         )
         for feature in order[:_MAX_COLUMNS].tolist():
             column, values = features.columns[feature], features.column(feature)[shown]
             table.append((spelling.plain(column.name), [_cell(column, v) for v in values.tolist()]))
         if n_columns > _MAX_COLUMNS:
             summary += f" {_MAX_COLUMNS} of {n_columns:,} columns are shown."
-    header, *body = zip(*([name, *cells] for name, cells in table), strict=True)
-    return Mistakes(heading, summary, list(header), [list(line) for line in body])
+    cells = zip(*([name, *cells] for name, cells in table), strict=True)
+    return Mistakes(heading, summary, list(map(list, cells)) if len(shown) else [])
 
 
 def _numbers(actual: float, predicted: float) -> list[str]:

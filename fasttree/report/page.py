@@ -1,11 +1,13 @@
 """The report: one HTML file that needs no other file, no script and no network."""
 
+from __future__ import annotations
+
 import base64
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,81 +17,123 @@ from fasttree.data.features import to_features
 from fasttree.data.output import atomic_write
 from fasttree.export.outline import Outline
 from fasttree.harness.results import Comparison, Evaluation
+from fasttree.models import ZeroRuleClassifier, ZeroRuleRegressor
 from fasttree.plot.canvas import render
-from fasttree.plot.of_results import predicted_against_actual
-from fasttree.report.folding import folding_tree
+from fasttree.plot.of_probabilities import MAX_CURVES, can_rank
+from fasttree.plot.of_results import evaluations_in, predicted_against_actual
 from fasttree.report.markup import fill
 from fasttree.report.mistakes import Mistakes, find_mistakes
-from fasttree.report.scores import scores_of
+from fasttree.report.model import summarize
+from fasttree.report.scores import group_table, scores_of, size_table
 
-_MAX_ENDS = 1_000
+if TYPE_CHECKING:
+    from fasttree.harness.size_curve import SizeCurve
+
 _MAX_CLASSES = 200  # in a picture of the confusion matrix
+
+Result = Evaluation | Comparison
+Drawing = tuple[str, Callable[..., Any]]  # a description, and what draws it
 
 
 def write_report(
     path: str | os.PathLike[str],
-    result: Evaluation | Comparison,
+    result: Result,
     *,
     model: Any = None,
     X: Any = None,
     title: str | None = None,
     notes: Iterable[str] = (),
     rows: ArrayLike | None = None,
+    by: tuple[Any, Any] | list[tuple[Any, Any]] | None = None,
+    size_curve: SizeCurve | None = None,
+    comparison: Comparison | None = None,
 ) -> None:
     """Write the verdict, notes, scores, pictures and misclassified rows of a result.
 
-    `model` is a fitted tree to show. `X` is the table that was evaluated, for the cells of the
-    misclassified rows, and `rows` gives each of its rows' index in the file that it came from.
+    - `model`: a fitted tree or forest to show; by default the evaluation's own, if it has one.
+    - `X`: the table that was evaluated, for the cells of the misclassified rows.
+    - `rows`: each of its rows' index in the file that it came from.
+    - `by`: `(name, values)` for the scores of each group of rows, or a list of such pairs.
+      `values` is what `Evaluation.by` takes or returns.
+    - `size_curve`: what `fasttree.size_curve` returned.
+    - `comparison`: the one that the evaluation belongs to, for the other algorithms' scores.
     """
-    scores = scores_of(result)
-    tree = None if model is None else folding_tree(Outline(model).single_tree("x"), _MAX_ENDS)
-    mistakes = _mistakes(result, model, X, rows) if isinstance(result, Evaluation) else None
+    scores = scores_of(result, comparison)
+    if model is None and isinstance(result, Evaluation):
+        model = result.model if hasattr(result.model, "trees_") else None
+    has_splits = not isinstance(model, ZeroRuleClassifier | ZeroRuleRegressor | None)
+    outline = Outline(model) if has_splits else None
+    groups = [group_table(result, *pair) for pair in ([by] if isinstance(by, tuple) else by or ())]
+    mistakes = _mistakes(result, outline, X, rows) if isinstance(result, Evaluation) else None
     notes = [*([notes] if isinstance(notes, str) else notes), *scores.notes]
+    drawings = [*_of_result(result, comparison or result), *_of_model(result, outline)]
+    if size_curve is not None:
+        drawings.append(("Held-out score by size", partial(plot.size_curve, size_curve)))
     try:
         pictures = [
             (description, base64.b64encode(render(draw, "svg")).decode())
-            for description, draw in _drawings(result, model)
+            for description, draw in drawings
         ]
     except ImportError as error:
         pictures = []
         notes.append(f"The report has no pictures: {error}")
         warnings.warn(notes[-1], stacklevel=2)
+    size_pictures = [pictures.pop()] if pictures and size_curve is not None else []
     html = fill(
         "report.html",
         title=title or "Evaluation",
         scores=scores,
         notes=notes,
+        groups=groups,
         pictures=pictures,
-        tree=tree,
+        sizes=None if size_curve is None else size_table(size_curve),
+        size_pictures=size_pictures,
+        model=outline and summarize(outline),
         mistakes=mistakes,
     )
     with atomic_write(path) as file:
         file.write(html)
 
 
-def _mistakes(evaluation: Evaluation, model: Any, X: Any, rows: ArrayLike | None) -> Mistakes:
+def _mistakes(
+    evaluation: Evaluation, outline: Outline | None, X: Any, rows: ArrayLike | None
+) -> Mistakes:
     n_rows = evaluation.n_rows
     indexes = np.arange(n_rows) if rows is None else np.asarray(rows)
     features = None if X is None else to_features(X)
     for name, length in (("rows", len(indexes)), ("X", features.n_rows if features else n_rows)):
         if length != n_rows:
             raise ValueError(f"{n_rows:,} rows were evaluated, but {name} has {length:,}")
-    importances = None
-    if features is not None and model is not None:
-        names = [column.name for column in model.columns_]
-        by_name = dict(zip(names, model.feature_importances_, strict=True))
-        importances = np.array([by_name.get(column.name, 0) for column in features.columns])
-    return find_mistakes(evaluation, features, importances, indexes + 1)
+    importances = evaluation.importances
+    if importances is None and outline is not None:
+        importances = dict(
+            zip(outline.columns.names, outline.model.feature_importances_, strict=True)
+        )
+    return find_mistakes(evaluation, features, importances or {}, indexes + 1)
 
 
-def _drawings(result: Evaluation | Comparison, model: Any) -> Iterator[tuple[str, Any]]:
-    yield "Each split's score beside Zero Rule's", partial(plot.scores, result)
+def _of_result(result: Result, beside: Result) -> Iterator[Drawing]:
+    """`beside` is the result with the other algorithms, for the pictures that hold several."""
+    yield "Each split's score beside Zero Rule's", partial(plot.scores, beside)
+    classes = evaluations_in(result)[0].classes
     if isinstance(result, Evaluation):
-        if result.classes is None:
+        if classes is None:
             yield "Predicted against actual values", partial(predicted_against_actual, result)
-        elif len(result.classes) <= _MAX_CLASSES:
+        elif len(classes) <= _MAX_CLASSES:
             yield "The confusion matrix", partial(plot.confusion, result)
-    if model is not None:
-        yield "The columns' importances", partial(plot.importances, model)
-        if model.pruning_curve_ is not None:
-            yield "Cross-validated error by the tree's size", partial(plot.pruning, model)
+    if classes is not None and len(classes) <= MAX_CURVES and can_rank(beside):
+        yield "The ROC curve", partial(plot.roc, beside)
+        yield "Precision against recall", partial(plot.precision_recall, beside)
+        yield "Calibration of the probabilities", partial(plot.calibration, beside)
+
+
+def _of_model(result: Result, outline: Outline | None) -> Iterator[Drawing]:
+    # Permutation importance is measured on held-out rows, so overfitting cannot inflate it.
+    measured = [each for each in evaluations_in(result)[:-1] if each.importances is not None]
+    for each in measured:
+        yield f"Permutation importance in {each.name}", partial(plot.importances, each)
+    if outline is not None:
+        if not measured:
+            yield "The columns' importances", partial(plot.importances, outline.model)
+        if not outline.is_forest and outline.model.pruning_curve_ is not None:
+            yield "Cross-validated error by the tree's size", partial(plot.pruning, outline.model)

@@ -1,23 +1,106 @@
-"""What a page says of a result: verdicts, a table of scores, and notes."""
+"""What a page says of a result: verdicts, tables of scores, and notes."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from fasttree.harness.results import Comparison, Evaluation
-from fasttree.harness.summary import heading, score_lines
-from fasttree.harness.wording import title
+from fasttree.export import settings, spelling
+from fasttree.harness.results import Comparison, Evaluation, summary
+from fasttree.harness.wording import BASELINE, title
 from fasttree.plot.of_results import evaluations_in
+
+if TYPE_CHECKING:
+    from fasttree.harness.size_curve import SizeCurve
+
+_MAX_GROUPS = 200
+
+Lines = list[list[str]]  # a table's cells, with the header first
+
+
+@dataclass(frozen=True)
+class Table:
+    heading: str
+    lines: Lines
+    remark: str = ""
 
 
 @dataclass(frozen=True)
 class Scores:
     method: str
-    verdicts: list[str]
-    lines: list[list[str]]  # metric, algorithm, mean, standard deviation, interval
+    verdicts: list[tuple[str, bool | None]]  # with `beats_baseline`, where it is about that
+    lines: Lines
+    remarks: list[str]  # the costs, and what self-tuning chose
+    tables: list[Table]
     notes: list[str]
 
 
-def scores_of(result: Evaluation | Comparison) -> Scores:
-    evaluations = evaluations_in(result)
-    verdicts = result._verdicts() if isinstance(result, Comparison) else [result.verdict]
-    lines = [[metric, title(name), *rest] for metric, name, *rest in score_lines(evaluations)]
-    return Scores(heading(evaluations[0]), verdicts, lines, result.notes)
+def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = None) -> Scores:
+    """`comparison` adds the scores of the algorithms that were run beside an evaluation."""
+    evaluations = evaluations_in(result if comparison is None else comparison)
+    algorithms = [each for each in evaluations if each.name != BASELINE] or evaluations
+    is_win = {each.verdict: each.beats_baseline for each in algorithms if each.name != BASELINE}
+    verdicts = result.verdicts() if isinstance(result, Comparison) else [result.verdict]
+    lines = [
+        [metric, title(name), *rest] for metric, name, *rest in summary.score_lines(evaluations)
+    ]
+    remarks = [_costs_sentence(evaluations[0]), *map(summary.chosen_sentence, algorithms)]
+    tables = [Table("Periods", _titled(summary.period_lines(*algorithms)))]
+    if isinstance(result, Comparison):
+        tables.insert(0, Table("Ranking", _titled(summary.ranking_lines(result))))
+    return Scores(
+        summary.heading(evaluations[0]),
+        [(verdict, is_win.get(verdict)) for verdict in verdicts],
+        [["Metric", "Algorithm", "Mean", "Std", "95% interval"], *lines],
+        list(filter(None, remarks)),
+        [table for table in tables if table.lines],
+        result.notes,
+    )
+
+
+def group_table(result: Evaluation | Comparison, name: object, groups: Any) -> Table:
+    """`groups` is what `Evaluation.by` takes, or what it returns."""
+    if not isinstance(groups, Mapping):
+        groups = evaluations_in(result)[0].by(groups)
+    largest = sorted(groups, key=lambda value: -groups[value].n_rows)[:_MAX_GROUPS]
+    shown, metric = set(largest), result.metric
+    lines = [[spelling.plain(name), "Rows", metric, "95% interval", "Zero Rule", "Beats baseline"]]
+    for value, each in groups.items():
+        if value in shown:
+            lines.append(
+                [
+                    "(missing)" if value is None else spelling.brief(value, 60),
+                    f"{each.n_rows:,}",
+                    each.format(each.mean()),
+                    " to ".join(map(each.format, each.interval() or ())) or "-",
+                    each.format(each.baseline.mean()),
+                    "yes" if each.beats_baseline else "no",
+                ]
+            )
+    remark = "Each group is judged alone, so among many a few will stand out by chance."
+    if len(shown) < len(groups):
+        remark += f" These are the {len(shown)} largest of {len(groups):,}."
+    return Table(f"Scores by {spelling.plain(name)}", lines, remark)
+
+
+def size_table(curve: SizeCurve) -> Table:
+    lines = [["Leaves", "Greedy tree", "With lookahead"]]
+    for n_leaves, *scores in zip(curve.n_leaves, curve.greedy, curve.searched, strict=True):
+        lines.append([f"{n_leaves:,}", *map(curve.format, scores)])
+    forest = "" if curve.forest is None else f", and a forest {curve.format(curve.forest)}"
+    remark = (
+        f"Mean held-out {curve.metric}. Zero Rule scores {curve.format(curve.baseline)}{forest}."
+    )
+    return Table("What each further rule buys", lines, remark)
+
+
+def _titled(lines: Lines) -> Lines:
+    return [[spelling.plain(title(cell)) if cell else "" for cell in line] for line in lines]
+
+
+def _costs_sentence(evaluation: Evaluation) -> str:
+    if not evaluation.costs:
+        return ""
+    triples = [(*pair, cost) for pair, cost in evaluation.costs.items()]
+    return f"Costs: {settings.listed_costs(triples)}; any other mistake costs 1."

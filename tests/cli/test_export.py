@@ -24,9 +24,7 @@ def test_exported_sql_gives_predicts_answers(run, predicted):
 
 
 def test_code_applies_the_marks_of_missing_values(run):
-    run(
-        "fit penguins.csv --target species --max-depth 1 --missing -200 --missing NA -o model.json"
-    )
+    run("fit penguins.csv --target species --max-depth 1 --missing -200 --missing NA -o model.json")
     expression = run("export model.json --format sql").out
     query = f"SELECT {expression} FROM (VALUES (-200), (NULL), (180)) t(flipper_length_mm)"
     marked, missing, short = duckdb.connect().execute(query).fetchall()
@@ -41,10 +39,23 @@ def test_exported_python_gives_predicts_answers(run, predicted):
     assert list(map(predict, rows)) == predicted
 
 
+def test_a_forest_is_shown_and_exported_where_that_makes_sense(run):
+    run("fit penguins.csv --target species --forest --trees 3 -o model.json")
+    shown = run("show model.json").out
+    assert "A forest of 3 trees" in shown
+    assert "flipper_length_mm" in shown
+    assert "def predict(row)" in run("export model.json --format python").out
+    assert "this is a forest" in run("export model.json --format sql", 1).err
+
+
 def test_each_format_is_the_librarys(run, predicted):
     model = ft.load_model("model.json")
     for flags, expected in {
         "sql --dialect sqlite": ft.export.sql(model, "sqlite"),
+        "sql --output-kind leaf": ft.export.sql(model, output="leaf"),
+        "python --output-kind probability --positive Adelie": ft.export.python(
+            model, "probability", positive="Adelie"
+        ),
         "rules": ft.export.rules(model),
         "text --max-depth 1": ft.export.text(model, 1),
         "dot": ft.export.dot(model, None),
@@ -59,6 +70,9 @@ def test_each_format_is_the_librarys(run, predicted):
     [
         ("model.json --format rules --dialect sqlite", 2, "--dialect goes with"),
         ("model.json --format sql --max-depth 2", 2, "would change the answers"),
+        ("model.json --format rules --output-kind leaf", 2, "--output-kind goes with"),
+        ("model.json --format sql --positive Adelie", 2, "--positive goes with"),
+        ("model.json --format sql --output-kind probability --positive Emu", 1, "'Emu'"),
         ("model.json --format sql -o model.json", 1, "already in use"),
         ("absent.json --format sql", 1, "absent.json"),
         ("penguins.csv --format sql", 1, "penguins.csv"),

@@ -12,6 +12,21 @@ def test_the_picture_has_the_columns_classes_and_regions(run):
         assert text in picture
 
 
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [("roc", "pooled AUC"), ("precision-recall", "pooled AP"), ("calibration", "Observed share")],
+)
+def test_a_curve_of_the_default_trees_probabilities(run, kind, text):
+    run(f"plot penguins.csv --target sex --kind {kind} --positive female -o out.svg")
+    assert text in (picture := Path("out.svg").read_text("utf-8"))
+    assert "class female" in picture
+
+
+@pytest.mark.parametrize("flags", ["--x 1", "--kind roc --regions", "--x 1 --y 2 --positive a"])
+def test_flags_of_another_kind_are_refused(run, flags):
+    assert "--kind" in run(f"plot penguins.csv {flags} -o out.png", 2).err
+
+
 def test_a_numeric_target_is_drawn_as_png(run):
     run("plot penguins.csv --target body_mass_g --x bill_length_mm --y bill_depth_mm -o out.PNG")
     assert Path("out.PNG").read_bytes().startswith(b"\x89PNG")
@@ -20,6 +35,7 @@ def test_a_numeric_target_is_drawn_as_png(run):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
+        ("--kind roc --target body_mass_g -o out.png", "needs classes"),
         ("--x island --y beak -o out.png", "beak"),
         ("--x island --y year -o out.png", "is the target"),
         ("--x island --y island -o out.png", "two different columns"),

@@ -1,11 +1,15 @@
 """Every export that runs gives predict's answers."""
 
 import ast
+import contextlib
 import datetime as dt
 import sqlite3
+from decimal import Decimal
 from functools import partial
 
+import duckdb
 import numpy as np
+import onnx
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -22,18 +26,21 @@ from tests.export.tables import (
     deep_model,
     mixed_model,
     mixed_probes,
+    mixed_table,
     one_column,
 )
 
 
 @pytest.fixture(params=["duckdb", "sqlite", "postgres", "python", "onnx"])
-def agrees(request):
+def run_export(request):
     run = getattr(runtimes, f"in_{request.param}")
-    if request.param == "postgres":
-        run = partial(run, request.getfixturevalue("postgres"))
+    return partial(run, request.getfixturevalue("postgres")) if request.param == "postgres" else run
 
+
+@pytest.fixture
+def agrees(run_export):
     def check(model, table):
-        assert run(model, table) == model.predict(table).tolist()
+        assert run_export(model, table) == model.predict(table).tolist()
 
     return check
 
@@ -187,3 +194,140 @@ def test_onnx_refuses_levels_that_are_one_float():
     model = one_column([2**53, 2**53 + 1], [0, 1], categorical_features=["x"])
     with pytest.raises(ValueError, match="cannot tell some levels of 'x' apart"):
         ft.export.onnx(model)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"shrinkage": 7.0},
+        {"costs": {("a", "c"): 6}, "min_level_rows": 9},
+        {"class_weight": {"b": 4}},
+    ],
+    ids=["shrinkage", "costs and rare levels", "class weights"],
+)
+def test_labels_probabilities_and_leaves_follow_the_settings(run_export, settings):
+    X, y = mixed_table(90, 0), np.random.default_rng(0).choice(list("abc"), 90)
+    model = ft.DecisionTreeClassifier(max_depth=4, **settings).fit(X, y)
+    run = partial(run_export, model, X)
+    assert run() == model.predict(X).tolist()
+    assert run(output="probability") == model.predict_proba(X)[:, -1].tolist()
+    assert run(output="probability", positive="a") == model.predict_proba(X)[:, 0].tolist()
+    assert run(output="leaf") == model.apply(X).tolist()
+
+
+def test_shrunk_means(agrees):
+    X = pa.table({"x": np.arange(40.0)})
+    agrees(ft.DecisionTreeRegressor(shrinkage=5.0).fit(X, np.arange(40.0) ** 2), X)
+
+
+@pytest.mark.parametrize("export", [ft.export.sql, ft.export.python, ft.export.onnx])
+@pytest.mark.parametrize(
+    ("y", "options", "cause"),
+    [
+        (["a", "b"], {"output": "score"}, "output must be"),
+        (["a", "b"], {"output": "probability", "positive": "c"}, "the classes are 'a', 'b'"),
+        (["a", "b"], {"positive": "a"}, "for output='probability'"),
+        ([0.5, 1.5], {"output": "probability"}, "needs classes"),
+    ],
+)
+def test_a_bad_output_is_refused(export, y, options, cause):
+    kind = ft.DecisionTreeClassifier if isinstance(y[0], str) else ft.DecisionTreeRegressor
+    with pytest.raises(ValueError, match=cause):
+        export(kind().fit([[0], [1]], y), **options)
+
+
+@pytest.mark.parametrize(
+    ("x", "as_levels"),
+    [
+        ([dt.date(2020, 1, k) for k in (1, 2, 3, 4)], True),
+        ([dt.datetime(2020, 1, 1, 10, k) for k in (0, 1, 2, 3)], True),
+        ([Decimal("1.10"), Decimal("2.00"), Decimal("0.35"), Decimal("3.50")], True),
+        ([dt.time(9, 5), dt.time(9, 5, 0, 7), dt.time(12), dt.time(23, 59, 59)], False),
+    ],
+    ids=["dates", "moments", "decimals", "times of day"],
+)
+def test_values_that_training_converted(agrees, x, as_levels):
+    table = pa.table({"x": [*x, None]})
+    model = ft.DecisionTreeClassifier(categorical_features=[as_levels]).fit(table, list("ababc"))
+    assert model.predict(table).tolist() == list("ababc")
+    agrees(model, table)
+
+
+@pytest.mark.parametrize(
+    ("levels", "loaded"),
+    [
+        (["yes", "no"], [True, False]),
+        (["F", "T"], [False, True]),
+        (["1", "2", "30"], [1.0, 2.0, 30.0]),
+        (["2020-01-01", "2020-01-02"], [dt.date(2020, 1, 1), dt.date(2020, 1, 2)]),
+    ],
+)
+def test_text_levels_that_were_loaded_as_values(run_export, levels, loaded):
+    if run_export is runtimes.in_sqlite and isinstance(loaded[0], dt.date):
+        loaded = levels  # it has no type for dates
+    labels = list(range(len(levels) + 1))
+    model = one_column([*levels, None], labels)
+    for x in (levels, loaded):
+        assert run_export(model, pa.table({"x": [*x, None]})) == labels
+
+
+def test_levels_that_spell_one_value_are_matched_only_as_text():
+    model = one_column(["1", "01", "2"], list("abc"))
+    for run, error in (runtimes.in_python, ValueError), (runtimes.in_duckdb, duckdb.Error):
+        assert run(model, pa.table({"x": ["01", "1"]})) == ["b", "a"]
+        with pytest.raises(error, match="as text"):
+            run(model, pa.table({"x": [1]}))
+
+
+@pytest.mark.parametrize("run", [runtimes.in_duckdb, runtimes.in_sqlite, runtimes.in_python])
+def test_long_codes_stay_exact(run):
+    table = pa.table({"x": [2**60, 2**60 + 1, 2**60 + 2, 5]})
+    model = ft.DecisionTreeClassifier(categorical_features=["x"]).fit(table, list("abca"))
+    assert run(model, table) == list("abca")
+
+
+@pytest.mark.parametrize("export", [ft.export.sql, ft.export.python, ft.export.onnx])
+def test_levels_that_were_objects_are_refused(export):
+    bins = pd.DataFrame({"age": pd.cut([5, 25, 45, np.nan], [0, 20, 40, 60])})
+    with pytest.raises(ValueError, match=r"'age'.*astype"):
+        export(ft.DecisionTreeClassifier().fit(bins, list("abca")))
+    assert export(ft.DecisionTreeClassifier().fit(bins.astype(str), list("abca")))
+
+
+@pytest.mark.parametrize("as_levels", [False, True])
+def test_durations_are_seconds_in_python_and_refused_in_sql(as_levels):
+    frame = pd.DataFrame({"wait": pd.to_timedelta([-0.5, 1.5, 90, 90000, None], unit="s")})
+    model = ft.DecisionTreeClassifier(categorical_features=[as_levels]).fit(frame, list("abcde"))
+    predict = runtimes.python_function(model)
+    for cells in (frame["wait"], frame["wait"].to_numpy(), frame["wait"].astype(str)):
+        assert [predict([cell]) for cell in cells] == list("abcde")
+    with pytest.raises(ValueError, match="'wait' holds durations"):
+        ft.export.sql(model)
+
+
+def test_sqlite_reads_every_spelling_of_a_zone():
+    noon = dt.datetime(2024, 1, 1, 12)
+    model = one_column([noon + dt.timedelta(microseconds=k) for k in (-1, 0, 1)], [0, 1, 2])
+    clocks = ["12:00", "12:00:00Z", "14:00:00+02", "14:00+02", "17:30:00.000+0530", "08:30-03:30"]
+    table = pa.table({"x": [f"2024-01-01 {clock}" for clock in [*clocks, "12:00:00 UTC"]]})
+    assert runtimes.in_sqlite(model, table) == runtimes.in_python(model, table) == [1] * 7
+
+
+@pytest.mark.parametrize(("dialect", "library"), [("sqlite", sqlite3), ("duckdb", duckdb)])
+def test_a_columns_collation_does_not_merge_levels(dialect, library):
+    model = one_column(["oak", "Oak", "OAK"], list("abc"))
+    with contextlib.closing(library.connect(":memory:")) as database:
+        database.execute("CREATE TABLE t (x TEXT COLLATE NOCASE)")
+        database.execute("INSERT INTO t VALUES ('oak'), ('Oak'), ('OAK')")
+        answers = database.execute(f"SELECT {ft.export.sql(model, dialect)} FROM t").fetchall()
+    assert answers == [("a",), ("b",), ("c",)]
+
+
+def test_an_empty_cell_that_sqlite_imported_is_missing():
+    model = one_column([-1.0, 5.0, np.nan], list("abb"))
+    assert runtimes.in_sqlite(model, pa.table({"x": ["", "-1"]})) == ["b", "a"]
+
+
+def test_onnx_shapes_and_indexes_have_64_bits():
+    tensors = [a.t for node in ft.export.onnx(mixed_model()).graph.node for a in node.attribute]
+    assert onnx.TensorProto.INT32 not in {tensor.data_type for tensor in tensors}

@@ -166,6 +166,30 @@ def test_importances_are_sorted_bars(fitted):
     assert "top 2 of 3" in ax.get_title("left")
 
 
+def test_importances_have_no_bar_of_nothing():
+    columns = {"idle": np.zeros(200), "noise": X["z"], "signal": NUMBERS}
+    model = ft.DecisionTreeClassifier(max_depth=1)
+    evaluation = ft.evaluate(model, columns, NUMBERS > 1, importance=True)
+    for shown, width in (
+        (model.fit(columns, NUMBERS > 1), 1),
+        (evaluation, evaluation.importances["signal"]),
+    ):
+        ax = ft.plot.importances(shown)
+        assert_tidy(ax)
+        assert [label.get_text() for label in ax.get_yticklabels()] == ["signal"]
+        assert [bar.get_width() for bar in ax.patches] == [width]
+
+
+def test_the_size_curve_has_both_trees_and_the_forests_line():
+    forest = ft.RandomForestClassifier(5)
+    settings = {"n_leaves": (2, 4), "forest": forest, "resampling": ft.KFold(2)}
+    curve = ft.size_curve(ft.DecisionTreeClassifier(), X, CLASSES, **settings)
+    ax = ft.plot.size_curve(curve)
+    assert_tidy(ax)
+    greedy, searched, level = (list(line.get_ydata()) for line in ax.lines[:3])
+    assert (greedy, searched, level[0]) == (list(curve.greedy), list(curve.searched), curve.forest)
+
+
 def test_the_pruning_curve_marks_the_fitted_size(fitted):
     curve, chosen = ft.plot.pruning(fitted[0]).lines
     np.testing.assert_array_equal(curve.get_ydata(), fitted[0].pruning_curve_.errors)
@@ -264,6 +288,11 @@ def test_files_are_rendered_without_pyplot(form, start):
         (lambda: ft.plot.confusion(ft.evaluate(ft.ZeroRuleRegressor(), X, NUMBERS)), "regression"),
         (lambda: ft.plot.confusion(np.eye(2)), "not ndarray"),
         (lambda: ft.plot.scores([0.5]), "not list"),
+        (lambda: ft.plot.size_curve([0.5]), "not list"),
+        (
+            lambda: ft.plot.importances(ft.evaluate(ft.ZeroRuleRegressor(), X, NUMBERS)),
+            "importance=",
+        ),
     ],
 )
 def test_a_bad_request_names_its_cause_and_leaves_no_figure(draw, cause):

@@ -83,7 +83,7 @@ def test_the_report_holds_every_part_and_needs_no_other_file(report):
         ["31", "small", "large", "2", "oak", "2020-02-29 12:30"],
     ]
     links = [v for each in page.iter() for k, v in each.items() if k in ("src", "href")]
-    assert len(links) == 3
+    assert len(links) == 6
     for link in links:
         assert picture_at(link).tag.endswith("svg")
 
@@ -127,6 +127,64 @@ def test_users_text_stays_text(report):
     for shown in (page, parsed(model._repr_html_()), parsed(comparison._repr_html_())):
         assert shown.find(".//script") is None
         assert MARKUP in text_of(shown)
+
+
+def pictures_of(page):
+    return [image.get("alt") for image in page.findall(".//img")]
+
+
+def test_the_verdicts_colour_follows_beats_baseline():
+    evaluation, model, X = two_mistakes()
+    assert evaluation.beats_baseline
+    assert "ft-win" in evaluation._repr_html_().split("</style>")[1]
+    noise = ft.evaluate(model, X, np.arange(40) % 2)
+    assert not noise.beats_baseline
+    assert "ft-no-win" in noise._repr_html_().split("</style>")[1]
+
+
+def test_settings_costs_groups_and_permutation_importance(report):
+    _, model, X = two_mistakes()
+    y, costs = model.predict(X), {("large", "small"): 5}
+    model = ft.DecisionTreeClassifier(prune="auto", costs=costs, max_depth=3)
+    evaluation = ft.evaluate(model, X, y, resampling=ft.KFold(4), importance=True, refit=True)
+    page = report(evaluation, by=("kind", X["kind"]))
+    settings = lines_of(page, "ft-settings")
+    assert ["leaves", "2", "self-tuning"] in settings
+    assert ["prune_metric", "cost", "self-tuning"] in settings
+    assert ["max_depth", "3", "given"] in settings
+    assert ["criterion", "entropy", "default"] in settings
+    assert "Costs: 5 for predicting small when it is large" in text_of(page)
+    assert [line[:2] for line in lines_of(page, "ft-numbers")[1:]] == [
+        ["oak", "36"],
+        ["(missing)", "4"],
+    ]
+    assert [alt[:11] for alt in pictures_of(page) if "importance" in alt] == ["Permutation"]
+
+
+def test_a_forest_and_the_size_curve(report):
+    X, y = {"x": np.arange(60.0)}, np.arange(60.0) ** 2
+    tree, forest = ft.DecisionTreeRegressor(), ft.RandomForestRegressor(3)
+    curve = ft.size_curve(tree, X, y, n_leaves=(2, 4), forest=forest, resampling=ft.KFold(2))
+    comparison = ft.compare({"tree": tree, "forest": forest}, X, y, resampling=ft.KFold(2))
+    page = report(
+        comparison["forest"], model=forest.fit(X, y), size_curve=curve, comparison=comparison
+    )
+    assert "A RandomForestRegressor of 3 trees" in text_of(page)
+    assert page.find(".//details") is None
+    assert [line[1] for line in lines_of(page, "ft-scores")[1:4]] == ["tree", "forest", "Zero Rule"]
+    assert lines_of(page, "ft-numbers")[2] == [
+        "4",
+        *map(curve.format, (curve.greedy[1], curve.searched[1])),
+    ]
+    assert pictures_of(page)[-2:] == ["The columns' importances", "Held-out score by size"]
+
+
+def test_thousands_of_classes_need_no_dense_table(report):
+    X, y = {"x": np.arange(8000)}, np.arange(8000) // 4
+    evaluation = ft.evaluate(ft.DecisionTreeClassifier(), X, y, resampling=ft.KFold(2), refit=True)
+    assert len(pictures_of(report(evaluation, X=X))) == 2
+    assert "confusion" not in vars(evaluation)
+    assert "value" not in vars(evaluation.model.tree_)
 
 
 def test_a_comparison_gives_every_verdict(report):

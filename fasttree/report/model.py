@@ -1,0 +1,72 @@
+"""What the report says of the fitted model: its size, its settings and what self-tuning chose."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from fasttree.data.wording import counted
+from fasttree.export import settings, spelling
+from fasttree.export.outline import Outline
+from fasttree.report.folding import FoldingTree, folding_tree
+
+_MAX_ENDS = 1_000
+_LONGEST_SETTING = 300
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    heading: str
+    size: str
+    settings: list[list[str]]  # with the header first
+    tree: FoldingTree | None  # a forest has none to show
+
+
+def summarize(outline: Outline) -> ModelSummary:
+    model = outline.model
+    leaves = counted(sum(tree.n_leaves for tree in model.trees_), "leaf", "leaves")
+    lines = [["Setting", "Value", "From"], *_setting_lines(outline)]
+    name = type(model).__name__
+    if outline.is_forest:
+        size = (
+            f"A {name} of {counted(outline.n_trees, 'tree')} and {leaves}: too many rules to show. "
+            "Its importances are among the pictures."
+        )
+        return ModelSummary("The forest", size, lines, None)
+    tree = folding_tree(*outline.trees(), _MAX_ENDS)
+    return ModelSummary("The model", f"A {name} of {leaves}.", lines, tree)
+
+
+def _setting_lines(outline: Outline) -> Iterator[list[str]]:
+    """The settings that are in force: chosen ones first, then given ones, then the defaults."""
+    model, fitted = outline.model, outline.model.settings_
+    given, defaults = model.get_params(), type(model)().get_params()
+    chosen: dict[str, Any] = {}
+    if given.get("prune") or given.get("shrinkage") == "cv":
+        chosen = {"leaves": model.get_n_leaves()} if given["prune"] else {}
+        if fitted.n_inner_folds:
+            chosen["inner folds"] = fitted.n_inner_folds
+        if given["prune"] == "auto":
+            names = ("prune_metric", "shrinkage", "min_level_rows")
+            chosen |= {name: getattr(fitted, name) for name in names if given[name] is None}
+        if given["shrinkage"] == "cv":
+            chosen["shrinkage"] = fitted.shrinkage
+        if given["lookahead"] != fitted.lookahead:
+            chosen["lookahead"] = fitted.lookahead
+    in_words = {
+        "class_weight": settings.class_weights(fitted, outline.classes),
+        "costs": settings.costs(fitted, outline.classes),
+    }
+    lines = [[name, _spelled(value), "self-tuning"] for name, value in chosen.items()]
+    for name, value in given.items():
+        is_default = repr(value) == repr(defaults[name])
+        is_idle = is_default and (not value or value == "auto")
+        if name not in chosen and name != "n_jobs" and not is_idle:
+            source = "default" if is_default else "given"
+            lines.append([name, in_words.get(name) or _spelled(value), source])
+    yield from sorted(lines, key=lambda line: ["self-tuning", "given", "default"].index(line[2]))
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, float):
+        return spelling.rounded(value)
+    return spelling.brief(value, _LONGEST_SETTING)
