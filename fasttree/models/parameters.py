@@ -220,7 +220,7 @@ def weigh_classes(class_weight: Any, classes: NDArray[Any], totals: Floats) -> F
         share = totals.sum() / np.count_nonzero(is_present)
         return np.divide(share, totals, out=np.zeros(len(totals)), where=is_present)
     labels = classes.tolist()
-    # A class may be absent from a fold; but beside a class with no weight, the key is a typing error.
+    # A class may be absent from a fold; but beside a class with no weight, the key is a typo.
     if (unknown := class_weight.keys() - labels) and labels - class_weight.keys():
         raise ValueError(
             f"class_weight has {min(map(repr, unknown))}, which is not one of the classes, "

@@ -75,7 +75,9 @@ class HeldOut:
 
 class TuningMetric:
     judges_labels = False  # whether it sees only the predicted class
-    degree = 0  # the power of a regression target's unit in which its errors are
+    # Its errors are in this power of the target's unit, and the target in this power of two.
+    degree = 0
+    unit_exponent = 0
 
     def sums(self, held_out: HeldOut, values: NodeValues) -> Floats:
         raise NotImplementedError
@@ -95,9 +97,11 @@ class MeanLoss(TuningMetric):
     """The weighted mean of a loss that each row has on its own."""
 
     def sums(self, held_out: HeldOut, values: NodeValues) -> Floats:
-        totals = held_out.weights.sum(), np.square(held_out.weights).sum()
-        columns = [held_out.at_alphas(column) for column in self._node_losses(held_out, values)]
-        return np.column_stack([*columns, np.tile(totals, (len(held_out.alphas), 1))])
+        sums = np.empty((len(held_out.alphas), 5))
+        for column, losses in enumerate(self._node_losses(held_out, values)):
+            sums[:, column] = held_out.at_alphas(losses)
+        sums[:, 3:] = held_out.weights.sum(), np.square(held_out.weights).sum()
+        return sums
 
     def errors(self, sums: Floats) -> Floats:
         errors: Floats = sums[..., 0].clip(0) / sums[..., 3]
@@ -117,22 +121,20 @@ class MeanLoss(TuningMetric):
 
 @dataclass(frozen=True)
 class PredictionLoss(MeanLoss):
-    """A loss of the `node_losses` kernel. Targets count in `unit`s, to keep squares in range."""
+    """A loss of the `node_losses` kernel. Targets are scaled, to keep their squares in range."""
 
     loss: str
     degree: int = 0
-    unit: float = 1.0
+    unit_exponent: int = 0
     judges_labels: bool = False
 
     def _node_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
-        tree, actual = values.tree, held_out.actual / self.unit
-        children, predicted = (
-            (tree.children_left, tree.children_right),
-            values.predictions / self.unit,
+        unit, children = (
+            2.0**self.unit_exponent,
+            (values.tree.children_left, values.tree.children_right),
         )
-        return node_losses(
-            *children, predicted, held_out.leaves, actual, held_out.weights, self.loss
-        ).T
+        rows = held_out.leaves, held_out.actual / unit, held_out.weights
+        return node_losses(*children, values.predictions / unit, *rows, self.loss).T
 
 
 class ClassLoss(MeanLoss):
@@ -268,6 +270,8 @@ def _recall(right: Floats, actual: Floats, predicted: Floats) -> Floats:
     return right / actual
 
 
+LOG_LOSS = ProbabilityLoss(lambda given, _: -np.log(given.clip(_MIN_PROBABILITY, 1)))
+
 # Each metric's name, and the name of the error that tuning for it minimises.
 CLASSIFICATION_ERRORS = {
     "accuracy": "share misclassified",
@@ -301,7 +305,7 @@ def classification_metric(name: str, costs: Costs, positive: int | None) -> Tuni
     metrics: dict[str, TuningMetric] = {
         "accuracy": PredictionLoss("zero_one", judges_labels=True),
         "cost": MeanCost(costs),
-        "log_loss": ProbabilityLoss(lambda given, _: -np.log(given.clip(_MIN_PROBABILITY, 1))),
+        "log_loss": LOG_LOSS,
         "brier": ProbabilityLoss(lambda given, squares: brier_scale * (1 - 2 * given + squares)),
         "roc_auc": RankingScore(True, positive),
         "average_precision": RankingScore(False, positive),
@@ -317,9 +321,9 @@ def classification_metric(name: str, costs: Costs, positive: int | None) -> Tuni
 
 def regression_metric(name: str, spread: float) -> PredictionLoss:
     """`spread` is the range of the targets."""
-    unit = 2.0 ** int(np.frexp(spread)[1])
+    exponent = int(np.frexp(spread)[1])
     if name == "mape":
         return PredictionLoss("relative")
     if name in ("mae", "poisson_deviance"):
-        return PredictionLoss("absolute" if name == "mae" else "poisson", 1, unit)
-    return PredictionLoss("squared", 2, unit)
+        return PredictionLoss("absolute" if name == "mae" else "poisson", 1, exponent)
+    return PredictionLoss("squared", 2, exponent)

@@ -1,0 +1,146 @@
+"""Grows a tree on all rows and one without each fold, and scores them at many alphas."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fasttree.models.costs import Costs
+from fasttree.models.grower import Grower
+from fasttree.models.inner_folds import Fold
+from fasttree.models.node_values import NodeValues
+from fasttree.models.protocol import Rows
+from fasttree.models.settings import FittedSettings
+from fasttree.models.tuning_metrics import HeldOut, MeanLoss, TuningMetric
+from fasttree.tree import pruning
+from fasttree.tree.flat import Floats, Indices, Tree
+from fasttree.tree.pruning import Subtrees
+from fasttree.tree.threads import run_all
+
+# The error curve is noisy, so each alpha is judged with its neighbours, by Gaussian weights.
+LOG_STEP = 0.05  # between the alphas of the grid, in ln(alpha)
+SMOOTHING_WIDTH = 0.5
+SMOOTHING_STEPS = 40  # to each side
+SMOOTHING = np.exp(
+    -0.5 * (np.arange(-SMOOTHING_STEPS, SMOOTHING_STEPS + 1) * LOG_STEP / SMOOTHING_WIDTH) ** 2
+)
+
+
+class CrossValidation:
+    """`subtrees` are the sizes to choose from. Without a `prune` rule, only the largest is scored.
+
+    With `keeps_folds`, any metric and any strength of shrinkage can be scored afterwards. Otherwise
+    only `metric` at the grower's own strength can, and each fold's tree is freed at once.
+    """
+
+    def __init__(
+        self,
+        grower: Grower,
+        rows: Rows,
+        folds: Sequence[Fold],
+        metric: TuningMetric,
+        keeps_folds: bool,
+        n_threads: int,
+    ) -> None:
+        self._grower, self._metric, self._n_threads = grower, metric, n_threads
+        whole = grower.grow(rows, n_threads)
+        self._deviation = float(np.sqrt(whole.impurity[0])) or 1.0
+        self.subtrees = self._subtrees_of(whole)
+
+        # Each size is the best over a range of alphas, and is scored at that range's geometric
+        # mean. Where that would be costly, it takes the score of the next alpha of the grid.
+        ranges = self.subtrees.alphas
+        self._grid = _alpha_grid(ranges) if grower.model.prune else np.zeros(len(SMOOTHING))
+        self._middles = np.append(np.sqrt(ranges[:-1]) * np.sqrt(ranges[1:]), np.inf)
+        is_exact = isinstance(metric, MeanLoss) and not keeps_folds and grower.model.prune
+        self._alphas = np.sort(np.append(self._grid, self._middles if is_exact else [0, np.inf]))
+        self.smoothed_alphas = self._grid[SMOOTHING_STEPS:-SMOOTHING_STEPS]
+
+        # Standard errors square the weights; this unit keeps that in range.
+        weight_unit = 1.0 if grower.weights is None else grower.weights[rows].max()
+        strength = grower.settings.shrinkage
+
+        def run(fold: Fold) -> tuple[HeldOut | None, Floats]:
+            held_out = self._hold_out(fold, weight_unit, max(1, n_threads // len(folds)))
+            return held_out if keeps_folds else None, self._score(metric, strength, held_out)
+
+        results = run_all(run, folds, n_threads)
+        self._folds = [held_out for held_out, _ in results if held_out]
+        self._sums = {(metric, strength): np.array([sums for _, sums in results])}
+
+    def smoothed_errors(self, metric: TuningMetric, strength: float) -> Floats:
+        """At each of `smoothed_alphas`, times a constant. An undefined score counts as 0."""
+        errors = metric.errors(self._sums_by_fold(metric, strength).sum(axis=0))
+        on_grid = np.nan_to_num(errors[self._alphas.searchsorted(self._grid)], nan=1.0)
+        return np.convolve(on_grid, SMOOTHING, "valid")
+
+    def errors_by_size(self, strength: float) -> tuple[Floats, Floats]:
+        """The error of each of `subtrees`, and its standard error."""
+        sums, of_size = (
+            self._sums_by_fold(self._metric, strength),
+            self._alphas.searchsorted(self._middles),
+        )
+        errors, spread = self._metric.errors(sums.sum(axis=0)), self._metric.standard_errors(sums)
+        return errors[of_size], spread[of_size]
+
+    def _sums_by_fold(self, metric: TuningMetric, strength: float) -> Floats:
+        if (metric, strength) not in self._sums:
+            score = partial(self._score, metric, strength)
+            self._sums[metric, strength] = np.array(run_all(score, self._folds, self._n_threads))
+        return self._sums[metric, strength]
+
+    def _hold_out(self, fold: Fold, weight_unit: float, n_threads: int) -> HeldOut:
+        grower, (train, test) = self._grower, fold.rows()
+        subtrees = self._subtrees_of(grower.grow(train, n_threads))
+        leaves = grower.table.apply(subtrees.tree, test, n_threads)
+        weights = (
+            np.ones(len(test)) if grower.weights is None else grower.weights[test] / weight_unit
+        )
+        return HeldOut(
+            subtrees, self._alphas * fold.alpha_factor, leaves, grower.target[test], weights
+        )
+
+    def _score(self, metric: TuningMetric, strength: float, held_out: HeldOut) -> Floats:
+        settings = replace(self._grower.settings, shrinkage=strength)
+        return metric.sums(
+            held_out, NodeValues(held_out.subtrees.tree, settings, self._grower.n_classes)
+        )
+
+    def _subtrees_of(self, tree: Tree) -> Subtrees:
+        """The pruning sequence for the training loss that is closest to the metric."""
+        grower = self._grower
+        if not grower.model.prune:
+            tree = pruning.prune_at(tree, grower.model.ccp_alpha)
+            return Subtrees(tree, np.ones(tree.node_count))
+        if self._metric.judges_labels:
+            costs = grower.settings.costs
+            gains = _cost_gains(tree, costs) if costs else pruning.misclassification_gains(tree)
+            return Subtrees(tree, gains)
+        if grower.criterion != "squared_error":
+            return Subtrees(tree, pruning.impurity_gains(tree))
+        # Where the target scatters more, chance alone gains more, so a split there costs more.
+        scatter = np.sqrt(tree.impurity) / self._deviation
+        return Subtrees(tree, pruning.impurity_gains(tree), scatter.clip(np.finfo(float).tiny))
+
+
+def _cost_gains(tree: Tree, listed: tuple[tuple[int, int, float], ...]) -> Floats:
+    """How much each split lowers the mean cost on the training rows."""
+    costs = Costs(tree.n_values, listed)
+    unit = float(costs.expected(tree.values_at([0])).max()) or 1.0  # ties are relative to it
+
+    def mean_cost(nodes: Indices, predicted: Indices) -> Floats:
+        shares = tree.class_shares.take(nodes)
+        owners = shares.entry_rows()
+        terms = shares.weights * costs.of(shares.classes, predicted[owners])
+        return np.bincount(owners, terms, len(nodes)) / unit
+
+    cheapest = NodeValues(tree, FittedSettings(costs=listed), tree.n_values).predictions
+    return pruning.loss_gains(tree, cheapest, mean_cost) * unit
+
+
+def _alpha_grid(alphas: Floats) -> Floats:
+    """Evenly spaced in log, and so far past both ends of `alphas` that smoothing clears them."""
+    lowest, highest = np.log(alphas[[1, -1]]) if len(alphas) > 1 else (0.0, 0.0)
+    n_steps, margin = round((highest - lowest) / LOG_STEP), 2 * SMOOTHING_STEPS
+    return np.exp(highest + LOG_STEP * np.arange(-n_steps - margin, margin + 1))
