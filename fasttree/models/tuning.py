@@ -20,7 +20,8 @@ from fasttree.models.tuning_metrics import LOG_LOSS, RankingScore, TuningMetric
 from fasttree.tree.flat import Floats, Tree
 from fasttree.tree.pruning import PRUNING_TIE, best_at
 
-STRENGTHS = (0, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 5000)  # of shrinkage, in rows of mean weight
+# Of shrinkage, in rows of mean weight.
+STRENGTHS = (0, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 5000, 20_000, 100_000)
 FIRST_STRENGTH = STRENGTHS.index(20)  # where the search starts
 MAX_SHRUNK_CLASSES = 256  # beyond it, "auto" shrinks only for a metric of probabilities
 NEGLIGIBLE_ERROR = 1e-3  # relative. Shrinkage makes large trees harmless, so the smaller is taken
