@@ -23,9 +23,10 @@ from fasttree.harness.target import Target, make_target
 from fasttree.harness.wording import BASELINE, warn
 from fasttree.partitioned import is_partitioned
 
-# Probabilities that nothing asked for are kept up to this many numbers, or this many a row.
+# Unless the caller says, probabilities are kept for few classes, or up to this many numbers.
+FEW_CLASSES = 4
 MAX_UNASKED_PROBABILITIES = 2**24
-MAX_UNASKED_CLASSES = 4
+MAX_SCORED_PROBABILITIES = 2**27  # where a metric uses them
 
 
 @dataclass(eq=False)
@@ -70,9 +71,14 @@ class Experiment:
                 raise ValueError("importance shuffles the test rows, and each split tests only one")
             self.column_names = column_names(X)
         n_classes = len(self.target.labels)
-        if probabilities is None:
-            n_numbers = n_classes * sum(split.n_test for split in plan.splits)
-            are_few = n_classes <= MAX_UNASKED_CLASSES and not is_partitioned(X)
+        n_numbers = n_classes * sum(split.n_test for split in plan.splits)
+        are_few = n_classes <= FEW_CLASSES and not is_partitioned(X)
+        if any(scorer.needs_proba for scorer in self.scorers.values()):
+            is_one_split = len(plan.splits) == 1  # whose scoring holds them all anyway
+            probabilities = (
+                probabilities or are_few or is_one_split or n_numbers <= MAX_SCORED_PROBABILITIES
+            )
+        elif probabilities is None:
             probabilities = are_few or n_numbers <= MAX_UNASKED_PROBABILITIES
         self.keeps_probabilities = bool(probabilities and n_classes)
 

@@ -38,6 +38,12 @@ def test_probabilities_of_many_classes_are_kept_only_on_request(table, monkeypat
     tree, y = ft.DecisionTreeClassifier(max_depth=1), np.arange(200) % 5
     assert ft.evaluate(tree, table[0], y).probabilities is None
     assert ft.evaluate(tree, table[0], y, probabilities=True).probabilities.shape == (200, 5)
+    kept = ft.evaluate(tree, table[0], y, metrics="log_loss")
+    monkeypatch.setattr("fasttree.harness.experiment.MAX_SCORED_PROBABILITIES", 999)
+    dropped = ft.evaluate(tree, table[0], y, metrics="log_loss")
+    assert (dropped.probabilities, dropped.verdict) == (None, kept.verdict)
+    with pytest.raises(ValueError, match="probabilities=True"):
+        dropped.pooled()
 
 
 @pytest.mark.parametrize("resampling", [ft.KFold(4, repeats=2), ft.HoldOut()], ids=repr)

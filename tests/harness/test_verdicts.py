@@ -73,6 +73,34 @@ def test_a_win_names_the_stronger_constant(table):
     assert "better than Zero Rule and than the best constant (always 'yes')" in result.verdict
 
 
+@pytest.mark.parametrize(("metric", "n_classes"), [("average_precision", 2), ("f1", 3), ("mcc", 2)])
+def test_random_guessing_is_the_rival_where_it_beats_every_constant(metric, n_classes):
+    y = np.arange(2000) % n_classes
+    X = np.random.default_rng(0).dirichlet(np.ones(n_classes), 2000)
+
+    class Guesser:
+        def fit(self, X, y):
+            pass
+
+        def predict(self, X):
+            return X.argmax(axis=1)
+
+        def predict_proba(self, X):
+            return X
+
+    result = ft.evaluate(Guesser(), X, y, metrics=metric, resampling=ft.KFold(50))
+    assert result.best_constant.mean == pytest.approx(result.mean(), abs=0.03)
+    assert not result.beats_baseline
+    assert "random guessing" in result.verdict
+
+
+@pytest.mark.parametrize("metric", ["precision", "mcc"])
+def test_where_zero_rule_has_no_score_the_constant_decides(metric, table):
+    result = ft.evaluate(by_sum(0, 1), *table, metrics=metric)
+    assert result.beats_baseline
+    assert result.verdict.endswith(f"Zero Rule, which has no {metric}.")
+
+
 def upper_pinball(actual, predicted):
     return -mean_pinball_loss(actual, predicted, alpha=0.9)
 

@@ -63,7 +63,8 @@ def is_fitted(algorithm: Any) -> bool:
     """By scikit-learn's convention, under which fitted attributes end in an underscore."""
     if hasattr(algorithm, "__sklearn_is_fitted__"):
         return bool(algorithm.__sklearn_is_fitted__())
-    names = getattr(algorithm, "__dict__", ())
+    arguments = getattr(type(algorithm).__init__, "__code__", None)  # such as `lambda_`
+    names = getattr(algorithm, "__dict__", {}).keys() - set(getattr(arguments, "co_varnames", ()))
     return any(name.endswith("_") and not name.startswith("_") for name in names)
 
 

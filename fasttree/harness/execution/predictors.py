@@ -12,6 +12,7 @@ from fasttree.data.vectors import as_array
 from fasttree.harness.execution.algorithms import gets_codes
 from fasttree.harness.execution.shuffling import with_each_column_shuffled
 from fasttree.harness.metrics.constants import Constant
+from fasttree.harness.metrics.formulas import Answers
 from fasttree.harness.tables import count_rows, take_rows
 from fasttree.harness.target import Floats, Rows, Target
 from fasttree.models.base import Prepared
@@ -133,14 +134,14 @@ class ConstantPredictor(Predictor):
     def __init__(self, constant: Constant, target: Target) -> None:
         self._constant, self._target = constant, target
 
-    def select(self, rows: Rows) -> Rows:
-        return rows
+    def select(self, rows: Rows) -> Answers:
+        return self._constant.instead_of(Answers.about(self._target, rows, rows, None))
 
-    def predict(self, selection: Rows) -> NDArray[Any]:
-        return self._constant.answers(self._target, selection).predicted
+    def predict(self, selection: Answers) -> NDArray[Any]:
+        return selection.predicted
 
-    def predict_proba(self, selection: Rows) -> Floats | None:
-        return self._constant.answers(self._target, selection).probabilities
+    def predict_proba(self, selection: Answers) -> Floats | None:
+        return selection.probabilities
 
 
 def _encode(predicted: Any, n_rows: int, target: Target) -> NDArray[Any]:

@@ -44,7 +44,7 @@ class Trial:
     target: Target
     scorers: Sequence[Scorer]
     n_splits: int
-    keeps_probabilities: bool = False  # even if no metric needs them
+    keeps_probabilities: bool = False  # after the scoring, which may need them in any case
     measures_importance: bool = False
 
     def run(self, split: AnySplit, number: int, n_threads: int) -> Outcome:
@@ -67,6 +67,7 @@ class Trial:
         if self.measures_importance:
             with self.blaming(number):
                 importances = self._importances(predictor, test, answers, scores[0], number)
+        probabilities = probabilities if self.keeps_probabilities else None
         seconds = fitted - start, done - fitted
         return Outcome(predicted, probabilities, scores, *seconds, importances, predictor.chosen())
 

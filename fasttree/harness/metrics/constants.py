@@ -1,19 +1,21 @@
-"""Answers that ignore the columns: the candidates for a metric's best constant."""
+"""Answers that ignore the columns, and the best of them for a metric."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
 from fasttree.data.wording import quoted
-from fasttree.harness.metrics.formulas import Answers, mape_divisors
-from fasttree.harness.metrics.named import Scorer
-from fasttree.harness.target import Floats, Rows, Target
+from fasttree.harness.metrics.formulas import Answers, mape_divisors, mean_of_defined
+from fasttree.harness.metrics.named import Scorer, score_or_nan
+from fasttree.harness.target import Floats, Rows
 
 # A named metric's best class is among the largest, or is the cheapest. Any other metric's may be
 # any class, or any quantile of a number.
 _N_CLASSES_FOR_NAMED = 5
 _N_CLASSES_FOR_OTHERS = 100
 _QUANTILES = np.linspace(0, 1, 21)
+_N_FINALISTS = 6  # those that are scored split by split
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +24,58 @@ class Constant:
     value: float  # a class's index, or a number
     shares: Floats | None = None
 
-    def answers(self, target: Target, rows: Rows) -> Answers:
-        predicted = np.broadcast_to(np.array(self.value, target.values.dtype), len(rows))
-        if self.shares is None:
-            return Answers.about(target, rows, predicted, None)
-        shares = np.broadcast_to(self.shares, (len(rows), len(self.shares)))
-        return Answers.about(target, rows, predicted, shares)
+    def instead_of(self, answers: Answers) -> Answers:
+        """This answer, for the same rows."""
+        n_rows, shares = len(answers.actual), self.shares
+        return replace(
+            answers,
+            predicted=np.broadcast_to(np.array(self.value, answers.actual.dtype), n_rows),
+            probabilities=None
+            if shares is None
+            else np.broadcast_to(shares, (n_rows, len(shares))),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class BestConstant:
+    """The one answer, the same in all splits, that scores best. It is picked from the test rows.
+
+    On the few metrics where random guessing can expect more, that takes its place.
+    """
+
+    description: str
+    scores: Floats
+    answer: Constant = field(repr=False)
+    is_guessing: bool = False
+
+    @property
+    def mean(self) -> float:
+        return mean_of_defined(self.scores)
+
+
+def find_best_constant(scorer: Scorer, tested: Answers, split_ends: Rows) -> BestConstant:
+    """`tested` has all splits' rows, and split `i` those from `split_ends[i]` to the next."""
+
+    def merit(scores: Floats | float) -> float:
+        mean = mean_of_defined(np.atleast_1d(scores))
+        return -np.inf if np.isnan(mean) else mean if scorer.greater_is_better else -mean
+
+    def score(constant: Constant, rows: Answers) -> float:
+        return score_or_nan(scorer, constant.instead_of(rows))
+
+    splits = [tested.take(slice(start, stop)) for start, stop in pairwise(split_ends)]
+    if tested.weights is not None and not tested.weights.any():
+        return BestConstant("none", np.full(len(splits), np.nan), Constant("none", 0))
+    finalists = _candidates(scorer, tested)
+    if len(finalists) > _N_FINALISTS:
+        finalists = sorted(finalists, key=lambda each: -merit(score(each, tested)))[:_N_FINALISTS]
+    rivals = [
+        BestConstant(each.description, np.array([score(each, rows) for rows in splits]), each)
+        for each in finalists
+    ]
+    chance = np.array([chance_score(scorer, rows) for rows in splits])
+    rivals.append(BestConstant("random guessing", chance, finalists[0], is_guessing=True))
+    return max(rivals, key=lambda rival: merit(rival.scores))
 
 
 def majority_or_mean(tested: Answers) -> Constant:
@@ -39,7 +87,7 @@ def majority_or_mean(tested: Answers) -> Constant:
     return Constant("the classes' shares", int(shares.argmax()), shares)
 
 
-def candidates(scorer: Scorer, tested: Answers) -> list[Constant]:
+def _candidates(scorer: Scorer, tested: Answers) -> list[Constant]:
     if scorer.needs_proba:
         return [majority_or_mean(tested)]
     if tested.target.classes is None:
@@ -53,9 +101,30 @@ def candidates(scorer: Scorer, tested: Answers) -> list[Constant]:
     return [Constant(f"always {quoted(labels[code])}", code) for code in dict.fromkeys(codes)]
 
 
+def chance_score(scorer: Scorer, answers: Answers) -> float:
+    """What random guesses can expect, for the metrics on which they beat every constant.
+
+    It is NaN for the others. Without it, a model of noise would often win on these.
+    """
+    target = answers.target
+    if target.classes is None or not len(answers.actual):
+        return np.nan
+    if scorer.same_as == "mcc":
+        return 0.0
+    if scorer.same_as == "f1" and target.positive is None:
+        return 1 / len(np.unique(answers.actual))
+    if scorer.same_as != "average_precision":
+        return np.nan
+    n_rows, shares = len(answers.actual), _class_shares(answers)
+    shares = shares[shares > 0] if target.positive is None else shares[target.positive]
+    # A random ranking lifts a class's share towards 1, and the more so the fewer the rows.
+    lift = ((1 / np.arange(1, n_rows + 1)).sum() - 1) / max(1, n_rows - 1)
+    return float(np.mean(shares + (1 - shares) * lift)) if np.any(shares) else np.nan
+
+
 def _class_shares(tested: Answers) -> Floats:
     totals = np.bincount(tested.actual, tested.weights, len(tested.target.labels))
-    return totals / totals.sum()
+    return totals / (totals.sum() or 1)
 
 
 def _numbers(scorer: Scorer, tested: Answers) -> list[Constant]:

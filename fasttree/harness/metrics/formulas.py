@@ -26,7 +26,7 @@ class Answers:
     ) -> "Answers":
         return cls(target, target.values[rows], predicted, probabilities, target.weights_of(rows))
 
-    def take(self, positions: NDArray[Any]) -> "Answers":
+    def take(self, positions: NDArray[Any] | slice) -> "Answers":
         return Answers(
             self.target,
             self.actual[positions],

@@ -1,5 +1,6 @@
 """The metrics that have names, and the form in which the harness uses any metric."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -95,3 +96,15 @@ def named_scorer(name: str, target: Target) -> Scorer:
     if name == "poisson_deviance" and (lowest := target.values.min()) < 0:
         raise ValueError(f"poisson_deviance is for counts and rates, but y goes down to {lowest:g}")
     return NAMED[task][name]
+
+
+def score_or_nan(scorer: Scorer, answers: Answers) -> float:
+    """For rows or answers that the harness picked, which a user's metric may not be defined on."""
+    if not len(answers.actual):
+        return np.nan
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return scorer(answers)
+        except Exception:
+            return np.nan

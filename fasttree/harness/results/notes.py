@@ -29,7 +29,8 @@ def single_row_scores(run: Run, name: str) -> list[str]:
     differing = [
         f"{metric} {scorer.format(pooled)}"
         for metric, scorer in run.scorers.items()
-        if not np.isnan(pooled := run.pooled(name, metric))
+        if run.can_rescore(name, scorer)
+        and not np.isnan(pooled := run.pooled(name, metric))
         and not math.isclose(pooled, run.mean(name, metric))
     ]
     note = (
@@ -51,7 +52,8 @@ def undefined_scores(run: Run, name: str) -> list[str]:
             reason += f"{' or ' if reason else ''}the test rows have no weight"
         remedy = "; the mean leaves those out"
         if n_undefined == len(scores):
-            can_pool = len(scores) > 1 and not np.isnan(run.pooled(name, metric))
+            can_pool = len(scores) > 1 and run.can_rescore(name, scorer)
+            can_pool = can_pool and not np.isnan(run.pooled(name, metric))
             remedy = "; pooled() scores all predictions together" if can_pool else ""
         where = f" on {n_undefined:,} of {counted(len(scores), 'split')}"
         where = "" if run.plan.scheme is Scheme.TEST_SET else where

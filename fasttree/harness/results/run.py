@@ -3,7 +3,6 @@
 `Evaluation` and `Comparison` are two views of a `Run`.
 """
 
-import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -14,9 +13,9 @@ import numpy as np
 from fasttree.data.wording import listed
 from fasttree.harness.execution.trial import Outcome
 from fasttree.harness.metrics import constants, formulas
-from fasttree.harness.metrics.constants import Constant
+from fasttree.harness.metrics.constants import BestConstant, find_best_constant
 from fasttree.harness.metrics.formulas import Answers, mean_of_defined
-from fasttree.harness.metrics.named import Scorer
+from fasttree.harness.metrics.named import Scorer, score_or_nan
 from fasttree.harness.resampling.splits import Plan, Scheme
 from fasttree.harness.results import significance
 from fasttree.harness.results.significance import Difference
@@ -25,22 +24,8 @@ from fasttree.harness.wording import BASELINE
 
 Found = TypeVar("Found")
 
-_N_FINALISTS = 6  # constants that are scored split by split
 _MIN_BLOCKS, _MAX_BLOCKS = 10, 100  # of the jackknife, which scores all rows once for each
 _JACKKNIFE_ROWS = 5_000_000  # between those limits, it scores about this many
-
-
-@dataclass(frozen=True, eq=False)
-class BestConstant:
-    """The one answer, the same in all splits, that scores best. It is picked from the test rows."""
-
-    description: str
-    scores: Floats
-    answer: Constant = field(repr=False)
-
-    @property
-    def mean(self) -> float:
-        return mean_of_defined(self.scores)
 
 
 @dataclass(eq=False)
@@ -98,7 +83,18 @@ class Run:
 
     def pooled(self, name: str, metric: str | None = None) -> float:
         scorer = self.scorer(metric)
+        self.require_predictions(name, scorer)
         return scorer(self.answers(name, scorer.needs_proba))
+
+    def can_rescore(self, name: str, scorer: Scorer) -> bool:
+        return not scorer.needs_proba or self.outcomes[name][0].probabilities is not None
+
+    def require_predictions(self, name: str, scorer: Scorer) -> None:
+        if not self.can_rescore(name, scorer):
+            raise ValueError(
+                f"scoring {scorer.name} again needs the probabilities, which were too many to "
+                "keep; evaluate with probabilities=True"
+            )
 
     def interval(self, name: str, metric: str | None = None) -> tuple[float, float] | None:
         scorer, scores = self.scorer(metric), self.scores(name, metric)
@@ -130,7 +126,10 @@ class Run:
 
     def best_constant(self, metric: str | None = None) -> BestConstant:
         scorer = self.scorer(metric)
-        return self._once(("constant", scorer.name), lambda: self._find_best_constant(scorer))
+        return self._once(
+            ("constant", scorer.name),
+            lambda: find_best_constant(scorer, self.answers(BASELINE), self._split_ends()),
+        )
 
     def versus_constant(self, name: str, metric: str | None = None) -> Difference:
         names = [name] if name == BASELINE else [each for each, _ in self.pairs(True)]
@@ -138,9 +137,10 @@ class Run:
 
     def beats_baseline(self, name: str, metric: str | None = None) -> bool:
         scorer = self.scorer(metric)
-        return is_win(self.difference(name, BASELINE, metric), scorer) and is_win(
-            self.versus_constant(name, metric), scorer
-        )
+        beats_zero_rule = is_win(self.difference(name, BASELINE, metric), scorer)
+        if not (beats_zero_rule or np.isnan(self.mean(BASELINE, metric))):
+            return False
+        return is_win(self.versus_constant(name, metric), scorer)
 
     def ranking(self, metric: str | None = None) -> list[str]:
         sign = 1 if self.scorer(metric).greater_is_better else -1
@@ -153,6 +153,9 @@ class Run:
         """The best forest, if there is one and `name` is a single tree."""
         forests = (each for each in self.ranking() if each in self.forests)
         return next(forests, None) if name in self.trees else None
+
+    def _split_ends(self) -> Rows:
+        return np.cumsum([0, *(split.n_test for split in self.plan.splits)])
 
     def _once(self, key: Hashable, find: Callable[[], Found]) -> Found:
         if key not in self._known:
@@ -185,7 +188,7 @@ class Run:
 
     def _answers_of(self, name: str | None, scorer: Scorer) -> Answers:
         if name is None:
-            return self.best_constant(scorer.name).answer.answers(self.target, self.tested_rows())
+            return self.best_constant(scorer.name).answer.instead_of(self.answers(BASELINE))
         return self.answers(name, scorer.needs_proba)
 
     def _n_counted(self, scorer: Scorer) -> int | None:
@@ -211,42 +214,12 @@ class Run:
             n_blocks = min(n_units, _MAX_BLOCKS, max(_MIN_BLOCKS, _JACKKNIFE_ROWS // n_units))
             blocks = (np.random.default_rng(0).permutation(n_units) % n_blocks)[units]
             parts = (answers.take(blocks != block) for block in range(n_blocks))
-            return np.array([score_or_nan(scorer, part) for part in parts])
+            is_guessing = name is None and self.best_constant(scorer.name).is_guessing
+            score = constants.chance_score if is_guessing else score_or_nan
+            return np.array([score(scorer, part) for part in parts])
 
         return self._once(("jackknife", name, scorer.name), find)
-
-    def _find_best_constant(self, scorer: Scorer) -> BestConstant:
-        def merit(score: float) -> float:
-            return -np.inf if np.isnan(score) else score if scorer.greater_is_better else -score
-
-        def score_on(rows: Rows, constant: Constant) -> float:
-            return score_or_nan(scorer, constant.answers(self.target, rows))
-
-        tested = self.answers(BASELINE)
-        if not len(tested.actual) or (tested.weights is not None and not tested.weights.any()):
-            return BestConstant("none", np.full(len(self.plan.splits), np.nan), Constant("none", 0))
-        finalists = constants.candidates(scorer, tested)
-        if len(finalists) > _N_FINALISTS:
-            rows = self.tested_rows()
-            finalists.sort(key=lambda each: -merit(score_on(rows, each)))
-            del finalists[_N_FINALISTS:]
-        tests = (split.test for split in self.plan.splits)
-        scores = np.array([[score_on(rows, each) for each in finalists] for rows in tests]).T
-        best = int(np.argmax([merit(mean_of_defined(each)) for each in scores]))
-        return BestConstant(finalists[best].description, scores[best], finalists[best])
 
 
 def is_win(difference: Difference, scorer: Scorer) -> bool:
     return difference.is_clear and (difference.mean > 0) == scorer.greater_is_better
-
-
-def score_or_nan(scorer: Scorer, answers: Answers) -> float:
-    """For rows or answers that the harness picked, which a user's metric may not be defined on."""
-    if not len(answers.actual):
-        return np.nan
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            return scorer(answers)
-        except (ValueError, ArithmeticError):
-            return np.nan

@@ -11,8 +11,9 @@ from fasttree.data.containers import read_vector
 from fasttree.data.vectors import as_moments
 from fasttree.harness.execution.trial import Outcome
 from fasttree.harness.metrics.formulas import Answers
+from fasttree.harness.metrics.named import score_or_nan
 from fasttree.harness.resampling.splits import Split
-from fasttree.harness.results.run import Run, score_or_nan
+from fasttree.harness.results.run import Run
 from fasttree.harness.target import Rows
 from fasttree.harness.wording import BASELINE
 
@@ -21,6 +22,8 @@ MAX_VALUES = 10_000
 
 def runs_by_value(run: Run, name: str, values: Any) -> Iterator[tuple[Any, Run]]:
     """For each value, the algorithm and Zero Rule on the tested rows that have it."""
+    for scorer in run.scorers.values():
+        run.require_predictions(name, scorer)
     levels, codes = _encode(values, len(run.target.values))
     tests = [split.test for split in run.plan.splits]
     positions = [_positions_by_code(codes[test], len(levels)) for test in tests]

@@ -80,7 +80,7 @@ def ranking_lines(comparison: "Comparison") -> Lines:
         each, difference = comparison[name], comparison.difference(name, ranked[0])
         is_behind = name != ranked[0] and not np.isnan(difference.mean)
         is_tested = not np.isnan(difference.p_value)
-        is_judged = name != BASELINE and not np.isnan(each.versus_baseline.p_value)
+        is_judged = name != BASELINE and not np.isnan(each.versus_constant.p_value)
         lines.append(
             [
                 "-" if np.isnan(mean) else str(means.index(mean) + 1),

@@ -69,14 +69,18 @@ def _constant_matters(run: Run, name: str, scorer: Scorer) -> bool:
 
 def _with_constant(run: Run, name: str, scorer: Scorer) -> str:
     best = run.best_constant(scorer.name)
-    who, constant = title(name), f"the best constant ({best.description})"
+    who = title(name)
+    constant = best.description if best.is_guessing else f"the best constant ({best.description})"
     to_zero_rule = run.difference(name, BASELINE, scorer.name)
     to_constant = run.versus_constant(name, scorer.name)
     if to_zero_rule.is_clear and to_constant.is_clear and to_zero_rule.mean * to_constant.mean > 0:
         rivals = f"Zero Rule and than {constant}"
-        return _sentence(who, rivals, to_constant, scorer, " against that constant")
-    if is_win(to_constant, scorer) or np.isnan(to_zero_rule.mean):  # so Zero Rule decides
-        aside = f" The best constant ({best.description}) scores {scorer.format(best.mean)}."
+        return _sentence(who, rivals, to_constant, scorer, " against the latter")
+    if np.isnan(run.mean(BASELINE, scorer.name)):
+        aside = f" It cannot be compared with Zero Rule, which has no {scorer.name}."
+        return _sentence(who, constant, to_constant, scorer) + aside
+    if is_win(to_constant, scorer):  # so Zero Rule decides
+        aside = f" {constant[0].upper()}{constant[1:]} scores {scorer.format(best.mean)}."
         return _sentence(who, "Zero Rule", to_zero_rule, scorer) + aside
     return _sentence(who, constant, to_constant, scorer)
 
@@ -108,9 +112,9 @@ def _given_up(run: Run, tree: str, forest: str) -> str:
     if is_behind and (difference.is_clear or np.isnan(difference.p_value)):
         claim = f"{title(tree)} gives up {size} to {title(forest)}"
     else:
-        standing = f"{size} {'behind' if is_behind else 'ahead'}"
+        standing = f"{'trails' if is_behind else 'leads'} by {size}"
         amount = "nothing clear" if is_behind else "nothing"
-        claim = f"{title(tree)} gives up {amount} to {title(forest)}: it is {standing}"
+        claim = f"{title(tree)} gives up {amount} to {title(forest)}: it {standing}"
     if np.isnan(difference.p_value):
         return f"{claim}, with no interval."
     if difference.mean < 0:  # the interval is that of the size named
@@ -126,7 +130,7 @@ def _periods_won(run: Run, a: str, b: str, scorer: Scorer) -> str:
     sentence = f"It won {won_against(run.scores(b, scorer.name))} of {periods}"
     if b == BASELINE and constant_is_stronger(run, scorer):
         n_won = won_against(run.best_constant(scorer.name).scores)
-        sentence += f" against Zero Rule, and {n_won} against that constant"
+        sentence += f" against Zero Rule, and {n_won} against the best constant"
     return sentence + "."
 
 
