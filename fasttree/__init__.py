@@ -26,6 +26,8 @@ if _TYPE_CHECKING:
     from fasttree.models import (
         DecisionTreeClassifier,
         DecisionTreeRegressor,
+        RandomForestClassifier,
+        RandomForestRegressor,
         ZeroRuleClassifier,
         ZeroRuleRegressor,
         load_model,
@@ -46,6 +48,8 @@ __all__ = [
     "KFold",
     "LeaveOneOut",
     "Metric",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "Table",
     "TimeSplit",
     "ZeroRuleClassifier",
@@ -72,7 +76,7 @@ _HOMES = {
     "harness": "AlgorithmError Bootstrap Comparison Difference Evaluation EvaluationWarning "
     "HoldOut KFold LeaveOneOut Metric TimeSplit compare evaluate score",
     "models": "DecisionTreeClassifier DecisionTreeRegressor ZeroRuleClassifier ZeroRuleRegressor "
-    "load_model save_model",
+    "RandomForestClassifier RandomForestRegressor load_model save_model",
 }
 
 

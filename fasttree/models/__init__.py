@@ -1,12 +1,15 @@
 """The estimators, and the file that keeps them."""
 
 from fasttree.models.file import load_model, save_model
+from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
 from fasttree.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
 
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "ZeroRuleClassifier",
     "ZeroRuleRegressor",
     "load_model",

@@ -120,20 +120,12 @@ class Model(Estimator):
             raise AttributeError("this model was fitted on columns without names")
         return np.array(names, object)
 
-    def __getstate__(self) -> state.State:
-        """A pickle holds what a model file does, beside the other attributes as they are."""
-        return {
-            "format_version": state.FORMAT_VERSION,
-            "attributes": {k: v for k, v in vars(self).items() if k not in state.LEARNED},
-            **(state.learned_state(self) if self.__sklearn_is_fitted__() else {}),
-        }
+    def __getstate__(self) -> dict[str, Any]:
+        return state.pickled(self)
 
-    def __setstate__(self, saved: state.State) -> None:
+    def __setstate__(self, saved: dict[str, Any]) -> None:
         try:
-            state.check_version(saved)
-            vars(self).update(state.field(saved, "attributes", dict))
-            if "columns" in saved:
-                vars(self).update(state.learned_attributes(saved, self.task == "classification"))
+            state.unpickle(self, saved)
         except ValueError as fault:
             raise ValueError(f"cannot unpickle the {type(self).__name__}: {fault}") from None
 
@@ -337,16 +329,20 @@ class Regressor(Model):
         X, y, sample_weight = self._to_score(X, y, sample_weight)
         predicted, actual = self.predict(X), to_numbers(y)
         weights = _scoring_weights(len(predicted), len(actual), sample_weight)
-        if weights is not None:
-            predicted, actual, weights = (a[weights > 0] for a in (predicted, actual, weights))
-        if actual.min() == actual.max():
-            return float((predicted == actual).all())
-        exponent = np.frexp(np.abs(actual).max())[1]  # an exact scaling keeps the squares in range
-        with np.errstate(over="ignore"):  # an error beyond all range scores -inf
-            actual, predicted = np.ldexp(actual, -exponent), np.ldexp(predicted, -exponent)
-            mean = np.average(actual, weights=weights)
-            spread = np.average((actual - mean) ** 2, weights=weights)
-            return float(1 - np.average((actual - predicted) ** 2, weights=weights) / spread)
+        return r2_score(actual, predicted, weights)
+
+
+def r2_score(actual: Floats, predicted: Floats, weights: Floats | None = None) -> float:
+    if weights is not None:
+        predicted, actual, weights = (a[weights > 0] for a in (predicted, actual, weights))
+    if actual.min() == actual.max():
+        return float((predicted == actual).all())
+    exponent = np.frexp(np.abs(actual).max())[1]  # an exact scaling keeps the squares in range
+    with np.errstate(over="ignore"):  # an error beyond all range scores -inf
+        actual, predicted = np.ldexp(actual, -exponent), np.ldexp(predicted, -exponent)
+        mean = np.average(actual, weights=weights)
+        spread = np.average((actual - mean) ** 2, weights=weights)
+        return float(1 - np.average((actual - predicted) ** 2, weights=weights) / spread)
 
 
 def _scoring_weights(n_rows: int, n_targets: int, sample_weight: Any) -> Floats | None:

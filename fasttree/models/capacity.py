@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fasttree.data.targets import Labels
-from fasttree.tree.limits import MAX_CLASSES, MAX_COLUMNS, MAX_ROWS, Limits
+from fasttree.tree.limits import MAX_CLASSES, MAX_COLUMNS, MAX_ROWS
 
 FEW_CLASSES = 1_000  # up to here any labels pass
-MOST_LONE_SHARE = 0.25  # beyond it, of the classes that may have a single row
-MOST_SHARE_BYTES = 2**34  # of a tree whose many labels are numbers, and so may be amounts
+MAX_SINGLE_ROW_SHARE = 0.25  # beyond it, of the classes that may have a single row
 
 
 def check_shape(X: Any) -> None:
@@ -23,34 +21,16 @@ def check_shape(X: Any) -> None:
 
 
 def check_classes(labels: Labels) -> None:
-    """A tree holds a share for each node and class, so an id would cost rows² of memory."""
+    """Refuses a target that is an id: a tree could only learn its rows by heart, and slowly."""
     n_classes, n_rows = len(labels.classes), len(labels.codes)
     if n_classes <= FEW_CLASSES:
         return
-    n_lone = np.count_nonzero(np.bincount(labels.codes) == 1)
-    if n_lone > MOST_LONE_SHARE * n_classes:
+    n_single = np.count_nonzero(np.bincount(labels.codes) == 1)
+    if n_single > MAX_SINGLE_ROW_SHARE * n_classes:
         raise ValueError(
             f"y looks like an id or a continuous number, not like classes: its {n_rows:,} rows "
-            f"have {n_classes:,} labels, and {n_lone:,} of those occur once; "
+            f"have {n_classes:,} labels, and {n_single:,} of those occur once; "
             "choose another target, use a regressor, or group the rare labels"
         )
     if n_classes > MAX_CLASSES:
         raise ValueError(f"y has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}")
-
-
-def check_tree_size(classes: NDArray[Any] | None, n_rows: int, limits: Limits) -> None:
-    """In a long table even amounts repeat, and a full tree of them would outgrow the memory."""
-    if classes is None or len(classes) <= FEW_CLASSES or classes.dtype.kind in "OU":
-        return
-    most_leaves = min(
-        n_rows // limits.min_samples_leaf,
-        n_rows - limits.min_samples_split + 2,
-        2 ** min(limits.max_depth or 32, 32),
-        limits.max_leaf_nodes or n_rows,
-    )
-    if (n_bytes := 2 * most_leaves * len(classes) * 8) > MOST_SHARE_BYTES:
-        raise ValueError(
-            f"y looks like a continuous number: it has {len(classes):,} values, and a tree with "
-            f"a class for each could take {n_bytes / 1e9:,.0f} GB; use a regressor, or if they "
-            "are classes, set max_leaf_nodes or give them as text"
-        )

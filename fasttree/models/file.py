@@ -3,17 +3,20 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.data.output import atomic_write
 from fasttree.models import state
 from fasttree.models.base import Model
+from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
 from fasttree.models.parameters import plain
-from fasttree.models.state import State, field
+from fasttree.models.saved_fields import State, field, pack_array, spell_array
 from fasttree.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
 
@@ -21,9 +24,18 @@ _FORMAT = "fasttree-model"
 _KINDS: dict[str, type[Model]] = {
     "DecisionTreeClassifier": DecisionTreeClassifier,
     "DecisionTreeRegressor": DecisionTreeRegressor,
+    "RandomForestClassifier": RandomForestClassifier,
+    "RandomForestRegressor": RandomForestRegressor,
     "ZeroRuleClassifier": ZeroRuleClassifier,
     "ZeroRuleRegressor": ZeroRuleRegressor,
 }
+
+
+@dataclass
+class _Packed:
+    """An array that is written as bytes, and not as a list of numbers."""
+
+    array: NDArray[Any]
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
@@ -34,17 +46,24 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
             f"save_model takes a fasttree model and then a path, not a {type(model).__name__}"
         )
     model._check_fitted()
-    model._check_parameters()
+    model.check_parameters()
+    learned, saved_kind = state.learned_state(model), _KINDS[name]()
+    # A subclass is saved as the estimator that it extends.
+    vars(saved_kind).update({key: getattr(model, key) for key in saved_kind.get_params()})
+    parameters = state.parameters_to_save(saved_kind)
     document = {
         "format": _FORMAT,
-        "format_version": state.FORMAT_VERSION,
+        "format_version": state.version_of(parameters, model, learned),
         "estimator": name,
-        "parameters": {key: _spell(getattr(model, key)) for key in _KINDS[name]().get_params()},
-        **state.learned_state(model),
+        "parameters": {key: _spell(value) for key, value in parameters.items()},
+        **learned,
     }
+    if "trees" in document:
+        document["trees"] = {key: _Packed(array) for key, array in learned["trees"].items()}
     document["checksum"] = _checksum(document)
     with atomic_write(path) as stream:
-        stream.write(_lay_out(document) + "\n")
+        stream.writelines(_lines(document))
+        stream.write("\n")
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
@@ -69,8 +88,8 @@ def _read(content: bytes) -> Model:
         raise ValueError(f"the estimator {name!r:.40} is unknown")
     model = _KINDS[name]()
     parameters = _read_parameters(field(document, "parameters", dict))
-    model.set_params(**parameters)._check_parameters()
-    vars(model).update(state.learned_attributes(document, model._task == "classification"))
+    model.set_params(**parameters).check_parameters()
+    state.restore(model, document)
     if field(document, "checksum", str) != _checksum(document):
         raise ValueError("it was changed after it was saved: its checksum does not match")
     return model
@@ -80,6 +99,8 @@ def _spell(parameter: Any) -> Any:
     """A parameter in JSON's types. A dict becomes pairs, since its keys need not be text."""
     if isinstance(parameter, np.random.RandomState | np.random.Generator):
         return None
+    if callable(parameter):  # the scoring function of `oob_score`
+        return True
     if isinstance(parameter, Mapping):
         parameter = parameter.items()
     if np.iterable(parameter) and not isinstance(parameter, str):
@@ -88,29 +109,55 @@ def _spell(parameter: Any) -> Any:
 
 
 def _read_parameters(parameters: State) -> State:
-    pairs = parameters.get("class_weight")
-    try:
-        return parameters | {"class_weight": dict(pairs)} if isinstance(pairs, list) else parameters
-    except (TypeError, ValueError):
-        raise ValueError("class_weight is not a list of pairs") from None
+    """Turns the lists of pairs back into dicts."""
+    for name in "class_weight", "costs", "monotonic_cst":
+        pairs = parameters.get(name)
+        if not isinstance(pairs, list) or (name == "monotonic_cst" and _is_flat(pairs)):
+            continue
+        try:
+            keyed = {tuple(key) if name == "costs" else key: value for key, value in pairs}
+        except (TypeError, ValueError):
+            raise ValueError(f"{name} is not a list of pairs") from None
+        parameters = parameters | {name: keyed}
+    return parameters
 
 
-def _json(value: Any, **options: Any) -> str:
-    return json.dumps(
-        value, separators=(",", ":"), allow_nan=False, default=state.spell_array, **options
-    )
+def _is_flat(items: list[Any]) -> bool:
+    return bool(items) and not isinstance(items[0], list)
+
+
+def _json(value: Any) -> str:
+    def spell(array: Any) -> Any:
+        return pack_array(array.array) if isinstance(array, _Packed) else spell_array(array)
+
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, default=spell, sort_keys=True)
 
 
 def _checksum(document: State) -> str:
     """Of the content, so that other line ends or spacing do no harm."""
-    content = {key: value for key, value in document.items() if key != "checksum"}
-    return hashlib.sha256(_json(content, sort_keys=True).encode()).hexdigest()
+    digest = hashlib.sha256()
+    for piece in _sorted_pieces({key: document[key] for key in document.keys() - {"checksum"}}):
+        digest.update(piece.encode())
+    return digest.hexdigest()
 
 
-def _lay_out(value: Any, indent: str = "") -> str:
+def _sorted_pieces(value: Any) -> Iterator[str]:
+    """`_json(value)`, a field at a time: a forest's text is too large to keep whole."""
+    if not (isinstance(value, dict) and value):
+        yield _json(value)
+        return
+    for index, key in enumerate(sorted(value)):
+        yield f"{',' if index else '{'}{_json(key)}:"
+        yield from _sorted_pieces(value[key])
+    yield "}"
+
+
+def _lines(value: Any, indent: str = "") -> Iterator[str]:
     """One line for each field, however long its list."""
     if not (isinstance(value, dict) and value):
-        return _json(value)
-    inner = indent + "  "
-    lines = [f"{inner}{_json(key)}: {_lay_out(item, inner)}" for key, item in value.items()]
-    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+        yield _json(value)
+        return
+    for index, (key, item) in enumerate(value.items()):
+        yield f"{',' if index else '{'}\n{indent}  {_json(key)}: "
+        yield from _lines(item, indent + "  ")
+    yield f"\n{indent}}}"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.models import capacity, parameters
+from fasttree.models import parameters
 from fasttree.models.costs import Costs
 from fasttree.models.node_values import monotonic_values
 from fasttree.models.protocol import Rows
@@ -61,7 +61,6 @@ class Grower:
         """A tree whose statistics are those of its rows, clipped to any monotonic constraints."""
         n_rows, settings = self.count(rows), self.settings
         limits = parameters.limits_of(self.model, n_rows)
-        capacity.check_tree_size(self.classes, n_rows, limits)
         factors, weights = self._cost_weights
         tree = self.table.grow(
             self.target,

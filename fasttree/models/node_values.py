@@ -35,7 +35,7 @@ class NodeValues:
         if self.is_raw and not self.settings.costs:
             return self.tree.majority_class
         decide = (
-            Costs(self.n_classes, self.settings.costs).cheapest if self.settings.costs else _top
+            Costs(self.n_classes, self.settings.costs).cheapest if self.settings.costs else top_class
         )
         pieces = self.probability_pieces(np.arange(self.tree.node_count))
         return np.concatenate([decide(probabilities) for _, probabilities in pieces])
@@ -105,7 +105,7 @@ def monotonic_values(tree: Tree, values: Floats, constraints: Sequence[int]) -> 
     return np.column_stack([1 - clipped, clipped])
 
 
-def _top(probabilities: Floats) -> Indices:
+def top_class(probabilities: Floats) -> Indices:
     """The first class wins a tie."""
     highest = np.take_along_axis(probabilities, probabilities.argmax(axis=1)[:, np.newaxis], 1)
     top: Indices = (probabilities >= highest - WEIGHT_TIE).argmax(axis=1)

@@ -3,40 +3,44 @@
 Nothing that comes back is trusted: each field is checked, and a fault is a ValueError.
 """
 
-from collections.abc import Sequence
-from itertools import pairwise
-from types import NoneType, SimpleNamespace
+from collections.abc import Mapping, Sequence
+from itertools import pairwise, starmap
+from numbers import Real
+from types import NoneType
 from typing import Any, get_args
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from fasttree.data.schema import Column, Columns, FileStyle, Kind, Level, level_order
+from fasttree.data.schema import Column, Columns, FileStyle, Kind, Level, SourceType, level_order
 from fasttree.data.vectors import READABLE
-from fasttree.models.soundness import check_tree
+from fasttree.models import saved_trees
+from fasttree.models.saved_fields import State, field, read_array
+from fasttree.models.settings import FittedSettings
 from fasttree.models.tuning import PruningCurve
 from fasttree.tree.flat import Tree
 
-FORMAT_VERSION = 1
-LEARNED = ("tree_", "columns_", "_named", "classes_", "target_name_", "pruning_curve_")
+FORMAT_VERSION = 2
 
-State = dict[str, Any]
-
-_NODE_ARRAYS = {
-    "children_left": np.intp,
-    "children_right": np.intp,
-    "feature": np.intp,
-    "threshold": np.float64,
-    "value_below": np.float64,
-    "value_above": np.float64,
-    "missing_go_to_left": np.bool_,
-    "saw_missing": np.bool_,
-    "is_categorical": np.bool_,
-    "impurity": np.float64,
-    "n_node_samples": np.intp,
-    "weighted_n_node_samples": np.float64,
+_LEARNED = (
+    *("columns_", "_named", "classes_", "target_name_", "settings_"),
+    *("tree_", "pruning_curve_", "estimators_", "oob_score_"),
+)
+# What a release that reads only version 1 knows: each argument, and its values if they are few.
+_VERSION_1_PARAMETERS: dict[str, tuple[Any, ...] | None] = {
+    "criterion": ("entropy", "gini", "log_loss", "squared_error"),
+    "prune": (None, "cv", "1se"),
+    **dict.fromkeys(("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf")),
+    **dict.fromkeys(("min_weight_fraction_leaf", "min_impurity_decrease", "ccp_alpha")),
+    **dict.fromkeys(("categorical_features", "class_weight", "merge_leaves")),
+    **dict.fromkeys(("n_jobs", "random_state")),
 }
-_OTHER_ARRAYS = ("value", "level_offsets", "level_codes", "level_goes_left")
+_COLUMN_DEFAULTS = {
+    "source_type": None,
+    "text_format": None,
+    "missing_text": (),
+    "is_padded": False,
+}
 _CURVE_ARRAYS = {
     "alphas": np.float64,
     "n_leaves": np.intp,
@@ -44,8 +48,51 @@ _CURVE_ARRAYS = {
     "standard_errors": np.float64,
 }
 _CLASS_TYPES = {"str", "object", *(dtype.name for dtype in READABLE)}
-_ITEM_TYPES: dict[str, set[type]] = {"b": {bool}, "i": {int}, "u": {int}, "f": {int, float}}
-_SPELLED_FLOATS = ("inf", "-inf", "nan")  # JSON has no numbers for these
+
+
+def pickled(model: Any) -> State:
+    """A pickle holds what a model file does, beside the other attributes as they are."""
+    learned = learned_state(model) if model.__sklearn_is_fitted__() else {}
+    return {
+        "format_version": version_of(parameters_to_save(model), model, learned),
+        "attributes": {name: value for name, value in vars(model).items() if name not in _LEARNED},
+        **learned,
+    }
+
+
+def unpickle(model: Any, state: State) -> None:
+    check_version(state)
+    vars(model).update(field(state, "attributes", dict))
+    if "columns" in state:
+        restore(model, state)
+
+
+def parameters_to_save(model: Any) -> State:
+    """Arguments added since version 1 are left out at their defaults, for older releases' sake."""
+    given = model.get_params()
+    if hasattr(model, "n_estimators"):
+        return dict(given)
+    return {
+        name: value
+        for name, value in given.items()
+        if name in _VERSION_1_PARAMETERS or repr(value) != repr(getattr(type(model), name, ...))
+    }
+
+
+def version_of(parameters: State, model: Any, learned: State) -> int:
+    """The lowest format version whose readers would make the right predictions from the model."""
+
+    def is_known(name: str, value: Any) -> bool:
+        values = _VERSION_1_PARAMETERS.get(name, ())
+        return values is None or (isinstance(value, str | None) and value in values)
+
+    # Version 1 read percentages and durations in other units.
+    is_converted = any(
+        column.kind == "numeric" and column.source_type in ("text", "duration", "time")
+        for column in vars(model).get("columns_", ())
+    )
+    is_new = "trees" in learned or is_converted or model.settings_.changes_predictions
+    return 2 if is_new or not all(starmap(is_known, parameters.items())) else 1
 
 
 def check_version(state: State) -> None:
@@ -60,97 +107,130 @@ def check_version(state: State) -> None:
 
 
 def learned_state(model: Any) -> State:
-    tree, curve, classes = model.tree_, model.pruning_curve_, getattr(model, "classes_", None)
-    return {
+    classes = getattr(model, "classes_", None)
+    state = {
         "target_name": None if model.target_name_ is None else str(model.target_name_),
         "named": model._named,
-        "columns": [
-            vars(column) | {"levels": _spell_levels(column.levels)} for column in model.columns_
-        ],
+        "columns": [_spell_column(column) for column in model.columns_],
         "file_style": _spell_file_style(model.columns_.file_style),
         "classes": None if classes is None else _spell_classes(classes),
-        "tree": {name: getattr(tree, name).ravel() for name in (*_NODE_ARRAYS, *_OTHER_ARRAYS)},
-        "pruning_curve": curve and dict(vars(curve)),
     }
+    if model.settings_ != _implied_settings(model, classes):
+        state["settings"] = dict(vars(model.settings_))
+    if hasattr(model, "estimators_"):
+        return state | {
+            "forest": _spell_forest(model),
+            "trees": saved_trees.packed_state(model.trees_),
+        }
+    if saved_trees.suits_plain_layout(model.tree_):
+        state["tree"] = saved_trees.plain_state(model.tree_)
+    else:
+        state["trees"] = saved_trees.packed_state(model.trees_)
+    return state | {"pruning_curve": model.pruning_curve_ and dict(vars(model.pruning_curve_))}
 
 
-def learned_attributes(state: State, is_classifier: bool) -> dict[str, Any]:
-    """The attributes in `LEARNED`, checked against each other."""
+def restore(model: Any, state: State) -> None:
+    """Gives the model what `learned_state` took, with the fields checked against each other."""
     columns = _read_columns(field(state, "columns", list))
     columns.file_style = _read_file_style(field(state, "file_style", dict))
+    is_classifier = model.task == "classification"
     classes = field(state, "classes", dict if is_classifier else NoneType)
     learned: dict[str, Any] = {"classes_": _read_classes(classes)} if is_classifier else {}
-    curve = field(state, "pruning_curve", dict, NoneType)
-    return learned | {
-        "tree_": _read_tree(field(state, "tree", dict), columns, len(learned.get("classes_", ()))),
+    n_classes = len(learned.get("classes_", ()))
+    settings = _implied_settings(model, learned.get("classes_"))
+    if "settings" in state:
+        settings = FittedSettings.read(state["settings"], len(columns), n_classes)
+    learned |= {
         "columns_": columns,
         "_named": field(state, "named", bool),
         "target_name_": field(state, "target_name", str, NoneType),
-        "pruning_curve_": None if curve is None else _read_curve(curve),
+        "settings_": settings,
+    }
+    if "trees" in state:
+        trees = saved_trees.read_packed(field(state, "trees", dict), columns, n_classes)
+    else:
+        trees = [saved_trees.read_plain(field(state, "tree", dict), columns, n_classes)]
+
+    if hasattr(model, "n_estimators"):
+        _restore_forest(model, field(state, "forest", dict), learned, trees)
+    elif len(trees) == 1:
+        curve = field(state, "pruning_curve", dict, NoneType)
+        curve = None if curve is None else _read_curve(curve)
+        vars(model).update(learned, tree_=trees[0], pruning_curve_=curve)
+    else:
+        raise ValueError(f"it has {len(trees):,} trees, but is not a forest")
+
+
+def _implied_settings(model: Any, classes: NDArray[Any] | None) -> FittedSettings:
+    """The settings of a model that was saved without any, as the first release saved all."""
+    given = getattr(model, "class_weight", None)
+    if classes is None or not isinstance(given, Mapping):
+        return FittedSettings()
+    factors = [given.get(label, 1) for label in classes.tolist()]
+    if not all(isinstance(factor, Real) for factor in factors):  # a pickle's are not checked
+        return FittedSettings()
+    return FittedSettings(class_weight=tuple(map(float, factors)))
+
+
+def _spell_forest(model: Any) -> State:
+    weights = [tree.settings_.class_weight for tree in model.estimators_]
+    is_shared = all(own == model.settings_.class_weight for own in weights)
+    return {
+        "seeds": np.array([tree.random_state for tree in model.estimators_], np.uint32),
+        "class_weights": None if is_shared else weights,
+        "oob_score": np.array([model.oob_score_] if hasattr(model, "oob_score_") else [], float),
     }
 
 
-def field(state: Any, name: str, *types: type) -> Any:
-    if not isinstance(state, dict) or name not in state:
-        raise ValueError(f"{name} is missing")
-    if type(state[name]) not in types:
-        raise ValueError(f"{name} has a wrong type")
-    return state[name]
-
-
-def spell_array(array: NDArray[Any]) -> list[Any]:
-    """A list that strict JSON can hold."""
-    items = array.tolist()
-    for index in np.flatnonzero(~np.isfinite(array)):
-        items[index] = str(items[index])
-    return items
-
-
-def _read_array(
-    state: State, name: str, dtype: DTypeLike, length: int | None = None
-) -> NDArray[Any]:
-    items, dtype = field(state, name, list, np.ndarray, np.memmap), np.dtype(dtype)
-    if isinstance(items, list):
-        types = set(map(type, items))
-        if dtype.kind == "f" and str in types:
-            items = [float(item) if item in _SPELLED_FLOATS else item for item in items]
-            types = set(map(type, items))
-        if not types <= _ITEM_TYPES[dtype.kind]:
-            raise ValueError(f"{name} holds an item of a wrong type")
-    elif items.ndim != 1 or items.dtype.kind != dtype.kind:
-        raise ValueError(f"{name} has a wrong type")
-    if length is not None and len(items) != length:
-        raise ValueError(f"{name} has {len(items):,} items, not {length:,}")
-    try:
-        with np.errstate(over="raise"):
-            return np.array(items, dtype)
-    except ArithmeticError:
-        raise ValueError(f"{name} holds a number out of range") from None
-
-
-def _read_tree(state: State, columns: Columns, n_classes: int) -> Tree:
-    n_nodes, width = len(field(state, "feature", list, np.ndarray, np.memmap)), max(n_classes, 1)
-    if not n_nodes:
-        raise ValueError("the tree has no nodes")
-    codes = _read_array(state, "level_codes", np.int32)
-    arrays = dict(
-        **{name: _read_array(state, name, kind, n_nodes) for name, kind in _NODE_ARRAYS.items()},
-        value=_read_array(state, "value", np.float64, n_nodes * width).reshape(n_nodes, 1, width),
-        level_offsets=_read_array(state, "level_offsets", np.intp, n_nodes + 1),
-        level_codes=codes,
-        level_goes_left=_read_array(state, "level_goes_left", np.bool_, len(codes)),
-        levels=dict(columns.levels) or None,
-    )
-    check_tree(SimpleNamespace(**arrays, node_count=n_nodes), columns, n_classes)
-    return Tree(**arrays)
+def _restore_forest(model: Any, state: State, learned: dict[str, Any], trees: list[Tree]) -> None:
+    seeds = read_array(state, "seeds", np.uint32, len(trees)).tolist()
+    settings = [learned["settings_"]] * len(trees)
+    if (weights := field(state, "class_weights", list, NoneType)) is not None:
+        if len(weights) != len(trees):
+            raise ValueError("class_weights does not have one item for each tree")
+        shape = len(learned["columns_"]), len(learned.get("classes_", ()))
+        shared = vars(learned["settings_"])
+        settings = [FittedSettings.read(shared | {"class_weight": own}, *shape) for own in weights]
+    estimators = []
+    for tree, seed, own in zip(trees, seeds, settings, strict=True):
+        estimators.append(model._make_tree(random_state=seed))
+        vars(estimators[-1]).update(learned, tree_=tree, pruning_curve_=None, settings_=own)
+    vars(model).update(learned, estimators_=estimators)
+    if scores := read_array(state, "oob_score", np.float64).tolist():
+        model.oob_score_ = scores[0]
 
 
 def _read_curve(state: State) -> PruningCurve:
-    n_sizes, chosen = len(_read_array(state, "alphas", np.float64)), field(state, "chosen", int)
+    n_sizes, chosen = len(read_array(state, "alphas", np.float64)), field(state, "chosen", int)
     if not 0 <= chosen < n_sizes:
         raise ValueError("the pruning curve's chosen size is not on it")
-    arrays = {name: _read_array(state, name, kind, n_sizes) for name, kind in _CURVE_ARRAYS.items()}
+    arrays = {name: read_array(state, name, kind, n_sizes) for name, kind in _CURVE_ARRAYS.items()}
     return PruningCurve(**arrays, chosen=chosen)
+
+
+def _spell_column(column: Column) -> State:
+    """The facts added since version 1 are left out at their defaults."""
+    given = {name: value for name, value in vars(column).items() if name != "levels"}
+    facts = {
+        name: value for name, value in given.items() if value != _COLUMN_DEFAULTS.get(name, ...)
+    }
+    facts |= {"missing_text": list(column.missing_text)} if column.missing_text else {}
+    return facts | {"levels": _spell_levels(column.levels)}
+
+
+def _read_column_facts(state: State) -> State:
+    state = _COLUMN_DEFAULTS | {"missing_text": []} | state
+    source_type, markers = state["source_type"], field(state, "missing_text", list)
+    if source_type not in (None, *get_args(SourceType)):
+        raise ValueError(f"the source type of column {state['name']!r} is unknown")
+    if not all(type(marker) is str for marker in markers):
+        raise ValueError("missing_text holds an item of a wrong type")
+    return {
+        "source_type": source_type,
+        "text_format": field(state, "text_format", str, NoneType),
+        "missing_text": tuple(markers),
+        "is_padded": field(state, "is_padded", bool),
+    }
 
 
 def _read_columns(states: list[Any]) -> Columns:
@@ -162,7 +242,7 @@ def _read_columns(states: list[Any]) -> Columns:
             raise ValueError(f"column {name!r} cannot be of the kind {kind!r}")
         if (is_boolean := field(state, "is_boolean", bool)) and kind != "numeric":
             raise ValueError(f"column {name!r} cannot be both boolean and of the kind {kind!r}")
-        columns.append(Column(name, kind, tuple(levels), is_boolean))
+        columns.append(Column(name, kind, tuple(levels), is_boolean, **_read_column_facts(state)))
     if not columns or len({column.name for column in columns}) < len(columns):
         raise ValueError("there are no columns, or two of one name")
     return Columns(columns)
@@ -207,7 +287,7 @@ def _read_classes(state: State) -> NDArray[Any]:
     if kind not in _CLASS_TYPES or not _read_levels(labels, "the classes"):
         raise ValueError("there are no classes, or their type is unknown")
     is_text = kind in ("str", "object")
-    classes = np.array(labels, kind) if is_text else _read_array(state, "labels", kind)
+    classes = np.array(labels, kind) if is_text else read_array(state, "labels", kind)
     if classes.tolist() != labels or any(isinstance(label, str) != is_text for label in labels):
         raise ValueError(f"the classes are not of the type {kind}")
     return classes

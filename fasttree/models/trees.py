@@ -19,6 +19,7 @@ from fasttree.models.grower import Grower
 from fasttree.models.node_values import NodeValues
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.settings import FittedSettings
+from fasttree.models.shap import shap_values
 from fasttree.models.single_tree import SingleTree
 from fasttree.models.table import LocalTable
 from fasttree.models.tuning import Tuned, tune
@@ -85,6 +86,11 @@ class DecisionTree(SingleTree):
         offsets, nodes = self.tree_.paths_to(leaves)
         shape = len(leaves), self.tree_.node_count
         return csr_matrix((np.ones(len(nodes), np.intp), nodes, offsets), shape)
+
+    def shap_values(self, X: Any) -> tuple[Any, Floats]:
+        """`(base, values)`: over the columns, `values` add up to the prediction less `base`."""
+        blocks = self._blocks_of(X)
+        return shap_values([self.node_values_], blocks, self.n_jobs)
 
     @property
     def max_features_(self) -> int:

@@ -1,5 +1,11 @@
 """The same trees in plain Python: slow, and written to be read as their definition."""
 
 from fasttree.reference.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree.reference.forests import RandomForestClassifier, RandomForestRegressor
 
-__all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor"]
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+]

@@ -14,6 +14,16 @@ class ClassWeights(NamedTuple):
     weights: NDArray[np.float64]
     n_classes: int
 
+    @classmethod
+    def from_dense(cls, matrix: NDArray[np.float64]) -> "ClassWeights":
+        offsets = np.append(0, np.count_nonzero(matrix, axis=1)).cumsum(dtype=np.intp)
+        held = matrix.nonzero()
+        return cls(offsets, held[1].astype(np.uint16), matrix[held], matrix.shape[1])
+
+    def divided_by(self, totals: NDArray[np.float64]) -> "ClassWeights":
+        """Each weight over its row's total."""
+        return self._replace(weights=self.weights / np.repeat(totals, np.diff(self.offsets)))
+
     def take(self, rows: NDArray[np.intp]) -> "ClassWeights":
         starts = self.offsets[:-1][rows]
         counts = self.offsets[1:][rows] - starts

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.fitted import nodes as kernels
+from fasttree._core.fitted.leaf_values import LeafValues
 from fasttree._core.fitted.predict import TreePredictor, reads_float32
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.threads import run_all
@@ -139,7 +140,10 @@ class Tree:
         return tree
 
     def _store(self, values: Any, levels: Levels | None, arrays: dict[str, Any]) -> None:
-        stored = {name: np.ascontiguousarray(arrays[name], kind.stored_as) for name, kind in STORED.items()}
+        stored = {
+            name: np.ascontiguousarray(arrays[name], kind.stored_as)
+            for name, kind in STORED.items()
+        }
         if (counts := stored["n_node_samples"])[:1].tolist() < [2**31]:  # the root has the most
             stored["n_node_samples"] = counts.astype(np.int32)
         vars(self).update(_stored=stored, _values=values, levels=levels)
@@ -263,12 +267,13 @@ class Tree:
         """Every node's shares, as sparse rows without the classes that it lacks."""
         values = self.stored_values
         if isinstance(values, ClassWeights):
-            rows = self._class_weights
-            totals = np.repeat(self.weighted_n_node_samples, np.diff(rows.offsets))
-            return rows._replace(weights=rows.weights / totals)
-        offsets = np.append(0, np.count_nonzero(values, axis=1)).cumsum(dtype=np.intp)
-        held = values.nonzero()
-        return ClassWeights(offsets, held[1].astype(np.uint16), values[held], self.n_values)
+            return self._class_weights.divided_by(self.weighted_n_node_samples)
+        return ClassWeights.from_dense(values)
+
+    @cached_property
+    def leaf_values(self) -> LeafValues:
+        """The values in the form that a forest adds up."""
+        return LeafValues(self.is_split, self.weighted_n_node_samples, self.stored_values)
 
     @cached_property
     def _class_weights(self) -> ClassWeights:

@@ -202,7 +202,7 @@ def edited(place, value):
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        (["format_version"], 2, "newer fasttree .* version 2"),
+        (["format_version"], 3, "newer fasttree .* version 3"),
         (["format_version"], True, "format_version has a wrong type"),
         (["estimator"], "os.system", "is unknown"),
         (["estimator"], "ZeroRuleClassifier", "no parameter"),
@@ -216,10 +216,10 @@ def edited(place, value):
         (["file_style", "date_format"], 1, "date_format has a wrong type"),
         (["classes", "labels"], ["Adelie"], "value has"),
         (["classes", "type"], "int8", "wrong type"),
-        (["tree", "children_left", 1], 0, "node 1 is not followed by its left child"),
-        (["tree", "children_right", 1], 0, "node 1 has a wrong right child"),
-        (["tree", "children_right", 0], 10**6, "node 0 has a wrong right child"),
-        (["tree", "children_left", 0], -1, "node 0 ends the tree too early"),
+        (["tree", "children_left", 1], 0, "node 1 has a wrong entry in children_left"),
+        (["tree", "children_right", 1], 0, "node 1 has a wrong entry in children_right"),
+        (["tree", "children_right", 0], 10**6, "node 0 has a wrong entry in children_right"),
+        (["tree", "children_left", 0], -1, "do not make one tree"),
         (["tree", "feature", 0], 7, "column that does not exist"),
         (["tree", "feature", 0], 0, "kind of its column"),
         (["tree", "feature", 0], 10**30, "out of range"),
@@ -277,7 +277,7 @@ def test_a_pickle_is_checked_as_a_file_is():
     model = ft.load_model(VERSION_1)
     cyclic = copy.deepcopy(model.__getstate__())
     cyclic["tree"]["children_right"][1] = 0
-    for state, message in (cyclic, "right child"), (cyclic | {"format_version": 2}, "newer"):
+    for state, message in (cyclic, "children_right"), (cyclic | {"format_version": 3}, "newer"):
         with pytest.raises(ValueError, match=f"cannot unpickle .*{message}"):
             ft.DecisionTreeClassifier().__setstate__(state)
 

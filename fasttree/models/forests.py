@@ -1,0 +1,313 @@
+"""Random forests: the mean of exact trees, each grown on a bootstrap sample and drawn columns."""
+
+import math
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.vectors import Floats
+from fasttree.models import parameters
+from fasttree.models.base import Blocks, Classifier, Model, Prepared, Regressor, r2_score
+from fasttree.models.bootstrap import BootstrapSamples
+from fasttree.models.costs import Costs
+from fasttree.models.node_values import top_class
+from fasttree.models.protocol import FitContext, Rows
+from fasttree.models.settings import FittedSettings
+from fasttree.models.shap import shap_values
+from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree.tree.ensemble import mean_values, overflow_factor
+from fasttree.tree.flat import Tree
+from fasttree.tree.threads import run_all, thread_count
+
+MAX_TREES = 1_000_000
+_CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the table
+# Below these, a tree's work is mostly Python's, and threads would only wait for each other.
+_MIN_CELLS_FOR_THREADS = 10_000
+_MIN_ROWS_FOR_THREADS = 2_000
+_OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForest(Model):
+    n_estimators: int = field(default=100, kw_only=False)
+    criterion: str = "squared_error"
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    max_leaf_nodes: int | None = None
+    max_features: int | float | str | None = 1 / 3
+    splitter: str = "best"
+    bootstrap: bool = True
+    max_samples: int | float | None = None
+    oob_score: bool | Callable[[Any, Any], float] = False
+    categorical_features: Any = "auto"
+    min_level_rows: int | None = None
+    monotonic_cst: Any = None
+    ccp_alpha: float = 0.0
+    n_jobs: int | None = None
+    random_state: Any = 0
+    verbose: int = 0
+
+    estimators_: list[DecisionTree] = field(init=False)
+
+    _tree_class: ClassVar[type[DecisionTree]]  # the reference forests replace it
+
+    @property
+    def trees_(self) -> list[Tree]:
+        self._check_fitted()
+        return [estimator.tree_ for estimator in self.estimators_]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The mean of the trees' importances, scaled to add up to 1; all 0 if no tree splits."""
+        self._check_fitted()
+        sums: Floats = sum(estimator.feature_importances_ for estimator in self.estimators_)
+        return sums / (sums.sum() or 1.0)
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """For each row and tree, the leaf that the row reaches."""
+        leaves: NDArray[np.intp] = self._for_each_row(X, "apply", self._leaves)
+        return leaves
+
+    def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
+        """The trees' sparse matrices of visited nodes side by side, and where each one starts."""
+        from scipy import sparse
+
+        self._check_fitted()
+        paths = [estimator.decision_path(X) for estimator in self.estimators_]
+        return sparse.hstack(paths).tocsr(), np.cumsum([0, *(path.shape[1] for path in paths)])
+
+    def shap_values(self, X: Any) -> tuple[Any, Floats]:
+        """`(base, values)`: over the columns, `values` add up to the prediction less `base`."""
+        blocks = self._blocks_of(X)
+        return shap_values([tree.node_values_ for tree in self.estimators_], blocks, self.n_jobs)
+
+    def check_parameters(self) -> None:
+        def require(name: str, is_valid: Any, wanted: str) -> None:
+            if not is_valid:
+                raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
+
+        n_trees, size = parameters.plain(self.n_estimators), parameters.plain(self.max_samples)
+        is_count = type(n_trees) is int and 1 <= n_trees <= MAX_TREES
+        require("n_estimators", is_count, f"a whole number from 1 to {MAX_TREES:,}")
+        require("bootstrap", isinstance(self.bootstrap, bool | np.bool_), "True or False")
+        require(
+            "max_samples",
+            size is None or (type(size) in (int, float) and 0 < size < 2**31),
+            "None, a whole number of rows from 1, or a float for a share of them",
+        )
+        require(
+            "oob_score",
+            isinstance(self.oob_score, bool | np.bool_) or callable(self.oob_score),
+            "True, False or a function of the actual and the predicted targets",
+        )
+        require("verbose", isinstance(self.verbose, int | np.integer | np.bool_), "a whole number")
+        if not self.bootstrap and (self.oob_score or size is not None):
+            name = "oob_score" if self.oob_score else "max_samples"
+            raise ValueError(f"{name} needs bootstrap=True: without it every tree sees every row")
+        self._make_tree(random_state=self.random_state, n_jobs=self.n_jobs).check_parameters()
+
+    def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
+        self.check_parameters()
+        prepared = self._make_tree().prepare(X, y, sample_weight)
+        prepared.seed = parameters.seed_of(self.random_state)
+        return prepared
+
+    def _make_tree(self, **changes: Any) -> DecisionTree:
+        """An unfitted tree with the arguments that the forest shares with it."""
+        names = {each.name for each in fields(self._tree_class)} - {"n_jobs", "random_state"}
+        shared = {name: value for name, value in vars(self).items() if name in names}
+        if isinstance(shared.get("class_weight"), str):
+            shared["class_weight"] = shared["class_weight"].replace("_subsample", "")
+        return self._tree_class(**shared | changes)
+
+    def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
+        grower = self._make_tree()._grower(prepared, rows)
+        if not len(rows := grower.present(rows)):
+            raise ValueError("sample_weight or class_weight is zero for every training row")
+        if (min_rows := int(self.min_level_rows or 1)) > 1:
+            grower = grower.without_rare_levels(grower.table.level_counts(rows), min_rows)
+        n_trees, n_cells = int(self.n_estimators), len(rows) * prepared.table.n_columns
+        n_threads = context.n_threads or thread_count(self.n_jobs, n_trees * n_cells)
+        if self.n_jobs is None and not context.n_threads and n_cells < _MIN_CELLS_FOR_THREADS:
+            n_threads = 1
+        shared = replace(prepared, table=grower.table)  # type: ignore[arg-type]
+        shared.table.binning_threads = max(shared.table.binning_threads, n_threads)
+        samples = None
+        if self.bootstrap:
+            samples = BootstrapSamples(prepared, rows, self.max_samples, n_threads)
+        for_all_rows = self._settled_on_all_rows(prepared, grower.settings, len(rows))
+        tree_context = FitContext(n_threads=max(1, n_threads // n_trees))
+        report_tree = self._progress_reporter(context)
+
+        def grow_tree(seed: int) -> DecisionTree:
+            tree = self._make_tree(random_state=seed, **for_all_rows)
+            if samples is None:
+                tree.fit_rows(shared, rows, tree_context)
+            else:
+                tree.fit_rows(replace(shared, weights=samples.weights(seed)), None, tree_context)
+            report_tree()
+            return tree
+
+        is_seeded = isinstance(self.random_state, int | np.integer)
+        seeds = np.random.SeedSequence(int(self.random_state) if is_seeded else prepared.seed)
+        grown = run_all(grow_tree, seeds.generate_state(n_trees).tolist(), n_threads)
+        plain = self._make_tree()
+        for tree in grown:  # each shows the forest's own arguments
+            vars(tree).update({name: getattr(plain, name) for name in for_all_rows})
+            tree.settings_ = replace(tree.settings_, min_level_rows=grower.settings.min_level_rows)
+        learned = {"estimators_": grown, "settings_": grower.settings}
+        if self.oob_score and samples is not None:
+            means = _out_of_bag_means(grown, prepared, rows, samples, n_threads)
+            learned |= self._out_of_bag(means, prepared, rows, grower.settings)
+        for name in _OUT_OF_BAG:
+            vars(self).pop(name, None)
+        return learned
+
+    def _settled_on_all_rows(
+        self, prepared: Prepared, settings: FittedSettings, n_rows: int
+    ) -> dict[str, Any]:
+        """The arguments that are relative to the training rows, and not to one tree's sample."""
+        limits = parameters.limits_of(self, n_rows)
+        settled: dict[str, Any] = {
+            "min_samples_split": limits.min_samples_split,
+            "min_samples_leaf": limits.min_samples_leaf,
+            "min_level_rows": None,
+        }
+        if prepared.classes is not None and vars(self)["class_weight"] == "balanced":
+            factors = zip(prepared.classes.tolist(), settings.class_weight or (), strict=True)
+            settled["class_weight"] = dict(factors)
+        return settled
+
+    def _progress_reporter(self, context: FitContext) -> Callable[[], None]:
+        """A function that any thread may call after each tree."""
+        lock, n_grown, n_trees = threading.Lock(), 0, int(self.n_estimators)
+
+        def report() -> None:
+            nonlocal n_grown
+            with lock:
+                n_grown += 1
+                if progress := getattr(context, "progress", None):
+                    progress(n_grown, n_trees)
+                is_shown = self.verbose > 1 or n_grown % math.ceil(n_trees / 10) == 0
+                if self.verbose > 0 and (is_shown or n_grown == n_trees):
+                    print(f"Grew {n_grown:,} of {n_trees:,} trees", file=sys.stderr)
+
+        return report
+
+    def _out_of_bag(
+        self, means: Floats, prepared: Prepared, rows: Rows, settings: FittedSettings
+    ) -> dict[str, Any]:
+        scored = rows[~np.isnan(means[rows, 0])]
+        if len(scored) < len(rows):
+            warnings.warn(
+                f"{len(rows) - len(scored):,} of {len(rows):,} rows were in every tree's sample, "
+                "so oob_score_ leaves them out; use more trees",
+                stacklevel=5,
+            )
+        actual, predicted = prepared.target[scored], self._decide(means[scored], settings)
+        classes = prepared.classes
+        if not len(scored):
+            score = math.nan
+        elif callable(self.oob_score):
+            pair = (actual, predicted) if classes is None else (classes[actual], classes[predicted])
+            score = float(self.oob_score(*pair))
+        else:
+            score = r2_score(actual, predicted) if classes is None else np.mean(actual == predicted)
+        if classes is None:
+            return {"oob_score_": float(score), "oob_prediction_": means[:, 0]}
+        return {"oob_score_": float(score), "oob_decision_function_": means}
+
+    def _predict_blocks(
+        self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
+    ) -> NDArray[Any]:
+        n_threads = n_threads or self._prediction_threads(blocks, rows)
+        return mean_values(
+            self.trees_, blocks, rows, n_threads, lambda means: self._decide(means, self.settings_)
+        )
+
+    def _leaves(self, blocks: Blocks) -> NDArray[np.intp]:
+        n_threads = self._prediction_threads(blocks, None)
+        return np.column_stack(run_all(lambda tree: tree.apply(blocks), self.trees_, n_threads))
+
+    def _prediction_threads(self, blocks: Blocks, rows: Rows | None) -> int:
+        n_rows = len(blocks[0] if rows is None else rows)
+        n_cells = n_rows * len(self.estimators_) * _CELLS_PER_PREDICTION
+        return thread_count(self.n_jobs, n_cells) if n_rows >= _MIN_ROWS_FOR_THREADS else 1
+
+    def _decide(self, means: Floats, settings: FittedSettings) -> NDArray[Any]:
+        """From the trees' mean values to each row's class index, or its number."""
+        if self.task == "regression":
+            return means[:, 0]
+        if settings.costs:
+            return Costs(means.shape[1], settings.costs).cheapest(means)
+        return top_class(means)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestClassifier(RandomForest, Classifier):
+    """A forest of exact classification trees. It averages their class probabilities.
+
+    - `n_estimators`: the number of trees.
+    - `max_features`: how many columns each node draws: "sqrt", "log2", a number, a share or None.
+    - `bootstrap`, `max_samples`: whether each tree draws its rows, and how many or what share.
+    - `oob_score`: scores each row by the trees that did not draw it, as `oob_score_`.
+    - `class_weight`: as for a tree, or "balanced_subsample" to balance each tree's own sample.
+    - `verbose`: 1 or 2 reports progress on standard error.
+    - `n_jobs`: threads, which never change the forest; None uses all cores on a large table.
+
+    The other arguments are those of `DecisionTreeClassifier`, and apply to each tree.
+    """
+
+    criterion: str = "entropy"
+    max_features: int | float | str | None = "sqrt"
+    class_weight: Mapping[Any, float] | str | None = None
+    costs: Mapping[tuple[Any, Any], float] | None = None
+
+    _tree_class = DecisionTreeClassifier
+
+    def _proba_blocks(
+        self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
+    ) -> Floats:
+        n_threads = n_threads or self._prediction_threads(blocks, rows)
+        return mean_values(self.trees_, blocks, rows, n_threads)
+
+
+class RandomForestRegressor(RandomForest, Regressor):
+    """A forest of exact regression trees. It averages their predictions.
+
+    The arguments are those of `RandomForestClassifier`, less `class_weight` and `costs`. Each node
+    draws a third of the columns, and the `criterion` is "squared_error" or "poisson".
+    """
+
+    _tree_class = DecisionTreeRegressor
+
+
+def _out_of_bag_means(
+    estimators: Sequence[DecisionTree],
+    prepared: Prepared,
+    rows: Rows,
+    samples: BootstrapSamples,
+    n_threads: int,
+) -> Floats:
+    """For each row of the table, the mean of the trees that did not draw it; NaN if all did."""
+    trees = [estimator.tree_ for estimator in estimators]
+    factor, n_rows = overflow_factor(trees), len(prepared.target)
+    sums, n_trees = np.zeros((n_rows, trees[0].n_values)), np.zeros(n_rows)
+    is_trained_on = np.bincount(rows, minlength=n_rows) > 0
+    for estimator, tree in zip(estimators, trees, strict=True):
+        is_left_out = is_trained_on & (samples.counts(estimator.random_state) == 0)
+        left_out = is_left_out.nonzero()[0].astype(np.int32)
+        leaves = tree.apply(prepared.features.blocks, left_out, n_threads)
+        tree.leaf_values.add(leaves, sums, factor, left_out)
+        n_trees += is_left_out
+    with np.errstate(invalid="ignore"):
+        return sums / (n_trees * factor)[:, np.newaxis]

@@ -1,0 +1,59 @@
+"""Bootstrap samples that depend on the rows' content and a seed, and not on the rows' order."""
+
+from libc.stdint cimport uint64_t
+
+from fasttree._core.common.cpu cimport bits_of
+from fasttree._core.common.types cimport row_t
+from fasttree._core.data.matrix cimport FeatureMatrix
+
+import numpy as np
+
+cdef enum:
+    TILE_ROWS = 256
+
+cdef uint64_t GOLDEN_RATIO = 0x9E3779B97F4A7C15ULL
+
+
+cdef inline uint64_t mix(uint64_t bits) noexcept nogil:
+    """The output function of the generator SplitMix64."""
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
+    return bits ^ bits >> 31
+
+
+def hash_rows(FeatureMatrix table not None, Py_ssize_t start, uint64_t[::1] hashes not None):
+    """Folds the cells of the rows from `start` on into `hashes`. Equal values count alike."""
+    if not 0 <= start <= table.n_rows - hashes.shape[0]:
+        raise ValueError("there are more hashes than rows")
+    cdef double[::1] cells = np.empty(TILE_ROWS)
+    cdef Py_ssize_t i, n, column, done = 0
+    cdef uint64_t bits
+    with nogil:
+        while done < hashes.shape[0]:
+            n = min(TILE_ROWS, hashes.shape[0] - done)
+            for column in range(table.n_columns):
+                table.read_doubles(column, start + done, n, &cells[0])
+                for i in range(n):
+                    bits = bits_of(cells[i] + 0.0) if cells[i] == cells[i] else -1
+                    bits = (hashes[done + i] ^ bits) * GOLDEN_RATIO
+                    hashes[done + i] = bits ^ bits >> 32
+            done += n
+
+
+def count_draws(const row_t[::1] pool not None, Py_ssize_t n_rows, Py_ssize_t n_draws, uint64_t seed):
+    """How often each of a table's rows comes up in draws from `pool`, with replacement."""
+    cdef uint64_t size = pool.shape[0], state = mix(seed), bits
+    if not 0 < size < 2**32:
+        raise ValueError(f"cannot draw from {size:,} rows")
+    cdef double[::1] counts = np.zeros(n_rows)
+    cdef Py_ssize_t _draw, row
+    with nogil:
+        for _draw in range(n_draws):
+            state += GOLDEN_RATIO
+            bits = mix(state)
+            # The high half of the 128-bit product of `bits` and `size`.
+            row = pool[((bits >> 32) * size + ((bits & 0xFFFFFFFFULL) * size >> 32)) >> 32]
+            if not 0 <= row < n_rows:
+                raise ValueError(f"row {row} is outside the table")
+            counts[row] += 1
+    return counts.base

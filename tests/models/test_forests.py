@@ -1,0 +1,279 @@
+import io
+import os
+import pickle
+import signal
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fasttree as ft
+from fasttree.models.bootstrap import BootstrapSamples
+from fasttree.tree import ensemble
+from tests.tree.problems import assert_same_tree
+
+KINDS = ["RandomForestClassifier", "RandomForestRegressor"]
+
+
+def mixed_table(seed=0, n_rows=120, n_classes=3):
+    """Numbers with missing values beside text, and classes that depend on them."""
+    rng = np.random.default_rng(seed)
+    numbers, codes = rng.normal(size=(3, n_rows)), rng.integers(0, 4, n_rows)
+    signal = numbers[0] + codes % 2 + rng.normal(size=n_rows) / 2
+    numbers[rng.random(numbers.shape) < 0.1] = np.nan
+    X = dict(zip("abc", numbers, strict=True)) | {"text": np.array(list("pqrs"))[codes]}
+    return X, signal.argsort().argsort() * n_classes // n_rows
+
+
+def take(X, rows):
+    return {name: column[rows] for name, column in X.items()}
+
+
+def outputs(model, X):
+    return getattr(model, "predict_proba", model.predict)(X)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("arguments", [{}, {"splitter": "random", "bootstrap": False}])
+def test_the_reference_grows_the_same_forest(kind, arguments):
+    X, y = mixed_table(n_rows=60)
+    fast = getattr(ft, kind)(3, max_features=2, **arguments).fit(X, y)
+    plain = getattr(ft.reference, kind)(3, max_features=2, **arguments).fit(X, y)
+    for tree, expected in zip(fast.trees_, plain.trees_, strict=True):
+        assert_same_tree(tree, expected)
+    assert len({tree.threshold.tobytes() for tree in fast.trees_}) == 3
+    assert_allclose(outputs(fast, X), outputs(plain, X), atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("min_samples_leaf", [1, 7])
+def test_a_forest_predicts_the_mean_of_its_trees(kind, min_samples_leaf, monkeypatch):
+    monkeypatch.setattr(ensemble, "_BLOCK_ROWS", 50)
+    X, y = mixed_table()
+    forest = getattr(ft, kind)(5, min_samples_leaf=min_samples_leaf).fit(X, y)
+    X = mixed_table(1)[0]
+    mean = sum(outputs(tree, X) for tree in forest.estimators_) / 5
+    assert_array_equal(outputs(forest, X), mean)
+    assert_array_equal(forest.predict(X), mean if mean.ndim == 1 else mean.round(9).argmax(axis=1))
+    assert_array_equal(forest.apply(X).T, [tree.apply(X) for tree in forest.estimators_])
+    paths, starts = forest.decision_path(X)
+    assert_array_equal(np.diff(starts), [tree.node_count for tree in forest.trees_])
+    assert paths[np.arange(120), starts[2] + forest.apply(X)[:, 2]].all()
+    assert forest.feature_importances_.sum() == pytest.approx(1)
+    assert len(forest.predict(take(X, slice(0)))) == 0
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_only_the_seed_changes_the_forest(kind):
+    X, y = mixed_table(n_rows=2500)
+
+    def predicted(rows=slice(None), **arguments):
+        forest = getattr(ft, kind)(4, max_depth=6, **arguments)
+        return outputs(forest.fit(take(X, rows), y[rows]), X)
+
+    expected = predicted(n_jobs=1)
+    assert_array_equal(predicted(n_jobs=3), expected)
+    assert_array_equal(predicted(n_jobs=8), expected)
+    assert_allclose(predicted(np.random.default_rng(0).permutation(2500)), expected, atol=1e-12)
+    assert not np.allclose(predicted(random_state=1), expected)
+    assert not np.allclose(predicted(random_state=None), predicted(random_state=None))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_small_whole_weights_are_repeated_rows(kind):
+    X, y = mixed_table()
+    weights = np.random.default_rng(0).integers(0, 4, len(y))
+    rows = np.arange(len(y)).repeat(weights)
+    weighted, repeated = getattr(ft, kind)(5), getattr(ft, kind)(5)
+    assert_allclose(
+        outputs(weighted.fit(X, y, weights), X), outputs(repeated.fit(take(X, rows), y[rows]), X)
+    )
+
+
+@pytest.mark.parametrize("weight", [0.25, 1024])
+def test_other_weights_multiply_the_draws(weight):
+    X, y = mixed_table()
+    weighted = ft.RandomForestClassifier(3).fit(X, y, np.full(len(y), weight))
+    assert_allclose(outputs(weighted, X), outputs(ft.RandomForestClassifier(3).fit(X, y), X))
+    assert weighted.trees_[0].weighted_n_node_samples[0] == weight * len(y)
+
+
+@pytest.mark.parametrize(("max_samples", "n_draws"), [(None, 120), (30, 30), (0.5, 60), (1e-9, 1)])
+def test_max_samples(max_samples, n_draws):
+    forest = ft.RandomForestRegressor(1, max_samples=max_samples).fit(*mixed_table())
+    assert forest.trees_[0].weighted_n_node_samples[0] == n_draws
+
+
+def test_every_row_is_as_likely_to_be_drawn():
+    prepared = ft.RandomForestClassifier().prepare(*mixed_table())
+    samples = BootstrapSamples(prepared, np.arange(100), None, 1)
+    counts = np.array([samples.counts(seed) for seed in range(2000)])
+    assert not counts[:, 100:].any()
+    assert abs(counts[:, :100].mean(axis=0) - 1).max() < 0.1
+    assert (counts[:, :100] == 0).mean() == pytest.approx(0.99**100, abs=0.005)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_out_of_bag_rows_are_predicted_by_the_trees_that_lack_them(kind):
+    X, y = mixed_table()
+    forest = getattr(ft, kind)(30, oob_score=True).fit(X, y)
+    samples = BootstrapSamples(forest.prepare(X, y), np.arange(len(y)), None, 1)
+    is_out = np.array([samples.counts(tree.random_state) == 0 for tree in forest.estimators_])
+    assert_array_equal((~is_out).sum(axis=1), [tree.n_node_samples[0] for tree in forest.trees_])
+    each = np.array([outputs(tree, X).reshape(len(y), -1) for tree in forest.estimators_])
+    means = (each * is_out[:, :, None]).sum(axis=0) / is_out.sum(axis=0)[:, None]
+    if forest.task == "classification":
+        assert_allclose(forest.oob_decision_function_, means)
+        assert forest.oob_score_ == np.mean(means.argmax(axis=1) == y)
+    else:
+        assert_allclose(forest.oob_prediction_, means[:, 0])
+        assert forest.oob_score_ == pytest.approx(1 - np.mean((means[:, 0] - y) ** 2) / y.var())
+    assert not hasattr(forest.set_params(oob_score=False).fit(X, y), "oob_score_")
+
+
+def test_too_few_trees_for_out_of_bag_scores_warn():
+    forest = ft.RandomForestClassifier(2, oob_score=lambda actual, predicted: len(actual))
+    with pytest.warns(UserWarning, match="in every tree's sample"):
+        forest.fit(*mixed_table())
+    assert forest.oob_score_ == np.isfinite(forest.oob_decision_function_[:, 0]).sum() < 120
+
+
+def test_costs_move_the_decisions_and_not_the_shares():
+    X, y = mixed_table(n_rows=400, n_classes=2)
+    forest = ft.RandomForestClassifier(10, max_depth=2, costs={(1, 0): 9}).fit(X, y)
+    shares = forest.predict_proba(X)[:, 1]
+    assert shares.mean() == pytest.approx(0.5, abs=0.04)
+    assert_array_equal(forest.predict(X), shares > 0.1)
+
+
+@pytest.mark.parametrize(("mode", "is_exact"), [("balanced", False), ("balanced_subsample", True)])
+def test_classes_are_balanced_on_all_rows_or_on_each_sample(mode, is_exact):
+    X, y = mixed_table(n_rows=300, n_classes=5)
+    forest = ft.RandomForestClassifier(8, class_weight=mode, max_depth=1).fit(X, y == 0)
+    roots = np.array([tree.value[0, 0, 0] for tree in forest.trees_])
+    assert roots.mean() == pytest.approx(0.5, abs=0.05)
+    assert np.allclose(roots, 0.5) == is_exact
+
+
+def test_rare_levels_are_set_aside_for_all_trees():
+    X, y = {"id": ["a"] * 20 + ["b"] * 20 + list("cdef")}, [0] * 20 + [1] * 20 + [0, 1, 0, 1]
+    forest = ft.RandomForestClassifier(5, min_level_rows=3).fit(X, y)
+    assert {code for tree in forest.trees_ for code in tree.level_codes} == {0, 1}
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 2**32), st.sampled_from(KINDS), st.sampled_from([1, -1]))
+def test_monotonic_predictions_never_turn(seed, kind, direction):
+    X, y = mixed_table(seed, n_classes=2)
+    forest = getattr(ft, kind)(4, max_features=2, monotonic_cst={"a": direction}).fit(X, y)
+    grid = np.linspace(-3, 3, 40)
+    rows = take(X, np.arange(30).repeat(len(grid))) | {"a": np.tile(grid, 30)}
+    last = outputs(forest, rows).reshape(30, len(grid), -1)[:, :, -1]
+    assert (np.diff(last, axis=1) * direction >= 0).all()
+
+
+def test_the_mean_of_huge_targets_does_not_overflow():
+    X, y = np.arange(40.0)[:, None], np.repeat([1.7e308, -1.7e308], 20)
+    assert_allclose(ft.RandomForestRegressor(8).fit(X, y).predict(X[[0, -1]]), y[[0, -1]])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"n_estimators": 0}, "n_estimators must be"),
+        ({"n_estimators": 2.0}, "n_estimators must be"),
+        ({"max_samples": 0}, "max_samples must be"),
+        ({"max_samples": "all"}, "max_samples must be"),
+        ({"max_samples": 1e9}, "max_samples asks for more"),
+        ({"bootstrap": "no"}, "bootstrap must be"),
+        ({"bootstrap": False, "oob_score": True}, "oob_score needs bootstrap"),
+        ({"bootstrap": False, "max_samples": 5}, "max_samples needs bootstrap"),
+        ({"max_features": 0}, "max_features must be"),
+        ({"n_jobs": 0}, "n_jobs must be"),
+        ({"random_state": -1}, "random_state must be"),
+        ({"class_weight": "even"}, "class_weight must be"),
+        ({"class_weight": dict.fromkeys(range(3), 0)}, "zero for every training row"),
+        ({"costs": {(0, 9): 1}}, "not one of the classes"),
+        ({"monotonic_cst": {"a": 1}}, "multiclass"),
+    ],
+)
+def test_a_bad_argument_is_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        ft.RandomForestClassifier(**arguments).fit(*mixed_table())
+
+
+def test_progress_is_reported(capsys):
+    ft.RandomForestClassifier(25, max_depth=1, verbose=1).fit(*mixed_table())
+    lines = capsys.readouterr().err.splitlines()
+    assert (lines[0], lines[-1], len(lines)) == ("Grew 3 of 25 trees", "Grew 25 of 25 trees", 9)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_the_fit_and_leaves_the_forest_unfitted(n_jobs, monkeypatch):
+    class Interrupting(io.StringIO):
+        def write(self, text):
+            if not self.tell():
+                os.kill(os.getpid(), signal.SIGINT)
+            return super().write(text)
+
+    monkeypatch.setattr("sys.stderr", screen := Interrupting())
+    forest = ft.RandomForestClassifier(5000, n_jobs=n_jobs, verbose=2)
+    with pytest.raises(KeyboardInterrupt):
+        forest.fit(*mixed_table())
+    assert screen.getvalue().count("Grew") < 1000
+    assert not hasattr(forest, "estimators_")
+    assert "fasttree" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_the_harness_bins_once_for_all_trees_and_folds(monkeypatch):
+    from fasttree.tree.training import TrainingTable
+
+    binnings, bins = [], TrainingTable.bins
+
+    def counting(table, *arguments):
+        binnings.append(bins(table, *arguments))
+        return binnings[-1]
+
+    monkeypatch.setattr(TrainingTable, "bins", counting)
+    X, y = mixed_table(n_rows=6000)
+    result = ft.evaluate(ft.RandomForestClassifier(3, max_depth=4), X, y, resampling=ft.KFold(2))
+    assert result.beats_baseline
+    assert len(binnings) >= 6
+    assert len(set(map(id, binnings))) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "min_samples_leaf"), [(KINDS[0], 1), (KINDS[0], 5), (KINDS[1], 1)]
+)
+def test_a_forest_is_no_larger_than_scikit_learn_s_nodes(kind, min_samples_leaf, tmp_path):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(60_000, 3)), rng.random(60_000)
+    y = rng.integers(0, 2, len(X)) if kind == KINDS[0] else rng.normal(size=len(X))
+    forest = getattr(ft, kind)(2, min_samples_leaf=min_samples_leaf).fit(X, y, weights)
+    theirs = sum(tree.node_count * (64 + 8 * tree.n_values) for tree in forest.trees_)
+    ft.save_model(forest, tmp_path / "forest.json")
+    assert (tmp_path / "forest.json").stat().st_size < theirs
+    assert len(pickled := pickle.dumps(forest)) < theirs
+    forest.predict(X), forest.feature_importances_, forest.shap_values(X[:1])  # these load modules
+    tracemalloc.start()
+    try:
+        forest = pickle.loads(pickled)
+        forest.predict(X), forest.feature_importances_, forest.shap_values(X[:1])
+        assert tracemalloc.get_traced_memory()[0] < theirs
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_scikit_learn_s_checks_pass(kind):
+    from sklearn.utils.estimator_checks import check_estimator
+
+    results = check_estimator(getattr(ft, kind)(5), on_fail=None, on_skip=None)
+    assert len(results) > 40
+    assert [
+        (each["check_name"], each["exception"]) for each in results if each["status"] == "failed"
+    ] == []

@@ -1,0 +1,193 @@
+"""Files and pickles of earlier releases open whole, and a new file asks only for what it needs."""
+
+import base64
+import json
+import pickle
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import fasttree as ft
+from fasttree.data.schema import Columns
+from fasttree.models.file import _checksum
+from fasttree.models.saved_fields import narrowed
+from fasttree.tree.flat import ARRAYS
+
+SAVED = Path(__file__).parent / "saved"
+PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+
+
+@pytest.fixture(scope="module")
+def table():
+    return ft.read_table(PENGUINS, target="species")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.json"
+
+
+def outputs(model, X):
+    return getattr(model, "predict_proba", model.predict)(X)
+
+
+def assert_same_model(model, other, X):
+    assert repr(other) == repr(model)
+    assert other.settings_ == model.settings_
+    assert [vars(column) for column in other.columns_] == [vars(c) for c in model.columns_]
+    assert_array_equal(outputs(other, X), outputs(model, X))
+    assert_array_equal(other.predict(X), model.predict(X))
+    for tree, expected in zip(other.trees_, model.trees_, strict=True):
+        for name in ARRAYS:
+            assert getattr(tree, name).tobytes() == getattr(expected, name).tobytes(), name
+    members = (getattr(each, "estimators_", ()) for each in (model, other))
+    for member, again in zip(*members, strict=True):
+        assert_same_model(member, again, X)
+
+
+def saved_version(model, X, path):
+    """Checks that the file and the pickle give the model back, and returns the file's version."""
+    ft.save_model(model, path)
+    assert_same_model(model, ft.load_model(path), X)
+    assert_same_model(model, pickle.loads(pickle.dumps(model)), X)
+    version = json.loads(path.read_text("ascii"))["format_version"]
+    assert model.__getstate__()["format_version"] == version
+    return version
+
+
+@pytest.mark.parametrize("name", ["classifier", "regressor", "zero-rule"])
+def test_the_first_release_s_models_open_whole(name, table, path):
+    file = SAVED / f"version-1-{name}.json"
+    model = ft.load_model(file)
+    unpickled = pickle.loads(file.with_suffix(".pickle").read_bytes())
+    assert_same_model(model, unpickled, table.X)
+    assert unpickled.get_params().keys() == type(model)().get_params().keys()
+    assert model.settings_.class_weight == ((1, 1, 2.5) if name == "classifier" else None)
+    expected = json.loads((SAVED / "version-1-predictions.json").read_text())[name]
+    assert outputs(model, table.X)[::40].tolist() == expected
+    ft.save_model(unpickled, path)
+    assert json.loads(path.read_text()) == json.loads(file.read_text())
+    if name != "regressor":
+        assert unpickled.fit(table.X, table.y).score(table.X, table.y) > 0.4
+
+
+def test_the_first_release_s_pickle_of_a_bare_tree_opens():
+    tree = pickle.loads((SAVED / "version-1-tree.pickle").read_bytes())
+    expected = ft.load_model(SAVED / "version-1-classifier.json").tree_
+    for field in fields(tree):
+        np.testing.assert_equal(getattr(tree, field.name), getattr(expected, field.name))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "version"),
+    [
+        ({}, 1),
+        ({"prune": "cv", "class_weight": "balanced"}, 1),
+        ({"prune": "auto"}, 2),
+        ({"shrinkage": 5.0}, 2),
+        ({"min_level_rows": 60}, 2),
+        ({"costs": {("Adelie", "Gentoo"): 7}}, 2),
+    ],
+)
+def test_the_version_rises_only_for_what_is_new(arguments, version, table, path):
+    model = ft.DecisionTreeClassifier(max_depth=3, **arguments).fit(table.X, table.y)
+    assert saved_version(model, table.X, path) == version
+
+
+@pytest.mark.parametrize("constraints", [[1, 0], {"a": 1}])
+def test_constraints_come_back_as_they_were_given(constraints, path):
+    X = {"a": [0, 1, 2, 3], "b": [1, 0, 0, 1]}
+    model = ft.DecisionTreeRegressor(monotonic_cst=constraints).fit(X, [0, 3, 2, 5])
+    assert saved_version(model, X, path) == 2
+
+
+@pytest.mark.parametrize(
+    ("facts", "version"),
+    [
+        ({"source_type": "number", "missing_text": ("?", "NA")}, 1),
+        ({"source_type": "text", "text_format": ","}, 2),
+        ({"source_type": "duration"}, 2),
+    ],
+)
+def test_what_is_known_of_a_column_comes_back(facts, version, path):
+    X = np.array([[0.0], [1.0]])
+    model = ft.DecisionTreeClassifier().fit(X, [0, 1])
+    model.columns_ = Columns([replace(model.columns_[0], **facts)])
+    assert saved_version(model, X, path) == version
+
+
+def test_a_tree_of_many_classes_stays_as_small_as_its_rows(path):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2000, 3)), np.arange(2000) % 500
+    model = ft.DecisionTreeClassifier().fit(X, y)
+    ft.save_model(model, path)
+    assert path.stat().st_size < 150 * len(y)
+    assert "value" not in vars(model.tree_)
+    assert saved_version(model, X[:50], path) == 2
+
+
+@pytest.mark.parametrize(
+    "forest",
+    [
+        ft.RandomForestClassifier(3, class_weight="balanced_subsample", min_samples_leaf=0.02),
+        ft.RandomForestClassifier(3, costs={("Adelie", "Gentoo"): 7}, min_level_rows=60),
+        ft.RandomForestRegressor(25, oob_score=True, max_depth=3),
+    ],
+)
+def test_a_forest_comes_back_to_the_bit(forest, table, path):
+    y = table.y if forest.task == "classification" else np.sqrt(np.arange(len(table.y)))
+    forest.fit(table.X, y, np.linspace(0.5, 2, len(y)))
+    assert saved_version(forest, table.X, path) == 2
+    assert vars(ft.load_model(path)).get("oob_score_") == vars(forest).get("oob_score_")
+
+
+def test_a_version_2_file_keeps_opening(table):
+    forest = ft.load_model(SAVED / "version-2-forest.json")
+    expected = json.loads((SAVED / "version-2-predictions.json").read_text())
+    assert forest.predict_proba(table.X)[::40].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "index", "value", "message"),
+    [
+        ("node_counts", 0, 4, "impossible number of nodes"),
+        ("node_counts", 0, 255, "items, not"),
+        ("is_split", 0, False, "in tree 0, .* do not make one tree"),
+        ("feature", -1, 99, "in tree 1, node .* column that does not exist"),
+        ("leaf_classes", 0, 3, "classes unknown"),
+        ("leaf_class_weights", 0, 0, "do not add up"),
+        ("weighted_n_node_samples", 0, 1, "do not add up"),
+        ("n_node_samples", 1, 0, "count of rows"),
+    ],
+)
+def test_an_edited_forest_is_refused_by_its_fault(name, index, value, message, path):
+    document = json.loads((SAVED / "version-2-forest.json").read_text())
+    packed = document["trees"][name]
+    array = np.frombuffer(base64.b64decode(packed["base64"]), packed["type"]).copy()
+    array[index] = value
+    packed["base64"] = base64.b64encode(array).decode()
+    path.write_text(json.dumps(document | {"checksum": _checksum(document)}))
+    with pytest.raises(ValueError, match=message):
+        ft.load_model(path)
+
+
+@pytest.mark.parametrize(
+    ("items", "kind"),
+    [
+        ([0.0, 255.0], "uint8"),
+        ([-0.0, 1.0], "float32"),
+        ([0.5, np.nan, np.inf], "float32"),
+        ([0.1], "float64"),
+        ([2.0**63], "float32"),
+        ([70_000], "uint32"),
+        ([-1], "int64"),
+        (np.array([-1], np.int32), "int64"),
+    ],
+)
+def test_an_array_is_narrowed_only_where_no_bit_is_lost(items, kind):
+    array = np.array(items)
+    assert narrowed(array).dtype == kind
+    assert narrowed(array).astype(array.dtype).tobytes() == array.tobytes()
