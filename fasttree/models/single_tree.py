@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.vectors import Floats
@@ -28,9 +27,9 @@ class SingleTree(Model):
     @property
     def node_values_(self) -> NodeValues:
         """Each node's prediction and probabilities, after shrinkage and costs."""
-        self._check_fitted()
         values: NodeValues | None = getattr(self, "_node_values", None)
-        if values is None or values.tree is not self.tree_ or values.settings != self.settings_:
+        if values is None or values.tree is not self.tree_ or values.settings is not self.settings_:
+            self._check_fitted()
             n_classes = len(getattr(self, "classes_", ()))
             values = self._node_values = NodeValues(self.tree_, self.settings_, n_classes)
         return values
@@ -49,12 +48,21 @@ class SingleTree(Model):
     def _predict_blocks(
         self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
     ) -> NDArray[Any]:
-        return self.node_values_.predictions.take(self._leaves(blocks, rows, n_threads))
+        return self._look_up(self.node_values_.predictions, blocks, rows, n_threads)
+
+    def _label_blocks(self, blocks: Blocks) -> NDArray[Any]:
+        classes: NDArray[Any] = vars(self)["classes_"]
+        if len(blocks[0]) > self.tree_.node_count:  # labelling the nodes is less work than the rows
+            return self._look_up(classes.take(self.node_values_.predictions), blocks, None, None)
+        return classes.take(self._predict_blocks(blocks))
 
     def _proba_blocks(
         self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
     ) -> Floats:
-        return self.node_values_.probabilities(self._leaves(blocks, rows, n_threads))
+        return self.node_values_.probabilities(self._look_up(None, blocks, rows, n_threads))
 
-    def _leaves(self, blocks: Blocks, rows: Rows | None, n_threads: int | None) -> NDArray[np.intp]:
+    def _look_up(
+        self, by_node: NDArray[Any] | None, blocks: Blocks, rows: Rows | None, n_threads: int | None
+    ) -> NDArray[Any]:
+        """The item of `by_node` at each row's leaf; for None, the leaf itself."""
         raise NotImplementedError

@@ -35,7 +35,7 @@ _CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the t
 
 
 class PruningPath(dict[str, Floats]):
-    """The prices at which the tree shrinks, and its leaves' mean impurity from each on."""
+    """The alphas at which the tree shrinks, and its leaves' mean impurity from each on."""
 
     @property
     def ccp_alphas(self) -> Floats:
@@ -75,7 +75,9 @@ class DecisionTree(SingleTree):
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """The leaf that each row reaches, as an index into the arrays of `tree_`."""
-        leaves: NDArray[np.intp] = self._for_each_row(X, "apply", self._leaves)
+        leaves: NDArray[np.intp] = self._for_each_row(
+            X, "apply", lambda blocks: self._look_up(None, blocks, None, None)
+        )
         return leaves
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
@@ -129,7 +131,7 @@ class DecisionTree(SingleTree):
         full = type(self)(**self.get_params() | unpruned).fit(X, y, sample_weight)
         if self.task == "regression" and not scaling.holds_impurities(full.tree_):
             raise ValueError(
-                "a float cannot hold the squared errors of y, nor prices in their units; "
+                "a float cannot hold the squared errors of y, nor alphas in their units; "
                 "rescale y, or use prune='cv'"
             )
         alphas, impurities = pruning.pruning_path(full.tree_)
@@ -196,32 +198,42 @@ class DecisionTree(SingleTree):
     def _gains(self, tree: Tree) -> Floats:
         return pruning.impurity_gains(tree)
 
-    def _leaves(
-        self, blocks: Any, rows: Rows | None = None, n_threads: int | None = None
-    ) -> NDArray[np.intp]:
+    def _look_up(
+        self, by_node: NDArray[Any] | None, blocks: Blocks, rows: Rows | None, n_threads: int | None
+    ) -> NDArray[Any]:
         if isinstance(blocks, PartitionedTable):
-            return blocks.apply(self.tree_, rows)
-        n_cells = len(blocks[0] if rows is None else rows) * _CELLS_PER_PREDICTION
-        return self._apply(
-            self.tree_, blocks, rows, n_threads or thread_count(self.n_jobs, n_cells)
-        )
+            leaves = blocks.apply(self.tree_, rows)
+        elif self._apply is not Tree.apply:
+            leaves = self._apply(self.tree_, blocks, rows)
+        else:
+            n_cells = len(blocks[0] if rows is None else rows) * _CELLS_PER_PREDICTION
+            n_threads = n_threads or thread_count(self.n_jobs, n_cells)
+            return self.tree_.look_up(by_node, blocks, rows, n_threads)
+        return leaves if by_node is None else by_node.take(leaves)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTreeClassifier(DecisionTree, Classifier):
-    """The exact classification tree, on numbers, text, dates and gaps as they are.
+    """The exact classification tree, on numbers, text, dates and missing values as they are.
 
     - `criterion`: "entropy" or "gini".
     - `max_depth`, `max_leaf_nodes`: limits on the size; None for no limit.
     - `min_samples_split`, `min_samples_leaf`: the fewest rows, or a float for a share of them.
-    - `min_weight_fraction_leaf`: the least share of the total weight in a leaf.
-    - `min_impurity_decrease`: the least gain that earns a split, times the node's share of weight.
+    - `min_weight_fraction_leaf`: the minimum share of the total weight in a leaf.
+    - `min_impurity_decrease`: the minimum gain of a split, times the node's share of weight.
     - `class_weight`: a dict of each class's weight, or "balanced".
+    - `costs`: `{(actual, predicted): cost}`; `predict` gives the class of lowest expected cost.
     - `categorical_features`: names, indexes or a mask of further columns to take as categories.
-    - `ccp_alpha`: prunes at this price for each leaf.
-    - `prune`: "cv" or "1se" chooses the size by cross-validation, seeded by `random_state`.
+    - `min_level_rows`: levels with fewer training rows count as unseen.
+    - `monotonic_cst`: 1, 0 or -1 for each column, as a list or a dict by name.
+    - `max_features`, `splitter`: draw the columns or the thresholds of each node at random.
+    - `lookahead`: from 1, searches for a better tree of `max_depth` or `max_leaf_nodes`.
+    - `ccp_alpha`: the alpha of cost-complexity pruning.
+    - `prune`: "auto", "cv" or "1se" chooses the size by cross-validation, for `prune_metric`.
+    - `shrinkage`: a strength or "cv"; draws each node's value towards those of its ancestors.
     - `merge_leaves`: joins sibling leaves that predict the same.
     - `n_jobs`: threads; None uses all cores where the table is large.
+    - `random_state`: seeds the inner folds, `max_features` and `splitter`.
     """
 
     criterion: str = "entropy"
@@ -248,10 +260,10 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
 
 
 class DecisionTreeRegressor(DecisionTree, Regressor):
-    """The exact regression tree, on numbers, text, dates and gaps as they are.
+    """The exact regression tree, on numbers, text, dates and missing values as they are.
 
-    The arguments are those of `DecisionTreeClassifier`, less `class_weight`; the `criterion` is
-    "squared_error".
+    The arguments are those of `DecisionTreeClassifier`, less `class_weight` and `costs`. The
+    `criterion` is "squared_error" or "poisson".
     """
 
     def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:

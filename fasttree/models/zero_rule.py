@@ -38,8 +38,11 @@ class ZeroRule(SingleTree):
         )
         return self._fitted(prepared, leaf)
 
-    def _leaves(self, blocks: Blocks, rows: Rows | None, n_threads: int | None) -> NDArray[np.intp]:
-        return np.zeros(len(blocks[0] if rows is None else rows), np.intp)
+    def _look_up(
+        self, by_node: NDArray[Any] | None, blocks: Blocks, rows: Rows | None, n_threads: int | None
+    ) -> NDArray[Any]:
+        leaves = np.zeros(len(blocks[0] if rows is None else rows), np.intp)
+        return leaves if by_node is None else by_node.take(leaves)
 
 
 class ZeroRuleClassifier(ZeroRule, Classifier):

@@ -147,8 +147,8 @@ def _numbers(rng, n):
 def _texts(rng, n):
     levels = pick(rng, [TEXTS[:4], TEXTS, [f"level {index}" for index in range(300)]])
     cells = np.array(levels, object)[rng.integers(0, len(levels), n)]
-    gapped = np.where(rng.random(n) < rng.random(), None, cells)
-    return pick(rng, [cells, gapped, cells.astype(str), np.char.encode(cells.astype(str), "utf-8")])
+    with_missing = np.where(rng.random(n) < rng.random(), None, cells)
+    return pick(rng, [cells, with_missing, cells.astype(str), np.char.encode(cells.astype(str), "utf-8")])
 
 
 def _times(rng, n):

@@ -6,6 +6,6 @@ import pytest
 
 @pytest.fixture
 def penguins():
-    """Numbers, text and gaps, and the species."""
+    """Numbers, text and missing values, and the species."""
     frame = pd.read_csv(Path(__file__).parents[2] / "examples" / "penguins.csv")
     return frame, frame.pop("species")

@@ -54,7 +54,7 @@ def test_a_constant_target_is_one_leaf():
     assert (model.tree_.impurity.tolist(), model.predict([[0]]).tolist()) == ([0], [1.1])
 
 
-def test_a_split_on_gaps_alone_is_printed_as_such():
+def test_a_split_on_missing_values_alone_is_printed_as_such():
     assert "is missing" in ft.export.text(fitted([7, 7, NAN, NAN], [0, 0, 1, 1]))
 
 
@@ -74,7 +74,7 @@ def test_the_last_column_wins_a_tie_whatever_the_seed(seed):
     assert model.predict([[0, 1]]).tolist() == [1]
 
 
-def test_a_new_level_goes_where_gaps_go():
+def test_a_new_level_goes_where_missing_values_go():
     model = ft.DecisionTreeClassifier().fit([["oak"], ["elm"], ["ash"], ["oak"]], [0, 1, 1, 0])
     assert model.tree_.left_levels(0) == ["ash", "elm"]
     assert model.predict([["fir"], [None]]).tolist() == [0, 0]

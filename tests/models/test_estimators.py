@@ -57,7 +57,7 @@ def test_class_weights_multiply_the_rows_weights():
     assert_array_equal(by_class.predict_proba(X), by_row.predict_proba(X))
 
 
-def test_a_class_weight_for_no_class_is_refused_where_it_must_be_a_slip():
+def test_a_class_weight_for_no_class_is_refused_where_it_must_be_a_typo():
     X, y = [[0], [1]], ["no", "yes"]
     with pytest.raises(ValueError, match="'Yes', which is not one of the classes, 'no', 'yes'"):
         ft.DecisionTreeClassifier(class_weight={"Yes": 2}).fit(X, y)
@@ -69,10 +69,10 @@ def test_a_fit_on_some_rows_knows_nothing_of_the_others():
     rows = np.flatnonzero((y > 0) & (np.arange(len(y)) < 200))
     model = ft.DecisionTreeClassifier(class_weight="balanced", min_samples_leaf=0.1)
     alone = model.fit(X[rows], y[rows], weights[rows]).predict_proba(X)
-    prepared, every_row = model._prepare(X, y, weights), np.arange(len(y))
-    shares = model._fit_rows(prepared, rows)._predict_proba_rows(prepared, every_row)
+    prepared, every_row = model.prepare(X, y, weights), np.arange(len(y))
+    shares = model.fit_rows(prepared, rows).predict_proba_rows(prepared, every_row)
     assert_allclose(shares, np.c_[np.zeros(len(y)), alone])
-    assert_array_equal(model._predict_rows(prepared, every_row), model.predict(X))
+    assert_array_equal(model.predict_rows(prepared, every_row), model.predict(X))
 
 
 def test_the_pruning_path_leads_to_the_root_and_leaves_the_model_alone():
@@ -102,16 +102,17 @@ def test_any_kind_of_seed_prunes(seed):
     assert model.pruning_curve_.n_leaves[model.pruning_curve_.chosen] == model.get_n_leaves()
 
 
+@pytest.mark.parametrize("prune", ["cv", "auto"])
 @pytest.mark.parametrize("scale", [1e-300, 1e-160, 1e130, 1e300])
-def test_the_targets_scale_changes_neither_pruning_nor_importances(scale):
+def test_the_targets_scale_changes_neither_pruning_nor_importances(scale, prune):
     X, y, _ = noisy(False)
-    usual, extreme = (ft.DecisionTreeRegressor(prune="cv").fit(X, y * s) for s in (1, scale))
+    usual, extreme = (ft.DecisionTreeRegressor(prune=prune).fit(X, y * s) for s in (1, scale))
     assert usual.get_n_leaves() > 2
     assert_allclose(extreme.predict(X) / scale, usual.predict(X))
     assert_allclose(extreme.feature_importances_, usual.feature_importances_)
 
 
-def test_prices_and_least_gains_keep_their_units_at_an_extreme_scale():
+def test_alphas_and_minimum_gains_keep_their_units_at_an_extreme_scale():
     X, y, _ = noisy(False)
     usual, extreme = (
         ft.DecisionTreeRegressor(ccp_alpha=0.04 * s**2, min_impurity_decrease=0.03 * s**2).fit(
@@ -123,7 +124,7 @@ def test_prices_and_least_gains_keep_their_units_at_an_extreme_scale():
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
-def test_a_path_whose_prices_no_float_can_hold_is_refused(scale):
+def test_a_path_whose_alphas_no_float_can_hold_is_refused(scale):
     X, y, _ = noisy(False)
     with pytest.raises(ValueError, match="rescale y"):
         ft.DecisionTreeRegressor().cost_complexity_pruning_path(X, y * scale)
@@ -291,6 +292,14 @@ def test_use_before_fit(kind):
         "merge_leaves": ["no", None],
         "n_jobs": [0, 1.5],
         "random_state": [-1, "seed"],
+        "prune_metric": ["mse", "AUC", len],
+        "shrinkage": [-1, "auto", np.nan, np.inf, True],
+        "min_level_rows": [0, 2.5, "5"],
+        "lookahead": [-1, 0.5, None, 1],
+        "max_features": [0, 0.0, 1.5, "auto"],
+        "splitter": ["Best", None],
+        "monotonic_cst": [[2], [0.5], 1, "up", [1, 0], {"x9": 1}, {"x0": "up"}],
+        "costs": [5, {0: 5}, {(0, 1, 1): 5}, {(0, 2): 1}, {("0", "1"): 1}, np.ones((2, 2))],
     }.items(),
 )
 def test_an_argument_out_of_range_is_named(name, values):

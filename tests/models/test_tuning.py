@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from scipy.ndimage import gaussian_filter1d
 
-from fasttree.models.tuning import tune
+import fasttree as ft
+from fasttree.models.protocol import FitContext
 from fasttree.tree.growth import grow
-from fasttree.tree.training import TrainingTable
 from tests.tree.naive_pruning import best_leaves, node_costs, stopping_nodes
 from tests.tree.problems import Problem, assert_same_tree, seeds
 
@@ -23,56 +23,48 @@ def noisy_problem(seed, n_classes, n=90):
 
 
 def tuned(problem, *, rule="cv", seed=0, inner_splits=None, n_threads=1, grown_on=None):
-    table = TrainingTable(problem.blocks, problem.n_levels)
-
-    def grow_rows(rows, n_threads):
+    def recording(*arguments, rows, **more):
         if grown_on is not None:
             grown_on.append(rows)
-        return problem.grow(grow, table, rows=rows, n_threads=n_threads)
+        return grow(*arguments, rows=rows, **more)
 
-    return tune(
-        grow_rows,
-        lambda tree, rows: tree.apply(problem.blocks, rows),
-        problem.target,
-        problem.weights,
-        problem.rows,
-        is_classifier=problem.n_classes > 0,
-        rule=rule,
-        seed=seed,
-        inner_splits=inner_splits,
-        n_threads=n_threads,
-    )
+    kind = ft.DecisionTreeClassifier if problem.n_classes else ft.DecisionTreeRegressor
+    model = kind(prune=rule, random_state=seed, n_jobs=n_threads)
+    model._grow = recording
+    prepared = model.prepare(problem.blocks[0], problem.target, problem.weights)
+    model.fit_rows(prepared, problem.rows, FitContext(inner_splits))
+    return model.tree_, model.pruning_curve_
 
 
 def thirds(rows, n_folds, seed):
     return [(np.delete(rows, slice(k, None, 3)), rows[k::3]) for k in range(3)]
 
 
-def naive_losses(problem, train, test, prices):
-    """Prunes the fold's tree afresh at each price, and gives each test row's loss."""
+def naive_losses(problem, train, test, alphas):
+    """Prunes the fold's tree afresh at each alpha, and gives each test row's loss."""
     tree = replace(problem, rows=train).reference_tree()
     costs = node_costs(tree, misclassification=problem.n_classes > 0)
     if not problem.n_classes:
         variance = problem.reference_tree().impurity[0]
-        prices = np.outer(prices, np.sqrt(tree.impurity / variance))
+        alphas = np.outer(alphas, np.sqrt(tree.impurity / variance))
     reached, actual = tree.apply(problem.blocks, test), problem.target[test]
-    nodes = [stopping_nodes(best_leaves(tree, costs, price), reached) for price in prices]
+    nodes = [stopping_nodes(best_leaves(tree, costs, alpha), reached) for alpha in alphas]
     if problem.n_classes:
-        return tree.heaviest_class[nodes] != actual
+        return tree.majority_class[nodes] != actual
     return (tree.value[nodes, 0, 0] - actual) ** 2
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @settings(max_examples=5)
 @given(seed=seeds)
-def test_the_curve_equals_pruning_each_fold_at_each_price(n_classes, seed):
+def test_the_curve_equals_pruning_each_fold_at_each_alpha(n_classes, seed):
     weights = np.random.default_rng(seed).uniform(0.5, 4, 45)
     problem = replace(noisy_problem(seed, n_classes, 45), weights=weights)
     tree, curve = tuned(problem, inner_splits=thirds)
-    prices = [*np.sqrt(curve.alphas[:-1] * curve.alphas[1:]), 1e9]
-    losses = np.empty((len(prices), 45))
+    alphas = [*np.sqrt(curve.alphas[:-1] * curve.alphas[1:]), 1e9]
+    losses = np.empty((len(alphas), 45))
     for train, test in thirds(np.arange(45), 3, 0):
-        losses[:, test] = naive_losses(problem, train, test, prices)
+        losses[:, test] = naive_losses(problem, train, test, alphas)
     errors = np.average(losses, axis=1, weights=weights)
     spread = np.linalg.norm((losses - errors[:, None]) * weights, axis=1) / weights.sum()
     np.testing.assert_allclose(curve.errors, errors, atol=1e-12)
@@ -81,7 +73,7 @@ def test_the_curve_equals_pruning_each_fold_at_each_price(n_classes, seed):
 
 
 @pytest.mark.parametrize("n_classes", [0, 2])
-@pytest.mark.parametrize("rule", ["cv", "1se"])
+@pytest.mark.parametrize("rule", ["auto", "cv", "1se"])
 def test_the_one_real_split_is_found_in_noise(n_classes, rule):
     tree, curve = tuned(noisy_problem(0, n_classes, 2000), rule=rule)
     assert curve.n_leaves[0] > 50
@@ -89,7 +81,7 @@ def test_the_one_real_split_is_found_in_noise(n_classes, rule):
 
 
 @pytest.mark.parametrize("n_classes", [0, 2])
-@pytest.mark.parametrize("rule", ["cv", "1se"])
+@pytest.mark.parametrize("rule", ["auto", "cv", "1se"])
 def test_a_pattern_without_noise_is_kept_whole(n_classes, rule):
     X = np.random.default_rng(0).integers(0, 2, (400, 3))
     parity = (X.sum(axis=1) % 2).astype(np.int32 if n_classes else float)
@@ -104,10 +96,10 @@ def test_one_target_gives_one_leaf_without_error(n_classes):
     assert (tree.n_leaves, curve.errors.tolist(), curve.chosen) == (1, [0], 0)
 
 
-def test_a_small_step_in_a_quiet_region_outlives_the_noise_of_a_loud_one():
+def test_a_small_step_where_noise_is_low_outlives_the_noise_elsewhere():
     problem = noisy_problem(0, 0, 2000)
-    loud, high = problem.blocks[0][:, :2].T > 0
-    y = np.where(loud, 30 + np.random.default_rng(1).normal(0, 10, 2000), 0.8 * high)
+    is_noisy, high = problem.blocks[0][:, :2].T > 0
+    y = np.where(is_noisy, 30 + np.random.default_rng(1).normal(0, 10, 2000), 0.8 * high)
     tree, _ = tuned(replace(problem, target=y))
     assert tree.feature.tolist() == [0, 1, -2, -2, -2]
 
@@ -127,7 +119,7 @@ def test_1se_takes_the_smallest_tree_that_is_good_enough_and_none_larger_than_cv
 @pytest.mark.parametrize("n_classes", [0, 3])
 @settings(max_examples=3)
 @given(seed=seeds)
-def test_cv_takes_the_price_whose_neighbourhood_has_the_lowest_error(n_classes, seed):
+def test_cv_takes_the_alpha_whose_neighbourhood_has_the_lowest_error(n_classes, seed):
     problem = noisy_problem(seed, n_classes, 36)
     _, curve = tuned(problem, inner_splits=thirds)
     logs = np.arange(np.log(curve.alphas[-1]) + 4.001, np.log(curve.alphas[1]) - 4, -0.05)[::-1]

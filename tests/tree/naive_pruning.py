@@ -13,15 +13,15 @@ def node_costs(tree, *, misclassification=False):
 def best_leaves(tree, costs, alpha):
     """The leaves of the smallest subtree with the lowest cost plus `alpha` for each split.
 
-    `alpha` may be an array with each node's own price.
+    `alpha` may be an array with each node's own.
     """
-    prices = np.broadcast_to(alpha, tree.node_count)
+    alphas = np.broadcast_to(alpha, tree.node_count)
 
     def best(node):
         if tree.children_left[node] != LEAF:
             left, left_cost = best(tree.children_left[node])
             right, right_cost = best(tree.children_right[node])
-            cost = left_cost + right_cost + prices[node]
+            cost = left_cost + right_cost + alphas[node]
             if cost < costs[node] * (1 - 1e-12) - 1e-15:
                 return left + right, cost
         return [node], costs[node]

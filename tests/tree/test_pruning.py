@@ -24,7 +24,7 @@ NO_LEVELS = np.zeros(3, np.int32)
 
 
 def between(alphas):
-    """A price inside each range of the path."""
+    """An alpha inside each range of the path."""
     return np.append(alphas[:-1] / 2 + alphas[1:] / 2, alphas[-1] * 2 + 1)
 
 
@@ -35,7 +35,7 @@ def xor_tree():
 
 @settings(max_examples=40)
 @given(seeds)
-def test_pruned_trees_are_the_best_at_their_price_and_route_rows_as_before(seed):
+def test_pruned_trees_are_the_best_at_their_alpha_and_route_rows_as_before(seed):
     problem = make_problem(seed, task="classification", weighted=False, n=50)
     tree = problem.reference_tree()
     costs, reached = node_costs(tree), apply(tree, problem.blocks)
@@ -115,21 +115,24 @@ def test_alpha_zero_keeps_useless_splits_and_any_other_drops_them():
 def test_merging_keeps_predictions_and_leaves_no_twins(seed):
     problem = make_problem(seed, task="classification", n=60)
     tree = replace(problem, limits=Limits(min_samples_leaf=3)).reference_tree()
-    merged = merge_leaves(tree)
+    merged = merge_leaves(tree, tree.majority_class)
     np.testing.assert_array_equal(
-        merged.heaviest_class[apply(merged, problem.blocks)],
-        tree.heaviest_class[apply(tree, problem.blocks)],
+        merged.majority_class[apply(merged, problem.blocks)],
+        tree.majority_class[apply(tree, problem.blocks)],
     )
     splits = merged.children_left != LEAF
     left, right = merged.children_left[splits], merged.children_right[splits]
-    twins = merged.heaviest_class[left] == merged.heaviest_class[right]
+    twins = merged.majority_class[left] == merged.majority_class[right]
     assert not (twins & ~splits[left] & ~splits[right]).any()
 
 
 def test_merging_joins_a_regressors_leaves_of_equal_means():
     X, y = np.array([[0], [0], [1], [1], [2]]), np.array([1.0, 3, 0, 4, 9])
     tree = Problem([X], NO_LEVELS[:1], y, "squared_error", 0).reference_tree()
-    assert (tree.n_leaves, merge_leaves(tree).value[1:].ravel().tolist()) == (3, [2, 9])
+    assert (tree.n_leaves, merge_leaves(tree, tree.value.ravel()).value[1:].ravel().tolist()) == (
+        3,
+        [2, 9],
+    )
 
 
 def test_a_chain_of_a_million_nodes():
@@ -140,7 +143,7 @@ def test_a_chain_of_a_million_nodes():
     gains, sizes = np.zeros(len(left)), np.ones(len(left))
     gains[splits] = np.arange(n_splits, 0, -1)
     np.testing.assert_array_equal(collapse_alphas(left, right, gains, sizes), gains)
-    gains[splits] = np.arange(n_splits)  # each split now leans on those below it
+    gains[splits] = np.arange(n_splits)  # each split now is kept by those below it
     assert set(collapse_alphas(left, right, gains, sizes)[splits]) == {(n_splits - 1) / 2}
 
 
@@ -174,4 +177,4 @@ def test_arrays_that_do_not_fit_the_tree_are_refused():
         (values, [-1], "not in the tree"),
     ]:
         with pytest.raises(ValueError, match=cause):
-            node_losses(*children, predictions, np.array(leaves, np.intp), one, one, True)
+            node_losses(*children, predictions, np.array(leaves, np.intp), one, one, "squared")
