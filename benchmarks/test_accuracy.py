@@ -1,75 +1,162 @@
-"""Accuracy and size of self-tuned trees on public sets, beside peers' scores on the same folds."""
+"""Scores and sizes of self-tuned trees on public sets, beside peers' scores on the same folds."""
 
+from functools import cache
 from statistics import geometric_mean
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn import metrics
 
 import fasttree as ft
 
+pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
+
 N_SEEDS = 10
-TASKS = {
-    "classification": (ft.DecisionTreeClassifier, {}, accuracy_score),
-    "regression": (ft.DecisionTreeRegressor, {"min_samples_leaf": 5}, r2_score),
-}
-LEAST_SCORE = {"classification": 87.0, "regression": 63.0}
-MOST_LEAVES = {"classification": 30, "regression": np.inf}
+N_SEEDS_OF_STEADY_SCORES = 3  # log loss, AUC and R² hardly vary with the seed
 
 
-def measure(suite, name, task, prune, seed):
-    """The pooled score in percent, and the mean number of leaves, over the set's given folds."""
-    kind, limits, metric = TASKS[task]
+@cache
+def read(suite, name):
     X = pd.read_csv(suite / f"{name}.csv", keep_default_na=False, na_values=[""])
     y = X.pop(X.columns[-1]).to_numpy()
-    folds = np.loadtxt(suite / "folds" / f"{name}.txt")
-    predicted, leaves = np.empty(len(y), float if task == "regression" else y.dtype), []
+    return X, y, np.loadtxt(suite / "folds" / f"{name}.txt")
+
+
+def measure(model, X, y, folds):
+    """The scores of the pooled held-out predictions, and the mean number of leaves."""
+    prepared, leaves = model.prepare(X, y), []
+    predicted, probabilities = np.empty(len(y)), np.empty((len(y), prepared.n_classes))
     for fold in np.unique(folds):
-        test = folds == fold
-        model = kind(prune=prune, random_state=seed, **limits).fit(X[~test], y[~test])
-        predicted[test] = model.predict(X[test])
-        leaves.append(model.get_n_leaves())
-    return 100 * metric(y, predicted), np.mean(leaves)
+        test = np.flatnonzero(folds == fold)
+        leaves.append(model.fit_rows(prepared, np.flatnonzero(folds != fold)).get_n_leaves())
+        predicted[test] = model.predict_rows(prepared, test)
+        if prepared.n_classes:
+            probabilities[test] = model.predict_proba_rows(prepared, test)
+    if not prepared.n_classes:
+        return {"score": 100 * metrics.r2_score(y, predicted), "leaves": np.mean(leaves)}
+    ranked = probabilities[:, 1] if prepared.n_classes == 2 else probabilities
+    return {
+        "score": 100 * np.mean(predicted == prepared.target),
+        "leaves": np.mean(leaves),
+        "log_loss": metrics.log_loss(prepared.target, probabilities),
+        "auc": 100 * metrics.roc_auc_score(prepared.target, ranked, multi_class="ovr"),
+    }
 
 
-def overall(results):
-    """The mean score and the geometric mean size of a (score, leaves) pair for each set."""
-    scores, leaves = np.transpose(results)
-    return scores.mean(), geometric_mean(leaves)
+def overall(by_set):
+    """The mean of each score, and the geometric mean of the sizes."""
+    return pd.Series({**by_set.mean(), "leaves": geometric_mean(by_set["leaves"])})
 
 
-def spelled(score, leaves):
-    return f"{score:.2f}%, {leaves:.1f} leaves"
+def spelled(result):
+    return ", ".join(f"{name} {value:.5g}" for name, value in result.items())
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_accuracy(task, data_dir, quick, figure):
-    suite = data_dir / "suite"
-    peers = pd.read_csv(suite / "peers.csv").query("task == @task")
-    peers = peers.set_index(["peer", "name"])[["score", "leaves"]]
-    names = peers.loc["rpart_tuned"].index
+@pytest.fixture
+def suite(data_dir, quick, figure):
+    """Measures one setting on the sets of a task, and gives its mean over the seeds."""
+    folder = data_dir / "suite"
+    peers = pd.read_csv(folder / "peers.csv")
 
-    def run(prune, seed=0):
-        return [measure(suite, name, task, prune, seed) for name in names]
+    def run(task, n_seeds, without=(), **settings):
+        kind, limits = ft.DecisionTreeClassifier, {}
+        if task == "regression":
+            kind, limits = ft.DecisionTreeRegressor, {"min_samples_leaf": 5}
+        names = [
+            name for name in peers["name"][peers["task"] == task].unique() if name not in without
+        ]
+        by_seed = []
+        for seed in range(1 if quick else n_seeds):
+            model = kind(random_state=seed, **limits, **settings)
+            by_seed.append(
+                pd.DataFrame([measure(model, *read(folder, name)) for name in names], names)
+            )
+        row, totals = f"{task}, {settings}", pd.DataFrame(map(overall, by_seed))
+        for name, result in (sum(by_seed) / len(by_seed)).iterrows():
+            figure(row, name, spelled(result))
+        spread = f"{totals['score'].min():.2f} to {totals['score'].max():.2f}"
+        figure(row, f"all sets, {len(by_seed)} seeds", f"{spelled(totals.mean())}; scores {spread}")
+        return totals.mean()
 
-    results = run("cv")
-    for name, result in zip(names, results, strict=True):
-        rpart = spelled(*peers.loc["rpart_tuned", name])
-        figure(f"Accuracy by set, {task}", name, f"{spelled(*result)}; tuned rpart {rpart}")
+    return run
 
-    row = f"Accuracy, {task}"
-    score, leaves = overall(results)
-    figure(row, 'prune="cv"', spelled(score, leaves))
-    if not quick:
-        others = [overall(run("cv", seed)) for seed in range(1, N_SEEDS)]
-        scores, sizes = np.transpose([(score, leaves), *others])
-        spread = f"{scores.min():.2f}% to {scores.max():.2f}%"
-        figure(row, f"over {N_SEEDS} seeds", f"{spelled(scores.mean(), sizes.mean())}; {spread}")
-        figure(row, 'prune="1se"', spelled(*overall(run("1se"))))
-        figure(row, "unpruned", spelled(*overall(run(None))))
-    for peer, theirs in peers.groupby("peer"):
-        figure(row, peer, spelled(*overall(theirs.to_numpy())))
 
-    assert score >= LEAST_SCORE[task]
-    assert leaves <= MOST_LEAVES[task]
+def test_auto_accuracy(suite):
+    result = suite("classification", N_SEEDS, prune="auto")
+    assert result["score"] >= 87.07
+    assert result["leaves"] <= 30
+
+
+def test_auto_probabilities(suite):
+    result = suite(
+        "classification",
+        N_SEEDS_OF_STEADY_SCORES,
+        ["letter"],
+        prune="auto",
+        prune_metric="log_loss",
+    )
+    assert result["log_loss"] <= 0.37
+    assert result["auc"] >= 90
+
+
+def test_auto_regression(suite):
+    assert suite("regression", N_SEEDS_OF_STEADY_SCORES, prune="auto")["score"] >= 65
+
+
+@pytest.mark.parametrize(("task", "min_score"), [("classification", 87), ("regression", 63)])
+def test_other_rules(suite, task, min_score):
+    pruned = suite(task, N_SEEDS, prune="cv")
+    assert pruned["score"] >= min_score
+    assert suite(task, 1, prune="1se")["leaves"] < pruned["leaves"] < suite(task, 1)["leaves"]
+
+
+def test_peers(data_dir, figure):
+    peers = pd.read_csv(data_dir / "suite" / "peers.csv").dropna(subset="leaves")
+    assert len(peers)
+    for (task, peer), theirs in peers.groupby(["task", "peer"]):
+        figure(f"{task}, peers", peer, spelled(overall(theirs[["score", "leaves"]])))
+
+
+def over_seeds(table, n_seeds, costs=None):
+    """Evaluations of the self-tuned tree, each with another seed for the outer and inner folds."""
+    return [
+        ft.evaluate(
+            ft.DecisionTreeClassifier(prune="auto", costs=costs, random_state=seed),
+            table.X,
+            table.y,
+            resampling=ft.KFold(seed=seed),
+            metrics=["cost" if costs else "accuracy"],
+            costs=costs,
+        )
+        for seed in range(n_seeds)
+    ]
+
+
+def test_auto_with_rare_levels(data_dir, quick, figure):
+    table = ft.read_table(data_dir / "wild" / "titanic_train.csv", target="Survived")
+    accuracy = np.mean([each.mean() for each in over_seeds(table, 2 if quick else N_SEEDS)])
+    figure("Single tables", "titanic_train as it is", f"accuracy {accuracy:.2%}")
+    assert accuracy >= 0.8
+
+
+def test_auto_with_costs(data_dir, quick, figure):
+    table = ft.read_table(data_dir / "suite" / "german_credit.csv")
+    results = over_seeds(table, 2 if quick else N_SEEDS, {("bad", "good"): 5})
+    cost, n_wins = (
+        np.mean([each.mean() for each in results]),
+        sum(each.beats_baseline for each in results),
+    )
+    text = f"cost {cost:.3f} against 0.7; beats it with {n_wins} of {len(results)} seeds"
+    figure("Single tables", "german_credit, a missed bad loan costs 5", text)
+    assert cost < 0.7
+
+
+def test_auto_in_time_order(data_dir, figure):
+    X = pd.read_parquet(data_dir / "large" / "nycflights.parquet")
+    X = X.sort_values(["month", "day"], kind="stable")
+    y, dates = X.pop("late"), (100 * X["month"] + X["day"]).to_numpy()
+    model, forward = ft.DecisionTreeClassifier(prune="auto"), ft.TimeSplit()
+    auc = ft.evaluate(model, X, y, resampling=forward, groups=dates, metrics=["roc_auc"]).mean()
+    figure("Single tables", "nycflights in date order", f"ROC AUC {auc:.4f}")
+    assert auc >= 0.665

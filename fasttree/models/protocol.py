@@ -30,6 +30,7 @@ class FitContext:
     positive: int | None = None  # the positive one of two classes, as an index; None is the second
     costs: Mapping[tuple[Any, Any], float] | None = None  # those of the metric "cost"
     n_threads: int | None = None  # unlike the others, it replaces the estimator's `n_jobs`
+    progress: Callable[[int, int], None] | None = None  # gets a forest's trees grown, and in all
 
 
 class RowEstimator(Protocol):

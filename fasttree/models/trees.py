@@ -13,7 +13,7 @@ from fasttree._display import html_of
 from fasttree.data.features import Features, to_features
 from fasttree.data.vectors import Floats
 from fasttree.models import parameters, scaling
-from fasttree.models.base import Classifier, Prepared, Regressor
+from fasttree.models.base import Blocks, Classifier, Prepared, Regressor
 from fasttree.models.costs import Costs
 from fasttree.models.grower import Grower
 from fasttree.models.node_values import NodeValues

@@ -31,6 +31,14 @@ ODD_CELLS = [
 ]
 ODD_ARGUMENTS = [*ODD_CELLS, 1, 2, 1.0, 1e-320, 1e308, 2**31, np.int8(127), "", [], "auto"]
 ARGUMENTS = {
+    "prune_metric": ["log_loss", "roc_auc", "f1", "mcc", "mae", "mape", "poisson_deviance"],
+    "shrinkage": ["cv", 0, 5e-324, 3, 1e300],
+    "min_level_rows": [1, 3, 10**30],
+    "lookahead": [0, 1],
+    "max_features": [1, 10**30, 0.5, "log2"],
+    "splitter": ["random"],
+    "monotonic_cst": [[1], {"x0": -1}, {}],
+    "costs": [{}, {(0, 1): 0}, {(1, 0): 1e90, (0, 0): 2}, {("0", "1"): 5e-324}],
     "max_depth": [1, 3, 2**40],
     "min_samples_split": [3, 0.3, 1.0, 2**40],
     "min_samples_leaf": [2, 7, 0.1, 2**40],
@@ -39,12 +47,12 @@ ARGUMENTS = {
     "max_leaf_nodes": [2, 9, 2**40],
     "categorical_features": [[0], ["c0"], [0, 1], [True], None],
     "ccp_alpha": [1e-300, 0.01, 1e300],
-    "prune": ["cv", "1se"],
+    "prune": ["auto", "auto", "cv", "1se"],
     "merge_leaves": [True],
     "n_jobs": [1, 2, 3, -1],
     "random_state": [1, 2**70],
     "class_weight": ["balanced", {0: 2.5}, {0: 0}, {1: 1e300}, {"a": 1e-300}],
-    "criterion": ["gini"],
+    "criterion": ["poisson", "gini"],
 }
 
 
@@ -148,7 +156,9 @@ def _texts(rng, n):
     levels = pick(rng, [TEXTS[:4], TEXTS, [f"level {index}" for index in range(300)]])
     cells = np.array(levels, object)[rng.integers(0, len(levels), n)]
     with_missing = np.where(rng.random(n) < rng.random(), None, cells)
-    return pick(rng, [cells, with_missing, cells.astype(str), np.char.encode(cells.astype(str), "utf-8")])
+    return pick(
+        rng, [cells, with_missing, cells.astype(str), np.char.encode(cells.astype(str), "utf-8")]
+    )
 
 
 def _times(rng, n):

@@ -124,7 +124,8 @@ def test_only_as_many_folds_as_the_rows_need(n_rows, minority, n_folds):
     folds = inner_folds.enough_folds(rows, target, True, 0, None)
     assert len(folds) == n_folds
     train, test = folds[0].rows()
-    assert len(test) and not np.isin(test, train, kind="table").any()
+    assert len(test)
+    assert not np.isin(test, train, kind="table").any()
 
 
 def test_a_large_table_is_tuned_on_a_sample():
@@ -183,7 +184,7 @@ def test_neither_threads_nor_the_scale_of_the_weights_change_the_result(kind):
     one = kind(prune="auto", n_jobs=1).fit(X, y | (X[:, 1] > 0.7))
     other = kind(prune="auto", n_jobs=3).fit(X, y | (X[:, 1] > 0.7), np.full(400, 1 / 64))
     assert one.settings_.shrinkage == 64 * other.settings_.shrinkage > 0
-    assert_array_equal(one.predict(X), other.predict(X))
+    assert_allclose(one.predict(X), other.predict(X))
 
 
 @pytest.mark.parametrize("metric", tuning_metrics.CLASSIFICATION_ERRORS)

@@ -142,13 +142,13 @@ def test_a_share_counts_among_the_rows_of_each_inner_fold(share):
     assert model.get_n_leaves() == 2
 
 
-@pytest.mark.parametrize("size", [{"max_leaf_nodes": 2}, {"max_depth": 1}], ids=str)
-def test_amounts_that_repeat_are_refused_as_classes_unless_the_tree_is_small(size):
-    y = np.arange(200_000) % 8000
-    X = y.reshape(-1, 1) // 4000
-    with pytest.raises(ValueError, match=r"continuous number: it has 8,000 values, .* 26 GB"):
-        ft.DecisionTreeClassifier().fit(X, y)
-    assert ft.DecisionTreeClassifier(**size).fit(X, y).get_n_leaves() == 2
+@pytest.mark.parametrize("prune", [None, "auto"])
+def test_thousands_of_classes_are_fitted_and_pruned_without_dense_shares(prune):
+    y = np.arange(12_000) % 3000
+    model = ft.DecisionTreeClassifier(prune=prune, max_leaf_nodes=200).fit(y[:, None] // 15, y)
+    assert model.predict([[0], [199]]).tolist() == [0, 2985]
+    assert model.feature_importances_.tolist() == [1]
+    assert "value" not in vars(model.tree_)
 
 
 def test_too_long_a_dict_of_columns_is_refused():
