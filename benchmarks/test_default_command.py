@@ -1,4 +1,4 @@
-"""The whole of `fasttree evaluate FILE`, start-up and reading included, against the first release."""
+"""The whole of `fasttree evaluate FILE`, start-up and reading included, against a release."""
 
 import json
 import os
@@ -24,7 +24,7 @@ def evaluate(package_folder, path):
         capture_output=True,
         check=True,
     )
-    return json.loads(run.stdout)["scores"]["tree"]["accuracy"]["mean"]
+    return json.loads(run.stdout)["results"]["tree"]["accuracy"]["mean"]
 
 
 @pytest.fixture
