@@ -72,7 +72,7 @@ def suite(data_dir, quick, figure):
             by_seed.append(
                 pd.DataFrame([measure(model, *read(folder, name)) for name in names], names)
             )
-        row, totals = " ".join([task, *map(str, settings.values())]), pd.DataFrame(map(overall, by_seed))
+        row, totals = f"{task}, {settings}", pd.DataFrame(map(overall, by_seed))
         for name, result in (sum(by_seed) / len(by_seed)).iterrows():
             figure(row, name, spelled(result))
         spread = f"{totals['score'].min():.2f} to {totals['score'].max():.2f}"

@@ -5,13 +5,15 @@ import importlib
 import os
 import re
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
+from fasttree._extras import require
 from fasttree.cli.experiment import Experiment, experiment_options
 from fasttree.cli.flags import Sectioned
-from fasttree.cli.trees import make_tree, tree_options
+from fasttree.cli.trees import check_settings, tree_options
 
 _ALGORITHM = re.compile(r"(?P<module>\w[\w.]*):(?P<call>(?P<name>\w+)(?:\(.*\))?)", re.DOTALL)
 
@@ -41,14 +43,26 @@ def command(algorithms: tuple[str, ...], variants: tuple[str, ...], **flags: Any
     settings = flags["settings"]
     trees = {"tree": settings}
     trees |= {f"tree({text})": settings | _changed_settings(text) for text in variants}
-    others = dict(_load(text, algorithms, settings["random_state"]) for text in algorithms)
-    experiment = Experiment(**flags)
-    entrants = {name: make_tree(experiment.table, each) for name, each in trees.items()}
-    comparison = experiment.run(entrants | others)
-    experiment.write_predictions(comparison)
-    if experiment.wants_report:
-        experiment.write_report(comparison)
-    experiment.print_scores(comparison)
+    for each in trees.values():
+        check_settings(each, flags["forest"])
+    if algorithms and "test" in flags["method"]:
+        raise click.UsageError("--test takes fasttree's own models, so it excludes --algorithm")
+    reserved = {"tree", "zero_rule", *flags["forest"]}
+    seed = settings["random_state"]
+    others = dict(_load(text, algorithms, reserved, seed) for text in algorithms)
+    if "scheduler" in flags["cluster"]:
+        _send_local_modules_by_value()
+    lookahead = any(each.get("lookahead") for each in trees.values())
+    in_memory_flags = {"--algorithm": algorithms, "--lookahead": lookahead}
+    experiment = Experiment(**flags, in_memory_flags=in_memory_flags)
+    own = {name: experiment.make_tree(each) for name, each in trees.items()}
+    comparison, results = experiment.run(own | experiment.make_forests() | others)
+    results.write_predictions(comparison)
+    results.write_report(comparison, experiment.description + experiment.notes)
+    if experiment.output.is_json:
+        results.print_json(comparison, experiment.notes, **experiment.json_fields())
+    else:
+        results.print_screen(comparison, experiment.print_times)
 
 
 def _changed_settings(text: str) -> dict[str, Any]:
@@ -64,7 +78,7 @@ def _changed_settings(text: str) -> dict[str, Any]:
     return {k: v for k, v in context.params.items() if context.get_parameter_source(k) is typed}
 
 
-def _load(text: str, all_texts: tuple[str, ...], seed: int) -> tuple[str, Any]:
+def _load(text: str, all_texts: tuple[str, ...], reserved: set[str], seed: int) -> tuple[str, Any]:
     """The algorithm, and the shortest name that tells it from the others."""
     parts = _ALGORITHM.fullmatch(text)
     if parts is None:
@@ -81,8 +95,18 @@ def _load(text: str, all_texts: tuple[str, ...], seed: int) -> tuple[str, Any]:
     if getattr(algorithm, "random_state", seed) is None:
         algorithm.random_state = seed
     name = parts["call"]
-    clashes = name in ("tree", "zero_rule") or sum(t.endswith(f":{name}") for t in all_texts) > 1
+    clashes = name in reserved or sum(t.endswith(f":{name}") for t in all_texts) > 1
     return text if clashes else name, algorithm
+
+
+def _send_local_modules_by_value() -> None:
+    """A cluster's workers cannot import the modules of the current folder, so they get the code."""
+    cloudpickle = require("cloudpickle", "dask")
+    for name, module in list(sys.modules.items()):
+        path = Path(getattr(module, "__file__", None) or "")
+        is_local = path in (Path.cwd() / f"{name}.py", Path.cwd() / name / "__init__.py")
+        if is_local and name != "fasttree":
+            cloudpickle.register_pickle_by_value(module)
 
 
 def _keywords(call: str) -> dict[str, Any] | None:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
-from fasttree.cli import compare, evaluate, export, fit, plot, predict, show
+from fasttree.cli import compare, evaluate, export, fit, plot, predict, score, show
 from fasttree.cli.screen import note
 from fasttree.cli.signals import Stopped, raising_on_signals
 
@@ -26,11 +26,11 @@ def fasttree() -> None:
 
     \b
     Start with:  fasttree evaluate table.csv --target COLUMN
-    DATA is delimited text, Parquet or a workbook; - is standard input.
+    DATA is delimited text, Parquet, a workbook, or a folder of parts; - is standard input.
     """
 
 
-for _module in (evaluate, compare, fit, predict, show, export, plot):
+for _module in (evaluate, compare, fit, score, predict, show, export, plot):
     fasttree.add_command(_module.command, _module.__name__.rpartition(".")[2])
 
 
@@ -73,7 +73,7 @@ def _run(arguments: list[str]) -> int:
             f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
         )
     except MemoryError:
-        return _fail("out of memory; use fewer rows or columns (--drop), or fewer --jobs")
+        return _fail("out of memory; use --memory-limit, fewer columns (--drop), or fewer --jobs")
     except (ValueError, TypeError, ImportError, RuntimeError) as error:
         return _fail(error)
     return 0

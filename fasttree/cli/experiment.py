@@ -1,52 +1,49 @@
-"""What `evaluate` and `compare` share: their flags, the run, and the account of it."""
+"""What `evaluate` and `compare` share: their flags, their tables, and the run."""
 
 from __future__ import annotations
 
-import json
-import os
 import time
 import warnings
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from fasttree.cli.files import check_outputs, csv_output
-from fasttree.cli.flags import Command, gathered
+from fasttree.cli import trees
+from fasttree.cli.flags import Command
+from fasttree.cli.labels import Classes
+from fasttree.cli.loading import Loader, cluster_options, is_one_file
 from fasttree.cli.methods import make_resampling, method_options
+from fasttree.cli.objective import (
+    check_objective,
+    describe_costs,
+    objective_keywords,
+    objective_options,
+)
 from fasttree.cli.reading import reading_options
-from fasttree.cli.sample import Sample, role_options
-from fasttree.cli.screen import busy, note, say, show
-from fasttree.cli.trees import label_named, tree_options
+from fasttree.cli.results import Output, Results, output_options
+from fasttree.cli.sample import role_options
+from fasttree.cli.screen import say
 
 if TYPE_CHECKING:
-    from fasttree.harness import Comparison, Evaluation
-
-_run_options = gathered(
-    "run",
-    "Scores and output",
-    click.option(
-        "--metric",
-        "metrics",
-        metavar="NAME",
-        multiple=True,
-        help="Such as f1, roc_auc or mae; repeatable, and the first gives the verdict.  "
-        "[default: accuracy, or rmse, mae and r2]",
-    ),
-    click.option(
-        "--positive", metavar="CLASS", help="The positive class of two.  [default: the last]"
-    ),
-    click.option("--predictions", metavar="OUT.csv", help="Write each tested row's result."),
-    click.option("--report", metavar="OUT.html", help="Write a report with pictures."),
-    click.option("--json", is_flag=True, default=None, help="Print JSON in place of the screen."),
-    click.option("--scheduler", metavar="ADDRESS", help="Run the splits on this Dask cluster."),
-)
+    from fasttree.harness import Comparison
 
 
 def experiment_options(command: Command) -> Command:
     """Give a command the keywords of `Experiment`."""
-    return reading_options(role_options(method_options(tree_options(_run_options(command)))))
+    for add_options in (
+        cluster_options,
+        output_options,
+        trees.forest_options,
+        trees.tree_options,
+        objective_options,
+        method_options,
+        role_options,
+        reading_options,
+    ):
+        command = add_options(command)
+    return command
 
 
 class Experiment:
@@ -58,112 +55,143 @@ class Experiment:
         reading: dict[str, Any],
         roles: dict[str, str],
         method: dict[str, Any],
+        objective: dict[str, Any],
         settings: dict[str, Any],
-        run: dict[str, Any],
+        forest: dict[str, Any],
+        output: dict[str, Any],
+        cluster: dict[str, str],
+        in_memory_flags: dict[str, Any],
     ) -> None:
-        self.settings, self._flags = settings, run
-        self.gap = method.get("gap", 0)
-        self._wants_json, self.wants_report = "json" in run, "report" in run
-        self._title = "standard input" if data == "-" else os.path.basename(data)
+        """`in_memory_flags` are the command's own flags that do not work on partitions."""
+        self._data, self._test, self._forest = data, method.get("test"), forest
+        self.settings, self._n_jobs = settings, settings.get("n_jobs")
+        self.output = Output(output, data, self._test or data)
+        self._scheduler = cluster.get("scheduler") if is_one_file(data) and not self._test else None
+        self._loader = Loader(
+            reading,
+            roles,
+            cluster,
+            self._n_jobs,
+            sends_splits=self._scheduler is not None,
+            tell=self.output.tell,
+        )
+        self._loader.refuse_on_partitions(
+            {
+                "--importance": self.output.has_importance,
+                "--forest": forest,
+                "--lookahead": settings.get("lookahead"),
+                **in_memory_flags,
+            }
+        )
+        trees.check_settings(settings, forest)
+        check_objective(objective)
+        if data == self._test == "-":
+            raise click.UsageError("DATA and --test cannot both be standard input")
         resampling = make_resampling(method, settings["random_state"], "time" in roles)
-        outputs = [run.get("predictions"), run.get("report")]
-        if "-" in outputs:
-            raise click.UsageError("standard output is for the scores: name a file to write")
-        check_outputs(outputs, data)
 
-        start = time.perf_counter()
-        self.sample = Sample(data, reading, roles, note if self._wants_json else say)
-        self.table = table = self.sample.table
-        self._seconds = {"reading": time.perf_counter() - start}
+        self.seconds = {"reading": 0.0, "evaluating": 0.0}
+        self._loader.start_cluster()
+        with self._timed("reading"):
+            extra = () if self._test else self.output.extra_columns
+            self._sample = self._loader.training_sample(data, extra)
+        table = self._sample.table
+        self._objective = objective_keywords(objective, Classes(table.task, table.y))
+        self._keywords = self._sample.keywords | self._objective | {"resampling": resampling}
+        self.description, self.notes = table.describe(), list(table.notes)
+        if self._objective["costs"]:
+            self.description.append(describe_costs(self._objective["costs"]))
+            self.output.tell(self.description[-1])
+        self._fitted: dict[str, Any] = {}
 
-        positive = run.get("positive")
-        metrics = [name.strip() for names in run.get("metrics", ()) for name in names.split(",")]
-        self._keywords = {
-            "resampling": resampling,
-            "metrics": metrics or None,
-            "task": table.task,
-            "positive": None if positive is None else label_named(positive, table.y, "--positive"),
-            "sample_weight": self.sample.weights,
-            "groups": self.sample.groups,
-            "n_jobs": settings.get("n_jobs"),
-        }
+    def make_tree(self, settings: dict[str, Any]) -> Any:
+        return trees.make_tree(self._sample.table, settings, self._objective)
 
-    def run(self, algorithms: dict[str, Any]) -> Comparison:
-        from fasttree.harness import EvaluationWarning, compare
-        from fasttree.harness.cluster import on_cluster
+    def make_forests(self) -> dict[str, Any]:
+        """The forest by its name, if the flags ask for one."""
+        if not self._forest:
+            return {}
+        table, n_trees = self._sample.table, self._forest.get("trees")
+        settings = trees.without_size_limits(self.settings)
+        return {"forest": trees.make_forest(table, settings, self._objective, n_trees)}
 
-        address = self._flags.get("scheduler")
-        start = time.perf_counter()
-        with nullcontext() if address is None else on_cluster(address), warnings.catch_warnings():
-            warnings.simplefilter("ignore", EvaluationWarning)  # they are printed with the scores
-            result = compare(algorithms, self.table.X, self.table.y, **self._keywords)
-        self._seconds["evaluating"] = time.perf_counter() - start
-        return result
+    def run(self, algorithms: dict[str, Any], refit: bool = False) -> tuple[Comparison, Results]:
+        """With `refit`, each algorithm is also fitted on all rows, for `fitted` to give."""
+        if self._test is not None:
+            return self._score_on_test_table(algorithms)
+        from fasttree.harness import compare
 
-    def write_predictions(self, evaluations: Mapping[str, Evaluation]) -> None:
-        """Write the --predictions file. Only several algorithms need a column that names them."""
-        if "predictions" not in self._flags:
-            return
-        with csv_output(self._flags["predictions"]) as append:
-            for name, evaluation in evaluations.items():
-                columns = self._test_report(evaluation)
-                if len(evaluations) > 1:
-                    columns["algorithm"] = [name] * len(columns["row"])
-                append(columns)
+        table = self._sample.table
+        with self._evaluating():
+            comparison = compare(
+                algorithms,
+                **self._keywords,
+                **self.output.harness_keywords(table),
+                task=table.task,
+                times=self._sample.times,
+                refit=refit,
+                n_jobs=self._n_jobs,
+                progress=True,
+            )
+        if refit:
+            self._fitted = {name: comparison[name].model for name in algorithms}
+        return comparison, Results(self.output, comparison, table, self._data)
 
-    def write_report(self, result: Any, model: Any = None) -> None:
-        from fasttree.report import write_report
+    def fitted(self, name: str, algorithm: Any) -> Any:
+        """The algorithm fitted on all rows of DATA, and tuned as it is inside a split."""
+        from fasttree.harness import fit_all_rows
 
-        table, path = self.table, self._flags["report"]
-        notes = [*table.describe(), *table.notes]
-        with busy("Drawing the report"):
-            write_report(
-                path,
-                result,
-                model=model,
-                X=table.X,
-                title=self._title,
-                notes=notes,
-                rows=table.rows,
+        if name not in self._fitted:
+            with self._timed("evaluating"), self._loader.busy(f"Fitting the {name} on all rows"):
+                self._fitted[name] = fit_all_rows(algorithm, **self._keywords)
+        return self._fitted[name]
+
+    def size_curve(self, tree: Any) -> Any:
+        from fasttree.harness.size_curve import size_curve
+
+        forest = self.make_forests().get("forest", True)
+        with self._evaluating():
+            task, n_jobs = self._sample.table.task, self._n_jobs
+            return size_curve(
+                tree, **self._keywords, forest=forest, task=task, n_jobs=n_jobs, progress=True
             )
 
-    def print_scores(self, result: Any, details: Callable[[], None] = lambda: None) -> None:
-        """Print the JSON, or the scores, `details` and the times. The warnings come last."""
-        if self._wants_json:
-            click.echo(json.dumps(self._to_dict(result), indent=2, allow_nan=False))
-        else:
-            show(f"\n{result.report(notes=False)}\n")
-            details()
-            reading, evaluating = self._seconds.values()
-            say(f"Read in {reading:.2f} s, evaluated in {evaluating:.2f} s.", "dim")
-        for line in result.notes:
-            note(f"Warning: {line}", "yellow")
+    def json_fields(self) -> dict[str, Any]:
+        return {"seed": self.settings["random_state"], "seconds": self.seconds}
 
-    def _test_report(self, evaluation: Evaluation) -> dict[str, list[Any]]:
-        """The tested rows in the file's order. Rows and splits count from 1."""
-        import numpy as np
+    def print_times(self) -> None:
+        reading, evaluating = self.seconds.values()
+        say(f"Read in {reading:.2f} s, evaluated in {evaluating:.2f} s.", "dim")
 
-        tested = evaluation.predictions
-        rows, actual, predicted = (
-            self.table.rows[tested["row"]],
-            tested["actual"],
-            tested["predicted"],
-        )
-        columns = {"row": rows + 1, "actual": actual, "predicted": predicted}
-        if evaluation.task == "classification":
-            columns["correct"] = actual == predicted
-        else:
-            columns["error"] = predicted - actual
-        columns["split"] = tested["split"] + 1
-        order = np.argsort(rows, kind="stable")
-        return {name: values[order].tolist() for name, values in columns.items()}
+    def _score_on_test_table(self, algorithms: dict[str, Any]) -> tuple[Comparison, Results]:
+        from fasttree.harness import score_all
 
-    def _to_dict(self, result: Any) -> dict[str, Any]:
-        table = self.table
-        return result.to_dict() | {
-            "target": table.target_name,
-            "features": [{"name": column.name, "kind": column.kind} for column in table.X.columns],
-            "notes": [*table.notes, *result.notes],
-            "seed": self.settings["random_state"],
-            "seconds": self._seconds,
-        }
+        assert self._test is not None
+        with self._timed("reading"):  # first, so that a bad file does not waste a fit
+            test = self._loader.test_sample_like(
+                self._test, self._sample.table, self.output.extra_columns
+            )
+        self.description += test.table.describe()
+        self.notes += test.table.notes
+        keywords = test.keywords | self._objective | self.output.harness_keywords(test.table)
+        models = {name: self.fitted(name, each) for name, each in algorithms.items()}
+        with self._evaluating(), self._loader.busy("Scoring"):
+            comparison = score_all(models, **keywords)
+        return comparison, Results(self.output, comparison, test.table, self._test)
+
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        from fasttree.harness import EvaluationWarning
+        from fasttree.harness.execution.cluster import on_cluster
+
+        with (
+            self._timed("evaluating"),
+            nullcontext() if self._scheduler is None else on_cluster(self._scheduler),
+            warnings.catch_warnings(action="ignore", category=EvaluationWarning),  # printed later
+        ):
+            yield
+
+    @contextmanager
+    def _timed(self, step: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[step] += time.perf_counter() - start

@@ -1,36 +1,79 @@
-"""fasttree fit: grow a tree on all rows, and save it."""
+"""fasttree fit: grow a tree or a forest on all rows, and save it."""
 
 from typing import Any
 
 import click
 
+from fasttree.cli import trees
 from fasttree.cli.files import check_outputs
 from fasttree.cli.flags import Sectioned
+from fasttree.cli.labels import Classes
+from fasttree.cli.loading import Loader, cluster_options
+from fasttree.cli.methods import make_resampling
+from fasttree.cli.objective import (
+    check_objective,
+    describe_costs,
+    objective_keywords,
+    objective_options,
+)
 from fasttree.cli.reading import reading_options
-from fasttree.cli.sample import Sample, role_options
+from fasttree.cli.sample import role_options
 from fasttree.cli.screen import note
-from fasttree.cli.trees import make_tree, size_of, tree_options
 
 
 @click.command(cls=Sectioned)
 @click.option("-o", "--output", metavar="MODEL.json", required=True, help="Where to save it.")
 @role_options
-@tree_options
+@objective_options
+@trees.tree_options
+@trees.forest_options
 @reading_options
+@cluster_options
 def command(
     data: str,
     output: str,
     roles: dict[str, str],
+    objective: dict[str, Any],
     settings: dict[str, Any],
+    forest: dict[str, Any],
     reading: dict[str, Any],
+    cluster: dict[str, str],
 ) -> None:
-    """Grow a tree on all rows of a table, and save it."""
-    from fasttree import save_model
-
+    """Grow a tree, or a forest, on all rows of a table, and save it."""
     if output == "-":
         raise click.UsageError("a model is saved to a file: name one with -o")
+    check_objective(objective)
+    trees.check_settings(settings, forest)
+    if forest:
+        trees.check_forest_settings(settings)
+    loader = Loader(reading, roles, cluster, settings.get("n_jobs"))
+    loader.refuse_on_partitions({"--forest": forest, "--lookahead": settings.get("lookahead")})
     check_outputs([output], data)
-    sample = Sample(data, reading, roles)
-    model = sample.fit(make_tree(sample.table, settings))
-    save_model(model, output)
-    note(f"Saved a tree of {size_of(model)} to {output}.")
+
+    loader.start_cluster()
+    sample = loader.training_sample(data)
+    table = sample.table
+    keywords = objective_keywords(objective, Classes(table.task, table.y))
+    if keywords["costs"]:
+        note(describe_costs(keywords["costs"]))
+    if forest:
+        model = trees.make_forest(table, settings, keywords, forest.get("trees"))
+    else:
+        model = trees.make_tree(table, settings, keywords)
+    tunes_for_metric = getattr(model, "prune", None) == "auto"
+
+    from fasttree import save_model
+    from fasttree.harness import fit_all_rows
+
+    resampling = make_resampling({}, settings["random_state"], "time" in roles)
+    with loader.busy(f"Growing {'a forest' if forest else 'a tree'} on all rows"):
+        model = fit_all_rows(model, **sample.keywords, **keywords, resampling=resampling)
+        model.target_name_ = table.target_name
+        if keywords["metrics"] and tunes_for_metric:
+            model.prune_metric = keywords["metrics"][0]  # so that a refit in Python tunes alike
+        save_model(model, output)
+    if keywords["metrics"] and not tunes_for_metric:
+        note("--metric changed nothing: only a tree under --prune auto is tuned for it.", "yellow")
+    if tuning := trees.describe_tuning(model):
+        note(tuning)
+    note(f"Saved {trees.describe_model(model)} to {output}.")

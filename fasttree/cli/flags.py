@@ -10,7 +10,7 @@ import click
 
 Command = Callable[..., None]
 
-_RANGE = re.compile(r"\s*\[x>=[\d.]+\]")  # an error names it when it matters
+_RANGE = re.compile(r"\s*\[[\d<=]*x[<>]=[\d.]+\]")  # an error names it when it matters
 
 
 class Sectioned(click.Command):

@@ -8,12 +8,14 @@ from fasttree.cli.flags import gathered
 
 # For each method, the flag that picks it and the flags that go with it. The first that fits wins.
 _COMPANIONS = {
+    "test": {"gap"},
     "time": {"folds", "gap"},
     "leave_one_out": set(),
     "bootstrap": {"repeats"},
     "test_size": {"repeats"},
     "folds": {"repeats"},
 }
+_MAX_REPEATS = 10_000
 
 
 def _share_or_rows(_context: Any, _option: Any, size: float | None) -> float | int | None:
@@ -37,6 +39,7 @@ method_options = gathered(
         callback=_share_or_rows,
         help="Hold out this share, or this many rows, in place of folds.",
     ),
+    click.option("--test", metavar="TEST", help="Fit on DATA and score on this table, unsplit."),
     click.option(
         "--leave-one-out", is_flag=True, default=None, help="Test each row, or group, alone."
     ),
@@ -47,7 +50,10 @@ method_options = gathered(
         help="Train on rows drawn with replacement, and test on the rest.",
     ),
     click.option(
-        "--repeats", metavar="R", type=click.IntRange(1), help="Repeat with other shuffles."
+        "--repeats",
+        metavar="R",
+        type=click.IntRange(1, _MAX_REPEATS),
+        help="Repeat with other shuffles.",
     ),
     click.option(
         "--gap", metavar="N", type=click.IntRange(0), help="Rows to skip before each --time test."
@@ -56,23 +62,20 @@ method_options = gathered(
 
 
 def make_resampling(method: dict[str, Any], seed: int, in_time_order: bool) -> Any:
-    """The resampling that the flags describe."""
+    """The resampling that the flags describe. With --test, only a tree's inner folds follow it."""
     import fasttree as ft
 
-    picked = (name for name in _COMPANIONS if name in method)
-    chosen = "time" if in_time_order else next(picked, "folds")
+    asked = method.keys() | ({"time"} if in_time_order else set())
+    chosen = next((name for name in _COMPANIONS if name in asked), "folds")
+    if "gap" in method and not in_time_order:
+        raise click.UsageError("--gap needs --time")
     for other in sorted(method.keys() - _COMPANIONS[chosen] - {chosen}):
-        complaint = (
-            "--gap needs --time"
-            if other == "gap"
-            else f"--{chosen} and --{other} exclude each other"
-        )
-        raise click.UsageError(complaint.replace("_", "-"))
+        raise click.UsageError(f"--{chosen} and --{other} exclude each other".replace("_", "-"))
     keywords = {"folds": "n_folds", "test_size": "test_size", "repeats": "repeats", "gap": "gap"}
     given = {keywords[name]: value for name, value in method.items() if name in keywords}
-    if chosen == "time":
+    if in_time_order:
         return ft.TimeSplit(**given)
     if chosen == "leave_one_out":
         return ft.LeaveOneOut()
-    shuffled = {"folds": ft.KFold, "test_size": ft.HoldOut, "bootstrap": ft.Bootstrap}
-    return shuffled[chosen](**given, seed=seed)
+    shuffled = {"test_size": ft.HoldOut, "bootstrap": ft.Bootstrap}
+    return shuffled.get(chosen, ft.KFold)(**given, seed=seed)

@@ -1,57 +1,65 @@
-"""A table to learn from, with the columns that weight, group or order its rows."""
+"""A table to learn from or to score, with the columns that weight, group or order its rows."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fasttree.cli.flags import gathered
-from fasttree.cli.reading import read_data
-from fasttree.cli.screen import busy, note
 from fasttree.cli.trees import task_option
 
+if TYPE_CHECKING:
+    from fasttree.data.reading import Table
+
+Tell = Callable[[str], None]
+
+_weight = click.option("--weight", metavar="COL", help="The column of row weights.")
 role_options = gathered(
     "roles",
     "The task",
     task_option,
-    click.option("--weight", metavar="COL", help="The column of row weights."),
+    _weight,
     click.option("--group", metavar="COL", help="Keep rows with one value on one side of a split."),
     click.option("--time", metavar="COL", help="Order rows by this, and test only on later ones."),
 )
+test_role_options = gathered(
+    "roles",
+    "The rows",
+    _weight,
+    click.option("--group", metavar="COL", help="Rows with one value count as one in intervals."),
+)
 
 
+def role_columns(roles: dict[str, str]) -> list[str]:
+    """The columns that are set aside from the features."""
+    return [roles[role] for role in ("weight", "group", "time") if role in roles]
+
+
+@dataclass(frozen=True)
 class Sample:
-    def __init__(
-        self,
-        data: str,
-        reading: dict[str, Any],
-        roles: dict[str, str],
-        tell: Callable[[str], None] = note,
-    ) -> None:
+    table: Table
+    weights: Any
+    groups: Any
+    times: Any
+
+    @classmethod
+    def of(cls, table: Table, roles: dict[str, str]) -> Sample:
+        """`table` was read with `role_columns(roles)` set aside."""
         weight, group, time = map(roles.get, ("weight", "group", "time"))
-        aside = [column for column in (weight, group, time) if column is not None]
-        table = read_data(data, reading, tell, task=roles.get("task"), set_aside=aside)
-        self.table = table if time is None else table.ordered_by(time)
-        self._is_in_time_order = time is not None
-        columns: dict[Any, Any] = self.table.set_aside
-        self.weights = columns.get(weight)
-        if self.weights is not None and self.weights.dtype.kind not in "biuf":
+        if time is not None:
+            table = table.ordered_by(time)
+        columns: dict[Any, Any] = table.set_aside
+        weights = columns.get(weight)
+        if weights is not None and weights.dtype.kind not in "biuf":
             raise ValueError(f"--weight needs a column of numbers, and {weight!r} is not one")
-        self.groups = columns.get(group or time)  # rows of one moment stay together, too
+        groups = columns.get(group or time)  # rows of one moment stay together, too
+        return cls(table, weights, groups, columns.get(time))
 
-    def fit(self, tree: Any, gap: int = 0) -> Any:
-        """Fit on all rows. The folds that choose the tree's size respect groups and time."""
-        from fasttree.harness.dealing import encode_groups
-        from fasttree.harness.inner_splits import make_inner_splits
-        from fasttree.harness.splits import Scheme
-        from fasttree.harness.target import make_target
-
-        X, y, inner_splits = self.table.X, self.table.y, None
-        if self.groups is not None:
-            scheme = Scheme.TIME if self._is_in_time_order else Scheme.FOLDS
-            target, groups = make_target(y, self.table.task), encode_groups(self.groups, len(y))
-            inner_splits = make_inner_splits(scheme, target, groups, gap)
-        with busy("Growing a tree on all rows"):
-            tree._fit_rows(tree._prepare(X, y, self.weights), None, inner_splits)
-        tree.target_name_ = self.table.target_name
-        return tree
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The rows, as the harness's functions take them."""
+        X, y = self.table.X, self.table.y
+        return {"X": X, "y": y, "sample_weight": self.weights, "groups": self.groups}

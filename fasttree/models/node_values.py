@@ -35,9 +35,7 @@ class NodeValues:
         if self.is_raw and not self.settings.costs:
             return self.tree.majority_class
         decide = (
-            Costs(self.n_classes, self.settings.costs).cheapest
-            if self.settings.costs
-            else top_class
+            Costs(self.n_classes, self.settings.costs).cheapest if self.settings.costs else top_class
         )
         pieces = self.probability_pieces(np.arange(self.tree.node_count))
         return np.concatenate([decide(probabilities) for _, probabilities in pieces])

@@ -1,3 +1,4 @@
+import contextlib
 import sys
 from pathlib import Path
 
@@ -46,6 +47,17 @@ def test_a_function_in_the_current_folder(run, own_module, load):
     mine = [line["predicted"] for line in load("p.csv") if line["algorithm"] == "first_label"]
     assert mine == ["Adelie"] * 344
     assert "first_label" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_a_clusters_workers_need_no_copy_of_the_module(run, own_module, tmp_path_factory):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with contextlib.chdir(tmp_path_factory.mktemp("elsewhere")):
+        cluster = distributed.LocalCluster(n_workers=1, **local)
+    with cluster:
+        flags = f"--algorithm {own_module}:first_label --scheduler {cluster.scheduler_address}"
+        results = run(f"{COMPARE} {flags} --json").json["results"]
+    assert results["first_label"] == results["zero_rule"]
 
 
 def test_a_failure_names_the_algorithm(run, own_module):

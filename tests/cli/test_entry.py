@@ -20,7 +20,6 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits"
     ("line", "status", "cause"),
     [
         ("evaluate absent.csv", 1, "absent.csv: No such file"),
-        ("evaluate .", 1, "Is a directory"),
         ("evaluate penguins.csv --target speces", 1, "did you mean 'species'"),
         (f"{EVALUATE} --encoding hex", 1, "not a known encoding"),
         (f"{EVALUATE} --folds 345", 1, "more folds than rows"),
@@ -35,6 +34,12 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits"
         (f"{EVALUATE} --folds 1", 2, "--folds"),
         (f"{EVALUATE} --test-size 1.5", 2, "--test-size"),
         (f"{EVALUATE} --folds 3 --test-size 9", 2, "--test-size and --folds exclude each other"),
+        (f"{EVALUATE} --repeats 1000000000", 2, "--repeats"),
+        (f"{EVALUATE} --test t.csv --folds 3", 2, "--test and --folds exclude each other"),
+        (f"{EVALUATE} --test absent.csv", 1, "absent.csv: No such file"),
+        (f"{EVALUATE} --proba", 2, "--proba needs --predictions"),
+        (f"{EVALUATE} --memory-limit 1GB --scheduler here", 2, "exclude each other"),
+        (f"{EVALUATE} --memory-limit 1GB --forest", 2, "--forest does not work on the partitions"),
         (f"{EVALUATE} --gap 1", 2, "--gap needs --time"),
         (f"{EVALUATE} --prune cv --ccp-alpha 1", 2, "exclude each other"),
         (f"{EVALUATE} --max-dept 3", 2, "--max-depth"),
@@ -229,7 +234,7 @@ def test_a_background_job_ignores_ctrl_c(run):
 
 @posix
 def test_ctrl_c_while_evaluating(earlier):
-    process = start(f"{EVALUATE} --repeats 2000 --predictions out", preexec_fn=hears_ctrl_c)
+    process = start(f"{EVALUATE} --repeats 900 --predictions out", preexec_fn=hears_ctrl_c)
     assert process.stdout.readline().startswith("Read 344 rows")
     time.sleep(1)
     process.send_signal(signal.SIGINT)

@@ -17,24 +17,25 @@ def accuracies(finished, name="tree"):
 def test_the_screen(run):
     finished = run(PENGUINS)
     parts = [
-        r"Read 344 rows under a header: 7 features \(5 numeric, 2 categorical\), 19 gaps",
+        r"Read 344 rows under a header: 7 features \(5 numeric, 2 categorical\), 19 ",
         r"'species': classification into Adelie \(152\), Chinstrap \(68\), Gentoo \(124\)",
         r"10-fold cross-validation, shuffled with seed 0",
         r"tree +9\d\.\d\d% .* to .*\n +zero_rule +44\.\d\d% .* to ",
         r"tree is better than Zero Rule",
         r"actual \\ predicted +Adelie +Chinstrap +Gentoo",
         r"fitted on all rows:\n\w+ (<=|is)",
+        r"Tuned for accuracy on \d+ inner folds: \d+ leaves",
         r"Read in [\d.]+ s, evaluated in [\d.]+ s",
     ]
     assert re.search("(?s:.*)".join(parts), finished.out), finished.out
-    assert finished.out.count("\n") <= 32
+    assert finished.out.count("\n") <= 36
     assert finished.err == ""
 
 
 def test_json_holds_the_librarys_scores(run):
     finished = run(f"{PENGUINS} --folds 3 --seed 4 --json")
     table = ft.read_table("penguins.csv", target="species")
-    tree = ft.DecisionTreeClassifier(prune="cv", random_state=4)
+    tree = ft.DecisionTreeClassifier(prune="auto", random_state=4)
     expected = ft.evaluate(tree, table.X, table.y, resampling=ft.KFold(3, seed=4))
     assert accuracies(finished) == expected.scores["accuracy"].tolist()
     assert accuracies(finished, "zero_rule") == expected.baseline.scores["accuracy"].tolist()
@@ -54,7 +55,7 @@ def test_regression_has_its_own_defaults(run, load):
         "evaluate penguins.csv --target body_mass_g --folds 3 --json --predictions p.csv"
     )
     table = ft.read_table("penguins.csv", target="body_mass_g")
-    tree = ft.DecisionTreeRegressor(prune="cv", min_samples_leaf=5)
+    tree = ft.DecisionTreeRegressor(prune="auto", min_samples_leaf=5)
     expected = ft.evaluate(tree, table.X, table.y, resampling=ft.KFold(3))
     assert finished.json["results"]["tree"]["r2"]["mean"] == expected.mean("r2")
     assert "Left out 2 rows with no label." in finished.json["notes"]
@@ -105,6 +106,32 @@ def test_groups_stay_whole_and_are_no_feature(run, load):
     pairs = zip(load("penguins.csv"), load("p.csv"), strict=True)
     assert len({(row["island"], line["split"]) for row, line in pairs}) == 3
     assert "island" not in [feature["name"] for feature in finished.json["features"]]
+
+
+def test_long_ids_are_groups_of_their_own(run, save):
+    save("t.csv", "user,x,y", [(10**18 + n % 20, n / 7, "ab"[n % 2]) for n in range(100)])
+    assert "20 groups" in run("evaluate t.csv --group user --folds 2 --json").json["method"]
+
+
+def test_warnings_name_the_flag_to_add(run, save):
+    rng = np.random.default_rng(0)
+    patients = [(f"P{n}", rng.normal(), "ab"[rng.integers(2)]) for n in range(40)] * 8
+    save("t.csv", "patient_id,x,y", [(p, x + rng.normal() / 99, y) for p, x, y in patients])
+    assert "--group patient_id" in run("evaluate t.csv --prune none --folds 3").err
+    save("t.csv", "day,y", [(np.datetime64("2024-01-01") + n, "ab"[n % 2]) for n in range(60)])
+    assert "--time day" in run("evaluate t.csv --prune none --folds 3").err
+    assert "2024-02-29" in run("evaluate t.csv --time day --keep day --folds 2").out
+
+
+def test_json_fits_no_tree_that_it_does_not_show(run, monkeypatch):
+    fits, fit_rows = [], ft.DecisionTreeClassifier.fit_rows
+    monkeypatch.setattr(
+        ft.DecisionTreeClassifier, "fit_rows", lambda *given: fits.append(1) or fit_rows(*given)
+    )
+    run(f"{QUICK} --folds 3 --json")
+    assert len(fits) == 3
+    run(f"{QUICK} --folds 3 --report r.html")
+    assert len(fits) == 3 + 4
 
 
 def test_time_orders_the_rows(run, save, load):

@@ -18,7 +18,12 @@ def predicted(finished):
 @pytest.mark.parametrize(
     ("flags", "parameters"),
     [
-        ("", {"prune": "cv"}),
+        ("", {"prune": "auto"}),
+        ("--prune cv", {"prune": "cv"}),
+        (
+            "--shrinkage 2.5 --min-level-rows 60",
+            {"prune": "auto", "shrinkage": 2.5, "min_level_rows": 60},
+        ),
         ("--prune 1se --seed 3", {"prune": "1se", "random_state": 3}),
         ("--prune none --max-depth 2 --merge-leaves", {"max_depth": 2, "merge_leaves": True}),
         (

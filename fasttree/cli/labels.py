@@ -1,0 +1,31 @@
+"""Finding the class that a flag names."""
+
+from functools import cached_property
+from typing import Any
+
+from fasttree.data.wording import listed
+
+
+class Classes:
+    """The labels in some targets. They are collected only if a flag asks for one."""
+
+    def __init__(self, task: str, *targets: Any) -> None:
+        self._task, self._targets = task, targets
+
+    def labels(self, flag: str) -> list[Any]:
+        """The classes, in sorted order."""
+        if self._task != "classification":
+            raise ValueError(f"{flag} needs classes, but the task is regression; see --task")
+        return self._labels
+
+    def named(self, text: str, flag: str) -> Any:
+        by_name = {str(label): label for label in self.labels(flag)}
+        if text not in by_name:
+            raise ValueError(f"{flag}: {text!r} is not one of the classes, {listed(by_name)}")
+        return by_name[text]
+
+    @cached_property
+    def _labels(self) -> list[Any]:
+        from fasttree.data.targets import encode_labels
+
+        return sorted({label for y in self._targets for label in encode_labels(y)[0].tolist()})

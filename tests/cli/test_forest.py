@@ -1,0 +1,54 @@
+"""--forest, --lookahead and --size-curve: what a small tree gives up."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import fasttree as ft
+
+PENGUINS = "penguins.csv --target species"
+FOREST = f"{PENGUINS} --folds 3 --max-depth 1 --forest --trees 5"
+
+
+@pytest.mark.parametrize("command", ["evaluate", "compare"])
+def test_the_forest_is_a_row_that_the_trees_limits_leave_alone(run, load, command):
+    results = run(f"{command} {FOREST} --json --predictions p.csv").json["results"]
+    assert list(results) == ["tree", "forest", "zero_rule"]
+    assert results["tree"]["accuracy"]["mean"] < 0.8 < 0.9 < results["forest"]["accuracy"]["mean"]
+    assert sum(line["algorithm"] == "forest" for line in load("p.csv")) == 344
+    assert re.search(r"\n +forest +9\d\.\d\d%", run(f"{command} {FOREST}").out)
+
+
+def test_fit_saves_a_forest_that_can_be_scored(run):
+    finished = run(f"fit {PENGUINS} --forest --trees 3 --max-depth 2 --seed 5 -o m.json")
+    assert "Saved a forest of 3 trees" in finished.err
+    table = ft.read_table("penguins.csv", target="species")
+    expected = ft.RandomForestClassifier(3, max_depth=2, random_state=5).fit(table.X, table.y)
+    results = run("score m.json penguins.csv --json").json["results"]
+    assert results["forest"]["accuracy"]["mean"] == expected.score(table.X, table.y)
+
+
+def test_a_forest_is_not_pruned(run):
+    errors = run(f"fit {PENGUINS} --forest --prune cv -o m.json", status=2).err
+    assert "--prune is for a single tree" in errors
+
+
+def test_lookahead_finds_what_greedy_growth_misses(run, save):
+    rows = [
+        (a, b, int(a != b) ^ (n < 3), a != b) for a in (0, 1) for b in (0, 1) for n in range(10)
+    ]
+    save("t.csv", "a,b,hint,y", rows * 3)
+    flags = "--max-depth 2 --prune none --folds 3 --tree lookahead=1 --json"
+    results = run(f"compare t.csv {flags}").json["results"]
+    assert results["tree"]["accuracy"]["mean"] < 0.8
+    assert results["tree(lookahead=1)"]["accuracy"]["mean"] == 1
+
+
+def test_the_size_curve(run):
+    command = f"evaluate {PENGUINS} --test-size 0.3 --size-curve --forest --trees 3"
+    curve = run(f"{command} --json").json["size_curve"]
+    assert curve["n_leaves"][0] == 2
+    assert curve["greedy"][0] < 0.85 < curve["greedy"][2]
+    assert re.search(r"leaves +greedy", run(f"{command} --report r.html").out)
+    assert "leaves" in Path("r.html").read_text(encoding="utf-8")
