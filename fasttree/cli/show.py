@@ -3,7 +3,7 @@
 import click
 
 from fasttree.cli.screen import say, show
-from fasttree.cli.trees import size_of
+from fasttree.cli.trees import describe_model
 from fasttree.data.wording import counted, quoted
 
 _MAX_IMPORTANCES = 10
@@ -29,7 +29,7 @@ def command(model_path: str, max_depth: int | None) -> None:
         tree = export.text(model, "auto" if max_depth is None else max_depth)
     target = "" if model.target_name_ is None else f" {quoted(model.target_name_)}"
     features = counted(len(model.columns_), "feature")
-    say(f"A tree of {size_of(model)} that predicts{target} from {features}.", "bold")
+    say(f"{describe_model(model).capitalize()} that predicts{target} from {features}.", "bold")
     say(repr(model))
     show(f"\n{tree}")
     shares = zip(model.feature_importances_, model.columns_, strict=True)

@@ -16,7 +16,7 @@ from fasttree.data.wording import counted
 from fasttree.export import spelling
 from fasttree.export.conditions import Condition, Threshold
 from fasttree.export.settings import leaf_notes
-from fasttree.models.base import Model
+from fasttree.models.forests import RandomForest
 from fasttree.models.node_values import NodeValues
 from fasttree.models.trees import DecisionTree
 from fasttree.tree.flat import Tree
@@ -30,8 +30,8 @@ class Outline:
     """A tree or a forest: its columns and classes, and a `TreeOutline` for each of its trees."""
 
     def __init__(self, model: Any) -> None:
-        self.is_forest = not isinstance(model, DecisionTree)
-        if self.is_forest and not (isinstance(model, Model) and hasattr(model, "n_estimators")):
+        self.is_forest = isinstance(model, RandomForest)
+        if not (self.is_forest or isinstance(model, DecisionTree)):
             raise TypeError(f"expected a fasttree tree or forest, not {type(model).__name__}")
         model._check_fitted()
         self.model = model
