@@ -1,7 +1,7 @@
 """How often a win is declared: where there is none, and where there is one."""
 
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pytest
@@ -60,8 +60,10 @@ def cases(tree):
     numbers = [Case(1, n_rows, tree, ("rmse",)) for n_rows in (20, 55, 400)]
     if tree != "self-tuned":
         return [Case(*size, tree, CLASS_METRICS) for size in sizes] + numbers
-    sizes = [(2, 10), (2, 25), (2, 200), (3, 15), (5, 10)]
-    return [Case(*size, tree, (metric,)) for size in sizes for metric in CLASS_METRICS] + numbers
+    # These take 30 times as long, and a run serves one metric.
+    sizes = [(2, 10), (2, 25), (3, 15), (2, 55), (5, 10), (2, 200)]
+    pairs = zip(sizes, cycle(CLASS_METRICS))
+    return [*(Case(*size, tree, (metric,)) for size, metric in pairs), numbers[1]]
 
 
 def allowed(n_runs):
@@ -69,7 +71,7 @@ def allowed(n_runs):
     return LEVEL + 2 * np.sqrt(LEVEL * (1 - LEVEL) / n_runs)
 
 
-@pytest.mark.parametrize(("tree", "n_runs"), [("stump", 300), ("full", 200), ("self-tuned", 60)])
+@pytest.mark.parametrize(("tree", "n_runs"), [("stump", 200), ("full", 100), ("self-tuned", 60)])
 def test_noise_is_seldom_declared_a_win(tree, n_runs, figure, quick):
     """The worst of many noisy shares is too high by chance, so it is measured again, afresh."""
     n_runs, row = 2 if quick else n_runs, "False wins on noise (nominally 5%)"

@@ -1,6 +1,6 @@
 """`evaluate` and `compare`: the data, the splits and the metrics stay, and the algorithms vary."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from numbers import Integral
@@ -170,11 +170,12 @@ def fit_all_rows(
     sample_weight: Any = None,
     groups: Any = None,
     costs: Any = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Any:
     """A copy of one of our estimators, fitted as `evaluate` would fit it on a split.
 
     It tunes itself for the main metric, keeps groups whole, and under a `TimeSplit` validates
-    forward in time. Nothing is tested.
+    forward in time. Nothing is tested. A forest tells `progress` its trees grown, and their total.
     """
     algorithms = {default_name(model): model}
     check_algorithm(default_name(model), model)
@@ -184,7 +185,7 @@ def fit_all_rows(
     codes = None if groups is None else encode_groups(groups, n_rows)
     scheme = Scheme.TIME if isinstance(resampling, TimeSplit) else Scheme.FOLDS
     inner = make_inner_splits(scheme, experiment.target, codes, getattr(resampling, "gap", 0))
-    context = _fit_context(experiment, inner)
+    context = replace(_fit_context(experiment, inner), progress=progress)
     learner = make_learner(default_name(model), model, X, y, experiment.target, context)
     return learner.fit(None, None).model
 

@@ -16,9 +16,6 @@ _MOVED_MODULES = {
     "harness.significance": "harness.results.significance",
     "harness.splits": "harness.resampling.splits",
     "harness.trial": "harness.execution.trial",
-    "harness.cluster": "harness.execution.cluster",  # TRANSITION
-    "harness.dealing": "models.fold_assignment",  # TRANSITION
-    "harness.summary": "harness.results.summary",  # TRANSITION
 }
 _MOVED_NAMES = {
     "harness.metrics.Scorer": "harness.metrics.named.Scorer",

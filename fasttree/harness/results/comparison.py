@@ -94,5 +94,3 @@ class Comparison(Mapping[str, Evaluation]):
         from fasttree.harness.old_pickles import restore
 
         restore(self, state)
-
-    _verdicts = verdicts  # TRANSITION
