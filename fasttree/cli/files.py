@@ -1,17 +1,10 @@
 """The files that commands write."""
 
-import csv
 import errno
 import os
-import re
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from types import SimpleNamespace
-from typing import IO, Any
-
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_HARMLESS = re.compile(r"\s*[+-]?[\d.,]*(?:\d[eE][+-]?\d+)? *")  # numbers, and a lone sign
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
+from typing import Any
 
 
 def check_outputs(outputs: Iterable[str | None], *inputs: str) -> None:
@@ -33,33 +26,11 @@ def check_outputs(outputs: Iterable[str | None], *inputs: str) -> None:
             raise OSError(code, os.strerror(code), path)
 
 
-def _inert(cell: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    runs = isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
-    return f"'{cell}" if runs else cell
+def table_output(path: str | None) -> AbstractContextManager[Callable[[Mapping[Any, Any]], None]]:
+    """Give a function that appends columns to a CSV or Parquet file, or to standard output."""
+    from fasttree.data.table_writer import write_table
+
+    return write_table(path)
 
 
-@contextmanager
-def csv_output(path: str | None) -> Iterator[Callable[[dict[str, list[Any]]], None]]:
-    """Give a function that appends columns to a CSV file, or to standard output, as UTF-8."""
-    from fasttree.data.output import atomic_write
-
-    destination: AbstractContextManager[IO[str]]
-    if path is None or path == "-":
-        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-        destination = nullcontext(sys.stdout)
-    else:
-        destination = atomic_write(path)
-    with destination as stream:
-        # Only with its own line end, \r\n, does the writer quote a cell that holds a lone \r.
-        writer = csv.writer(SimpleNamespace(write=lambda line: stream.write(line[:-2] + "\n")))
-        has_header = False
-
-        def append(columns: dict[str, list[Any]]) -> None:
-            nonlocal has_header
-            if not has_header:
-                writer.writerow(map(_inert, columns))
-                has_header = True
-            writer.writerows(zip(*(map(_inert, cells) for cells in columns.values()), strict=True))
-
-        yield append
+csv_output = table_output

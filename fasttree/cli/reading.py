@@ -34,6 +34,9 @@ _flags = gathered(
     click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
     click.option("--sep", metavar="CHAR", help="The separator, or 'tab' or 'whitespace'."),
     click.option("--quote", metavar="CHAR", help='The quote character.  [default: "]'),
+    click.option(
+        "--escape", metavar="CHAR", help="What stands before a quote inside a quoted cell."
+    ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option(
         "--date-format", metavar="FORMAT", help="How dates are spelled, such as %d/%m/%Y."
@@ -41,14 +44,22 @@ _flags = gathered(
     click.option(
         "--skip", metavar="N", type=click.IntRange(0), help="Skip lines at the top of the file."
     ),
+    click.option(
+        "--skip-after-header",
+        metavar="N",
+        type=click.IntRange(0),
+        help="Skip rows of units or descriptions under the header.",
+    ),
     click.option("--encoding", metavar="NAME", help="Such as cp1252.  [default: utf-8]"),
     click.option(
         "--missing",
         metavar="TEXT",
         multiple=True,
-        help="What marks a gap, in place of NA, ?, null and the like; repeatable.",
+        help="What marks a missing value, in place of NA, ?, null and the like; repeatable.",
     ),
-    click.option("--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first]"),
+    click.option(
+        "--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first]"
+    ),
 )
 
 
@@ -61,9 +72,9 @@ def read_data(
     data: str, reading: dict[str, Any], tell: Callable[[str], None] = note, **more: Any
 ) -> Table:
     """Read the table, `tell` what was read, and note what was left out or decided."""
-    from fasttree.data.reading import read_table
-
     with busy("Reading"):
+        from fasttree.data.reading import read_table
+
         table = read_table(data, **reading, **more)
     for line in table.describe():
         tell(line)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.data.coding import code_items, code_objects, look_up
+from fasttree._core.data.coding import Dictionary, code_objects, look_up
 
 Codes = NDArray[np.integer]
 
@@ -19,7 +19,16 @@ def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
     if values.dtype.kind == "O":
         distinct, codes = code_objects(values)
         return np.fromiter(distinct, object, len(distinct)), codes
-    return code_items(values)
+    if values.ndim != 1 or values.dtype.hasobject or not values.itemsize:
+        raise TypeError("expected a 1-D array of plain items")
+    seen, codes, width = Dictionary(), np.empty(len(values), np.int32), values.itemsize
+    if width in (1, 2, 4, 8):
+        words = np.require(values.view(f"u{width}"), requirements="A")
+        seen.code_words(words, values.dtype.kind != "f", codes)
+    else:
+        data = np.ascontiguousarray(values).view(np.uint8)
+        seen.code_texts(data, np.arange(0, len(data) + 1, width), None, codes)
+    return seen.items()[0].view(values.dtype), codes
 
 
 def recode(codes: Codes, new_codes: Sequence[int] | Codes) -> Codes:

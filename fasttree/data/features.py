@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fasttree.data.containers import NamedColumns, open_table, read_vector
-from fasttree.data.schema import Column, Columns, level_order, unnamed_columns
-from fasttree.data.vectors import NOUNS, READABLE, Vector, as_moments, readable
+from fasttree.data.file_column import tidy
+from fasttree.data.matching import ColumnMatcher
+from fasttree.data.schema import Column, Columns, unnamed_columns
+from fasttree.data.vectors import READABLE, Vector, as_moments, readable
 from fasttree.data.wording import listed
 
 _FEW_CELLS = 10_000  # copying these is quicker than taking a frame apart
@@ -70,7 +72,7 @@ class Features:
         return array
 
     def column(self, index: int) -> NDArray[np.float64]:
-        """The numbers that the tree sees in a column, with NaN for each gap."""
+        """The numbers that the tree sees in a column, with NaN for each missing value."""
         numbers = self._cells[index].astype(np.float64)
         if self.columns[index].kind == "categorical":
             numbers[numbers < 0] = np.nan
@@ -81,14 +83,15 @@ class Features:
         if vector.kind == "categorical":
             return np.array([*vector.levels, None], object)[vector.cells]
         if vector.is_boolean:
-            return np.where(vector.gaps(), np.array(None), vector.cells > 0)
+            return np.where(vector.missing(), np.array(None), vector.cells > 0)
         return as_moments(vector.cells).astype(object) if vector.kind == "date" else vector.cells
 
     def _vector(self, index: int) -> Vector:
         column, cells = self.columns[index], self._cells[index]
         if column.kind == "categorical" and cells.dtype.kind == "f":
             cells = np.nan_to_num(cells, nan=-1).astype(np.int32)
-        return Vector(cells, column.kind, column.levels, column.is_boolean)
+        source_type = column.source_type or ("boolean" if column.is_boolean else "number")
+        return Vector(cells, column.kind, column.levels, source_type)
 
     @cached_property
     def _cells(self) -> list[NDArray[Any]]:
@@ -129,7 +132,11 @@ def to_features(
                     f"{max_levels:,}; leave it out if it is an id, or group its rare levels"
                 )
             vector = vector.sorted() if vector.levels else vector
-            columns.append(Column(name, vector.kind, tuple(vector.levels), vector.is_boolean))
+            column = Column(
+                name, vector.kind, tuple(vector.levels), vector.is_boolean, vector.source_type
+            )
+            is_unchanged = isinstance(table, Features) and table.columns[index] == column
+            columns.append(table.columns[index] if is_unchanged else column)
             cells.append(vector.cells)
         features = _side_by_side(columns, cells, named)
         if isinstance(table, Features):
@@ -151,6 +158,8 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
     places: Sequence[int] = range(len(columns))
     if named and has_names:
         place_of = {name: place for place, name in enumerate(names)}
+        if columns.file_style.sep is not None:  # the reader tidied the names of its file
+            place_of = {tidy(str(name)): place for name, place in place_of.items()} | place_of
         if absent := [column.name for column in columns if column.name not in place_of]:
             raise ValueError(
                 f"X lacks {listed(absent)}, which {owner} was fitted on; it has {listed(names)}"
@@ -161,18 +170,19 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
             f"X has {len(names)} features, but {owner} is expecting {len(columns)} features as "
             "input: it needs the columns that it was fitted on"
         )
-    if columns.all_numeric and _is_numeric_array(table):
+    if columns.are_plain_numbers and _is_numeric_array(table):
         return Features(columns, [readable(table)], named)
+    matcher = ColumnMatcher(columns)
     cells = [
-        _as_fitted(_read(table, place, column.name, column.kind == "categorical"), column)
-        for place, column in zip(places, columns, strict=True)
+        matcher.convert(index, _read(table, place, column.name, column.kind == "categorical"))
+        for index, (place, column) in enumerate(zip(places, columns, strict=True))
     ]
     return _side_by_side(columns, cells, named)
 
 
 def ready_matrix(X: Any, columns: Columns) -> NDArray[Any] | None:
     """`X` as one block, if it needs no reading: that takes longer than one row's prediction."""
-    if not columns.all_numeric:
+    if not columns.are_plain_numbers:
         return None
     if type(X) is not np.ndarray:
         is_small_frame = hasattr(X, "iat") and X.ndim == 2 and X.size <= _FEW_CELLS
@@ -209,29 +219,6 @@ def _read(
         values = table.columns[index] if isinstance(table, NamedColumns) else table[:, index]
         vector = read_vector(values, f"column {name!r}", as_levels=as_levels)
     return vector.as_categorical() if as_levels else vector
-
-
-def _as_fitted(vector: Vector, column: Column) -> NDArray[Any]:
-    if column.kind == "categorical":
-        has, needs = (
-            {"text" if isinstance(level, str) else "numbers" for level in levels}
-            for levels in (vector.levels, column.levels)
-        )
-        if has & needs or not needs or vector.gaps().all():
-            return vector.codes_among(column.levels)
-    elif vector.kind == column.kind:
-        return vector.cells
-    elif vector.gaps().all():
-        return np.full(len(vector.cells), np.nan, np.float32)
-    elif column.kind == "numeric" and vector.is_of_numbers():
-        return vector.numbers(f"column {column.name!r}")
-    else:
-        has = {"categories" if vector.kind == "categorical" else NOUNS[vector.kind]}
-        needs = {NOUNS[column.kind]}
-    example = f" such as {max(vector.levels, key=level_order)!r:.40}" if vector.levels else ""
-    raise ValueError(
-        f"column {column.name!r} holds {min(has)}{example}, but held {min(needs)} in training"
-    )
 
 
 def _side_by_side(columns: Sequence[Column], cells: list[NDArray[Any]], named: bool) -> Features:

@@ -5,7 +5,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from fasttree._core.data.coding import code_texts
+from fasttree.data.arrow import factorize_texts
 from fasttree.data.coding import Codes, factorize
 from fasttree.data.vectors import Vector, as_array, of_array, of_levels
 
@@ -44,16 +44,29 @@ def of_series(values: Any, what: str, as_levels: bool) -> Vector | None:
         # Beside NaN they would be floats, which round long codes into one another.
         return of_array(as_array(series.to_list()), what, as_levels=True)
     if isinstance(dtype, nw.Decimal | nw.Int128 | nw.UInt128):
-        series = series.cast(nw.Float64)
+        series = series.cast(nw.String).cast(nw.Float64)  # a direct cast may round differently
+    elif isinstance(dtype, nw.Time):
+        return _times_of_day(series)
     elif isinstance(dtype, nw.Datetime) and dtype.time_zone:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     elif isinstance(dtype, nw.Boolean) and series.null_count():
-        return Vector(series.cast(nw.Float32).to_numpy(), is_boolean=True)
+        return Vector(series.cast(nw.Float32).to_numpy(), source_type="boolean")
     elif dtype.is_nested():
         raise TypeError(f"{what} has the type {dtype}, but each cell must hold a single value")
     if series.implementation.is_polars() and series.dtype.is_float() and series.null_count():
         series = series.fill_null(np.nan)  # three times as fast as leaving it to `to_numpy`
     return of_array(series.to_numpy(), what, as_levels=as_levels)
+
+
+def _times_of_day(series: "nw.Series[Any]") -> Vector:
+    """Hours since midnight. Python's own times cannot hold nanoseconds."""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        microseconds = (native.to_physical() // 1000).to_numpy()
+    else:
+        times = native if series.implementation.is_pyarrow() else series.to_arrow()
+        microseconds = np.asarray(times.cast("time64[us]", safe=False).cast("int64"))
+    return Vector(microseconds / 3.6e9, source_type="time")
 
 
 def _factorize(series: "nw.Series[Any]") -> tuple[list[Any], Codes]:
@@ -66,15 +79,19 @@ def _factorize(series: "nw.Series[Any]") -> tuple[list[Any], Codes]:
     native, library = series.to_native(), series.implementation
     is_in_arrow = not library.is_pandas_like() or getattr(native.dtype, "storage", "") == "pyarrow"
     if series.dtype == nw.String and is_in_arrow:
-        return code_texts(series)
+        return factorize_texts(series)
     if library.is_polars():
         # Both number the values as they first occur, null included.
         codes = factorize(native.to_physical().to_numpy())[1]
         return native.unique(maintain_order=True).to_list(), codes
     if library.is_pyarrow():
-        whole = native.combine_chunks()
-        used, codes = factorize(whole.indices.cast("int32").fill_null(-1).to_numpy())
-        declared = [*whole.dictionary.to_pylist(), None]
+        # Arrow cannot join dictionaries that hold a null, or whose union outgrows their indexes.
+        declared, indexes = [None], []
+        for chunk in native.chunks:
+            index = chunk.indices.cast("int64").fill_null(-1).to_numpy()
+            indexes.append(np.where(index < 0, 0, index + len(declared)))
+            declared += chunk.dictionary.to_pylist()
+        used, codes = factorize(np.concatenate(indexes))
         return [declared[index] for index in used.tolist()], codes
     codes, values = native.factorize()
     return values.tolist(), codes

@@ -56,6 +56,11 @@ class Columns(tuple[Column, ...]):
     def all_numeric(self) -> bool:
         return all(column.kind == "numeric" for column in self)
 
+    @property
+    def are_plain_numbers(self) -> bool:
+        """Whether a numeric array can be used as it is, with no marker of a missing value."""
+        return self.all_numeric and not self.file_style.missing
+
     @cached_property
     def n_levels(self) -> NDArray[np.int32]:
         return np.array([len(column.levels) for column in self], np.int32)

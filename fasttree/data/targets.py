@@ -38,7 +38,7 @@ def encode_labels(y: Any) -> Labels:
         classes = np.sort(distinct)
         return Labels(classes, recode(codes, classes.searchsorted(distinct)))
     if vector.cells.min(initial=0) < 0:
-        raise _missing("y", "label", vector.gaps())
+        raise _missing("y", "label", vector.missing())
     vector = vector.sorted()
     labels = vector.levels
     if labels and isinstance(labels[0], str):
@@ -85,7 +85,7 @@ def judge_task(y: Any) -> Task:
     vector = read_vector(_one_column(y), "y")
     if vector.kind == "categorical":
         return "classification"
-    known = vector.cells[~vector.gaps()]
+    known = vector.cells[~vector.missing()]
     if known.dtype.kind == "f" and (known != np.floor(known)).any():
         return "regression"
     return "regression" if len(factorize(known)[0]) > _MOST_NUMBERED_CLASSES else "classification"
@@ -145,10 +145,10 @@ def _finite(vector: Vector, what: str) -> Floats:
     return numbers
 
 
-def _missing(what: str, noun: str, gaps: NDArray[np.bool_]) -> ValueError:
-    count = np.count_nonzero(gaps)
+def _missing(what: str, noun: str, is_missing: NDArray[np.bool_]) -> ValueError:
+    count = np.count_nonzero(is_missing)
     more = f" and in {count - 1:,} more" if count > 1 else ""
     return ValueError(
-        f"{what} has a missing {noun} (NaN, None or null) at row {gaps.argmax()}{more}; "
+        f"{what} has a missing {noun} (NaN, None or null) at row {is_missing.argmax()}{more}; "
         "leave out such rows"
     )

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
 from types import NoneType
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.coding import factorize, recode
-from fasttree.data.schema import Kind, Level, level_order
+from fasttree.data.schema import Kind, Level, SourceType, level_order
 
 Floats = NDArray[np.float64]
 
@@ -24,6 +24,14 @@ NOUNS = {"numeric": "numbers", "categorical": "text", "date": "dates"}
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _NAT = np.iinfo(np.int64).min
+_SOURCE_TYPES: dict[SourceType, Any] = {
+    "text": str,
+    "boolean": bool | np.bool_,
+    "date": dt.date | np.datetime64,
+    "time": dt.time,
+    "duration": dt.timedelta | np.timedelta64,
+    "number": int | float | np.integer | np.floating,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +41,28 @@ class Vector:
     cells: NDArray[Any]
     kind: Kind = "numeric"
     levels: Sequence[Level] = ()
-    is_boolean: bool = False  # of numeric cells, which are floats if any is missing
+    source_type: SourceType = "number"  # what the cells or levels were made from
 
-    def gaps(self) -> NDArray[np.bool_]:
+    @property
+    def is_boolean(self) -> bool:
+        """Whether numeric cells are truth values. They are floats if any is missing."""
+        return self.kind == "numeric" and self.source_type == "boolean"
+
+    def missing(self) -> NDArray[np.bool_]:
         return self.cells < 0 if self.kind == "categorical" else np.isnan(self.cells)
+
+    gaps = missing
+
+    def counts(self) -> NDArray[np.intp]:
+        """How many cells hold each level."""
+        return np.bincount(np.add(self.cells, 1, dtype=np.intp), minlength=len(self.levels) + 1)[1:]
 
     def is_of_numbers(self) -> bool:
         """Whether it holds numbers, be it as categories."""
         return self.kind != "date" and not any(isinstance(level, str) for level in self.levels)
 
     def numbers(self, what: str) -> NDArray[Any]:
-        """The cells of a vector that `is_of_numbers`, with NaN for each gap."""
+        """The cells of a vector that `is_of_numbers`, with NaN for each missing value."""
         if self.kind == "categorical":
             return _as_floats([*self.levels, None], what)[self.cells]
         return self.cells
@@ -54,13 +73,13 @@ class Vector:
         distinct, codes = factorize(self.cells)
         if self.kind == "date":
             distinct = as_moments(distinct)
-        return of_levels(distinct.tolist(), codes)
+        return replace(of_levels(distinct.tolist(), codes), source_type=self.source_type)
 
     def sorted(self) -> "Vector":
         """The same cells, with the levels in order."""
         is_text = set(map(type, self.levels)) == {str}  # then no key is needed, which is slow
         levels = sorted(self.levels, key=None if is_text else level_order)
-        return Vector(self.codes_among(levels), "categorical", levels)
+        return Vector(self.codes_among(levels), "categorical", levels, self.source_type)
 
     def codes_among(self, levels: Sequence[Level]) -> NDArray[np.integer]:
         """Each cell's index in another list of levels, or -1."""
@@ -77,11 +96,11 @@ def of_array(array: NDArray[Any], what: str, *, as_levels: bool = False) -> Vect
         array = np.where(np.ma.getmaskarray(array), gap, array.data)
     kind = array.dtype.kind
     if kind in "biuf":
-        return Vector(readable(array), is_boolean=kind == "b")
+        return Vector(readable(array), source_type="boolean" if kind == "b" else "number")
     if kind == "M":
-        return Vector(_microseconds(array), "date")
+        return Vector(_microseconds(array), "date", source_type="date")
     if kind == "m":
-        return Vector(array / np.timedelta64(1, "s"))
+        return Vector(_microseconds(array) / 1e6, source_type="duration")
     if kind == "c":
         raise ValueError(f"Complex data not supported: {what} holds complex numbers")
     if kind in "US":
@@ -93,7 +112,7 @@ def of_array(array: NDArray[Any], what: str, *, as_levels: bool = False) -> Vect
 def of_levels(values: Sequence[Any], codes: NDArray[np.integer]) -> Vector:
     """Codes into values of any type, of which some may be missing or spell the same level."""
     if set(map(type, values)) <= {str} and len(set(values)) == len(values):
-        return Vector(codes, "categorical", values)
+        return Vector(codes, "categorical", values, "text")
     index: dict[Level, int] = {}
     merged = [
         -1 if _is_missing(value) else index.setdefault(_as_level(value), len(index))
@@ -101,7 +120,7 @@ def of_levels(values: Sequence[Any], codes: NDArray[np.integer]) -> Vector:
     ]
     if len(index) < len(values):
         codes = recode(codes, merged)
-    return Vector(codes, "categorical", list(index))
+    return Vector(codes, "categorical", list(index), _source_type(values))
 
 
 def readable(numbers: NDArray[Any]) -> NDArray[Any]:
@@ -132,15 +151,17 @@ def as_array(values: Any) -> NDArray[Any]:
     return np.array(values, dtype=object)
 
 
-def _microseconds(moments: NDArray[np.datetime64]) -> NDArray[Any]:
-    whole = moments.astype("M8[us]", copy=False).view(np.int64)
+def _microseconds(times: NDArray[Any]) -> NDArray[Any]:
+    whole = times.astype(f"{times.dtype.kind}8[us]", copy=False).view(np.int64)
     return np.where(whole == _NAT, np.nan, whole) if whole.min(initial=0) == _NAT else whole
 
 
 def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vector:
     is_text = as_levels or any(isinstance(cell, str) for cell in cells[:1])
     if not is_text and (types := set(map(type, cells)) - {NoneType}) <= {float, int, bool}:
-        return Vector(_as_floats(cells, what), is_boolean=types == {bool})
+        return Vector(
+            _as_floats(cells, what), source_type="boolean" if types == {bool} else "number"
+        )
     try:
         distinct, codes = factorize(cells)
     except TypeError:  # unhashable: name the cell
@@ -155,10 +176,20 @@ def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vecto
         return of_levels(values, codes)
     if len(examples) > 1:
         mixed = " and ".join(f"{NOUNS[kind]} ({one!r:.40})" for kind, one in examples.items())
-        raise ValueError(f"{what} mixes {mixed}; give its cells one type, and None for a gap")
+        raise ValueError(f"{what} mixes {mixed}; give its cells one type, or None if missing")
     numbers = _as_floats([_as_number(value) for value in values], what)
-    is_boolean = {type(value) for value in values if not _is_missing(value)} in ({bool}, {np.bool_})
-    return Vector(numbers.take(codes), next(iter(examples), "numeric"), is_boolean=is_boolean)
+    source_type = _source_type(values)
+    source_type = "number" if source_type == "other" else source_type
+    return Vector(numbers.take(codes), next(iter(examples), "numeric"), source_type=source_type)
+
+
+def _source_type(values: Sequence[Any]) -> SourceType:
+    """The type of all the values that are not missing, or "other"."""
+    found = {
+        next((name for name, types in _SOURCE_TYPES.items() if issubclass(cls, types)), "other")
+        for cls in {type(value) for value in values if not _is_missing(value)}
+    }
+    return "other" if len(found) > 1 else next(iter(found), "number")
 
 
 def _as_floats(numbers: Any, what: str) -> Floats:
@@ -196,10 +227,13 @@ def _as_number(value: Any) -> Any:
         return (value.replace(tzinfo=value.tzinfo or dt.UTC) - _EPOCH) // _MICROSECOND
     if isinstance(value, dt.date):
         return (value - _EPOCH.date()) // _MICROSECOND
-    if isinstance(value, dt.timedelta | np.timedelta64):
-        return np.timedelta64(value) / np.timedelta64(1, "s")
+    if isinstance(value, np.timedelta64):
+        return value.astype("m8[us]").astype(np.int64) / 1e6
+    if isinstance(value, dt.timedelta):
+        return value // _MICROSECOND / 1e6
     if isinstance(value, dt.time):
-        return value.hour + value.minute / 60 + (value.second + value.microsecond / 1e6) / 3600
+        seconds = (value.hour * 60 + value.minute) * 60 + value.second
+        return (seconds * 10**6 + value.microsecond) / 3.6e9
     return value
 
 

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fasttree._core.data.coding import code_items, code_objects, code_texts
+from fasttree._core.data.coding import code_objects
+from fasttree.data.arrow import factorize_texts
 from fasttree.data.coding import factorize, recode
 
 # Few letters and many lengths, so that texts share words, prefixes and endings.
@@ -42,23 +43,23 @@ def test_empty_and_broadcast_arrays():
 def test_arrow_texts_in_sliced_chunks(values, start, kind):
     whole = pa.array(values, kind)
     chunks = pa.chunked_array([whole[start:], whole[:0], whole[:start]])
-    assert_coded(*code_texts(chunks), values[start:] + values[:start])
+    assert_coded(*factorize_texts(chunks), values[start:] + values[:start])
 
 
 @given(columns)
 def test_polars_texts(values):
-    assert_coded(*code_texts(pl.Series(values, dtype=pl.String)[1:]), values[1:])
+    assert_coded(*factorize_texts(pl.Series(values, dtype=pl.String)[1:]), values[1:])
 
 
 def test_many_texts():
     values = [f"level {n % 70_000}" for n in range(100_000)]
-    assert_coded(*code_texts(pa.chunked_array([values])), values)
+    assert_coded(*factorize_texts(pa.chunked_array([values])), values)
 
 
 @pytest.mark.parametrize(
     ("top", "dtype"), [(127, "i1"), (128, "i2"), (32_767, "i2"), (32_768, "i4")]
 )
-def test_new_codes_get_the_smallest_type_and_gaps_stay(top, dtype):
+def test_new_codes_get_the_smallest_type_and_missing_values_stay(top, dtype):
     recoded = recode(np.array([1, -1, 0, 2]), [top, 0, -1])
     assert (recoded.tolist(), recoded.dtype) == ([0, -1, top, -1], dtype)
 
@@ -66,11 +67,10 @@ def test_new_codes_get_the_smallest_type_and_gaps_stay(top, dtype):
 @pytest.mark.parametrize(
     ("kernel", "values"),
     [
-        (code_items, np.zeros((2, 2))),
-        (code_items, np.array(["a"], object)),
+        (factorize, np.zeros((2, 2))),
         (code_objects, np.zeros(2)),
-        (code_texts, pa.chunked_array([[1, 2]])),
-        (code_texts, pa.chunked_array([["a"]]).dictionary_encode()),
+        (factorize_texts, pa.chunked_array([[1, 2]])),
+        (factorize_texts, pa.chunked_array([["a"]]).dictionary_encode()),
     ],
 )
 def test_the_kernels_refuse_what_they_cannot_read(kernel, values):

@@ -10,6 +10,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_array_equal
 
+from fasttree.data import containers
 from fasttree.data.features import conform, to_features
 from fasttree.data.schema import Column
 
@@ -159,7 +160,7 @@ def test_a_period_is_the_date_of_its_start():
 
 @pytest.mark.parametrize("hold", [list, pd.array, pl.Series, pa.array])
 @pytest.mark.parametrize("levels", [(2**60, 2**60 + 1), (False, True)])
-def test_a_gap_changes_no_level(hold, levels):
+def test_a_missing_value_changes_no_level(hold, levels):
     features = to_features({"a": hold([*levels, None])}, ["a"])
     assert repr(features.columns[0].levels) == repr(levels)
     assert_array_equal(features.column(0), [0, 1, NAN])
@@ -211,6 +212,37 @@ def test_arrow_chunks_may_each_have_a_dictionary_with_repeats():
         assert_array_equal(features.column(0), [0, 1, 1, NAN, 2][: features.n_rows])
 
 
+def test_arrow_dictionaries_may_outgrow_their_indexes_and_hold_a_null():
+    indexes = pa.array(range(100), pa.int8())
+    names = [[f"{chunk}{n:02}" for n in range(99)] + [None] for chunk in "ab"]
+    chunks = [pa.DictionaryArray.from_arrays(indexes, levels) for levels in names]
+    features = to_features(pa.table({"a": pa.chunked_array(chunks)}))
+    assert np.asarray(features)[:, 0].tolist() == names[0] + names[1]
+
+
+@pytest.mark.parametrize("hold", [pa.array, pl.Series, pd.arrays.ArrowExtensionArray])
+def test_times_of_day_in_nanoseconds(hold):
+    times = pa.array([5400 * 10**9 + 1, None], pa.time64("ns"))
+    assert_array_equal(to_features({"a": hold(times)}).column(0), [1.5, NAN])
+
+
+@pytest.mark.parametrize("hold", [list, pa.array, pl.Series])
+def test_decimals_round_as_their_text_does(hold):
+    assert to_features({"a": hold([Decimal("0.35")])}).column(0) == 0.35
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "dok", "lil"])
+def test_a_sparse_matrix_is_made_dense_in_pieces(form, monkeypatch):
+    monkeypatch.setattr(containers, "_PIECE_BYTES", 24)
+    dense = np.float32([[0, 1, 0], [NAN, 0, 2], [0, 0, 0], [3, 0, 0], [0, 0, 4]])
+    sparse = scipy.sparse.csr_array(dense).asformat(form)
+    features = to_features(sparse)
+    assert features.blocks[0].dtype == np.float32
+    assert_array_equal(features.blocks[0], dense)
+    assert_array_equal(conform(sparse, features.columns, False).blocks[0], dense)
+    assert [len(piece) for piece in containers.dense_pieces(sparse)] == [2, 2, 1]
+
+
 def test_columns_are_matched_by_name_and_others_are_not_read():
     columns = to_features(pd.DataFrame({7: [1.0], 0: ["a"]})).columns
     later = conform(pd.DataFrame({"junk": [{}, {}], 0: ["new", "a"], 7: [5, 6]}), columns)
@@ -222,9 +254,9 @@ def test_without_names_on_either_side_columns_are_matched_in_order():
     assert_array_equal(numbers(conform({"x1": [5], "x0": [6]}, columns, named=False)), [[5], [6]])
 
 
-@pytest.mark.parametrize("gap", [[None], [NAN], pl.Series([None], dtype=pl.String), [pd.NaT]])
-def test_a_column_of_gaps_suits_any_kind(gap):
-    later = conform(dict.fromkeys(CELLS, gap), to_features(CELLS).columns)
+@pytest.mark.parametrize("missing", [[None], [NAN], pl.Series([None], dtype=pl.String), [pd.NaT]])
+def test_a_column_of_missing_values_suits_any_kind(missing):
+    later = conform(dict.fromkeys(CELLS, missing), to_features(CELLS).columns)
     assert np.isnan(numbers(later)).all()
 
 
@@ -285,8 +317,7 @@ def test_rows_of_features_can_be_chosen_and_pickled():
         ({"a": [{}, {}]}, TypeError, "column 'a' holds a value of type dict"),
         (pl.DataFrame({"a": [[1], [2]]}), TypeError, "column 'a' has the type List"),
         (pl.LazyFrame({"a": [1]}), TypeError, "collect"),
-        (scipy.sparse.csr_array(np.eye(2)), TypeError, "sparse"),
-        (scipy.sparse.dok_matrix(np.eye(2)), TypeError, "sparse"),
+        (scipy.sparse.coo_array((50_000, 50_000)), ValueError, "18.6 GiB when dense.*2 GiB"),
         ("table.csv", TypeError, "must be a table"),
         (None, TypeError, "must be a table"),
     ],

@@ -1,176 +1,230 @@
-"""Delimited text, as DuckDB sniffs and parses it. Any line that it rejects stops the reading."""
+"""Delimited text, as DuckDB parses it. A line that does not fit the table stops the reading."""
 
-import glob
-import gzip
+import codecs
+import csv
 import itertools
+import mmap
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from fasttree.data.reading.cells import Cells
-from fasttree.data.reading.options import USUAL_GAPS, Options
-from fasttree.data.reading.source import Source
+from fasttree.data.arrow import read_chunks
+from fasttree.data.database import literal, path_literal, plain_errors
+from fasttree.data.reading import layout
+from fasttree.data.reading.dialect import (
+    MAX_LINE_BYTES,
+    Dialect,
+    find_dialect,
+    has_backslash_quotes,
+)
+from fasttree.data.reading.options import Options
+from fasttree.data.reading.source import Chunks, Request, Source
 from fasttree.data.wording import counted, quoted
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 NOT_UTF8 = "name its encoding with --encoding, such as cp1252, latin-1 or utf-16"
-_PADDING = " \t\r\n\x1a"
+_SAMPLE_LINES, _SAMPLE_BYTES = 300, 2**17  # that decide the dialect and the layout
+_BLOCK_BYTES = 2**22
+_MAX_REJECTS = 100_000
+_SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # as Excel reads it
+
+
+class EmptyFileError(ValueError):
+    """A file holds nothing but white space."""
 
 
 class Delimited(Source):
-    """`unit` is what a line of this file was in the user's own: a line, a row or a column."""
+    """`path` holds UTF-8, `label` names it in messages, and `folder` takes temporary files."""
 
     def __init__(
-        self, database: "DuckDBPyConnection", path: Path, options: Options, unit: str = "line"
+        self, database: "DuckDBPyConnection", path: Path, options: Options, label: str, folder: Path
     ) -> None:
-        super().__init__(database, options)
-        self._path, self._unit = path, unit
-        self._n_rows: int | None = None  # known after a survey
-        self._gaps = sorted(USUAL_GAPS | options.markers)
-        self._dialect: dict[str, Any] = {
-            "quote": options.quote_mark,
-            "escape": options.quote_mark,
-            "comment": "",  # or a row that starts with # may vanish
-            "compression": "gzip" if path.suffix.lower() == ".gz" else "none",
-        }
-        with self._open() as lines:
-            if not any(
-                line.strip(_PADDING) for line in itertools.islice(lines, options.skip, None)
-            ):
-                past = f" after --skip {options.skip}" if options.skip else ""
-                raise ValueError(f"the file is empty{past}")
-        self._sniff()
-
-    def _sniff(self) -> None:
-        options = self.options
-        given = {"delim": options.sep, "skip": options.skip}
-        self.sep, self._skip, has_header, columns = self._query(
-            "SELECT Delimiter, SkipRows, HasHeader, Columns FROM sniff_csv({})",
-            auto_type_candidates=["DOUBLE", "VARCHAR"],
-            nullstr=self._gaps,
-            ignore_errors=True,
-            **{name: value for name, value in given.items() if value is not None},
-        ).fetchall()[0]
-        self.header = has_header if options.header is None else options.header
-        self.kinds = ["numeric" if c["type"] == "DOUBLE" else "categorical" for c in columns]
-        self._dialect |= {"delim": self.sep, "skip": self._skip}
-        with self._open() as lines:
-            above = "".join(itertools.islice(lines, self._skip)).strip()
-        if above and options.skip is None:
+        super().__init__(options)
+        self._database, self._path, self._label, self._folder = database, path, label, folder
+        lines = self._read_top()
+        self.dialect, width = self._find_dialect(lines)
+        self.sep = self.dialect.sep
+        ends, rows = zip(*self.dialect.split(lines), strict=True)
+        if all(map(layout.is_blank, rows)):
+            raise ValueError("the table has no rows")
+        self._layout = found = layout.find_layout(rows, width, options, "line")
+        self._line_ends = [self._n_skipped + end for end in (0, *ends)][found.n_above :]
+        self.first_row, self.header = found.first_row, found.header
+        self.is_header_certain = found.is_header_certain
+        self.notes += found.notes
+        self._is_header_whole = len(rows[found.n_above]) == width
+        self._first_cells = {row[0][:1] for row in rows[found.n_above + 1 :] if len(row) == width}
+        self._line_bytes = max(MAX_LINE_BYTES, 4 * max(map(len, lines)))
+        if len(self.first_row) != width:
+            line = self._line_ends[0] + 1
+            count = "more" if len(self.first_row) > width else "fewer"
             raise ValueError(
-                f"the table seems to start below {quoted(above)}; add --skip {self._skip}"
+                f"line {line}, {quoted(lines[line - 1 - self._n_skipped].strip())}, has {count} "
+                f"cells than the lines below it, split at {self.sep!r}; add --skip {line} if the "
+                "table starts below it, or see --sep and --quote"
             )
-        first = self._scan("FROM {} LIMIT 1", header=False, ignore_errors=True).fetchall()
-        self.first_row = [cell or "" for cell in (first[0] if first else [""] * len(columns))]
 
-    def fetch(self, wanted: Sequence[int], as_text: Collection[int]) -> list[Cells]:
-        # The sniffer's sample is nearly always right; if not, the whole file decides.
-        if self._parser_can_convert():
-            columns = super().fetch(wanted, as_text)
-            if not self._rejected_numbers():
-                return columns
-            del columns
-        self._survey()
-        return super().fetch(wanted, as_text)
+    def _read_top(self) -> list[str]:
+        """The first lines after those to skip."""
+        self._n_skipped, lines, n_bytes = self.options.skip or 0, [], 0
+        with open(self._path, encoding="utf-8-sig", newline="\n") as text:
+            for line in itertools.islice(text, self._n_skipped, None):
+                if lines or line.strip(layout.PADDING):
+                    lines.append(line)
+                    n_bytes += len(line)
+                else:
+                    self._n_skipped += 1
+                if len(lines) == _SAMPLE_LINES or (n_bytes > _SAMPLE_BYTES and len(lines) > 12):
+                    break
+        if not lines:
+            past = f" after --skip {self.options.skip}" if self.options.skip else ""
+            raise EmptyFileError(f"the file is empty{past}")
+        if 10 * lines[0].count("\0") > len(lines[0]):  # UTF-16 can pass for UTF-8
+            raise UnicodeError
+        return lines
 
-    def batches(self, wanted: Sequence[int], as_text: Collection[int]) -> Iterator[list[Cells]]:
-        self._survey()  # also finds a broken line before any result is written
-        return super().batches(wanted, as_text)
+    def _find_dialect(self, lines: list[str]) -> tuple[Dialect, int]:
+        options, escape = self.options, self.options.escape
+        if len(lines) > 1 and (declared := _SEP_LINE.fullmatch(lines[0])):
+            self.notes.append(f"Took the separator {declared[1]!r} from the first line.")
+            options = replace(options, sep=options.sep or declared[1])
+            self._n_skipped += 1
+            del lines[0]
+        if escape is None and options.quote in (None, '"'):
+            with open(self._path, "rb") as file:
+                escape = "\\" if has_backslash_quotes(file.read(_BLOCK_BYTES)) else None
+        dialect, width = find_dialect(lines, options, escape)
+        for is_found, how in (
+            (dialect.sep == "whitespace" and not options.sep, "spaces separate the columns"),
+            (dialect.quote == "'" and not options.quote, "single quotes enclose cells"),
+            (escape and not options.escape, "a backslash escapes a quote"),
+        ):
+            if is_found:
+                self.notes.append(f"In this file, {how}.")
+        return dialect, width
 
-    def all_rows(self) -> list[tuple[str | None, ...]]:
-        """Every row as text, a header included."""
-        rows = self._scan("FROM {}", header=False, store_rejects=True).fetchall()
-        self._rejected_numbers()
-        return rows
+    def chunks(self, requests: Sequence[Request]) -> Chunks:
+        path, settings = self._body()
+        settings |= {
+            # All is read as text, so that one pass serves whatever a column turns out to be.
+            "columns": {f"c{index}": "VARCHAR" for index in range(len(self.first_row))},
+            "nullstr": "\x01",  # with the usual '', a line could end in extra empty cells
+            "auto_detect": False,
+            "hive_partitioning": False,
+            "compression": "none",
+            "comment": "",
+            "max_line_size": self._line_bytes,
+            "store_rejects": True,
+            "rejects_limit": _MAX_REJECTS,
+        }
+        arguments = ", ".join(f'"{name}" = {literal(value)}' for name, value in settings.items())
+        listing = ", ".join(f"c{index} AS a{at}" for at, (index, _) in enumerate(requests))
+        query = f"SELECT {listing} FROM read_csv({path_literal(path)}, {arguments})"
+        with plain_errors(f"{self._label} cannot be read"), self._database.cursor() as cursor:
+            yield from read_chunks(cursor.sql(query))  # type: ignore[misc]
+            self._check_rejects(cursor, path)
+
+    def rows(self) -> Iterator[list[str]]:
+        """Every row from the first of the table on, as Python splits them."""
+        with open(self._path, encoding="utf-8-sig") as text:
+            lines = itertools.islice(text, self._line_ends[0], None)
+            yield from (row for _, row in self.dialect.split(lines) if not layout.is_blank(row))
 
     def locate(self, row: int, cell: str) -> str:
         # Blank lines and line breaks in cells put a row further down than its index says.
-        earliest = self._skip + bool(self.header) + row
-        with self._open() as lines:
+        earliest = self._n_lines_above_data() + row
+        with open(self._path, encoding="utf-8-sig") as lines:
             later = itertools.islice(enumerate(lines), earliest, None)
             index = next((index for index, line in later if cell in line), earliest)
-        return f"{self._unit} {index + 1}"
+        return f"line {index + 1}"
 
-    def _survey(self) -> None:
-        """Learn from the whole file which columns hold only numbers, and where its rows end."""
-        indexes = range(len(self.kinds))
-        tests = ", ".join(
-            f"bool_and({self._number(i, '0')} IS NOT NULL OR c{i} IS NULL)" for i in indexes
-        )
-        filled = f"regexp_matches(concat({', '.join(f'c{i}' for i in indexes)}), '\\S')"
-        n_rows, n_filled, *numeric = self._scan(
-            f"SELECT count(*), max(n) FILTER ({filled}), {tests} "
-            "FROM (SELECT row_number() OVER () AS n, * FROM {})",
-            store_rejects=True,
-        ).fetchall()[0]
-        self._rejected_numbers()
-        self.kinds = ["numeric" if is_numeric else "categorical" for is_numeric in numeric]
-        self._n_rows = n_filled or 0
-        if n_rows > self._n_rows:
-            self.notes.append(f"Left out {counted(n_rows - self._n_rows, 'empty row')} at the end.")
+    def _n_lines_above_data(self) -> int:
+        n_rows = bool(self.header) + (self.options.skip_after_header or 0)
+        return self._line_ends[min(n_rows, len(self._line_ends) - 1)]
 
-    def _parser_can_convert(self) -> bool:
-        with self._open() as lines:
-            top = "".join(itertools.islice(lines, self._skip + 1, self._skip + 100))
-        return self.options.decimal != "," and not re.search(r"\d_\d", top)
+    def _body(self) -> tuple[Path, dict[str, Any]]:
+        """A file of the rows of data alone, or of a plain header and them, and its dialect."""
+        dialect, n_above = self.dialect, self._n_lines_above_data()
+        settings = {"delim": dialect.sep, "quote": dialect.quote, "escape": dialect.escape}
+        copy = self._folder / "body.csv"
+        with open(self._path, "rb") as file:
+            file.seek(len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0)
+            start = file.tell() + sum(map(len, itertools.islice(file, n_above)))
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                end = self._end_of_data(content, start)
+                is_plain = end == len(content) and n_above <= self._is_header_whole
+            if is_plain and dialect.sep != "whitespace":
+                self._n_lines_cut = 0
+                return self._path, settings | {"header": n_above == 1}
+            self._n_lines_cut = n_above
+            file.seek(start)
+            with open(copy, "wb") as body:
+                for at in range(start, end, _BLOCK_BYTES):
+                    body.write(file.read(min(_BLOCK_BYTES, end - at)))
+        if dialect.sep != "whitespace":
+            return copy, settings | {"header": False}
+        tabbed = self._folder / "tabbed.csv"
+        with open(copy, encoding="utf-8") as text, open(tabbed, "w", encoding="utf-8") as out:
+            writer = csv.writer(out, delimiter="\t", lineterminator="\n")
+            writer.writerows(row for _, row in dialect.split(text))
+        return tabbed, {"delim": "\t", "quote": '"', "escape": '"', "header": False}
 
-    def _select(self, wanted: Sequence[int], as_text: Collection[int]) -> "DuckDBPyConnection":
-        numbers = {i for i in wanted if self.kinds[i] == "numeric" and i not in as_text}
-        if self._n_rows is None:
-            listing = ", ".join(f"c{index}" for index in wanted)
-            gaps = sorted(self.text_gaps)
-            return self._scan(
-                f"SELECT {listing} FROM {{}}", numbers, nullstr=gaps, store_rejects=True
-            )
-        columns = (self._number(i, "NULL") if i in numbers else f"c{i}" for i in wanted)
-        listing = ", ".join(f"{column} AS a{at}" for at, column in enumerate(columns))
-        return self._scan(f"SELECT {listing} FROM {{}} LIMIT {self._n_rows}", store_rejects=True)
+    def _end_of_data(self, content: mmap.mmap, start: int) -> int:
+        """The offset at which empty rows and a footer begin."""
+        ends, rows = [len(content)], []
 
-    def _number(self, index: int, gap: str) -> str:
-        """SQL for a text column as numbers: `gap` for a gap's mark, and NULL for other text."""
-        cell = f"replace(c{index}, '_', 'x')"  # DuckDB would read 2020_01 as one number
-        if self.options.decimal == ",":
-            cell = f"replace(replace({cell}, '.', 'x'), ',', '.')"
-        elif self.options.presumed.decimal == ",":  # the column rules weigh either mark
-            cell = f"replace({cell}, '.', 'x')"
-        is_gap = f"list_contains($gaps, trim(c{index}))"
-        return f"coalesce(TRY_CAST({cell} AS DOUBLE), CASE WHEN {is_gap} THEN {gap} END)"
+        def last_rows() -> Iterator[list[str]]:
+            while ends[-1] > start:
+                begin = max(content.rfind(b"\n", start, ends[-1] - 1) + 1, start)
+                line = content[begin : ends[-1]].decode().rstrip("\r\n")
+                if line.count(self.dialect.quote or "\n") % 2 or "\r" in line:
+                    return  # perhaps the end of a cell of several lines
+                ends.append(begin)
+                rows.append(next(self.dialect.split([line]))[1])
+                yield rows[-1]
 
-    def _scan(
-        self, query: str, numbers: Collection[int] = (), **settings: Any
-    ) -> "DuckDBPyConnection":
-        types = {f"c{i}": "DOUBLE" if i in numbers else "VARCHAR" for i in range(len(self.kinds))}
-        fixed = {"header": self.header, "auto_detect": False, "hive_partitioning": False}
-        return self._query(query.format("read_csv({})"), columns=types, **fixed | settings)
+        n_below = layout.count_below(last_rows(), self._layout)
+        below = rows[:n_below][::-1]
+        if footer := [row for row in below if not layout.is_blank(row)]:
+            self._note(layout.left_out(footer, "line", "below"))
+        elif n_empty := sum(len(row) > 1 for row in below):
+            self._note(f"Left out {counted(n_empty, 'empty row')} at the end.")
+        return ends[n_below]
 
-    def _query(self, query: str, **settings: Any) -> "DuckDBPyConnection":
-        settings |= self._dialect
-        arguments = ", ".join(["$path", *(f'"{name}" = ${name}' for name in settings)])
-        bound = {"path": glob.escape(str(self._path)), **settings}
-        if "$gaps" in query:
-            bound["gaps"] = self._gaps
-        return self.database.execute(query.format(arguments), bound)
+    def _note(self, note: str) -> None:
+        if note not in self.notes:  # the file may be read twice
+            self.notes.append(note)
 
-    def _rejected_numbers(self) -> bool:
-        """Whether the last scan met text among numbers. Any other reject but a blank is refused."""
-        rejects = self.database.execute(
-            "SELECT line, error_type::VARCHAR, csv_line, error_message FROM reject_errors "
-            "WHERE trim(csv_line, ?) <> '' ORDER BY error_type = 'CAST', line LIMIT 1",
-            [f"{_PADDING}{self.sep}"],
+    def _check_rejects(self, cursor: "DuckDBPyConnection", path: Path) -> None:
+        """Of the lines that DuckDB has passed over, only blank ones and comments may be."""
+        rejects = cursor.execute(
+            "SELECT line_byte_position, any_value(error_type::VARCHAR), any_value(csv_line), "
+            "any_value(error_message), count(*) FROM reject_errors GROUP BY 1 ORDER BY 1"
         ).fetchall()
-        self.database.execute("DELETE FROM reject_errors")
-        if rejects and rejects[0][1] != "CAST":
-            self._refuse(*rejects[0])
-        return bool(rejects)
+        is_complete = sum(reject[-1] for reject in rejects) < _MAX_REJECTS
+        comments = []
+        for position, fault, text, message, _ in rejects:
+            line = text.strip()
+            is_comment = line[:1] == "#" and "\n" not in line and "#" not in self._first_cells
+            if is_comment and is_complete:
+                comments.append([line])
+            elif line.replace(self.sep, "").strip(layout.PADDING) or not is_complete:
+                n_blank = text[: len(text) - len(text.lstrip("\r\n"))].count("\n")
+                number = self._n_lines_cut + _count_lines(path, position - 1) + n_blank + 1
+                self._refuse(number, fault, line, message)
+        if comments:
+            self._note(layout.left_out(comments, "comment line", "inside"))
 
     def _refuse(self, line: int, fault: str, text: str, message: str) -> NoReturn:
-        text = text.strip()
-        where = f"{self._unit} {line}, {quoted(text)},"
+        where = f"line {line}, {quoted(text)},"
         if fault == "INVALID ENCODING" or "\0" in text:
-            raise ValueError(f"{self._unit} {line} is not UTF-8 text; {NOT_UTF8}")
+            raise ValueError(f"line {line} is not UTF-8 text; {NOT_UTF8}")
+        if '\\"' in text and self.dialect.escape != "\\":
+            raise ValueError(f"{where} has a backslash before a quote; add --escape '\\'")
         if fault == "UNQUOTED VALUE":
             raise ValueError(
                 f"{where} has a quote that does not enclose a cell; mend it, or name the "
@@ -179,17 +233,15 @@ class Delimited(Source):
         if fault not in ("TOO MANY COLUMNS", "MISSING COLUMNS"):
             raise ValueError(f"{where} cannot be read: {message.splitlines()[0]}")
         count = "more" if fault == "TOO MANY COLUMNS" else "fewer"
-        others = f"the table's {len(self.kinds)}"
-        advice = "mend it, or see --sep, --quote and --skip"
-        if len(self.kinds) == 1 or line == self._skip + 2:
-            others = "the line above it"
-            advice = f"add --skip {line - 1} if the table starts there, or see --sep and --quote"
-        if self.options.sep is None:
-            others += f", split at {self.sep!r}"
-            if re.search(r"\S  +\S.*  \S", text):
-                advice = f"add --sep whitespace if spaces separate the columns; otherwise {advice}"
-        raise ValueError(f"{where} has {count} cells than {others}; {advice}")
+        split = "" if self.options.sep else f", split at {self.sep!r}"
+        raise ValueError(
+            f"{where} has {count} cells than the table's {len(self.first_row)}{split}; "
+            "mend it, or see --sep, --quote and --skip"
+        )
 
-    def _open(self) -> IO[str]:
-        opener: Any = gzip.open if self._dialect["compression"] == "gzip" else open
-        return opener(self._path, "rt", encoding="utf-8-sig")
+
+def _count_lines(path: Path, n_bytes: int) -> int:
+    """The line ends in the first bytes of a file."""
+    with open(path, "rb") as file:
+        sizes = (min(_BLOCK_BYTES, n_bytes - at) for at in range(0, n_bytes, _BLOCK_BYTES))
+        return sum(file.read(size).count(b"\n") for size in sizes)

@@ -1,148 +1,160 @@
-"""Signs that a table was cut up wrongly, and rows and columns that are not data."""
+"""Where the table lies among a file's rows: titles above it, its header, and remarks below it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
+from fasttree.data.file_column import tidy
+from fasttree.data.reading.options import Options
+from fasttree.data.spellings import PLAIN, USUAL_MARKERS, is_value
+from fasttree.data.wording import counted, quoted
 
-from fasttree.data.reading.cells import Cells, tidy
-from fasttree.data.reading.source import Source
-from fasttree.data.reading.spellings import PLAIN, is_number, is_value
-from fasttree.data.wording import listed, quoted
+Row = Sequence[str]
 
-_ENOUGH_ROWS = 10  # in fewer, any column may be all different, or count up, by chance
-_ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|no|nr|row|index))\.?|.*[a-z]I[dD]")
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
-
-
-def check_separator(source: Source, columns: Sequence[Cells]) -> None:
-    if source.typed or source.options.sep is not None:
-        return
-    for cells in columns:
-        for mark, flag in ((";", "';'"), ("\t", "tab"), ("|", "'|'")):
-            if cells.levels and mark != source.sep and all(mark in level for level in cells.levels):
-                raise ValueError(
-                    f"every cell of column {quoted(cells.name)} holds {mark!r}, as in "
-                    f"{quoted(cells.levels[0])}; add --sep {flag} if that separates the columns, "
-                    f"or --sep {source.sep!r} if not"
-                )
+PADDING = " \t\r\n\x1a"
+_JUDGED_ROWS = 50  # below a row, that say whether it is a header
+_MAX_FOOTER_ROWS = 30
 
 
-def check_header(source: Source, columns: dict[int, Cells]) -> None:
-    """Stop where the parser's guess about the first row is in doubt. No column is empty."""
-    if source.typed or source.options.header is not None:
-        return
-    first = {index: tidy(source.first_row[index]) for index in columns}
-    say_which = "add --header if it holds names, or --no-header if it is data"
-    if len(columns) > max(_ENOUGH_ROWS, *(len(cells.values) for cells in columns.values())):
-        say_which = f"add --transpose if each column is a sample; otherwise {say_which}"
-    if not source.header:
-        title, *others = first.values()
-        if title and not any(others) and _stands_alone(next(iter(columns.values()))):
-            raise ValueError(
-                f"the first row holds only {quoted(title)}, like a title; pass the lines above "
-                "the table with --skip N, or add --no-header if it is data"
-            )
-        if _looks_like_names(first, columns):
-            raise ValueError(
-                f"the first row, {listed(first.values(), 4)}, is unlike the rest; {say_which}"
-            )
-        return
-    all_text = all(cells.is_text for cells in columns.values())  # else the names stand out
-    for index, name in first.items():
-        if is_value(name) or (all_text and name in columns[index].levels):
-            what = "is a number or a date" if is_value(name) else "recurs in its column"
-            raise ValueError(
-                f"{quoted(name)} in the first row {what}; {say_which} (or --skip, if it is a title)"
-            )
-    later = list(first.values())[1:]
-    if later and 2 * later.count("") >= len(later):
-        title = max(first.values(), key=len)
-        raise ValueError(
-            f"the first row, with {quoted(title)}, leaves most columns unnamed, like a title; "
-            "pass the lines above the header with --skip N, or add --header"
+@dataclass
+class Layout:
+    n_above: int  # rows above the header, or above the data if there is none
+    first_row: list[str]  # with a cell for each column
+    header: bool
+    is_header_certain: bool
+    starts_with_values: bool  # whether the first column holds numbers or dates
+    notes: list[str] = field(default_factory=list)
+
+
+def find_layout(rows: Sequence[Row], width: int, options: Options, unit: str) -> Layout:
+    """The layout of a table of `width` columns, from the first rows, which are not all blank."""
+    n_above = _count_above(rows, width, options)
+    first = list(rows[n_above])
+    below = rows[n_above + 1 + (options.skip_after_header or 0) :]
+    body = [row for row in below if len(row) == width and not is_blank(row)]
+    notes = []
+    if above := [row for row in rows[:n_above] if not is_blank(row)]:
+        notes.append(left_out(above, unit, "above"))
+    is_header_odd = len(first) != width
+    if not any(_filled(first[width:])):
+        first = first[:width]
+    if len(first) == width - 1 and body and not any(row[-1].strip() for row in body):
+        first.append("")  # a separator ends each line of data
+    elif len(first) == width - 1 > 1 and _has_row_names(first, body):
+        first.insert(0, "")
+        notes.append("The header is one cell short, as R writes it: each line starts with a name.")
+    is_certain = names_values(first, body)
+    header = options.header
+    if header is None:
+        header = bool(options.skip_after_header) or is_header_odd or is_certain
+        header = header or _is_header(first, body)
+    starts_with_values = 0 in _value_columns(body[:_JUDGED_ROWS], 1)
+    return Layout(n_above, first, header, is_certain, starts_with_values, notes)
+
+
+def count_below(last_rows: Iterable[Row], layout: Layout) -> int:
+    """How many of a file's rows, given from the last one up, are blank or a footer."""
+    width, n_below, n_filled = len(layout.first_row), 0, 0
+    for n_seen, row in enumerate(last_rows, 1):
+        if is_blank(row):
+            n_below = n_seen  # a blank row also sets apart the doubtful rows after it
+            continue
+        cells, n_filled = _filled(row), n_filled + 1
+        is_comment_line = is_comment(row) and len(row) != width
+        if width == 1 or n_filled > _MAX_FOOTER_ROWS or is_value(cells[0]):
+            break
+        is_lone = len(cells) == 1 and bool(row[0].strip()) and cells[0] not in USUAL_MARKERS
+        is_sentence = is_lone and " " in cells[0]
+        is_stray = is_lone and layout.starts_with_values and not cells[0][0].isdigit()
+        if is_comment_line or is_stray or (is_sentence and len(row) == 1):
+            n_below += n_below == n_seen - 1
+        elif len(row) == width and not (is_sentence and width > 2):
+            break
+    return n_below
+
+
+def left_out(rows: Sequence[Row], unit: str, where: str) -> str:
+    text = quoted(" ".join(_filled(rows[0])))
+    more = ", from" if len(rows) > 1 else ":"
+    return f"Left out {counted(len(rows), unit)} {where} the table{more} {text}."
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip(PADDING)
+
+
+def is_comment(row: Row) -> bool:
+    return bool(row) and row[0].lstrip().startswith("#")
+
+
+def names_values(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a row has text above the columns of numbers and dates, as only a header does."""
+    tops = [tidy(row[index]) for index in _value_columns(body[:_JUDGED_ROWS], len(row))]
+    return not USUAL_MARKERS.issuperset(tops) and not any(map(is_value, tops))
+
+
+def _count_above(rows: Sequence[Row], width: int, options: Options) -> int:
+    start = next(index for index, row in enumerate(rows) if not is_blank(row))
+    if options.skip is not None:
+        return start
+    n_used = max(len(_filled(row)) for row in rows[: start + _JUDGED_ROWS])
+
+    def may_be_above(row: Row) -> bool:
+        is_sparse = options.header is None and 2 * len(_filled(row)) <= n_used
+        return len(row) != width or is_blank(row) or is_comment(row) or is_sparse
+
+    end = next((i for i in range(start, len(rows)) if not may_be_above(rows[i])), start)
+    body = [row for row in rows[end + 1 : end + _JUDGED_ROWS] if len(row) == width]
+    if end == start or (options.header is not False and names_values(rows[end], body)):
+        return end
+    # With no certain header below them, only rows that cannot be part of the table are left out.
+    for index in range(start, end):
+        row, after = rows[index], rows[index + 1 : end]
+        cells = _filled(row)
+        is_title = len(cells) == 1 and not is_value(cells[0]) and n_used > 2
+        if len(row) != width:
+            is_above = is_title or is_comment(row) or any(map(is_blank, after))
+        else:
+            is_above = is_title and (any(map(is_blank, after)) or " " in cells[0])
+        if cells and not is_above:
+            return index
+    return end
+
+
+def _is_header(row: Row, body: Sequence[Row]) -> bool:
+    """The likelier answer where it is not certain. `checks` stops if the data cast doubt on it."""
+    tops = list(map(tidy, row))
+    if value_columns := _value_columns(body[:_JUDGED_ROWS], len(row)):
+        return any(
+            not _is_number_or_missing(tops[index])
+            and not is_value(tops[index])
+            and all(_is_number_or_missing(other[index]) for other in body)
+            for index in value_columns
         )
+    if not body:
+        return not any(map(is_value, tops))
+    others = [other for other in body if list(other) != list(row)]
+    return not all(any(other[index] == top for other in others) for index, top in enumerate(row))
 
 
-def _looks_like_names(first: dict[int, str], columns: dict[int, Cells]) -> bool:
-    """Whether a row that parses as data is a header all the same, such as 0,1,2,label."""
-    numeric = [index for index, cells in columns.items() if not cells.is_text]
-    tops = np.array([PLAIN.read(first[index]) for index in numeric], float)
-    if len(tops) >= 3 and (np.diff(tops) == 1).all():
-        return True
-    if any(map(has_text_only_on_top, columns.values())):
-        return True
-    if all(map(_stands_alone, columns.values())):
-        return True
-    # A first cell that never recurs, in columns whose other levels recur often.
-    counts = [
-        (cells.counts(), cells.values[0]) for cells in columns.values() if len(cells.levels) > 1
-    ]
-    return bool(counts) and all(
-        top >= 0 and count[top] == 1 and np.delete(count, top).min() >= _ENOUGH_ROWS
-        for count, top in counts
-    )
+def _has_row_names(header: Row, body: Sequence[Row]) -> bool:
+    names = {tidy(row[0]) for row in body}
+    are_names = all(name.isdecimal() or not is_value(name) for name in names)
+    return are_names and len(names) == len(body) > 1 and not any(map(is_value, header))
 
 
-def _stands_alone(cells: Cells) -> bool:
-    """Whether a column starts with a word that it never repeats."""
-    top = cells.values[0]
-    if not cells.is_text or top < 0:
-        return False
-    return not is_value(cells.levels[top]) and top not in cells.values[1:]
+def _value_columns(body: Sequence[Row], width: int) -> list[int]:
+    """The columns, among the first hundred, in which most cells are numbers or dates."""
+    found = []
+    for index, column in zip(range(min(width, 100)), zip(*body, strict=False), strict=False):
+        cells = [cell for cell in map(tidy, column) if cell not in USUAL_MARKERS]
+        if 2 * sum(map(is_value, cells)) > len(cells):
+            found.append(index)
+    return found
 
 
-def has_text_only_on_top(cells: Cells) -> bool:
-    if not _stands_alone(cells) or len(cells.levels) < 2:
-        return False
-    top = cells.levels[cells.values[0]]
-    return all(is_number(level) != (level == top) for level in cells.levels)
+def _is_number_or_missing(cell: str) -> bool:
+    return PLAIN.read(cell) is not None or cell.strip() in USUAL_MARKERS
 
 
-def ends_with_totals(columns: Sequence[Cells]) -> bool:
-    """Whether the last row sums two columns above it, or sums one and is called a total."""
-    signs = 0
-    for cells in columns:
-        last, above = cells.values[-1], cells.values[:-1]
-        if cells.is_text:
-            signs += bool(last >= 0 and _TOTAL.fullmatch(cells.levels[last]) and last not in above)
-        elif cells.kind == "numeric" and len(above) >= _ENOUGH_ROWS and not (above >= last).any():
-            total = np.nansum(above, dtype=np.float64, where=np.isfinite(above))
-            signs += bool(total > 0 and np.isclose(last, total, rtol=1e-4, atol=0))
-    return signs >= 2
-
-
-def why_an_id(cells: Cells, unnamed: bool, typed: bool) -> str | None:
-    """Why a column only tells rows apart, if so. `unnamed` is for a gap in a header."""
-    n_known = len(cells.values) - cells.n_gaps
-    if cells.is_text and len(cells.levels) == n_known >= (2 if unnamed else _ENOUGH_ROWS):
-        return "row names" if unnamed else "all-different text"
-    if not _may_count(cells, typed) or n_known < (2 if unnamed else _ENOUGH_ROWS):
-        return None
-    if unnamed and len(np.unique(cells.values)) == n_known:
-        return "row names"
-    starts_a_count = cells.values[0] in (0, 1) or _ID_NAME.fullmatch(cells.name)
-    if starts_a_count and (np.diff(cells.values.astype(np.float64)) == 1).all():
-        return "a row counter"
-    return None
-
-
-def is_shuffled_counter(cells: Cells, typed: bool) -> bool:
-    n_rows = len(cells.values)
-    if n_rows < _ENOUGH_ROWS or not _may_count(cells, typed) or cells.values.min() not in (0, 1):
-        return False
-    return (
-        int(cells.values.max()) - int(cells.values.min()) + 1
-        == n_rows
-        == len(np.unique(cells.values))
-    )
-
-
-def _may_count(cells: Cells, typed: bool) -> bool:
-    if cells.kind != "numeric" or (typed and cells.values.dtype.kind == "f"):
-        return False
-    return (
-        bool(cells.values[0] == np.floor(float(cells.values[0])))
-        and cells.is_whole()
-        and not cells.n_gaps
-    )
+def _filled(row: Row) -> list[str]:
+    return [text for cell in row if (text := cell.strip(PADDING))]

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from fasttree.data.reading.cells import tidy
+from fasttree.data.file_column import tidy
 from fasttree.data.reading.options import several
 from fasttree.data.wording import listed, quoted
 
@@ -19,10 +19,11 @@ def default_name(index: int) -> str:
 def unique_names(titles: Sequence[str]) -> list[str]:
     """Name the unnamed columns by position, and number the repeats of a name."""
     names: dict[str, None] = {}
+    taken = set(titles)
     for index, title in enumerate(titles):
         name = stem = title or default_name(index)
         copy = 1
-        while name in names or (name != title and name in titles):
+        while name in names or (name != title and name in taken):
             copy += 1
             name = f"{stem}_{copy}"
         names[name] = None

@@ -6,7 +6,6 @@ from typing import Any
 
 from fasttree.data.schema import FileStyle
 
-USUAL_GAPS = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -24,9 +23,11 @@ class Options:
     header: bool | None = None
     sep: str | None = None
     quote: str | None = None
+    escape: str | None = None
     decimal: str | None = None
     date_format: str | None = None
     skip: int | None = None
+    skip_after_header: int | None = None
     encoding: str | None = None
     missing: Any = None
     sheet: str | None = None
@@ -42,23 +43,25 @@ class Options:
                 raise ValueError(
                     f"--sep must be a character, 'tab' or 'whitespace', not {self.sep!r}"
                 )
-        if self.quote is not None and len(self.quote.encode()) > 1:
-            raise ValueError(f"--quote must be one ASCII character or '', not {self.quote!r}")
+        for flag, mark in ("--quote", self.quote), ("--escape", self.escape):
+            if mark is not None and (len(mark.encode()) > 1 or mark == self.sep):
+                raise ValueError(
+                    f"{flag} must be '' or one ASCII character other than --sep, not {mark!r}"
+                )
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}")
-        if self.skip is not None and not (isinstance(self.skip, int) and self.skip >= 0):
-            raise ValueError(f"--skip must be a number of lines, not {self.skip!r}")
+        for flag, count in ("--skip", self.skip), ("--skip-after-header", self.skip_after_header):
+            if count is not None and not (isinstance(count, int) and 0 <= count < 2**62):
+                raise ValueError(f"{flag} must be a number of lines, not {count!r}")
+        if self.skip_after_header and (self.header is False or self.skip_after_header > 100):
+            raise ValueError("--skip-after-header needs a header, and takes at most 100 rows")
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"--encoding {self.encoding!r} is not a known encoding") from None
 
     @property
-    def quote_mark(self) -> str:
-        return '"' if self.quote is None else self.quote
-
-    @property
     def markers(self) -> frozenset[str]:
-        """The marks of a gap that the user named."""
+        """The markers of a missing value that the user named."""
         named = [] if self.missing is None else several(self.missing)
         return frozenset(str(marker).strip() for marker in named)

@@ -1,58 +1,158 @@
 """Parquet, whose numbers keep their narrow types."""
 
-import glob
-from collections.abc import Collection, Sequence
+import json
+import struct
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from numpy.typing import NDArray
+
+from fasttree.data.arrow import read_chunks
+from fasttree.data.database import path_literal, plain_errors
+from fasttree.data.file_column import FileColumn
+from fasttree.data.reading.arrow_schema import duration_ticks
 from fasttree.data.reading.options import Options
-from fasttree.data.reading.source import Source
-from fasttree.data.schema import Kind
+from fasttree.data.reading.source import Chunks, Request, Source
+from fasttree.data.schema import SourceType
+from fasttree.data.texts import Texts
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_SCAN = "read_parquet(?, hive_partitioning = false)"
-_NATIVE = "boolean tinyint smallint integer bigint utinyint usmallint uinteger ubigint float double"
-_DATES = ("date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns")
-# For each of DuckDB's types, the column's kind and the SQL that gives its values.
-_READINGS: dict[str, tuple[Kind | None, str]] = {
-    **dict.fromkeys(_NATIVE.split(), ("numeric", "{}")),
-    **dict.fromkeys(("decimal", "hugeint", "uhugeint"), ("numeric", "{}::DOUBLE")),
-    **dict.fromkeys((*_DATES, "timestamp with time zone"), ("date", "epoch_us({})::DOUBLE")),
-    **dict.fromkeys(("time", "time_ns", "time with time zone"), ("numeric", "epoch({}) / 3600")),
-    "interval": ("numeric", "epoch({})"),
+# The bytes that a cell of each type takes in memory; any other type takes 8.
+_WIDTHS = {
+    **dict.fromkeys(("BOOLEAN", "TINYINT", "UTINYINT"), 1),
+    **dict.fromkeys(("SMALLINT", "USMALLINT", "VARCHAR"), 2),
+    **dict.fromkeys(("INTEGER", "UINTEGER", "FLOAT"), 4),
 }
-_TEXTS = ("varchar", "enum", "uuid")
+_CHUNK_ROWS = 2**17  # that DuckDB hands over at once, however wide they are
+_CHUNK_BYTES = 2**26
+
+
+def _reading(stored: str) -> tuple[SourceType, str]:
+    """What a column of one of DuckDB's types holds, and the SQL that gives its values."""
+    if stored == "BOOLEAN":
+        return "boolean", "{}"
+    if stored.endswith("]") or stored.startswith(("STRUCT", "MAP", "UNION")):
+        return "other", "{}::VARCHAR"
+    if stored.startswith("DECIMAL") or stored.endswith("HUGEINT"):
+        return "number", "{}::VARCHAR::DOUBLE"  # a direct cast may round differently
+    if stored.endswith(("INT", "INTEGER")) or stored in ("FLOAT", "DOUBLE", '"NULL"'):
+        return "number", "{}::FLOAT" if stored == '"NULL"' else "{}"
+    if stored == "TIMESTAMPTZ_NS":
+        return "date", "epoch_us({}::TIMESTAMP_NS)::DOUBLE"
+    if stored.startswith(("DATE", "TIMESTAMP")):
+        return "date", "epoch_us({})::DOUBLE"
+    if stored.startswith("TIME"):
+        return "time", "epoch_us({}) / 3.6e9"
+    if stored == "INTERVAL":
+        return "duration", "epoch_us({}) / 1e6"
+    return "text" if stored.startswith(("VARCHAR", "ENUM", "UUID")) else "other", "{}::VARCHAR"
 
 
 class Parquet(Source):
+    """One file, or the `rows` of it."""
+
     typed = True
 
-    def __init__(self, database: "DuckDBPyConnection", path: Path, options: Options) -> None:
-        super().__init__(database, options)
-        self._pattern = glob.escape(str(path))
-        schema = database.execute(f"FROM {_SCAN} LIMIT 0", [self._pattern]).description
-        # pandas stores an unnamed index as a last column, which must not pass for the target.
+    def __init__(
+        self,
+        database: "DuckDBPyConnection",
+        path: Path,
+        options: Options,
+        label: str,
+        rows: range | None = None,
+    ) -> None:
+        super().__init__(options)
+        self._database, self._label = database, label
+        file = path_literal(path)
+        self._scan = f"read_parquet({file}, hive_partitioning = false)"
+        with plain_errors(f"{label} cannot be read"):
+            self._types = list(map(str, database.sql(f"FROM {self._scan}").types))
+            tree = database.execute(f"SELECT name, num_children FROM parquet_schema({file})")
+            self._stored_names = list(_top_level(tree.fetchall()))
+            query = f"SELECT key, value FROM parquet_kv_metadata({file})"
+            metadata = dict(database.execute(query).fetchall())
+            query = f"SELECT num_rows FROM parquet_file_metadata({file})"
+            self._all_rows = range(database.execute(query).fetchall()[0][0])
+        self._rows = self._all_rows if rows is None else rows
+        self.n_rows = len(self._rows)
+        self._readings = list(map(_reading, self._types))
+        self.sql_types = {
+            index: stored
+            for index, stored in enumerate(self._types)
+            if self._readings[index][0] != "other" and stored != '"NULL"'
+        }
+        try:
+            self._apply_metadata(metadata)
+        except (ValueError, LookupError, TypeError, struct.error) as error:
+            raise ValueError(f"{label} cannot be read: its metadata is damaged") from error
         self.first_row = [
-            "" if column[0].startswith("__index_level_") else column[0] for column in schema
+            "" if name.startswith("__index_level_") else name for name in self._stored_names
         ]
-        self._types = [str(column[1].id) for column in schema]
-        self.booleans = {index for index, name in enumerate(self._types) if name == "boolean"}
-        self.kinds = [
-            "categorical" if name in _TEXTS else _READINGS.get(name, (None, ""))[0]
-            for name in self._types
+        self.stored_types = [
+            None if stored == '"NULL"' else reading[0]
+            for stored, reading in zip(self._types, self._readings, strict=True)
         ]
+        self.unreadable = {i for i, stored in enumerate(self.stored_types) if stored == "other"}
+        self.row_bytes = sum(_WIDTHS.get(stored, 8) for stored in self._types)
 
-    def _select(self, wanted: Sequence[int], as_text: Collection[int]) -> "DuckDBPyConnection":
-        columns: list[str] = []
-        for index in wanted:
-            stored = self._types[index]
-            if index not in as_text and stored in _READINGS:
-                values = _READINGS[stored][1]
-            elif stored in ("float", "double"):
-                values = r"nullif(regexp_replace({}::VARCHAR, '\.0$', ''), 'nan')"
+    def _apply_metadata(self, metadata: dict[bytes, bytes]) -> None:
+        if b"pandas" in metadata:
+            stored = json.loads(metadata[b"pandas"])["index_columns"]
+            self.index_columns = {i for i, name in enumerate(self._stored_names) if name in stored}
+        if b"ARROW:schema" in metadata and "BIGINT" in self._types:
+            for index, ticks in duration_ticks(metadata[b"ARROW:schema"]).items():
+                whole = "{} // 1000" if ticks > 10**6 else f"{{}}::DOUBLE * {10**6 // ticks}"
+                self._readings[index] = "duration", f"({whole}) / 1e6"
+                self.sql_types = {**self.sql_types, index: "DOUBLE"}
+
+    def chunks(self, requests: Sequence[Request]) -> Chunks:
+        listing = ", ".join(f"{self._sql(*one)} AS a{at}" for at, one in enumerate(requests))
+        with plain_errors(f"{self._label} cannot be read"), self._database.cursor() as cursor:
+            for clause in self._windows(requests):
+                query = f"SELECT {listing} FROM {self._scan} {clause}"
+                for chunk in read_chunks(cursor.sql(query)):
+                    yield [self._column(*pair) for pair in zip(requests, chunk, strict=True)]
+
+    def _sql(self, index: int, as_text: bool) -> str:
+        source_type, values = self._readings[index]
+        if not as_text:
+            return values.format(f"#{index + 1}")
+        text = f"({values if source_type == 'duration' else '{}'})::VARCHAR".format(f"#{index + 1}")
+        if source_type == "duration" or self._types[index] in ("FLOAT", "DOUBLE"):
+            return rf"nullif(regexp_replace({text}, '\.0$', ''), 'nan')"
+        return text
+
+    def _windows(self, requests: Sequence[Request]) -> Iterator[str]:
+        """The SQL clauses that choose the rows: one, or several where they are very wide."""
+        row_bytes = sum(
+            16 if as_text else _WIDTHS.get(self._types[i], 8) for i, as_text in requests
+        )
+        step = max(2048, _CHUNK_BYTES // row_bytes)
+        step = step if step < _CHUNK_ROWS else max(1, len(self._rows))
+        for start in self._rows[::step]:
+            stop = min(start + step, self._rows.stop)
+            if range(start, stop) == self._all_rows:
+                yield ""
+            elif "file_row_number" in map(str.lower, self._stored_names):  # it hides DuckDB's own
+                yield f"LIMIT {stop - start} OFFSET {start}"
             else:
-                values = "{}::VARCHAR"
-            columns.append(f"{values.format(f'#{index + 1}')} AS c{len(columns)}")
-        return self.database.execute(f"SELECT {', '.join(columns)} FROM {_SCAN}", [self._pattern])
+                yield f"WHERE file_row_number >= {start} AND file_row_number < {stop}"
+
+    def _column(self, request: Request, cells: NDArray[Any] | Texts) -> Texts | FileColumn:
+        if isinstance(cells, Texts):
+            return cells
+        source_type = self._readings[request[0]][0]
+        kind = "date" if source_type == "date" else "numeric"
+        return FileColumn(cells, kind, source_type=source_type)  # type: ignore[arg-type]
+
+
+def _top_level(tree: list[tuple[str, int | None]]) -> Iterator[str]:
+    """The columns' names as stored; DuckDB renames those that differ only in letter case."""
+    n_nested = 0
+    for name, n_children in tree[1:]:
+        if not n_nested:
+            yield name
+        n_nested += (n_children or 0) - bool(n_nested)

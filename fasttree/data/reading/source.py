@@ -1,52 +1,80 @@
-"""A file that DuckDB has open, from which columns are fetched whole or in batches."""
+"""An open table, from which columns are fetched whole or in batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fasttree.data.reading.cells import Cells, tidy
+from fasttree.data.coding import recode
+from fasttree.data.file_column import FileColumn, text_column, tidy
+from fasttree.data.parsing import TextParser
+from fasttree.data.reading.decoder import ColumnDecoder
 from fasttree.data.reading.names import unique_names
-from fasttree.data.reading.options import USUAL_GAPS, Options
-from fasttree.data.schema import Kind
+from fasttree.data.reading.options import Options
+from fasttree.data.schema import FileStyle, SourceType
+from fasttree.data.texts import Texts
 from fasttree.data.wording import counted, listed
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+_BATCH_CELLS = 2**22
 
-_BATCH_CELLS = 500_000
+Request = tuple[int, bool]  # a column's index, and whether it is wanted as text
+Chunks = Generator[list[Texts | FileColumn], None, None]
 
 
 class Source(ABC):
-    """Columns are known to SQL by position alone, so no user's text enters a query."""
+    """Columns are known to SQL by position alone, so no name from a file enters a query."""
 
-    typed = False  # whether the format itself tells text from numbers
-    header: bool | None = None  # None where the format always names its columns
-    sep: str | None = None
-    booleans: Collection[int] = ()  # the columns that the format stores as such
     first_row: list[str]  # the names, where there is a header
-    kinds: list[Kind | None]  # as the parser sees them; None for lists, blobs and the like
+    header: bool | None = None  # None where the format always names its columns
+    is_header_certain = False  # whether it is text above numbers or dates
+    typed = False  # whether the format itself tells text from numbers
+    sep = ""  # of delimited text
+    n_key_columns = 0  # the last columns, which come from the names of folders
+    n_sampled_parts = 0  # where only the first rows of each part are read
+    # What a typed format says of its columns:
+    stored_types: Sequence[SourceType | None] = ()  # None for a column of nulls
+    unreadable: Collection[int] = ()  # lists, blobs and the like
+    index_columns: Collection[int] = ()  # pandas' index
+    sql_types: Mapping[int, str] = {}  # that a column's text can be cast back to
 
-    def __init__(self, database: "DuckDBPyConnection", options: Options) -> None:
-        self.database = database
+    def __init__(self, options: Options) -> None:
         self.options = options
-        usual = options.missing is None and not self.typed
-        self.text_gaps = USUAL_GAPS if usual else options.markers | {""}
         self.notes: list[str] = []
         self.names: list[str] = []
         self.titles: list[str] = []  # the names as written, "" where there is none
 
+    @abstractmethod
+    def chunks(self, requests: Sequence[Request]) -> Chunks:
+        """Runs of rows, each column as text that is still to be read or as typed values."""
+
+    def locate(self, row: int, cell: str) -> str:
+        """Where a user finds a cell of the row with this index."""
+        return f"row {row + 1}"
+
+    def stored_type(self, index: int) -> SourceType | None:
+        return self.stored_types[index] if index < len(self.stored_types) else None
+
+    @property
+    def style(self) -> FileStyle:
+        options = self.options
+        markers = None if options.missing is None else tuple(sorted(options.markers))
+        return FileStyle(markers, options.decimal, options.date_format, self.sep)
+
+    def parser(self) -> TextParser:
+        return TextParser(self.style, self.options.presumed, self.locate, not self.typed)
+
     def name_columns(self) -> None:
         """Fill in `names` and `titles`, once `header` is settled."""
-        width, given = len(self.first_row), self.options.names
+        width, given = len(self.first_row) - self.n_key_columns, self.options.names
         if given is not None and len(given) != width:
             raise ValueError(
                 f"--names gives {counted(len(given), 'name')}, but the table has "
                 f"{counted(width, 'column')}, those to drop included"
             )
-        written = given or ([""] * width if self.header is False else self.first_row)
+        own = given or ([""] * width if self.header is False else self.first_row[:width])
+        written = [*own, *self.first_row[width:]]
         self.titles = [title if self.typed else tidy(str(title)) for title in written]
         self.names = unique_names(self.titles)
         renamed = [
@@ -55,37 +83,86 @@ class Source(ABC):
         if renamed:
             self.notes.append(f"Column names repeat; the later ones are called {listed(renamed)}.")
 
-    def fetch(self, wanted: Sequence[int], as_text: Collection[int]) -> list[Cells]:
-        """Whole columns."""
-        self.database.execute("SET streaming_buffer_size = '256MB'")  # keeps every thread busy
-        arrays = self._select(wanted, as_text).fetchnumpy().values()
-        return [
-            self._cells(index, as_text, array) for index, array in zip(wanted, arrays, strict=True)
+    def batches(
+        self, wanted: Sequence[int], as_text: Collection[int], verbatim: Sequence[int] = ()
+    ) -> Generator[list[FileColumn], None, None]:
+        """A bounded number of rows at a time. The `verbatim` columns come last, as written."""
+        requests = [(i, i in as_text) for i in wanted] + [(i, True) for i in verbatim]
+        decoders = [ColumnDecoder(self.options, self.sep, i in as_text) for i in wanted]
+        with closing(self.chunks(requests)) as chunks:
+            for batch in (batch for chunk in chunks for batch in _slices(chunk)):
+                columns = [
+                    decoder.decode(cells, self.typed) if isinstance(cells, Texts) else cells
+                    for decoder, cells in zip(decoders, batch, strict=False)
+                ]
+                for index, cells in zip(verbatim, batch[len(wanted) :], strict=True):
+                    columns.append(_verbatim(cells, self.sql_types.get(index, "VARCHAR")))
+                yield [
+                    replace(column, name=self.names[index])
+                    for column, (index, _) in zip(columns, requests, strict=True)
+                ]
+
+    def fetch(self, wanted: Sequence[int], as_text: Collection[int]) -> list[FileColumn]:
+        """Whole columns. One that turns out to be text only in a later batch is read again."""
+        pieces: list[list[FileColumn]] = [[] for _ in wanted]
+        for batch in self.batches(wanted, as_text):
+            for earlier, column in zip(pieces, batch, strict=True):
+                earlier.append(column)
+        columns: dict[int, FileColumn] = {}
+        for index, column_pieces in zip(wanted, pieces, strict=True):
+            if not column_pieces:
+                columns[index] = text_column([], np.empty(0, np.int8), name=self.names[index])
+            elif joined := _joined(column_pieces):
+                columns[index] = joined
+            column_pieces.clear()
+        if mixed := [index for index in wanted if index not in columns]:
+            columns.update(zip(mixed, self.fetch(mixed, mixed), strict=True))
+        return [columns[index] for index in wanted]
+
+
+def _slices(chunk: list[Texts | FileColumn]) -> Iterator[list[Texts | FileColumn]]:
+    n_rows, step = n_rows_of(chunk), max(1, _BATCH_CELLS // len(chunk))
+    for start in range(0, n_rows, step):
+        yield chunk if n_rows <= step else rows_of(chunk, slice(start, start + step))
+
+
+def n_rows_of(chunk: list[Texts | FileColumn]) -> int:
+    return len(chunk[0] if isinstance(chunk[0], Texts) else chunk[0].cells)
+
+
+def rows_of(chunk: list[Texts | FileColumn], rows: slice) -> list[Texts | FileColumn]:
+    return [cells[rows] if isinstance(cells, Texts) else cells.take(rows) for cells in chunk]
+
+
+def _verbatim(cells: Texts | FileColumn, sql_type: str) -> FileColumn:
+    if isinstance(cells, FileColumn):
+        return replace(cells, sql_type=sql_type)
+    codes = np.arange(len(cells), dtype=np.int32)
+    if cells.is_valid is not None:
+        codes[~cells.is_valid] = -1
+    return text_column(cells, codes, sql_type=sql_type)
+
+
+def _joined(pieces: list[FileColumn]) -> FileColumn | None:
+    """One column from its batches, or None if they are of different kinds."""
+    if len(pieces) == 1 and not pieces[0].is_text:
+        return pieces[0]
+    if all(piece.is_text for piece in pieces):
+        code: dict[str, int] = {}
+        cells = [
+            recode(piece.cells, [code.setdefault(level, len(code)) for level in piece.levels])
+            for piece in pieces
         ]
-
-    def batches(self, wanted: Sequence[int], as_text: Collection[int]) -> Iterator[list[Cells]]:
-        """The same columns, a bounded number of rows at a time."""
-        result = self._select(wanted, as_text)
-        while rows := result.fetchmany(max(1, _BATCH_CELLS // len(wanted))):
-            grid = np.array(rows, dtype=object)
-            yield [self._cells(index, as_text, grid[:, at]) for at, index in enumerate(wanted)]
-
-    def locate(self, row: int, cell: str) -> str:
-        """Where a user finds a cell of the row with this index."""
-        return f"row {row + 1}"
-
-    @abstractmethod
-    def _select(self, wanted: Sequence[int], as_text: Collection[int]) -> "DuckDBPyConnection":
-        """Start the query for these columns."""
-
-    def _cells(self, index: int, as_text: Collection[int], array: NDArray[Any]) -> Cells:
-        name, kind = self.names[index], self.kinds[index]
-        if index in as_text or kind is None or kind == "categorical":
-            return Cells.of_text(name, array.tolist())
-        values = np.ma.getdata(array)
-        if values.dtype == object:
-            values = values.astype(np.float64)
-        elif np.ma.is_masked(array):
-            narrowest = np.promote_types(values.dtype, np.float32)
-            values = np.where(np.ma.getmaskarray(array), np.nan, values.astype(narrowest))
-        return Cells(name, values, kind)
+        typed = pieces[0].typed_cells if len(pieces) == 1 else None
+        return replace(pieces[0], cells=np.concatenate(cells), levels=list(code), typed_cells=typed)
+    if len({piece.kind for piece in pieces}) > 1:
+        kinds = {piece.kind for piece in pieces if piece.is_text or not piece.is_empty}
+        if len(kinds) > 1 or "categorical" in kinds:
+            return None
+    last = next((piece for piece in reversed(pieces) if not piece.is_empty), pieces[-1])
+    return replace(  # the last batch knows of the decimal marks in all
+        last,
+        cells=np.concatenate([piece.cells for piece in pieces]),
+        missing_text=frozenset().union(*(piece.missing_text for piece in pieces)),
+        has_leading_zeros=any(piece.has_leading_zeros for piece in pieces),
+    )

@@ -1,13 +1,16 @@
 """A table that has been read, and its account of itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.data.coding import factorize
 from fasttree.data.features import Features
 from fasttree.data.reading.names import Reference, find
+from fasttree.data.schema import Column
 from fasttree.data.targets import Task
 from fasttree.data.wording import counted, quoted
 
@@ -23,6 +26,8 @@ class Table:
     notes: list[str]
     rows: NDArray[np.intp]  # each row's index among the file's data rows
     set_aside: dict[Reference, NDArray[Any]]  # keyed as they were asked for
+    extra: dict[Reference, NDArray[Any]]  # copies of columns, with None for a missing value
+    n_file_rows: int  # of data, those that were left out included
     _names: list[str]  # of all the file's columns
     _description: list[str]
 
@@ -37,7 +42,7 @@ class Table:
         """A few sentences on the rows, the columns and the target."""
         return list(self._description)
 
-    def _feature_name(self, column: Reference) -> str:
+    def feature_name(self, column: Reference) -> str:
         """The name in `X` of a column of the file, which is given as `target` would be."""
         name = self._names[find(column, self._names)]
         if name == self.target_name:
@@ -46,14 +51,17 @@ class Table:
             raise ValueError(f"column {quoted(name)} was left out; see --keep and --drop")
         return name
 
+    _feature_name = feature_name
+
     def ordered_by(self, column: Reference) -> "Table":
         """The table with its rows sorted by a column that was set aside. Ties keep their order."""
         if self.set_aside[column].dtype == object:
             raise ValueError(f"rows are ordered by numbers or dates, but {quoted(column)} is text")
         order = np.argsort(self.set_aside[column], kind="stable")
         aside = {key: values[order] for key, values in self.set_aside.items()}
+        extra = {key: values[order] for key, values in self.extra.items()}
         X, y, rows = self.X[order], self.y[order], self.rows[order]
-        return replace(self, X=X, y=y, rows=rows, set_aside=aside)
+        return replace(self, X=X, y=y, rows=rows, set_aside=aside, extra=extra)
 
 
 def describe_rows(n_rows: int, header: bool | None) -> str:
@@ -61,22 +69,30 @@ def describe_rows(n_rows: int, header: bool | None) -> str:
     return f"Read {counted(n_rows, 'row')}{top}"
 
 
-def describe_features(X: Features, header: bool | None, n_gaps: int, n_empty: int) -> str:
-    kinds = [column.kind for column in X.columns]
+def describe_kinds(columns: Sequence[Column]) -> str:
+    kinds = [column.kind for column in columns]
     each = ", ".join(
         f"{kinds.count(k):,} {k}" for k in ("numeric", "categorical", "date") if k in kinds
     )
+    return f"{counted(len(kinds), 'feature')} ({each})"
+
+
+def describe_features(
+    X: Features, header: bool | None, n_missing: int | None = None, n_empty: int = 0
+) -> str:
     empty = f", less {counted(n_empty, 'empty row')}" if n_empty else ""
-    gaps = counted(n_gaps, "gap") if n_gaps else "no gaps"
-    features = counted(len(kinds), "feature")
-    return f"{describe_rows(X.n_rows, header)}{empty}: {features} ({each}), {gaps}."
+    missing = f", {counted(n_missing, 'missing value')}" if n_missing else ", no missing values"
+    text = f"{describe_rows(X.n_rows, header)}{empty}: {describe_kinds(X.columns)}"
+    return f"{text}{'' if n_missing is None else missing}."
 
 
 def describe_target(name: str, y: NDArray[Any], task: Task, by_default: bool) -> str:
     target = f"Target {quoted(name)}{' (the last column)' if by_default else ''}"
     if task == "regression":
         return f"{target}: regression, from {y.min():.6g} to {y.max():.6g}."
-    classes, counts = np.unique(y, return_counts=True)
+    distinct, codes = factorize(y)
+    order = np.argsort(distinct)
+    classes, counts = distinct[order], np.bincount(codes)[order]
     shown = [
         f"{quoted(str(label), 30)[1:-1]} ({count:,})"
         for label, count in zip(classes[:8], counts[:8], strict=True)

@@ -4,21 +4,22 @@ import functools
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.features import Features
-from fasttree.data.reading import cautions, layout
-from fasttree.data.reading.cells import Cells
-from fasttree.data.reading.columns import FEW_LEVELS, ColumnRules, Rows
-from fasttree.data.reading.formats import open_source
+from fasttree.data.file_column import FileColumn
+from fasttree.data.parsing import AmbiguousNumberError, Rows, TextParser
+from fasttree.data.reading import cautions, checks, roles
+from fasttree.data.reading.kinds import FEW_LEVELS, judge
 from fasttree.data.reading.names import Reference, find, find_all
 from fasttree.data.reading.options import Options, several
+from fasttree.data.reading.parts import open_source
 from fasttree.data.reading.source import Source
 from fasttree.data.reading.table import Table, describe_features, describe_target
-from fasttree.data.schema import Column, FileStyle
 from fasttree.data.targets import Task, judge_task
 from fasttree.data.wording import counted, listed, quoted
 
@@ -33,181 +34,237 @@ def read_table(
     keep: References = (),
     categorical: References = (),
     set_aside: References = (),
+    extra: References = (),
     task: Task | None = None,
     transpose: bool = False,
     names: str | Sequence[str] | None = None,
     header: bool | None = None,
     sep: str | None = None,
     quote: str | None = None,
+    escape: str | None = None,
     decimal: str | None = None,
     date_format: str | None = None,
     skip: int | None = None,
+    skip_after_header: int | None = None,
     encoding: str | None = None,
     missing: str | float | Sequence[str | float] | None = None,
     sheet: str | None = None,
 ) -> Table:
-    """Read delimited text ("-" is standard input), Parquet or a workbook.
+    """Read delimited text ("-" is standard input), Parquet, a workbook, or a folder or glob.
 
     A column is given by its name or its index from 0; the target is the last one by default.
     `drop` leaves columns out, `keep` keeps ones that look like ids, and `categorical` reads them
     as text. `set_aside` takes columns, such as groups or weights, out of `X` and into
-    `Table.set_aside`. The other keywords are the command line's reading flags. A file that could
-    be read in two ways raises a ValueError that names the flag, and so the keyword, to settle it.
+    `Table.set_aside`; `extra` copies columns into `Table.extra`. The other keywords are the command
+    line's reading flags. A file that could be read in two ways raises a ValueError that names the
+    flag, and so the keyword, to settle it.
     """
-    if task not in (None, "classification", "regression"):
-        raise ValueError(f"task must be 'classification' or 'regression', not {task!r}")
     options = Options(
         transpose=transpose,
         names=names,
         header=header,
         sep=sep,
         quote=quote,
+        escape=escape,
         decimal=decimal,
         date_format=date_format,
         skip=skip,
+        skip_after_header=skip_after_header,
         encoding=encoding,
         missing=missing,
         sheet=sheet,
     )
     with open_source(path, options) as source:
-        source.name_columns()
-        as_text = find_all(categorical, source.names)
-        reader = _Reader(source, as_text)
-        dropped, kept = find_all(drop, source.names), find_all(keep, source.names)
-        aside = {reference: find(reference, source.names) for reference in several(set_aside)}
-        label = reader.choose_target(target, [*dropped, *aside.values()])
-        used = {label, *aside.values()}
-        reader.leave_out([index for index in dropped if index not in used], "as asked")
-        features = [i for i in reader.columns if i not in used or (i != label and i in kept)]
-        features = reader.type_columns(label, features, kept)
-        y, task = reader.target(label, task)
-        X, n_gaps = reader.features(features)
-        marks = None if missing is None else tuple(sorted(options.markers))
-        X.columns.file_style = FileStyle(marks, decimal, date_format, source.sep)
-        name = source.names[label]
-        return Table(
-            X=X,
-            y=y,
-            target_name=name,
-            task=task,
-            notes=reader.notes(),
-            rows=reader.rows,
-            set_aside={reference: reader.complete(index) for reference, index in aside.items()},
-            _names=source.names,
-            _description=[
-                describe_features(X, source.header, n_gaps, reader.n_empty),
-                describe_target(name, y, task, by_default=target is None),
-            ],
-        )
+        return table_of(source, target, drop, keep, categorical, set_aside, extra, task)
+
+
+def table_of(
+    source: Source,
+    target: Reference | None = None,
+    drop: References = (),
+    keep: References = (),
+    categorical: References = (),
+    set_aside: References = (),
+    extra: References = (),
+    task: Task | None = None,
+) -> Table:
+    """Read an open source, and decide what each of its columns is."""
+    if task not in (None, "classification", "regression"):
+        raise ValueError(f"task must be 'classification' or 'regression', not {task!r}")
+    source.name_columns()
+    as_text = find_all(categorical, source.names)
+    dropped, kept = find_all(drop, source.names), find_all(keep, source.names)
+    aside = {reference: find(reference, source.names) for reference in several(set_aside)}
+    copied = {reference: find(reference, source.names) for reference in several(extra)}
+    reader = _Reader(source, as_text, copied.values())
+    label = reader.choose_target(target, [*dropped, *aside.values()])
+    used = {label, *aside.values()}
+    reader.leave_out([index for index in dropped if index not in used], "as asked")
+    features = [i for i in reader.columns if i not in used or (i != label and i in kept)]
+    features = reader.type_columns(label, features, kept)
+    y, task = reader.target(label, task)
+    X, n_missing = reader.features(features)
+    name = source.names[label]
+    return Table(
+        X=X,
+        y=y,
+        target_name=name,
+        task=task,
+        set_aside={
+            reference: roles.complete(reader.codes(index), source, reader.rows)
+            for reference, index in aside.items()
+        },
+        extra={key: roles.with_none(reader.codes(index)) for key, index in copied.items()},
+        notes=reader.notes(),
+        rows=reader.rows,
+        n_file_rows=reader.n_file_rows,
+        _names=source.names,
+        _description=[
+            describe_features(X, source.header, n_missing, reader.n_empty),
+            describe_target(name, y, task, by_default=target is None),
+        ],
+    )
 
 
 class _Reader:
     """The columns of one file, by index, while rows and columns are being left out."""
 
-    def __init__(self, source: Source, as_text: Collection[int]) -> None:
-        self._source, self._as_text = source, as_text
-        self._rules = ColumnRules(source)
+    def __init__(self, source: Source, as_text: Collection[int], copied: Collection[int]) -> None:
+        self._source, self._as_text, self._copied = source, as_text, copied
+        self._style, self._parser = source.style, source.parser()
         self._notes: list[str] = []
         self._cautions: list[str] = []
         self._left_out: defaultdict[str, list[str]] = defaultdict(list)
-        everything = range(len(source.names))
-        self.columns = dict(enumerate(map(self._rules.clean, source.fetch(everything, as_text))))
-        self.rows: Rows = np.arange(len(self.columns[0].values))
-        self._empty = {i for i, cells in self.columns.items() if cells.n_gaps == len(self.rows)}
+        self._only_copied: set[int] = set()  # left out, but still wanted for `Table.extra`
+        self.columns = dict(enumerate(source.fetch(range(len(source.names)), as_text)))
+        for index, column in self.columns.items():
+            if source.options.missing is None and not source.typed:
+                self._cautions += cautions.of_country_codes(column)
+            self.columns[index] = self._parser.clean(column)
+        self.n_file_rows = len(self.columns[0].cells)
+        self.rows: Rows = np.arange(self.n_file_rows)
+        self._empty = {index for index, column in self.columns.items() if column.is_empty}
         self.n_empty = 0
-        if all(cells.n_gaps for cells in self.columns.values()):
-            blank = functools.reduce(np.logical_and, map(Cells.gaps, self.columns.values()))
+        if all(column.n_missing for column in self.columns.values()):
+            blank = functools.reduce(np.logical_and, map(FileColumn.missing, self.columns.values()))
             self.n_empty = self._keep_rows(~blank)
-        self._check_layout()
-        if source.header and all(
-            cells.is_text for i, cells in self.columns.items() if i not in self._empty
-        ):
+        if source.header and (source.is_header_certain or source.options.header):
             self._leave_out_repeated_headers()
+        filled = {i: column for i, column in self.columns.items() if i not in self._empty}
+        checks.check_shape(source, filled, len(self.rows))
         for index in self._empty:
-            if not source.titles[index]:
+            if not source.titles[index] and index not in copied:
                 del self.columns[index]
-
-    def _check_layout(self) -> None:
-        source = self._source
-        filled = {i: cells for i, cells in self.columns.items() if i not in self._empty}
-        if len(source.names) == 1 or (len(filled) == 1 and not any(source.titles[1:])):
-            top = source.first_row[0]
-            spaces = (
-                "add --sep whitespace if spaces separate them; otherwise " if " " in top else ""
-            )
-            raise ValueError(
-                f"found only one column, {quoted(top)}, but a target and a feature are needed; "
-                f"{spaces}see --sep, --skip (for lines above the table) and --quote"
-            )
-        if not len(self.rows):
-            cause = "; add --no-header if its one line is data" if source.header else ""
-            raise ValueError(f"the table has no rows{cause}")
-        layout.check_separator(source, list(filled.values()))
-        layout.check_header(source, filled)
+        if source.n_sampled_parts:  # later rows may fill a column
+            self._empty.clear()
 
     def _leave_out_repeated_headers(self) -> None:
         """Files that were joined end to end keep a header at each seam."""
+        n_own = len(self.columns) - self._source.n_key_columns
+        own = [(self.columns[i], self._source.first_row[i]) for i in range(n_own)]
+        named = [(column, name) for column, title in own if (name := self._clean(title))]
+        if not named or not all(name in column.levels for column, name in named):
+            return
         is_header = np.ones(len(self.rows), bool)
-        for cells, title in zip(self.columns.values(), self._source.first_row, strict=True):
-            name = self._rules.clean_level(title)
-            if cells.is_text:
-                is_header &= cells.look_up(
-                    [level == name for level in cells.levels], not name, bool
-                )
+        for column, name in named:
+            is_header &= column.cells == column.levels.index(name)
         if n_repeats := self._keep_rows(~is_header):
             self._notes.append(f"Left out {counted(n_repeats, 'repeat')} of the header.")
 
     def choose_target(self, target: Reference | None, taken: Collection[int]) -> int:
         source = self._source
         if target is None:
-            free = [index for index in self.columns if index not in taken]
-            free = [index for index in free if source.titles[index] or not source.typed]
-            if not free:
-                raise ValueError("no column is left to be the target; see --drop")
-            label = free[-1]
+            label = checks.default_target(source, [i for i in self.columns if i not in taken])
         else:
             label = find(target, source.names)
         name = quoted(source.names[label])
         if label in taken:
             raise ValueError(f"column {name} is the target, so it cannot be dropped or set aside")
-        if label in self._empty or source.kinds[label] is None:
+        if label not in self.columns or self.columns[label].is_empty or label in source.unreadable:
             raise ValueError(f"the target, {name}, holds no labels; choose another with --target")
         return label
 
     def leave_out(self, indexes: Collection[int], why: str) -> None:
         for index in indexes:
-            if self.columns.pop(index, None):
+            if self._is_in(index):
                 self._left_out[why].append(self._source.names[index])
+                if index in self._copied:
+                    self._only_copied.add(index)
+                else:
+                    del self.columns[index]
+
+    def _is_in(self, index: int) -> bool:
+        return index in self.columns and index not in self._only_copied
 
     def type_columns(self, label: int, features: list[int], kept: Collection[int]) -> list[int]:
         """Settle the rows and each column's kind, and give the features that remain."""
         source = self._source
         self.leave_out([i for i in features if i in self._empty], "for being empty")
-        nested = [i for i in features if source.kinds[i] is None and i not in self._as_text]
+        nested = [i for i in features if i in source.unreadable and i not in self._as_text]
         self.leave_out(nested, "for holding neither numbers, text nor dates")
+        suspects = [i for i in features if self._is_in(i) and i not in kept]
+        indexes = [i for i in suspects if i in source.index_columns]
+        self.leave_out(indexes, "as pandas' index; --keep overrides this")
         # A counter shows only while the rows without a label are still there.
-        suspects = [i for i in features if i in self.columns and i not in kept]
-        self._leave_out_ids([i for i in suspects if not self.columns[i].is_text])
-        n_unlabelled = self._keep_rows(~self.columns[label].gaps())
-        texts = {i: c for i, c in self.columns.items() if c.is_text and i not in self._as_text}
-        self._rules.check_first_row(list(texts.values()), self.rows)
-        for index, cells in texts.items():
-            judged = self._rules.judge(cells, self.rows)
-            if index != label or judged.kind != "date":
-                self.columns[index] = judged
-        self._rules.check_points(list(self.columns.values()))
-        n_unlabelled += self._keep_rows(~self.columns[label].gaps())
+        self._leave_out_ids([i for i in suspects if self._is_in(i) and not self.columns[i].is_text])
+        n_unlabelled = self._keep_rows(~self.columns[label].missing())
+        self._judge_texts(label)
+        n_unlabelled += self._keep_rows(~self.columns[label].missing())
         if n_unlabelled:
             self._notes.append(f"Left out {counted(n_unlabelled, 'row')} with no label.")
-        if not source.typed and layout.ends_with_totals(list(self.columns.values())):
+        is_whole_text = not (source.typed or source.n_sampled_parts)
+        if is_whole_text and checks.ends_with_totals(list(self.columns.values())):
             self._keep_rows(self.rows != self.rows[-1])
             self._notes.append("Left out the last row, which holds the totals of the others.")
-        suspects = [i for i in suspects if i in self.columns and i not in self._as_text]
+        suspects = [i for i in suspects if self._is_in(i) and i not in self._as_text]
         self._leave_out_ids(suspects)
-        for index in suspects:
-            if index in self.columns:
-                self._cautions += cautions.of_feature(self.columns[index], source.typed)
-        return [index for index in features if index in self.columns]
+        for index in filter(self._is_in, suspects):
+            self._cautions += cautions.of_feature(self.columns[index], source.typed)
+        return list(filter(self._is_in, features))
+
+    def _judge_texts(self, label: int) -> None:
+        source = self._source
+        if self.columns[label].kind == "date" and source.stored_type(label) != "date":
+            self.columns[label] = self._as_written(label)  # dates that were text are classes
+        texts = {
+            index: column
+            for index, column in self.columns.items()
+            if column.is_text and index not in self._as_text and self._is_in(index)
+        }
+        checks.check_rows_under_header(source, list(texts.values()), self.rows)
+        doubts: dict[int, ValueError] = {}
+        for index, column in texts.items():
+            try:
+                judged = judge(column, self._parser, self.rows, source.typed)
+            except AmbiguousNumberError as doubt:
+                doubts[index] = doubt
+            else:
+                if index != label or judged.kind != "date":
+                    self.columns[index] = judged
+        self._settle_decimal_mark(doubts)
+
+    def _settle_decimal_mark(self, doubts: dict[int, ValueError]) -> None:
+        """Where a mark may separate thousands, the other columns' decimal mark decides."""
+        marks = checks.decimal_marks(self.columns.values())
+        if "," in marks and self._style.decimal is None:
+            points = {i: c for i, c in self.columns.items() if c.may_have_thousands}
+            doubts |= {i: checks.point_in_doubt(c) for i, c in points.items() if self._is_in(i)}
+        if not doubts:
+            return
+        if len(marks) != 1:
+            raise next(iter(doubts.values()))
+        self._style = replace(self._style, decimal=marks.pop())
+        parser = TextParser(self._style, locate=self._source.locate)
+        for index, doubt in doubts.items():
+            column = self.columns[index] if self.columns[index].is_text else self._as_written(index)
+            try:
+                self.columns[index] = parser.convert(column, "numeric", self.rows)
+            except ValueError:
+                raise doubt from None
+        self._notes.append(
+            f"Read {listed(self.columns[index].name for index in doubts)} with "
+            f"{self._style.decimal!r} as the decimal mark, like the other columns; see --decimal."
+        )
 
     def _leave_out_ids(self, indexes: list[int]) -> None:
         source = self._source
@@ -215,68 +272,79 @@ class _Reader:
             unnamed = not source.titles[index] and (
                 source.typed or (index == 0 and any(source.titles))
             )
-            why = layout.why_an_id(self.columns[index], unnamed, source.typed)
-            if why:
+            if why := checks.why_an_id(self.columns[index], unnamed, source):
                 self.leave_out([index], f"as {why}; --keep overrides this")
 
     def _keep_rows(self, wanted: NDArray[np.bool_]) -> int:
         """Leave out the other rows, and count them."""
+        if wanted.all():
+            return 0
         rows = np.flatnonzero(wanted)
         self.rows = self.rows[rows]
-        for index, cells in self.columns.items():
-            self.columns[index] = cells.take(rows)
+        for index, column in self.columns.items():
+            self.columns[index] = column.take(rows)
         return len(wanted) - len(rows)
 
+    def _clean(self, text: str) -> str | None:
+        return self._parser.clean_level(text)
+
+    def _as_written(self, index: int) -> FileColumn:
+        return roles.fetch_as_text(self._source, self._parser, index, self.rows)
+
+    def codes(self, index: int) -> FileColumn:
+        """A column in which no two codes have become one number."""
+        if index not in self.columns:  # it was empty, and had no name
+            return self._as_written(index)
+        return roles.as_codes(self.columns[index], lambda: self._as_written(index))
+
     def target(self, label: int, task: Task | None) -> tuple[NDArray[Any], Task]:
-        cells = self.columns[label]
-        if task == "regression" and cells.is_text:
-            cells = self._rules.convert(cells, "numeric", self.rows, "--task")
-        if cells.kind == "date":
+        column = self.columns[label]
+        if task == "regression" and column.is_text:
+            column = self._parser.convert(column, "numeric", self.rows, remedies=["--task"])
+        if column.kind == "date":
             raise ValueError(
-                f"the target, {quoted(cells.name)}, holds dates; choose another with --target, "
+                f"the target, {quoted(column.name)}, holds dates; choose another with --target, "
                 "or make them classes with --categorical"
             )
-        self._cautions += cautions.of_target(cells, self._source.typed)
-        y = _as_array(cells)
-        if task is None:
-            task = judge_task(y)
-            if task == "regression":
-                self._cautions += cautions.of_regression(cells)
-        if task == "classification" and y.dtype.kind == "f":
-            if cells.is_whole():
-                y = y.astype(np.int64)
-            elif len(np.unique(y)) <= FEW_LEVELS:  # such as 0.5, 1 and 1.5 stars
-                y = np.array([text.removesuffix(".0") for text in y.astype(str)])
-        return y, task
+        if task != "regression" and not column.is_text:
+            codes = self.codes(label)
+            if task or codes.is_text or judge_task(codes.cells) == "classification":
+                column, task = self._labels(label, codes), "classification"
+            else:
+                self._cautions += cautions.of_regression(column)
+                task = "regression"
+        self._cautions += cautions.of_target(column)
+        return column.as_array(), task or "classification"
+
+    def _labels(self, label: int, column: FileColumn) -> FileColumn:
+        """Classes that are spelled as numbers: as whole numbers, or else as they were written."""
+        if column.has_leading_zeros and not column.is_text:
+            return self._as_written(label)
+        if column.cells.dtype.kind != "f":
+            return column
+        if column.is_whole():
+            return replace(
+                column, cells=column.cells.astype(bool if column.is_boolean else np.int64)
+            )
+        values, codes = np.unique(column.cells, return_inverse=True)
+        if len(values) > FEW_LEVELS:
+            return column
+        written = self._as_written(label)
+        if len(written.levels) > len(values):  # such as versions 1.1 and 1.10
+            return written
+        stars = [text.removesuffix(".0") for text in values.astype(str)]  # such as 1 and 1.5
+        return replace(written, cells=codes, levels=stars)
 
     def features(self, indexes: list[int]) -> tuple[Features, int]:
-        """The features, and how many gaps they have."""
+        """The features, and how many missing values they have."""
         if not indexes:
             raise ValueError(" ".join(["no column is left to predict from.", *self.notes()]))
         chosen = [self.columns[index] for index in indexes]
-        booleans = set(self._source.booleans) - set(self._as_text)
-        columns = [
-            Column(cells.name, cells.kind, tuple(cells.levels), is_boolean=index in booleans)
-            for index, cells in zip(indexes, chosen, strict=True)
-        ]
-        X = Features(columns, [cells.values[:, np.newaxis] for cells in chosen])
-        return X, sum(cells.n_gaps for cells in chosen)
-
-    def complete(self, index: int) -> NDArray[Any]:
-        """A column that was set aside, which needs a value in every row."""
-        gaps = self.columns[index].gaps() if index in self.columns else np.ones(1, bool)
-        if gaps.any():
-            where = self._source.locate(int(self.rows[gaps.argmax()]), "")
-            name = quoted(self._source.names[index])
-            raise ValueError(f"column {name} needs a value in every row, but {where} has none")
-        return _as_array(self.columns[index])
+        X = Features([c.schema() for c in chosen], [c.cells[:, np.newaxis] for c in chosen])
+        X.columns.file_style = self._style
+        return X, sum(column.n_missing for column in chosen)
 
     def notes(self) -> list[str]:
         left_out = [f"Left out {listed(names)} {why}." for why, names in self._left_out.items()]
-        return [*self._source.notes, *self._notes, *left_out, *self._rules.notes(), *self._cautions]
-
-
-def _as_array(cells: Cells) -> NDArray[Any]:
-    if cells.kind == "date":
-        return cells.values.astype(np.int64).astype("datetime64[us]")
-    return cells.look_up(cells.levels, "", object) if cells.is_text else cells.values
+        notes = [*self._source.notes, *self._notes, *left_out, *self._parser.notes()]
+        return notes + self._cautions

@@ -38,7 +38,7 @@ def with_line(text, index, line):
 
 
 def values(X):
-    """Each column as levels (None for a gap) or numbers."""
+    """Each column as levels (None for a missing value) or numbers."""
     return [
         [column.levels[int(code)] if code >= 0 else None for code in X.column(j)]
         if column.kind == "categorical"

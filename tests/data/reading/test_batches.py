@@ -72,7 +72,7 @@ def test_a_spelling_holds_from_batch_to_batch(read_for, monkeypatch):
         ([CODE, SIZE], "code,sise\n7,1\n", "lacks 'size'.*did you mean 'sise'"),
         ([CODE, SIZE], "code,other\n7,1\n", "the columns are 'code', 'other'"),
         ([CODE, SIZE], "7,1,2\n", "--names"),
-        ([CODE, SIZE], "7 1\n7 2\n", "found only '7 1'; see --sep .*whitespace"),
+        ([CODE, SIZE], "a b\nc d\n", "found only 'a b'; see --sep .*whitespace"),
         ([CODE, SIZE], "code,size\n", "no rows"),
         ([CODE, SIZE], "code,size\n7,1\n7,big\n", "line 3: 'big' does not read as a number"),
         ([CODE, SIZE], "code,size\n7,1\n7,1,1\n7,1\n", "line 3.*more cells"),

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+from fasttree.data.reading import source
 from tests.data.reading.tables import NAMES, saved, values, with_line
 
 
@@ -24,9 +25,69 @@ def test_few_numbers_among_text_are_categories_with_a_note(read):
     assert "'5more' is not a number" in table.notes[0]
 
 
-def test_many_bracketed_negatives_are_refused(read):
-    with pytest.raises(ValueError, match=r"line 3: '\(1.5\)'"):
-        read(with_column([f"({n}.5)" if n % 2 else f"{n}.5" for n in range(60)]))
+@pytest.mark.parametrize("negative", ["({})", "(${})", "$({})", "( {} )", "{}-"])
+def test_an_accountants_negatives(read, negative):
+    table = read(with_column([negative.format(1.5), 2.5]))
+    assert values(table.X)[0] == [-1.5, 2.5]
+    assert "as negative" in table.notes[0]
+
+
+def test_numbered_answers_are_not_negatives(read):
+    assert read(with_column(["(1)", "(2)"] * 3)).X.columns[0].levels == ("(1)", "(2)")
+
+
+@pytest.mark.parametrize("marker", [".", "None", "#DIV/0!", "\\N"])
+def test_other_programs_markers_among_numbers(read, marker):
+    assert np.isnan(read(with_column([marker, *np.arange(30) / 4])).X.column(0)).sum() == 1
+
+
+def test_none_beside_a_few_numbers_is_a_level(read):
+    assert read(with_column(["None", 1, 2] * 3)).X.columns[0].levels == ("1", "2", "None")
+
+
+@pytest.mark.parametrize("row", [150, 40_000])
+@pytest.mark.parametrize("stray", ["12_5", "0x1F"])
+def test_a_stray_is_refused_wherever_it_is(read, monkeypatch, row, stray):
+    monkeypatch.setattr(source, "_BATCH_CELLS", 30_000)
+    with pytest.raises(ValueError, match=f"line {row + 2}: '{stray}'"):
+        read(with_column([*np.arange(row) % 100 / 4, stray]))
+
+
+def test_a_decimal_comma_in_a_later_batch_counts_for_all(read, monkeypatch):
+    monkeypatch.setattr(source, "_BATCH_CELLS", 3)
+    table = read(with_column(["1.234", "7", "1,5"], sep=";"))
+    assert values(table.X)[0] == [1234, 7, 1.5]
+
+
+def test_a_list_of_two_numbers_is_not_taken_for_a_decimal(read):
+    with pytest.raises(ValueError, match="a number or a list"):
+        read(with_column(['"1,2"', '"3,4"', "5"]))
+
+
+def test_percentages_are_fractions(read):
+    assert values(read(with_column(["50%", "12.3 %", "-0.7%"])).X)[0] == [0.5, 0.123, -0.007]
+
+
+def test_durations_in_text_are_seconds(read):
+    table = read(with_column(["0 days 00:15:00", "2 days 00:00:01.5", "-1 days +23:59:59"]))
+    assert values(table.X)[0] == [900, 172801.5, -1]
+    assert table.X.columns[0].source_type == "duration"
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [[15 * 10**17 + n for n in range(3)], [10**25 + n for n in range(3)], ["1", "01", "001"]],
+)
+def test_groups_that_a_float_would_merge(read, ids):
+    table = read(with_column(ids * 4), set_aside="x", extra="x")
+    assert list(map(str, table.set_aside["x"])) == list(map(str, ids * 4))
+    assert table.extra["x"].tolist() == table.set_aside["x"].tolist()
+
+
+def test_extra_columns_are_copied_whether_or_not_they_are_features(read):
+    table = read(with_column([3, "", 5]), drop="x", extra=["x", "z"])
+    assert table.feature_names == ["z"]
+    assert [one.tolist() for one in table.extra.values()] == [[3, None, 5], [0, 1, 2]]
 
 
 def test_what_comes_after_the_parsers_sample_counts(read):
@@ -46,10 +107,10 @@ def test_codes_with_underscores_are_not_numbers(read):
     assert read(with_column(["1_11", "11_1"])).X.columns[0].levels == ("11_1", "1_11")
 
 
-def test_gaps(read):
+def test_missing_values(read):
     table = read(with_column(["1.5", "?", " NA", "#N/A", "", "nan", "-inf"]))
     np.testing.assert_array_equal(table.X.column(0), [1.5, *[math.nan] * 5, -math.inf])
-    assert "5 gaps" in table.describe()[0]
+    assert "5 missing values" in table.describe()[0]
 
 
 def test_missing_replaces_the_usual_marks_in_text(read):
@@ -139,6 +200,12 @@ def test_a_doubtful_first_row_needs_a_flag(read, content):
         ([1, 1.5], {}, "regression", 1.0),
         ([1, 1.5], {"task": "classification"}, "classification", "1"),
         (["01", "1"], {"categorical": "y"}, "classification", "01"),
+        (["01", "1", "001"], {}, "classification", "01"),
+        (["01", "02"], {}, "classification", "01"),
+        (["01", "02"], {"task": "regression"}, "regression", 1.0),
+        (["1.10", "1.1"], {"task": "classification"}, "classification", "1.10"),
+        ([2**60 + 1, 2**60], {}, "classification", 2**60 + 1),
+        (["2024-01-02", "2024-01-01"], {}, "classification", "2024-01-02"),
     ],
 )
 def test_the_task_and_the_labels(read, labels, options, task, first):
@@ -173,6 +240,7 @@ def test_twin_labels_get_a_warning(read):
         (with_column([10**18 + n % 3 for n in range(9)]), "too long.*--categorical"),
         (with_column([*np.arange(30) / 2, *"-" * 30]), "'-' is not a number.*--missing"),
         (with_labels(f"k{n}" for n in range(30)), "30 classes in 30 rows.*--target"),
+        (with_column(["01", "1", "02"] * 3), "leading zeros.*--categorical"),
         (with_labels(range(23)), "23 distinct whole numbers.*--task"),
     ],
     ids=lambda text: text[-12:],
@@ -187,9 +255,10 @@ def test_whole_labels_print_as_they_were_written(read):
 
 def test_a_row_of_units_is_refused_even_above_few_levels(read):
     content = with_line(with_column([1, 2, 3] * 10), 1, "cm,kg,kind")
-    with pytest.raises(ValueError, match=r"line 2: 'cm'.*--skip"):
+    with pytest.raises(ValueError, match=r"line 2: 'cm'.*--skip-after-header 1"):
         read(content)
     assert read(content, skip=2, names="x,z,y").X.shape == (30, 2)
+    assert read(content, skip_after_header=1).X.shape == (30, 2)
 
 
 def test_months_are_dates(read):

@@ -1,25 +1,23 @@
 import bz2
 import csv
-import datetime
-import decimal
 import gzip
 import io
 import lzma
 import signal
 
-import numpy as np
 import pytest
 
+from fasttree.data.database import connect, plain_errors
 from fasttree.data.reading import formats, read_table
-from fasttree.data.reading.options import Options
-from tests.data.reading.tables import NAMES, ROWS, assert_is_the_table, saved, values
+from tests.data.reading.tables import NAMES, ROWS, assert_is_the_table, saved
 
 
 @pytest.mark.parametrize(("suffix", "packer"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
 def test_compressed(read, suffix, packer):
     packed = packer.compress(saved().encode())
     assert_is_the_table(read(packed, f"table.csv.{suffix}"))
-    for broken in (packed[:-30], saved()):
+    assert_is_the_table(read(packed, "unnamed"))
+    for broken in (packed[:-30], packed[:-8] + bytes(8)):
         with pytest.raises(ValueError, match=f"{suffix} cannot be read"):
             read(broken, f"table.csv.{suffix}")
     with pytest.raises(ValueError, match="ARFF format"):
@@ -60,18 +58,40 @@ def test_a_table_on_its_side_names_transpose(read):
 def test_other_formats_are_refused_by_name(read, tmp_path):
     with pytest.raises(ValueError, match="ARFF format"):
         read("@relation r\n", "table.arff")
+    with pytest.raises(ValueError, match="HTML"):
+        read("<html><table>", "table.xls")
     with pytest.raises(ValueError, match="cannot be read"):
-        read(saved(), "table.parquet")
+        read(b"PAR1\x15\x00" + bytes(30), "table.parquet")
     with pytest.raises(FileNotFoundError):
         read_table(tmp_path / "*.csv")
 
 
+@pytest.mark.parametrize("name", ["table.xls", "table.parquet", "table.csv.gz"])
+def test_text_under_another_name(read, name):
+    table = read(saved(), name)
+    assert_is_the_table(table)
+    assert "despite its name" in table.notes[0]
+
+
+def test_a_large_gzip_file_is_checked_to_its_end(read, monkeypatch):
+    monkeypatch.setattr(formats, "_LARGEST_COPY", 0)
+    packed = gzip.compress(saved().encode())
+    with pytest.raises(ValueError, match="CRC"):
+        read(packed[:-8] + bytes(4) + packed[-4:], "table.csv.gz")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_large_file_with_a_title_and_a_footer(read, monkeypatch, end):
+    monkeypatch.setattr(formats, "_LARGEST_COPY", 0)
+    assert_is_the_table(read(f"\ufeffSurvey{end}{saved(lineterminator=end)}{end}The end{end}"))
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
-def test_ctrl_c_inside_the_parser_stays_a_keyboard_interrupt(write):
+def test_ctrl_c_inside_the_parser_stays_a_keyboard_interrupt():
     def query_for_a_while():
-        with formats.open_source(write(saved()), Options()) as source:
+        with connect() as database, plain_errors("failed"):
             signal.setitimer(signal.ITIMER_REAL, 0.02)
-            source.database.execute("SELECT sum(hash(range)) FROM range(100000000)").fetchall()
+            database.execute("SELECT sum(hash(range)) FROM range(100000000)").fetchall()
 
     earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
@@ -79,53 +99,3 @@ def test_ctrl_c_inside_the_parser_stays_a_keyboard_interrupt(write):
             query_for_a_while()
     finally:
         signal.signal(signal.SIGALRM, earlier)
-
-
-def test_a_workbook(read, tmp_path):
-    pytest.importorskip("python_calamine")
-    workbook = pytest.importorskip("openpyxl").Workbook()
-    for row in [NAMES, *ROWS]:
-        workbook.active.append(row)
-    codes = workbook.create_sheet("Codes")
-    for row in [["Title"], ["code", "y"], [1, "a"], ["2b", "b"]]:
-        codes.append(row)
-    path = tmp_path / "book.xlsx"
-    workbook.save(path)
-    table = read_table(path)
-    assert_is_the_table(table)
-    assert table.notes == ["Read the sheet 'Sheet'; --sheet also takes 'Codes'."]
-    assert read_table(path, sheet="codes", skip=1).X.columns[0].levels == ("1", "2b")
-    with pytest.raises(ValueError, match="--sheet takes 'Sheet', 'Codes'"):
-        read_table(path, sheet="other")
-    with pytest.raises(ValueError, match="as a workbook"):
-        read(saved(), "text.xlsx")
-
-
-def test_parquet_keeps_its_types(tmp_path):
-    pa, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    columns = {
-        "byte": pa.array([5, 1, 3], pa.int8()),
-        "gappy": pa.array([1, None, 3], pa.int16()),
-        "single": pa.array([0.5, None, 2], pa.float32()),
-        "flag": [True, False, True],
-        "money": [decimal.Decimal("1.50")] * 3,
-        "day": [datetime.date(1970, 1, 2), None, None],
-        "moment": [datetime.datetime(1970, 1, 1, 1, tzinfo=datetime.UTC)] * 3,
-        "clock": [datetime.time(6, 30)] * 3,
-        'co"de': ["007", "NA", None],
-        "nested": [[1], [2], [3]],
-        "y": [True, False, True],
-        "__index_level_0__": [7, 3, 9],
-    }
-    (tmp_path / "year=2020").mkdir()
-    path = tmp_path / "year=2020" / "d[1].parquet"
-    parquet.write_table(pa.table(columns), path)
-    table = read_table(path)
-    assert table.feature_names == list(columns)[:9]
-    dtypes = [block.dtype for block in table.X.blocks[:4]]
-    assert [column.name for column in table.X.columns if column.is_boolean] == ["flag"]
-    assert dtypes == [np.int8, np.float32, np.float32, np.bool_]
-    assert [column[0] for column in values(table.X)] == [5, 1, 0.5, 1, 1.5, 864e8, 36e8, 6.5, "007"]
-    assert values(table.X)[-1] == ["007", "NA", None]
-    assert table.y.tolist() == [True, False, True]
-    assert read_table(path, categorical="single").X.columns[2].levels == ("0.5", "2")

@@ -15,7 +15,7 @@ CELLS = {
     "count": lambda rng: rng.randrange(2, 9),
     "word": lambda rng: rng.choice(["red", "dark blue", "Köln"]),
     "marks": lambda rng: rng.choice(["a, b", "it's", "x;y", "k"]),
-    "gappy": lambda rng: round(rng.random(), 2) if rng.random() < 0.7 else None,
+    "sparse": lambda rng: round(rng.random(), 2) if rng.random() < 0.7 else None,
 }
 
 
@@ -30,11 +30,11 @@ def random_saving(rng):
         "skip": int(rng.random() < 0.25),
         "encoding": rng.choice(["utf-8", "utf-8", "utf-8-sig", "cp1252"]),
     }
-    gap, padding = rng.choice(["", "NA", "?"]), rng.choice(["", "", " "])
+    marker, padding = rng.choice(["", "NA", "?"]), rng.choice(["", "", " "])
     last = [""] * (rng.random() < 0.2)
 
     def spell(cell):
-        return gap if cell is None else padding + str(cell).replace(".", flags["decimal"])
+        return marker if cell is None else padding + str(cell).replace(".", flags["decimal"])
 
     names = [f"col {letter}" for letter in "abcde"[: len(kinds)]]
     lines = [[*map(spell, row), *last] for row in [names] * flags["header"] + rows]

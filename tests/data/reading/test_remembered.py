@@ -9,7 +9,7 @@ import pytest
 import fasttree as ft
 from fasttree.data.reading import read_batches, source
 
-GAP = math.nan
+MISSING = math.nan
 COMMAS = "a;b;y\n1,5;1.000;p\n2,5;2.000;q\n", {"decimal": ","}
 QUOTED_COMMAS = 'a,b,y\n"1,5",1.000,p\n"2,5",2.000,q\n', {"decimal": ","}
 POINTS = "a;b;y\n1.5;1,000;p\n2.5;2,000;q\n", {"decimal": "."}
@@ -47,10 +47,10 @@ def read_after(write):
         (DAYS, "a,b\n01/02/1970,1970-01-03\n", {}, [31, 2]),
         (DAYS, "a;b\n01/13/1970;13.01.1970\n", {}, [12, 12]),
         (DAYS, "a,b\n01/02/1970,01/03/1970\n", {"date_format": "%m/%d/%Y"}, [1, 2]),
-        (MARKED, "a;b\n-99,90;2\n", {}, [GAP, 2]),
-        (MARKED, "a,b\n-99.9,2\n", {}, [GAP, 2]),
-        (MARKED, "a,b\n-99.9,NA\n", {"missing": ""}, [-99.9, GAP]),
-        (MARKED_DAYS, "a,b\n1900-01-01,1970-01-03\n", {}, [GAP, 2]),
+        (MARKED, "a;b\n-99,90;2\n", {}, [MISSING, 2]),
+        (MARKED, "a,b\n-99.9,2\n", {}, [MISSING, 2]),
+        (MARKED, "a,b\n-99.9,NA\n", {"missing": ""}, [-99.9, MISSING]),
+        (MARKED_DAYS, "a,b\n1900-01-01,1970-01-03\n", {}, [MISSING, 2]),
     ],
 )
 def test_a_right_reading(read_after, training, content, flags, expected):

@@ -5,7 +5,8 @@ import unicodedata
 
 import pytest
 
-from tests.data.reading.tables import NAMES, ROWS, assert_is_the_table, saved, with_line
+from fasttree.data.reading import read_batches, read_table
+from tests.data.reading.tables import NAMES, ROWS, assert_is_the_table, saved, values, with_line
 
 PLAIN = saved()
 
@@ -62,25 +63,52 @@ SAME = {
     "dotted dates": dated("%d.%m.%Y"),
     "month names": dated("%d %b %Y"),
     "dates with times": dated("%d/%m/%Y 00:00"),
+    "dates in UTC": dated("%Y-%m-%d 00:00:00 UTC"),
+    "dates with a spaced zone": dated("%Y-%m-%d 02:00:00 +0200"),
+    "dates of SAS": saved(day=lambda day: day.strftime("%d%b%Y").upper()),
+    "times of SAS": dated("%d%b%y:00:00:00"),
+    "weekdays": dated("%A, %B %d, %Y"),
+    "a twelve-hour clock": dated("%m/%d/%Y 12:00:00 AM"),
     "dates with zones": dated("%Y-%m-%dT02:00:00+02:00"),
 }
 
-FLAGGED = {
-    "a title": ("Report,,,,,\n,,,,,\n" + PLAIN, {"skip": 2}),
-    "a title, no header": ("Report\n" + saved(header=False), {"skip": 1}),
-    "a padded title, no header": ("Report,,,,,\n" + saved(header=False), {"skip": 1}),
-    "remarks above": ("# Exported today\n# by hand\n" + PLAIN, {"skip": 2}),
-    "group names": ("Place,,Values,,,\n" + PLAIN, {"skip": 1}),
-    "a separator line": ("sep=,\n" + PLAIN, {"skip": 1}),
-    "two files joined": (with_line(PLAIN, 30, ",".join(NAMES)), {"header": True}),
-    "spaces": (
-        saved(delimiter=" ", text=lambda text: text).replace('"" ', '""  '),
-        {"sep": "whitespace"},
+# Each is read with a note that holds these words.
+NOTED = {
+    "a title": ("Report,,,,,\n,,,,,\n" + PLAIN, "1 line above the table: 'Report'"),
+    "two titles": ("Timber, 2024\nBy: me\n\n" + PLAIN, "2 lines above"),
+    "a title, no header": ("Report\n" + saved(header=False), "above"),
+    "remarks above": ("# Exported today\n# a,b,c,d,e,f\n" + PLAIN, "above"),
+    "a remark inside": (with_line(PLAIN, 30, "# swapped, twice"), "1 comment line inside"),
+    "group names": ("Place,,Values,,,\n" + PLAIN, "above"),
+    "a separator line": ("sep=;\n" + saved(delimiter=";"), "separator ';'"),
+    "a footer": (PLAIN + "\n(60 rows affected)\n", "below the table: '(60 rows affected)'"),
+    "a padded footer": (PLAIN + "Source: a survey,,,,,\n", "below"),
+    "a footer with commas": (PLAIN + "\nSource: me, 2024\nAll rights kept\n", "2 lines below"),
+    "two files joined": (with_line(PLAIN, 30, ",".join(NAMES)), "1 repeat of the header"),
+    "spaces": (saved(delimiter=" ").replace('"" ', '""  '), "spaces separate"),
+    "single quotes": (saved(quotechar="'"), "single quotes"),
+    "backslashes": (PLAIN.replace('""e""', '\\"e\\"'), "backslash"),
+    "thousands commas": (saved(number="{:,}".format), "'count' with '.' as the decimal"),
+    "thousands points": (saved(delimiter=";", number=grouped(".")), "'count' with ','"),
+    "quoted decimal comma": (saved(number=comma), "decimal comma"),
+    "R's row names": (
+        "".join(f"{n or ''}{',' * bool(n)}{line}\n" for n, line in enumerate(PLAIN.splitlines())),
+        "one cell short",
     ),
-    "single quotes": (saved(quotechar="'"), {"quote": "'"}),
-    "thousands commas": (saved(number="{:,}".format), {"decimal": "."}),
-    "thousands points": (saved(delimiter=";", number=grouped(".")), {"decimal": ","}),
-    "quoted decimal comma": (saved(number=comma), {"decimal": ","}),
+}
+
+# These hold rows that `predict` must answer or refuse, since it cannot leave any out.
+NOT_ONLY_DATA = {
+    *("a units row", "a totals row", "a labelled totals row"),
+    *("bare separators", "two files joined"),
+}
+
+FLAGGED = {
+    "a padded title, no header": ("Report,,,,,\n" + saved(header=False), {"skip": 1}),
+    "three headers": (
+        with_line(with_line(PLAIN, 1, "When?,Where?,Much?,Many?,So?,Ok?"), 2, "a,b,c,d,e,f"),
+        {"skip_after_header": 2},
+    ),
     "cp1252": (PLAIN.encode("cp1252"), {"encoding": "cp1252"}),
     "utf-16": (PLAIN.encode("utf-16"), {"encoding": "utf-16"}),
     "utf-16-le": (PLAIN.encode("utf-16-le"), {"encoding": "utf-16-le"}),
@@ -96,10 +124,26 @@ def test_needs_no_flag(read, kind):
     assert table.feature_names == (unnamed if "no header" in kind else NAMES[:-1])
 
 
+@pytest.mark.parametrize("kind", NOTED)
+def test_is_read_with_a_note(read, kind):
+    content, note = NOTED[kind]
+    table = read(content)
+    assert_is_the_table(table)
+    assert note in " ".join(table.notes)
+
+
+@pytest.mark.parametrize("kind", sorted({*SAME, *NOTED} - NOT_ONLY_DATA))
+def test_predict_reads_it_as_fit_did(write, kind):
+    path = write(SAME[kind] if kind in SAME else NOTED[kind][0])
+    table = read_table(path)
+    [batch] = read_batches(path, table.X.columns, [], trained_target=table.target_name)
+    assert values(batch.X) == values(table.X)
+
+
 @pytest.mark.parametrize("kind", FLAGGED)
 def test_names_the_flag_that_mends_it(read, kind):
     content, options = FLAGGED[kind]
-    with pytest.raises(ValueError, match=f"--{next(iter(options))}") as caught:
+    with pytest.raises(ValueError, match="--" + next(iter(options)).replace("_", "-")) as caught:
         read(content)
     assert "\n" not in str(caught.value)
     assert_is_the_table(read(content, **options))
@@ -109,6 +153,8 @@ def test_names_the_flag_that_mends_it(read, kind):
     ("line", "complaint"),
     [
         ("2024-01-01,Köln,1,2,F,no,extra", "more cells"),
+        ("2024-01-01,Köln,1,250,2,F,", "more cells"),
+        ("2024-01-01", "fewer cells"),
         ("2024-01-01,Köln,1", "fewer cells"),
         ("2024-01-01,Köln,12 kg,2,F,no", "'12 kg'.*--missing, --skip or --categorical"),
         ("2024-01-01,Köln,(1.2),2,F,no", "does not read as a number"),
@@ -136,17 +182,13 @@ def test_utf16_that_passes_for_utf8(read):
 
 def test_names_above_text_with_an_empty_last_column(read):
     content = "a|b|\n" + "red|yes|\nblue|no|\n" * 4
-    with pytest.raises(ValueError, match="--header"):
-        read(content)
-    assert read(content, header=True).y.tolist() == ["yes", "no"] * 4
+    assert read(content).y.tolist() == ["yes", "no"] * 4
 
 
 @pytest.mark.parametrize("sep", ";|")
 def test_a_decimal_comma_without_a_header_is_not_split_at_the_commas(read, sep):
     content = "0,5;0,25;1\n1,5;0,75;2\n2,5;1,25;1\n".replace(";", sep)
-    with pytest.raises(ValueError, match="--sep"):
-        read(content)
-    assert read(content, sep=sep).X.column(1).tolist() == [0.25, 0.75, 1.25]
+    assert read(content).X.column(1).tolist() == [0.25, 0.75, 1.25]
 
 
 @pytest.mark.parametrize(

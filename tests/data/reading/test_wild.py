@@ -11,10 +11,10 @@ from tests.data.reading.tables import values
 # The flag that each file needs, the ids that are left out, and the rows with no label.
 FILES = {
     "adult.data": ({}, 0, 0),
-    "horse-colic.data": ({"sep": "whitespace"}, 0, 0),
-    "ecoli.data": ({"sep": "whitespace"}, 1, 0),
-    "breast-cancer.csv": ({"header": False}, 0, 0),
-    "auto-mpg.data": ({"sep": "whitespace"}, 0, 0),
+    "horse-colic.data": ({}, 0, 0),
+    "ecoli.data": ({}, 1, 0),
+    "breast-cancer.csv": ({}, 0, 0),
+    "auto-mpg.data": ({}, 0, 0),
     "winequality-red.csv": ({}, 0, 0),
     "SeoulBikeData.csv": ({"encoding": "latin-1"}, 0, 0),
     "AirQualityUCI.csv": ({}, 0, 0),
@@ -45,7 +45,7 @@ def test_gives_what_is_expected(data_dir, name):
     assert classes == expected["classes"]
 
 
-def test_air_quality_without_its_gaps(data_dir):
+def test_air_quality_without_its_missing_labels(data_dir):
     table = read_table(data_dir / "wild" / "AirQualityUCI.csv", target="C6H6(GT)", missing="-200")
     assert table.X.n_rows == 8991
     assert [column.kind for column in table.X.columns] == ["date"] + ["numeric"] * 13

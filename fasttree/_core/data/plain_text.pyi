@@ -1,0 +1,18 @@
+from enum import IntFlag
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Found(IntFlag):
+    POINT = 1
+    COMMA = 2
+    NOT_THOUSANDS = 4
+    LEADING_ZERO = 8
+    OTHER_TEXT = 16
+
+def parse_numbers(
+    data: NDArray[np.uint8], offsets: NDArray[np.integer], out: NDArray[np.float64]
+) -> int: ...
+def parse_dates(
+    data: NDArray[np.uint8], offsets: NDArray[np.integer], out: NDArray[np.float64]
+) -> None: ...

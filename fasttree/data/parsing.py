@@ -1,0 +1,257 @@
+"""Text to numbers and dates, in the one spelling that fits a column. Fit and predict share it."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data import spellings
+from fasttree.data.file_column import FileColumn, tidy
+from fasttree.data.schema import Column, FileStyle, Kind
+from fasttree.data.spellings import COMMA, ISO, PLAIN, POINT, Spelling
+from fasttree.data.wording import listed, quoted
+
+Rows = NDArray[np.intp]  # each cell's row in the file, for messages
+Readings = dict[Spelling, list[float]]  # the levels' values under each spelling that fits
+
+
+class AmbiguousNumberError(ValueError):
+    """A column reads as numbers with either decimal mark."""
+
+
+class TextParser:
+    """The rules for one table. They remember each column's spelling from one batch to the next.
+
+    `given` holds the flags, and the table's separator. `presumed` is what a model remembers: it
+    settles doubts in a table of the same style, but excludes no spelling. `locate` says where a
+    user finds a cell, from its row and its text.
+    """
+
+    def __init__(
+        self,
+        given: FileStyle,
+        presumed: FileStyle | None = None,
+        locate: Callable[[int, str], str] = lambda row, _: f"row {row}",
+        usual_markers: bool = True,
+    ) -> None:
+        self._given, self._presumed, self._locate = given, presumed or FileStyle(), locate
+        self.given_markers = frozenset(given.missing or ())
+        is_usual = usual_markers and given.missing is None
+        self._markers = spellings.USUAL_MARKERS if is_usual else self.given_markers | {""}
+        self._numbers = spellings.number_spellings(given.decimal, self._presumed.decimal)
+        self._dates = spellings.date_spellings(given.date_format, self._presumed.date_format)
+        self._missing_values = {
+            "numeric": spellings.marker_values(
+                self.given_markers, self._numbers[0], [POINT, COMMA]
+            ),
+            "date": spellings.marker_values(self.given_markers, self._dates[0], self._dates),
+        }
+        self._settled_doubt: str | None = None  # the first that a presumed spelling has settled
+        self._is_other_style = given.sep != self._presumed.sep
+        self._fitting: dict[str, list[Spelling]] = {}
+        self._remarks: dict[str, dict[str, None]] = {}  # what was done, and to which columns
+
+    def notes(self) -> list[str]:
+        return [f"Read {listed(names)} {remark}." for remark, names in self._remarks.items()]
+
+    @property
+    def has_decimal_commas(self) -> bool:
+        return COMMA.remark in self._remarks
+
+    def remark(self, column: FileColumn, remark: str) -> None:
+        self._remarks.setdefault(remark, {})[column.name] = None
+
+    def clean(self, column: FileColumn) -> FileColumn:
+        """Tidy the levels, and turn the markers of a missing value into missing values."""
+        if column.is_text:
+            tidied = {level: tidy(level) for level in column.levels}
+            return replace(
+                column.respell(lambda old: None if tidied[old] in self._markers else tidied[old]),
+                missing_text=column.missing_text | self._markers.intersection(tidied.values()),
+                is_padded=any(old != old.strip() for old in tidied),
+            )
+        if column.text_format in (".", ",") and column.name not in self._fitting:
+            self._adopt(column, [COMMA] if column.text_format == "," else [PLAIN, POINT])
+        cells = column.cells
+        for number in self._missing_values[column.kind]:
+            if (is_marker := cells == number).any():
+                cells = cells.astype(np.promote_types(cells.dtype, np.float32))
+                cells[is_marker] = np.nan
+        return column if cells is column.cells else replace(column, cells=cells)
+
+    def clean_level(self, level: str) -> str | None:
+        level = tidy(level)
+        return None if level in self._markers else level
+
+    def is_date(self, level: str) -> bool:
+        if self._given.date_format and self._dates[0].read(level) is not None:
+            return True
+        return spellings.DATE_LIKE.fullmatch(level) is not None
+
+    def convert(
+        self,
+        column: FileColumn,
+        kind: Kind,
+        rows: Rows,
+        fitted: Column | None = None,
+        remedies: Sequence[str] = (),
+    ) -> FileColumn:
+        """Read cleaned text as numbers or dates, for training or for a model's `fitted` column.
+
+        `remedies` are further flags for a refusal to name.
+        """
+        typed = column.typed_cells
+        if typed is not None and typed.kind == kind:  # they keep their values, whatever the text is
+            column = replace(column, cells=np.where(typed.missing(), column.cells, -1))
+        else:
+            typed = None
+        markers = spellings.MARKERS_AMONG_NUMBERS.intersection(column.levels)
+        if unusual := markers - spellings.USUAL_MARKERS:
+            self.remark(column, f"with {listed(sorted(unusual))} as a missing value")
+        column = column.respell(lambda level: None if level in markers else level)
+        texts = self._prepared(column, fitted) if kind == "numeric" else column.levels
+        spelling, numbers = self._choose(column, texts, kind, rows, fitted, remedies)
+        cells = column.look_up(numbers, math.nan, np.float64)
+        source_type = spelling.source_type if texts == column.levels else "text"
+        if typed is not None:
+            cells = np.where(typed.missing(), cells, typed.cells)
+            source_type = source_type if texts else typed.source_type
+        converted = FileColumn(
+            cells,
+            kind,
+            source_type=source_type,
+            name=column.name,
+            missing_text=column.missing_text | markers,
+            has_leading_zeros=any(text[0] == "0" != text and text.isdecimal() for text in texts),
+        )
+        return replace(self.clean(converted), text_format=spelling.text_format)
+
+    def refuse(
+        self,
+        column: FileColumn,
+        kind: Kind,
+        strays: Collection[str],
+        rows: Rows,
+        flags: Sequence[str],
+    ) -> NoReturn:
+        noun = "number" if kind == "numeric" else "date"
+        raise ValueError(
+            f"{self._first(column, strays, rows)} does not read as a {noun} like the rest; "
+            f"mend it, or use {', '.join(flags[:-1])} or {flags[-1]}"
+        )
+
+    def _prepared(self, column: FileColumn, fitted: Column | None) -> list[str]:
+        """The levels, with a minus sign for brackets, unless the column has minus signs too."""
+        texts = list(column.levels)
+        if not any(text[0] in "-\u2212" for text in texts):
+            texts = list(map(spellings.with_minus, texts))
+            if texts != column.levels:
+                self.remark(column, "with brackets or a final minus sign as negative")
+        if any(text[-1] == "%" for text in texts):
+            if fitted is not None and fitted.source_type is None:  # an older model took 50% as 50
+                return [text.removesuffix("%").rstrip() or text for text in texts]
+            self.remark(column, "with percentages as fractions, so that 50% is 0.5")
+        return texts
+
+    def _choose(
+        self,
+        column: FileColumn,
+        texts: Sequence[str],
+        kind: Kind,
+        rows: Rows,
+        fitted: Column | None,
+        remedies: Sequence[str],
+    ) -> tuple[Spelling, list[float]]:
+        """The spelling of a column's levels, and their values."""
+        truth = spellings.TRUTH_WORD if fitted and fitted.is_boolean else spellings.TRUTH
+        allowed = [*self._numbers, truth] if kind == "numeric" else self._dates
+        candidates = self._fitting.get(column.name, allowed)
+        if not texts:
+            return PLAIN if kind == "numeric" else ISO, []
+        readings: Readings = {}
+        for spelling in candidates:
+            try:
+                readings[spelling] = list(map(spelling.parse, texts))
+            except ValueError:
+                continue
+            if spelling is candidates[0] and not self._is_guess(kind, spelling):
+                break
+        if not readings:
+            pairs = list(zip(column.levels, texts, strict=True))
+            misfits = ({old for old, new in pairs if one.read(new) is None} for one in candidates)
+            flags = ["--decimal" if kind == "numeric" else "--date-format", "--missing", *remedies]
+            self.refuse(column, kind, min(misfits, key=len), rows, flags)
+        spelling = next(iter(readings))
+        if not self._is_guess(kind, spelling):
+            self._check_presumption(kind, spelling)
+            if spelling.remark:
+                self.remark(column, spelling.remark)
+            return spelling, readings[spelling]
+        if doubt := self._doubt(column, kind, readings, rows):
+            remembered = self._presumed_format(kind) or (fitted and fitted.text_format)
+            if not remembered or spellings.spelling_of(remembered) not in readings:
+                raise (AmbiguousNumberError if kind == "numeric" else ValueError)(doubt)
+            spelling = spellings.spelling_of(remembered)
+            self._settled_doubt = self._settled_doubt or doubt
+        elif fitted and fitted.text_format and not self._presumed_format(kind):
+            self._is_other_style |= spellings.spelling_of(fitted.text_format) not in readings
+        self._adopt(column, list(dict.fromkeys([spelling, *readings])), kind)
+        return spelling, readings[spelling]
+
+    def _adopt(self, column: FileColumn, fitting: list[Spelling], kind: Kind = "numeric") -> None:
+        """From now on a column has one of these spellings; the first is in use."""
+        self._fitting[column.name] = fitting
+        self._check_presumption(kind, fitting[0])
+        if fitting[0].remark:
+            self.remark(column, fitting[0].remark)
+
+    def _presumed_format(self, kind: Kind) -> str | None:
+        return self._presumed.decimal if kind == "numeric" else self._presumed.date_format
+
+    def _check_presumption(self, kind: Kind, spelling: Spelling) -> None:
+        """What a model remembers may settle a doubt only in a table of the same style."""
+        presumed = self._presumed_format(kind)
+        used = "." if spelling is PLAIN else spelling.text_format
+        self._is_other_style |= bool(presumed and used and used != presumed)
+        if self._is_other_style and self._settled_doubt:
+            raise ValueError(
+                f"the model was fitted on a file of another style, so {self._settled_doubt}"
+            )
+
+    def _is_guess(self, kind: Kind, spelling: Spelling) -> bool:
+        """Whether a spelling that fits is only a guess, which another could contradict."""
+        given = self._given.decimal if kind == "numeric" else self._given.date_format
+        return given is None and spelling not in (PLAIN, ISO)
+
+    def _first(self, column: FileColumn, levels: Collection[str], rows: Rows) -> str:
+        """The column, line and cell where one of the levels first occurs."""
+        at = column.look_up([level in levels for level in column.levels], False, bool).argmax()
+        cell = column.levels[column.cells[at]]
+        return f"column {quoted(column.name)}, {self._locate(int(rows[at]), cell)}: {quoted(cell)}"
+
+    def _doubt(self, column: FileColumn, kind: Kind, readings: Readings, rows: Rows) -> str | None:
+        """Why the column could be read in two ways, and the flag that settles it."""
+        per_level = zip(column.levels, *readings.values(), strict=True)
+        doubtful = {level for level, *numbers in per_level if len(set(numbers)) > 1}
+        if self._given.sep == "," and list(readings) == [COMMA]:
+            with_commas = {level for level in column.levels if "," in level}
+            if with_commas and all(map(spellings.NUMBER_LIST.fullmatch, with_commas)):
+                return (
+                    f"{self._first(column, with_commas, rows)} could be a number or a list; "
+                    "add --decimal , or --categorical"
+                )
+        if doubtful and kind == "numeric":
+            return (
+                f"{self._first(column, doubtful, rows)} could have a decimal mark or a thousands "
+                "mark; name the decimal mark with --decimal , or --decimal ."
+            )
+        if doubtful:
+            formats = " or ".join(str(spelling.text_format) for spelling in readings)
+            return (
+                f"{self._first(column, doubtful, rows)} could have the day or the month first; "
+                f"add --date-format {formats}"
+            )
+        return None

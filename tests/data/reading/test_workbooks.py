@@ -1,0 +1,89 @@
+import datetime
+
+import numpy as np
+import openpyxl
+import pytest
+
+from fasttree.data.reading import read_batches, read_table, workbook
+from tests.data.reading.tables import NAMES, ROWS, assert_is_the_table, values
+
+
+@pytest.fixture
+def book():
+    return openpyxl.Workbook()
+
+
+@pytest.fixture
+def saved(book, tmp_path):
+    def saved(rows=()):
+        for row in rows:
+            book.active.append(row)
+        book.save(tmp_path / "book.xlsx")
+        return tmp_path / "book.xlsx"
+
+    return saved
+
+
+def test_sheets(book, saved):
+    codes = book.create_sheet("Codes")
+    for row in [["Title"], ["code", "y"], [1, "a"], ["2b", "b"]]:
+        codes.append(row)
+    path = saved([NAMES, *ROWS])
+    table = read_table(path)
+    assert_is_the_table(table)
+    assert table.notes == ["Read the sheet 'Sheet'; --sheet also takes 'Codes'."]
+    assert read_table(path, sheet="codes", skip=1).X.columns[0].levels == ("1", "2b")
+    with pytest.raises(ValueError, match="--sheet takes 'Sheet', 'Codes'"):
+        read_table(path, sheet="other")
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(ValueError, match="as a workbook"):
+        read_table(path)
+
+
+def test_hidden_and_empty_sheets_are_passed_over(book, saved):
+    saved([NAMES, *ROWS])
+    book.create_sheet("empty", 0)
+    hidden = book.create_sheet("lookup", 0)
+    hidden.append(["code", "name"])
+    hidden.sheet_state = "hidden"
+    book.active = 2
+    assert_is_the_table(read_table(saved()))
+
+
+def test_a_merged_title_a_margin_and_a_footer(book, saved):
+    saved([[None, "Survey of 2024"], [], *([None, *row] for row in [NAMES, *ROWS]), [], ["By me"]])
+    book.active.merge_cells("B1:G1")
+    assert_is_the_table(read_table(saved()))
+
+
+def test_a_merged_cell_fills_its_range(book, saved):
+    saved([["x", "wood", "y"], [1.5, "ash", 1], [2.5, None, 2], [3.5, None, 1]])
+    book.active.merge_cells("B2:B3")
+    assert values(read_table(saved()).X)[1] == ["ash", "ash", None]
+
+
+@pytest.mark.parametrize("flags", [{}, {"decimal": ","}])
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ([1.111, "2,5", 3, "NA"], [1.111, 2.5, 3, np.nan]),
+        ([0.5, "50%"], [0.5, 0.5]),
+        ([datetime.date(1970, 1, 2), "13/01/1970"], [864e8, 12 * 864e8]),
+        ([datetime.date(1970, 1, 2), datetime.datetime(1970, 1, 1, 1)], [864e8, 36e8]),
+        ([datetime.timedelta(hours=30), None], [108_000, np.nan]),
+        ([datetime.time(6, 30), "7:15"], [6.5, 7.25]),
+    ],
+)
+def test_typed_cells_keep_their_values(saved, cells, expected, flags):
+    path = saved([["x", "y"], *([cell, "a"] for cell in cells)])
+    X = read_table(path, header=True, **flags).X
+    np.testing.assert_array_equal(X.column(0), expected)
+    [batch] = read_batches(path, X.columns, [])
+    np.testing.assert_array_equal(batch.X.column(0), expected)
+
+
+def test_a_stray_space_far_below_costs_nothing(book, saved):
+    saved([NAMES, *ROWS])
+    book.active["Z1048576"] = " "
+    assert_is_the_table(read_table(path := saved()))
+    assert len(workbook.read_sheet(path, "book", None)[0]) < 2000
