@@ -9,7 +9,7 @@ from fasttree.data.file_column import FileColumn, tidy
 from fasttree.data.parsing import Rows
 from fasttree.data.reading.kinds import FEW_LEVELS
 from fasttree.data.reading.source import Source
-from fasttree.data.spellings import PLAIN, is_value
+from fasttree.data.spellings import MARKERS_AMONG_NUMBERS, PLAIN, is_value
 from fasttree.data.wording import counted, listed, quoted
 
 _ENOUGH_ROWS = 10  # in fewer, any column may be all different, or count up, by chance
@@ -134,17 +134,22 @@ def _count_text_on_top(column: FileColumn) -> int:
     if not column.is_text:
         return 0
     top = column.cells[:_MAX_HEADER_ROWS].tolist()
-    words = [row for row, code in enumerate(top) if code >= 0 and not is_value(column.levels[code])]
+    texts = [column.levels[code] if code >= 0 else "" for code in top]
+    words = [at for at, text in enumerate(texts) if not _is_value_or_missing(text)]
     n_rows = max(words, default=-1) + 1
     codes = {top[row] for row in words}
-    if not words or len(codes) == len(column.levels) or max(top[:n_rows]) < 0:
+    if not words or len(codes) == len(column.levels):
         return 0
     are_values = all(
-        is_value(level) for code, level in enumerate(column.levels) if code not in codes
+        _is_value_or_missing(level) for code, level in enumerate(column.levels) if code not in codes
     )
     is_on_top = all(code < 0 or code in codes for code in top[:n_rows])
     is_alone = are_values and is_on_top and not np.isin(column.cells[n_rows:], list(codes)).any()
     return n_rows if is_alone else 0
+
+
+def _is_value_or_missing(text: str) -> bool:
+    return text in MARKERS_AMONG_NUMBERS or is_value(text)
 
 
 def check_rows_under_header(source: Source, columns: Sequence[FileColumn], rows: Rows) -> None:

@@ -104,7 +104,8 @@ class Parquet(Source):
             self.index_columns = {i for i, name in enumerate(self._stored_names) if name in stored}
         if b"ARROW:schema" in metadata and "BIGINT" in self._types:
             for index, ticks in duration_ticks(metadata[b"ARROW:schema"]).items():
-                whole = "{} // 1000" if ticks > 10**6 else f"{{}}::DOUBLE * {10**6 // ticks}"
+                rounded_down = "({0} // 1000 - ({0} % 1000 < 0)::INT)"
+                whole = rounded_down if ticks > 10**6 else f"{{}}::DOUBLE * {10**6 // ticks}"
                 self._readings[index] = "duration", f"({whole}) / 1e6"
                 self.sql_types = {**self.sql_types, index: "DOUBLE"}
 

@@ -97,12 +97,6 @@ NOTED = {
     ),
 }
 
-# These hold rows that `predict` must answer or refuse, since it cannot leave any out.
-NOT_ONLY_DATA = {
-    *("a units row", "a totals row", "a labelled totals row"),
-    *("bare separators", "two files joined"),
-}
-
 FLAGGED = {
     "a padded title, no header": ("Report,,,,,\n" + saved(header=False), {"skip": 1}),
     "three headers": (
@@ -132,7 +126,7 @@ def test_is_read_with_a_note(read, kind):
     assert note in " ".join(table.notes)
 
 
-@pytest.mark.parametrize("kind", sorted({*SAME, *NOTED} - NOT_ONLY_DATA))
+@pytest.mark.parametrize("kind", [*(kind for kind in NOTED if "joined" not in kind), "day first"])
 def test_predict_reads_it_as_fit_did(write, kind):
     path = write(SAME[kind] if kind in SAME else NOTED[kind][0])
     table = read_table(path)
