@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -38,7 +39,7 @@ class Costs:
     """
 
     n_classes: int
-    listed: tuple[tuple[int, int, float], ...]  # sorted
+    listed: tuple[tuple[int, int, float], ...]  # actual class, predicted class and cost
 
     @classmethod
     def from_labels(cls, costs: Mapping[tuple[Any, Any], float], classes: NDArray[Any]) -> Self:
@@ -53,24 +54,30 @@ class Costs:
 
     def of(self, actual: NDArray[Any], predicted: NDArray[Any]) -> Floats:
         """The cost of each prediction."""
-        costs = (actual != predicted).astype(np.float64)
+        costs: Floats = (actual != predicted).astype(np.float64)
         if self.listed:
-            actuals, predictions, values = map(np.array, zip(*self.listed, strict=True))
-            keys = actuals * self.n_classes + predictions
+            keys, values = self._sorted_keys
             wanted = actual.astype(np.int64) * self.n_classes + predicted.astype(np.int64)
             found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
             costs = np.where(keys[found] == wanted, values[found], costs)
         return costs
 
+    @cached_property
+    def _sorted_keys(self) -> tuple[NDArray[np.int64], Floats]:
+        actual, predicted, costs = map(np.array, zip(*sorted(self.listed), strict=True))
+        return actual.astype(np.int64) * self.n_classes + predicted, costs
+
     def expected(self, probabilities: Floats) -> Floats:
         """For each row of class probabilities, the expected cost of predicting each class."""
         expected = probabilities.sum(axis=-1, keepdims=True) - probabilities
-        for actual, predicted, cost in self.listed:
-            expected[..., predicted] += (cost - (actual != predicted)) * probabilities[..., actual]
+        # Listed classes are summed afresh: correcting the line above would lose a tiny cost.
+        for predicted in {predicted for _, predicted, _ in self.listed}:
+            column = self.of(np.arange(self.n_classes), np.array(predicted))
+            expected[..., predicted] = probabilities @ column
         return expected
 
     def cheapest(self, probabilities: Floats) -> NDArray[np.intp]:
-        """For each row, the class of least expected cost; the first wins a tie."""
+        """For each row, the class of lowest expected cost; the first wins a tie."""
         expected = self.expected(probabilities)
         tie = WEIGHT_TIE * expected.max(axis=-1, keepdims=True)
         cheapest: NDArray[np.intp] = (expected <= expected.min(-1, keepdims=True) + tie).argmax(-1)
@@ -78,9 +85,11 @@ class Costs:
 
     def class_factors(self) -> Floats:
         """Weights that steer growth to the costly classes: each one's mean cost of a mistake."""
-        regrets = np.full(self.n_classes, self.n_classes - 1.0)
+        n_others = self.n_classes - 1
+        n_listed = np.bincount([a for a, p, _ in self.listed if a != p], minlength=self.n_classes)
+        regrets = (n_others - n_listed).astype(np.float64)
         for actual, predicted, cost in self.listed:
-            regrets[actual] += cost - 1 if actual != predicted else -cost * (self.n_classes - 1)
+            regrets[actual] += cost if actual != predicted else -cost * n_others
         if regrets.max() <= 0:
             return np.ones(self.n_classes)
         factors: Floats = (regrets / regrets.max()).clip(_MIN_CLASS_FACTOR)

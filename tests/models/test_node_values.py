@@ -88,6 +88,18 @@ def test_costs_find_the_split_that_matters_for_them(size):
     assert model.tree_.threshold[0] == pytest.approx(0.31, abs=0.03)
 
 
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+def test_the_unit_of_the_costs_changes_nothing(unit):
+    X, y, _ = noisy(2)
+    usual, other = (
+        ft.DecisionTreeClassifier(prune="auto", costs={(1, 0): 4 * u, (0, 1): u}).fit(X, y)
+        for u in (1, unit)
+    )
+    assert usual.get_n_leaves() > 1
+    assert_allclose(other.predict_proba(X), usual.predict_proba(X))
+    assert_array_equal(other.predict(X), usual.predict(X))
+
+
 def test_merging_leaves_follows_costs_and_shrinkage():
     X, y, _ = noisy(2)
     settings = {"costs": {(1, 0): 3}, "shrinkage": 20, "max_depth": 5}
