@@ -177,28 +177,6 @@ class Model(Estimator):
         """Predictions in the form of `prepared.target`."""
         return self._predict_blocks(prepared.blocks, rows, n_threads)
 
-    # TRANSITION: the old names, until their callers have moved.
-    def _prepare(self, *arguments: Any) -> Prepared:
-        return self.prepare(*arguments)
-
-    def _fit_rows(self, prepared: Prepared, rows: Any = None, inner_splits: Any = None) -> Self:
-        return self.fit_rows(prepared, rows, FitContext(inner_splits))
-
-    def _predict_rows(self, prepared: Prepared, rows: Rows) -> NDArray[Any]:
-        return self.predict_rows(prepared, rows)
-
-    def _predict_proba_rows(self, prepared: Prepared, rows: Rows) -> NDArray[Any]:
-        return self.predict_proba_rows(prepared, rows)
-
-    def _check_parameters(self) -> None:
-        self.check_parameters()
-
-    @property
-    def _task(self) -> str:
-        return self.task
-
-    # END TRANSITION
-
     def _conform(self, X: Any) -> Features:
         self._check_fitted()
         check_shape(X)
