@@ -53,7 +53,7 @@ class Target:
     def encode(self, predicted: NDArray[Any]) -> NDArray[Any]:
         """Predictions in the form of `values`."""
         vector = read_vector(predicted, "a prediction", as_levels=self.classes is not None)
-        if vector.gaps().any():
+        if vector.missing().any():
             raise ValueError("one is missing (NaN, None or null)")
         if self.classes is not None:
             vector = vector.as_categorical()

@@ -16,7 +16,8 @@ Rows = NDArray[np.intp]
 
 _N_QUANTILES = 10
 _COMMON = 10  # rows
-_MOST_PLACED_SINGLY = 1000  # groups; the smaller ones are dealt out in turn
+_FEW_STRATA = 10
+_MAX_PLACED_SINGLY = 1000  # groups; the smaller ones are dealt out in turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +97,17 @@ def _in_turn(length: int, n_folds: int) -> Codes:
 
 def _shuffle_within(strata: Codes, marks: NDArray[Any], rng: Generator) -> NDArray[Any]:
     """Gives each row a mark. `marks` holds the first stratum's, then the second's, and so on."""
+    dealt, n_strata = np.empty_like(marks), int(strata.max()) + 1
+    if n_strata <= _FEW_STRATA:  # the same result, without a sort's 16 bytes a row
+        start = 0
+        for stratum in range(n_strata):
+            is_inside = strata == stratum
+            own = marks[start : start + np.count_nonzero(is_inside)]
+            rng.shuffle(own)
+            dealt[is_inside], start = own, start + len(own)
+        return dealt
     for own in np.split(marks, np.cumsum(np.bincount(strata))[:-1]):
         rng.shuffle(own)
-    dealt = np.empty_like(marks)
     dealt[np.argsort(strata, kind="stable")] = marks
     return dealt
 
@@ -131,8 +140,8 @@ def _draw_groups(strata: Codes, groups: Codes, n_test: int, rng: Generator) -> N
     # Each stratum's groups are spread evenly along a line, so any start of it is stratified.
     counts = np.bincount(kinds)
     ranks = np.arange(len(sizes)) - np.repeat(np.cumsum(counts) - counts, counts)
-    places = (_shuffle_within(kinds, ranks, rng) + rng.random(len(sizes))) / counts[kinds]
-    order = np.argsort(places, kind="stable")
+    positions = (_shuffle_within(kinds, ranks, rng) + rng.random(len(sizes))) / counts[kinds]
+    order = np.argsort(positions, kind="stable")
     n_chosen = np.abs(np.cumsum(sizes[order])[:-1] - n_test).argmin() + 1
     chosen = np.zeros(len(sizes), bool)
     chosen[order[:n_chosen]] = True
@@ -144,9 +153,9 @@ def _deal_groups(strata: Codes, groups: Codes, n_folds: int, rng: Generator) -> 
     sizes, totals = np.bincount(groups), np.bincount(strata).clip(1)
     # Blurring the sizes lets the seed matter even where no two groups are equally large.
     largest_first = np.argsort(-sizes * rng.uniform(1, 2, len(sizes)), kind="stable")
-    large, small = np.split(largest_first, [max(_MOST_PLACED_SINGLY, n_folds)])
+    large, small = np.split(largest_first, [max(_MAX_PLACED_SINGLY, n_folds)])
 
-    def tally(owners: Codes, n_owners: int) -> NDArray[Any]:
+    def count_by_stratum(owners: Codes, n_owners: int) -> NDArray[Any]:
         cells = np.bincount(owners * len(totals) + strata, minlength=(n_owners + 1) * len(totals))
         return cells.reshape(-1, len(totals))[:n_owners]
 
@@ -154,10 +163,10 @@ def _deal_groups(strata: Codes, groups: Codes, n_folds: int, rng: Generator) -> 
     if len(small):
         small = small[np.argsort(_group_strata(strata, groups)[small], kind="stable")]
         folds[small] = _in_turn(len(small), n_folds)
-    places = np.full(len(sizes), len(large))
-    places[large] = np.arange(len(large))
-    held = tally(folds[groups], n_folds)
-    for group, own in zip(large, tally(places[groups], len(large)), strict=True):
+    positions = np.full(len(sizes), len(large))
+    positions[large] = np.arange(len(large))
+    held = count_by_stratum(folds[groups], n_folds)
+    for group, own in zip(large, count_by_stratum(positions[groups], len(large)), strict=True):
         crowding = (held * (own / totals + sizes[group] / len(groups))).sum(axis=1)
         folds[group] = crowding.argmin()
         held[folds[group]] += own

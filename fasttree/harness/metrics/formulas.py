@@ -118,7 +118,7 @@ def mcc(answers: Answers) -> float:
     return float((right.sum() - (there * predicted).sum()) / np.sqrt(spread))
 
 
-def _over_rankings(answers: Answers, area: Callable[[Floats, Floats], float]) -> float:
+def _over_rankings(answers: Answers, area: Callable[[NDArray[Any], NDArray[Any]], float]) -> float:
     """The positive class's `area`, or the mean of each tested class against the rest.
 
     `area` gets the weight inside and outside the class at each probability, lowest first.

@@ -122,7 +122,7 @@ def chosen_sentence(evaluation: "Evaluation") -> str:
         )
         return low if low == high else f"{middle} ({low} to {high})"
 
-    nouns = {"n_leaves": "leaves", "shrinkage": "shrinkage", "min_level_rows": "rows a level needs"}
+    nouns = {"n_leaves": "leaves", "shrinkage": "shrinkage", "min_level_rows": "min_level_rows"}
     parts = [f"{noun} {spread(key)}" for key, noun in nouns.items() if key in chosen[0]]
     purpose = f" for {metric}" if (metric := chosen[0].get("metric")) else ""
     name = printable(evaluation.name)

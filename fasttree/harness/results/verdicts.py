@@ -92,6 +92,8 @@ def _sentence(
         return f"{first} and {second} cannot be compared by {scorer.name}: {difference.method}."
     size = f"{scorer.name} {scorer.format_difference(difference.mean)}{_unit(scorer)}{against}"
     if np.isnan(difference.p_value):
+        if difference.mean and not scorer.greater_is_better:  # a plus sign would look like a gain
+            size += " (behind)" if difference.mean > 0 else " (ahead)"
         return f"{first} against {second}: {size}, with no interval because {difference.method}."
     size += f" ({_evidence(difference, scorer)})"
     if not difference.is_clear:
