@@ -1,6 +1,10 @@
 """What the harness itself costs."""
 
+import os
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,3 +57,30 @@ def test_the_warnings_share_of_an_evaluation(name, table, figure, quick, monkeyp
     whole, warnings = min(runs)
     text = f"{warnings / whole:.1%} ({warnings * 1e3:.0f} of {whole * 1e3:.0f} ms)"
     figure("Warnings' share of a 10-fold evaluation, depth 10", name, text)
+
+
+@pytest.mark.parametrize("n_classes", [300, 3000])
+def test_json_of_many_classes(n_classes, release, figure, quick, tmp_path):
+    """The tree is kept small, so that the results and their JSON are most of the work."""
+    n_classes //= 10 if quick else 1
+    codes = np.arange(10 * n_classes) % n_classes
+    cells = codes + np.random.default_rng(0).normal(0, 2, len(codes))
+    lines = (f"{cell},c{code}\n" for cell, code in zip(cells, codes, strict=True))
+    (tmp_path / "table.csv").write_text("x,y\n" + "".join(lines))
+
+    def cost(package):
+        command = "-m fasttree evaluate table.csv --json --prune none --max-depth 8"
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *command.split()],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(package)},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        assert process.returncode == 0
+        return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024:,.0f} MB"
+
+    text = f"{cost(Path(ft.__file__).parents[1])}; release 0.1.0 {cost(release)}"
+    figure("evaluate --json, 10 rows a class, depth 8", f"{n_classes:,} classes", text)

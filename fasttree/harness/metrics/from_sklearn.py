@@ -102,8 +102,7 @@ def of_scorer(scorer: Any, target: Target) -> Scorer:
     if found is None:
         raise TypeError(f"a scorer must come from make_scorer or get_scorer, not {described:.60}")
     name = ("neg_" if "greater_is_better=False" in described else "") + found[1]
-    if average := re.search(r"average=(\w+)", described):
-        name += f"_{average[1]}"
+    name = "_".join([name, *re.findall(r"(?:average|multi_class)=(?!binary)(\w+)", described)])
     needs_proba = "predict_proba" in described
     formula = partial(_call_scorer, scorer)
     return Scorer(name, formula, True, needs_proba, same_as=_SAME_AS.get(found[1]))
