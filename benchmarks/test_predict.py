@@ -12,7 +12,7 @@ FITTED = {}  # scikit-learn's tree is too slow to fit twice
 
 @pytest.mark.parametrize("name", SIX_SETS)
 @pytest.mark.parametrize(
-    ("work", "n_rows", "target"), [("a whole set", None, "3"), ("one row", 1, "10")]
+    ("work", "n_rows", "target"), [("a whole set", None, "5"), ("one row", 1, "10")]
 )
 def test_predict(race, name, table, work, n_rows, target):
     if name not in FITTED:

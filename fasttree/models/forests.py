@@ -69,7 +69,7 @@ class RandomForest(Model):
     def feature_importances_(self) -> Floats:
         """The mean of the trees' importances, scaled to add up to 1; all 0 if no tree splits."""
         self._check_fitted()
-        sums: Floats = sum(estimator.feature_importances_ for estimator in self.estimators_)
+        sums: Floats = np.sum([tree.feature_importances_ for tree in self.estimators_], axis=0)
         return sums / (sums.sum() or 1.0)
 
     def apply(self, X: Any) -> NDArray[np.intp]:

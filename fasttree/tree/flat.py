@@ -1,6 +1,6 @@
 """The fitted tree: stored compactly, and read as scikit-learn's flat arrays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Any, Generic, Literal, Self, TypeVar
@@ -23,7 +23,7 @@ UNDEFINED = -2  # a leaf's feature and threshold, as in scikit-learn
 
 Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
-Levels = dict[int, Sequence[Any]]
+Levels = Mapping[int, Sequence[Any]]
 Item = TypeVar("Item", bound=np.generic)
 
 
@@ -68,6 +68,14 @@ class Array(Generic[Item]):
         return array
 
 
+def _right_children(tree: "Tree") -> Indices:
+    return kernels.right_children(tree.is_split)
+
+
+def _is_categorical(tree: "Tree") -> NDArray[np.bool_]:
+    return tree.n_levels > 0
+
+
 def _left_children(tree: "Tree") -> Indices:
     return np.where(tree.is_split, np.arange(1, tree.node_count + 1, dtype=np.intp), LEAF)
 
@@ -90,9 +98,7 @@ class Tree:
 
     # Pickles of earlier releases give the fields in this order.
     children_left: Array[np.intp] = Array(np.intp, derived=_left_children)
-    children_right: Array[np.intp] = Array(
-        np.intp, derived=lambda tree: kernels.right_children(tree.is_split)
-    )
+    children_right: Array[np.intp] = Array(np.intp, derived=_right_children)
     feature: Array[np.intp] = Array(np.intp, "split", stored_as=np.int32, at_leaves=UNDEFINED)
     threshold: Array[np.float64] = Array(np.float64, "split", at_leaves=UNDEFINED)
     # The node's highest training value that went left, and its lowest that went right (NaN if only
@@ -101,7 +107,7 @@ class Tree:
     value_above: Array[np.float64] = Array(np.float64, "split", at_leaves=UNDEFINED)
     missing_go_to_left: Array[np.bool_] = Array(np.bool_, "split")
     saw_missing: Array[np.bool_] = Array(np.bool_, "split")  # among its rows, in its column
-    is_categorical: Array[np.bool_] = Array(np.bool_, derived=lambda tree: tree.n_levels > 0)
+    is_categorical: Array[np.bool_] = Array(np.bool_, derived=_is_categorical)
     impurity: Array[np.float64] = Array(np.float64, "node")
     n_node_samples: Array[np.intp] = Array(np.intp, "node")
     weighted_n_node_samples: Array[np.float64] = Array(np.float64, "node")
@@ -206,7 +212,7 @@ class Tree:
         is_kept = is_split[self.parents]
         is_kept[0] = True
         nodes, splits = is_kept.nonzero()[0], is_split[self.is_split]
-        kept = {
+        kept: dict[str, NDArray[Any]] = {
             "node": nodes,
             "split": splits.nonzero()[0],
             "level": np.repeat(splits, self.stored["n_levels"]),
@@ -257,10 +263,6 @@ class Tree:
             return (values >= values.max(axis=1, keepdims=True) - WEIGHT_TIE).argmax(axis=1)
         totals = self.weighted_n_node_samples
         return kernels.majority_classes(*self._class_weights[:3], totals, WEIGHT_TIE)
-
-    @property
-    def heaviest_class(self) -> Indices:
-        return self.majority_class
 
     @cached_property
     def class_shares(self) -> ClassWeights:

@@ -1,5 +1,6 @@
 """However a model file is damaged, it is refused clearly or gives a model that works."""
 
+import base64
 import copy
 import json
 import tempfile
@@ -19,7 +20,8 @@ VALUES = [
     *[None, True, False, -2, -1, 0, 1, 2, 3, 65_535, 2**31, 2**62, 2**63, -(2**63), 10**400],
     *[0.5, -0.0, 5e-324, 1.7e308, -1.7e308, float("nan"), float("inf"), "inf", "-inf", "nan"],
     *["", "\0", "\ud800", "numeric", "categorical", "date", "bool", "int8", "float32", "str", "cv"],
-    *["DecisionTreeRegressor", "ZeroRuleClassifier", [], [[]], [[0, 1]], {}, {"number": "inf"}],
+    *["DecisionTreeRegressor", "RandomForestClassifier", "ZeroRuleClassifier"],
+    *[[], [[]], [[0, 1]], {}, {"number": "inf"}],
 ]
 TOKENS = [b"", b"-", b"9", b"e999", b".5", b",", b'"', b"\\", b"[", b"]", b"}", b"\0", b"\xff"]
 
@@ -35,6 +37,11 @@ def sound_files():
         ft.DecisionTreeClassifier().fit([[0], [1], [None]], [3, 5, 7]),
         ft.DecisionTreeRegressor(max_depth=3).fit(mixed, days // 99 + days % 3),
         ft.DecisionTreeRegressor(max_depth=3, prune="1se").fit(table.X, days),
+        ft.DecisionTreeClassifier(max_depth=2, shrinkage=2, costs={(0, 1): 3}).fit(mixed, days % 2),
+        ft.RandomForestClassifier(2, max_depth=2, class_weight="balanced_subsample").fit(
+            table.X, table.y
+        ),
+        ft.RandomForestRegressor(2, max_depth=2, monotonic_cst={"far": 1}).fit(mixed, days),
         ft.ZeroRuleClassifier().fit(table.X, table.y),
         ft.ZeroRuleRegressor().fit(mixed, days),
     ]
@@ -63,7 +70,9 @@ def try_case(seed):
             ft.save_model(model, path)
             np.testing.assert_array_equal(ft.load_model(path).predict(X), model.predict(X))
     if hasattr(model, "apply"):
-        _use_tree(rng, model, X)
+        with refusing(), np.errstate(all="ignore"):
+            model.shap_values(X)
+        _use_tree(rng, pick(rng, getattr(model, "estimators_", [model])), X)
     return "loaded and used"
 
 
@@ -93,13 +102,15 @@ def _edit_bytes(rng, content):
 
 def _edit_field(rng, content):
     part = document = json.loads(content)
-    key = pick(rng, [*document, *["tree"] * 8 * ("tree" in document)])
+    key = pick(rng, [*document, *sorted(document.keys() & {"tree", "trees"}) * 8])
     while isinstance(part[key], dict | list) and part[key] and rng.random() < 0.92:
         part = part[key]
         key = pick(rng, list(part) if isinstance(part, dict) else range(len(part)))
     siblings = list(part.values()) if isinstance(part, dict) else part
     chance = rng.random()
-    if chance < 0.08:
+    if key == "base64" and chance < 0.9:
+        part[key] = _edit_packed(rng, part[key])
+    elif chance < 0.08:
         del part[key]
     elif chance < 0.16 and isinstance(part, list):
         part.insert(key, part[key])
@@ -108,6 +119,14 @@ def _edit_field(rng, content):
     else:
         part[key] = copy.deepcopy(pick(rng, siblings if chance < 0.5 else VALUES))
     return json.dumps(document).encode()
+
+
+def _edit_packed(rng, text):
+    with suppress(ValueError, TypeError):
+        content = bytearray(base64.b64decode(text))
+        content[rng.integers(len(content))] = pick(rng, [0, 1, 2, 127, 255])
+        return base64.b64encode(content).decode()
+    return text
 
 
 def _with_new_checksum(content):

@@ -257,7 +257,8 @@ def test_a_forest_is_no_larger_than_scikit_learn_s_nodes(kind, min_samples_leaf,
     theirs = sum(tree.node_count * (64 + 8 * tree.n_values) for tree in forest.trees_)
     ft.save_model(forest, tmp_path / "forest.json")
     assert (tmp_path / "forest.json").stat().st_size < theirs
-    assert len(pickled := pickle.dumps(forest)) < theirs
+    pickled = pickle.dumps(forest)
+    assert len(pickled) < theirs
     forest.predict(X), forest.feature_importances_, forest.shap_values(X[:1])  # these load modules
     tracemalloc.start()
     try:

@@ -40,7 +40,9 @@ def hash_rows(FeatureMatrix table not None, Py_ssize_t start, uint64_t[::1] hash
             done += n
 
 
-def count_draws(const row_t[::1] pool not None, Py_ssize_t n_rows, Py_ssize_t n_draws, uint64_t seed):
+def count_draws(
+    const row_t[::1] pool not None, Py_ssize_t n_rows, Py_ssize_t n_draws, uint64_t seed
+):
     """How often each of a table's rows comes up in draws from `pool`, with replacement."""
     cdef uint64_t size = pool.shape[0], state = mix(seed), bits
     if not 0 < size < 2**32:

@@ -24,8 +24,9 @@ from fasttree._core.data.matrix cimport FLOAT32, FLOAT64, FeatureMatrix, load
 import numpy as np
 
 cdef enum:
-    TILE_ROWS = 256
-    GROUP_ROWS = 8  # rows that take their steps in turn
+    TILE_ROWS = 250  # whole groups; a power of two would put converted columns in one cache set
+    GROUP_ROWS = 10  # rows that take their steps in turn; more would not fit the registers
+    STEPS_PER_CHECK = 3  # of whether all have arrived
     PREFETCH_ROWS = 32  # how far ahead
     MAX_PREFETCHED_BYTES = 512  # of a row; of wider ones a path reads little
     MAX_NODES = 1 << 29
@@ -145,7 +146,7 @@ cdef inline void descend(const floating* words, Tile* tile, Layout layout) noexc
         for k in range(GROUP_ROWS):
             at[k] = 0
         while distance:
-            for _step in range(2):
+            for _step in range(STEPS_PER_CHECK):
                 if n_fetched < GROUP_ROWS:  # one coming row at a time, to overlap with the steps
                     prefetch_row(rows[PREFETCH_ROWS + n_fetched], n_bytes)
                     n_fetched += 1
@@ -208,7 +209,7 @@ cdef class TreePredictor:
         self, FeatureMatrix table not None, const row_t[::1] rows, Py_ssize_t start,
         Py_ssize_t[::1] leaves not None,
     ):
-        """Fills `leaves` with those of the rows from `start` on: of `rows`, or else of the table."""
+        """Fills `leaves` for the rows from `start` on: those in `rows`, or else the table's."""
         cdef Py_ssize_t i, n_rows = leaves.shape[0]
         cdef bint has_rows = rows is not None
         if not 0 <= start <= (rows.shape[0] if has_rows else table.n_rows) - n_rows:
@@ -227,8 +228,7 @@ cdef class TreePredictor:
             return
         cdef double[:, ::1] converted = None
         if not (self.is_float32 or table.n_views == 1 and table.columns.cell_type == FLOAT64):
-            # Not a power of two, so that the columns do not compete for one cache set.
-            i = min(TILE_ROWS - GROUP_ROWS, n_rows, (1 << 20) // table.n_columns + 1)
+            i = min(TILE_ROWS, n_rows, (1 << 20) // table.n_columns + 1)
             converted = np.empty((self.last_column + 1, i))
         if n_rows > 1:
             with nogil:

@@ -36,7 +36,7 @@ cdef struct Edge:
 
 @cython.final
 cdef class TreeExplainer:
-    """`values` are the leaves' sparse rows. It keeps no state between calls, so threads share it."""
+    """`values` are the leaves' sparse rows. Calls leave no state, so threads can share it."""
 
     cdef const uint8_t[::1] is_split, missing_left, level_goes_left
     cdef const Py_ssize_t[::1] feature, parents, depths, level_offsets, value_offsets
