@@ -195,8 +195,8 @@ class RandomForest(Model):
             nonlocal n_grown
             with lock:
                 n_grown += 1
-                if progress := getattr(context, "progress", None):
-                    progress(n_grown, n_trees)
+                if context.progress:
+                    context.progress(n_grown, n_trees)
                 is_shown = self.verbose > 1 or n_grown % math.ceil(n_trees / 10) == 0
                 if self.verbose > 0 and (is_shown or n_grown == n_trees):
                     print(f"Grew {n_grown:,} of {n_trees:,} trees", file=sys.stderr)

@@ -186,6 +186,14 @@ class Tree:
         return (self.node_count + 1) // 2
 
     @property
+    def n_classes(self) -> Indices:
+        """As in scikit-learn, one number for each output: `n_values`."""
+        return np.array([self.n_values], np.intp)
+
+    n_outputs = 1
+    capacity = node_count  # scikit-learn's room for nodes
+
+    @property
     def max_depth(self) -> int:
         return int(kernels.parents_and_depths(self.is_split)[1].max())
 
@@ -344,6 +352,14 @@ class Tree:
         if predictor is None or predictor.is_float32 != is_float32:
             predictor = vars(self)["_predictor"] = TreePredictor(self.stored, is_float32)
         return predictor
+
+    def decision_path(self, X: Any) -> Any:
+        """A SciPy CSR matrix of rows by nodes, with a 1 at each node that the row passes."""
+        from scipy.sparse import csr_matrix
+
+        offsets, nodes = self.paths_to(self.apply(X))
+        shape = len(offsets) - 1, self.node_count
+        return csr_matrix((np.ones(len(nodes), np.intp), nodes, offsets), shape)
 
     def paths_to(self, nodes: Indices) -> tuple[Indices, NDArray[np.int32]]:
         """The path from the root to each node, as the `indptr` and `indices` of a CSR matrix."""

@@ -70,6 +70,8 @@ def test_apply_takes_a_matrix_and_paths_lead_to_its_leaves():
     offsets, nodes = tree.paths_to(leaves)
     assert_array_equal(nodes[offsets[1:] - 1], leaves)
     assert_allclose(np.bincount(nodes), tree.n_node_samples)
+    assert_array_equal(tree.decision_path(X).toarray().sum(axis=0), tree.n_node_samples)
+    assert (tree.n_classes.tolist(), tree.n_outputs, tree.capacity) == ([3], 1, tree.node_count)
 
 
 @pytest.mark.parametrize("is_split", [[], [1], [0, 0], [1, 0], [0, 1, 0], [1, 0, 0, 0], [1, 1, 0]])
