@@ -215,7 +215,8 @@ def _make_trials(experiment: Experiment, X: Any, y: Any, plan: Plan) -> list[Tri
         raise ValueError(f"the name {BASELINE!r} is kept for {type(zero_rule).__name__}")
     blank = np.broadcast_to(np.uint8(0), (len(target.values), 1))  # Zero Rule reads no column
     entries = [(name, each, X) for name, each in algorithms.items() if name != BASELINE]
-    entries.append((BASELINE, zero_rule, Features(unnamed_columns(1), [blank])))
+    no_columns = X if is_partitioned(X) else Features(unnamed_columns(1), [blank])
+    entries.append((BASELINE, zero_rule, no_columns))
     context = _fit_context(experiment, plan.inner_splits)
     return [
         experiment.trial(name, make_learner(name, algorithm, table, y, target, context), plan)

@@ -1,17 +1,17 @@
 """The trees that have been asked of one table: those that are grown, and those that wait."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.partitioned.loading import Store
-from fasttree.partitioned.requests import RareLevels, Request, RowSet
+from fasttree.partitioned.requests import RareLevels, Request, RowSet, rare_codes
+from fasttree.partitioned.summary import single_leaf
 from fasttree.tree.flat import Tree
-from fasttree.tree.growth import grow
 from fasttree.tree.limits import Limits
-from fasttree.tree.training import TrainingTable
 
 _TARGET_RANGE = 1e150  # so that a float holds the squared errors
 
@@ -22,8 +22,10 @@ class RequestBook:
         self.is_noting = False
         self.waiting: dict[Request, None] = {}
         self.level_counts: dict[RowSet, dict[int, NDArray[np.int64]]] = {}
+        self.leaves: dict[Any, NDArray[Any]] = {}
         self.seconds = 0.0
-        self.progress: Callable[[str], None] = lambda doing: None
+        # It is entered while trees grow, and gives a function that shows the depth reached.
+        self.progress: Callable[[], AbstractContextManager[Callable[[str], None]]] = _silent
         self._grown: dict[Request, Tree] = {}
         self._arrays: list[NDArray[Any]] = []  # the distinct targets and weights
         self._grower: Any = None
@@ -53,12 +55,12 @@ class RequestBook:
             self._number_of(target),
             None if weights is None or by_class else self._number_of(weights),
             by_class,
-            tuple((index, marks.tobytes()) for index, marks in sorted(rare_levels.items())),
+            rare_codes(rare_levels),
         )
         if request not in self._grown:
             self.waiting[request] = None
             if self.is_noting:
-                return _single_leaf(target.max(), criterion, n_classes)
+                return single_leaf(target.max(keepdims=True), None, criterion, n_classes)
             self.grow_waiting()
         return self._grown[request]
 
@@ -67,7 +69,8 @@ class RequestBook:
 
         requests, self.waiting = list(self.waiting), {}
         self._grower = self._grower or Grower(self.store)
-        trees = self._grower.grow(requests, self._arrays, self.progress)
+        with self.progress() as show:
+            trees = self._grower.grow(requests, self._arrays, show)
         self.store.check_unchanged()
         self._grown.update(zip(requests, trees, strict=True))
 
@@ -92,16 +95,13 @@ class RequestBook:
         return None
 
 
+def _silent() -> AbstractContextManager[Callable[[str], None]]:
+    return nullcontext(lambda doing: None)
+
+
 def _check_range(target: NDArray[Any]) -> None:
     spread = float(target.max() / 2 - target.min() / 2)
     if spread and not 1 / _TARGET_RANGE < spread < _TARGET_RANGE:
         raise ValueError(
             "on a partitioned table, the range of y must lie between 1e-150 and 1e150; rescale it"
         )
-
-
-def _single_leaf(target: Any, criterion: str, n_classes: int) -> Tree:
-    table = TrainingTable([np.zeros((1, 1))], np.zeros(1, np.int32))
-    return grow(
-        table, np.array([target]), criterion=criterion, n_classes=n_classes, limits=Limits()
-    )

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.features import conform, is_auto, to_features
-from fasttree.partitioned.loading import Part, load
+from fasttree.partitioned.loading import Layout, load
 from fasttree.partitioned.table import PartitionedTable
-from fasttree.partitioned.tasks import current_client
+from fasttree.partitioned.tasks import Tasks, current_client
 from fasttree.tree.limits import MAX_LEVELS
 
 _VECTORS = ("y", "sample_weight", "groups")
@@ -56,13 +56,13 @@ def open_table(
             for name, vector in vectors.items()
             if _is_dask(vector, "Series") and vector.npartitions == X.npartitions
         }
-        reading = _Reading(wanted, like)
+        columns = like and like.columns_
+        layout = Layout(len(columns or X.columns), X.npartitions)
+        reading = _Reading(layout, wanted, like)
         parts = X.map_partitions(
             reading, *beside.values(), meta=(None, object), enforce_metadata=False
         )
-        columns = like and like.columns_
-        futures = client.compute(parts.to_delayed())
-        store, fetched = load(client, futures, len(columns or X.columns), columns)
+        store, fetched = load(Tasks(client), client.compute(parts.to_delayed()), layout, columns)
         table = PartitionedTable(store, wanted)
         for position, name in enumerate(beside):
             vectors[name] = join_series([own[position] for own in fetched])
@@ -76,12 +76,12 @@ def open_table(
 class _Reading:
     """Reads one partition. It is an object, so that Dask does not look into the model."""
 
-    def __init__(self, categorical_features: Any, like: Any) -> None:
-        self.categorical_features, self.like = categorical_features, like
+    def __init__(self, layout: Layout, categorical_features: Any, like: Any) -> None:
+        self.layout, self.categorical_features, self.like = layout, categorical_features, like
 
-    def __call__(self, frame: Any, *vectors: Any) -> Part:
+    def __call__(self, frame: Any, *vectors: Any) -> list[Any]:
         features = _features(frame, self.categorical_features, self.like) if len(frame) else None
-        return Part(features, [compact_series(vector) for vector in vectors])
+        return self.layout.take_apart(features, [compact_series(vector) for vector in vectors])
 
 
 def _features(frame: Any, categorical_features: Any, like: Any) -> Any:

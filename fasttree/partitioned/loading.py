@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,20 +20,6 @@ Cells = dict[int, NDArray[Any]]  # some columns of one partition, by their index
 MOST_GROUPS = 32  # of columns. Dask spills each group alone, and a round loads only those it reads
 SAMPLED_ROWS = 16_384  # from which the edges of the bins are chosen
 SAMPLED_CELLS = 1 << 21
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """What a reader gives for one partition: `features` is None if it has no rows.
-
-    `vectors` go to the driver: the target, the weights and the like.
-    """
-
-    features: Features | None
-    vectors: Any = None
-
-    def __sizeof__(self) -> int:
-        return sum(block.nbytes for block in self.features.blocks) if self.features else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,25 +77,44 @@ class Store:
             )
 
 
-def load(
-    client: Any, parts: list[Future], n_columns: int, like: Columns | None = None
-) -> tuple[Store, list[Any]]:
-    """The store of these `Part`s, and their vectors. `like` are the columns of a fitted model.
+@dataclass(frozen=True)
+class Layout:
+    n_columns: int
+    n_partitions: int
 
-    This empties `parts`, so that each is freed as soon as its columns have been taken out.
+    @property
+    def n_groups(self) -> int:
+        return min(self.n_columns, MOST_GROUPS)
+
+    def take_apart(self, features: Features | None, vectors: Any) -> list[Any]:
+        """What a worker makes of a partition that it has read; `features` is None if it is empty.
+
+        `vectors` are for the driver: the target, the weights and the like.
+        """
+        if not features:
+            return [vectors, None, None, *({} for _ in range(self.n_groups))]
+        views = [cells for block in features.blocks for cells in block.T]
+        cells = list(map(_own_cells, views, features.columns))
+        n_sampled = min(SAMPLED_ROWS, SAMPLED_CELLS // self.n_columns) // self.n_partitions
+        survey = _survey(features, cells, max(1, n_sampled))
+        numbered = list(enumerate(cells))
+        groups = [dict(numbered[group :: self.n_groups]) for group in range(self.n_groups)]
+        return [vectors, survey, survey.checksum, *groups]
+
+
+def load(
+    tasks: Tasks, parts: list[Future], layout: Layout, like: Columns | None = None
+) -> tuple[Store, list[Any]]:
+    """The store, and each partition's vectors. `like` are the columns of a fitted model.
+
+    `parts` are results of `layout.take_apart`. The list is emptied, so that they can be freed.
     """
-    tasks, n_parts, n_groups = Tasks(client), len(parts), min(n_columns, MOST_GROUPS)
-    n_sampled = max(1, min(SAMPLED_ROWS, SAMPLED_CELLS // n_columns) // n_parts)
-    steps: list[tuple[Any, ...]] = [(_vectors,), (_survey, n_sampled), (_checksum, n_sampled)]
-    steps += [(_group, group, n_groups) for group in range(n_groups)]
-    futures = tasks.submit(_take_apart, [(part, *step) for part in parts for step in steps])
-    parts.clear()
-    by_part = [futures[start : start + len(steps)] for start in range(0, len(futures), len(steps))]
+    by_part = tasks.divide(parts, 3 + layout.n_groups)
     try:
         surveys = tasks.fetch([own[1] for own in by_part])
         vectors = tasks.fetch([own[0] for own in by_part])
     except BaseException:
-        for future in futures:  # or the traceback would keep the rest of the reading alive
+        for future in chain(*by_part):  # or the traceback would keep the reading going
             future.release()
         raise
     by_part = [own for own, survey in zip(by_part, surveys, strict=True) if survey]
@@ -119,7 +125,7 @@ def load(
         raise ValueError(limit if surveys else "X has no rows")
 
     tasks.anchors = [own[2] for own in by_part]
-    columns = like or Columns(_shared_column(index, surveys) for index in range(n_columns))
+    columns = like or Columns(_shared_column(index, surveys) for index in range(layout.n_columns))
     store = Store(
         tasks,
         columns,
@@ -138,54 +144,25 @@ def joined(groups: Sequence[Cells]) -> Cells:
     return dict(sorted(item for group in groups for item in group.items()))
 
 
-def _take_apart(part: Part, step: Any, *arguments: Any) -> Any:
-    return step(part, *arguments)
-
-
-def _vectors(part: Part) -> Any:
-    return part.vectors
-
-
-def _columns_of(features: Features) -> list[NDArray[Any]]:
-    return [cells for block in features.blocks for cells in block.T]
-
-
-def _group(part: Part, group: int, n_groups: int) -> Cells:
-    if part.features is None:
-        return {}
-    columns = list(enumerate(_columns_of(part.features)))[group::n_groups]
-    return {index: _own_copy(cells, part.features.columns[index]) for index, cells in columns}
-
-
-def _own_copy(cells: NDArray[Any], column: Column) -> NDArray[Any]:
-    """A view would keep the whole partition in memory after Dask has spilled the rest of it."""
+def _own_cells(cells: NDArray[Any], column: Column) -> NDArray[Any]:
+    """A view of a larger array would keep all of that in memory after Dask has spilled the rest."""
     if column.kind == "categorical" and cells.dtype.kind == "f":
         return np.nan_to_num(cells, nan=-1).astype(np.int32)
-    return cells.astype(np.uint8 if cells.dtype.kind == "b" else cells.dtype, order="C")
+    is_whole = getattr(cells.base, "nbytes", None) == cells.nbytes
+    dtype = np.uint8 if cells.dtype.kind == "b" else cells.dtype
+    return cells.astype(dtype, order="C", copy=not is_whole)
 
 
-def _sample(features: Features, n_sampled: int) -> NDArray[np.float64]:
-    rng = np.random.default_rng(0)
-    rows = rng.choice(features.n_rows, min(n_sampled, features.n_rows), replace=False)
-    return np.array([cells[rows] for cells in _columns_of(features)], np.float64)
-
-
-def _checksum(part: Part, n_sampled: int) -> int:
-    features = part.features
-    return zlib.crc32(_sample(features, n_sampled).tobytes(), len(features)) if features else 0
-
-
-def _survey(part: Part, n_sampled: int) -> Survey | None:
-    if not (features := part.features):
-        return None
+def _survey(features: Features, cells: list[NDArray[Any]], n_sampled: int) -> Survey:
+    n_rows, columns = features.n_rows, features.columns
     n_missing = [
-        int(np.count_nonzero(~(cells >= 0) if column.kind == "categorical" else cells != cells))
-        for column, cells in zip(features.columns, _columns_of(features), strict=True)
+        int(np.count_nonzero(own < 0 if column.kind == "categorical" else own != own))
+        for column, own in zip(columns, cells, strict=True)
     ]
-    sample = _sample(features, n_sampled)
-    return Survey(
-        features.n_rows, part.__sizeof__(), features.columns, features.named, n_missing, sample
-    )
+    rows = np.random.default_rng(0).choice(n_rows, min(n_sampled, n_rows), replace=False)
+    sample = np.array([own[rows] for own in cells], np.float64)
+    n_bytes = sum(own.nbytes for own in cells)
+    return Survey(n_rows, n_bytes, columns, features.named, n_missing, sample)
 
 
 def _even_sample(surveys: Sequence[Survey]) -> NDArray[np.float64]:

@@ -86,8 +86,18 @@ class Request:
         return self.weights is not None or self.class_weights is not None
 
     @property
+    def n_sums(self) -> int:
+        """One for each class, and with weights one that counts rows; four in regression."""
+        return self.n_classes + self.is_weighted if self.n_classes else 4
+
+    @property
     def rare_levels(self) -> RareLevels:
         return {column: np.frombuffer(marks, bool) for column, marks in self.rare_codes}
+
+
+def rare_codes(rare_levels: RareLevels) -> tuple[tuple[int, bytes], ...]:
+    """A form that can be hashed."""
+    return tuple((index, marks.tobytes()) for index, marks in sorted(rare_levels.items()))
 
 
 def without_levels(cells: Cells, rare_levels: RareLevels) -> Cells:

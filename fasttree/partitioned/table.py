@@ -12,7 +12,7 @@ from fasttree.data.features import Features
 from fasttree.data.schema import Columns
 from fasttree.partitioned.book import RequestBook
 from fasttree.partitioned.loading import Cells, Store, joined
-from fasttree.partitioned.requests import PartRows, RareLevels, RowSet, without_levels
+from fasttree.partitioned.requests import PartRows, RareLevels, RowSet, rare_codes, without_levels
 from fasttree.tree.flat import Tree
 from fasttree.tree.limits import Limits
 
@@ -92,12 +92,18 @@ class PartitionedTable:
 
     def apply(self, tree: Tree, rows: Rows | None = None, n_threads: int = 1) -> NDArray[Any]:
         """The leaf that each of these rows reaches."""
-        n_rows = self.n_rows if rows is None else len(rows)
-        if tree.node_count == 1 or self.book.waiting:  # the answer of a dry run is not used
-            return np.full(n_rows, tree.leaf_nodes[0], np.intp)
-        used = np.unique(tree.stored["feature"]).tolist()
-        shared = self.store.tasks.share((tree, self._rare_levels))
-        return self._on_rows(_apply, rows, used, shared, self.n_columns).astype(np.intp)
+        if tree.node_count == 1:
+            return np.zeros(self.n_rows if rows is None else len(rows), np.intp)
+        chosen = RowSet.of(rows, None, self.store)
+        # Each run of `share_passes` asks again, so the leaves are kept, in their smallest type.
+        key = tree, chosen, rare_codes(self._rare_levels)
+        if (leaves := self.book.leaves.get(key)) is None:
+            used = np.unique(tree.stored["feature"]).tolist()
+            shared = self.store.tasks.share((tree, self._rare_levels))
+            leaves = self._on_rows(_apply, chosen, used, shared, self.n_columns)
+            if self.book.is_noting:
+                self.book.leaves[key] = leaves
+        return _in_order_of(rows, leaves.astype(np.intp))
 
     def level_counts(self, rows: Rows | None = None) -> dict[int, NDArray[np.int64]]:
         """For each categorical column, how many of these rows hold each level."""
@@ -124,33 +130,35 @@ class PartitionedTable:
 
     def take(self, rows: Rows) -> Features:
         """A few rows, in memory."""
-        cells = self._on_rows(_take, np.asarray(rows), None)
-        return Features(self.columns, [cells], self.named)
+        rows = np.asarray(rows)
+        cells = self._on_rows(_take, RowSet.of(rows, None, self.store), None)
+        return Features(self.columns, [_in_order_of(rows, cells)], self.named)
 
     def map(self, function: Callable[[Features], NDArray[Any]]) -> NDArray[Any]:
         """`function` of each partition, end to end."""
         shared = self.store.tasks.share((function, self.columns, self.named))
-        return self._on_rows(_map, None, None, shared)
+        return self._on_rows(_map, RowSet.of(None, None, self.store), None, shared)
 
     def _on_rows(
         self,
         function: Callable[..., NDArray[Any]],
-        rows: Rows | None,
+        chosen: RowSet,
         columns: Sequence[int] | None,
         *arguments: Any,
     ) -> NDArray[Any]:
-        """A pass in which each partition answers for its share of `rows`."""
-        store, order = self.store, None
-        if rows is not None and (rows[1:] < rows[:-1]).any():
-            order = np.argsort(rows, kind="stable")
-        chosen = RowSet.of(rows, None, store)
+        """A pass in which each partition answers for its chosen rows, in ascending order."""
+        store = self.store
         partitions = [index for index, own in enumerate(chosen.parts) if own.n_rows] or [0]
         calls = [(chosen.parts[i], *arguments, *store.cells(i, columns)) for i in partitions]
         answers = np.concatenate(store.tasks.fetch(store.tasks.each(function, calls, partitions)))
         store.check_unchanged()
-        if order is not None:
-            answers[order] = answers.copy()
         return answers
+
+
+def _in_order_of(rows: Rows | None, answers: NDArray[Any]) -> NDArray[Any]:
+    if rows is not None and (rows[1:] < rows[:-1]).any():
+        answers[np.argsort(rows, kind="stable")] = answers.copy()
+    return answers
 
 
 def _apply(own: PartRows, shared: tuple[Tree, RareLevels], n_columns: int, *groups: Cells) -> Any:

@@ -7,7 +7,8 @@ and make it again if its worker dies.
 import uuid
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from operator import getitem
 from typing import Any, TypeVar
 
 from fasttree._extras import require
@@ -33,7 +34,7 @@ class Constant:
     def __init__(self, value: Any) -> None:
         self.value = value
 
-    def __call__(self) -> Any:
+    def get(self) -> Any:
         return self.value
 
 
@@ -55,24 +56,29 @@ class Tasks:
         partitions: Sequence[int] | None = None,
     ) -> list[Future]:
         """A task for each list of arguments, beside its partition: by default one for each."""
-        homes = self.homes()
-        workers = homes if partitions is None else [homes[index] for index in partitions]
-        return self.on_workers(function, calls, workers)
-
-    def on_workers(
-        self,
-        function: Callable[..., Any],
-        calls: Sequence[Sequence[Any]],
-        workers: Sequence[str | None],
-    ) -> list[Future]:
-        graph = _graph(function, calls)
+        homes, graph = self.homes(), _graph(function, calls)
+        places = homes if partitions is None else [homes[index] for index in partitions]
         graphs: defaultdict[str | None, Graph] = defaultdict(dict)
-        for worker, (key, task) in zip(workers, graph.items(), strict=True):
-            graphs[worker][key] = task
+        for home, (key, task) in zip(places, graph.items(), strict=True):
+            graphs[home][key] = task
         futures: Graph = {}
-        for worker, own in graphs.items():
-            futures.update(zip(own, self._run(own, list(own), worker), strict=True))
+        for home, own in graphs.items():
+            futures.update(zip(own, self._run(own, list(own), home), strict=True))
         return [futures[key] for key in graph]
+
+    def divide(self, wholes: list[Future], n_items: int) -> list[list[Future]]:
+        """The items of each result as results of their own. This empties `wholes`, to free them.
+
+        Each whole is divided as soon as it is made, or Dask would spill it and read it back for
+        every item.
+        """
+        name = _name(getitem)
+        items = []
+        while wholes:
+            whole, keys = wholes.pop(0), [(name, len(items), index) for index in range(n_items)]
+            graph: Graph = {key: _task(key, getitem, whole, key[2]) for key in keys}
+            items.append(self._run(graph, list(graph), priority=len(wholes) + 1))
+        return items
 
     def total(
         self,
@@ -81,7 +87,7 @@ class Tasks:
         add: Callable[[Answer, Answer], Answer],
     ) -> Answer:
         """The sum of all partitions' answers. Each worker thread sends only the sum of its own."""
-        from dask.task_spec import Task, TaskRef
+        from dask.task_spec import TaskRef
 
         homes, n_threads = self.homes(), self.client.nthreads()
         name = _name(function)
@@ -91,7 +97,7 @@ class Tasks:
             thread = len(graphs[home]) % n_threads.get(home, 1)
             so_far = TaskRef(ends[home][thread]) if thread in ends[home] else None
             key = ends[home][thread] = (name, index)
-            graphs[home][key] = Task(key, _add_answer, add, so_far, function, *arguments)
+            graphs[home][key] = _task(key, _add_answer, add, so_far, function, *arguments)
         futures = [
             future
             for home, graph in graphs.items()
@@ -104,7 +110,7 @@ class Tasks:
 
     def share(self, value: Any) -> Future:
         """A value that many tasks need, and that each worker fetches once."""
-        return self.submit(Constant(value), [()])[0]
+        return self.submit(Constant.get, [[Constant(value)]])[0]
 
     def fetch(self, futures: Sequence[Future]) -> list[Any]:
         from distributed import KilledWorker
@@ -117,23 +123,60 @@ class Tasks:
                 "give them more memory, or make the partitions smaller"
             ) from error
 
+    def completed(self, futures: Sequence[Future]) -> Iterator[tuple[int, Any]]:
+        """Each future's index and result, as they come."""
+        from distributed import as_completed
+
+        indexes = {future.key: index for index, future in enumerate(futures)}
+        for future in as_completed(futures, loop=self.client.loop):
+            yield indexes[future.key], self.fetch([future])[0]
+
+    def thread_memory(self) -> list[float | None]:
+        """Each worker thread's share of its worker's memory limit, where there is one."""
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        return [
+            each["memory_limit"] / each["nthreads"] if each["memory_limit"] else None
+            for each in workers
+            for _ in range(each["nthreads"])
+        ]
+
     def homes(self) -> list[str | None]:
         """Each partition's worker, or None while it is being made again."""
         holders = self.client.who_has(list(self.anchors))
         return [min(holders.get(anchor.key, ()), default=None) for anchor in self.anchors]
 
-    def _run(self, graph: Graph, keys: list[Hashable], worker: str | None = None) -> list[Future]:
+    def _run(
+        self, graph: Graph, keys: list[Hashable], worker: str | None = None, priority: int = 0
+    ) -> list[Future]:
         place = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # scattered data can be lost
-            return self.client.get(graph, keys, sync=False, **place)
+            return self.client.get(graph, keys, sync=False, priority=priority, **place)
+
+
+def packed(items: Sequence[Any], size: Callable[[Any], int], most: int) -> Iterator[list[Any]]:
+    """Runs of items whose sizes add up to `most` at most, or else single items."""
+    run: list[Any] = []
+    total = 0
+    for item in items:
+        if run and total + size(item) > most:
+            yield run
+            run, total = [], 0
+        run.append(item)
+        total += size(item)
+    if run:
+        yield run
 
 
 def _graph(function: Callable[..., Any], calls: Iterable[Sequence[Any]]) -> Graph:
+    name = _name(function)
+    return {(name, i): _task((name, i), function, *each) for i, each in enumerate(calls)}
+
+
+def _task(key: Any, function: Callable[..., Any], *arguments: Any) -> Any:
     from dask.task_spec import Task
 
-    name = _name(function)
-    return {(name, i): Task((name, i), function, *each) for i, each in enumerate(calls)}
+    return Task(key, function, *arguments)
 
 
 def _name(function: Callable[..., Any]) -> str:

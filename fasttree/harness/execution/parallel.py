@@ -68,7 +68,7 @@ def run_on_partitions(
     """All splits' trees are grown first, in the same passes. The last trial is Zero Rule's."""
 
     def fit_all() -> None:
-        for trial in trials[:-1]:
+        for trial in trials:
             for split in splits:
                 trial.learner.fit(split.train(), 1)
             if refit:

@@ -1,0 +1,73 @@
+"""Starting a cluster on this machine within a memory limit, or joining one that is running."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fasttree._extras import require
+from fasttree.tree.threads import n_cores
+
+DRIVER_SHARE = 0.25  # of the limit: this process holds the target, the folds and the scheduler
+MIN_WORKER_BYTES = 750_000_000
+MIN_LIMIT = round(MIN_WORKER_BYTES / (1 - DRIVER_SHARE))
+_CONNECT_SECONDS = 10
+
+_SETTINGS = {
+    # A paused worker waits for its memory to fall, which it never does once all is spilled.
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.memory.target": 0.35,
+    "distributed.worker.memory.spill": 0.85,
+    "distributed.worker.memory.spill-compression": False,
+    "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.worker-saturation": 1.0,
+    # Dask has glibc give back all freed memory at once, and paging it in again doubles the time.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    "distributed.nanny.pre-spawn-environ.GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
+
+
+@contextmanager
+def local_cluster(memory_limit: int, n_threads: int | None = None) -> Iterator[Any]:
+    """The current client of worker processes on loopback. Their spill folder is removed after."""
+    distributed = require("distributed", "dask")
+    import dask
+
+    if memory_limit < MIN_LIMIT:
+        raise ValueError(f"the memory limit must be at least {MIN_LIMIT / 1e9:g}GB")
+    workers_bytes = int(memory_limit * (1 - DRIVER_SHARE))
+    n_workers = max(1, min(n_threads or n_cores(), workers_bytes // MIN_WORKER_BYTES))
+    with (
+        tempfile.TemporaryDirectory(prefix="fasttree-spill-") as folder,
+        dask.config.set(_SETTINGS | {"temporary-directory": folder}),
+        distributed.LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            memory_limit=workers_bytes // n_workers,
+            host="127.0.0.1",
+            scheduler_port=0,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@contextmanager
+def remote_cluster(address: str) -> Iterator[Any]:
+    """The current client of the scheduler at `address`, once it has a worker."""
+    distributed = require("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise OSError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except TimeoutError:
+            raise OSError(f"the Dask scheduler at {address} has no workers") from None
+        yield client

@@ -1,0 +1,104 @@
+"""A table in files, whose pieces the workers read for themselves."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.reading import Table
+from fasttree.data.reading.plan import TablePlan
+from fasttree.data.reading.table import describe_kinds, describe_rows
+from fasttree.data.schema import Columns
+from fasttree.data.wording import counted, quoted
+from fasttree.partitioned.frames import compact_series, join_series
+from fasttree.partitioned.loading import Layout, load
+from fasttree.partitioned.table import PartitionedTable
+from fasttree.partitioned.tasks import Tasks, current_client
+
+_CLASSES_SHOWN = 8
+
+
+class _Vectors(NamedTuple):
+    y: Any
+    set_aside: dict[Any, NDArray[Any]]
+    extra: dict[Any, NDArray[Any]]
+    n_file_rows: int
+    left_out: NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class _FileRows:
+    """Each row's index among the files' rows, worked out from the few that were left out."""
+
+    n_rows: int
+    left_out: NDArray[np.intp]
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __getitem__(self, rows: Any) -> Any:
+        kept_before = self.left_out - np.arange(len(self.left_out))
+        return rows + kept_before.searchsorted(rows, side="right")
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NDArray[np.intp]:
+        return self[np.arange(self.n_rows)]
+
+
+def read_partitioned(plan: TablePlan, like: Columns | None = None) -> Table:
+    """The table, whose `X` is a `PartitionedTable`. `like` are the columns of a fitted model."""
+    tasks, layout = Tasks(current_client()), Layout(len(plan.columns), plan.n_pieces)
+    shared = tasks.share((plan, layout))
+    parts = tasks.submit(_read_piece, [(shared, index) for index in range(plan.n_pieces)])
+    store, pieces = load(tasks, parts, layout, like)
+    store.columns.file_style = plan.columns.file_style
+    starts = np.cumsum([0, *(piece.n_file_rows for piece in pieces)])
+    left_out = np.concatenate(
+        [p.left_out + start for p, start in zip(pieces, starts, strict=False)]
+    )
+    pieces = [piece for piece in pieces if len(piece.y)]
+    y = join_series([piece.y for piece in pieces]).rename(plan.target_name)
+    missing = counted(store.n_missing, "missing value") if store.n_missing else "no missing values"
+
+    unlabelled = (
+        [f"Left out {counted(len(left_out), 'row')} with no label."] if len(left_out) else []
+    )
+    lazy: dict[str, Any] = {"X": PartitionedTable(store), "rows": _FileRows(store.n_rows, left_out)}
+    return Table(
+        **lazy,
+        y=y,
+        target_name=plan.target_name,
+        task=plan.task,
+        notes=[*plan.notes, *unlabelled],
+        set_aside=_joined([piece.set_aside for piece in pieces]),
+        extra=_joined([piece.extra for piece in pieces]),
+        n_file_rows=int(starts[-1]),
+        _names=[*map(str, store.columns.names), plan.target_name],
+        _description=[
+            f"{describe_rows(store.n_rows, None)}: {describe_kinds(store.columns)}, {missing}.",
+            f"Target {quoted(plan.target_name)}: {_describe_target(y, plan.task)}.",
+        ],
+    )
+
+
+def _read_piece(shared: tuple[TablePlan, Layout], index: int) -> list[Any]:
+    plan, layout = shared
+    table = plan.read(index)
+    is_left_out = np.ones(table.n_file_rows, bool)
+    is_left_out[table.rows] = False
+    y = compact_series(table.y)
+    vectors = _Vectors(y, table.set_aside, table.extra, table.n_file_rows, is_left_out.nonzero()[0])
+    return layout.take_apart(table.X, vectors)
+
+
+def _joined(pieces: list[dict[Any, NDArray[Any]]]) -> dict[Any, NDArray[Any]]:
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def _describe_target(y: Any, task: str) -> str:
+    if task == "regression":
+        return f"regression, from {y.min():.6g} to {y.max():.6g}"
+    counts = sorted(y.value_counts().items())
+    shown = [f"{quoted(str(label), 30)[1:-1]} ({n:,})" for label, n in counts[:_CLASSES_SHOWN]]
+    rest = f" and {len(counts) - _CLASSES_SHOWN:,} more" if len(counts) > _CLASSES_SHOWN else ""
+    return f"classification into {', '.join(shown)}{rest}"
