@@ -1,6 +1,7 @@
 """The tree as chains of tests, which nest as little as possible.
 
-Of a split's two children one is nested under a test, and the other carries on the same chain:
+A chain is an if / elif / else. One child of each split is nested under a test, and the other
+continues the same chain:
 
     if a: (the shallower child)
     if b: (the shallower child)

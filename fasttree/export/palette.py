@@ -39,10 +39,10 @@ def bar(outline: TreeOutline, node: int) -> list[tuple[str, float]]:
     if not outline.classes:
         return [(BLUE, outline.height(node)), (_REST, 1 - outline.height(node))]
     shares = outline.shares(node)
-    held = shares.nonzero()[0]
-    shown = np.sort(held[np.argsort(-shares[held], kind="stable")[:_MAX_IN_BAR]])
+    present = shares.nonzero()[0]
+    shown = np.sort(present[np.argsort(-shares[present], kind="stable")[:_MAX_IN_BAR]])
     parts = [(class_colour(k), float(shares[k])) for k in shown.tolist()]
-    return parts if len(shown) == len(held) else [*parts, (_REST, 1 - shares[shown].sum())]
+    return parts if len(shown) == len(present) else [*parts, (_REST, 1 - shares[shown].sum())]
 
 
 def key(outline: TreeOutline) -> list[tuple[str, str]]:

@@ -46,7 +46,8 @@ def leaf_notes(settings: FittedSettings, classes: Sequence[Any]) -> list[str]:
     if listed := costs(settings, classes):
         notes.append(f"Each prediction has the least expected cost: {listed}, other mistakes 1.")
     if settings.shrinkage:
-        what = "p is the predicted class's probability," if classes else "Each mean is"
+        weighted = " weighted" if weights else ""
+        what = f"p is the predicted class's{weighted} probability," if classes else "Each mean is"
         strength = spelling.rounded(settings.shrinkage)
         notes.append(f"{what} drawn towards those of the nodes above (shrinkage {strength}).")
     if any(settings.monotonic_cst or ()):

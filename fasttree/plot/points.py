@@ -49,23 +49,25 @@ def _draw_grid(
     row = ((y - bottom) / (top - bottom) * _GRID).astype(np.intp).clip(0, _GRID - 1)
     cells = row * _GRID + column
     counts = np.bincount(cells, minlength=_GRID**2)
-    held = np.flatnonzero(counts)
-    as_marks = len(held) <= _MAX_SHAPES  # so few cells would be specks
+    occupied = np.flatnonzero(counts)
+    as_marks = len(occupied) <= _MAX_SHAPES  # so few cells would be specks
 
     def mean(values: NDArray[Any]) -> NDArray[np.float64]:
         return np.bincount(cells, values, _GRID**2) / np.maximum(counts, 1)
 
     if scale is None:
         rgb = [list(bytes.fromhex(palette.class_colour(k)[1:])) for k in range(target.max() + 1)]
-        colours = np.array(rgb)[_class_of_cells(cells, target, commonest=as_marks)] / 255
+        colours = np.array(rgb)[_class_of_cells(cells, target, by_majority=as_marks)] / 255
     else:
         colours = scale.to_rgba(mean(target))[:, :3]
     fullness = np.log1p(counts) / np.log1p(counts.max())
     opacity = np.where(counts, 0.6 + 0.4 * fullness, 0)
     image = np.column_stack([colours, opacity]).clip(0, 1)
     if as_marks:
-        sizes = 6 + 60 * fullness[held] ** 2
-        ax.scatter(mean(x)[held], mean(y)[held], sizes, image[held], linewidths=0, zorder=2)
+        sizes = 6 + 60 * fullness[occupied] ** 2
+        ax.scatter(
+            mean(x)[occupied], mean(y)[occupied], sizes, image[occupied], linewidths=0, zorder=2
+        )
         return
     ax.imshow(
         image.reshape(_GRID, _GRID, 4),
@@ -78,16 +80,16 @@ def _draw_grid(
 
 
 def _class_of_cells(
-    cells: NDArray[np.intp], classes: NDArray[Any], commonest: bool
+    cells: NDArray[np.intp], classes: NDArray[Any], by_majority: bool
 ) -> NDArray[np.intp]:
-    """By default that of a random row, so that mixed classes look mixed.
+    """Each cell's majority class, or else a random row's, so that mixed classes look mixed.
 
     A mean colour would not do: a blend of two classes can look like a third.
     """
     n_classes = int(classes.max()) + 1
     votes = np.bincount(cells * n_classes + classes, minlength=_GRID**2 * n_classes)
     votes = votes.reshape(-1, n_classes)
-    if commonest:
+    if by_majority:
         return votes.argmax(axis=1)
     drawn = np.random.default_rng(0).random(len(votes)) * votes.sum(axis=1)
     return (votes.cumsum(axis=1) > drawn[:, None]).argmax(axis=1)
