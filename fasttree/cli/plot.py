@@ -68,7 +68,7 @@ def command(
     if across is None or up is None:
         draw = _curve(table, kind, positive)
     else:
-        columns = table._feature_name(across), table._feature_name(up)
+        columns = table.feature_name(across), table.feature_name(up)
         settings = {"regions": regions, "task": table.task, "target_name": table.target_name}
         draw = partial(scatter, table.X, table.y, *columns, **settings)
     picture = render(draw, file_format)

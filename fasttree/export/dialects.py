@@ -6,7 +6,15 @@ import string
 from fasttree.data.schema import Level
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_CLOCK_FORMATS = (
+    "",
+    " %H:%M",
+    " %H:%M:%S",
+    " %H:%M:%S.%f",
+    " %I:%M %p",
+    " %I:%M:%S %p",
+    ":%H:%M:%S",
+)
 
 
 def _quoted(text: str, mark: str) -> str:
@@ -109,8 +117,11 @@ class DuckDB(Dialect):
         if decimal_mark is None:
             return self.as_double(column)
         text = self.as_text(column)
-        marks = self.text(f"[{'.' if decimal_mark == ',' else ','}$€£¥%)'\\s\u00a0\u202f\u2019]")
+        marks = self.text(
+            f"[{'.' if decimal_mark == ',' else ','}$€£¥₹%)'\\s\u00a0\u202f\u2009\u2019]"
+        )
         digits = f"translate(regexp_replace({text}, {marks}, '', 'g'), ',(\u2212', '.--')"
+        digits = f"regexp_replace({digits}, '(.+)-$', '-\\1')"
         parsed = f"{digits} || CASE WHEN contains({text}, '%') THEN 'e-2' ELSE '' END"
         return (
             f"CASE WHEN {self.holds_text(column)} THEN {self.as_double(parsed)} "

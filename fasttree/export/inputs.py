@@ -1,11 +1,15 @@
 """How the exports that run read each column, so that they see the values that `predict` sees."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
+
+from fasttree.data import spellings
 from fasttree.data.levels import ValueType, typed_value
 from fasttree.data.schema import Column, FileStyle, Level
 from fasttree.data.wording import quoted
@@ -67,6 +71,36 @@ class Input:
                 return first[value], level
         return None
 
+    @cached_property
+    def is_trimmed(self) -> bool:
+        """Whether spaces around a cell can be ignored, as no two levels differ by them alone."""
+        levels = self.column.levels
+        return len({str(level).strip() for level in levels}) == len(levels)
+
+    def texts(self, code: int) -> list[str]:
+        """The ways in which a file may spell a level, apart from spaces around it."""
+        level = str(self.column.levels[code])
+        texts = [level]
+        if self.column.is_padded:
+            texts += [f"'{level}'", unicodedata.normalize("NFD", level)]
+        if level.lower() in ("true", "false") and not self.alike_levels:
+            texts += [level.lower(), level.title(), level.upper()]
+        return list(dict.fromkeys(texts))
+
+    def values(self, code: int) -> list[Any]:
+        """The values that a typed cell of a level may have."""
+        value = self.level_values[code]
+        if value is None or (self.alike_levels and self.has_text_levels):
+            return []
+        if self.value_type != "number" or abs(value) >= 2**24:
+            return [value]
+        as_float32 = float(np.float32(value))
+        return [value] if as_float32 in self._distinct_values else [value, as_float32]
+
+    @cached_property
+    def _distinct_values(self) -> set[Any]:
+        return set(self.level_values)
+
     @property
     def text_format(self) -> str | None:
         """The decimal mark or date format of text that is neither a plain number nor ISO 8601."""
@@ -82,9 +116,11 @@ class Input:
         """The numbers or dates that stand for a missing value, such as -200."""
         if self.column.kind == "categorical":
             return []  # they are not levels, so they count as missing anyway
-        mark = "," if "," in (self.text_format, self.file_style.decimal) else "."
-        typed = (typed_value(text.replace(mark, ".")) for text in self.file_style.missing or ())
-        return sorted({float(each[1]) for each in typed if each and each[0] == self.value_type})
+        if self.value_type == "date":
+            known = spellings.date_spellings(self.text_format, self.file_style.date_format)
+        else:
+            known = spellings.number_spellings(None, self.file_style.decimal)[:3]
+        return sorted(spellings.marker_values(self.file_style.missing or (), known[0], known))
 
     def check(self, loader: Loader | None = None) -> None:
         """Refuses a column on which an export would not give `predict`'s answers."""

@@ -155,18 +155,17 @@ def _codes(source: Input) -> dict[Any, int]:
 
 def _other_spellings(source: Input, code: int) -> Iterator[str]:
     """How a level prints once pandas or DuckDB has loaded it from the file."""
-    level, value = source.column.levels[code], source.level_values[code]
-    if source.column.is_padded:
-        yield from (f" {level}", f"{level} ", f" {level} ")
-    if value is None or source.alike_levels:
-        return
-    if source.value_type == "boolean":
-        yield from (str(value), str(value).lower())
-    elif source.value_type == "number":
-        yield from (str(value), str(float(value)), spelling.number(float(value)))
-    elif source.value_type == "date":
-        moment = np.datetime64(int(value), "us").item()
-        yield from (str(moment), f"{moment}+00:00", str(moment).removesuffix(" 00:00:00"))
+    for text in source.texts(code):
+        yield from (text, text.strip())
+        if source.column.is_padded:
+            yield from (f" {text}", f"{text} ", f" {text} ")
+    for value in source.values(code):
+        if source.value_type in ("boolean", "number"):
+            yield from (str(value), str(value).lower(), str(float(value)))
+            yield spelling.number(float(value))
+        elif source.value_type == "date":
+            moment = np.datetime64(int(value), "us").item()
+            yield from (str(moment), f"{moment}+00:00", str(moment).removesuffix(" 00:00:00"))
 
 
 def _encode(graph: Graph, vector: str, codes: dict[Any, int], is_text: bool) -> str:

@@ -242,7 +242,7 @@ class TreeOutline:
             notes.append("Thresholds are rounded here; the rules and the code have them in full.")
         if self._features_with_missing != set(self.tree.stored["feature"].tolist()):
             notes.append(
-                "Unless marked, missing values take the branch of more weight (on a tie, the second)."
+                "Unless marked, missing values take the branch of more weight (the second if tied)."
             )
         if self.tree.is_categorical.any():
             rows = self.values.settings.min_level_rows

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from fasttree.data.spellings import USUAL_MARKERS
 from fasttree.export import python_forest, spelling
 from fasttree.export.chains import steps
 from fasttree.export.conditions import Condition
@@ -43,6 +44,8 @@ def python(model: Any, output: OutputKind = "label", *, positive: Any = None) ->
     inputs = inputs_of(outline, "pandas")
     cells = {feature: _reading(each) for feature, each in inputs.items()}
     marks = {mark for each in inputs.values() for mark in each.column.missing_text}
+    if any(each.is_from_file for each in inputs.values()):
+        marks |= USUAL_MARKERS
     constants = [
         f"COLUMNS = {outline.columns.names!r}",
         *([f"POSITIVE = {outline.classes[wanted]!r}"] if output == "probability" else []),
@@ -89,7 +92,7 @@ def _reading(source: Input) -> str:
     column, value_type = source.column, source.value_type
     cell = f"row[{column.name!r}]"
     if column.kind == "categorical":
-        cell = f"_trimmed({cell})" if column.is_padded else cell
+        cell = f"_trimmed({cell})" if source.is_trimmed and source.has_text_levels else cell
         if value_type is None:
             return f"_text({cell})"
         convert = "_exact_number" if value_type == "number" else _CONVERTERS[value_type]
@@ -119,10 +122,8 @@ def _helpers_of(expressions: Iterable[str]) -> list[str]:
 
 def _keys(source: Input, code: int) -> list[Any]:
     """What `_reading` may give for a level: its text, and the value that it spells."""
-    level, value = source.column.levels[code], source.level_values[code]
-    if not source.has_text_levels:
-        return [value]
-    return [str(level)] if value is None or source.alike_levels else [str(level), value]
+    texts = source.texts(code) if source.has_text_levels else []
+    return [*(text.strip() if source.is_trimmed else text for text in texts), *source.values(code)]
 
 
 def _codes(source: Input) -> str:

@@ -16,8 +16,9 @@ def _marked_number(value, decimal_mark):
     """From a number, or text such as $1,250.50, (12) or 50%."""
     if _is_missing(value) or not isinstance(value, str):
         return _number(value)
-    marks = ",.$€£¥%)' \\u00a0\\u202f\\u2019".replace(decimal_mark, "")
+    marks = ",.$€£¥₹%)' \\u00a0\\u202f\\u2009\\u2019".replace(decimal_mark, "")
     text = value.translate(str.maketrans(decimal_mark + "(\\u2212", ".--", marks))
+    text = "-" + text[:-1] if text.endswith("-") else text
     return float(text + "e-2" if "%" in value else text)
 '''
 _CODE = '''\
@@ -86,6 +87,8 @@ def _formatted_date(value, fields):
     is_iso = text[:4].isdigit() and text[4:5] + text[7:8] == "--" and fields[0] != "Y"
     if is_iso or _is_missing(text):
         return _microseconds(value)
+    if text[:3].lower() in ("mon", "tue", "wed", "thu", "fri", "sat", "sun"):
+        text = text.partition(" ")[2]
     parts = {"d": "1"}
     for field in fields:
         text = text.lstrip(" ,./-")
@@ -98,7 +101,7 @@ def _formatted_date(value, fields):
         year += 2000 if year < 69 else 1900
     months = "jan feb mar apr may jun jul aug sep oct nov dec".split()
     month = months.index(parts["b"][:3].lower()) + 1 if "b" in parts else int(parts["m"])
-    return _microseconds(f"{year:04}-{month:02}-{int(parts['d']):02} {text.lstrip(' :T')}")
+    return _microseconds(f"{year:04}-{month:02}-{int(parts['d']):02} {text.lstrip(' ,:T')}")
 '''
 _UNLESS = """\
 def _unless(number, marks):

@@ -93,8 +93,11 @@ class _SqlColumn:
         if not source.has_text_levels:
             return self._value_among(condition)
         text = spell.as_text(self.name)
-        text = f"trim({text})" if source.column.is_padded else text
-        by_text = self._among(f"{text} COLLATE {spell.exact_collation}", map(str, condition.levels))
+        texts = [each for code in sorted(condition.codes) for each in source.texts(code)]
+        if source.is_trimmed:
+            spaces = " \t\u00a0" if source.column.is_padded else " "
+            text, texts = f"trim({text}, '{spaces}')", [each.strip(spaces) for each in texts]
+        by_text = self._among(f"{text} COLLATE {spell.exact_collation}", texts)
         if source.value_type in (None, "duration"):
             return by_text
         # The levels spell values, so the column may have been loaded with those values' type.
@@ -105,8 +108,7 @@ class _SqlColumn:
         return f"CASE WHEN {spell.holds_text(self.name)} THEN {by_text} ELSE {by_value} END"
 
     def _value_among(self, condition: Condition) -> str:
-        values = [self.source.level_values[code] for code in sorted(condition.codes)]
-        values = [value for value in values if value is not None]
+        values = [each for code in sorted(condition.codes) for each in self.source.values(code)]
         if not values:
             return self.spell.false
         if any(type(value) is int and abs(value) >= 2**53 for value in values):

@@ -36,9 +36,10 @@ KINDS = {
     "TRUE_FALSE": ["TRUE", "FALSE"],
     "text": ["oak", "Oak", "it's", "a, b", "é 木", "1"],
     "padded": [" oak", " elm", " ash "],
+    "quoted": ["'oak'", "'elm'", "cafe\u0301", "ash"],
     "marked": [1.5, 2.5, 4, "NA", "?"],
     "percent": ["5%", "12.3%", "57%", "100%"],
-    "money": ["$1,250.50", "$7.10", "$999", "-$3"],
+    "money": ["$1,250.50", "$7.10", "$999", "-$3", "($4.50)"],
     "date": [DAY + dt.timedelta(k) for k in range(5)],
     "day_first": ["31/01/2024", "01/02/2024", "13/02/2024", "25/12/2023"],
     "moment": [NOON + dt.timedelta(seconds=k) for k in (0, 1, 2, 3600, 90000)],
@@ -48,6 +49,7 @@ KINDS = {
     "decimal": [Decimal("1.10"), Decimal("2.00"), Decimal("-0.35")],
     "integer_code": [7, 10, 200, -1],
     "float_code": [1.0, 2.5, 3.0, 0.1],
+    "float32_code": list(np.float32([0.1, 2.5, 3.3])),
     "padded_code": ["007", "010", "200"],
     "alike_code": ["1", "01", "001", "2"],
     "boolean_code": [True, False],
@@ -58,7 +60,11 @@ KINDS = {
 }
 # Where a loader loses what tells the rows apart. Nothing else may be refused.
 REFUSED = {"sql": {"duration"}, "python": {"alike_code"}, "onnx": set()}
-NOT_IN = {"csv": set(), "parquet": {"marked"}, "xlsx": {"zoned", "duration", "alike_code"}}
+NOT_IN = {
+    "csv": set(),
+    "parquet": {"marked"},
+    "xlsx": {"zoned", "duration", "alike_code", "float32_code"},
+}
 
 
 def random_table(kinds, seed, missing_share):
@@ -73,7 +79,8 @@ def random_table(kinds, seed, missing_share):
         columns[kind] = [
             None if is_missing[row] else values[row] for row in rng.permutation(N_ROWS)
         ]
-    return pd.DataFrame(columns | {"target": rng.choice(["a", "b", "c"], N_ROWS)})
+    frame = pd.DataFrame(columns | {"target": rng.choice(["a", "b", "c"], N_ROWS)})
+    return frame.astype({kind: np.float32 for kind in kinds if kind == "float32_code"})
 
 
 def save_and_load(frame, path):
