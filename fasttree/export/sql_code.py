@@ -1,5 +1,7 @@
 """The tree as one SQL expression."""
 
+import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -28,6 +30,12 @@ def sql(
     tree = outline.single_tree("SQL")
     results = leaf_outputs(tree, output, positive_index(outline, output, positive))
     _check_names(outline, spell, dialect)
+    if dialect == "duckdb" and _had_no_header(outline):
+        warnings.warn(
+            "the model counts its columns from column1, but DuckDB counts those of a file without "
+            "a header from column0: load it with read_csv(..., names=['column1', 'column2', ...])",
+            stacklevel=2,
+        )
     inputs = inputs_of(outline, "DuckDB" if dialect == "duckdb" else None)
     columns = {feature: _SqlColumn(each, spell) for feature, each in inputs.items()}
 
@@ -60,6 +68,12 @@ def _check_names(outline: Outline, spell: Dialect, dialect: str) -> None:
             raise ValueError(
                 f"{dialect} cannot tell the columns {first!r} and {others[0]!r} apart: rename one"
             )
+
+
+def _had_no_header(outline: Outline) -> bool:
+    names = map(str, outline.columns.names)
+    is_from_text_file = bool(outline.columns.file_style.sep)
+    return is_from_text_file and all(re.fullmatch(r"column\d+", name) for name in names)
 
 
 class _SqlColumn:

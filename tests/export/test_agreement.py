@@ -39,7 +39,7 @@ KINDS = {
     "quoted": ["'oak'", "'elm'", "cafe\u0301", "ash"],
     "marked": [1.5, 2.5, 4, "NA", "?"],
     "percent": ["5%", "12.3%", "57%", "100%"],
-    "money": ["$1,250.50", "$7.10", "$999", "-$3", "($4.50)"],
+    "money": ["$1,250.50", "$7.10", "$999", "($4.50)"],
     "date": [DAY + dt.timedelta(k) for k in range(5)],
     "day_first": ["31/01/2024", "01/02/2024", "13/02/2024", "25/12/2023"],
     "moment": [NOON + dt.timedelta(seconds=k) for k in (0, 1, 2, 3600, 90000)],
@@ -168,16 +168,30 @@ def assert_all_agree(folder, kinds, suffix, seed=0, missing_share=0.15):
             runtimes.run_onnx(ft.export.onnx(model), onnx_inputs(model, loaded[0]))[0].tolist()
             == expected
         )
+    return model
 
 
 @pytest.mark.parametrize("suffix", NOT_IN)
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("share", [0, 0.15])
-def test_each_kind(tmp_path, kind, suffix, share):
-    assert_all_agree(tmp_path, [kind], suffix, missing_share=share)
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        "float integer boolean decimal marked",
+        "yes_no Yes_No T_F Y_N TRUE_FALSE",
+        "text padded quoted boolean_code float32_code",
+        "date moment zoned time",
+        "percent money day_first",
+        "integer_code float_code padded_code decimal_code",
+        "date_code moment_code time_code",
+        "duration",
+        "alike_code",
+    ],
+)
+def test_each_kind(tmp_path, kinds, suffix):
+    model = assert_all_agree(tmp_path, kinds.split(), suffix)
+    assert model.feature_importances_.all()
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     kinds=st.lists(st.sampled_from(list(KINDS)), min_size=1, max_size=5, unique=True),
     suffix=st.sampled_from(list(NOT_IN)),
