@@ -30,7 +30,7 @@ KINDS = {
     "integer": [-3, 0, 1, 2, 70000],
     "boolean": [True, False],
     "yes_no": ["yes", "no"],
-    "Yes_No": ["Yes", "No"],
+    "capital_Yes": ["Yes", "No"],
     "T_F": ["T", "F"],
     "Y_N": ["Y", "N"],
     "TRUE_FALSE": ["TRUE", "FALSE"],
@@ -176,7 +176,7 @@ def assert_all_agree(folder, kinds, suffix, seed=0, missing_share=0.15):
     "kinds",
     [
         "float integer boolean decimal marked",
-        "yes_no Yes_No T_F Y_N TRUE_FALSE",
+        "yes_no capital_Yes T_F Y_N TRUE_FALSE",
         "text padded quoted boolean_code float32_code",
         "date moment zoned time",
         "percent money day_first",
