@@ -4,20 +4,22 @@ import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, compress
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.reference.criteria import ClassImpurity, Criterion, SquaredError
-from fasttree.reference.splits import Cell, Cut, Split, best_split
+from fasttree.reference.criteria import CRITERIA, Criterion
+from fasttree.reference.sampling import LEFT_SEED, THRESHOLD_SEED, draw_columns, random_bits
+from fasttree.reference.splits import Cell, Rules, Split, Threshold, best_split, rule_as_given
 from fasttree.tree.flat import LEAF, UNDEFINED, Tree
-from fasttree.tree.limits import Limits
+from fasttree.tree.limits import FeatureSampling, Limits
+from fasttree.tree.splits import Split as GivenSplit
 from fasttree.tree.tolerances import WEIGHT_TIE, split_priority
 from fasttree.tree.training import TrainingTable
 
-_NO_CUT = Cut()
+_NO_THRESHOLD = Threshold()
 
 
 @dataclass
@@ -27,10 +29,18 @@ class _Node:
     impurity: float
     value: list[float]
     feature: int = UNDEFINED
-    cut: Cut = _NO_CUT
+    cut: Threshold = _NO_THRESHOLD
     levels: dict[int, bool] = field(default_factory=dict)  # whether each level seen goes left
     missing_left: bool = False
     saw_missing: bool = False
+
+
+class _Leaf(NamedTuple):
+    path: str  # from the root, such as "LRL"; sorted paths are in depth-first order
+    rows: list[int]
+    seed: int
+    min_value: float = -math.inf
+    max_value: float = math.inf
 
 
 def grow(
@@ -43,54 +53,107 @@ def grow(
     weights: NDArray[np.float64] | None = None,
     rows: NDArray[np.integer] | None = None,
     n_threads: int = 1,
+    sampling: FeatureSampling | None = None,
+    monotonic_cst: NDArray[np.int8] | None = None,
+    given: GivenSplit | None = None,
 ) -> Tree:
     """The tree that `fasttree.tree.growth.grow` must give. It always uses one thread."""
     is_categorical = [n_levels > 0 for n_levels in table.n_levels]
     columns = _columns(table.blocks, is_categorical)
+    directions = [0] * len(columns) if monotonic_cst is None else monotonic_cst.tolist()
     targets = target.tolist()
     row_weights = [1.0] * len(targets) if weights is None else weights.tolist()
-    given = range(len(targets)) if rows is None else rows.tolist()
-    root_rows = [row for row in given if row_weights[row] > 0]
+    chosen = range(len(targets)) if rows is None else rows.tolist()
+    root_rows = [row for row in chosen if row_weights[row] > 0]
     if not root_rows:
         raise ValueError("There are no rows with a positive weight to grow a tree from.")
 
     def measure(members: list[int]) -> Criterion:
         held = [targets[row] for row in members], [row_weights[row] for row in members]
-        return ClassImpurity(*held, criterion, n_classes) if n_classes else SquaredError(*held)
+        return CRITERIA[criterion](*held, n_classes)
 
-    # A node is named by its path from the root, such as "LRL". Sorted paths are depth-first.
     nodes: dict[str, _Node] = {}
-    splittable: list[tuple[float, str, list[int], Criterion, Split]] = []
+    splittable: list[tuple[float, _Leaf, Criterion, Split]] = []
     root = measure(root_rows)
-    least_decrease = limits.min_impurity_decrease / root.target_unit / root.target_unit
-    least_weight = limits.min_weight_fraction_leaf * root.weight * root.weight_unit
+    min_decrease = _times(limits.min_impurity_decrease, 1 / root.target_unit, root.target_power)
+    min_weight = limits.min_weight_fraction_leaf * root.weight * root.weight_unit
 
-    def add_leaf(path: str, members: list[int]) -> None:
-        here = measure(members)
-        impurity = here.impurity * here.target_unit * here.target_unit
-        nodes[path] = _Node(len(members), here.weight * here.weight_unit, impurity, here.value)
-        if here.is_pure or len(path) == limits.max_depth or len(members) < limits.min_samples_split:
+    def add_leaf(leaf: _Leaf) -> Criterion:
+        here = measure(leaf.rows)
+        impurity = _times(here.impurity, here.target_unit, here.target_power)
+        weight = here.weight * here.weight_unit
+        nodes[leaf.path] = _Node(len(leaf.rows), weight, impurity, here.value)
+        return here
+
+    def search(leaf: _Leaf) -> None:
+        here, n_rows = add_leaf(leaf), len(leaf.rows)
+        if here.is_pure or len(leaf.path) == limits.max_depth or n_rows < limits.min_samples_split:
             return
-        cells = [[column[row] for row in members] for column in columns]
+        cells = [[column[row] for row in leaf.rows] for column in columns]
+        searched: Sequence[int] = range(len(columns))
+        random_seed = None
+        if sampling is not None:
+            varies = [len(set(column)) > 1 for column in cells]
+            searched = draw_columns(varies, sampling.max_features, leaf.seed)
+            if sampling.random_thresholds:
+                random_seed = random_bits(leaf.seed, THRESHOLD_SEED)
+        rules = Rules(limits.min_samples_leaf, min_weight / here.weight_unit, directions, *leaf[3:])
         split = best_split(
-            cells, is_categorical, here, limits.min_samples_leaf, least_weight / here.weight_unit
+            {j: cells[j] for j in searched}, is_categorical, here, rules, random_seed
         )
         if split is None:
             return
         share = here.weight / root.weight * (here.weight_unit / root.weight_unit)
-        share *= (here.target_unit / root.target_unit) ** 2  # decreases are in the root's units
-        if (split.gain + here.tie) * share >= least_decrease:
-            priority = split_priority(split.gain * share)
-            heapq.heappush(splittable, (-priority, path, members, here, split))
+        # Decreases are in the root's units.
+        share *= (here.target_unit / root.target_unit) ** here.target_power
+        if (split.gain + here.tie) * share >= min_decrease:
+            heapq.heappush(splittable, (-split_priority(split.gain * share), leaf, here, split))
 
-    add_leaf("", root_rows)
+    def children_of(leaf: _Leaf, here: Criterion, split: Split) -> list[_Leaf]:
+        cells = [columns[split.column][row] for row in leaf.rows]
+        sides = _split_node(nodes[leaf.path], split, cells, here)
+        members = [[i for i, left in enumerate(sides) if left == side] for side in (True, False)]
+        value_limits = [leaf[3:], leaf[3:]]
+        if direction := directions[split.column]:
+            middle = sum(here.value_of(here.sum_up(own)) / 2 for own in members)
+            value_limits = [(leaf.min_value, middle), (middle, leaf.max_value)][::direction]
+        return [
+            _Leaf(
+                leaf.path + "LR"[side],
+                [leaf.rows[i] for i in members[side]],
+                random_bits(leaf.seed, LEFT_SEED + side),
+                *value_limits[side],
+            )
+            for side in range(2)
+        ]
+
+    def follow(leaf: _Leaf, given: GivenSplit | None) -> None:
+        here = add_leaf(leaf)
+        if given is None:
+            return
+        cells = [columns[given.feature][row] for row in leaf.rows]
+        rule = rule_as_given(given, cells)
+        if isinstance(rule, bool):
+            follow(leaf, given.left if rule else given.right)
+        else:
+            left, right = children_of(leaf, here, Split(0.0, given.feature, rule))
+            follow(left, given.left)
+            follow(right, given.right)
+
+    first = _Leaf("", root_rows, sampling.seed if sampling else 0)
+    if given is not None:
+        follow(first, given)
+        return _flatten(nodes)
+    search(first)
     while splittable and (len(nodes) + 1) // 2 != limits.max_leaf_nodes:
-        _, path, members, here, split = heapq.heappop(splittable)
-        cells = [columns[split.column][row] for row in members]
-        sides = _split_node(nodes[path], split, cells, here)
-        add_leaf(path + "L", list(compress(members, sides)))
-        add_leaf(path + "R", list(compress(members, (not left for left in sides))))
+        for child in children_of(*heapq.heappop(splittable)[1:]):
+            search(child)
     return _flatten(nodes)
+
+
+def _times(number: float, factor: float, power: int) -> float:
+    """One factor at a time, since their power alone may overflow."""
+    return math.prod([factor] * power, start=number)
 
 
 def apply(
@@ -138,7 +201,7 @@ def _split_node(node: _Node, split: Split, cells: list[Cell], here: Criterion) -
     sides = split.rule.sides(cells)
     side_of = dict(zip(cells, sides, strict=True))
     node.feature = split.column
-    if isinstance(split.rule, Cut):
+    if isinstance(split.rule, Threshold):
         node.cut = split.rule
     else:
         codes = sorted(int(cell) for cell in side_of if cell is not None)

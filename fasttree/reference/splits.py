@@ -9,14 +9,16 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from fasttree.reference.criteria import Criterion, Tally
+from fasttree.reference.criteria import Criterion, Sums
+from fasttree.reference.sampling import random_below, random_bits
 from fasttree.tree.flat import UNDEFINED
+from fasttree.tree.splits import Split as GivenSplit
 from fasttree.tree.tolerances import EXHAUSTIVE_LEVELS, WEIGHT_TIE
 
 Cell = float | None  # None is missing
 
 
-class Cut(NamedTuple):
+class Threshold(NamedTuple):
     """A split of an ordered column."""
 
     threshold: float = UNDEFINED
@@ -34,10 +36,13 @@ class LevelSet(NamedTuple):
 
     order: Sequence[Cell]
     size: int
+    is_given: bool = False  # then those levels go left, whichever is the node's first
 
     def sides(self, cells: Sequence[Cell]) -> list[bool]:
         """Whether each cell goes left, which is where the node's first level goes."""
         chosen = set(self.order[: self.size])
+        if self.is_given:
+            return [cell in chosen for cell in cells]
         first = min(level for level in self.order if level is not None)
         return [(cell in chosen) == (first in chosen) for cell in cells]
 
@@ -45,42 +50,65 @@ class LevelSet(NamedTuple):
 class Split(NamedTuple):
     gain: float
     column: int
-    rule: Cut | LevelSet
+    rule: Threshold | LevelSet
 
 
-Candidate = tuple[Cut | LevelSet, Tally, Tally]
+Candidate = tuple[Threshold | LevelSet, Sums, Sums]
+
+
+class Rules(NamedTuple):
+    """Which splits a node allows."""
+
+    min_rows: int  # in each child
+    min_weight: float  # likewise, in the criterion's unit
+    monotonic_cst: Sequence[int]  # by column
+    min_value: float  # of a child of a split on a monotonic column
+    max_value: float
 
 
 def best_split(
-    columns: Sequence[Sequence[Cell]],
+    columns: dict[int, Sequence[Cell]],
     is_categorical: Sequence[bool],
     criterion: Criterion,
-    least_rows: int,
-    least_weight: float,
+    rules: Rules,
+    random_seed: int | None = None,
 ) -> Split | None:
-    """The best split of a node whose cells are `columns`, or None if no split is allowed.
+    """The best split of a node's cells in these columns, or None if no split is allowed.
 
-    Each child must have `least_rows`, and `least_weight` in the criterion's unit.
+    With `random_seed`, each column has only one candidate, which is drawn.
     """
 
-    def is_enough(child: Tally) -> bool:
-        allowance = WEIGHT_TIE * criterion.weight
-        return child[0] >= least_rows and criterion.weight_of(child) >= least_weight - allowance
+    def is_enough(child: Sums) -> bool:
+        min_weight = rules.min_weight - WEIGHT_TIE * criterion.weight
+        return child[0] >= rules.min_rows and criterion.weight_of(child) >= min_weight
 
-    ordering_is_exact = criterion.one_ordering_is_exact and least_rows == 1 and not least_weight
+    def is_monotonic(direction: int, left: Sums, right: Sums) -> bool:
+        values, tie = [criterion.value_of(left), criterion.value_of(right)], criterion.value_tie
+        return (values[1] - values[0]) * direction >= -tie and all(
+            rules.min_value - tie <= value <= rules.max_value + tie for value in values
+        )
+
+    ordering_is_exact = (
+        criterion.one_ordering_is_exact and rules.min_rows == 1 and not rules.min_weight
+    )
     splits = []
-    for column, cells in enumerate(columns):
-        groups = _tally_by_value(cells, criterion)
-        if not is_categorical[column]:
-            candidates = _cuts(groups)
+    for column, cells in columns.items():
+        groups, direction = _sums_by_value(cells, criterion), rules.monotonic_cst[column]
+        if random_seed is not None:
+            draw = _random_level_set if is_categorical[column] else _random_threshold
+            candidates = draw(groups, random_bits(random_seed, column))
+        elif not is_categorical[column]:
+            candidates = _thresholds(groups)
         elif len(groups) > EXHAUSTIVE_LEVELS or ordering_is_exact:
             candidates = _ordered_level_sets(groups, criterion)
         else:
             candidates = _all_level_sets(groups)
         splits += [
-            Split(criterion.gain(one, other), column, rule)
+            Split(gain, column, rule)
             for rule, one, other in candidates
             if is_enough(one) and is_enough(other)
+            if not direction or is_monotonic(direction, one, other)
+            if (gain := criterion.gain(one, other)) is not None
         ]
     if not splits:
         return None
@@ -89,60 +117,111 @@ def best_split(
     return best if best.gain > criterion.tie else best._replace(gain=0.0)
 
 
-def _tally_by_value(cells: Sequence[Cell], criterion: Criterion) -> dict[Cell, Tally]:
-    """A tally for each distinct value, in ascending order with missing last."""
+def rule_as_given(given: GivenSplit, cells: Sequence[Cell]) -> Threshold | LevelSet | bool:
+    """The rule in terms of the node's own cells; or, if they all take one side, whether left."""
+    rule: Threshold | LevelSet = Threshold(given.threshold, missing_left=given.missing_go_to_left)
+    if given.left_levels is not None:
+        left: list[Cell] = [*map(float, given.left_levels), *[None] * int(given.missing_go_to_left)]
+        rule = LevelSet(left, len(left), is_given=True)
+    sides = rule.sides(cells)
+    if len(set(sides)) == 1:
+        return sides[0]
+    if isinstance(rule, LevelSet):
+        return rule
+    values = [cell for cell in cells if cell is not None]
+    below = max(value for value in values if value <= given.threshold)
+    above = min((value for value in values if value > given.threshold), default=math.nan)
+    return _between(below, above)._replace(missing_left=given.missing_go_to_left)
+
+
+def _between(below: float, above: float) -> Threshold:
+    """`above` is NaN if only missing values go right."""
+    middle = math.inf if math.isnan(above) else below / 2 + above / 2
+    return Threshold(
+        middle if below <= middle < above or math.isnan(above) else below, below, above
+    )
+
+
+def _sums_by_value(cells: Sequence[Cell], criterion: Criterion) -> dict[Cell, Sums]:
+    """The sums for each distinct value, in ascending order with missing last."""
     members = defaultdict(list)
     for position, cell in enumerate(cells):
         members[cell].append(position)
     values = sorted(members, key=lambda cell: (cell is None, cell))
-    return {value: criterion.tally(members[value]) for value in values}
+    return {value: criterion.sum_up(members[value]) for value in values}
 
 
-def _cuts(groups: dict[Cell, Tally]) -> Iterator[Candidate]:
+def _thresholds(groups: dict[Cell, Sums]) -> Iterator[Candidate]:
     values = [value for value in groups if value is not None]
-    tallies = [groups[value] for value in values]
+    all_sums = [groups[value] for value in values]
     missing = groups.get(None)
-    for size, left, right in _prefixes(tallies):
-        below, above = values[size - 1], values[size]
-        middle = below / 2 + above / 2
-        cut = Cut(middle if below <= middle < above else below, below, above)
+    for size, left, right in _prefixes(all_sums):
+        cut = _between(values[size - 1], values[size])
         if missing:
             yield cut._replace(missing_left=True), _add(left, missing), right
             right = _add(right, missing)
         yield cut, left, right
     if missing and values:
-        yield Cut(math.inf, values[-1], math.nan), _add(*tallies), missing
+        yield _between(values[-1], math.nan), _add(*all_sums), missing
 
 
-def _ordered_level_sets(groups: dict[Cell, Tally], criterion: Criterion) -> Iterator[Candidate]:
+def _random_threshold(groups: dict[Cell, Sums], seed: int) -> Iterator[Candidate]:
+    """Uniform between the lowest value and the highest; missing values take a random side."""
+    values = [value for value in groups if value is not None]
+    lowest, highest, share = values[0], values[-1], (seed >> 11) * 2.0**-53
+    drawn = lowest * (1 - share) + highest * share
+    below = max(value for value in values if value <= drawn < highest or value == lowest)
+    missing_left = None in groups and lowest < highest and bool(seed & 1)
+    for candidate in _thresholds(groups):
+        rule = candidate[0]
+        if isinstance(rule, Threshold) and (rule.below, rule.missing_left) == (below, missing_left):
+            yield candidate
+
+
+def _random_level_set(groups: dict[Cell, Sums], seed: int) -> Iterator[Candidate]:
+    """Each level after the first takes a random side; one of them, drawn first, goes right."""
+    surely_right = 1 + random_below(seed, len(groups) - 1)
+    left = [
+        level
+        for i, level in enumerate(groups)
+        if i == 0 or (i != surely_right and random_bits(seed, i) & 1)
+    ]
+    yield _level_set(groups, left)
+
+
+def _ordered_level_sets(groups: dict[Cell, Sums], criterion: Criterion) -> Iterator[Candidate]:
     for keys in criterion.level_keys(list(groups.values())):
         order = sorted(groups, key=dict(zip(groups, keys, strict=True)).__getitem__)
         for size, prefix, rest in _prefixes([groups[level] for level in order]):
             yield LevelSet(order, size), prefix, rest
 
 
-def _all_level_sets(groups: dict[Cell, Tally]) -> Iterator[Candidate]:
+def _all_level_sets(groups: dict[Cell, Sums]) -> Iterator[Candidate]:
     first, *others = groups
     for mask in range(2 ** len(others) - 1):
         left = [first] + [level for bit, level in enumerate(others) if mask >> bit & 1]
-        right = [level for level in others if level not in left]
-        yield (
-            LevelSet(left + right, len(left)),
-            _add(*(groups[level] for level in left)),
-            _add(*(groups[level] for level in right)),
-        )
+        yield _level_set(groups, left)
 
 
-def _prefixes(tallies: Sequence[Tally]) -> Iterator[tuple[int, Tally, Tally]]:
+def _level_set(groups: dict[Cell, Sums], left: list[Cell]) -> Candidate:
+    right = [level for level in groups if level not in left]
+    return (
+        LevelSet(left + right, len(left)),
+        _add(*(groups[level] for level in left)),
+        _add(*(groups[level] for level in right)),
+    )
+
+
+def _prefixes(all_sums: Sequence[Sums]) -> Iterator[tuple[int, Sums, Sums]]:
     """Each proper prefix's size and sum, and the sum of the rest.
 
     The rest is added up afresh: subtracting from the total would lose light rows.
     """
-    heads = list(accumulate(tallies, _add))
-    tails = list(accumulate(reversed(tallies), _add))[::-1]
-    for size in range(1, len(tallies)):
+    heads = list(accumulate(all_sums, _add))
+    tails = list(accumulate(reversed(all_sums), _add))[::-1]
+    for size in range(1, len(all_sums)):
         yield size, heads[size - 1], tails[size]
 
 
-def _add(*tallies: Tally) -> Tally:
-    return list(map(math.fsum, zip(*tallies, strict=True)))
+def _add(*all_sums: Sums) -> Sums:
+    return list(map(math.fsum, zip(*all_sums, strict=True)))

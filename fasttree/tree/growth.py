@@ -1,27 +1,32 @@
-"""The recursion: asks the kernels for the splits of a batch of nodes, and decides which to take."""
+"""The recursion: decides which nodes the kernels split next, and on which thread."""
 
 import heapq
-import math
+import itertools
+import threading
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growth.assembly import assemble
-from fasttree._core.growth.node_batch import Batch
-from fasttree._core.rows.tree_rows import Sample
-from fasttree._core.growth.splitter import Splitter
+from fasttree._core.growth import given_splits
+from fasttree._core.growth.assembly import Assembly, threshold_of
+from fasttree._core.growth.node_search import NodeSearch
+from fasttree._core.growth.splitter import OpenNode, Splitter, root_of, small_node_rows
+from fasttree._core.rows.tree_rows import TreeRows
+from fasttree._core.search.request import SplitRules
 from fasttree.tree import tolerances
+from fasttree.tree.best_first import Cutoff, keep_best_splits
+from fasttree.tree.class_weights import ClassWeights
+from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Tree
-from fasttree.tree.limits import MAX_ROWS, Limits
+from fasttree.tree.limits import MAX_ROWS, FeatureSampling, Limits
+from fasttree.tree.splits import Split
 from fasttree.tree.threads import checkpoint, run_all, run_branching
 from fasttree.tree.training import TrainingTable
 
-Indices = NDArray[np.intp]
-_NEVER = MAX_ROWS + 1
 _NODE_CELLS = 24  # a row's share of the nodes fills about as much cache as this many cells
-_WAITING_HISTOGRAMS = 8  # best first; beyond them, memory matters more than a second count
+_WAITING_HISTOGRAMS = 16  # best first; beyond them, memory matters more than a second count
 
 
 def grow(
@@ -34,133 +39,182 @@ def grow(
     weights: NDArray[np.float64] | None = None,
     rows: NDArray[np.integer] | None = None,
     n_threads: int = 1,
+    sampling: FeatureSampling | None = None,
+    monotonic_cst: NDArray[np.int8] | None = None,
+    given: Split | None = None,
 ) -> Tree:
-    """The tree of `rows`, which may repeat. `target` holds class codes, or else numbers."""
-    rows = np.arange(table.n_rows, dtype=np.int32) if rows is None else rows
+    """The tree of `rows`, which may repeat. `target` holds class codes, or else numbers.
+
+    `monotonic_cst` has 1, -1 or 0 for each column; it restricts the splits, and clips no value.
+    With `given`, exactly those splits are taken, less any that sends all its rows one way.
+    """
+    tree_rows = _tree_rows(target, criterion, n_classes, weights, rows)
+    needs_search = given is None and limits.max_depth != 0
+    growth = _Growth(table, tree_rows, limits, sampling, monotonic_cst, n_threads, needs_search)
+    if given is not None:
+        growth.follow(given)
+    elif limits.max_leaf_nodes is None:
+        growth.depth_first()
+    else:
+        return growth.best_first(limits.max_leaf_nodes - 1)
+    return growth.assemble()[0]
+
+
+def best_splits(
+    table: TrainingTable,
+    target: NDArray[Any],
+    *,
+    criterion: str,
+    n_classes: int,
+    limits: Limits,
+    weights: NDArray[np.float64] | None = None,
+    rows: NDArray[np.integer] | None = None,
+    monotonic_cst: NDArray[np.int8] | None = None,
+) -> list[Split]:
+    """Each column's exact best split of `rows`, if it has one, from the highest gain down."""
+    tree_rows = _tree_rows(target, criterion, n_classes, weights, rows)
+    growth = _Growth(table, tree_rows, limits, None, monotonic_cst, 1, needs_search=True)
+    found = given_splits.best_of_each_column(growth.splitters[0], growth.root)
+    return [
+        Split(column, threshold_of(below, above), missing_left, None, gain)
+        if levels is None
+        else Split(column, np.nan, missing_left, levels[levels & 1 == 1] >> 1, gain)
+        for gain, column, below, above, missing_left, levels in sorted(found, reverse=True)
+    ]
+
+
+def _tree_rows(
+    target: NDArray[Any],
+    criterion: str,
+    n_classes: int,
+    weights: NDArray[np.float64] | None,
+    rows: NDArray[np.integer] | None,
+) -> TreeRows:
     if weights is not None:
         weights = np.ascontiguousarray(weights, np.float64)
         if not weights.all():
-            rows = rows[weights[rows] > 0]
-    if not len(rows):
+            rows = (weights > 0).nonzero()[0] if rows is None else rows[weights[rows] > 0]
+    if not len(target if rows is None else rows):
         raise ValueError("There are no rows with a positive weight to grow a tree from.")
-    tie = tolerances.CLASS_SPLIT_TIE if n_classes else tolerances.REGRESSION_SPLIT_TIE
-    sample = Sample(
+    return TreeRows(
         np.ascontiguousarray(target, np.int32 if n_classes else np.float64),
         weights,
-        np.ascontiguousarray(rows, np.int32),
-        criterion,
+        None if rows is None else np.ascontiguousarray(rows, np.int32),
+        CRITERIA[criterion].kernel,
         n_classes,
-        min(limits.min_samples_leaf, len(rows)),
-        tie,
-        tolerances.WEIGHT_TIE,
     )
-
-    bins = None
-    if limits.max_depth != 0 and len(rows) > table.tuning.small_rows(None):
-        bins = table.bins(n_classes, n_threads)
-    else:
-        n_threads = 1
-    splitters = [
-        Splitter(sample, table.cells, bins, table.tuning.path, tolerances, checkpoint)
-        for _ in range(n_threads)
-    ]
-    root = splitters[0].root()
-    weight = float(root.nodes["weight"][0])
-    if not math.isfinite(weight):
-        raise ValueError("The weights are so large that their sum is not finite.")
-    sample.min_leaf_weight = limits.min_weight_fraction_leaf * weight
-    if bins is not None and not root.nodes["is_pure"][0]:
-        run_all(lambda i: splitters[i].count_root(root, n_threads, i), range(n_threads), n_threads)
-
-    growth = _Growth(table, limits, tie, root)
-    first = growth.start(splitters[0])
-    if limits.max_leaf_nodes is None:
-        run_branching([partial(growth.depth_first, splitter) for splitter in splitters], first)
-    else:
-        growth.best_first(splitters[0], first, limits.max_leaf_nodes)
-    return Tree(**assemble(sample, growth.batches))
-
-
-class _Frontier(NamedTuple):
-    """Nodes of one batch whose splits are to be taken."""
-
-    batch: Batch
-    chosen: Indices
-    depth: int
 
 
 class _Growth:
-    def __init__(self, table: TrainingTable, limits: Limits, tie: float, root: Batch) -> None:
-        self.tuning, self.limits, self.tie = table.tuning, limits, tie
-        self.batch_rows = table.tuning.batch_cells // (table.n_columns + _NODE_CELLS)
-        self.batches = [root]
+    """One tree's root, and a splitter for each thread."""
 
-    def start(self, splitter: Splitter) -> _Frontier:
-        splitter.search_root(self.batches[0], self.fewest_rows(0))
-        return self.choose(self.batches[0], 0)
+    def __init__(
+        self,
+        table: TrainingTable,
+        rows: TreeRows,
+        limits: Limits,
+        sampling: FeatureSampling | None,
+        monotonic_cst: NDArray[np.int8] | None,
+        n_threads: int,
+        needs_search: bool,
+    ) -> None:
+        config = table.config
+        small_rows = config.small_node_rows or small_node_rows(MAX_ROWS, rows.n_classes)
+        # A random split is found without bins or sorting, so its nodes can go to any thread.
+        self.is_random = sampling is not None and sampling.random_thresholds
+        is_small = rows.n_rows <= small_rows or not needs_search
+        bins = None if is_small or self.is_random else table.bins(rows.n_classes, n_threads)
+        self.rows = rows
+        self.root = root_of(rows, table.n_columns, bins is None, sampling.seed if sampling else 0)
+        self.batch_rows = config.batch_cells // (table.n_columns + _NODE_CELLS)
 
-    def descend(self, splitter: Splitter, frontier: _Frontier) -> _Frontier:
-        checkpoint()
-        depth, max_depth = frontier.depth + 1, self.limits.max_depth
-        small_rows = self.tuning.small_rows(None if max_depth is None else max_depth - depth)
-        children = splitter.descend(
-            frontier.batch, frontier.chosen, self.fewest_rows(depth), small_rows
-        )
-        self.batches.append(children)
-        return self.choose(children, depth)
+        if monotonic_cst is not None:
+            monotonic_cst = np.ascontiguousarray(monotonic_cst, np.int8)
+        rules = SplitRules(min(limits.min_samples_leaf, rows.n_rows), monotonic_cst, tolerances)
+        rules.min_weight_leaf = limits.min_weight_fraction_leaf * self.root.weight
+        self.splitters = [
+            Splitter(
+                NodeSearch(
+                    rows, table.matrix, bins, rules, sampling, config.simd_level, checkpoint
+                ),
+                self.root,
+                limits,
+                config.small_node_rows,
+            )
+            for _ in range(1 if is_small else n_threads)
+        ]
+        if len(self.splitters) > 1 and sampling is None:
+            run_all(
+                lambda part: self.splitters[part].count_part(self.root, n_threads, part),
+                range(n_threads),
+                n_threads,
+            )
 
-    def fewest_rows(self, depth: int) -> int:
-        """What a node at this depth needs for its split to be searched."""
-        limits = self.limits
-        if depth == limits.max_depth:
-            return _NEVER
-        return min(max(limits.min_samples_split, 2 * limits.min_samples_leaf), _NEVER)
-
-    def choose(self, batch: Batch, depth: int) -> _Frontier:
-        """The batch's nodes that have a split, and gain enough by it."""
-        limits, nodes = self.limits, batch.nodes
-        chosen = (nodes["gain"] >= 0).nonzero()[0]
-        if limits.min_impurity_decrease:
-            scale = float(self.batches[0].nodes["scale"][0])
-            least = limits.min_impurity_decrease * scale * scale
-            is_enough = self.decreases(nodes[chosen], self.tie) >= least
-            batch.close(chosen[~is_enough])
-            chosen = chosen[is_enough]
-        return _Frontier(batch, chosen, depth)
-
-    def decreases(self, nodes: NDArray[np.void], allowance: float = 0.0) -> NDArray[np.float64]:
-        """What each node's split takes off the tree's impurity, in the root's scale squared."""
-        root = self.batches[0].nodes
-        deviation = nodes["deviation"] * (root["scale"] / nodes["scale"])
-        return (nodes["gain"] + allowance) * (nodes["weight"] / root["weight"]) * deviation**2
-
-    def depth_first(self, splitter: Splitter, frontier: _Frontier) -> list[_Frontier]:
-        """Grows a subtree that fits the cache level by level, and a larger node by one split.
-
-        The smaller child is handed back last, so it comes next, and few histograms wait.
+    def grow_node(
+        self, splitter: Splitter, node: OpenNode, cutoff: Cutoff | None = None
+    ) -> list[OpenNode]:
+        """Grows a subtree that fits the cache, level by level. A larger node gets one split, and
+        its open children are returned.
         """
-        is_large = frontier.batch.nodes["n_rows"][frontier.chosen].sum() > self.batch_rows
-        while len(frontier.chosen):
-            frontier = batch, chosen, depth = self.descend(splitter, frontier)
-            if is_large:
-                by_size = sorted(chosen, key=batch.nodes["n_rows"].__getitem__, reverse=True)
-                return [_Frontier(batch, np.array([index]), depth) for index in by_size]
-        return []
+        is_batch = node.n_rows <= self.batch_rows or (node.is_small and not self.is_random)
+        splitter.load(node)
+        while True:
+            checkpoint()
+            if cutoff is None:
+                n_open = splitter.split_level()
+            else:
+                n_open = splitter.split_level(cutoff.value)
+                cutoff.add(splitter.last_priorities())
+            if not (n_open and is_batch):
+                return splitter.unload()
 
-    def best_first(self, splitter: Splitter, frontier: _Frontier, max_leaves: int) -> None:
-        waiting: list[tuple[float, int, _Frontier]] = []
-        for _ in range(max_leaves - 1):
-            batch, chosen, depth = frontier
-            nodes = batch.nodes[chosen]
-            for i, decrease in enumerate(self.decreases(nodes).tolist()):
-                alone = _Frontier(batch, chosen[i : i + 1], depth)
-                priority = tolerances.split_priority(decrease)
-                heapq.heappush(waiting, (-priority, int(nodes["start"][i]), alone))
-            if not waiting:
-                return
-            best = heapq.heappop(waiting)[2]
-            if len(waiting) > _WAITING_HISTOGRAMS:
-                for index in chosen:
-                    if best.batch is not batch or best.chosen[0] != index:
-                        splitter.set_aside(batch, index)
-            frontier = self.descend(splitter, best)
+    def depth_first(self) -> None:
+        def step(splitter: Splitter, node: OpenNode) -> list[OpenNode]:
+            # The smaller child is taken next, so that few histograms wait.
+            return sorted(self.grow_node(splitter, node), key=lambda child: -child.n_rows)
+
+        run_branching([partial(step, splitter) for splitter in self.splitters], self.root)
+
+    def best_first(self, n_splits: int) -> Tree:
+        """The most promising nodes go first, so that the cutoff soon rules out the rest."""
+        cutoff, turn, lock = Cutoff(n_splits), itertools.count(1), threading.Lock()
+        waiting = [(0.0, 0, self.root)]
+
+        def step(splitter: Splitter, _turn: None) -> list[None]:
+            with lock:
+                node = heapq.heappop(waiting)[2]
+            children = self.grow_node(splitter, node, cutoff)
+            with lock:
+                for child in children:
+                    heapq.heappush(waiting, (-child.priority, next(turn), child))
+                if len(waiting) > _WAITING_HISTOGRAMS:
+                    for child in children:
+                        if child is not waiting[0][2]:
+                            child.drop_histogram()
+            return [None] * len(children)
+
+        run_branching([partial(step, splitter) for splitter in self.splitters], None)
+        tree, priorities = self.assemble(wants_priorities=True)
+        return keep_best_splits(tree, priorities[0], priorities[1], n_splits)
+
+    def follow(self, given: Split) -> None:
+        splitter = self.splitters[0]
+        waiting: list[tuple[OpenNode | None, Split | None]] = [(self.root, given)]
+        while waiting:
+            node, split = waiting.pop()
+            if node is not None and split is not None:
+                rule = split.feature, split.threshold, split.missing_go_to_left, split.left_levels
+                children = given_splits.split_as_given(splitter, node, *rule)
+                waiting += zip(children, (split.left, split.right), strict=True)
+            elif node is not None:
+                given_splits.make_leaf(splitter, node)
+
+    def assemble(self, wants_priorities: bool = False) -> tuple[Tree, NDArray[np.float64]]:
+        assembly = Assembly(self.rows, [splitter.records for splitter in self.splitters])
+        self.splitters.clear()  # their buffers make room for the tree's arrays
+        means = assembly.place_nodes()
+        priorities = assembly.place_splits(wants_priorities)
+        values: ClassWeights | NDArray[np.float64] = means[:, None]
+        if self.rows.n_classes:
+            values = ClassWeights(*assembly.weigh_classes(), self.rows.n_classes)
+        return Tree.from_stored(values=values, **assembly.arrays), priorities

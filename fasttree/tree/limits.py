@@ -18,3 +18,12 @@ class Limits:
     min_impurity_decrease: float = 0.0
     max_leaf_nodes: int | None = None
     min_weight_fraction_leaf: float = 0.0
+
+
+@dataclass(frozen=True)
+class FeatureSampling:
+    """Each node searches `max_features` columns, drawn from those that vary in it."""
+
+    max_features: int
+    random_thresholds: bool = False  # tries one random split of each, not all
+    seed: int = 0  # below 2**64

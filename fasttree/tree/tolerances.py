@@ -4,14 +4,18 @@ import math
 
 CLASS_SPLIT_TIE = 1e-12  # of impurity
 REGRESSION_SPLIT_TIE = 1e-9  # of the node's variance
-WEIGHT_TIE = 1e-12  # of the node's weight: the heaviest class, the heavier child
+POISSON_SPLIT_TIE = 1e-12  # of the node's mean
+WEIGHT_TIE = 1e-12  # of the node's weight: the majority class, the heavier child, a class's share
+# Means that a monotonic constraint compares are equal within the sum of these two.
+VALUE_TIE = 1e-9  # of the node's standard deviation
+VALUE_ROUNDING = 1e-14  # of its mean
 
 # Levels are ordered by keys rounded to these steps, so that equal keys stay equal.
 SHARE_STEPS = 2.0**40  # in a class's share of a level
 MEAN_STEPS = 2.0**32  # in a standard deviation of the node's targets
 
 EXHAUSTIVE_LEVELS = 10  # up to here every split into two sets of levels is tried
-ORDERING_CLASSES = 8  # beyond it, the levels are ordered by each of this many heaviest classes
+ORDERING_CLASSES = 8  # beyond it, the levels are ordered by each of this many largest classes
 
 
 def split_priority(decrease: float) -> float:

@@ -11,43 +11,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.data.binning import TILE_ROWS, Bins
-from fasttree._core.data.matrix import CPU_PATHS, FeatureMatrix
+from fasttree._core.data.matrix import CPU_PATHS as SIMD_LEVELS
+from fasttree._core.data.matrix import FeatureMatrix
 from fasttree.tree.threads import run_all
 
-__all__ = ["CPU_PATHS", "TrainingTable", "Tuning"]
+__all__ = ["SIMD_LEVELS", "KernelConfig", "TrainingTable"]
 
-SMALL_NODE_ROWS = 512
+CPU_PATHS = SIMD_LEVELS  # TRANSITION
 HISTOGRAM_CELLS = 1 << 19
-FEWEST_BINS = 15
+MIN_BINS = 15
 SAMPLED_ROWS = 4096  # sixteen for each bin
 CELLS_PER_STEP = 1 << 21  # few enough for Ctrl-C to be prompt and threads to finish together
 
 
-def _chosen_cpu_path() -> str:
-    path = os.environ.get("FASTTREE_CPU") or CPU_PATHS[-1]
-    if path not in CPU_PATHS:
-        raise ValueError(f"FASTTREE_CPU is {path!r}; this machine has {', '.join(CPU_PATHS)}")
-    return path
+def _chosen_simd() -> str:
+    name = os.environ.get("FASTTREE_CPU") or SIMD_LEVELS[-1]
+    if name not in SIMD_LEVELS:
+        raise ValueError(f"FASTTREE_CPU is {name!r}; this machine has {', '.join(SIMD_LEVELS)}")
+    return name
 
 
 @dataclass(frozen=True)
-class Tuning:
+class KernelConfig:
     """Choices that change the time and the memory, never the tree."""
 
     max_bins: int = 255
-    small_node_rows: int | None = None  # up to here a node is sorted; None goes by the depth left
-    batch_cells: int = 1 << 19
-    cpu_path: str = field(default_factory=_chosen_cpu_path)
+    small_node_rows: int | None = None  # up to here a node is sorted; None lets the kernels choose
+    batch_cells: int = 1 << 18  # a subtree of up to this many cells is grown level by level
+    simd: str = field(default_factory=_chosen_simd)
 
     @property
-    def path(self) -> int:
-        return CPU_PATHS.index(self.cpu_path)
+    def simd_level(self) -> int:
+        return SIMD_LEVELS.index(self.simd)
 
-    def small_rows(self, levels_left: int | None) -> int:
-        """Sorting a node costs more than counting it, and pays off over the levels below."""
-        if self.small_node_rows is not None:
-            return self.small_node_rows
-        return SMALL_NODE_ROWS if levels_left is None else min(128 * levels_left, SMALL_NODE_ROWS)
+    path = simd_level  # TRANSITION
 
 
 class TrainingTable:
@@ -57,13 +54,14 @@ class TrainingTable:
         self,
         blocks: Sequence[NDArray[Any]],
         n_levels: NDArray[np.int32],
-        tuning: Tuning | None = None,
+        config: KernelConfig | None = None,
     ) -> None:
         self.blocks = blocks
         self.n_levels = np.asarray(n_levels, np.int32)
-        self.tuning = tuning or Tuning()
-        self.cells = FeatureMatrix(blocks, self.n_levels)
-        self.n_rows, self.n_columns = self.cells.n_rows, self.cells.n_columns
+        self.config = config or KernelConfig()
+        self.matrix = FeatureMatrix(blocks, self.n_levels)
+        self.tuning, self.cells = self.config, self.matrix  # TRANSITION
+        self.n_rows, self.n_columns = self.matrix.n_rows, self.matrix.n_columns
         self.binning_threads = 1  # at least; for callers whose trees will all wait for the bins
         self._bins: Bins | None = None
         self._binning = threading.Lock()
@@ -73,15 +71,15 @@ class TrainingTable:
 
     def bins(self, n_classes: int, n_threads: int) -> Bins:
         """Made at the first call. Many classes or columns get fewer bins."""
-        max_bins = max(HISTOGRAM_CELLS // (self.n_columns * (n_classes or 4)), FEWEST_BINS)
+        max_bins = max(HISTOGRAM_CELLS // (self.n_columns * (n_classes or 4)), MIN_BINS)
         with self._binning:
             if self._bins is None:
                 n_threads = max(n_threads, self.binning_threads)
-                self._bins = self._bin(min(max_bins, self.tuning.max_bins), n_threads)
+                self._bins = self._bin(min(max_bins, self.config.max_bins), n_threads)
             return self._bins
 
     def _bin(self, max_bins: int, n_threads: int) -> Bins:
-        bins = Bins(self.cells, max_bins, self.tuning.path)
+        bins = Bins(self.matrix, max_bins, self.config.simd_level)
         sample = _spread_rows(self.n_rows, SAMPLED_ROWS)
         columns = max(1, min(CELLS_PER_STEP // len(sample), -(-self.n_columns // n_threads)))
         run_all(partial(bins.choose, sample, columns), range(0, self.n_columns, columns), n_threads)
@@ -92,6 +90,6 @@ class TrainingTable:
 
 
 def _spread_rows(n_rows: int, n_wanted: int) -> NDArray[np.int32]:
-    """One row from each stretch, at places that do not beat with a period of the table."""
+    """One row from each equal part of the table, unevenly placed in case the rows have a period."""
     steps = np.arange(min(n_rows, n_wanted))
     return ((steps + steps * np.sqrt(2) % 1) * (n_rows / len(steps))).astype(np.int32)

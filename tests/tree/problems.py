@@ -51,7 +51,15 @@ class Problem:
 
 
 def make_problem(
-    seed, *, task=None, gaps=None, categories=None, weighted=None, limited=None, subset=None, n=None
+    seed,
+    *,
+    task=None,
+    missing=None,
+    categories=None,
+    weighted=None,
+    limited=None,
+    subset=None,
+    n=None,
 ):
     """A random problem. Each option that is left as None is drawn too."""
     rng = np.random.default_rng(seed)
@@ -61,7 +69,7 @@ def make_problem(
         return drawn if option is None else option
 
     regression = either(task and task == "regression", 0.35)
-    gaps, categories = either(gaps, 0.5), either(categories, 0.5)
+    missing, categories = either(missing, 0.5), either(categories, 0.5)
     weighted, limited, subset = either(weighted, 0.4), either(limited, 0.5), either(subset, 0.25)
     n = n or int(rng.choice([rng.integers(1, 12), rng.integers(12, 70), rng.integers(70, 220)]))
 
@@ -70,9 +78,9 @@ def make_problem(
         if columns and rng.random() < 0.15:
             column, levels = columns[-1], n_levels[-1]
         elif categories and (position == 0 or rng.random() < 0.4):
-            column, levels = _categorical_column(rng, n, gaps)
+            column, levels = _categorical_column(rng, n, missing)
         else:
-            column, levels = _ordered_column(rng, n, gaps), 0
+            column, levels = _ordered_column(rng, n, missing), 0
         columns.append(column)
         n_levels.append(levels)
 
@@ -126,7 +134,7 @@ def _first_difference(tree, expected):
     return None
 
 
-def _ordered_column(rng, n, gaps):
+def _ordered_column(rng, n, missing):
     whole = np.iinfo(rng.choice(WHOLE_TYPES))
     ends = np.array([whole.min, whole.min + 1, 0, 1, whole.max - 1, whole.max], whole.dtype)
     kinds = [
@@ -146,18 +154,18 @@ def _ordered_column(rng, n, gaps):
         lambda: rng.choice(ends, n),
     ]
     column = kinds[rng.integers(len(kinds))]()
-    if gaps and column.dtype.kind == "f":
+    if missing and column.dtype.kind == "f":
         column[_holes(rng, n)] = np.nan
     return column
 
 
-def _categorical_column(rng, n, gaps):
+def _categorical_column(rng, n, missing):
     n_levels = int(rng.choice([1, 2, 3, 4, 6, 9, 10, 11, 14, 40, 255, 256, 300, 65535]))
     used = rng.choice(n_levels, min(n_levels, rng.choice([5, 14, 400])), replace=False)
     codes = used[(rng.random(n) ** rng.choice([1, 2]) * len(used)).astype(int)]
     dtype = np.dtype(rng.choice(["f4", "f8", "i4", "i8", np.min_scalar_type(-n_levels).str]))
     column = codes.astype(dtype)
-    if gaps:
+    if missing:
         column[_holes(rng, n)] = np.nan if dtype.kind == "f" and rng.random() < 0.7 else -1
     return column, n_levels
 

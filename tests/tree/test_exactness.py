@@ -11,52 +11,58 @@ from hypothesis.extra.numpy import arrays
 from fasttree.reference.growth import apply
 from fasttree.tree.growth import grow
 from fasttree.tree.limits import Limits
-from fasttree.tree.training import CPU_PATHS, TrainingTable, Tuning
+from fasttree.tree.training import SIMD_LEVELS, KernelConfig, TrainingTable
 from tests.tree.problems import EXTREMES, Problem, assert_same_tree, make_problem, seeds
 
 # Few bins and a low cut-off make small tables run through histograms, bounds and refinement.
-tunings = st.builds(
-    Tuning,
+configs = st.builds(
+    KernelConfig,
     max_bins=st.sampled_from([2, 3, 4, 8, 16, 40, 255]),
     small_node_rows=st.sampled_from([2, 2, 8, 50]),
     batch_cells=st.sampled_from([64, 4096]),
-    cpu_path=st.sampled_from(CPU_PATHS),
+    simd=st.sampled_from(SIMD_LEVELS),
 )
-PLAIN = {"gaps": False, "categories": False, "weighted": False, "limited": False, "subset": False}
+PLAIN = {
+    "missing": False,
+    "categories": False,
+    "weighted": False,
+    "limited": False,
+    "subset": False,
+}
 
 
-def compiled_tree(problem, tuning=None, n_threads=1):
-    table = TrainingTable(problem.blocks, problem.n_levels, tuning=tuning or Tuning())
+def compiled_tree(problem, config=None, n_threads=1):
+    table = TrainingTable(problem.blocks, problem.n_levels, config=config or KernelConfig())
     return problem.grow(grow, table, n_threads=n_threads)
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("feature", [None, *PLAIN])
 @settings(max_examples=25)
-@given(seed=seeds, tuning=tunings)
-def test_each_feature_alone(task, feature, seed, tuning):
+@given(seed=seeds, config=configs)
+def test_each_feature_alone(task, feature, seed, config):
     problem = make_problem(seed, task=task, **{name: name == feature for name in PLAIN})
-    assert_same_tree(compiled_tree(problem, tuning), problem.reference_tree())
+    assert_same_tree(compiled_tree(problem, config), problem.reference_tree())
 
 
 @settings(max_examples=200)
-@given(seeds, tunings)
-def test_all_features_together(seed, tuning):
+@given(seeds, configs)
+def test_all_features_together(seed, config):
     problem = make_problem(seed)
     expected = problem.reference_tree()
-    assert_same_tree(compiled_tree(problem, tuning), expected)
+    assert_same_tree(compiled_tree(problem, config), expected)
     assert_same_tree(compiled_tree(problem), expected)
 
 
 @settings(max_examples=200)
-@given(st.data(), tunings, st.sampled_from(["entropy", "gini", "squared_error"]))
-def test_tiny_tables_of_extreme_values(data, tuning, criterion):
+@given(st.data(), configs, st.sampled_from(["entropy", "gini", "squared_error"]))
+def test_tiny_tables_of_extreme_values(data, config, criterion):
     shape = data.draw(st.tuples(st.integers(1, 16), st.integers(1, 3)))
     X = data.draw(arrays(np.float64, shape, elements=st.sampled_from(EXTREMES) | st.floats()))
     labels = data.draw(arrays(np.int32, len(X), elements=st.integers(0, 2), fill=st.nothing()))
     target, n_classes = (labels * 0.1, 0) if criterion == "squared_error" else (labels, 3)
     problem = Problem([X], np.zeros(shape[1], np.int32), target, criterion, n_classes)
-    assert_same_tree(compiled_tree(problem, tuning), problem.reference_tree())
+    assert_same_tree(compiled_tree(problem, config), problem.reference_tree())
 
 
 @settings(max_examples=12)
@@ -85,7 +91,7 @@ def many_coins(rng):
 @pytest.mark.parametrize("criterion", ["entropy", "gini", "squared_error"])
 @pytest.mark.parametrize("jitter", [0, 1e-7, 1e-5])
 @pytest.mark.parametrize(("make", "n_tables"), [(noise, 1), (blurred_copies, 50), (many_coins, 3)])
-def test_bins_and_lists_agree_where_rivals_are_close(criterion, jitter, make, n_tables):
+def test_histograms_and_sorting_agree_where_rivals_are_close(criterion, jitter, make, n_tables):
     """Nearly equal columns and weights leave a bold bound no room to hide."""
     n_classes = 0 if criterion == "squared_error" else 2
     for rng in np.random.default_rng(0).spawn(n_tables):
@@ -94,8 +100,8 @@ def test_bins_and_lists_agree_where_rivals_are_close(criterion, jitter, make, n_
         n_levels = np.zeros(X.shape[1], np.int32)
         problem = Problem([X], n_levels, labels, criterion, n_classes, weights=weights)
         assert_same_tree(
-            compiled_tree(problem, Tuning(max_bins=max_bins, small_node_rows=1)),
-            compiled_tree(problem, Tuning(small_node_rows=len(X))),
+            compiled_tree(problem, KernelConfig(max_bins=max_bins, small_node_rows=1)),
+            compiled_tree(problem, KernelConfig(small_node_rows=len(X))),
         )
 
 
@@ -112,8 +118,8 @@ def test_the_screen_allows_for_the_rounding_of_hundreds_of_classes(criterion):
 
 
 @settings(max_examples=25)
-@given(seeds, tunings)
-def test_every_set_of_up_to_ten_levels(seed, tuning):
+@given(seeds, configs)
+def test_every_set_of_up_to_ten_levels(seed, config):
     problem = make_problem(seed, n=60, categories=False)
     rng = np.random.default_rng(seed)
     codes = rng.integers(-1, rng.integers(6, 10, 3), (60, 3))
@@ -124,7 +130,7 @@ def test_every_set_of_up_to_ten_levels(seed, tuning):
         n_levels=np.int32([9] * 4),
         limits=replace(problem.limits, min_samples_leaf=least, max_depth=2),
     )
-    assert_same_tree(compiled_tree(problem, tuning), problem.reference_tree())
+    assert_same_tree(compiled_tree(problem, config), problem.reference_tree())
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 12])
@@ -144,13 +150,13 @@ def test_hundreds_of_levels_at_one_node(n_classes):
 @pytest.mark.parametrize("small_node_rows", [2, 1000])
 def test_levels_far_lighter_than_their_node_keep_their_order(seed, small_node_rows):
     problem = make_problem(seed)
-    tuning = Tuning(small_node_rows=small_node_rows)
-    assert_same_tree(compiled_tree(problem, tuning), problem.reference_tree())
+    config = KernelConfig(small_node_rows=small_node_rows)
+    assert_same_tree(compiled_tree(problem, config), problem.reference_tree())
 
 
 @settings(max_examples=15)
-@given(seeds, tunings)
-def test_wide_tables_of_mostly_constant_columns(seed, tuning):
+@given(seeds, configs)
+def test_wide_tables_of_mostly_constant_columns(seed, config):
     problem = make_problem(seed, n=150, categories=False)
     rng = np.random.default_rng(seed)
     shape = 150, rng.choice([9, 70, 140])
@@ -162,41 +168,41 @@ def test_wide_tables_of_mostly_constant_columns(seed, tuning):
         n_levels=np.pad(problem.n_levels, (shape[1], 0)),
         limits=replace(problem.limits, max_depth=4),
     )
-    assert_same_tree(compiled_tree(problem, tuning), problem.reference_tree())
+    assert_same_tree(compiled_tree(problem, config), problem.reference_tree())
 
 
 @settings(max_examples=40)
-@given(seeds, tunings)
-def test_threads_and_cpu_paths_change_nothing(seed, tuning):
+@given(seeds, configs)
+def test_threads_and_simd_levels_change_nothing(seed, config):
     problem = make_problem(seed, n=1500)
-    expected = compiled_tree(problem, tuning)
-    for cpu_path in CPU_PATHS:
-        tree = compiled_tree(problem, replace(tuning, cpu_path=cpu_path), n_threads=2)
+    expected = compiled_tree(problem, config)
+    for simd in SIMD_LEVELS:
+        tree = compiled_tree(problem, replace(config, simd=simd), n_threads=2)
         assert_same_tree(tree, expected)
         for sums in ("value", "impurity", "weighted_n_node_samples"):
             np.testing.assert_array_equal(getattr(tree, sums), getattr(expected, sums))
 
 
 @settings(max_examples=40)
-@given(seeds, tunings)
-def test_the_order_of_unweighted_rows_changes_nothing(seed, tuning):
+@given(seeds, configs)
+def test_the_order_of_unweighted_rows_changes_nothing(seed, config):
     problem = make_problem(seed, task="classification", weighted=False, subset=False, n=1000)
     order = np.random.default_rng(seed).permutation(1000)
     blocks = [block[order] for block in problem.blocks]
     shuffled = replace(problem, blocks=blocks, target=problem.target[order])
-    assert_same_tree(compiled_tree(shuffled, tuning), compiled_tree(problem))
+    assert_same_tree(compiled_tree(shuffled, config), compiled_tree(problem))
 
 
 @settings(max_examples=60)
-@given(seeds, tunings)
-def test_whole_weights_equal_repeated_rows(seed, tuning):
+@given(seeds, configs)
+def test_whole_weights_equal_repeated_rows(seed, config):
     problem = make_problem(seed, weighted=False, limited=False, subset=False, n=300)
     counts = np.random.default_rng(seed).integers(0, 4, 300)
     blocks = [block.repeat(counts, axis=0) for block in problem.blocks]
     repeated = replace(problem, blocks=blocks, target=problem.target.repeat(counts))
     assert_same_tree(
-        compiled_tree(replace(problem, weights=counts.astype(float)), tuning),
-        compiled_tree(repeated, tuning),
+        compiled_tree(replace(problem, weights=counts.astype(float)), config),
+        compiled_tree(repeated, config),
         ignore=["n_node_samples"],
     )
 

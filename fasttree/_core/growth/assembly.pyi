@@ -1,6 +1,16 @@
 from typing import Any
 
-from fasttree._core.growth.node_batch import Batch
-from fasttree._core.rows.tree_rows import Sample
+import numpy as np
+from numpy.typing import NDArray
 
-def assemble(sample: Sample, batches: list[Batch]) -> dict[str, Any]: ...
+from fasttree._core.growth.records import Records
+from fasttree._core.rows.tree_rows import TreeRows
+
+def threshold_of(below: float, above: float) -> float: ...
+
+class Assembly:
+    arrays: dict[str, Any]
+    def __init__(self, rows: TreeRows, records: list[Records]) -> None: ...
+    def place_nodes(self) -> NDArray[np.float64]: ...
+    def place_splits(self, wants_priorities: bool) -> NDArray[np.float64]: ...
+    def weigh_classes(self) -> tuple[NDArray[np.intp], NDArray[np.uint16], NDArray[np.float64]]: ...

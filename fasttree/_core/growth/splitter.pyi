@@ -1,28 +1,30 @@
-from collections.abc import Callable
-from types import ModuleType
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.growth.node_batch import Batch
-from fasttree._core.data.binning import Bins
-from fasttree._core.rows.tree_rows import Sample
-from fasttree._core.data.matrix import FeatureMatrix
+from fasttree._core.growth.node_search import NodeSearch
+from fasttree._core.growth.records import Records
+from fasttree._core.rows.tree_rows import TreeRows
+
+def small_node_rows(levels_left: int, n_classes: int) -> int: ...
+def root_of(rows: TreeRows, n_columns: int, is_small: bool, seed: int) -> OpenNode: ...
+
+class OpenNode:
+    n_rows: int
+    is_small: bool
+    weight: float
+    priority: float
+    def drop_histogram(self) -> None: ...
 
 class Splitter:
+    records: Records
+    n_open: int
     def __init__(
-        self,
-        sample: Sample,
-        table: FeatureMatrix,
-        bins: Bins | None,
-        path: int,
-        rules: ModuleType,
-        checkpoint: Callable[[], None],
+        self, search: NodeSearch, root: OpenNode, limits: Any, small_rows: int | None
     ) -> None: ...
-    def root(self) -> Batch: ...
-    def count_root(self, root: Batch, n_parts: int, part: int) -> None: ...
-    def search_root(self, root: Batch, fewest_rows: int) -> None: ...
-    def descend(
-        self, batch: Batch, chosen: NDArray[np.intp], fewest_rows: int, small_rows: int
-    ) -> Batch: ...
-    def set_aside(self, batch: Batch, index: int) -> None: ...
+    def load(self, open_node: OpenNode) -> None: ...
+    def split_level(self, min_priority: float = ...) -> int: ...
+    def last_priorities(self) -> NDArray[np.float64]: ...
+    def unload(self) -> list[OpenNode]: ...
+    def count_part(self, root: OpenNode, n_parts: int, part: int) -> None: ...

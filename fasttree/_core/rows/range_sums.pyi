@@ -8,9 +8,7 @@ _Floats = NDArray[np.float64]
 
 N_KEYS: int
 
-def rows_by_node(
-    node_of_row: NDArray[Any], n_nodes: int
-) -> tuple[_Rows, NDArray[np.int64]]: ...
+def rows_by_node(node_of_row: NDArray[Any], n_nodes: int) -> tuple[_Rows, NDArray[np.int64]]: ...
 def keys_of(values: _Floats, center: float) -> _Rows: ...
 def find_bins(
     values: NDArray[Any], center: float, bin_of_key: NDArray[np.uint8], missing_bin: int

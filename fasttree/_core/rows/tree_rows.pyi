@@ -3,17 +3,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-class Sample:
+from fasttree._core.criteria.base import Criterion
+
+class TreeRows:
     n_rows: int
-    min_leaf_weight: float
+    n_table_rows: int
+    n_classes: int
     def __init__(
         self,
         target: NDArray[Any],
         weights: NDArray[np.float64] | None,
-        rows: NDArray[np.int32],
-        criterion: str,
+        rows: NDArray[np.int32] | None,
+        criterion: Criterion,
         n_classes: int,
-        min_leaf: int,
-        split_tie: float,
-        weight_tie: float,
     ) -> None: ...

@@ -1,33 +1,29 @@
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, uint8_t
 
-from fasttree._core.data.edges cimport Edges
-from fasttree._core.data.matrix cimport FeatureMatrix
 from fasttree._core.common.types cimport bin_t, row_t
+from fasttree._core.data.edges cimport BinEdges
+from fasttree._core.data.matrix cimport FeatureMatrix
 
 
 @cython.final
 cdef class Bins:
-    cdef FeatureMatrix table
-    cdef int path, max_bins
-    cdef Edges* edges
+    cdef FeatureMatrix matrix
+    cdef BinEdges edges
+    cdef int simd_level
     cdef bin_t[:, ::1] by_row
     cdef bin_t[:, ::1] by_column
     cdef int32_t[::1] offsets  # where each column's bins start in a histogram
-    cdef bin_t[::1] usual_bins  # of the columns where one bin holds nearly all rows
+    cdef uint8_t[::1] is_sparse  # whether one bin holds nearly all of the column's rows
+    cdef bin_t[::1] usual_bins  # that bin
     cdef readonly Py_ssize_t n_bins
 
-    cdef const bin_t* cheaper_copy(
-        self, Py_ssize_t column, Py_ssize_t n, Py_ssize_t* stride
-    ) noexcept nogil
-    cdef void translate(
-        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, const uint8_t* by_bin,
-        uint8_t* out,
-    ) noexcept nogil
-    cdef Py_ssize_t select(
-        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, const uint8_t* is_wanted,
-        row_t* places, row_t* chosen_rows, uint16_t* bins,
+    cdef void gather(
+        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, bin_t* out
     ) noexcept nogil
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil
-    cdef void code_column(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil
+    cdef void bin_column(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil
+    cdef void bin_keys(
+        self, Py_ssize_t column, Py_ssize_t start, int n, const float* keys, const double* values
+    ) noexcept nogil
     cdef void copy_to_rows(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil

@@ -1,28 +1,31 @@
-from libc.stdint cimport uint8_t
+cimport cython
+from libc.stdint cimport int32_t, uint8_t
 
 
-cdef struct Edges:
-    # A value's key is (value - offset) * scale as a float32, which keeps the order.
-    double offset
-    double scale
-    int n_bins  # ordered ones; missing values get the bin of this number
-    int depth
-    int room  # in each of the three arrays
-    float* tree  # the bins' lowest keys, laid out for `search_edges`
-    # The one value that a bin holds, or NaN. From the sample; `is_mixed` marks where all the rows
-    # prove it wrong.
-    double* sole_value
-    uint8_t* is_mixed
-    bint has_sole_values
-    bint is_sparse  # one bin holds nearly all rows
+@cython.final
+cdef class BinEdges:
+    # All by column. A value's key is (value - offset) * scale as a float32, which keeps the order.
+    cdef int max_bins
+    cdef double[::1] offset, scale
+    cdef int32_t[::1] n_bins  # ordered ones; missing values get the bin of this number
+    cdef int32_t[::1] depth  # of the search tree
+    cdef float[:, ::1] search_tree  # the bins' lowest keys, laid out for `search_edges`
+    # The one value that a bin holds, or NaN. It comes from the sample; `is_mixed` marks the bins
+    # for which the other rows prove it wrong.
+    cdef double[:, ::1] sole_value
+    cdef uint8_t[:, ::1] is_mixed
+    cdef uint8_t[::1] has_sole_values
+
+    cdef void choose(
+        self, Py_ssize_t column, const double* sample, Py_ssize_t n, bint fits_float
+    ) noexcept nogil
+    cdef void give_each_level_a_bin(self, Py_ssize_t column, int n_levels) noexcept nogil
+    cdef bint cut(
+        self, Py_ssize_t column, float* lowest, const double* sample, Py_ssize_t n,
+        Py_ssize_t fill, bint fence,
+    ) noexcept nogil
+    cdef void lay_out(self, Py_ssize_t column, const float* lowest) noexcept nogil
 
 
-cdef inline float key_of(const Edges* edges, double value) noexcept nogil:
-    return <float>((value - edges.offset) * edges.scale)
-
-
-cdef Edges* make_edges(Py_ssize_t n_columns, int max_bins) except NULL nogil
-cdef void choose_edges(
-    Edges* edges, const double* sample, Py_ssize_t n, int max_bins, bint fits_float
-) noexcept nogil
-cdef void give_each_level_a_bin(Edges* edges, int n_levels) noexcept nogil
+cdef inline float key_of(double value, double offset, double scale) noexcept nogil:
+    return <float>((value - offset) * scale)

@@ -1,24 +1,22 @@
-"""Turns grown nodes into the flat tree's arrays."""
+"""Puts the records of all threads in depth-first order, as the arrays of a `Tree`.
 
+No links are needed. Before a node come its ancestors, and the whole left subtree at each right
+turn on its path. A subtree of k leaves has 2k - 1 nodes, so the node's index is twice the leaves
+before it, plus its left turns.
+"""
+
+cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
 
-from fasttree._core.growth.node_batch cimport Batch
-from fasttree._core.common.cpu cimport prefetch
-from fasttree._core.common.memory cimport Scratch, data_of
-from fasttree._core.rows.tree_rows cimport Sample
-from fasttree._core.common.types cimport Node
+from fasttree._core.common.buffers cimport new_array
+from fasttree._core.growth.records cimport NodeRecord, Records, SplitRecord
+from fasttree._core.rows.tree_rows cimport TreeRows
 
 import numpy as np
 
-cdef object zeros = np.zeros
-cdef object INDEX = np.dtype(np.intp), CODE = np.dtype(np.int32)
-cdef object REAL = np.dtype(np.float64), FLAG = np.dtype(np.bool_)
-
 cdef enum:
-    LEAF = -1
     UNDEFINED = -2
-    LOOKAHEAD = 12
 
 
 cdef inline double threshold_between(double below, double above) noexcept nogil:
@@ -28,109 +26,145 @@ cdef inline double threshold_between(double below, double above) noexcept nogil:
     return middle if below <= middle < above else below
 
 
-cdef Py_ssize_t list_depth_first(Node* root, Node** order, Py_ssize_t n) noexcept nogil:
-    """Returns how many levels the splits hold. The unfilled end of `order` serves as the stack."""
-    cdef Py_ssize_t i, top = n - 1, n_levels = 0
-    cdef Node* node
-    order[top] = root
-    for i in range(n):
-        node, top = order[top], top + 1
-        order[i] = node
-        if node.children:
-            order[top - 1], order[top - 2] = &node.children[1], &node.children[0]
-            top -= 2
-            prefetch(&node.children[1].children)
-            n_levels += node.n_levels
-    return n_levels
+def threshold_of(double below, double above):
+    return threshold_between(below + 0.0, above + 0.0)
 
 
-cdef void weigh_classes(Sample sample, const Node* leaf, double* weights) noexcept nogil:
-    cdef Py_ssize_t start = leaf.start, stop = start + leaf.n_rows, end
-    while start < stop:
-        end = stop if leaf.is_pure else sample.class_end(start, stop)
-        weights[sample.class_at(start)] = sample.weight_of(start, end)
-        start = end
+cdef inline Py_ssize_t count_bits(uint64_t bits) noexcept nogil:
+    bits -= bits >> 1 & 0x5555555555555555ULL
+    bits = (bits & 0x3333333333333333ULL) + (bits >> 2 & 0x3333333333333333ULL)
+    return ((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56
 
 
-cdef void fill_shares(
-    Sample sample, Node** order, const Py_ssize_t* rights, double* values, Py_ssize_t n
-) noexcept nogil:
-    """Class weights are summed upward, and become shares once the parent has them."""
-    cdef Py_ssize_t i, c, n_classes = sample.n_classes
-    cdef double* own
-    cdef double* left
-    cdef double* right
-    for i in range(n - 1, -1, -1):
-        own = values + i * n_classes
-        if order[i].children == NULL:
-            weigh_classes(sample, order[i], own)
-        else:
-            left, right = own + n_classes, values + rights[i] * n_classes
-            for c in range(n_classes):
-                own[c] = left[c] + right[c]
-                left[c] /= order[i + 1].weight
-                right[c] /= order[rights[i]].weight
-    for c in range(n_classes):
-        values[c] /= order[0].weight
+@cython.final
+cdef class Assembly:
+    cdef TreeRows rows
+    cdef list records
+    cdef uint64_t[::1] leaf_starts  # a bit for each position at which a leaf starts
+    cdef int32_t[::1] leaves_before_word
+    cdef Py_ssize_t n_leaves
+    cdef readonly dict arrays  # those that `Tree.from_stored` takes, less the values
 
+    def __cinit__(self, TreeRows rows not None, list records not None):
+        cdef const NodeRecord[::1] nodes
+        cdef Py_ssize_t i, n_nodes = 0, n_words = rows.n_rows // 64 + 1
+        self.rows, self.records, self.arrays = rows, records, {}
+        self.leaf_starts = np.zeros(n_words, np.uint64)
+        self.leaves_before_word = new_array(n_words, "i4")
+        for own in records:
+            for nodes in (<Records?>own).filled_nodes():
+                n_nodes += nodes.shape[0]
+                for i in range(nodes.shape[0]):  # a split starts where its first leaf does
+                    self.leaf_starts[nodes[i].start // 64] |= <uint64_t>1 << nodes[i].start % 64
+        for i in range(n_words):
+            self.leaves_before_word[i] = self.n_leaves
+            self.n_leaves += count_bits(self.leaf_starts[i])
+        if n_nodes != 2 * self.n_leaves - 1:
+            raise ValueError("some nodes are neither split nor leaves yet")
 
-cdef void* add_array(dict arrays, str name, shape, dtype) except? NULL:
-    arrays[name] = zeros(shape, dtype)
-    return data_of(arrays[name])
+    cdef inline Py_ssize_t leaves_before(self, Py_ssize_t start) noexcept nogil:
+        return self.leaves_before_word[start >> 6] + count_bits(
+            self.leaf_starts[start >> 6] & ((<uint64_t>1 << (start & 63)) - 1)
+        )
 
+    cdef object add(self, str name, Py_ssize_t n, dtype):
+        array = self.arrays[name] = new_array(n, dtype)
+        return array
 
-def assemble(Sample sample not None, list batches not None):
-    """The arguments of `Tree`. The first batch is the root's."""
-    cdef Py_ssize_t i, k, n = sum([(<Batch?>batch).n for batch in batches])
-    cdef Scratch memory = Scratch()
-    cdef Node** order = <Node**>memory.reserve(n * (sizeof(Node*) + sizeof(Py_ssize_t)))
-    cdef Py_ssize_t* ends = <Py_ssize_t*>(order + n)  # of each node's subtree
-    cdef Py_ssize_t n_levels = list_depth_first((<Batch>batches[0]).first, order, n)
-    cdef dict arrays = {}
-    lefts = <Py_ssize_t*>add_array(arrays, "children_left", n, INDEX)
-    rights = <Py_ssize_t*>add_array(arrays, "children_right", n, INDEX)
-    features = <Py_ssize_t*>add_array(arrays, "feature", n, INDEX)
-    n_rows = <Py_ssize_t*>add_array(arrays, "n_node_samples", n, INDEX)
-    thresholds = <double*>add_array(arrays, "threshold", n, REAL)
-    belows = <double*>add_array(arrays, "value_below", n, REAL)
-    aboves = <double*>add_array(arrays, "value_above", n, REAL)
-    impurities = <double*>add_array(arrays, "impurity", n, REAL)
-    weights = <double*>add_array(arrays, "weighted_n_node_samples", n, REAL)
-    values = <double*>add_array(arrays, "value", (n, 1, sample.n_classes), REAL)
-    missing_left = <uint8_t*>add_array(arrays, "missing_go_to_left", n, FLAG)
-    saw_missing = <uint8_t*>add_array(arrays, "saw_missing", n, FLAG)
-    is_categorical = <uint8_t*>add_array(arrays, "is_categorical", n, FLAG)
-    level_offsets = <Py_ssize_t*>add_array(arrays, "level_offsets", n + 1, INDEX)
-    level_codes = <int32_t*>add_array(arrays, "level_codes", n_levels, CODE)
-    level_sides = <uint8_t*>add_array(arrays, "level_goes_left", n_levels, FLAG)
+    def place_nodes(self):
+        """Adds the nodes' arrays. Returns their means in regression."""
+        cdef Py_ssize_t i, index, n = 2 * self.n_leaves - 1
+        cdef uint8_t[::1] is_split = self.add("is_split", n, "?")
+        cdef double[::1] impurity = self.add("impurity", n, "f8")
+        cdef double[::1] weight = self.add("weighted_n_node_samples", n, "f8")
+        cdef Py_ssize_t[::1] n_rows = self.add("n_node_samples", n, np.intp)
+        means = new_array(n * self.rows.is_regression, "f8")
+        cdef double[::1] mean = means
+        cdef const NodeRecord[::1] nodes
+        for own in self.records:
+            for nodes in (<Records>own).filled_nodes():
+                with nogil:
+                    for i in range(nodes.shape[0]):
+                        index = 2 * self.leaves_before(nodes[i].start) + nodes[i].n_left_turns
+                        is_split[index], impurity[index] = nodes[i].is_split, nodes[i].impurity
+                        weight[index], n_rows[index] = nodes[i].weight, nodes[i].n_rows
+                        if self.rows.is_regression:
+                            mean[index] = nodes[i].mean
+        return means
 
-    cdef Node* node
-    with nogil:
-        for i in range(n - 1, -1, -1):
-            node = order[max(i - LOOKAHEAD, 0)]
-            prefetch(node)
-            prefetch(&node.below)
-            prefetch(&node.children)
-            node = order[i]
-            n_rows[i], impurities[i], weights[i] = node.n_rows, node.impurity, node.weight
-            thresholds[i] = belows[i] = aboves[i] = UNDEFINED
-            level_offsets[i + 1] = n_levels
-            if sample.is_regression:
-                values[i] = node.moments.mean / node.moments.scale
-            if node.children == NULL:
-                lefts[i], rights[i], features[i], ends[i] = LEAF, LEAF, UNDEFINED, i + 1
-                continue
-            lefts[i], rights[i], features[i] = i + 1, ends[i + 1], node.column
-            ends[i] = ends[rights[i]]
-            missing_left[i], saw_missing[i] = node.missing_left, node.saw_missing
-            is_categorical[i] = node.levels != NULL
-            if node.levels == NULL:
-                belows[i], aboves[i] = node.below + 0.0, node.above + 0.0  # never -0.0
-                thresholds[i] = threshold_between(belows[i], aboves[i])
-            n_levels -= node.n_levels
-            for k in range(node.n_levels):
-                level_codes[n_levels + k] = node.levels[k] >> 1
-                level_sides[n_levels + k] = node.levels[k] & 1
-        if not sample.is_regression:
-            fill_shares(sample, order, rights, values, n)
-    return arrays
+    def place_splits(self, bint wants_priorities):
+        """Adds the splits' arrays. Returns each one's priority and path priority, if wanted."""
+        cdef Py_ssize_t i, index, n = self.n_leaves - 1
+        cdef int32_t[::1] feature = self.add("feature", n, "i4")
+        cdef double[::1] threshold = self.add("threshold", n, "f8")
+        cdef double[::1] below = self.add("value_below", n, "f8")
+        cdef double[::1] above = self.add("value_above", n, "f8")
+        cdef uint8_t[::1] missing_left = self.add("missing_go_to_left", n, "?")
+        cdef uint8_t[::1] saw_missing = self.add("saw_missing", n, "?")
+        cdef uint16_t[::1] n_levels = self.add("n_levels", n, "u2")
+        both = np.empty((2, n * wants_priorities))
+        cdef double[:, ::1] priorities = both
+        cdef const SplitRecord[::1] splits
+        cdef const SplitRecord* split
+        for own in self.records:
+            for splits in (<Records>own).filled_splits():
+                with nogil:
+                    for i in range(splits.shape[0]):
+                        split = &splits[i]
+                        index = self.leaves_before(split.start) + split.n_left_turns
+                        feature[index], n_levels[index] = split.column, split.n_levels
+                        missing_left[index] = split.missing_left
+                        saw_missing[index] = split.saw_missing
+                        below[index], above[index] = split.below + 0.0, split.above + 0.0  # no -0.0
+                        threshold[index] = threshold_between(below[index], above[index])
+                        if split.n_levels:
+                            threshold[index] = below[index] = above[index] = UNDEFINED
+                        if wants_priorities:
+                            priorities[0, index] = split.priority
+                            priorities[1, index] = split.path_priority
+        self.place_levels()
+        return both
+
+    cdef int place_levels(self) except -1:
+        cdef Py_ssize_t i, k, end, done, n = sum([(<Records>own).n_levels for own in self.records])
+        self.add("level_codes", n, "u2"), self.add("level_goes_left", n, "?")
+        if n == 0:
+            return 0
+        cdef uint16_t[::1] codes = self.arrays["level_codes"]
+        cdef uint8_t[::1] goes_left = self.arrays["level_goes_left"]
+        cdef Py_ssize_t[::1] ends = self.arrays["n_levels"].cumsum(dtype=np.intp)
+        cdef const SplitRecord[::1] splits
+        cdef Records records
+        for records in self.records:
+            done = 0
+            for splits in records.filled_splits():
+                for i in range(splits.shape[0]):
+                    end = ends[self.leaves_before(splits[i].start) + splits[i].n_left_turns]
+                    for k in range(end - splits[i].n_levels, end):
+                        codes[k], goes_left[k] = records.levels[done] >> 1, records.levels[done] & 1
+                        done += 1
+        return 0
+
+    def weigh_classes(self):
+        """After `place_nodes`: the leaves' class weights as sparse rows (offsets, classes, weights)."""
+        cdef const uint8_t[::1] is_split = self.arrays["is_split"]
+        cdef const Py_ssize_t[::1] n_rows = self.arrays["n_node_samples"]
+        cdef Py_ssize_t node, end, stop, start = 0, n = 0, leaf = 0
+        cdef Py_ssize_t most = min(self.rows.n_rows, self.n_leaves * self.rows.n_classes)
+        arrays = new_array(self.n_leaves + 1, np.intp), new_array(most, "u2"), new_array(most, "f8")
+        cdef Py_ssize_t[::1] offsets = arrays[0]
+        cdef uint16_t[::1] classes = arrays[1]
+        cdef double[::1] weights = arrays[2]
+        with nogil:
+            offsets[0] = 0
+            for node in range(is_split.shape[0]):
+                if is_split[node]:
+                    continue
+                stop = start + n_rows[node]
+                while start < stop:
+                    end = self.rows.class_end(start, stop)
+                    classes[n], weights[n] = self.rows.labels[start], self.rows.weight_of(start, end)
+                    start, n = end, n + 1
+                leaf += 1
+                offsets[leaf] = n
+        return arrays[0], arrays[1][:n].copy(), arrays[2][:n].copy()

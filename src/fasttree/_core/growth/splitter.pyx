@@ -1,222 +1,264 @@
-"""The coarse calls that the recursion makes: split a batch of nodes, and search the children."""
+"""The few calls that the recursion makes: load open nodes, split them a level, and unload them."""
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t
-from libc.stdlib cimport free
+from libc.math cimport INFINITY, frexp, isfinite, ldexp, nearbyint
+from libc.stdint cimport INT32_MAX, uint32_t, uint64_t
 
-from fasttree._core.growth.node_batch cimport Batch, release
-from fasttree._core.search.histogram_search cimport BinSearch
-from fasttree._core.data.binning cimport Bins
-from fasttree._core.search.best_split cimport Contest
-from fasttree._core.common.cpu cimport best_path, prefetch
-from fasttree._core.rows.histogram cimport Counter, Histogram, without_sheets
-from fasttree._core.search.categories cimport LevelSearch
-from fasttree._core.search.sorted_search cimport ListSearch
-from fasttree._core.rows.sorted_columns cimport Lists, add_list, discarding_lists, make_lists, split_lists
-from fasttree._core.common.memory cimport Scratch
-from fasttree._core.common.interrupt cimport InterruptCheck
-from fasttree._core.rows.partition cimport Partition
-from fasttree._core.rows.tree_rows cimport Sample
-from fasttree._core.common.sorting cimport Sorter
-from fasttree._core.data.matrix cimport FeatureMatrix
-from fasttree._core.search.node_stats cimport Basis, Tally, basis_of
-from fasttree._core.common.types cimport Moments, Node
+from fasttree._core.common.buffers cimport dtype_of, new_array
+from fasttree._core.common.node cimport NO_HISTOGRAM, Moments
+from fasttree._core.common.types cimport MAX_SORTED_ROWS
+from fasttree._core.growth.sampling cimport LEFT_SEED, random_bits
+
+import numpy as np
 
 cdef enum:
-    LOOKAHEAD = 2  # nodes
+    # Sorting a node costs more than counting it, and pays off over the levels below.
+    SMALL_ROWS_PER_LEVEL = 128
+    SMALL_ROWS_PER_CLASS = 16  # and level: a histogram's cost grows with the classes
+    PAYING_LEVELS = 4
+
+cdef Node probe
+cdef object NODE = dtype_of(<Node[:1]>&probe)
 
 
-cdef struct Sizes:
-    Py_ssize_t fewest  # rows, for a node to be searched
-    Py_ssize_t small  # up to here it is sorted rather than counted
+cpdef Py_ssize_t small_node_rows(Py_ssize_t levels_left, Py_ssize_t n_classes) noexcept nogil:
+    """Up to this size, a node is sorted rather than counted into a histogram."""
+    cdef Py_ssize_t per_level = max(SMALL_ROWS_PER_LEVEL, SMALL_ROWS_PER_CLASS * n_classes)
+    return min(min(levels_left, PAYING_LEVELS) * per_level, MAX_SORTED_ROWS)
 
 
-cdef inline bint is_open(const Node* node, Sizes sizes) noexcept nogil:
-    return not node.is_pure and node.n_rows >= sizes.fewest
+cdef inline double priority_of(double decrease) noexcept nogil:
+    """As `tolerances.split_priority`."""
+    cdef int exponent
+    cdef double mantissa = frexp(decrease, &exponent)
+    return ldexp(nearbyint(mantissa * 2.0**24), exponent - 24)
+
+
+@cython.final
+cdef class OpenNode:
+    """A node that waits to be searched, by any thread, once."""
+
+    @property
+    def n_rows(self):
+        return self.node.n_rows
+
+    @property
+    def is_small(self):
+        return bool(self.node.is_small)
+
+    @property
+    def weight(self):
+        return self.node.weight
+
+    @property
+    def priority(self):
+        """Best first: the lowest priority of the splits above it."""
+        return self.node.priority
+
+    def drop_histogram(self):
+        """Saves its memory; the node will be counted afresh."""
+        if not self.is_taken and self.node.histogram != NO_HISTOGRAM:
+            self.histograms.is_used[self.node.histogram] = False
+            self.node.histogram = NO_HISTOGRAM
+
+
+def root_of(TreeRows rows not None, Py_ssize_t n_columns, bint is_small, uint64_t seed):
+    """The node that holds all rows."""
+    cdef OpenNode root = OpenNode()
+    cdef Node* node = &root.node
+    root.rows, root.columns = rows, np.arange(n_columns, dtype=np.uint32)
+    node.n_rows, node.n_columns, node.histogram = rows.n_rows, n_columns, NO_HISTOGRAM
+    node.min_value, node.max_value, node.priority = -INFINITY, INFINITY, INFINITY
+    node.is_small, node.seed = is_small, seed
+    with nogil:
+        rows.describe(node, Moments(1, 0, 1))
+    if not isfinite(node.weight):
+        raise ValueError("The weights are so large that their sum is not finite.")
+    return root
 
 
 @cython.final
 cdef class Splitter:
-    """One thread's tools for one tree. `bins` may be None if the root is a small node."""
+    """One thread's open nodes. `small_rows` fixes the size of a small node, unless it is None."""
 
-    cdef Sample sample
-    cdef FeatureMatrix table
-    cdef Tally tally
-    cdef Sorter sorter
-    cdef Counter counter
-    cdef BinSearch bin_search
-    cdef ListSearch list_search
-    cdef Partition partition
-    cdef InterruptCheck interrupt
-    cdef Scratch move_memory, discard_memory
-    cdef int path
+    def __cinit__(self, NodeSearch search not None, OpenNode root not None, limits, small_rows):
+        if root.rows is not search.rows or len(root.columns) != search.columns.matrix.n_columns:
+            raise ValueError("the root is another tree's")
+        if not root.node.is_small and search.large is None:
+            raise ValueError("a large root needs bins")
+        self.search, self.rows, self.records = search, search.rows, Records()
+        self.level, self.next_level = new_array(64, NODE), new_array(64, NODE)
+        self.small_rows = -1 if small_rows is None else min(small_rows, MAX_SORTED_ROWS)
+        self.max_depth = INT32_MAX if limits.max_depth is None else min(limits.max_depth, INT32_MAX)
+        self.min_rows = min(max(limits.min_samples_split, 2 * limits.min_samples_leaf), 2**31)
+        self.root_weight, self.root_scale = root.node.weight, root.node.moments.scale
+        self.min_decrease = limits.min_impurity_decrease
+        for _ in range(self.rows.criterion.target_power):
+            self.min_decrease *= self.root_scale
+        self.is_best_first = limits.max_leaf_nodes is not None
+        self.priorities = new_array(64, "f8")
 
-    def __cinit__(
-        self, Sample sample not None, FeatureMatrix table not None, Bins bins, int path, rules, checkpoint
-    ):
-        if sample.n_table_rows != table.n_rows or not 0 <= path <= best_path():
-            raise ValueError("the target does not match the table, or the CPU lacks this path")
-        if bins is not None and bins.table is not table:
-            raise ValueError("the bins are another table's")
-        self.sample, self.table, self.path = sample, table, path
-        self.tally, self.sorter = Tally(sample), Sorter(path)
-        self.move_memory, self.discard_memory = Scratch(), Scratch()
-        levels = LevelSearch(Contest(self.tally, path), self.sorter, rules)
-        self.interrupt = InterruptCheck(checkpoint)
-        self.list_search = ListSearch(table, levels, self.interrupt)
-        self.partition = Partition(sample, table, bins, path)
-        if bins is not None:
-            self.counter = Counter(bins, self.tally)
-            self.bin_search = BinSearch(self.counter, levels, self.interrupt)
+    def load(self, OpenNode open_node not None):
+        """Makes it the only open node."""
+        self.take(open_node, &self.level[0])
+        self.n_open = 1
 
-    def root(self):
-        """A batch of the node that holds all rows. If there are bins, it needs `count_root`."""
-        cdef Batch batch = Batch(1)
-        cdef Node* node = batch.first
-        node.n_rows = self.sample.n_rows
-        with nogil:
-            self.sample.describe(node, Moments(1, 0, 1))
-            if self.counter is not None:
-                node.histogram = self.counter.create(node, basis_of(node), NULL)
-        return batch
+    def split_level(self, double min_priority=-INFINITY):
+        """Splits each open node, or makes it a leaf. Returns the number of children left open.
 
-    def count_root(self, Batch root not None, Py_ssize_t n_parts, Py_ssize_t part):
-        """Counts one part of the rows; other splitters may count the rest meanwhile."""
-        cdef Histogram* whole = <Histogram*>root.first.histogram
-        cdef Histogram* negative
-        cdef Node piece
-        piece.start = self.sample.n_rows * part // n_parts
-        piece.n_rows = self.sample.n_rows * (part + 1) // n_parts - piece.start
-        with nogil:
-            negative = self.counter.create(root.first, whole.basis, NULL)
-            self.counter.count(negative, &piece, -1)
-        self.counter.subtract(whole, negative)  # the GIL keeps the other parts out
-        free(negative)
-
-    def search_root(self, Batch root not None, Py_ssize_t fewest_rows):
-        with nogil:
-            if is_open(root.first, Sizes(fewest_rows, 0)):
-                if self.counter is None:
-                    self.sort_columns(root.first, NULL)
-                self.search(root.first)
-
-    def descend(
-        self, Batch batch not None, const Py_ssize_t[::1] chosen, Py_ssize_t fewest_rows,
-        Py_ssize_t small_rows,
-    ):
-        """The children of the chosen nodes (left, right, left, right), with their best splits.
-
-        Each pair is searched as soon as it is made, while its rows are in the cache.
+        Best first, a split below `min_priority` is not taken.
         """
-        cdef Batch children = Batch(2 * len(chosen))
-        cdef Sizes sizes = Sizes(fewest_rows, small_rows)
-        cdef Py_ssize_t i, n = len(chosen)
-        cdef Node* node
-        for i in range(n):
-            if not (0 <= chosen[i] < batch.n and batch.first[chosen[i]].gain >= 0):
-                raise ValueError("a chosen node has no split")
+        cdef Py_ssize_t i, n = self.n_open
+        if 2 * n > self.next_level.shape[0]:
+            self.next_level = new_array(8 * n, NODE)
+        if self.is_best_first and n > self.priorities.shape[0]:
+            self.priorities = new_array(4 * n, "f8")
+        self.min_priority, self.n_open, self.n_next, self.n_priorities = min_priority, 0, 0, 0
         with nogil:
             for i in range(n):
-                if i + LOOKAHEAD < n:
-                    self.prefetch_node(&batch.first[chosen[i + LOOKAHEAD]])
-                node = &batch.first[chosen[i]]
-                self.partition.split(node, children.first + 2 * i)
-                if node.lists:
-                    self.hand_down_lists(node, sizes)
-                else:
-                    self.hand_down_histogram(node, sizes)
-                release(node)
-                self.search(&node.children[0])
-                self.search(&node.children[1])
-        return children
+                self.split_node(&self.level[i])
+        self.level, self.next_level = self.next_level, self.level
+        self.search.columns.next_level()
+        self.n_open = self.n_next
+        return self.n_open
 
-    def set_aside(self, Batch batch not None, Py_ssize_t index):
-        """Frees the sums of a node whose split must wait; its children will both be counted."""
-        cdef Node* node = &batch.first[<Py_ssize_t>range(batch.n)[index]]
-        cdef Histogram* outline
-        if node.histogram:
-            outline = without_sheets(<Histogram*>node.histogram)
-            free(node.histogram)
-            node.histogram = outline
+    def last_priorities(self):
+        """Best first: for each split of the last level, the lowest priority on its path."""
+        return np.array(self.priorities[:self.n_priorities])
 
-    cdef inline void prefetch_node(self, const Node* node) noexcept nogil:
-        cdef Py_ssize_t line
-        if node.lists:
-            for line in range(4):
-                prefetch(<char*>node.lists + 64 * line)
-            self.table.prefetch_cell(node.column, node.neighbours[0])
-            self.table.prefetch_cell(node.column, node.neighbours[1])
+    def unload(self):
+        """Hands out the open nodes, so that any thread may go on with them."""
+        open_nodes = [self.hand_out(&self.level[i]) for i in range(self.n_open)]
+        self.n_open = 0
+        return open_nodes
 
-    cdef int search(self, Node* node) except -1 nogil:
-        """Only an open node has been given a histogram or lists."""
-        if node.histogram:
-            self.bin_search.search(node)
-        elif node.lists:
-            self.list_search.search(node)
-        if node.gain < 0:
-            release(node)
+    def count_part(self, OpenNode root not None, Py_ssize_t n_parts, Py_ssize_t part):
+        """Adds a part of the root's rows to its histogram. Other threads may add the others."""
+        cdef Histograms histograms = self.search.histograms
+        cdef Py_ssize_t n = self.rows.n_rows
+        if root.rows is not self.rows or root.node.n_rows != n or not 0 <= part < n_parts:
+            raise ValueError("this is no part of the root")
+        if root.is_taken or root.node.is_pure or histograms is None:
+            return
+        self.search.columns.load_all()
+        cdef int slot = histograms.create(
+            &root.node, self.rows.criterion.scale_of(&root.node), self.search.columns.varying
+        )
+        with nogil:
+            histograms.count(
+                slot, self.search.columns.varying, n * part // n_parts, n * (part + 1) // n_parts, 1
+            )
+        if root.node.histogram == NO_HISTOGRAM:  # the GIL keeps the other threads out
+            root.histograms, root.node.histogram = histograms, slot
+        else:
+            root.histograms.merge(root.node.histogram, histograms, slot, 1)
+            histograms.is_used[slot] = False
+
+    cdef int take(self, OpenNode open_node, Node* node) except -1:
+        """Moves the node's columns and histogram into this thread's buffers."""
+        if open_node.is_taken or open_node.rows is not self.rows or self.n_open:
+            raise ValueError("the node was taken before, or is another tree's, or others are open")
+        if not open_node.node.is_small and self.search.large is None:
+            raise ValueError("a large node needs bins")
+        open_node.is_taken, node[0] = True, open_node.node
+        cdef const uint32_t[::1] columns = open_node.columns
+        self.search.columns.present.n = node.columns_at = 0
+        self.search.columns.present.push(node.n_columns)
+        self.search.columns.present.words[:node.n_columns] = columns
+        if node.histogram != NO_HISTOGRAM and open_node.histograms is not self.search.histograms:
+            node.histogram = self.search.histograms.move_from(open_node.histograms, node.histogram)
         return 0
 
-    cdef int hand_down_lists(self, Node* parent, Sizes sizes) except -1 nogil:
-        cdef const Lists* lists = <Lists*>parent.lists
-        cdef Lists* halves[2]
+    cdef OpenNode hand_out(self, const Node* node):
+        cdef OpenNode open_node = OpenNode()
+        cdef Py_ssize_t at = node.columns_at
+        open_node.node, open_node.rows = node[0], self.rows
+        open_node.node.is_sorted, open_node.histograms = False, self.search.histograms
+        open_node.columns = self.search.columns.present.words.base[at:at + node.n_columns].copy()
+        return open_node
+
+    cdef bint is_open(self, const Node* node) noexcept nogil:
+        """Whether the limits let the node's split be searched."""
+        return not node.is_pure and node.n_rows >= self.min_rows and node.depth < self.max_depth
+
+    cdef double decrease(self, const Node* node, double gain) noexcept nogil:
+        """What this gain takes off the tree's impurity, with targets in the root's scale."""
+        return (
+            gain * (node.weight / self.root_weight)
+            * self.rows.criterion.gain_unit(node, self.root_scale)
+        )
+
+    cdef int split_node(self, Node* node) except -1 nogil:
+        cdef double gain, priority = INFINITY, tie = self.rows.criterion.tie
+        cdef Node children[2]
+        cdef bint is_open[2]
+        cdef int side
+        if self.is_best_first:  # the most that its split could have
+            priority = min(node.priority, priority_of(self.decrease(
+                node, self.rows.criterion.max_gain(node.impurity) * (1 + 1e-6) + tie
+            )))
+        if not self.is_open(node) or priority < self.min_priority:
+            self.search.free_histogram(node)
+            return self.records.add_node(node, False)
+
+        self.search.load(node)
+        self.search.find_split(node)
+        gain = self.search.split.gain
+        if gain >= 0 and self.is_best_first:
+            priority = priority_of(self.decrease(node, gain))
+        if gain < 0 or priority < self.min_priority or (
+            self.min_decrease > 0 and not self.decrease(node, gain + tie) >= self.min_decrease
+        ):
+            self.search.release(node)
+            return self.records.add_node(node, False)
+
+        self.make_children(node, children, priority)
+        if self.is_best_first:
+            self.priorities[self.n_priorities] = children[0].priority
+            self.n_priorities += 1
+        for side in range(2):
+            is_open[side] = self.is_open(&children[side])
+        self.search.hand_down(node, children, is_open)
+        self.search.release(node)
+        for side in range(2):
+            if is_open[side]:
+                self.next_level[self.n_next] = children[side]
+                self.n_next += 1
+            else:
+                self.records.add_node(&children[side], False)
+        return 0
+
+    cdef int make_children(self, const Node* node, Node* children, double priority) except -1 nogil:
+        """Takes the search's split, whose sides the partition holds."""
+        cdef Py_ssize_t small_rows = self.small_rows
         cdef Node* child
         cdef int side
-        if not (is_open(&parent.children[0], sizes) or is_open(&parent.children[1], sizes)):
-            return 0
-        for side in range(2):
-            child = &parent.children[side]
-            if is_open(child, sizes):
-                child.lists = halves[side] = make_lists(child.n_rows, lists.n_columns)
-            else:
-                halves[side] = discarding_lists(self.discard_memory, child.n_rows, lists.n_columns)
-        split_lists(
-            lists, <uint8_t*>self.partition.side_memory.data,
-            <uint32_t*>self.move_memory.reserve((lists.n_rows + 32) * sizeof(uint32_t)),
-            halves[0], halves[1], self.path,
-        )
-        return 0
-
-    cdef int hand_down_histogram(self, Node* node, Sizes sizes) except -1 nogil:
-        """Counts only the smaller child: the parent's histogram less that is the larger one's."""
-        cdef Histogram* parent = <Histogram*>node.histogram
-        cdef int side = node.children[1].n_rows > node.children[0].n_rows
-        cdef Node* larger = &node.children[side]
-        cdef Node* smaller = &node.children[1 - side]
-        if is_open(smaller, sizes):
-            self.prepare(smaller, parent, sizes)
-        if not is_open(larger, sizes):
-            return 0
-        if (
-            larger.n_rows <= sizes.small or parent.sheets == NULL
-            or not self.tally.is_fine_enough(&parent.basis, larger)
-        ):
-            return self.prepare(larger, parent, sizes)
-        if smaller.histogram and self.tally.is_fine_enough(&parent.basis, smaller):
-            self.counter.subtract(parent, <Histogram*>smaller.histogram)
-        else:
-            self.counter.count(parent, smaller, -1)
-        larger.histogram, node.histogram = parent, NULL
-        return 0
-
-    cdef int prepare(self, Node* node, const Histogram* parent, Sizes sizes) except -1 nogil:
-        """Gives a node lists or a histogram, made from its own rows."""
-        cdef Basis basis = parent.basis
-        if node.n_rows <= sizes.small:
-            return self.sort_columns(node, parent)
-        if not self.tally.is_fine_enough(&basis, node):
-            basis = basis_of(node)
-        node.histogram = self.counter.create(node, basis, parent)
-        self.counter.count(<Histogram*>node.histogram, node, 1)
-        return 0
-
-    cdef int sort_columns(self, Node* node, const Histogram* parent) except -1 nogil:
-        cdef Py_ssize_t j, n_columns = parent.n_columns if parent else self.table.n_columns
-        node.lists = make_lists(node.n_rows, n_columns)
-        for j in range(n_columns):
-            self.interrupt.count(node.n_rows)
-            add_list(
-                <Lists*>node.lists, self.table, self.sorter, parent.columns[j] if parent else j,
-                &self.sample.rows[node.start],
+        if small_rows < 0 and not node.is_small:
+            small_rows = small_node_rows(
+                self.max_depth - node.depth - 1, self.search.row_sums.stats.n_weights
             )
-        return 0
+        self.search.partition.move_rows(node, children)
+        for side in range(2):
+            child = &children[side]
+            self.rows.describe(child, node.moments)
+            child.depth, child.n_left_turns = node.depth + 1, node.n_left_turns + 1 - side
+            child.min_value, child.max_value = node.min_value, node.max_value
+            child.priority = min(node.priority, priority)
+            child.seed = random_bits(node.seed, LEFT_SEED + side)
+            child.is_small, child.is_sorted = node.is_small or child.n_rows <= small_rows, False
+            child.histogram = NO_HISTOGRAM
+        if self.search.rules.is_monotonic:
+            self.limit_values(children)
+        if not self.search.split.saw_missing:
+            self.search.split.missing_left = (
+                children[0].weight - children[1].weight > self.search.rules.weight_tie * node.weight
+            )
+        return self.records.add_split(node, self.search.split, priority)
+
+    cdef void limit_values(self, Node* children) noexcept nogil:
+        """Below a monotonic split, each child's values keep to its side of the middle."""
+        cdef int direction = self.search.rules.monotonic_cst[self.search.split.column]
+        cdef double middle
+        if direction:
+            middle = self.rows.value_of(&children[0]) / 2 + self.rows.value_of(&children[1]) / 2
+            children[direction < 0].max_value = children[direction > 0].min_value = middle

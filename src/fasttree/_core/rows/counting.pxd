@@ -1,19 +1,20 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
-from fasttree._core.search.node_stats cimport Basis
+from fasttree._core.common.node cimport FixedPointScale
 from fasttree._core.common.types cimport bin_t, row_t
 
 cdef enum:
-    TILE_COLUMNS = 64  # a cache line of each row
+    JOB_COLUMNS = 64  # a cache line of each row
 
 
-cdef struct Tile:
-    # Neighbouring columns, numbered from the tile's first, of the rows of one class.
-    const bin_t* codes
+cdef struct CountingJob:
+    # The arguments of the inner loop: the rows of one class, in columns that lie close together.
+    # Columns are numbered from the job's first.
+    const bin_t* bins
     Py_ssize_t width
     const int32_t* offsets
     const bin_t* usual_bins
-    uint8_t dense[TILE_COLUMNS]
+    uint8_t dense[JOB_COLUMNS]
     Py_ssize_t n_dense
     uint64_t sparse  # a bit for each column that is mostly in its usual bin
     Py_ssize_t last
@@ -24,11 +25,11 @@ cdef struct Tile:
     Py_ssize_t start
     Py_ssize_t stop
 
-    char* sheet
-    bint is_narrow  # cells are 32-bit counts
-    const Basis* basis
+    void* cells  # the class's histogram
+    bint is_narrow  # its cells are 32-bit counts
+    const FixedPointScale* scale
     int sign
-    int path
+    int simd_level
 
 
-cdef void count_tile(Tile* tile) noexcept nogil
+cdef void count_rows(CountingJob* job) noexcept nogil

@@ -1,24 +1,33 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from fasttree._core.data.binning cimport Bins
-from fasttree._core.common.memory cimport Scratch
-from fasttree._core.rows.tree_rows cimport Sample
+from fasttree._core.common.node cimport Node
+from fasttree._core.common.types cimport entry_t
 from fasttree._core.data.matrix cimport FeatureMatrix
-from fasttree._core.common.types cimport Node
+from fasttree._core.rows.node_bins cimport NodeBins
+from fasttree._core.rows.tree_rows cimport TreeRows
+from fasttree._core.search.request cimport SplitInfo
 
 
 @cython.final
 cdef class Partition:
-    cdef Sample sample
-    cdef FeatureMatrix table
-    cdef Bins bins
-    cdef int path
-    cdef Scratch side_memory, row_memory, level_memory
+    cdef TreeRows rows
+    cdef FeatureMatrix matrix
+    cdef int simd_level
+    cdef uint8_t[::1] goes_left  # by position in the node
+    cdef double[::1] spare
+    cdef uint8_t[::1] side_of_level
 
-    cdef int split(self, Node* node, Node* children) except -1 nogil
-    cdef const uint8_t* sides_of_levels(self, const Node* node) except NULL nogil
-    cdef int sides_from_list(self, Node* node, uint8_t* goes_left) except -1 nogil
-    cdef int sides_from_bins(self, Node* node, uint8_t* goes_left) except -1 nogil
-    cdef int sides_from_levels(self, const Node* node, uint8_t* goes_left) except -1 nogil
-    cdef void settle_neighbours(self, Node* node, uint8_t* goes_left) noexcept nogil
+    cdef int reserve(self, Py_ssize_t n_rows) except -1 nogil
+    cdef int load_levels(self, SplitInfo split) except -1 nogil
+    cdef int sides_from_entries(
+        self, const Node* node, SplitInfo split, const entry_t* entries, Py_ssize_t last
+    ) except -1 nogil
+    cdef int sides_from_values(
+        self, const Node* node, SplitInfo split, double threshold
+    ) except -1 nogil
+    cdef int sides_from_level_bins(self, NodeBins bins, SplitInfo split) except -1 nogil
+    cdef int sides_from_bins(
+        self, NodeBins bins, SplitInfo split, int last_left, int first_right
+    ) except -1 nogil
+    cdef void move_rows(self, const Node* node, Node* children) noexcept nogil

@@ -2,143 +2,197 @@
 
 cimport cython
 from libc.math cimport INFINITY, NAN
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memchr
 
+from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.cpu cimport VECTOR_SLACK, split_reals, split_wholes
-from fasttree._core.data.edges cimport Edges
-from fasttree._core.rows.sorted_columns cimport Lists, list_of, place_of, rank_of
-from fasttree._core.common.types cimport MAX_BINS, MISSING_RANK, entry_t, row_t
+from fasttree._core.common.types cimport MAX_BINS, MISSING_RANK, bin_t, row_t
+from fasttree._core.rows.node_columns cimport position_of, rank_of
 
 cdef enum:
-    GOES_RIGHT
-    GOES_LEFT
-    NEIGHBOUR  # in a bin next to the cut or around it, so the true value is needed
+    NEIGHBOUR = 2  # in a bin next to the split or around it, so that the true value is needed
     ROWS_AT_ONCE = 512
+
+
+cdef struct BinSides:
+    # The arguments of `sides_from_bins`' inner loop.
+    const bin_t* bins
+    uint8_t* goes_left
+    Py_ssize_t n
+    bin_t last_left, also_left, neighbour, other_neighbour
+    uint8_t neighbour_flag
+
+
+cdef extern from "cpu.h" nogil:
+    """
+    FT_FOR_EACH_SIMD_LEVEL(ft_bin_sides)
+    """
+    void bin_sides_on "ft_bin_sides_on"(int simd_level, BinSides* job)
+
+
+cdef inline void bin_sides_job "ft_bin_sides"(void* pointer) noexcept nogil:
+    cdef BinSides job = (<BinSides*>pointer)[0]
+    cdef Py_ssize_t i
+    cdef bin_t number
+    cdef uint8_t is_left, is_neighbour
+    for i in range(job.n):
+        number = job.bins[i]
+        is_left = (number <= job.last_left) | (number == job.also_left)
+        is_neighbour = (number == job.neighbour) | (number == job.other_neighbour)
+        job.goes_left[i] = job.neighbour_flag if is_neighbour & (job.neighbour_flag > 0) else is_left
 
 
 @cython.final
 cdef class Partition:
-    """After `split`, `side_memory` tells which of the node's places went left."""
+    """A `sides_from_` call sets `goes_left` and the split's `below` and `above`; then `move_rows`."""
 
-    def __cinit__(self, Sample sample not None, FeatureMatrix table not None, Bins bins, int path):
-        self.sample, self.table, self.bins, self.path = sample, table, bins, path
-        self.side_memory, self.row_memory, self.level_memory = Scratch(), Scratch(), Scratch()
+    def __cinit__(self, TreeRows rows not None, FeatureMatrix matrix not None, int simd_level):
+        self.rows, self.matrix, self.simd_level = rows, matrix, simd_level
+        self.goes_left = self.side_of_level = new_array(0, "u1")
 
-    cdef int split(self, Node* node, Node* children) except -1 nogil:
-        cdef Py_ssize_t n_left, n = node.n_rows
-        cdef void* spare = self.row_memory.reserve((n + VECTOR_SLACK) * sizeof(double))
-        cdef uint8_t* goes_left = <uint8_t*>self.side_memory.reserve(n)
-        if node.lists:
-            self.sides_from_list(node, goes_left)
-        elif node.levels and self.bins.has_too_many_levels(node.column):
-            self.sides_from_levels(node, goes_left)
-        else:
-            self.sides_from_bins(node, goes_left)
-        n_left = split_wholes(self.path, self.sample.rows + node.start, n, goes_left, spare)
-        if self.sample.labels:
-            split_wholes(self.path, self.sample.labels + node.start, n, goes_left, spare)
-        if self.sample.targets:
-            split_reals(self.path, self.sample.targets + node.start, n, goes_left, spare)
-        if self.sample.weights:
-            split_reals(self.path, self.sample.weights + node.start, n, goes_left, spare)
-
-        children[0].start, children[0].n_rows = node.start, n_left
-        children[1].start, children[1].n_rows = node.start + n_left, n - n_left
-        self.sample.describe(&children[0], node.moments)
-        self.sample.describe(&children[1], node.moments)
-        if not node.saw_missing:
-            node.missing_left = (
-                children[0].weight - children[1].weight > self.sample.weight_tie * node.weight
-            )
-        node.children = children
+    cdef int reserve(self, Py_ssize_t n_rows) except -1 nogil:
+        if n_rows > self.goes_left.shape[0]:
+            with gil:
+                n_rows = max(n_rows, 4096)
+                self.spare = new_array(n_rows + VECTOR_SLACK, "f8")
+                self.goes_left = new_array(n_rows, "u1")
         return 0
 
-    cdef const uint8_t* sides_of_levels(self, const Node* node) except NULL nogil:
-        """By code, for the node's own levels and for MISSING_RANK."""
-        cdef uint8_t* sides = <uint8_t*>self.level_memory.reserve(MISSING_RANK + 1)
+    cdef int load_levels(self, SplitInfo split) except -1 nogil:
+        """Sets `side_of_level` for the node's own levels, and for MISSING_RANK."""
         cdef Py_ssize_t i
-        for i in range(node.n_levels):
-            sides[node.levels[i] >> 1] = node.levels[i] & 1
-        sides[<int>MISSING_RANK] = node.missing_left
-        return sides
-
-    cdef int sides_from_list(self, Node* node, uint8_t* goes_left) except -1 nogil:
-        cdef const entry_t* entries = list_of(<Lists*>node.lists, node.column)
-        cdef Py_ssize_t i, rank, last_left = node.last_left
-        cdef Py_ssize_t left_anyway = MISSING_RANK if node.missing_left else -1
-        cdef const uint8_t* sides
-        cdef double values[2]
-        if node.levels:
-            sides = self.sides_of_levels(node)
-            for i in range(node.n_rows):
-                goes_left[place_of(entries[i])] = sides[rank_of(entries[i])]
-            return 0
-        for i in range(node.n_rows):
-            rank = rank_of(entries[i])
-            goes_left[place_of(entries[i])] = (rank <= last_left) | (rank == left_anyway)
-        self.table.gather(node.column, node.neighbours, 2, values)
-        node.below, node.above = values[0], values[1]
+        if not self.side_of_level.shape[0]:
+            with gil:
+                self.side_of_level = new_array(MISSING_RANK + 1, "u1")
+        for i in range(split.n_levels):
+            self.side_of_level[split.levels[i] >> 1] = split.levels[i] & 1
+        self.side_of_level[<int>MISSING_RANK] = split.missing_left
         return 0
 
-    cdef int sides_from_levels(self, const Node* node, uint8_t* goes_left) except -1 nogil:
-        cdef const uint8_t* sides = self.sides_of_levels(node)
-        cdef double codes[ROWS_AT_ONCE]
+    cdef int sides_from_entries(
+        self, const Node* node, SplitInfo split, const entry_t* entries, Py_ssize_t last
+    ) except -1 nogil:
+        """`entries` is the sorted column. If that is ordered, the split follows entry `last`."""
+        cdef Py_ssize_t i, n = node.n_rows, left_anyway = MISSING_RANK if split.missing_left else -1
+        cdef row_t neighbours[2]
+        cdef double values[2]
+        self.reserve(n)
+        cdef uint8_t* goes_left = &self.goes_left[0]
+        if split.n_levels:
+            self.load_levels(split)
+            for i in range(n):
+                goes_left[position_of(entries[i])] = self.side_of_level[rank_of(entries[i])]
+            return 0
+        for i in range(2):
+            neighbours[i] = self.rows.indices[node.start + position_of(entries[last + i])]
+        self.matrix.gather(split.column, neighbours, 2, values)
+        split.below, split.above = values[0], values[1]
+        split.saw_missing = rank_of(entries[n - 1]) == MISSING_RANK
+        for i in range(n):
+            goes_left[position_of(entries[i])] = (i <= last) | (rank_of(entries[i]) == left_anyway)
+        return 0
+
+    cdef int sides_from_values(
+        self, const Node* node, SplitInfo split, double threshold
+    ) except -1 nogil:
+        """Reads every cell. A split of levels ignores the threshold."""
+        cdef double values[ROWS_AT_ONCE]
+        cdef double below = NAN, above = NAN, value
         cdef Py_ssize_t start = 0, n = 0, i
+        cdef bint saw_missing = False
+        self.reserve(node.n_rows)
+        if split.n_levels:
+            self.load_levels(split)
         while start + n < node.n_rows:
             start += n
             n = min(ROWS_AT_ONCE, node.n_rows - start)
-            self.table.gather(node.column, &self.sample.rows[node.start + start], n, codes)
+            self.matrix.gather(split.column, &self.rows.indices[node.start + start], n, values)
             for i in range(n):
-                goes_left[start + i] = sides[<int>codes[i] if codes[i] >= 0 else MISSING_RANK]
+                value = values[i]
+                if value != value:
+                    self.goes_left[start + i], saw_missing = split.missing_left, True
+                elif split.n_levels:
+                    self.goes_left[start + i] = self.side_of_level[<Py_ssize_t>value]
+                else:
+                    self.goes_left[start + i] = value <= threshold
+                    below = value if (value <= threshold) & (not below >= value) else below
+                    above = value if (value > threshold) & (not above <= value) else above
+        split.below, split.above, split.saw_missing = below, above, saw_missing
         return 0
 
-    cdef int sides_from_bins(self, Node* node, uint8_t* goes_left) except -1 nogil:
-        cdef const Edges* edges = &self.bins.edges[node.column]
-        cdef const row_t* rows = &self.sample.rows[node.start]
+    cdef int sides_from_level_bins(self, NodeBins bins, SplitInfo split) except -1 nogil:
+        """For a column in which each level has a bin."""
+        cdef const bin_t* numbers = bins.of_column(split.column)
         cdef uint8_t sides[MAX_BINS]
-        if node.levels:
-            memcpy(sides, self.sides_of_levels(node), MAX_BINS)
-        else:
-            memset(sides, GOES_RIGHT, MAX_BINS)
-            memset(sides, GOES_LEFT, node.last_left + 1)
-            if edges.is_mixed[node.last_left]:
-                sides[node.last_left] = NEIGHBOUR
-            if edges.is_mixed[node.first_right]:
-                sides[node.first_right] = NEIGHBOUR
-        sides[edges.n_bins] = node.missing_left
-        self.bins.translate(node.column, rows, node.n_rows, sides, goes_left)
-        if not node.levels:
-            self.settle_neighbours(node, goes_left)
+        cdef Py_ssize_t i
+        self.reserve(bins.n_rows)
+        for i in range(split.n_levels):
+            sides[split.levels[i] >> 1] = split.levels[i] & 1
+        sides[bins.bins.edges.n_bins[split.column]] = split.missing_left
+        cdef uint8_t* goes_left = &self.goes_left[0]
+        for i in range(bins.n_rows):
+            goes_left[i] = sides[numbers[i]]
         return 0
 
-    cdef void settle_neighbours(self, Node* node, uint8_t* goes_left) noexcept nogil:
-        """Gives those rows their sides, and finds the values just below and above the cut."""
-        cdef const Edges* edges = &self.bins.edges[node.column]
-        cdef uint8_t* places[ROWS_AT_ONCE]
-        cdef row_t rows[ROWS_AT_ONCE]
+    cdef int sides_from_bins(
+        self, NodeBins bins, SplitInfo split, int last_left, int first_right
+    ) except -1 nogil:
+        """The split lies between these bins; if they are the same, just above `split.below`."""
+        cdef int column = split.column, missing_bin = bins.bins.edges.n_bins[column]
+        cdef bint is_left_mixed = bins.bins.edges.is_mixed[column, last_left]
+        cdef bint is_right_mixed = (
+            first_right < missing_bin and bins.bins.edges.is_mixed[column, first_right]
+        )
+        self.reserve(bins.n_rows)
+        cdef BinSides job = BinSides(
+            bins.of_column(column), &self.goes_left[0], bins.n_rows, last_left,
+            missing_bin if split.missing_left else 0,
+            last_left if is_left_mixed else first_right,
+            first_right if is_right_mixed else last_left,
+            NEIGHBOUR if is_left_mixed or is_right_mixed else 0,
+        )
+        bin_sides_on(self.simd_level, &job)
+
+        cdef row_t positions[ROWS_AT_ONCE]
+        cdef row_t indices[ROWS_AT_ONCE]
         cdef double values[ROWS_AT_ONCE]
         cdef double below = -INFINITY, above = INFINITY
-        cdef uint8_t* end = goes_left + node.n_rows
-        cdef uint8_t* place = <uint8_t*>memchr(goes_left, NEIGHBOUR, node.n_rows)
+        cdef uint8_t* found = NULL
         cdef Py_ssize_t i, n
-        cdef bint is_left, is_inside = node.last_left == node.first_right
-        while place:
+        cdef bint is_left
+        if job.neighbour_flag:
+            found = <uint8_t*>memchr(job.goes_left, NEIGHBOUR, job.n)
+        while found:
             n = 0
-            while place and n < ROWS_AT_ONCE:
-                places[n], rows[n] = place, self.sample.rows[node.start + (place - goes_left)]
-                n, place = n + 1, <uint8_t*>memchr(place + 1, NEIGHBOUR, end - place - 1)
-            self.table.gather(node.column, rows, n, values)
+            while found and n < ROWS_AT_ONCE:
+                positions[n] = found - job.goes_left
+                indices[n] = self.rows.indices[bins.start + positions[n]]
+                found = <uint8_t*>memchr(found + 1, NEIGHBOUR, job.n - positions[n] - 1)
+                n += 1
+            self.matrix.gather(column, indices, n, values)
             for i in range(n):
-                is_left = values[i] <= node.below if is_inside else (
-                    self.bins.by_column[node.column, rows[i]] == node.last_left
+                is_left = values[i] <= split.below if last_left == first_right else (
+                    job.bins[positions[i]] == last_left
                 )
-                places[i][0] = is_left
+                self.goes_left[positions[i]] = is_left
                 below = max(below, values[i] if is_left else -INFINITY)
                 above = min(above, INFINITY if is_left else values[i])
-        node.below = below if edges.is_mixed[node.last_left] else edges.sole_value[node.last_left]
-        if node.first_right == edges.n_bins:
-            node.above = NAN
+        # The bin of missing values has NaN as its sole value.
+        split.below = below if is_left_mixed else bins.bins.edges.sole_value[column, last_left]
+        split.above = above if is_right_mixed else bins.bins.edges.sole_value[column, first_right]
+        return 0
+
+    cdef void move_rows(self, const Node* node, Node* children) noexcept nogil:
+        """Sets the children's `start` and `n_rows`."""
+        cdef Py_ssize_t n_left, n = node.n_rows, start = node.start
+        cdef const uint8_t* goes_left = &self.goes_left[0]
+        cdef void* spare = &self.spare[0]
+        n_left = split_wholes(self.simd_level, &self.rows.indices[start], n, goes_left, spare)
+        if self.rows.is_regression:
+            split_reals(self.simd_level, &self.rows.targets[start], n, goes_left, spare)
         else:
-            node.above = (
-                above if edges.is_mixed[node.first_right] else edges.sole_value[node.first_right]
-            )
+            split_wholes(self.simd_level, &self.rows.labels[start], n, goes_left, spare)
+        if self.rows.is_weighted:
+            split_reals(self.simd_level, &self.rows.weights[start], n, goes_left, spare)
+        children[0].start, children[0].n_rows = start, n_left
+        children[1].start, children[1].n_rows = start + n_left, n - n_left

@@ -1,15 +1,11 @@
-"""One tree's training rows, and what a range of them weighs and predicts."""
+"""One tree's training rows, and the weight, impurity and mean of a range of them."""
 
 cimport cython
-from libc.math cimport fabs, ilogb, ldexp, log2, sqrt
-from libc.string cimport memcpy
+from libc.math cimport fabs, ilogb, ldexp, sqrt
 
-from fasttree._core.common.memory cimport data_of
-from fasttree._core.common.types cimport ENTROPY, GINI, SQUARED_ERROR
+from fasttree._core.common.buffers cimport new_array
 
 import numpy as np
-
-cdef dict CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR}
 
 cdef enum:
     STREAMS = 4  # stretches of rows counted in turn, so that no count waits for the last
@@ -49,77 +45,75 @@ cdef inline void add_powers(
 
 
 @cython.final
-cdef class Sample:
-    """The caller has checked that targets are finite, and that the rows' weights are positive."""
+cdef class TreeRows:
+    """The caller has checked that targets are finite, and that the rows' weights are positive.
+
+    `rows` may repeat; None stands for all. `n_classes` is 0 in regression.
+    """
 
     def __cinit__(
-        self, target, weights, const row_t[::1] rows not None, str criterion,
-        Py_ssize_t n_classes, Py_ssize_t min_leaf, double split_tie, double weight_tie,
+        self, target, weights, const row_t[::1] rows, Criterion criterion not None,
+        Py_ssize_t n_classes,
     ):
         cdef Py_ssize_t i
-        cdef bint out_of_range = False
-        self.criterion = CRITERIA[criterion]
-        self.is_regression = self.criterion == SQUARED_ERROR
-        self.is_weighted = weights is not None
-        self.n_rows, self.n_table_rows = len(rows), len(target)
-        self.n_classes, self.min_leaf = 1 if self.is_regression else n_classes, min_leaf
-        self.split_tie, self.weight_tie = split_tie, weight_tie
-        if not 0 < self.n_rows < 2**31 or min_leaf < 1 or self.n_classes < 1:
-            raise ValueError("a tree needs rows and classes, and at least one row in a leaf")
+        cdef row_t lowest = 0, highest = 0
+        self.criterion, self.n_classes = criterion, n_classes
+        self.is_regression, self.is_weighted = criterion.is_regression, weights is not None
+        self.n_table_rows = len(target)
+        self.n_rows = self.n_table_rows if rows is None else len(rows)
+        if not 0 < self.n_rows < 2**31 or n_classes < 0 or self.is_regression != (n_classes == 0):
+            raise ValueError("a tree needs rows, and a criterion that suits its target")
+        if rows is None:
+            rows = np.arange(self.n_rows, dtype=np.int32)
         for i in range(self.n_rows):
-            out_of_range |= (rows[i] < 0) | (rows[i] >= self.n_table_rows)
-        if out_of_range:
+            lowest, highest = min(lowest, rows[i]), max(highest, rows[i])
+        if lowest < 0 or highest >= self.n_table_rows:
             raise ValueError("a training row is outside the table")
 
-        cdef Py_ssize_t n = self.n_rows + self.n_rows % 2
-        self.memory = np.empty(n * (1 + self.is_weighted) + self.is_regression * n // 2)
-        cdef double* reals = <double*>data_of(self.memory)
-        self.weights = reals if self.is_weighted else NULL
-        reals += n * self.is_weighted
-        self.targets = reals if self.is_regression else NULL
-        self.rows = <row_t*>(reals + n * self.is_regression)
         if self.is_regression:
-            memcpy(self.rows, &rows[0], self.n_rows * sizeof(row_t))
-            self.gather(target, self.targets)
+            self.indices = np.array(rows)
+            self.targets = self.by_position(target)
         else:
-            self.labels = self.rows + n
+            self.indices, self.labels = new_array(self.n_rows, "i4"), new_array(self.n_rows, "i4")
             self.order_by_class(target, rows)
         if self.is_weighted:
-            self.gather(weights, self.weights)
+            self.weights = self.by_position(weights)
 
     cdef int order_by_class(self, const int32_t[::1] labels, const row_t[::1] rows) except -1:
         """Partitions are stable, so every node's rows will be in order of class too."""
-        counts = np.zeros((self.n_classes, STREAMS), np.int32)
-        cdef row_t* starts = <row_t*>data_of(counts)
-        cdef Py_ssize_t i, k, label, place = 0, length = (self.n_rows + STREAMS - 1) // STREAMS
+        cdef row_t[::1] starts = np.zeros(self.n_classes * STREAMS, np.int32)
+        cdef Py_ssize_t i, k, label, position = 0, n = self.n_rows, n_classes = self.n_classes
+        cdef Py_ssize_t length = (n + STREAMS - 1) // STREAMS
         with nogil:
             for i in range(length):
                 for k in range(STREAMS):
-                    if k * length + i < self.n_rows:
+                    if k * length + i < n:
                         label = labels[rows[k * length + i]]
-                        if not 0 <= label < self.n_classes:
+                        if not 0 <= label < n_classes:
                             raise ValueError("a class is out of range")
                         starts[label * STREAMS + k] += 1
-            for k in range(self.n_classes * STREAMS):
-                starts[k], place = place, place + starts[k]
-                for i in range(starts[k], place):
+            for k in range(n_classes * STREAMS):
+                starts[k], position = position, position + starts[k]
+                for i in range(starts[k], position):
                     self.labels[i] = k // STREAMS
             for i in range(length):
                 for k in range(STREAMS):
-                    if k * length + i < self.n_rows:
+                    if k * length + i < n:
                         label = labels[rows[k * length + i]]
-                        self.rows[starts[label * STREAMS + k]] = rows[k * length + i]
+                        self.indices[starts[label * STREAMS + k]] = rows[k * length + i]
                         starts[label * STREAMS + k] += 1
         return 0
 
-    cdef int gather(self, const double[::1] by_row, double* by_place) except -1:
+    cdef object by_position(self, const double[::1] by_row):
         cdef Py_ssize_t i
         if len(by_row) != self.n_table_rows:
             raise ValueError("there must be one weight for each row")
+        array = new_array(self.n_rows, "f8")
+        cdef double[::1] gathered = array
         with nogil:
             for i in range(self.n_rows):
-                by_place[i] = by_row[self.rows[i]]
-        return 0
+                gathered[i] = by_row[self.indices[i]]
+        return array
 
     cdef Py_ssize_t class_end(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         """Where the class of the row at `start` ends. In regression all rows are one class."""
@@ -155,7 +149,7 @@ cdef class Sample:
 
     cdef void describe(self, Node* node, Moments guess) noexcept nogil:
         """Sets the node's weight, impurity, purity and moments; the parent's are the guess."""
-        node.gain, node.moments = -1, Moments(1, 0, 1)
+        node.moments = Moments(1, 0, 1)
         if self.is_regression:
             self.describe_targets(node, guess)
         else:
@@ -172,17 +166,12 @@ cdef class Sample:
             weight = self.weight_of(start, end)
             old, new = node.weight / (node.weight + weight), weight / (node.weight + weight)
             node.weight += weight
-            if self.criterion == GINI:
-                node.impurity = old * (old * node.impurity + 2 * new)
-            elif old > 0 and new > 0:
-                node.impurity = old * (node.impurity - log2(old)) - new * log2(new)
-            else:
-                node.impurity *= old
+            node.impurity = self.criterion.add_class(node.impurity, old, new)
 
     cdef void describe_targets(self, Node* node, Moments guess) noexcept nogil:
         """One pass around the guess; more only if that was too far off to be accurate."""
-        cdef const double* targets = self.targets + node.start
-        cdef const double* weights = self.weights + node.start if self.weights else NULL
+        cdef const double* targets = &self.targets[node.start]
+        cdef const double* weights = self.weights_from(node.start)
         cdef double weight = self.weight_of(node.start, node.start + node.n_rows)
         cdef double first, second, variance = 0, largest
         cdef Py_ssize_t _attempt, n_equal = 1
@@ -206,4 +195,14 @@ cdef class Sample:
                 break
         variance = max(variance, 0)
         guess.deviation = max(sqrt(variance), 1e-150)
-        node.moments, node.impurity = guess, variance / guess.scale / guess.scale
+        node.moments = guess
+        node.impurity = self.criterion.impurity_of(node, variance, targets, weights)
+
+    cdef double value_of(self, const Node* node) noexcept nogil:
+        """What a monotonic constraint orders: the mean, or the share of the second class."""
+        if self.is_regression:
+            return node.moments.mean / node.moments.scale
+        cdef Py_ssize_t start = node.start, stop = start + node.n_rows
+        if self.labels[start] == 0:
+            start = self.class_end(start, stop)
+        return self.weight_of(start, stop) / node.weight

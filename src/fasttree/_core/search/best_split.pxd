@@ -1,47 +1,46 @@
 cimport cython
-from libc.stdint cimport int16_t, int32_t
+from libc.stdint cimport int32_t
 
-from fasttree._core.search.criteria cimport LANES, Lanes
-from fasttree._core.common.memory cimport Scratch
-from fasttree._core.search.node_stats cimport Tally
-from fasttree._core.common.types cimport amount_t, row_t
+from fasttree._core.common.types cimport sum_t
+from fasttree._core.criteria.base cimport LANES, Criterion, Lanes
+from fasttree._core.search.node_stats cimport NodeStats
+from fasttree._core.search.request cimport SearchRequest, SplitInfo, SplitRules
 
 
-cdef struct Cut:
-    int32_t column
-    int32_t variant  # of a level search: the mask or the ordering
-    amount_t missing_size  # of the missing values on the left; 0 if they go right
-    row_t last  # on the left: a place inside a bin (-1 at its edge), an entry of a list, a level
-    int16_t next_bin  # bins before this one are on the left
-    # 0 unless the splits up to the next lane need bounding; then how many bins that is, or, inside
-    # a bin, one more than the slice's number.
-    int16_t span
+cdef struct Candidate:
+    sum_t missing_size  # of the missing values on the left; 0 if they go right
+    double below  # inside a bin: the highest value on the left
+    int32_t order  # of its column in the request
+    int32_t variant  # sets of levels: the mask, or the ordering
+    int32_t index  # what follows the split: a range, an entry of a sorted column, or a level
+    int32_t bin  # the bin that the split lies inside, or -1
 
 
 cdef struct Scored:
-    Cut cut
-    double gain  # for a doubt, the bound
-    amount_t position  # size on the left, less missing values: it grows with the threshold
+    Candidate candidate
+    double gain  # for an unresolved range, the bound
+    sum_t size  # of the left side, less missing values: it grows with the threshold
 
 
 @cython.final
-cdef class Contest:
-    cdef Tally tally
-    cdef int path
+cdef class BestSplit:
+    cdef NodeStats stats
+    cdef Criterion criterion
+    cdef SplitRules rules
+    cdef SearchRequest request
     cdef Lanes lanes
-    cdef Cut cuts[LANES]
-    cdef Scratch lane_memory, finalist_memory, doubt_memory
-    cdef Py_ssize_t n_finalists, n_doubts
-    cdef Scored* finalists
-    cdef Scored* doubts  # stretches of bins that may hide a better split
-    cdef double best, perfect, tie, least_share
+    cdef Candidate candidates[LANES]
+    cdef Scored[::1] finalists  # the splits that may yet win a tie
+    cdef Py_ssize_t n_finalists
+    cdef double best_gain, max_gain, tie, min_share
 
     cdef int begin(self) except -1 nogil
-    cdef Py_ssize_t claim(self, int n) except -1 nogil
-    cdef int enter(self, const amount_t* left, Cut cut) except -1 nogil
-    cdef int judge(self) except -1 nogil
-    cdef bint is_allowed(self, Py_ssize_t lowest, Py_ssize_t highest) noexcept nogil
+    cdef int add(self, const sum_t* left, Candidate candidate) except -1 nogil
+    cdef int score(self) except -1 nogil
+    cdef bint has_room(self, Py_ssize_t lowest, Py_ssize_t highest) noexcept nogil
+    cdef bint is_allowed(self, Py_ssize_t lane) noexcept nogil
+    cdef bint is_monotonic(self, Py_ssize_t lane) noexcept nogil
     cdef int admit(self, Scored entrant) except -1 nogil
-    cdef bint is_won_by_perfect_split(self, int32_t column) noexcept nogil
-    cdef double floor(self) noexcept nogil
-    cdef const Scored* winner(self) noexcept nogil
+    cdef bint is_won_above(self, int32_t order) noexcept nogil
+    cdef double gain_to_beat(self) noexcept nogil
+    cdef int decide(self, SplitInfo split, Candidate* winner) except -1 nogil

@@ -1,165 +1,187 @@
-"""Picks a node's split: scores the candidates that the searches enter, and breaks ties."""
+"""Picks a node's split: scores the candidates that the searches add, and breaks ties."""
 
 cimport cython
-from libc.math cimport INFINITY
-from libc.string cimport memset
+from libc.math cimport INFINITY, fabs
 
-from fasttree._core.search.criteria cimport LANE_STRIDE, score
+from fasttree._core.common.buffers cimport dtype_of, enlarged, new_array
+from fasttree._core.search.node_stats cimport SUM, WEIGHT
 
 cdef double BOUND_MARGIN = 4  # in tie tolerances: far more than rounding can move a bound
 
+cdef Scored probe
+cdef object SCORED = dtype_of(<Scored[:1]>&probe)
+
 
 cdef inline bint wins_tie(const Scored* a, const Scored* b) noexcept nogil:
-    """The last column, then the highest threshold, then missing values on the right."""
-    if a.cut.column != b.cut.column:
-        return a.cut.column > b.cut.column
-    if a.cut.variant != b.cut.variant:
-        return a.cut.variant > b.cut.variant
-    if a.position != b.position:
-        return a.position > b.position
-    return a.cut.missing_size <= b.cut.missing_size
+    """The request's last column, then the highest threshold, then missing values on the right."""
+    if a.candidate.order != b.candidate.order:
+        return a.candidate.order > b.candidate.order
+    if a.candidate.variant != b.candidate.variant:
+        return a.candidate.variant > b.candidate.variant
+    if a.size != b.size:
+        return a.size > b.size
+    return a.candidate.missing_size <= b.candidate.missing_size
 
 
 @cython.final
-cdef class Contest:
-    """Candidates may come in any order, and more than once."""
+cdef class BestSplit:
+    """Call `begin`, `add` candidates in any order and as often as suits, and `decide`."""
 
-    def __cinit__(self, Tally tally not None, int path):
-        self.tally, self.path = tally, path
-        self.tie = tally.sample.split_tie
-        self.lanes.criterion = tally.sample.criterion
-        self.lanes.totals = tally.totals
-        self.lane_memory, self.finalist_memory, self.doubt_memory = Scratch(), Scratch(), Scratch()
+    def __cinit__(
+        self, NodeStats stats not None, Criterion criterion not None, SplitRules rules not None,
+        SearchRequest request not None, int simd_level,
+    ):
+        if criterion.is_regression != stats.is_regression:
+            raise ValueError("the criterion does not suit the target")
+        self.stats, self.criterion, self.rules, self.request = stats, criterion, rules, request
+        self.lanes, self.tie = Lanes(stats, simd_level), criterion.tie
+        self.finalists = new_array(8, SCORED)
 
     cdef int begin(self) except -1 nogil:
-        """Starts on the node that the tally has loaded and totalled."""
-        cdef size_t n_bytes = self.tally.n_planes * LANE_STRIDE * sizeof(amount_t)
-        cdef amount_t mass = 0
-        cdef Py_ssize_t plane
-        if n_bytes >= self.lane_memory.n_bytes:
-            self.lanes.left = <amount_t*>self.lane_memory.reserve(n_bytes)
-            memset(self.lanes.left, 0, self.lane_memory.n_bytes)
-        for plane in range(self.tally.n_masses):
-            mass += self.tally.totals[plane]
+        """Starts on the node that `stats` describes."""
+        self.lanes.reserve()
         self.lanes.n, self.lanes.wants_bounds = 0, False
-        self.lanes.n_masses, self.lanes.mass_unit = self.tally.n_masses, 1.0 / mass
-        self.lanes.impurity = self.tally.node.impurity
-        if self.tally.sample.is_regression:
-            self.lanes.sum_unit = self.tally.sum_unit()
-            self.lanes.squares_unit = self.tally.squares_unit()
-        self.least_share = (
-            self.tally.sample.min_leaf_weight / self.tally.node.weight
-            - self.tally.sample.weight_tie
-        )
-        self.perfect = 1 if self.tally.sample.is_regression else self.tally.node.impurity
-        self.best, self.n_finalists, self.n_doubts = -1, 0, 0
+        self.min_share = -1
+        if self.rules.min_weight_leaf > 0:
+            self.min_share = self.rules.min_weight_leaf / self.stats.weight - self.rules.weight_tie
+        self.max_gain = self.criterion.max_gain(self.stats.impurity)
+        self.best_gain, self.n_finalists = -1, 0
         return 0
 
-    cdef Py_ssize_t claim(self, int n) except -1 nogil:
-        """The first of `n` neighbouring lanes, whose sums and cuts the caller fills in."""
-        if self.lanes.n + n > LANES:
-            self.judge()
-        self.lanes.n += n
-        return self.lanes.n - n
-
-    cdef int enter(self, const amount_t* left, Cut cut) except -1 nogil:
-        cdef Py_ssize_t plane, lane = self.claim(1)
-        cdef amount_t* sums = self.lanes.left + lane
-        for plane in range(self.tally.n_planes):
-            sums[plane * LANE_STRIDE] = left[plane]
-        self.cuts[lane] = cut
+    cdef int add(self, const sum_t* left, Candidate candidate) except -1 nogil:
+        """`left` holds the statistics of the rows that the candidate sends left."""
+        if self.lanes.n == LANES:
+            self.score()
+        cdef Py_ssize_t stat, lane = self.lanes.n
+        for stat in range(self.stats.n_stats):
+            self.lanes.left[stat, lane] = left[stat]
+        self.candidates[lane] = candidate
+        self.lanes.n += 1
         return 0
 
-    cdef int judge(self) except -1 nogil:
-        """Scores the lanes entered so far, and keeps the finalists and the doubts."""
-        cdef Py_ssize_t j, n = self.lanes.n, size_plane = self.tally.n_planes - 1
-        cdef const amount_t* sizes = self.lanes.left + size_plane * LANE_STRIDE
-        cdef double* gains = self.lanes.gains
-        cdef const Cut* cuts = self.cuts
-        cdef double best = self.best, floor
+    cdef int score(self) except -1 nogil:
+        """Scores the lanes, keeps the finalists, and frees the lanes."""
+        cdef Py_ssize_t j, n = self.lanes.n, size = self.stats.n_stats - 1
+        cdef double best = self.best_gain
         if n == 0:
             return 0
-        score(&self.lanes, self.path)
+        self.criterion.score(self.lanes)
         for j in range(n):
-            if gains[j] > best and self.is_allowed(j, j):
-                best = gains[j]
-        self.best, floor = best, best - self.tie
+            if self.lanes.gains[j] > best and self.is_allowed(j):
+                best = self.lanes.gains[j]
+        self.best_gain = best
+        best = max(best - self.tie, -0.5)
         for j in range(n):
-            if gains[j] >= floor and self.is_allowed(j, j):
-                self.admit(Scored(cuts[j], gains[j], sizes[j] - cuts[j].missing_size))
-
-        if self.lanes.wants_bounds:
-            floor = self.floor()
-            self.doubts = <Scored*>self.doubt_memory.reserve((self.n_doubts + n) * sizeof(Scored))
-            for j in range(n - 1):
-                if (self.lanes.bounds[j] >= floor) & (cuts[j].span > 0):
-                    if sizes[j + 1] > sizes[j] + 1 and self.is_allowed(j, j + 1):
-                        self.doubts[self.n_doubts] = Scored(cuts[j], self.lanes.bounds[j], 0)
-                        self.n_doubts += 1
+            if self.lanes.gains[j] >= best and self.is_allowed(j):
+                self.admit(Scored(
+                    self.candidates[j], self.lanes.gains[j],
+                    self.lanes.left[size, j] - self.candidates[j].missing_size,
+                ))
         self.lanes.n, self.lanes.wants_bounds = 0, False
         return 0
 
-    cdef bint is_allowed(self, Py_ssize_t lowest, Py_ssize_t highest) noexcept nogil:
+    cdef bint has_room(self, Py_ssize_t lowest, Py_ssize_t highest) noexcept nogil:
         """Whether the limits on leaves may let a split through, from one lane up to another."""
-        cdef Py_ssize_t plane = self.tally.n_planes - 1, fewest = self.tally.sample.min_leaf
-        cdef const amount_t* sums = self.lanes.left + plane * LANE_STRIDE
-        cdef amount_t left = 0, right = 0
-        if sums[highest] < fewest or self.tally.totals[plane] - sums[lowest] < fewest:
+        cdef Py_ssize_t stat, size = self.stats.n_stats - 1
+        cdef sum_t left = self.lanes.left[size, highest]
+        cdef sum_t right = self.stats.totals[size] - self.lanes.left[size, lowest]
+        if min(left, right) < self.rules.min_samples_leaf:
             return False
-        if sums[highest] == self.cuts[highest].missing_size:
+        if left == self.candidates[highest].missing_size:
             return False  # missing values alone go right
-        if self.least_share <= 0:
+        if self.min_share <= 0:
             return True
-        for plane in range(self.tally.n_masses):
-            sums = self.lanes.left + plane * LANE_STRIDE
-            left += sums[highest]
-            right += self.tally.totals[plane] - sums[lowest]
-        return min(left, right) * self.lanes.mass_unit >= self.least_share
+        left = right = 0
+        for stat in range(self.stats.n_weights):
+            left += self.lanes.left[stat, highest]
+            right += self.stats.totals[stat] - self.lanes.left[stat, lowest]
+        return min(left, right) * self.stats.weight_unit >= self.min_share
+
+    cdef bint is_allowed(self, Py_ssize_t lane) noexcept nogil:
+        return self.has_room(lane, lane) and (
+            not self.rules.is_monotonic or self.is_monotonic(lane)
+        )
+
+    cdef bint is_monotonic(self, Py_ssize_t lane) noexcept nogil:
+        """Whether the children's values are in the column's order, and within the node's limits."""
+        cdef int direction = self.rules.monotonic_cst[
+            self.request.columns[self.candidates[lane].order]
+        ]
+        cdef double values[2]
+        cdef double tie = self.rules.weight_tie, first, second
+        cdef int side
+        if not direction:
+            return True
+        for side in range(2):
+            first = self.lanes.left[<int>WEIGHT, lane]
+            second = self.lanes.left[<int>SUM, lane]  # or the second class's weight
+            if side:
+                first = self.stats.totals[<int>WEIGHT] - self.lanes.left[<int>WEIGHT, lane]
+                second = self.stats.totals[<int>SUM] - self.lanes.left[<int>SUM, lane]
+            if not self.stats.is_regression:
+                values[side] = second / (first + second)
+                continue
+            values[side] = (self.stats.scale.center + self.stats.scale.spread * (
+                second * 2.0**-60 * (self.stats.scale.weight / self.stats.weight)
+                / (first * self.stats.weight_unit)
+            )) / self.stats.scale.scale
+            tie = (
+                self.rules.value_tie * self.stats.moments.deviation
+                + self.rules.value_rounding * fabs(self.stats.moments.mean)
+            ) / self.stats.moments.scale
+        return (
+            (values[1] - values[0]) * direction >= -tie
+            and min(values[0], values[1]) >= self.request.min_value - tie
+            and max(values[0], values[1]) <= self.request.max_value + tie
+        )
 
     cdef int admit(self, Scored entrant) except -1 nogil:
         """Keeps each split that could still win: a better one may yet end a rival's tie."""
         cdef Py_ssize_t i, n_kept = 0
-        cdef Scored* rival
         for i in range(self.n_finalists):
             if self.finalists[i].gain >= entrant.gain and wins_tie(&self.finalists[i], &entrant):
                 return 0
-        self.finalists = <Scored*>self.finalist_memory.reserve(
-            (self.n_finalists + 1) * sizeof(Scored)
-        )
         for i in range(self.n_finalists):
-            rival = &self.finalists[i]
-            if rival.gain >= self.best - self.tie and (
-                rival.gain > entrant.gain or wins_tie(rival, &entrant)
+            if self.finalists[i].gain >= self.best_gain - self.tie and (
+                self.finalists[i].gain > entrant.gain or wins_tie(&self.finalists[i], &entrant)
             ):
-                self.finalists[n_kept] = rival[0]
+                self.finalists[n_kept] = self.finalists[i]
                 n_kept += 1
+        if n_kept == self.finalists.shape[0]:
+            with gil:
+                self.finalists = enlarged(self.finalists.base, 2 * n_kept)
         self.finalists[n_kept] = entrant
         self.n_finalists = n_kept + 1
         return 0
 
-    cdef bint is_won_by_perfect_split(self, int32_t column) noexcept nogil:
-        """Whether a column after this one reaches the gain that no split can pass."""
+    cdef bint is_won_above(self, int32_t order) noexcept nogil:
+        """Whether a later column of the request reaches the gain that no split can pass."""
         cdef Py_ssize_t i
         for i in range(self.n_finalists):
-            if self.finalists[i].cut.column > column:
-                if self.finalists[i].gain >= self.perfect - self.tie / 64:
+            if self.finalists[i].candidate.order > order:
+                if self.finalists[i].gain >= self.max_gain - self.tie / 64:
                     return True
         return False
 
-    cdef double floor(self) noexcept nogil:
+    cdef double gain_to_beat(self) noexcept nogil:
         """What a bound must reach for its splits to be worth a look."""
-        return self.best - self.tie * (1 + BOUND_MARGIN) if self.best > -1 else -INFINITY
+        if self.best_gain > -1:
+            return self.best_gain - self.tie * (1 + BOUND_MARGIN)
+        return -INFINITY
 
-    cdef const Scored* winner(self) noexcept nogil:
-        """After `judge`: writes the best split's outline to the node. NULL if there is none."""
-        cdef const Scored* winner = NULL
-        cdef Py_ssize_t i
+    cdef int decide(self, SplitInfo split, Candidate* winner) except -1 nogil:
+        """Writes the best split's gain, column and side for missing values. 0 if there is none."""
+        cdef Py_ssize_t i, best = -1
+        self.score()
         for i in range(self.n_finalists):
-            if self.finalists[i].gain >= self.best - self.tie:
-                if winner == NULL or wins_tie(&self.finalists[i], winner):
-                    winner = &self.finalists[i]
-        if winner != NULL:
-            self.tally.node.column = winner.cut.column
-            self.tally.node.gain = winner.gain if winner.gain > self.tie else 0
-            self.tally.node.missing_left = winner.cut.missing_size > 0
-        return winner
+            if self.finalists[i].gain >= self.best_gain - self.tie:
+                if best < 0 or wins_tie(&self.finalists[i], &self.finalists[best]):
+                    best = i
+        split.gain, split.n_levels = -1, 0
+        if best < 0:
+            return 0
+        winner[0] = self.finalists[best].candidate
+        split.gain = self.finalists[best].gain if self.finalists[best].gain > self.tie else 0
+        split.column = self.request.columns[winner.order]
+        split.missing_left = winner.missing_size > 0
+        return 1

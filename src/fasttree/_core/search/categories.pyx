@@ -2,178 +2,103 @@
 
 cimport cython
 from libc.math cimport floor
-from libc.string cimport memset
 
-from fasttree._core.common.memory cimport allocate
-from fasttree._core.search.subsets cimport MOST_LEVELS
-from fasttree._core.search.node_stats cimport MASS, SUM, Basis, score_of
-from fasttree._core.common.types cimport MISSING_RANK, Node
+from fasttree._core.common.buffers cimport new_array
+from fasttree._core.search.node_stats cimport SUM, WEIGHT
+from fasttree._core.search.subsets cimport MAX_SUBSET_LEVELS
 
 
 @cython.final
-cdef class LevelSearch:
-    """Set `n_levels` to 0, add the node's levels in order, missing last; `enter` or `record`."""
+cdef class CategoricalSearch:
+    """Fill `levels` with a column's sums before `add`, and again before `describe`."""
 
-    def __cinit__(self, Contest contest not None, Sorter sorter not None, tolerances):
-        self.tally, self.contest, self.sorter = contest.tally, contest, sorter
-        self.subsets = Subsets(contest)
-        self.exhaustive_levels = min(tolerances.EXHAUSTIVE_LEVELS, MOST_LEVELS)
-        self.ordering_classes = tolerances.ORDERING_CLASSES
-        self.share_steps, self.mean_steps = tolerances.SHARE_STEPS, tolerances.MEAN_STEPS
-        self.sum_memory, self.code_memory = Scratch(), Scratch()
-        self.left_memory, self.ranking_memory, self.average_memory = Scratch(), Scratch(), Scratch()
+    def __cinit__(self, BestSplit best not None, Sorter sorter not None):
+        self.best, self.stats, self.rules, self.sorter = best, best.stats, best.rules, sorter
+        self.levels = Levels(self.stats)
+        self.subsets = SubsetSearch(best, self.levels)
+        self.left = new_array(self.stats.totals.shape[0], "i8")
+        self.ordering_stats = new_array(self.rules.ordering_classes, "i4")
 
-    cdef amount_t* add_level(self, int32_t code) except NULL nogil:
-        """Returns the level's sums, zeroed, for the caller to fill."""
-        cdef size_t n_bytes = self.tally.n_planes * sizeof(amount_t)
-        self.n_levels += 1
-        self.sums = <amount_t*>self.sum_memory.reserve(self.n_levels * n_bytes)
-        self.codes = <int32_t*>self.code_memory.reserve(self.n_levels * sizeof(int32_t))
-        self.codes[self.n_levels - 1] = code
-        return <amount_t*>memset(self.sums + (self.n_levels - 1) * self.tally.n_planes, 0, n_bytes)
-
-    cdef int add_sorted_levels(
-        self, const double* codes, const row_t* places, Py_ssize_t n
-    ) except -1 nogil:
-        """Adds the levels of rows that are in order of level, with NaN last."""
-        cdef Py_ssize_t start = 0, stop
-        cdef bint is_missing
-        while start < n:
-            is_missing = codes[start] != codes[start]
-            stop = n if is_missing else start + 1
-            while stop < n and codes[stop] == codes[start]:
-                stop += 1
-            self.tally.add_rows(
-                self.add_level(MISSING_RANK if is_missing else <int32_t>codes[start]),
-                places + start, stop - start,
-            )
-            if self.is_light(self.n_levels - 1):
-                self.average_light_level(places + start, stop - start)
-            start = stop
-        return 0
-
-    cdef bint is_light(self, Py_ssize_t level) noexcept nogil:
-        """Whether fixed point is too coarse to order the level, so that its rows are needed."""
-        return self.tally.sample.weights != NULL and self.mass_of_level(level) < <amount_t>1 << 36
-
-    cdef amount_t mass_of_level(self, Py_ssize_t level) noexcept nogil:
-        cdef amount_t mass = 0
-        cdef Py_ssize_t plane
-        for plane in range(self.tally.n_masses):
-            mass += self.sums[level * self.tally.n_planes + plane]
-        return mass
-
-    cdef int average_light_level(self, const row_t* places, Py_ssize_t n) except -1 nogil:
-        """Keeps the last level's share of each class, or its mean in the units of SUM."""
-        cdef Py_ssize_t i, place, n_masses = self.tally.n_masses, start = self.tally.node.start
-        cdef const double* weights = self.tally.sample.weights + start
-        cdef Basis basis = self.tally.basis
-        cdef double weight = 0
-        self.averages = <double*>self.average_memory.reserve(
-            self.n_levels * n_masses * sizeof(double)
-        )
-        cdef double* averages = self.averages + (self.n_levels - 1) * n_masses
-        memset(averages, 0, n_masses * sizeof(double))
-        for i in range(n):
-            weight += weights[places[i]]
-        for i in range(n):
-            place = start + places[i]
-            averages[self.tally.plane_of_class[self.tally.sample.class_at(place)]] += (
-                weights[places[i]] / weight * (
-                    score_of(&basis, self.tally.sample.targets[place])
-                    * (2.0**60 * (self.tally.node.weight / basis.weight))
-                    if self.tally.sample.targets else 1
-                )
-            )
-        return 0
-
-    cdef int enter(self, int32_t column) except -1 nogil:
-        cdef size_t n_bytes = self.tally.n_planes * sizeof(amount_t)
-        cdef amount_t* left = <amount_t*>self.left_memory.reserve(n_bytes)
-        cdef int32_t ordering, count
-        cdef const amount_t* sums
-        cdef Py_ssize_t plane, n_planes = self.tally.n_planes
-        if self.n_levels < 2:
+    cdef int add(self, int32_t order) except -1 nogil:
+        """Adds the column's splits to the candidates."""
+        cdef int32_t ordering, n_left
+        cdef Py_ssize_t first, stat, n_stats = self.stats.n_stats
+        if self.levels.n < 2:
             return 0
         if self.is_exhaustive():
-            return self.subsets.enter(column, self.sums, self.n_levels)
-        for ordering in range(self.rank_classes()):
-            self.order_levels(self.ranking[ordering])
-            memset(left, 0, n_bytes)
-            for count in range(1, self.n_levels):
-                sums = self.sums + self.sorter.items[count - 1] * n_planes
-                for plane in range(n_planes):
-                    left[plane] += sums[plane]
-                self.contest.enter(left, Cut(column, ordering, 0, count, 0, 0))
+            return self.subsets.add(order)
+        for ordering in range(self.choose_orderings()):
+            self.order_levels(self.ordering_stats[ordering])
+            for stat in range(n_stats):
+                self.left[stat] = 0
+            for n_left in range(1, self.levels.n):
+                first = self.sorter.items[n_left - 1] * n_stats
+                for stat in range(n_stats):
+                    self.left[stat] += self.levels.sums[first + stat]
+                self.best.add(&self.left[0], Candidate(0, 0, order, ordering, n_left, -1))
         return 0
 
-    cdef int record(self, const Cut* cut) except -1 nogil:
-        """Writes the winning sets to the node."""
-        cdef Node* node = self.tally.node
-        cdef Py_ssize_t i, n = self.n_levels
-        cdef int32_t* levels = <int32_t*>allocate(n * sizeof(int32_t))
-        cdef int32_t swap
-        node.levels = levels
+    cdef int describe(self, const Candidate* winner, SplitInfo split) except -1 nogil:
+        """Writes the winner's two sets to the split."""
+        cdef Py_ssize_t i
+        split.reserve_levels(self.levels.n)
         if self.is_exhaustive():
-            for i in range(n):
-                levels[i] = (2 * cut.variant + 1) >> i & 1
+            for i in range(self.levels.n):
+                split.levels[i] = (2 * winner.variant + 1) >> i & 1
         else:
-            self.rank_classes()
-            self.order_levels(self.ranking[cut.variant])
-            for i in range(n):
-                levels[self.sorter.items[i]] = i < cut.last
-        swap = not levels[0]
-        for i in range(n):
-            levels[i] = 2 * self.codes[i] + (levels[i] ^ swap)
-        node.saw_missing = self.codes[n - 1] == MISSING_RANK
-        node.missing_left = node.saw_missing and levels[n - 1] & 1
-        node.n_levels = n - node.saw_missing
+            self.choose_orderings()
+            self.order_levels(self.ordering_stats[winner.variant])
+            for i in range(self.levels.n):
+                split.levels[self.sorter.items[i]] = i < winner.index
+        self.levels.finish_split(split)
         return 0
 
     cdef bint is_exhaustive(self) noexcept nogil:
-        """One ordering is known to hold the best split, unless leaves have a least size."""
-        return self.n_levels <= self.exhaustive_levels and (
-            self.tally.n_masses > 2
-            or self.tally.sample.min_leaf > 1 or self.tally.sample.min_leaf_weight > 0
+        """One ordering is known to hold the best split, unless leaves have a minimum size."""
+        return self.levels.n <= min(self.rules.exhaustive_levels, MAX_SUBSET_LEVELS) and (
+            self.stats.n_weights > 2
+            or self.rules.min_samples_leaf > 1 or self.rules.min_weight_leaf > 0
         )
 
-    cdef Py_ssize_t rank_classes(self) except -1 nogil:
-        cdef Py_ssize_t plane, n = self.tally.n_masses
-        self.ranking = <int32_t*>self.ranking_memory.reserve(n * sizeof(int32_t))
+    cdef Py_ssize_t choose_orderings(self) except -1 nogil:
+        """Lists the largest classes, and returns their number."""
+        cdef Py_ssize_t stat, n = self.stats.n_weights
         if n <= 2:
-            self.ranking[0] = n - 1
+            self.ordering_stats[0] = n - 1
             return 1
         self.sorter.make_room(n)
-        for plane in range(n):
-            self.sorter.unsorted_items[plane] = plane
-            self.sorter.unsorted_values[plane] = -floor(
-                self.tally.totals[plane] * self.contest.lanes.mass_unit * self.share_steps + 0.5
+        for stat in range(n):
+            self.sorter.unsorted_items[stat] = stat
+            self.sorter.unsorted_values[stat] = -floor(
+                self.stats.totals[stat] * self.stats.weight_unit * self.rules.share_steps + 0.5
             )
         self.sorter.sort(n)
-        for plane in range(n):
-            self.ranking[plane] = self.sorter.items[plane]
-        return min(n, self.ordering_classes)
+        n = min(n, self.rules.ordering_classes)
+        for stat in range(n):
+            self.ordering_stats[stat] = self.sorter.items[stat]
+        return n
 
-    cdef int order_levels(self, Py_ssize_t plane) except -1 nogil:
+    cdef int order_levels(self, Py_ssize_t stat) except -1 nogil:
         """Leaves the levels in the sorter, by their mean or by their share of this class."""
-        cdef const amount_t* sums
         cdef double key
-        cdef Py_ssize_t level
-        self.sorter.make_room(self.n_levels)
-        for level in range(self.n_levels):
-            sums = self.sums + level * self.tally.n_planes
-            if self.is_light(level):
-                key = self.averages[level * self.tally.n_masses + plane]
-            elif self.tally.sample.is_regression:
-                key = sums[<int>SUM] / (sums[<int>MASS] * self.contest.lanes.mass_unit)
+        cdef Py_ssize_t level, first
+        self.sorter.make_room(self.levels.n)
+        for level in range(self.levels.n):
+            first = level * self.stats.n_stats
+            if self.levels.has_averages and self.levels.is_light(level):
+                key = self.levels.averages[first + stat]
+            elif self.stats.is_regression:
+                key = self.levels.sums[first + SUM] / (
+                    self.levels.sums[first + WEIGHT] * self.stats.weight_unit
+                )
             else:
-                key = <double>sums[plane] / self.mass_of_level(level)
-            if self.tally.sample.is_regression:
-                key -= self.tally.totals[<int>SUM]
-                key *= self.mean_steps * self.contest.lanes.sum_unit
+                key = <double>self.levels.sums[first + stat] / self.levels.weight_of(level)
+            if self.stats.is_regression:
+                key -= self.stats.totals[<int>SUM]
+                key *= self.rules.mean_steps * self.stats.sum_unit
             else:
-                key *= self.share_steps
+                key *= self.rules.share_steps
             self.sorter.unsorted_items[level] = level
             self.sorter.unsorted_values[level] = floor(key + 0.5)
-        self.sorter.sort(self.n_levels)
+        self.sorter.sort(self.levels.n)
         return 0

@@ -4,108 +4,90 @@ The first level goes left, and level i goes with it if a mask has bit i - 1.
 """
 
 cimport cython
-from libc.stdint cimport INT32_MAX, uint32_t
-from libc.string cimport memcpy
+from libc.stdint cimport INT32_MAX
 
-from fasttree._core.search.best_split cimport Cut
-from fasttree._core.search.screen cimport (
-    SCREEN_BLOCK, SCREEN_BYTES, WHOLE, WINDOW, add_pair, begin_screen, lay_out_screen, pack,
-    shortlist, steps_of,
-)
-from fasttree._core.search.node_stats cimport MASS, SUM
+from fasttree._core.common.buffers cimport new_array
+from fasttree._core.search.best_split cimport Candidate
+from fasttree._core.search.screen cimport WINDOW, find_top, steps_below
 
-
-cdef inline int64_t sum_by_mask(int64_t* table, const int64_t* terms, Py_ssize_t n) noexcept nogil:
-    """Each level doubles the table. Returns the sum of all."""
-    cdef Py_ssize_t level, mask, half = 1
-    cdef int64_t term
-    table[0] = terms[0]
-    for level in range(1, n):
-        term = terms[level]
-        for mask in range(half):
-            table[half + mask] = table[mask] + term
-        half *= 2
-    return table[half - 1]
+cdef enum:
+    MIN_SCREENED = 31  # masks; fewer are scored faster than they are screened
 
 
 @cython.final
-cdef class Subsets:
-    def __cinit__(self, Contest contest not None):
-        self.contest, self.tally, self.memory = contest, contest.tally, Scratch()
+cdef class SubsetSearch:
+    def __cinit__(self, BestSplit best not None, Levels levels not None):
+        self.best, self.stats, self.levels = best, best.stats, levels
+        self.screen = Screen(self.stats, best.lanes.simd_level)
+        self.left = new_array(self.stats.totals.shape[0], "i8")
 
-    cdef int enter(self, int32_t column, const amount_t* sums, Py_ssize_t n_levels) except -1 nogil:
-        """Enters those that could win."""
-        cdef Py_ssize_t i, _round, n_masks = (1 << (n_levels - 1)) - 1
-        cdef Py_ssize_t room = n_masks + 1 + SCREEN_BLOCK
-        cdef Screen* screen = &self.screen
-        self.sums, self.n_levels = sums, n_levels
-        self.left = <amount_t*>self.memory.reserve(
-            self.tally.n_planes * sizeof(amount_t) + room * SCREEN_BYTES
-        )
-        if n_masks + 1 < SCREEN_BLOCK:
+    cdef int add(self, int32_t order) except -1 nogil:
+        """Adds the subsets that could win to the candidates."""
+        cdef Py_ssize_t i, _round, n_masks = (1 << (self.levels.n - 1)) - 1
+        if n_masks < MIN_SCREENED:
             for i in range(n_masks):
-                self.enter_mask(column, i)
+                self.add_mask(order, i)
             return 0
 
-        self.table = self.left + self.tally.n_planes
-        lay_out_screen(screen, self.table, room)
-        screen.n = n_masks
+        self.screen.reserve(n_masks + 1)
+        self.screen.n, self.screen.n_terms = n_masks, self.levels.n
         self.bound_masks()
-        screen.lowest, screen.highest = screen.top - WINDOW, INT32_MAX
-        for _round in range(2):  # the first nearly always lifts the floor above all the rest
-            screen.lowest = max(screen.lowest, steps_of(self.contest.floor()))
-            if screen.lowest < screen.highest and screen.lowest <= screen.top:
-                shortlist(screen, self.contest.path)
-                for i in range(screen.n_listed):
-                    self.enter_mask(column, screen.shortlist[i])
-                self.contest.judge()
-            screen.lowest, screen.highest = 0, screen.lowest
+        cdef int32_t lowest = self.screen.top - WINDOW, highest = INT32_MAX
+        for _round in range(2):  # the first nearly always lifts the gain to beat above the rest
+            lowest = max(lowest, steps_below(self.best.gain_to_beat()))
+            self.screen.list_between(lowest, highest)
+            for i in range(self.screen.n_listed):
+                self.add_mask(order, self.screen.shortlist[i])
+            self.best.score()
+            lowest, highest = 0, lowest
         return 0
 
-    cdef int enter_mask(self, int32_t column, int32_t mask) except -1 nogil:
-        cdef Py_ssize_t level, plane, n_planes = self.tally.n_planes
-        memcpy(self.left, self.sums, n_planes * sizeof(amount_t))
-        for level in range(1, self.n_levels):
+    cdef int add_mask(self, int32_t order, int32_t mask) except -1 nogil:
+        cdef Py_ssize_t level, stat, n_stats = self.stats.n_stats
+        for stat in range(n_stats):
+            self.left[stat] = self.levels.sums[stat]
+        for level in range(1, self.levels.n):
             if mask >> (level - 1) & 1:
-                for plane in range(n_planes):
-                    self.left[plane] += self.sums[level * n_planes + plane]
-        return self.contest.enter(self.left, Cut(column, mask, 0, 0, 0, 0))
+                for stat in range(n_stats):
+                    self.left[stat] += self.levels.sums[level * n_stats + stat]
+        return self.best.add(&self.left[0], Candidate(0, 0, order, mask, 0, -1))
 
     cdef void bound_masks(self) noexcept nogil:
-        cdef int64_t total
-        cdef Py_ssize_t level, plane
-        begin_screen(&self.screen, self.tally, self.n_levels)
-        for plane in range(0, self.tally.n_masses, 2):
-            for level in range(self.n_levels):
-                self.terms[level] = self.pair_of(level, plane)
-            total = sum_by_mask(self.table, self.terms, self.n_levels)
-            self.screen.totals[0], self.screen.totals[1] = <uint32_t>total, total >> 32
-            add_pair(&self.screen, plane, self.contest.path)
-        if self.tally.sample.min_leaf > 1:
+        cdef int32_t first_total
+        cdef Py_ssize_t level, stat
+        for stat in range(0, self.stats.n_weights, 2):
+            for level in range(self.levels.n):
+                self.terms[level] = self.levels.screened(level, stat)
+            first_total = self.sum_by_mask(&self.screen.firsts[0])
+            for level in range(self.levels.n):
+                self.terms[level] = self.levels.screened(level, stat + 1)
+            self.screen.begin_pair(stat, first_total, self.sum_by_mask(&self.screen.seconds[0]))
+            self.best.criterion.screen(self.screen)
+        if self.best.rules.min_samples_leaf > 1:
             self.forbid_small_leaves()
 
-    cdef int64_t pair_of(self, Py_ssize_t level, Py_ssize_t plane) noexcept nogil:
-        """Its mass in this plane and the next, or its mass and its sum around the node's mean."""
-        cdef const amount_t* sums = self.sums + level * self.tally.n_planes
-        cdef double unit = self.contest.lanes.mass_unit, second = 0
-        if self.tally.sample.is_regression:
-            second = self.contest.lanes.sum_unit * (
-                sums[<int>SUM] - sums[<int>MASS] * unit * self.tally.totals[<int>SUM]
-            )
-        elif plane + 1 < self.tally.n_masses:
-            second = sums[plane + 1] * unit
-        return pack(<int32_t>(sums[plane] * unit * WHOLE), <int32_t>(second * WHOLE))
+    cdef int32_t sum_by_mask(self, int32_t* sums) noexcept nogil:
+        """Each level's term doubles the table of sums. Returns the sum of all."""
+        cdef Py_ssize_t level, mask, half = 1
+        cdef int32_t term
+        sums[0] = self.terms[0]
+        for level in range(1, self.levels.n):
+            term = self.terms[level]
+            for mask in range(half):
+                sums[half + mask] = sums[mask] + term
+            half *= 2
+        return sums[half - 1]
 
     cdef void forbid_small_leaves(self) noexcept nogil:
-        cdef Py_ssize_t level, mask, n_planes = self.tally.n_planes
-        cdef int32_t* bounds = self.screen.bounds
-        cdef const int64_t* table = self.table
-        cdef int32_t size, top = -1, fewest = self.tally.sample.min_leaf
-        for level in range(self.n_levels):
-            self.terms[level] = self.sums[level * n_planes + n_planes - 1]
-        cdef int32_t most = sum_by_mask(self.table, self.terms, self.n_levels) - fewest
+        """Lowers their bounds, so that the top bound is that of an allowed split."""
+        cdef Py_ssize_t level, mask, n_stats = self.stats.n_stats
+        cdef int32_t size, fewest = self.best.rules.min_samples_leaf
+        if self.stats.totals[n_stats - 1] > INT32_MAX:
+            return
+        for level in range(self.levels.n):
+            self.terms[level] = self.levels.sums[level * n_stats + n_stats - 1]
+        cdef int32_t most = self.sum_by_mask(&self.screen.firsts[0]) - fewest
         for mask in range(self.screen.n):
-            size = table[mask]
-            bounds[mask] |= -((size < fewest) | (size > most))
-            top = max(top, bounds[mask])
-        self.screen.top = top
+            size = self.screen.firsts[mask]
+            self.screen.bounds[mask] |= -((size < fewest) | (size > most))
+        find_top(self.screen)

@@ -1,0 +1,1 @@
+"""One module for each criterion: its impurity, gain and bounds."""

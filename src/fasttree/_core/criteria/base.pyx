@@ -1,0 +1,65 @@
+"""What the kernels need to know of a criterion."""
+
+cimport cython
+from libc.math cimport INFINITY
+
+import numpy as np
+
+
+@cython.final
+cdef class Lanes:
+    def __cinit__(self, NodeStats stats not None, int simd_level):
+        self.stats, self.simd_level = stats, simd_level
+        self.left = np.zeros((min(stats.totals.shape[0], 64), LANE_STRIDE), np.int64)
+
+    cdef int reserve(self) except -1 nogil:
+        """Makes room for the statistics of the present node."""
+        if self.stats.n_stats > self.left.shape[0]:
+            with gil:
+                self.left = np.zeros((self.stats.n_stats, LANE_STRIDE), np.int64)
+        return 0
+
+
+cdef class Criterion:
+    """A subclass gives the impurity and `score`. The other defaults suit a criterion of classes.
+
+    Each call works on a whole node or a whole array, so none sits in an inner loop.
+    """
+
+    def __cinit__(self, double tie):
+        self.tie = tie
+
+    cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
+        """Classes: the impurity once a further class joins. `old` and `new` are shares of 1."""
+        return 0
+
+    cdef double impurity_of(
+        self, const Node* node, double variance, const double* targets, const double* weights
+    ) noexcept nogil:
+        """Regression: the impurity of a node whose moments are set. `weights` may be NULL."""
+        return 0
+
+    cdef FixedPointScale scale_of(self, const Node* node) noexcept nogil:
+        """The units in which the node's rows are summed."""
+        return FixedPointScale(node.weight, 1, 0, 1)
+
+    cdef double gain_unit(self, const Node* node, double scale) noexcept nogil:
+        """The impurity that a gain of 1 stands for, if the targets were multiplied by `scale`."""
+        return 1
+
+    cdef double max_gain(self, double impurity) noexcept nogil:
+        """The gain of a split into two pure children; INFINITY if it is not known."""
+        return impurity
+
+    cdef void score(self, Lanes lanes) noexcept nogil:
+        """Sets the gains, -1 for a forbidden split, and the bounds if they are wanted.
+
+        INFINITY is a valid bound, only slow.
+        """
+        cdef Py_ssize_t j
+        for j in range(lanes.n):
+            lanes.gains[j], lanes.bounds[j] = -1, INFINITY
+
+    cdef void screen(self, Screen screen) noexcept nogil:
+        """Takes the screen's step. By default every split passes, which is valid but slow."""
+        screen.pass_all()

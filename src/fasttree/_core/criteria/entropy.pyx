@@ -1,0 +1,95 @@
+"""Entropy, in bits. docs/algorithm.md derives the bound."""
+
+from libc.math cimport M_LOG2E, log2
+from libc.stdint cimport int32_t
+
+from fasttree._core.criteria.base cimport (
+    LANE_STRIDE, Criterion, Lanes, Sides, or_tiny, padded_lanes, read_stat, read_weights,
+    vector_log,
+)
+from fasttree._core.search.screen cimport Screen, rough_log2, screen_classes
+
+
+cdef extern from "cpu.h" nogil:
+    """
+    FT_FOR_EACH_SIMD_LEVEL(ft_score)
+    FT_FOR_EACH_SIMD_LEVEL(ft_screen)
+    """
+    void score_on "ft_score_on"(int simd_level, void* lanes)
+    void screen_on "ft_screen_on"(int simd_level, void* screen)
+
+
+cdef class Entropy(Criterion):
+    cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
+        if old > 0 and new > 0:
+            return old * (impurity - log2(old)) - new * log2(new)
+        return impurity * old
+
+    cdef void score(self, Lanes lanes) noexcept nogil:
+        score_on(lanes.simd_level, <void*>lanes)
+
+    cdef void screen(self, Screen screen) noexcept nogil:
+        screen_on(screen.simd_level, <void*>screen)
+
+
+cdef inline void score_job "ft_score"(void* lanes) noexcept nogil:
+    score_lanes(<Lanes>lanes)
+
+
+cdef inline void screen_job "ft_screen"(void* screen) noexcept nogil:
+    screen_splits(<Screen>screen)
+
+
+cdef inline void score_lanes(Lanes lanes) noexcept nogil:
+    cdef Sides weight, logs, cost, share, terms, curvature
+    cdef double inside[LANE_STRIDE]
+    cdef double moved, to_left, to_right, impurity = lanes.stats.impurity
+    cdef Py_ssize_t stat, j, n = padded_lanes(lanes)
+    read_weights(&weight, lanes)
+    for j in range(n):
+        logs.left[j], logs.right[j] = vector_log(weight.left[j]), vector_log(weight.right[j])
+        cost.left[j], cost.right[j] = weight.left[j] * logs.left[j], weight.right[j] * logs.right[j]
+    logs.right[n] = cost.right[n] = terms.left[n] = terms.right[n] = 0
+    if lanes.wants_bounds:
+        for j in range(n):
+            inside[j] = 0
+            curvature.left[j] = 1 / or_tiny(weight.left[j] + weight.left[j + 1])
+            curvature.right[j] = 1 / or_tiny(weight.right[j] + weight.right[j + 1])
+
+    for stat in range(lanes.stats.n_weights):
+        read_stat(&share, lanes, stat, lanes.stats.weight_unit)
+        for j in range(n):
+            terms.left[j] = share.left[j] * vector_log(share.left[j])
+            terms.right[j] = share.right[j] * vector_log(share.right[j])
+            cost.left[j] -= terms.left[j]
+            cost.right[j] -= terms.right[j]
+        if lanes.wants_bounds:
+            # At best, all of the class's rows between the two lanes join the side they cost less.
+            for j in range(n):
+                moved = share.left[j + 1] - share.left[j]
+                to_left = moved * (logs.left[j] + 1 + moved * curvature.left[j]) - (
+                    terms.left[j + 1] - terms.left[j]
+                )
+                to_right = moved * (logs.right[j + 1] + 1 + moved * curvature.right[j]) - (
+                    terms.right[j] - terms.right[j + 1]
+                )
+                inside[j] += max(min(to_left, to_right), 0.0)
+
+    for j in range(n):
+        lanes.gains[j] = impurity - (cost.left[j] + cost.right[j]) * M_LOG2E
+    if lanes.wants_bounds:
+        for j in range(n):
+            lanes.bounds[j] = impurity - (cost.left[j] + inside[j] + cost.right[j + 1]) * M_LOG2E
+
+
+cdef inline float class_term(int32_t weight) noexcept nogil:
+    return <float>weight * rough_log2(weight)
+
+
+cdef inline float side_cost(int32_t weight, float terms) noexcept nogil:
+    return class_term(weight) - terms
+
+
+cdef inline void screen_splits(Screen screen) noexcept nogil:
+    # Each class rounds the sums once more.
+    screen_classes(screen, class_term, side_cost, 1e-4 + 1e-6 * screen.stats.n_weights)

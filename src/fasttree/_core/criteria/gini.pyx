@@ -1,0 +1,90 @@
+"""The Gini index. docs/algorithm.md derives the bound."""
+
+from libc.stdint cimport int32_t
+
+from fasttree._core.criteria.base cimport (
+    Criterion, Lanes, Sides, or_tiny, padded_lanes, read_stat, read_weights,
+)
+from fasttree._core.search.screen cimport Screen, screen_classes
+
+
+cdef extern from "cpu.h" nogil:
+    """
+    FT_FOR_EACH_SIMD_LEVEL(ft_score)
+    FT_FOR_EACH_SIMD_LEVEL(ft_screen)
+    """
+    void score_on "ft_score_on"(int simd_level, void* lanes)
+    void screen_on "ft_screen_on"(int simd_level, void* screen)
+
+
+cdef class Gini(Criterion):
+    cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
+        return old * (old * impurity + 2 * new)
+
+    cdef void score(self, Lanes lanes) noexcept nogil:
+        score_on(lanes.simd_level, <void*>lanes)
+
+    cdef void screen(self, Screen screen) noexcept nogil:
+        screen_on(screen.simd_level, <void*>screen)
+
+
+cdef inline void score_job "ft_score"(void* lanes) noexcept nogil:
+    score_lanes(<Lanes>lanes)
+
+
+cdef inline void screen_job "ft_screen"(void* screen) noexcept nogil:
+    screen_splits(<Screen>screen)
+
+
+cdef inline void score_lanes(Lanes lanes) noexcept nogil:
+    cdef Sides weight, inverse, purity, share, damping
+    cdef double to_left, to_right, impurity = lanes.stats.impurity
+    cdef Py_ssize_t stat, j, n = padded_lanes(lanes)
+    read_weights(&weight, lanes)
+    for j in range(n + 1):
+        purity.left[j] = purity.right[j] = 0
+    for j in range(n):
+        inverse.left[j] = 1 / or_tiny(weight.left[j])
+        inverse.right[j] = 1 / or_tiny(weight.right[j])
+    inverse.right[n] = 0
+    for stat in range(lanes.stats.n_weights):
+        read_stat(&share, lanes, stat, lanes.stats.weight_unit)
+        for j in range(n):
+            to_left, to_right = share.left[j] * inverse.left[j], share.right[j] * inverse.right[j]
+            purity.left[j] += to_left * to_left
+            purity.right[j] += to_right * to_right
+    for j in range(n):
+        lanes.gains[j] = impurity - (
+            weight.left[j] * (1 - purity.left[j]) + weight.right[j] * (1 - purity.right[j])
+        )
+    if not lanes.wants_bounds:
+        return
+
+    for j in range(n):
+        damping.left[j] = weight.left[j] / or_tiny(weight.left[j + 1])
+        damping.right[j] = weight.right[j + 1] / or_tiny(weight.right[j])
+        lanes.bounds[j] = impurity - (
+            weight.left[j] * (1 - purity.left[j]) + weight.right[j + 1] * (1 - purity.right[j + 1])
+        )
+    for stat in range(lanes.stats.n_weights):
+        read_stat(&share, lanes, stat, lanes.stats.weight_unit)
+        # A row costs a side at least its damped squared distance from the side's class shares.
+        for j in range(n):
+            to_left = damping.left[j] * (1 - 2 * share.left[j] * inverse.left[j] + purity.left[j])
+            to_right = damping.right[j] * (
+                1 - 2 * share.right[j + 1] * inverse.right[j + 1] + purity.right[j + 1]
+            )
+            lanes.bounds[j] -= (share.left[j + 1] - share.left[j]) * min(to_left, to_right)
+
+
+cdef inline float class_term(int32_t weight) noexcept nogil:
+    return <float>weight * <float>weight
+
+
+cdef inline float side_cost(int32_t weight, float terms) noexcept nogil:
+    return <float>weight - terms / <float>max(weight, 1)
+
+
+cdef inline void screen_splits(Screen screen) noexcept nogil:
+    # Each class rounds the sums once more.
+    screen_classes(screen, class_term, side_cost, 4e-6 + 1e-7 * screen.stats.n_weights)

@@ -1,0 +1,108 @@
+"""Squared error. A gain is a share of the node's variance. docs/algorithm.md derives the bound."""
+
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int32_t
+
+from fasttree._core.common.node cimport FixedPointScale, Node
+from fasttree._core.criteria.base cimport (
+    LANE_STRIDE, Criterion, Lanes, Sides, Stretches, or_tiny, padded_lanes, read_stat,
+    read_stretches, read_weights,
+)
+from fasttree._core.search.node_stats cimport SUM
+from fasttree._core.search.screen cimport WHOLE, Screen, find_top, minus, steps_above, whole_blocks
+
+
+cdef extern from "cpu.h" nogil:
+    """
+    FT_FOR_EACH_SIMD_LEVEL(ft_score)
+    FT_FOR_EACH_SIMD_LEVEL(ft_screen)
+    """
+    void score_on "ft_score_on"(int simd_level, void* lanes)
+    void screen_on "ft_screen_on"(int simd_level, void* screen)
+
+
+cdef class SquaredError(Criterion):
+    def __cinit__(self, double tie):
+        self.is_regression, self.target_power = True, 2
+
+    cdef double impurity_of(
+        self, const Node* node, double variance, const double* targets, const double* weights
+    ) noexcept nogil:
+        return variance / node.moments.scale / node.moments.scale
+
+    cdef FixedPointScale scale_of(self, const Node* node) noexcept nogil:
+        return FixedPointScale(
+            node.weight, node.moments.scale, node.moments.mean, node.moments.deviation
+        )
+
+    cdef double gain_unit(self, const Node* node, double scale) noexcept nogil:
+        cdef double deviation = node.moments.deviation * (scale / node.moments.scale)
+        return deviation * deviation
+
+    cdef double max_gain(self, double impurity) noexcept nogil:
+        return 1
+
+    cdef void score(self, Lanes lanes) noexcept nogil:
+        score_on(lanes.simd_level, <void*>lanes)
+
+    cdef void screen(self, Screen screen) noexcept nogil:
+        screen_on(screen.simd_level, <void*>screen)
+
+
+cdef inline void score_job "ft_score"(void* lanes) noexcept nogil:
+    score_lanes(<Lanes>lanes)
+
+
+cdef inline void screen_job "ft_screen"(void* screen) noexcept nogil:
+    screen_splits(<Screen>screen)
+
+
+cdef inline void score_lanes(Lanes lanes) noexcept nogil:
+    cdef double mean = lanes.stats.totals[<int>SUM] * lanes.stats.sum_unit
+    cdef double excess[LANE_STRIDE]  # of the left sum over what the node's mean would give
+    cdef double inverse[LANE_STRIDE]
+    cdef double w, s, q, band, first, last, at_corners, if_fitted
+    cdef Sides weight, total
+    cdef Stretches between
+    cdef Py_ssize_t j, n = padded_lanes(lanes)
+    read_weights(&weight, lanes)
+    read_stat(&total, lanes, SUM, lanes.stats.sum_unit)
+    for j in range(n):
+        excess[j] = fabs(total.left[j] * weight.right[j] - total.right[j] * weight.left[j])
+        inverse[j] = 1 / or_tiny(weight.left[j] * weight.right[j])
+        lanes.gains[j] = excess[j] * excess[j] * inverse[j]
+    if not lanes.wants_bounds:
+        return
+
+    excess[n] = inverse[n] = 0
+    read_stretches(&between, lanes)
+    for j in range(n):
+        w, s, q = between.weight[j], between.sum[j], between.squares[j]
+        band = 0.5 * sqrt(max(w * q - s * s, 0.0)) + 1e-20
+        first, last = excess[j] + band, excess[j + 1] + band
+        at_corners = max(first * first * inverse[j], last * last * inverse[j + 1])
+        # The corners say nothing at a column's ends. This does: fit each row between exactly.
+        if_fitted = (
+            excess[j] * excess[j] * inverse[j] * weight.right[j]
+            + excess[j + 1] * excess[j + 1] * inverse[j + 1] * weight.left[j + 1]
+            + (q - mean * (2 * s - w * mean))
+        )
+        lanes.bounds[j] = min(at_corners, if_fitted)
+
+
+cdef inline void screen_splits(Screen screen) noexcept nogil:
+    cdef const int32_t* weights = &screen.firsts[0]
+    cdef const int32_t* sums = &screen.seconds[0]
+    cdef int32_t* bounds = &screen.bounds[0]
+    cdef int32_t total_weight = screen.first_total, total = screen.second_total
+    cdef float unit = 1.0 / WHOLE, rounding = 1e-6 + 6.0 * screen.n_terms / WHOLE
+    cdef float left, right, excess
+    cdef Py_ssize_t i
+    for i in range(whole_blocks(screen.n)):
+        left, right = weights[i] * unit, minus(total_weight, weights[i]) * unit
+        excess = sums[i] * unit * right - minus(total, sums[i]) * unit * left
+        excess = max(excess, -excess) + rounding
+        bounds[i] = steps_above(
+            excess * excess / max(left * right * <float>0.99999, <float>1e-30)
+        )
+    find_top(screen)

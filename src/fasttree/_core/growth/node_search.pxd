@@ -1,0 +1,41 @@
+cimport cython
+
+from fasttree._core.common.node cimport Node
+from fasttree._core.growth.large_nodes cimport LargeNodeSearch
+from fasttree._core.growth.random_splits cimport RandomSearch
+from fasttree._core.growth.sampling cimport ColumnSampler
+from fasttree._core.growth.small_nodes cimport SmallNodeSearch
+from fasttree._core.rows.histogram cimport Histograms
+from fasttree._core.rows.node_columns cimport NodeColumns
+from fasttree._core.rows.partition cimport Partition
+from fasttree._core.rows.row_sums cimport RowSums
+from fasttree._core.rows.tree_rows cimport TreeRows
+from fasttree._core.search.request cimport SearchRequest, SplitInfo, SplitRules
+
+
+@cython.final
+cdef class NodeSearch:
+    cdef TreeRows rows
+    cdef RowSums row_sums
+    cdef NodeColumns columns
+    cdef Histograms histograms  # None without bins
+    cdef Partition partition
+    cdef SplitRules rules
+    cdef SearchRequest request
+    cdef SplitInfo split
+    cdef LargeNodeSearch large  # None without bins
+    cdef SmallNodeSearch small
+    cdef ColumnSampler sampler  # None unless columns are drawn
+    cdef RandomSearch random  # None unless thresholds are drawn too
+    cdef bint counts_all  # a histogram holds all varying columns, and so serves the children
+    cdef bint is_sorted  # all varying columns of the loaded node are sorted
+
+    cdef int load(self, Node* node) except -1 nogil
+    cdef int find_split(self, Node* node) except -1 nogil
+    cdef int count(self, Node* node, SearchRequest columns) except -1 nogil
+    cdef int hand_down(self, Node* node, Node* children, const bint* is_open) except -1 nogil
+    cdef int hand_down_histogram(
+        self, Node* node, Node* children, const bint* is_open
+    ) except -1 nogil
+    cdef void free_histogram(self, Node* node) noexcept nogil
+    cdef void release(self, Node* node) noexcept nogil

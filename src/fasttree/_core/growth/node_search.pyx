@@ -1,0 +1,149 @@
+"""Searches one node in the way that suits it, and passes on what its children can reuse."""
+
+cimport cython
+
+from fasttree._core.common.cpu cimport best_simd_level
+from fasttree._core.common.interrupt cimport InterruptCheck
+from fasttree._core.common.node cimport NO_HISTOGRAM, FixedPointScale
+from fasttree._core.common.sorting cimport Sorter
+from fasttree._core.data.binning cimport Bins
+from fasttree._core.data.matrix cimport FeatureMatrix
+from fasttree._core.search.best_split cimport BestSplit
+from fasttree._core.search.categories cimport CategoricalSearch
+from fasttree._core.search.node_stats cimport NodeStats
+
+cdef enum:
+    # With more varying columns than this for each drawn one, sorting the drawn ones afresh at each
+    # node costs less than keeping them all in order.
+    SORTED_PER_DRAWN = 8
+
+
+@cython.final
+cdef class NodeSearch:
+    """One thread's tools for one tree. For each node: `load`, `find_split`, `hand_down`, `release`.
+
+    `bins` may be None if the root is small. `sampling` is a `FeatureSampling`, or None.
+    """
+
+    def __cinit__(
+        self, TreeRows rows not None, FeatureMatrix matrix not None, Bins bins,
+        SplitRules rules not None, sampling, int simd_level, checkpoint,
+    ):
+        if rows.n_table_rows != matrix.n_rows or not 0 <= simd_level <= best_simd_level():
+            raise ValueError("the target does not match the table, or the CPU lacks the SIMD level")
+        if bins is not None and (bins.matrix is not matrix or not bins.n_bins):
+            raise ValueError("the bins are another table's, or unfinished")
+        if rules.is_monotonic and (
+            rules.monotonic_cst.shape[0] != matrix.n_columns or rows.n_classes > 2
+        ):
+            raise ValueError("monotonic constraints need one for each column, and two classes")
+        sorter, interrupt = Sorter(simd_level), InterruptCheck(checkpoint)
+        stats = NodeStats(rows.n_classes, rows.is_weighted, rules.min_samples_leaf)
+        self.rows, self.rules, self.split = rows, rules, SplitInfo()
+        self.row_sums = RowSums(rows, matrix, stats, sorter)
+        self.columns = NodeColumns(matrix, rows, sorter, interrupt)
+        self.partition = Partition(rows, matrix, simd_level)
+        self.request, self.counts_all = self.columns.varying, True
+        if sampling is not None:
+            self.request = SearchRequest(matrix.n_columns)
+            self.sampler = ColumnSampler(self.columns, sampling.max_features)
+            self.counts_all = 2 * self.sampler.max_features > matrix.n_columns
+
+        best = BestSplit(stats, rows.criterion, rules, self.request, simd_level)
+        if sampling is not None and sampling.random_thresholds:
+            self.random = RandomSearch(self.row_sums, best, self.partition, interrupt)
+            return
+        categories = CategoricalSearch(best, sorter)
+        self.small = SmallNodeSearch(self.row_sums, self.columns, categories, self.partition)
+        if bins is not None:
+            self.histograms = Histograms(bins, self.row_sums)
+            self.large = LargeNodeSearch(self.histograms, self.columns, categories, self.partition)
+
+    cdef int load(self, Node* node) except -1 nogil:
+        """Makes the request, and the sorted columns or the histogram that the node still lacks."""
+        self.columns.load(node)
+        self.request.min_value, self.request.max_value = node.min_value, node.max_value
+        self.is_sorted = node.is_sorted
+        if node.is_small and not node.is_sorted and self.random is None and (
+            self.sampler is None
+            or self.columns.varying.n_columns <= SORTED_PER_DRAWN * self.sampler.max_features
+        ):
+            self.columns.sort(node, self.columns.varying)
+            self.columns.drop_constants()
+            self.is_sorted = True
+        if self.sampler is not None:
+            self.sampler.draw(node, not self.is_sorted, self.request)
+        if self.is_sorted or self.random is not None or not self.request.n_columns:
+            return 0
+        if node.is_small:
+            return self.columns.sort(node, self.request)
+        if node.histogram != NO_HISTOGRAM:
+            return 0
+        if self.counts_all:
+            return self.count(node, self.columns.varying)
+        return self.count(node, self.sampler.ascending)
+
+    cdef int find_split(self, Node* node) except -1 nogil:
+        """Sets `split` to the best for the request, and the partition's sides to match."""
+        if not self.request.n_columns:
+            self.split.gain = -1
+        elif self.random is not None:
+            self.random.find_split(node, self.split)
+        elif node.is_small:
+            self.small.find_split(node, self.split)
+        else:
+            self.large.find_split(node, self.split)
+        return 0
+
+    cdef int count(self, Node* node, SearchRequest columns) except -1 nogil:
+        """Gives the node a histogram of its own rows, in its own units."""
+        node.histogram = self.histograms.create(node, self.rows.criterion.scale_of(node), columns)
+        self.histograms.count(node.histogram, columns, node.start, node.start + node.n_rows, 1)
+        return 0
+
+    cdef int hand_down(self, Node* node, Node* children, const bint* is_open) except -1 nogil:
+        """After the rows have moved. Only an open child will be searched."""
+        cdef int side
+        if not self.is_sorted:
+            self.columns.drop_constants()
+        if not (is_open[0] or is_open[1]):
+            return 0
+        if self.is_sorted:
+            return self.columns.hand_down_sorted(&self.partition.goes_left[0], children, is_open)
+        for side in range(2):
+            if is_open[side]:
+                self.columns.hand_down(&children[side])
+        if node.histogram != NO_HISTOGRAM and self.counts_all:
+            self.hand_down_histogram(node, children, is_open)
+        return 0
+
+    cdef int hand_down_histogram(
+        self, Node* node, Node* children, const bint* is_open
+    ) except -1 nogil:
+        """Counts only the smaller child: the parent's histogram less that is the larger one's."""
+        cdef int side = children[1].n_rows > children[0].n_rows
+        cdef Node* larger = &children[side]
+        cdef Node* smaller = &children[1 - side]
+        cdef FixedPointScale scale = self.histograms.scales[node.histogram]
+        cdef Py_ssize_t start = smaller.start, stop = start + smaller.n_rows
+        if not is_open[side] or larger.is_small or not self.row_sums.resolves(&scale, larger):
+            return 0
+        if is_open[1 - side] and not smaller.is_small and self.row_sums.resolves(&scale, smaller):
+            smaller.histogram = self.histograms.create(smaller, scale, self.columns.varying)
+            self.histograms.count(smaller.histogram, self.columns.varying, start, stop, 1)
+            self.histograms.merge(node.histogram, self.histograms, smaller.histogram, -1)
+        else:
+            self.histograms.count(node.histogram, self.columns.varying, start, stop, -1)
+        larger.histogram, node.histogram = node.histogram, NO_HISTOGRAM
+        return 0
+
+    cdef void free_histogram(self, Node* node) noexcept nogil:
+        if node.histogram != NO_HISTOGRAM:
+            self.histograms.is_used[node.histogram] = False
+
+    cdef void release(self, Node* node) noexcept nogil:
+        """Frees what only the loaded node's own search needed."""
+        self.free_histogram(node)
+        if not self.is_sorted:
+            self.columns.drop_constants()
+        self.columns.unload()

@@ -1,0 +1,59 @@
+"""The nodes that are settled, in the order in which they were grown."""
+
+cimport cython
+
+from fasttree._core.common.buffers cimport dtype_of, enlarged, new_array
+
+cdef enum:
+    FIRST_BLOCK = 1024
+    MAX_BLOCK = 1 << 17
+
+cdef NodeRecord node_probe
+cdef SplitRecord split_probe
+cdef object NODE = dtype_of(<NodeRecord[:1]>&node_probe)
+cdef object SPLIT = dtype_of(<SplitRecord[:1]>&split_probe)
+
+
+@cython.final
+cdef class Records:
+    def __cinit__(self):
+        self.node_blocks, self.split_blocks = [], []
+        self.nodes, self.splits = new_array(2 * FIRST_BLOCK, NODE), new_array(FIRST_BLOCK, SPLIT)
+        self.levels = new_array(FIRST_BLOCK, "i4")
+
+    cdef int add_node(self, const Node* node, bint is_split) except -1 nogil:
+        if self.n_nodes == self.nodes.shape[0]:
+            with gil:
+                self.node_blocks.append(self.nodes)
+                self.nodes, self.n_nodes = new_array(min(4 * self.n_nodes, MAX_BLOCK), NODE), 0
+        self.nodes[self.n_nodes] = NodeRecord(
+            node.weight, node.impurity, node.moments.mean / node.moments.scale, node.start,
+            node.n_rows, node.n_left_turns, is_split,
+        )
+        self.n_nodes += 1
+        return 0
+
+    cdef int add_split(self, const Node* node, SplitInfo split, double priority) except -1 nogil:
+        cdef Py_ssize_t i
+        self.add_node(node, True)
+        if self.n_splits == self.splits.shape[0]:
+            with gil:
+                self.split_blocks.append(self.splits)
+                self.splits, self.n_splits = new_array(min(4 * self.n_splits, MAX_BLOCK), SPLIT), 0
+        if self.n_levels + split.n_levels > self.levels.shape[0]:
+            with gil:
+                self.levels = enlarged(self.levels, 2 * (self.n_levels + split.n_levels))
+        self.splits[self.n_splits] = SplitRecord(
+            split.below, split.above, priority, min(priority, node.priority), node.start,
+            node.n_left_turns, split.column, split.n_levels, split.missing_left, split.saw_missing,
+        )
+        for i in range(split.n_levels):
+            self.levels[self.n_levels + i] = split.levels[i]
+        self.n_splits, self.n_levels = self.n_splits + 1, self.n_levels + split.n_levels
+        return 0
+
+    cdef list filled_nodes(self):
+        return [*self.node_blocks, self.nodes[:self.n_nodes]]
+
+    cdef list filled_splits(self):
+        return [*self.split_blocks, self.splits[:self.n_splits]]

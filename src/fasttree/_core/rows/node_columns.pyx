@@ -1,0 +1,161 @@
+"""What a node inherits of its columns: which still vary and, once it is small, their order."""
+
+cimport cython
+
+from fasttree._core.common.buffers cimport enlarged, new_array
+from fasttree._core.common.cpu cimport VECTOR_SLACK
+from fasttree._core.common.types cimport MAX_SORTED_ROWS, MISSING_RANK
+
+import numpy as np
+
+
+cdef extern from "vector_hand_down.h" nogil:
+    void split_columns "ft_split_columns"(
+        int simd_level, const uint32_t* words, const Py_ssize_t* entries_at,
+        const int32_t* columns, Py_ssize_t n_columns, const uint8_t* goes_left, Py_ssize_t n,
+        Py_ssize_t n_left, uint32_t* moves, uint32_t* left, uint32_t* right,
+    )
+
+
+@cython.final
+cdef class WordStack:
+    def __cinit__(self):
+        self.words = new_array(4096, "u4")
+
+    cdef Py_ssize_t push(self, Py_ssize_t n) except -1 nogil:
+        """Where `n` new words start. Vector code may touch the VECTOR_SLACK words after them."""
+        cdef Py_ssize_t start = self.n
+        if start + n + VECTOR_SLACK >= self.words.shape[0]:
+            with gil:
+                self.words = enlarged(self.words[:start], 2 * (start + n + VECTOR_SLACK))
+        self.n += n
+        return start
+
+
+@cython.final
+cdef class NodeColumns:
+    """For each node of a level: `load`, `hand_down`, `unload`. Then `next_level`."""
+
+    def __cinit__(
+        self, FeatureMatrix matrix not None, TreeRows rows not None, Sorter sorter not None,
+        InterruptCheck interrupt not None,
+    ):
+        self.matrix, self.rows, self.sorter, self.interrupt = matrix, rows, sorter, interrupt
+        self.present, self.following = WordStack(), WordStack()
+        self.moves, self.discarded = WordStack(), WordStack()
+        self.varying = SearchRequest(matrix.n_columns)
+        self.is_constant = np.zeros(matrix.n_columns, np.uint8)
+        self.entries_at = new_array(matrix.n_columns, np.intp)
+
+    cdef void load(self, const Node* node) noexcept nogil:
+        cdef Py_ssize_t j, n = 0, n_rows = node.n_rows, n_columns = node.n_columns
+        cdef Py_ssize_t columns_at = node.columns_at, at = columns_at + n_columns
+        cdef int32_t column
+        self.n_before_sorting = self.present.n
+        if not node.is_sorted:
+            for j in range(n_columns):
+                self.varying.columns[j] = self.present.words[columns_at + j]
+            self.varying.n_columns = n_columns
+            return
+        for j in range(n_columns):
+            column = self.varying.columns[n] = self.present.words[columns_at + j]
+            self.entries_at[column] = at
+            n += (self.present.words[at] ^ self.present.words[at + n_rows - 1]) > POSITION_MASK
+            at += n_rows
+        self.varying.n_columns = n
+
+    cdef void load_all(self) noexcept nogil:
+        cdef Py_ssize_t column
+        self.varying.n_columns = self.matrix.n_columns
+        for column in range(self.matrix.n_columns):
+            self.varying.columns[column] = column
+
+    cdef int sort(self, const Node* node, SearchRequest columns) except -1 nogil:
+        """Sorts these columns of the loaded node, and marks those that are constant."""
+        cdef Py_ssize_t i, j, n_present, n = node.n_rows
+        cdef int32_t column
+        cdef entry_t rank
+        cdef entry_t* entries
+        if n > MAX_SORTED_ROWS:
+            with gil:
+                raise ValueError("a small node has too many rows")
+        cdef Py_ssize_t at = self.present.push(columns.n_columns * n)
+        for j in range(columns.n_columns):
+            column = columns.columns[j]
+            self.interrupt.count(n)
+            n_present = self.sorter.sort_cells(
+                self.matrix, column, &self.rows.indices[node.start], n
+            )
+            entries, rank = &self.present.words[at], 0
+            if self.matrix.columns[column].n_levels:
+                for i in range(n_present):
+                    rank = <entry_t>self.sorter.values[i]
+                    entries[i] = rank << POSITION_BITS | self.sorter.items[i]
+            else:
+                entries[0] = self.sorter.items[0]
+                for i in range(1, n_present):
+                    rank += self.sorter.values[i] > self.sorter.values[i - 1]
+                    entries[i] = rank << POSITION_BITS | self.sorter.items[i]
+            for i in range(n_present, n):
+                entries[i] = <entry_t>MISSING_RANK << POSITION_BITS | self.sorter.items[i]
+            if rank_of(entries[0]) == rank_of(entries[n - 1]):
+                self.is_constant[column] = True
+            else:
+                self.entries_at[column], at = at, at + n
+        return 0
+
+    cdef void drop_constants(self) noexcept nogil:
+        """Takes the marked columns out of `varying`, and clears the marks."""
+        cdef Py_ssize_t j, n = 0
+        cdef int32_t column
+        for j in range(self.varying.n_columns):
+            column = self.varying.columns[n] = self.varying.columns[j]
+            n += not self.is_constant[column]
+            self.is_constant[column] = False
+        self.varying.n_columns = n
+
+    cdef int hand_down(self, Node* child) except -1 nogil:
+        """Gives the child the varying columns, and room for their entries if it is sorted."""
+        cdef Py_ssize_t j, n = self.varying.n_columns
+        cdef Py_ssize_t at = self.following.push(
+            n + child.is_sorted * (n * child.n_rows + VECTOR_SLACK)
+        )
+        for j in range(n):
+            self.following.words[at + j] = self.varying.columns[j]
+        child.columns_at, child.n_columns = at, n
+        return 0
+
+    cdef int hand_down_sorted(
+        self, const uint8_t* goes_left, Node* children, const bint* is_open
+    ) except -1 nogil:
+        """Gives the open children their rows of each sorted column, still in order."""
+        cdef Py_ssize_t n_columns = self.varying.n_columns, side
+        cdef Py_ssize_t n = children[0].n_rows + children[1].n_rows
+        cdef entry_t* entries[2]
+        for side in range(2):
+            children[side].is_sorted = True
+            if is_open[side]:
+                self.hand_down(&children[side])
+        for side in range(2):
+            if is_open[side]:
+                entries[side] = &self.following.words[children[side].columns_at + n_columns]
+            else:
+                self.discarded.n = 0
+                self.discarded.push(n_columns * children[side].n_rows)
+                entries[side] = &self.discarded.words[0]
+        self.moves.n = 0
+        self.moves.push(n + 32)
+        split_columns(
+            self.sorter.simd_level, &self.present.words[0], &self.entries_at[0],
+            &self.varying.columns[0], n_columns, goes_left, n, children[0].n_rows,
+            &self.moves.words[0], entries[0], entries[1],
+        )
+        return 0
+
+    cdef void unload(self) noexcept nogil:
+        """Frees what `sort` made."""
+        self.present.n = self.n_before_sorting
+
+    cdef void next_level(self) noexcept:
+        self.present, self.following = self.following, self.present
+        self.following.n = 0

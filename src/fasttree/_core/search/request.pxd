@@ -1,0 +1,32 @@
+cimport cython
+from libc.stdint cimport int8_t, int32_t
+
+
+@cython.final
+cdef class SplitRules:
+    cdef Py_ssize_t min_samples_leaf
+    cdef public double min_weight_leaf
+    cdef bint is_monotonic
+    cdef const int8_t[::1] monotonic_cst  # by column; only if `is_monotonic`
+    # These are described in fasttree/tree/tolerances.py.
+    cdef double weight_tie, value_tie, value_rounding, share_steps, mean_steps
+    cdef Py_ssize_t exhaustive_levels, ordering_classes
+
+
+@cython.final
+cdef class SearchRequest:
+    cdef int32_t[::1] columns  # the last one wins a tie; an index into this is an `order`
+    cdef Py_ssize_t n_columns
+    cdef double min_value, max_value  # for the children of a split on a monotonic column
+
+
+@cython.final
+cdef class SplitInfo:
+    cdef double gain  # in the criterion's units; -1 if there is no split
+    cdef int32_t column
+    cdef bint saw_missing, missing_left
+    cdef double below, above  # the highest value that goes left, and the lowest that goes right
+    cdef Py_ssize_t n_levels  # 0 for an ordered column
+    cdef int32_t[::1] levels  # twice each level's code, plus one if it goes left
+
+    cdef int reserve_levels(self, Py_ssize_t n) except -1 nogil
