@@ -21,7 +21,7 @@ from fasttree.partitioned.summary import Summary
 from fasttree.partitioned.tasks import Constant, packed
 from fasttree.tree import tolerances
 from fasttree.tree.flat import Tree
-from fasttree.tree.training import FEWEST_BINS, HISTOGRAM_CELLS
+from fasttree.tree.training import MIN_BINS, HISTOGRAM_CELLS
 
 ROUND_SUMS = 1 << 22  # in one answer of a worker, at 8 bytes each; further nodes wait their turn
 
@@ -37,7 +37,7 @@ class Grower:
         """Made at the first call. Many classes or columns get fewer bins."""
         if self._bins is None:
             affordable = HISTOGRAM_CELLS // (len(self.store.columns) * (n_classes or 4))
-            max_bins = min(max(affordable, FEWEST_BINS), self.settings.max_bins, 255)
+            max_bins = min(max(affordable, MIN_BINS), self.settings.max_bins, 255)
             self._bins = SharedBins.of(self.store, max_bins)
         return self._bins
 
