@@ -1,4 +1,4 @@
-"""A table as it is, with text and gaps, against the same table filled and coded as numbers."""
+"""A table as it is, with text and missing values, against the same table filled and coded as numbers."""
 
 import numpy as np
 import pandas as pd
@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fasttree as ft
+from fasttree.data.arrow import factorize_texts
 
 READERS = {"pandas": pd.read_parquet, "polars": pl.read_parquet, "Arrow": pq.read_table}
 
@@ -34,4 +35,25 @@ def test_fit(race, data_dir, quick, name, library):
         lambda: model.fit(matrix, codes),
         peer_name="filled and coded as float32",
         target="0.67",
+    )
+
+
+FACTORIZERS = {
+    "pandas": lambda texts: texts.factorize(),
+    "polars": lambda texts: texts.cast(pl.Categorical).to_physical(),
+    "Arrow": lambda texts: texts.dictionary_encode(),
+}
+
+
+@pytest.mark.parametrize("library", READERS)
+def test_coding_text(race, data_dir, library):
+    """Our own hash table is kept only for as long as it beats the library's."""
+    texts = READERS[library](data_dir / "large" / "nycflights.parquet")["dest"]
+    race(
+        "Code a column of text",
+        f"nycflights' dest, {library}",
+        lambda: factorize_texts(texts),
+        lambda: FACTORIZERS[library](texts),
+        peer_name=library,
+        target="1",
     )

@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 
 from fasttree.data.arrow import factorize_texts
-from fasttree.data.coding import Codes, factorize
+from fasttree.data.coding import Codes, factorize, recode
 from fasttree.data.vectors import Vector, as_array, of_array, of_levels
 
 
@@ -93,5 +93,10 @@ def _factorize(series: "nw.Series[Any]") -> tuple[list[Any], Codes]:
             declared += chunk.dictionary.to_pylist()
         used, codes = factorize(np.concatenate(indexes))
         return [declared[index] for index in used.tolist()], codes
+    if hasattr(native, "cat"):  # its codes are narrow, and `factorize` would widen them
+        codes, declared = native.cat.codes.to_numpy(), native.cat.categories
+        is_used = np.zeros(len(declared) + 1, bool)
+        is_used[codes] = True
+        return declared[is_used[:-1]].tolist(), recode(codes, np.cumsum(is_used) - 1)
     codes, values = native.factorize()
     return values.tolist(), codes

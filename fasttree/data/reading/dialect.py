@@ -73,7 +73,7 @@ def find_dialect(lines: Sequence[str], options: Options, escape: str | None) -> 
         else:
             other_cells += cells
         if width > 1:
-            has_header = is_table and names_values(fitting[0], fitting[1:])
+            has_header = is_table and names_values(fitting[0], fitting[1:12])
             ranked.append(((is_table, has_header, n_fitting, values), dialect, width))
     if not ranked:
         return Dialect(options.sep or ",", quotes[0], escape or quotes[0]), 1

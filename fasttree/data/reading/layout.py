@@ -11,7 +11,7 @@ from fasttree.data.wording import counted, quoted
 Row = Sequence[str]
 
 PADDING = " \t\r\n\x1a"
-_JUDGED_ROWS = 50  # below a row, that say whether it is a header
+_JUDGED_ROWS = 30  # below a row, that say whether it is a header
 _MAX_FOOTER_ROWS = 30
 
 

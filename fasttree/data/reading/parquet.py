@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree.data.arrow import read_chunks
 from fasttree.data.database import path_literal, plain_errors
-from fasttree.data.file_column import FileColumn
+from fasttree.data.file_column import FileColumn, text_column
 from fasttree.data.reading.arrow_schema import duration_ticks
 from fasttree.data.reading.options import Options
 from fasttree.data.reading.source import Chunks, Request, Source
@@ -27,7 +27,10 @@ _WIDTHS = {
     **dict.fromkeys(("INTEGER", "UINTEGER", "FLOAT"), 4),
 }
 _CHUNK_ROWS = 2**17  # that DuckDB hands over at once, however wide they are
-_CHUNK_BYTES = 2**26
+_CHUNK_BYTES = 2**25
+_MANY_ROWS = 20_000
+_LONG_TEXT = 20  # bytes; shorter text is copied faster than it is cast to an enum
+_CODED_BYTES = 3  # a row; with fewer, the file holds a column as codes into a short dictionary
 
 
 def _reading(stored: str) -> tuple[SourceType, str]:
@@ -66,7 +69,7 @@ class Parquet(Source):
     ) -> None:
         super().__init__(options)
         self._database, self._label = database, label
-        file = path_literal(path)
+        self._file = file = path_literal(path)
         self._scan = f"read_parquet({file}, hive_partitioning = false)"
         with plain_errors(f"{label} cannot be read"):
             self._types = list(map(str, database.sql(f"FROM {self._scan}").types))
@@ -96,7 +99,7 @@ class Parquet(Source):
             for stored, reading in zip(self._types, self._readings, strict=True)
         ]
         self.unreadable = {i for i, stored in enumerate(self.stored_types) if stored == "other"}
-        self.row_bytes = sum(_WIDTHS.get(stored, 8) for stored in self._types)
+        self.n_bytes = self.n_rows * sum(_WIDTHS.get(stored, 8) for stored in self._types)
 
     def _apply_metadata(self, metadata: dict[bytes, bytes]) -> None:
         if b"pandas" in metadata:
@@ -110,12 +113,56 @@ class Parquet(Source):
                 self.sql_types = {**self.sql_types, index: "DOUBLE"}
 
     def chunks(self, requests: Sequence[Request]) -> Chunks:
-        listing = ", ".join(f"{self._sql(*one)} AS a{at}" for at, one in enumerate(requests))
         with plain_errors(f"{self._label} cannot be read"), self._database.cursor() as cursor:
-            for clause in self._windows(requests):
+            lengths = self._text_lengths([index for index, _ in requests])
+            levels = self._long_levels(cursor, lengths)
+            columns, row_bytes = [], 0
+            for index, as_text in requests:
+                if index in levels:
+                    columns.append(f"coalesce(enum_code(#{index + 1}::levels{index})::INT, -1)")
+                    row_bytes += 4
+                else:
+                    columns.append(self._sql(index, as_text))
+                    width = 16 if as_text else _WIDTHS.get(self._types[index], 8)
+                    row_bytes += lengths.get(index, 0) + width
+            listing = ", ".join(f"{sql} AS a{at}" for at, sql in enumerate(columns))
+            for clause in self._windows(row_bytes):
                 query = f"SELECT {listing} FROM {self._scan} {clause}"
                 for chunk in read_chunks(cursor.sql(query)):
-                    yield [self._column(*pair) for pair in zip(requests, chunk, strict=True)]
+                    yield [
+                        self._column(index, cells, levels.get(index))
+                        for (index, _), cells in zip(requests, chunk, strict=True)
+                    ]
+
+    def _text_lengths(self, indexes: list[int]) -> dict[int, int]:
+        """The mean length of the first texts of each column of long ones, in a large file."""
+        texts = [index for index in indexes if self._types[index] == "VARCHAR"]
+        if not texts or self.n_rows < _MANY_ROWS:
+            return {}
+        listing = ", ".join(f"strlen(#{index + 1})" for index in texts)
+        query = f"SELECT avg(COLUMNS(*)) FROM (SELECT {listing} FROM {self._scan} LIMIT 2048)"
+        means = zip(texts, self._database.execute(query).fetchall()[0], strict=True)
+        return {index: int(mean) for index, mean in means if mean and mean > _LONG_TEXT}
+
+    def _long_levels(
+        self, cursor: "DuckDBPyConnection", lengths: dict[int, int]
+    ) -> dict[int, list[str]]:
+        """The levels of long texts that repeat. An enum of each lets DuckDB send codes instead."""
+        if not lengths:
+            return {}
+        query = (
+            "SELECT path_in_schema, sum(total_uncompressed_size) / sum(num_values) "
+            f"FROM parquet_metadata({self._file}) GROUP BY 1"
+        )
+        stored_bytes, levels = dict(cursor.execute(query).fetchall()), {}
+        for index, length in lengths.items():
+            if stored_bytes.get(self._stored_names[index], length) < _CODED_BYTES:
+                text = f"SELECT #{index + 1} AS text FROM {self._scan} {self._clause(self._rows)}"
+                distinct = f"SELECT DISTINCT text FROM ({text}) WHERE text IS NOT NULL"
+                cursor.execute(f"CREATE TEMP TYPE levels{index} AS ENUM ({distinct})")
+                query = f"SELECT enum_range(NULL::levels{index})"
+                levels[index] = cursor.execute(query).fetchall()[0][0]
+        return levels
 
     def _sql(self, index: int, as_text: bool) -> str:
         source_type, values = self._readings[index]
@@ -126,26 +173,27 @@ class Parquet(Source):
             return rf"nullif(regexp_replace({text}, '\.0$', ''), 'nan')"
         return text
 
-    def _windows(self, requests: Sequence[Request]) -> Iterator[str]:
+    def _windows(self, row_bytes: int) -> Iterator[str]:
         """The SQL clauses that choose the rows: one, or several where they are very wide."""
-        row_bytes = sum(
-            16 if as_text else _WIDTHS.get(self._types[i], 8) for i, as_text in requests
-        )
         step = max(2048, _CHUNK_BYTES // row_bytes)
-        step = step if step < _CHUNK_ROWS else max(1, len(self._rows))
-        for start in self._rows[::step]:
-            stop = min(start + step, self._rows.stop)
-            if range(start, stop) == self._all_rows:
-                yield ""
-            elif "file_row_number" in map(str.lower, self._stored_names):  # it hides DuckDB's own
-                yield f"LIMIT {stop - start} OFFSET {start}"
-            else:
-                yield f"WHERE file_row_number >= {start} AND file_row_number < {stop}"
+        step = step if step < _CHUNK_ROWS else max(1, self.n_rows)
+        return (self._clause(self._rows[at : at + step]) for at in range(0, self.n_rows, step))
 
-    def _column(self, request: Request, cells: NDArray[Any] | Texts) -> Texts | FileColumn:
+    def _clause(self, rows: range) -> str:
+        if rows == self._all_rows:
+            return ""
+        if "file_row_number" in map(str.lower, self._stored_names):  # it hides DuckDB's own
+            return f"LIMIT {len(rows)} OFFSET {rows.start}"
+        return f"WHERE file_row_number >= {rows.start} AND file_row_number < {rows.stop}"
+
+    def _column(
+        self, index: int, cells: NDArray[Any] | Texts, levels: list[str] | None
+    ) -> Texts | FileColumn:
         if isinstance(cells, Texts):
             return cells
-        source_type = self._readings[request[0]][0]
+        if levels is not None:
+            return text_column(levels, cells)
+        source_type = self._readings[index][0]
         kind = "date" if source_type == "date" else "numeric"
         return FileColumn(cells, kind, source_type=source_type)  # type: ignore[arg-type]
 

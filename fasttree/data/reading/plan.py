@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,9 @@ from fasttree.data.reading.training import table_of
 from fasttree.data.schema import Column, Columns
 from fasttree.data.targets import Task, judge_task
 from fasttree.data.wording import counted, quoted
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 _SAMPLE_CELLS = 3_000_000  # that decide the columns' kinds
 _PIECE_BYTES = 2**26
@@ -79,7 +82,8 @@ def plan_table(
     """
     given = {one.name: keywords.pop(one.name) for one in fields(Options) if one.name in keywords}
     options, parts, notes = Options(**given), list_parts(path), list[str]()
-    pieces = [piece for part in parts for piece in _cut(part)]
+    with connect() as database:
+        pieces = [piece for part in parts for piece in _cut(database, part)]
     roles = {name: keywords.get(name, ()) for name in ("set_aside", "extra", "drop")}
     if columns is not None:
         options = remembered_options(options, columns, notes)
@@ -127,13 +131,14 @@ def estimate_memory(path: str | os.PathLike[str]) -> int:
     n_measured = sum(map(os.path.getsize, measured))
     if not n_measured:
         return 0
-    return sum(map(_typed_bytes, measured)) * sum(map(os.path.getsize, files)) // n_measured
+    with connect() as database:
+        n_bytes = sum(_typed_bytes(database, path) for path in measured)
+    return n_bytes * sum(map(os.path.getsize, files)) // n_measured
 
 
-def _typed_bytes(path: str) -> int:
+def _typed_bytes(database: "DuckDBPyConnection", path: str) -> int:
     if is_parquet(path):
-        n_rows, row_bytes = _parquet_size(path)
-        return n_rows * row_bytes
+        return Parquet(database, Path(path).absolute(), Options(), path).n_bytes
     try:
         with open_unpacked(Path(path)) as stream:
             top = stream.read(_TEXT_SAMPLE_BYTES)
@@ -147,22 +152,15 @@ def _typed_bytes(path: str) -> int:
     return 8 * n_cells * size // len(top)
 
 
-def _parquet_size(path: str) -> tuple[int, int]:
-    """The number of rows, and the bytes that one takes in memory."""
-    with connect() as database:
-        source = Parquet(database, Path(path).absolute(), Options(), path)
-    return source.n_rows, source.row_bytes
-
-
-def _cut(part: Part) -> list[Part]:
+def _cut(database: "DuckDBPyConnection", part: Part) -> list[Part]:
     if not os.path.isfile(part.path):
         open(part.path).close()  # raises the system's own error
         raise ValueError(f"{part.path} is not a file, so it cannot be read in pieces")
     if not is_parquet(part.path):
         return [part]
-    n_rows, row_bytes = _parquet_size(part.path)
-    n_pieces = max(1, round(n_rows * row_bytes / _PIECE_BYTES))
-    ends = [n_rows * index // n_pieces for index in range(n_pieces + 1)]
+    file = Parquet(database, Path(part.path).absolute(), Options(), part.path)
+    n_pieces = max(1, round(file.n_bytes / _PIECE_BYTES))
+    ends = [file.n_rows * index // n_pieces for index in range(n_pieces + 1)]
     return [replace(part, rows=range(*pair)) for pair in pairwise(ends)]
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.data.coding import recode
 from fasttree.data.file_column import FileColumn, text_column, tidy
 from fasttree.data.parsing import TextParser
+from fasttree.data.reading.builder import ColumnBuilder
 from fasttree.data.reading.decoder import ColumnDecoder
 from fasttree.data.reading.names import unique_names
 from fasttree.data.reading.options import Options
@@ -17,7 +17,7 @@ from fasttree.data.schema import FileStyle, SourceType
 from fasttree.data.texts import Texts
 from fasttree.data.wording import counted, listed
 
-_BATCH_CELLS = 2**22
+_BATCH_CELLS = 2**23
 
 Request = tuple[int, bool]  # a column's index, and whether it is wanted as text
 Chunks = Generator[list[Texts | FileColumn], None, None]
@@ -31,6 +31,7 @@ class Source(ABC):
     is_header_certain = False  # whether it is text above numbers or dates
     typed = False  # whether the format itself tells text from numbers
     sep = ""  # of delimited text
+    n_rows = 0  # where the format tells it
     n_key_columns = 0  # the last columns, which come from the names of folders
     n_sampled_parts = 0  # where only the first rows of each part are read
     # What a typed format says of its columns:
@@ -104,17 +105,11 @@ class Source(ABC):
 
     def fetch(self, wanted: Sequence[int], as_text: Collection[int]) -> list[FileColumn]:
         """Whole columns. One that turns out to be text only in a later batch is read again."""
-        pieces: list[list[FileColumn]] = [[] for _ in wanted]
+        builders = {index: ColumnBuilder(self.names[index], self.n_rows) for index in wanted}
         for batch in self.batches(wanted, as_text):
-            for earlier, column in zip(pieces, batch, strict=True):
-                earlier.append(column)
-        columns: dict[int, FileColumn] = {}
-        for index, column_pieces in zip(wanted, pieces, strict=True):
-            if not column_pieces:
-                columns[index] = text_column([], np.empty(0, np.int8), name=self.names[index])
-            elif joined := _joined(column_pieces):
-                columns[index] = joined
-            column_pieces.clear()
+            for builder, column in zip(builders.values(), batch, strict=True):
+                builder.append(column)
+        columns = {i: builder.column() for i, builder in builders.items() if not builder.is_mixed}
         if mixed := [index for index in wanted if index not in columns]:
             columns.update(zip(mixed, self.fetch(mixed, mixed), strict=True))
         return [columns[index] for index in wanted]
@@ -141,28 +136,3 @@ def _verbatim(cells: Texts | FileColumn, sql_type: str) -> FileColumn:
     if cells.is_valid is not None:
         codes[~cells.is_valid] = -1
     return text_column(cells, codes, sql_type=sql_type)
-
-
-def _joined(pieces: list[FileColumn]) -> FileColumn | None:
-    """One column from its batches, or None if they are of different kinds."""
-    if len(pieces) == 1 and not pieces[0].is_text:
-        return pieces[0]
-    if all(piece.is_text for piece in pieces):
-        code: dict[str, int] = {}
-        cells = [
-            recode(piece.cells, [code.setdefault(level, len(code)) for level in piece.levels])
-            for piece in pieces
-        ]
-        typed = pieces[0].typed_cells if len(pieces) == 1 else None
-        return replace(pieces[0], cells=np.concatenate(cells), levels=list(code), typed_cells=typed)
-    if len({piece.kind for piece in pieces}) > 1:
-        kinds = {piece.kind for piece in pieces if piece.is_text or not piece.is_empty}
-        if len(kinds) > 1 or "categorical" in kinds:
-            return None
-    last = next((piece for piece in reversed(pieces) if not piece.is_empty), pieces[-1])
-    return replace(  # the last batch knows of the decimal marks in all
-        last,
-        cells=np.concatenate([piece.cells for piece in pieces]),
-        missing_text=frozenset().union(*(piece.missing_text for piece in pieces)),
-        has_leading_zeros=any(piece.has_leading_zeros for piece in pieces),
-    )

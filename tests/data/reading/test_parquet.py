@@ -11,6 +11,7 @@ from pyarrow import parquet
 from fasttree.data.features import to_features
 from fasttree.data.reading import parquet as reader
 from fasttree.data.reading import read_batches, read_table
+from fasttree.data.texts import Texts
 from tests.data.reading.tables import values
 
 
@@ -105,6 +106,16 @@ def test_a_named_index_is_neither_target_nor_feature(tmp_path):
 def test_long_labels_beside_a_null_stay_apart(saved):
     table = read_table(saved(x=[0.5] * 3, y=[2**60, None, 2**60 + 1]))
     assert table.y.tolist() == [2**60, 2**60 + 1]
+
+
+def test_long_answers_are_fetched_as_codes(saved, monkeypatch):
+    monkeypatch.setattr(reader, "_MANY_ROWS", 0)
+    monkeypatch.setattr(Texts, "factorize", None)
+    answers = ["it's a long answer, " * 3, None, "another " * 9] * 200
+    path = saved(x=answers, y=[1] * 600)
+    X = read_table(path).X
+    [batch] = read_batches(path, X.columns, [], keep="x")
+    assert values(X) == values(batch.X) == [answers] == [batch.kept["x"].as_array().tolist()]
 
 
 @pytest.mark.parametrize("name", ["x", "file_row_number"])
