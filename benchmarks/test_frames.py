@@ -1,4 +1,4 @@
-"""A table as it is, with text and missing values, against the same table filled and coded as numbers."""
+"""A table with text and missing values, against the same table filled and coded as numbers."""
 
 import numpy as np
 import pandas as pd

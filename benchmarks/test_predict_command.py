@@ -22,7 +22,7 @@ def flights(data_dir, tmp_path_factory):
     """A folder with a tree and a forest, and the table that they were fitted on."""
     folder = tmp_path_factory.mktemp("flights")
     table = pl.read_parquet(data_dir / "large" / "nycflights.parquet")
-    X, y = table[::5, :-1], table[::5, -1].to_series()
+    X, y = table[::5, :-1], table["late"][::5]
     ft.save_model(ft.DecisionTreeClassifier(max_depth=10).fit(X, y), folder / "tree.json")
     ft.save_model(ft.RandomForestClassifier(20, max_depth=12).fit(X, y), folder / "forest.json")
     return folder, table

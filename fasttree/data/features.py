@@ -13,7 +13,7 @@ from fasttree.data.containers import NamedColumns, open_table, read_vector
 from fasttree.data.file_column import tidy
 from fasttree.data.matching import ColumnMatcher
 from fasttree.data.schema import Column, Columns, unnamed_columns
-from fasttree.data.vectors import READABLE, Vector, as_moments, readable
+from fasttree.data.vectors import READABLE, MixedCellsError, Vector, as_moments, readable
 from fasttree.data.wording import listed
 
 _FEW_CELLS = 10_000  # copying these is quicker than taking a frame apart
@@ -173,10 +173,15 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
     if columns.are_plain_numbers and _is_numeric_array(table):
         return Features(columns, [readable(table)], named)
     matcher = ColumnMatcher(columns)
-    cells = [
-        matcher.convert(index, _read(table, place, column.name, column.kind == "categorical"))
-        for index, (place, column) in enumerate(zip(places, columns, strict=True))
-    ]
+    cells = []
+    for index, (place, column) in enumerate(zip(places, columns, strict=True)):
+        try:
+            vector = _read(table, place, column.name, column.kind == "categorical")
+        except MixedCellsError:  # as a file's numbers and markers of a missing value may load
+            if columns.file_style.sep is None:
+                raise
+            vector = _read(table, place, column.name, as_levels=True)
+        cells.append(matcher.convert(index, vector))
     return _side_by_side(columns, cells, named)
 
 

@@ -30,7 +30,7 @@ class FileColumn(Vector):
     levels: Sequence[str] = ()
     text_format: str | None = None  # the decimal mark or the date format
     missing_text: frozenset[str] = frozenset()  # the markers of a missing value that it held
-    is_padded: bool = False  # whether spaces were trimmed from a level
+    is_padded: bool = False  # whether `tidy` changed any level
     has_leading_zeros: bool = False  # as in 007, which was read as a number
     may_have_thousands: bool = False  # each point was read as decimal, but has three digits
     sql_type: str = "VARCHAR"  # of a column that is copied to a Parquet output

@@ -89,7 +89,11 @@ class LevelIndex:
                     found[value_type, level].append(code)
             elif value := typed_value(level.strip()):
                 found[value].append(code)
+        are_booleans = all(value_type == "boolean" for value_type, _ in found)
+        are_booleans &= sum(map(len, found.values())) == len(self._exact)
         for (value_type, number), codes in list(found.items()):
+            if are_booleans:  # pandas may load them as 1.0 and 0.0
+                found["number", number] = codes
             if value_type == "number" and abs(number) < 2**24:  # the same number, held as float32
                 found.setdefault((value_type, float(np.float32(number))), codes)
         return dict(found.items())

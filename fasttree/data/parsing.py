@@ -71,7 +71,7 @@ class TextParser:
             return replace(
                 column.respell(lambda old: None if tidied[old] in self._markers else tidied[old]),
                 missing_text=column.missing_text | self._markers.intersection(tidied.values()),
-                is_padded=any(old != old.strip() for old in tidied),
+                is_padded=any(old != new for old, new in tidied.items()),
             )
         if column.text_format in (".", ",") and column.name not in self._fitting:
             self._adopt(column, [COMMA] if column.text_format == "," else [PLAIN, POINT])

@@ -30,7 +30,7 @@ class Column:
     source_type: SourceType | None = field(default=None, compare=False)
     text_format: str | None = field(default=None, compare=False)  # decimal mark or strptime format
     missing_text: tuple[str, ...] = field(default=(), compare=False)  # the markers that it held
-    is_padded: bool = field(default=False, compare=False)  # whether spaces were trimmed from levels
+    is_padded: bool = field(default=False, compare=False)  # whether `tidy` changed any level
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ MARKERS_AMONG_NUMBERS = USUAL_MARKERS | {
 
 _UNIT = re.compile(r"^([+-]?)[$€£¥₹]\s?|\s?[$€£¥₹%]$")
 _GROUP_MARKS = "' \u00a0\u202f\u2009\u2019"
+_FULL_WIDTH = str.maketrans("\uff0e\uff0c\uff0d\uff05\uffe5", ".,-%¥")
 _ACCOUNTING = re.compile(r"([$€£¥₹]?)\s*\(\s*([^()+-]+?)\s*\)|()([\d.,]*\d[.,]\d+)-")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", re.IGNORECASE)
@@ -74,6 +75,7 @@ def _with_marks(decimal: str, thousands: str) -> Callable[[str], float]:
     unmark = str.maketrans(decimal, ".", groups)
 
     def parse(text: str) -> float:
+        text = text.translate(_FULL_WIDTH)
         bare = _UNIT.sub(r"\1", text)
         if not pattern.fullmatch(bare):
             raise ValueError(text)

@@ -34,6 +34,10 @@ _SOURCE_TYPES: dict[SourceType, Any] = {
 }
 
 
+class MixedCellsError(ValueError):
+    """A column holds cells of several kinds, such as numbers and text."""
+
+
 @dataclass(frozen=True, eq=False)
 class Vector:
     """Categorical cells index `levels`, which are distinct, in any order; -1 is missing."""
@@ -176,7 +180,7 @@ def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vecto
         return of_levels(values, codes)
     if len(examples) > 1:
         mixed = " and ".join(f"{NOUNS[kind]} ({one!r:.40})" for kind, one in examples.items())
-        raise ValueError(f"{what} mixes {mixed}; give its cells one type, or None if missing")
+        raise MixedCellsError(f"{what} mixes {mixed}; give its cells one type, or None if missing")
     numbers = _as_floats([_as_number(value) for value in values], what)
     source_type = _source_type(values)
     source_type = "number" if source_type == "other" else source_type

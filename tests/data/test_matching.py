@@ -74,6 +74,14 @@ def test_a_number_that_two_levels_spell_is_refused():
         conform({"a": [7]}, columns)
 
 
+def test_a_workbooks_cells_as_pandas_loads_them(path):
+    X = ft.read_table(path).X
+    frame = pd.read_csv(path).assign(true=[1, 0, 1, np.nan], marked=[1.5, "?", -200, 2])
+    np.testing.assert_array_equal(
+        np.asarray(conform(frame, X.columns), float), np.asarray(X, float)
+    )
+
+
 def test_zero_is_not_the_letter_f():
     with pytest.raises(ValueError, match="holds numbers such as 0, but held text"):
         conform({"a": [0]}, to_features({"a": ["F", "M"]}).columns)

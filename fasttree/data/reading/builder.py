@@ -11,7 +11,7 @@ from fasttree.data.file_column import FileColumn, text_column
 
 
 class ColumnBuilder:
-    """`n_expected` is the number of rows, where the format tells it."""
+    """`n_expected` rows are reserved at once, which costs nothing until they are filled."""
 
     def __init__(self, name: str, n_expected: int) -> None:
         self._n_expected, self._n_rows = n_expected, 0

@@ -165,8 +165,8 @@ def check_rows_under_header(source: Source, columns: Sequence[FileColumn], rows:
         flag = f"--skip-after-header {total}" if source.header else "--skip"
         raise ValueError(
             f"column {quoted(column.name)}, {source.locate(int(rows[row]), cell)}: {quoted(cell)} "
-            f"does not read as a number or a date like the rest; to pass over "
-            f"{counted(n_lines, 'row')} of units or descriptions, add {flag}; or see --missing"
+            "does not read as a number or a date like the rest; mend it, see --missing and "
+            f"--categorical, or add {flag} to pass over {counted(n_lines, 'row')} of descriptions"
         )
 
 
@@ -197,7 +197,7 @@ def ends_with_totals(columns: Sequence[FileColumn]) -> bool:
     return signs >= 2
 
 
-def why_an_id(column: FileColumn, unnamed: bool, source: Source) -> str | None:
+def why_an_id(column: FileColumn, rows: Rows, unnamed: bool, source: Source) -> str | None:
     """Why a column only tells rows apart, if so. `unnamed` is for a blank in a header."""
     n_known = len(column.cells) - column.n_missing
     if column.is_text and len(column.levels) == n_known >= (2 if unnamed else _ENOUGH_ROWS):
@@ -208,11 +208,12 @@ def why_an_id(column: FileColumn, unnamed: bool, source: Source) -> str | None:
         return None
     if unnamed and len(np.unique(column.cells)) == n_known:
         return "row names"
-    starts_a_count = column.cells[0] in (0, 1) or _ID_NAME.fullmatch(column.name)
+    starts_a_count = 0 <= column.cells[0] <= rows[0] + 1 or _ID_NAME.fullmatch(column.name)
     if starts_a_count:
         steps = np.diff(column.cells.astype(np.float64))
-        n_jumps = max(source.n_sampled_parts - 1, 0)  # a sample skips the end of each part
-        if steps.min() >= 1 and np.count_nonzero(steps != 1) <= n_jumps:
+        n_jumps = np.count_nonzero(steps > np.diff(rows))  # it may count the rows left out
+        # A sample skips the end of each part.
+        if steps.min() >= 1 and n_jumps < max(source.n_sampled_parts, 1):
             return "a row counter"
     return None
 

@@ -59,6 +59,7 @@ class Delimited(Source):
         self._is_header_whole = len(rows[found.n_above]) == width
         self._first_cells = {row[0][:1] for row in rows[found.n_above + 1 :] if len(row) == width}
         self._line_bytes = max(MAX_LINE_BYTES, 4 * max(map(len, lines)))
+        self.n_rows = int(1.2 * len(lines) * path.stat().st_size / sum(map(len, lines)))
         if len(self.first_row) != width:
             line = self._line_ends[0] + 1
             count = "more" if len(self.first_row) > width else "fewer"
@@ -143,7 +144,7 @@ class Delimited(Source):
         return f"line {index + 1}"
 
     def _n_lines_above_data(self) -> int:
-        n_rows = bool(self.header) + (self.options.skip_after_header or 0)
+        n_rows = bool(self.header) + self._layout.n_under_header
         return self._line_ends[min(n_rows, len(self._line_ends) - 1)]
 
     def _body(self) -> tuple[Path, dict[str, Any]]:

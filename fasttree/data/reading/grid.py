@@ -40,7 +40,7 @@ class Grid(Source):
             raise ValueError(f"the table is empty{past}")
         top = [_spelled(row) for row in rows[start : start + _SAMPLE_ROWS]]
         found = layout.find_layout(top, len(top[0]), options, unit)
-        self._start = start + found.n_above
+        self._start, self._n_under_header = start + found.n_above, found.n_under_header
         n_below = layout.count_below(map(_spelled, rows[: self._start : -1]), found)
         self.notes += found.notes
         if footer := [_spelled(row) for row in rows[len(rows) - n_below :] if not _is_blank(row)]:
@@ -58,7 +58,7 @@ class Grid(Source):
         return f"{self._unit} {self._first_of_data() + row + 1}"
 
     def _first_of_data(self) -> int:
-        return self._start + bool(self.header) + (self.options.skip_after_header or 0)
+        return self._start + bool(self.header) + self._n_under_header
 
     def _column(self, cells: list[Any], as_text: bool) -> Texts | FileColumn:
         """Numbers, dates and times keep their values. Booleans are levels, as they are in text."""

@@ -1,5 +1,6 @@
 """Where the table lies among a file's rows: titles above it, its header, and remarks below it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from fasttree.data.wording import counted, quoted
 Row = Sequence[str]
 
 PADDING = " \t\r\n\x1a"
+_RULE = re.compile(r"[ +]*[-=_*`]{3}[-=_*` +]*")
 _JUDGED_ROWS = 30  # below a row, that say whether it is a header
 _MAX_FOOTER_ROWS = 30
 
@@ -18,6 +20,7 @@ _MAX_FOOTER_ROWS = 30
 @dataclass
 class Layout:
     n_above: int  # rows above the header, or above the data if there is none
+    n_under_header: int  # rows between the header and the data
     first_row: list[str]  # with a cell for each column
     header: bool
     is_header_certain: bool
@@ -29,11 +32,17 @@ def find_layout(rows: Sequence[Row], width: int, options: Options, unit: str) ->
     """The layout of a table of `width` columns, from the first rows, which are not all blank."""
     n_above = _count_above(rows, width, options)
     first = list(rows[n_above])
-    below = rows[n_above + 1 + (options.skip_after_header or 0) :]
+    is_underlined = any(map(_is_rule, rows[n_above + 1 : n_above + 2]))
+    n_under = options.skip_after_header
+    if n_under is None:
+        n_under = int(is_underlined and options.header is not False)
+    below = rows[n_above + 1 + n_under :]
     body = [row for row in below if len(row) == width and not is_blank(row)]
     notes = []
     if above := [row for row in rows[:n_above] if not is_blank(row)]:
         notes.append(left_out(above, unit, "above"))
+    if n_under and options.skip_after_header is None:
+        notes.append(f"Left out the {unit} of dashes under the header.")
     is_header_odd = len(first) != width
     if not any(_filled(first[width:])):
         first = first[:width]
@@ -45,10 +54,10 @@ def find_layout(rows: Sequence[Row], width: int, options: Options, unit: str) ->
     is_certain = names_values(first, body)
     header = options.header
     if header is None:
-        header = bool(options.skip_after_header) or is_header_odd or is_certain
+        header = bool(n_under) or is_header_odd or is_certain
         header = header or _is_header(first, body)
     starts_with_values = 0 in _value_columns(body[:_JUDGED_ROWS], 1)
-    return Layout(n_above, first, header, is_certain, starts_with_values, notes)
+    return Layout(n_above, n_under, first, header, is_certain, starts_with_values, notes)
 
 
 def count_below(last_rows: Iterable[Row], layout: Layout) -> int:
@@ -59,13 +68,13 @@ def count_below(last_rows: Iterable[Row], layout: Layout) -> int:
             n_below = n_seen  # a blank row also sets apart the doubtful rows after it
             continue
         cells, n_filled = _filled(row), n_filled + 1
-        is_comment_line = is_comment(row) and len(row) != width
+        is_remark = len(row) != width and (is_comment(row) or _is_rule(row))
         if width == 1 or n_filled > _MAX_FOOTER_ROWS or is_value(cells[0]):
             break
         is_lone = len(cells) == 1 and bool(row[0].strip()) and cells[0] not in USUAL_MARKERS
         is_sentence = is_lone and " " in cells[0]
         is_stray = is_lone and layout.starts_with_values and not cells[0][0].isdigit()
-        if is_comment_line or is_stray or (is_sentence and len(row) == 1):
+        if is_remark or is_stray or (is_sentence and len(row) == 1):
             n_below += n_below == n_seen - 1
         elif len(row) == width and not (is_sentence and width > 2):
             break
@@ -150,6 +159,11 @@ def _value_columns(body: Sequence[Row], width: int) -> list[int]:
         if 2 * sum(map(is_value, cells)) > len(cells):
             found.append(index)
     return found
+
+
+def _is_rule(row: Row) -> bool:
+    """Whether a row is a drawn line. Dashes that stand alone in their cells may be values."""
+    return bool(_RULE.fullmatch("".join(row))) and all(row) and max(map(len, row)) > 2
 
 
 def _is_number_or_missing(cell: str) -> bool:

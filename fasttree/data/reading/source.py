@@ -31,7 +31,7 @@ class Source(ABC):
     is_header_certain = False  # whether it is text above numbers or dates
     typed = False  # whether the format itself tells text from numbers
     sep = ""  # of delimited text
-    n_rows = 0  # where the format tells it
+    n_rows = 0  # as the format tells it, or a generous estimate
     n_key_columns = 0  # the last columns, which come from the names of folders
     n_sampled_parts = 0  # where only the first rows of each part are read
     # What a typed format says of its columns:

@@ -205,8 +205,6 @@ class _Reader:
         suspects = [i for i in features if self._is_in(i) and i not in kept]
         indexes = [i for i in suspects if i in source.index_columns]
         self.leave_out(indexes, "as pandas' index; --keep overrides this")
-        # A counter shows only while the rows without a label are still there.
-        self._leave_out_ids([i for i in suspects if self._is_in(i) and not self.columns[i].is_text])
         n_unlabelled = self._keep_rows(~self.columns[label].missing())
         self._judge_texts(label)
         n_unlabelled += self._keep_rows(~self.columns[label].missing())
@@ -272,7 +270,7 @@ class _Reader:
             unnamed = not source.titles[index] and (
                 source.typed or (index == 0 and any(source.titles))
             )
-            if why := checks.why_an_id(self.columns[index], unnamed, source):
+            if why := checks.why_an_id(self.columns[index], self.rows, unnamed, source):
                 self.leave_out([index], f"as {why}; --keep overrides this")
 
     def _keep_rows(self, wanted: NDArray[np.bool_]) -> int:

@@ -165,6 +165,11 @@ def test_ids_are_left_out_unless_kept(read, cells, name, why):
     assert len(read(with_column(cells, name), keep=0).feature_names) == 2
 
 
+def test_a_counter_shows_past_unlabelled_rows_and_a_row_of_units(read):
+    content = with_line(with_column(range(1, 31)).replace("9,1,a", "9,1,"), 1, "no.,cm,")
+    assert read(content).feature_names == ["z"]
+
+
 @pytest.mark.parametrize("cells", [np.arange(30) + 0.5, range(1990, 2020), [*range(29, -1, -1)]])
 def test_other_all_different_numbers_stay(read, cells):
     assert read(with_column(cells)).feature_names == ["x", "z"]
