@@ -9,7 +9,7 @@ from typing import Any
 
 def check_outputs(outputs: Iterable[str | None], *inputs: str) -> None:
     """Fail before the work, not after it, and never write over what is being read."""
-    taken = {os.path.realpath(path) for path in inputs if os.path.isfile(path)}
+    taken = {os.path.realpath(file) for path in inputs for file in _files_of(path)}
     for path in outputs:
         if path is None or path == "-":
             continue
@@ -24,6 +24,15 @@ def check_outputs(outputs: Iterable[str | None], *inputs: str) -> None:
         if not is_device and not os.access(folder, os.W_OK):
             code = errno.EACCES if os.path.isdir(folder) else errno.ENOENT
             raise OSError(code, os.strerror(code), path)
+
+
+def _files_of(path: str) -> list[str]:
+    """A file itself, or the parts of a folder or a glob."""
+    if os.path.isfile(path):
+        return [path]
+    from fasttree.data.reading import list_parts
+
+    return [part.path for part in list_parts(path) if os.path.isfile(part.path)]
 
 
 def table_output(path: str | None) -> AbstractContextManager[Callable[[Mapping[Any, Any]], None]]:

@@ -11,6 +11,8 @@ from fasttree._core.data.arrow import StreamError
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_MAX_THREADS = 4  # each holds a batch in memory, and one thread of ours takes them all
+
 
 def connect(n_threads: int | None = None) -> "DuckDBPyConnection":
     """A database in memory that never uses the network, and keeps no file in its cache."""
@@ -20,10 +22,15 @@ def connect(n_threads: int | None = None) -> "DuckDBPyConnection":
         ["autoinstall_known_extensions", "autoload_known_extensions", "enable_external_file_cache"],
         False,
     )
-    database = duckdb.connect(config=settings | ({"threads": n_threads} if n_threads else {}))
+    database = duckdb.connect(config=settings)
+    database.execute(f"SET threads = {min(n_threads_of(database), n_threads or _MAX_THREADS)}")
     database.execute("SET enable_progress_bar = false")
     database.execute("SET GLOBAL TimeZone = 'UTC'")
     return database
+
+
+def n_threads_of(database: "DuckDBPyConnection") -> int:
+    return database.execute("SELECT current_setting('threads')").fetchall()[0][0]
 
 
 def literal(value: str | int | bool | dict[str, str]) -> str:

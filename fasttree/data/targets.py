@@ -106,7 +106,10 @@ def _one_column(y: Any) -> Any:
     if len(shape) != 2:
         return y
     if shape[1] != 1:
-        raise ValueError(f"y must be 1-D, with one target for each row, but has shape {shape}")
+        raise ValueError(
+            f"y must be 1-D, with one target for each row, but has shape {shape}; "
+            "several outputs are not supported, so fit a model for each"
+        )
     warnings.warn(
         "A column-vector y was passed when a 1d array was expected; its one column is the target",
         familiar(DataConversionWarning),

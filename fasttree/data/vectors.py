@@ -55,8 +55,6 @@ class Vector:
     def missing(self) -> NDArray[np.bool_]:
         return self.cells < 0 if self.kind == "categorical" else np.isnan(self.cells)
 
-    gaps = missing
-
     def counts(self) -> NDArray[np.intp]:
         """How many cells hold each level."""
         return np.bincount(np.add(self.cells, 1, dtype=np.intp), minlength=len(self.levels) + 1)[1:]
@@ -96,8 +94,8 @@ class Vector:
 def of_array(array: NDArray[Any], what: str, *, as_levels: bool = False) -> Vector:
     """Reads a 1-D array, which errors call `what`. With `as_levels`, text and numbers may mix."""
     if isinstance(array, np.ma.MaskedArray):
-        gap = np.array(None, array.dtype if array.dtype.kind in "mM" else object)
-        array = np.where(np.ma.getmaskarray(array), gap, array.data)
+        missing = np.array(None, array.dtype if array.dtype.kind in "mM" else object)
+        array = np.where(np.ma.getmaskarray(array), missing, array.data)
     kind = array.dtype.kind
     if kind in "biuf":
         return Vector(readable(array), source_type="boolean" if kind == "b" else "number")

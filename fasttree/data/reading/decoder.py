@@ -10,14 +10,16 @@ from fasttree.data.spellings import USUAL_MARKERS
 from fasttree.data.texts import Texts
 
 _INFINITIES = frozenset(["inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"])
+# As plain integers, which are far quicker to test than the enum's members.
+_POINT, _COMMA, _NOT_THOUSANDS, _LEADING_ZERO, _OTHER_TEXT = map(int, Found)
 _TRIAL_ROWS = 1000  # show at little cost that a column is text
 
 
 class ColumnDecoder:
     """Decodes one column's batches. After the first that needs the rules, all stay text."""
 
-    def __init__(self, options: Options, sep: str, as_text: bool) -> None:
-        self._options, self._sep = options, sep
+    def __init__(self, name: str, options: Options, sep: str, as_text: bool) -> None:
+        self._name, self._options, self._sep = name, options, sep
         self._markers = USUAL_MARKERS | options.markers
         self._found = 0
         self._attempts = [] if as_text else [self._numbers]
@@ -34,34 +36,35 @@ class ColumnDecoder:
             if (column := attempt(texts)) and not (is_typed and column.is_empty):
                 return column
         self._attempts = []
-        return text_column(*texts.factorize())
+        return text_column(*texts.factorize(), name=self._name)
 
     def _numbers(self, texts: Texts) -> FileColumn | None:
         numbers = np.empty(len(texts))
         found = parse_numbers(texts.data, texts.offsets, numbers)
         self._found |= found
-        mark = "," if self._found & Found.COMMA else "." if self._found & Found.POINT else None
+        mark = "," if self._found & _COMMA else "." if self._found & _POINT else None
         if mark and not self._is_decimal_mark(mark):
             return None
-        markers = self._other_cells(texts, numbers) if found & Found.OTHER_TEXT else frozenset()
+        markers = self._other_cells(texts, numbers) if found & _OTHER_TEXT else frozenset()
         if markers is None:
             return None
         return FileColumn(
             numbers,
+            name=self._name,
             text_format=mark,
             source_type="text" if mark == "," else "number",
             missing_text=markers,
-            has_leading_zeros=bool(found & Found.LEADING_ZERO),
-            may_have_thousands=mark == "." and not self._found & Found.NOT_THOUSANDS,
+            has_leading_zeros=bool(found & _LEADING_ZERO),
+            may_have_thousands=mark == "." and not self._found & _NOT_THOUSANDS,
         )
 
     def _is_decimal_mark(self, mark: str) -> bool:
         given, presumed = self._options.decimal, self._options.presumed.decimal
         if mark == ".":
             return "," not in (given, presumed)
-        if self._found & Found.POINT or given == ".":
+        if self._found & _POINT or given == ".":
             return False
-        return given == "," or (self._sep != "," and bool(self._found & Found.NOT_THOUSANDS))
+        return given == "," or (self._sep != "," and bool(self._found & _NOT_THOUSANDS))
 
     def _dates(self, texts: Texts) -> FileColumn | None:
         moments = np.empty(len(texts))
@@ -69,7 +72,9 @@ class ColumnDecoder:
         markers = self._other_cells(texts, moments)
         if markers is None or np.isinf(moments).any():
             return None
-        return FileColumn(moments, "date", source_type="date", missing_text=markers)
+        return FileColumn(
+            moments, "date", source_type="date", name=self._name, missing_text=markers
+        )
 
     def _other_cells(self, texts: Texts, values: NDArray[np.float64]) -> frozenset[str] | None:
         """The markers in the cells that were left as NaN, or None if there is other text."""

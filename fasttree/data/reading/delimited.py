@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from fasttree.data.arrow import read_chunks
-from fasttree.data.database import literal, path_literal, plain_errors
+from fasttree.data.database import literal, n_threads_of, path_literal, plain_errors
 from fasttree.data.reading import layout
 from fasttree.data.reading.dialect import (
     MAX_LINE_BYTES,
@@ -30,6 +30,7 @@ NOT_UTF8 = "name its encoding with --encoding, such as cp1252, latin-1 or utf-16
 _SAMPLE_LINES, _SAMPLE_BYTES = 300, 2**17  # that decide the dialect and the layout
 _BLOCK_BYTES = 2**22
 _MAX_REJECTS = 100_000
+_MANY_COLUMNS = 200  # each of DuckDB's threads takes over 32 kB for each column
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # as Excel reads it
 
 
@@ -113,7 +114,8 @@ class Delimited(Source):
         settings |= {
             # All is read as text, so that one pass serves whatever a column turns out to be.
             "columns": {f"c{index}": "VARCHAR" for index in range(len(self.first_row))},
-            "nullstr": "\x01",  # with the usual '', a line could end in extra empty cells
+            # With '', a line could end in extra empty cells. A lone column's blank lines need it.
+            "nullstr": "\x01" if len(self.first_row) > 1 else "",
             "auto_detect": False,
             "hive_partitioning": False,
             "compression": "none",
@@ -122,10 +124,14 @@ class Delimited(Source):
             "store_rejects": True,
             "rejects_limit": _MAX_REJECTS,
         }
+        if is_wide := len(self.first_row) > _MANY_COLUMNS:
+            settings["buffer_size"] = 2 * self._line_bytes
         arguments = ", ".join(f'"{name}" = {literal(value)}' for name, value in settings.items())
         listing = ", ".join(f"c{index} AS a{at}" for at, (index, _) in enumerate(requests))
         query = f"SELECT {listing} FROM read_csv({path_literal(path)}, {arguments})"
         with plain_errors(f"{self._label} cannot be read"), self._database.cursor() as cursor:
+            # On one thread DuckDB's batches have 131,072 rows, however wide; on more, one buffer.
+            cursor.execute(f"SET threads = {2 if is_wide else max(2, n_threads_of(cursor))}")
             yield from read_chunks(cursor.sql(query))  # type: ignore[misc]
             self._check_rejects(cursor, path)
 
@@ -192,7 +198,7 @@ class Delimited(Source):
         below = rows[:n_below][::-1]
         if footer := [row for row in below if not layout.is_blank(row)]:
             self._note(layout.left_out(footer, "line", "below"))
-        elif n_empty := sum(len(row) > 1 for row in below):
+        elif n_empty := sum(len(row) > 1 or len(self.first_row) == 1 for row in below):
             self._note(f"Left out {counted(n_empty, 'empty row')} at the end.")
         return ends[n_below]
 

@@ -5,14 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from fasttree.data.reading.layout import Row, is_blank, is_comment, names_values
 from fasttree.data.reading.options import Options
-from fasttree.data.spellings import PLAIN, is_value
+from fasttree.data.spellings import is_number, is_value
 
 MAX_LINE_BYTES = 2_000_000
 _SEPARATORS = ",;\t|"
+_MIN_SHARE = 0.5  # of the rows that must have one width, for a table
 _CELL_END = r"\s*(?:[,;\t|]|$)"
 _DOUBLED = re.compile(rf'"(?:[^"]|"")*"{_CELL_END}')
 _BACKSLASHED = re.compile(rf'"(?:[^"\\]|\\.)*"{_CELL_END}')
@@ -43,48 +43,75 @@ class Dialect:
         return ((reader.line_num, row) for row in reader)
 
 
+@dataclass(frozen=True)
+class _Trial:
+    """What a dialect makes of the first lines."""
+
+    dialect: Dialect
+    first_row: Row
+    width: int
+    share: float  # of the rows that have this width, from the first that has
+    n_fitting: int
+    has_header: bool
+    cells: list[str]  # of a few rows of this width
+
+    @property
+    def rank(self) -> tuple[bool, bool, int, float]:
+        values = sum(map(is_value, self.cells)) / len(self.cells)
+        return self.share >= _MIN_SHARE, self.has_header, self.n_fitting, values
+
+
 def find_dialect(lines: Sequence[str], options: Options, escape: str | None) -> tuple[Dialect, int]:
     """The dialect under which most lines have one number of cells, and that number."""
     text = "".join(lines)
     quotes = ['"'] if options.quote is None else [options.quote]
     if options.quote is None and re.search(r"(?m)(?:^|[,;\t| ])'", text):
         quotes.append("'")
-    seps = [options.sep] if options.sep else [*(s for s in _SEPARATORS if s in text), "whitespace"]
-    ranked: list[tuple[tuple[Any, ...], Dialect, int]] = []
-    other_cells: list[str] = []  # as the other separators split them
-    for dialect in (Dialect(sep, quote, escape or quote) for sep in seps for quote in quotes):
-        rows = [row for _, row in dialect.split(lines) if not is_blank(row)]
-        rows = [row for row in rows if not (is_comment(row) and len(row) == 1)]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            continue
-        [(width, n_fitting)] = widths.most_common(1)
-        fitting = [row for row in rows if len(row) == width]
-        is_table = 2 * n_fitting >= len(rows) - rows.index(fitting[0])
-        if not is_table:  # a ragged file is still split as its first line is, to name the fault
-            width = len(rows[0])
-        cells = [cell.strip() for row in fitting[-3:] for cell in row[:100]]
-        values = sum(map(is_value, cells)) / len(cells)
-        if dialect.sep == "whitespace" and not options.sep:
-            if not (is_table and _may_be_aligned(rows[0], cells, width)):
-                continue
-            is_hidden = any(_SPACED_NUMBERS.search(c) and not is_value(c) for c in other_cells)
-            values = values if is_hidden else -1
-        else:
-            other_cells += cells
-        if width > 1:
-            has_header = is_table and names_values(fitting[0], fitting[1:12])
-            ranked.append(((is_table, has_header, n_fitting, values), dialect, width))
-    if not ranked:
+
+    def best_of(seps: Iterable[str]) -> _Trial | None:
+        trials = (_try(Dialect(s, quote, escape or quote), lines) for s in seps for quote in quotes)
+        return max(filter(None, trials), key=lambda trial: trial.rank, default=None)
+
+    best = best_of([options.sep] if options.sep else (sep for sep in _SEPARATORS if sep in text))
+    if not options.sep and (spaced := best_of(["whitespace"])) and _is_aligned(spaced, best):
+        best = spaced
+    if best is None:
         return Dialect(options.sep or ",", quotes[0], escape or quotes[0]), 1
-    return max(ranked, key=lambda one: one[0])[1:]
+    return best.dialect, best.width
 
 
-def _may_be_aligned(first: Row, cells: list[str], width: int) -> bool:
-    """Whether spaces may separate the cells, rather than the words of a cell."""
-    has_numbers = any(PLAIN.read(cell) is not None for cell in cells)
-    has_separators = any(cell.endswith(tuple(_SEPARATORS)) for cell in cells)
-    return has_numbers and not has_separators and (width > 2 or len(first) == 2)
+def _try(dialect: Dialect, lines: Sequence[str]) -> _Trial | None:
+    """None if the lines make one column."""
+    rows = [row for _, row in dialect.split(lines) if not is_blank(row)]
+    rows = [row for row in rows if not (is_comment(row) and len(row) == 1)]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return None
+    [(width, n_fitting)] = widths.most_common(1)
+    fitting = [row for row in rows if len(row) == width]
+    share = n_fitting / (len(rows) - rows.index(fitting[0]))
+    if share < _MIN_SHARE:  # a ragged file is split as its first line is, to name the fault
+        width = len(rows[0])
+    has_header = share >= _MIN_SHARE and names_values(fitting[0], fitting[1:12])
+    cells = [cell.strip() for row in fitting[-3:] for cell in row[:100]]
+    return (
+        _Trial(dialect, rows[0], width, share, n_fitting, has_header, cells) if width > 1 else None
+    )
+
+
+def _is_aligned(spaced: _Trial, other: _Trial | None) -> bool:
+    """Whether spaces separate the cells, rather than the words of a cell."""
+    has_numbers = any(map(is_number, spaced.cells))
+    has_separators = any(cell.endswith(tuple(_SEPARATORS)) for cell in spaced.cells)
+    is_wide = spaced.width > 2 or len(spaced.first_row) == 2
+    if spaced.share < 0.8 or has_separators or not (has_numbers and is_wide):
+        return False
+    if other is None or other.share < _MIN_SHARE:
+        return True
+    if other.has_header:
+        return False
+    hides_numbers = any(_SPACED_NUMBERS.search(cell) and not is_value(cell) for cell in other.cells)
+    return hides_numbers or (spaced.has_header and len(other.first_row) == 1)
 
 
 def has_backslash_quotes(text: bytes) -> bool:

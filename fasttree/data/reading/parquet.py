@@ -28,6 +28,7 @@ _WIDTHS = {
 }
 _CHUNK_ROWS = 2**17  # that DuckDB hands over at once, however wide they are
 _CHUNK_BYTES = 2**25
+_WHOLE_MICROSECONDS = "({0} // 1000 - ({0} % 1000 < 0)::INT)"  # rounded down, as NumPy does
 _MANY_ROWS = 20_000
 _LONG_TEXT = 20  # bytes; shorter text is copied faster than it is cast to an enum
 _CODED_BYTES = 3  # a row; with fewer, the file holds a column as codes into a short dictionary
@@ -43,8 +44,8 @@ def _reading(stored: str) -> tuple[SourceType, str]:
         return "number", "{}::VARCHAR::DOUBLE"  # a direct cast may round differently
     if stored.endswith(("INT", "INTEGER")) or stored in ("FLOAT", "DOUBLE", '"NULL"'):
         return "number", "{}::FLOAT" if stored == '"NULL"' else "{}"
-    if stored == "TIMESTAMPTZ_NS":
-        return "date", "epoch_us({}::TIMESTAMP_NS)::DOUBLE"
+    if stored in ("TIMESTAMP_NS", "TIMESTAMPTZ_NS"):
+        return "date", _WHOLE_MICROSECONDS.format("epoch_ns({0}::TIMESTAMP_NS)") + "::DOUBLE"
     if stored.startswith(("DATE", "TIMESTAMP")):
         return "date", "epoch_us({})::DOUBLE"
     if stored.startswith("TIME"):
@@ -107,8 +108,7 @@ class Parquet(Source):
             self.index_columns = {i for i, name in enumerate(self._stored_names) if name in stored}
         if b"ARROW:schema" in metadata and "BIGINT" in self._types:
             for index, ticks in duration_ticks(metadata[b"ARROW:schema"]).items():
-                rounded_down = "({0} // 1000 - ({0} % 1000 < 0)::INT)"
-                whole = rounded_down if ticks > 10**6 else f"{{}}::DOUBLE * {10**6 // ticks}"
+                whole = _WHOLE_MICROSECONDS if ticks > 10**6 else f"{{}}::DOUBLE * {10**6 // ticks}"
                 self._readings[index] = "duration", f"({whole}) / 1e6"
                 self.sql_types = {**self.sql_types, index: "DOUBLE"}
 

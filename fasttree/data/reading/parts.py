@@ -193,7 +193,7 @@ class Parts(Source):
     def _key_column(self, key: str) -> tuple[dict[str, int], FileColumn]:
         """A key's distinct values, typed together, and the index of each among them."""
         values = list(dict.fromkeys(part.keys.get(key, "") for part in self._all_parts))
-        column = ColumnDecoder(self.options, ",", False).decode(Texts.of(values), False)
+        column = ColumnDecoder("", self.options, ",", False).decode(Texts.of(values), False)
         return {value: index for index, value in enumerate(values)}, column
 
     def _with_keys(

@@ -89,7 +89,9 @@ class Source(ABC):
     ) -> Generator[list[FileColumn], None, None]:
         """A bounded number of rows at a time. The `verbatim` columns come last, as written."""
         requests = [(i, i in as_text) for i in wanted] + [(i, True) for i in verbatim]
-        decoders = [ColumnDecoder(self.options, self.sep, i in as_text) for i in wanted]
+        decoders = [
+            ColumnDecoder(self.names[i], self.options, self.sep, i in as_text) for i in wanted
+        ]
         with closing(self.chunks(requests)) as chunks:
             for batch in (batch for chunk in chunks for batch in _slices(chunk)):
                 columns = [
@@ -99,7 +101,7 @@ class Source(ABC):
                 for index, cells in zip(verbatim, batch[len(wanted) :], strict=True):
                     columns.append(_verbatim(cells, self.sql_types.get(index, "VARCHAR")))
                 yield [
-                    replace(column, name=self.names[index])
+                    column if column.name else replace(column, name=self.names[index])
                     for column, (index, _) in zip(columns, requests, strict=True)
                 ]
 

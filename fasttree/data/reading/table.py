@@ -1,7 +1,7 @@
 """A table that has been read, and its account of itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,10 +26,10 @@ class Table:
     notes: list[str]
     rows: NDArray[np.intp]  # each row's index among the file's data rows
     set_aside: dict[Reference, NDArray[Any]]  # keyed as they were asked for
-    extra: dict[Reference, NDArray[Any]]  # copies of columns, with None for a missing value
-    n_file_rows: int  # of data, those that were left out included
     _names: list[str]  # of all the file's columns
     _description: list[str]
+    extra: dict[Reference, NDArray[Any]] = field(default_factory=dict)  # None where missing
+    n_file_rows: int = 0  # of data, those that were left out included
 
     def __repr__(self) -> str:
         return "\n".join([*self._description, *self.notes])

@@ -111,7 +111,7 @@ def test_long_labels_beside_a_null_stay_apart(saved):
 def test_long_answers_are_fetched_as_codes(saved, monkeypatch):
     monkeypatch.setattr(reader, "_MANY_ROWS", 0)
     monkeypatch.setattr(Texts, "factorize", None)
-    answers = ["it's a long answer, " * 3, None, "another " * 9] * 200
+    answers = ["it's a long answer," * 3, None, "another" * 9] * 200
     path = saved(x=answers, y=[1] * 600)
     X = read_table(path).X
     [batch] = read_batches(path, X.columns, [], keep="x")

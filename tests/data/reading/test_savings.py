@@ -172,6 +172,19 @@ def test_a_broken_quote_swallows_no_rows(read, line, before):
         read("x,y\n" + "a,1\n" * before + line + "\nb,2" * 5)
 
 
+@pytest.mark.parametrize(
+    ("content", "row"),
+    [
+        ("room\tAge (y)\tok\nRoom 1\t2\ta\nRoom 1\t3\tb\n", ["Room 1", 2]),
+        ("#a,#b\nno,dark blue\nno,red\nyes,Room 1\nyes,Room 2\n", ["no"]),
+        ("x y\n1,5 2,5\n3,5 4,25\n", [1.5]),
+        ('18.0   8   307.0\t"a car"\n15.0   6   350.0\t"a van"\n', [18, 8, 307]),
+    ],
+)
+def test_spaces_separate_only_where_nothing_else_does(read, content, row):
+    assert [column[0] for column in values(read(content).X)] == row
+
+
 def test_utf16_that_passes_for_utf8(read):
     with pytest.raises(ValueError, match="--encoding"):
         read("x,y\n1,a\n2,b\n".encode("utf-16-le"))
