@@ -69,8 +69,15 @@ def command(
         draw = _curve(table, kind, positive)
     else:
         columns = table.feature_name(across), table.feature_name(up)
-        settings = {"regions": regions, "task": table.task, "target_name": table.target_name}
-        draw = partial(scatter, table.X, table.y, *columns, **settings)
+        draw = partial(
+            scatter,
+            table.X,
+            table.y,
+            *columns,
+            regions=regions,
+            task=table.task,
+            target_name=table.target_name,
+        )
     picture = render(draw, file_format)
     with atomic_write(output, "wb") as file:
         file.write(picture)

@@ -91,7 +91,7 @@ def _when_missing(condition: Condition) -> str:
     return f"{name} is missing or new" if condition.is_categorical else f"{name} is missing"
 
 
-def _counts(outline: TreeOutline, leaf: int) -> dict[Any, float]:
+def _counts(outline: TreeOutline, leaf: int) -> dict[Any, Any]:
     shares, total = outline.shares(leaf), outline.tree.weighted_n_node_samples[leaf]
     if factors := outline.values.settings.class_weight:
         total /= shares @ factors

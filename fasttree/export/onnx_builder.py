@@ -29,11 +29,11 @@ class Graph:
         return name
 
     def output(self, name: str, value: str, dtype: DTypeLike, *shape: int) -> None:
-        self.add("Identity", value, output=name)
+        self._nodes.append(self._onnx.helper.make_node("Identity", [value], [name]))
         self._outputs.append(self._declare(name, dtype, shape))
 
-    def add(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
-        output = output or f"fasttree/{len(self._nodes)}"
+    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"fasttree/{len(self._nodes)}"
         for name, value in attributes.items():
             if isinstance(value, np.ndarray):
                 attributes[name] = self._onnx.numpy_helper.from_array(value)

@@ -112,7 +112,7 @@ def _reading(source: Input) -> str:
 
 def _helpers_of(expressions: Iterable[str]) -> list[str]:
     """The source of the helpers that the expressions call, and of those that they call in turn."""
-    needed, unread = set(), list(expressions)
+    needed, unread = set[str](), list(expressions)
     while unread:
         for name in HELPERS.keys() & set(re.findall(r"\b_\w+", unread.pop())) - needed:
             needed.add(name)

@@ -72,7 +72,7 @@ def _bars(
     top: int,
     spell: Callable[[float], str],
 ) -> Axes:
-    order = np.argsort(-values, kind="stable")[:top]
+    order = np.argsort(-values, kind="stable")[:top].tolist()
     # Among many columns of like importance, each has a small share and still deserves its bar.
     shortest = _MIN_BAR * min(values.clip(0).sum(), 4 * values.max())
     order = [k for k in order if values[k] > max(shortest, 0) and spell(values[k]) != spell(0)]

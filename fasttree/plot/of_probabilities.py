@@ -109,7 +109,7 @@ def can_rank(result: Evaluation | Comparison) -> bool:
     evaluations = evaluations_in(result)
     recalls = np.array(list(evaluations[0].class_recall.values()))
     has_probabilities = any(each.probabilities is not None for each in evaluations[:-1])
-    return has_probabilities and np.count_nonzero(~np.isnan(recalls)) > 1
+    return has_probabilities and int(np.count_nonzero(~np.isnan(recalls))) > 1
 
 
 def _rankings(result: Evaluation | Comparison, positive: Any) -> tuple[list[_Ranking], str]:
@@ -156,7 +156,9 @@ def _rank(name: str, evaluation: Evaluation, positives: list[int], colour: str) 
     is_positive, weights = is_positive[present], weights[present, None]
     probabilities = evaluation.probabilities[:, positives][present].ravel()
     distinct, ranks = np.unique(-probabilities, return_inverse=True)
-    totals = (np.bincount(ranks, (weights * side).ravel()) for side in (is_positive, ~is_positive))
+    totals: Any = (
+        np.bincount(ranks, (weights * side).ravel()) for side in (is_positive, ~is_positive)
+    )
     # matplotlib leaves a label that starts with an underscore out of the legend.
     return _Ranking(f" {name}" if name.startswith("_") else name, colour, -distinct, *totals)
 

@@ -32,7 +32,7 @@ def summarize(outline: Outline) -> ModelSummary:
             "Its importances are among the pictures."
         )
         return ModelSummary("The forest", size, lines, None)
-    tree = folding_tree(*outline.trees(), _MAX_ENDS)
+    tree = folding_tree(outline.single_tree("the folding tree"), _MAX_ENDS)
     return ModelSummary("The model", f"A {name} of {leaves}.", lines, tree)
 
 
