@@ -4,10 +4,10 @@ import pytest
 
 import fasttree as ft
 from benchmarks.tables import SIX_SETS
-from fasttree.tree.training import CPU_PATHS
+from fasttree.tree.training import SIMD_LEVELS
 
 
-@pytest.mark.skipif("avx2" not in CPU_PATHS, reason="this CPU has no AVX2")
+@pytest.mark.skipif("avx2" not in SIMD_LEVELS, reason="this CPU has no AVX2")
 @pytest.mark.parametrize("name", SIX_SETS)
 @pytest.mark.parametrize("max_depth", [10, None])
 def test_portable_against_avx2(name, max_depth, table, race, monkeypatch):

@@ -23,6 +23,7 @@ if _TYPE_CHECKING:
         evaluate,
         score,
     )
+    from fasttree.harness.size_curve import SizeCurve, size_curve
     from fasttree.models import (
         DecisionTreeClassifier,
         DecisionTreeRegressor,
@@ -50,6 +51,7 @@ __all__ = [
     "Metric",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "SizeCurve",
     "Table",
     "TimeSplit",
     "ZeroRuleClassifier",
@@ -66,6 +68,7 @@ __all__ = [
     "report",
     "save_model",
     "score",
+    "size_curve",
 ]
 
 # Each name is imported when it is first used, so that a program loads only what it needs.
@@ -75,6 +78,7 @@ _HOMES = {
     "export": "explain",
     "harness": "AlgorithmError Bootstrap Comparison Difference Evaluation EvaluationWarning "
     "HoldOut KFold LeaveOneOut Metric TimeSplit compare evaluate score",
+    "harness.size_curve": "SizeCurve size_curve",
     "models": "DecisionTreeClassifier DecisionTreeRegressor ZeroRuleClassifier ZeroRuleRegressor "
     "RandomForestClassifier RandomForestRegressor load_model save_model",
 }

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fasttree.models.protocol import Rows
 from fasttree.tree.flat import Indices, Tree
 from fasttree.tree.growth import grow
+from fasttree.tree.lookahead import grow_with_lookahead
 from fasttree.tree.training import TrainingTable
 
 
@@ -48,6 +49,8 @@ class LocalTable(TrainingTable):
         return LocalTable, (self.blocks, self.n_levels, self._grow, self._apply)
 
     def grow(self, target: NDArray[Any], **arguments: Any) -> Tree:
+        if "lookahead" in arguments:
+            return grow_with_lookahead(self, target, **arguments)
         return self._grow(self, target, **arguments)
 
     def apply(self, tree: Tree, rows: Rows | None, n_threads: int) -> Indices:

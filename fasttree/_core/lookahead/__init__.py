@@ -1,0 +1,1 @@
+"""Kernels that score, refit and propose splits for the lookahead search."""

@@ -1,0 +1,135 @@
+"""Held-out score against the number of leaves: what each further rule buys."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.harness.evaluation import compare
+from fasttree.harness.results import Comparison
+from fasttree.harness.results.summary import aligned
+from fasttree.harness.target import Floats
+from fasttree.harness.wording import BASELINE
+from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
+from fasttree.models.trees import DecisionTree, DecisionTreeClassifier
+
+SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32)
+# What defines the task, and so holds for the forest too.
+_SHARED = ("categorical_features", "class_weight", "costs", "monotonic_cst", "random_state")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SizeCurve:
+    """The main metric's mean over the same splits, for trees of at most `n_leaves` leaves.
+
+    `comparison` holds every evaluation, under names such as "greedy_8", "searched_8" and "forest".
+    """
+
+    n_leaves: NDArray[np.intp]
+    comparison: Comparison
+
+    @property
+    def metric(self) -> str:
+        return self.comparison[BASELINE].metric
+
+    @property
+    def method(self) -> str:
+        return self.comparison[BASELINE].method
+
+    @property
+    def greedy(self) -> Floats:
+        return self._scores("greedy")
+
+    @property
+    def searched(self) -> Floats:
+        """The scores with lookahead."""
+        return self._scores("searched")
+
+    @property
+    def forest(self) -> float | None:
+        return self.comparison["forest"].mean() if "forest" in self.comparison else None
+
+    @property
+    def baseline(self) -> float:
+        """Zero Rule's score."""
+        return self.comparison[BASELINE].mean()
+
+    def format(self, score: float) -> str:
+        """A score as reports print it, such as "74.22%"."""
+        return self.comparison[BASELINE].format(score)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON, with None where a score is undefined."""
+
+        def plain(score: float | None) -> float | None:
+            return float(score) if score is not None and np.isfinite(score) else None
+
+        return {
+            "metric": self.metric,
+            "method": self.method,
+            "n_leaves": self.n_leaves.tolist(),
+            "greedy": [plain(score) for score in self.greedy],
+            "searched": [plain(score) for score in self.searched],
+            "forest": plain(self.forest),
+            "baseline": plain(self.baseline),
+        }
+
+    def __repr__(self) -> str:
+        lines = [["leaves", "greedy", "lookahead"]]
+        for size, *scores in zip(self.n_leaves, self.greedy, self.searched, strict=True):
+            lines.append([f"{size:,}", *map(self.format, scores)])
+        forest = "" if self.forest is None else f", and the forest {self.format(self.forest)}"
+        return (
+            f"Held-out {self.metric} by size; {self.method}\n\n{aligned(lines, 0)}\n\n"
+            f"Zero Rule scores {self.format(self.baseline)}{forest}."
+        )
+
+    def _scores(self, kind: str) -> Floats:
+        return np.array([self.comparison[f"{kind}_{size}"].mean() for size in self.n_leaves])
+
+
+def size_curve(
+    tree: Any,
+    X: Any,
+    y: Any,
+    *,
+    n_leaves: Iterable[int] = SIZES,
+    forest: Any = True,
+    **options: Any,
+) -> SizeCurve:
+    """Scores greedy and searched trees of several sizes, and a forest, on identical splits.
+
+    tree: a decision tree that gives the other settings. Its `max_depth`, `max_leaf_nodes` and
+        pruning are replaced. The searched trees take its `lookahead`, or else 1.
+    n_leaves: the limits on the leaves to try.
+    forest: True for a random forest of 100 trees, False for none, or any estimator.
+    options: the other arguments of `compare`, such as `resampling` and `metrics`.
+    """
+    if not isinstance(tree, DecisionTree):
+        raise TypeError(f"size_curve needs a fasttree decision tree, not {type(tree).__name__}")
+    sizes = list(n_leaves) if isinstance(n_leaves, Iterable) else []
+    if not sizes or not all(isinstance(size, Integral) and size >= 2 for size in sizes):
+        raise ValueError(f"n_leaves must list whole numbers from 2, not {n_leaves!r}")
+    sizes = sorted(set(map(int, sizes)))
+
+    settings = tree.get_params()
+    unpruned = {"max_depth": None, "prune": None, "prune_metric": None, "ccp_alpha": 0.0}
+    algorithms: dict[str, Any] = {
+        f"{kind}_{size}": type(tree)(
+            **settings | unpruned | {"max_leaf_nodes": size, "lookahead": lookahead}
+        )
+        for kind, lookahead in (("greedy", 0), ("searched", tree.lookahead or 1))
+        for size in sizes
+    }
+    if forest is True:
+        is_classifier = isinstance(tree, DecisionTreeClassifier)
+        forest = RandomForestClassifier() if is_classifier else RandomForestRegressor()
+        shared = settings.keys() & forest.get_params().keys() & set(_SHARED)
+        forest.set_params(**{name: settings[name] for name in shared})
+    if forest is not False and forest is not None:
+        algorithms["forest"] = forest
+    comparison = compare(algorithms, X, y, **{"probabilities": False} | options)
+    return SizeCurve(np.array(sizes, np.intp), comparison)
