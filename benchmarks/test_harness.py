@@ -1,6 +1,7 @@
 """What the harness itself costs."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -16,6 +17,15 @@ from benchmarks.tables import SIX_SETS
 from fasttree.harness import evaluation, experiment
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
+
+# The peak that the system reports for a child includes its parent's, so the child notes its own.
+COMMAND_WITH_STATUS = """
+import runpy, shutil
+try:
+    runpy.run_module("fasttree", run_name="__main__")
+finally:
+    shutil.copyfile("/proc/self/status", "status")
+"""
 
 
 def test_zero_rule_on_millions_of_labels(race, quick):
@@ -69,18 +79,18 @@ def test_json_of_many_classes(n_classes, release, figure, quick, tmp_path):
     (tmp_path / "table.csv").write_text("x,y\n" + "".join(lines))
 
     def cost(package):
-        command = "-m fasttree evaluate table.csv --json --prune none --max-depth 8"
+        command = "evaluate table.csv --json --prune none --max-depth 8"
         start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *command.split()],
+        subprocess.run(
+            [sys.executable, "-c", COMMAND_WITH_STATUS, *command.split()],
             cwd=tmp_path,
             env=os.environ | {"PYTHONPATH": str(package)},
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+            check=True,
         )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        assert process.returncode == 0
-        return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024:,.0f} MB"
+        seconds = time.perf_counter() - start
+        peak = int(re.search(r"VmHWM:\s*(\d+)", (tmp_path / "status").read_text())[1])
+        return f"{seconds:.1f} s, {peak / 1024:,.0f} MB"
 
     text = f"{cost(Path(ft.__file__).parents[1])}; release 0.1.0 {cost(release)}"
     figure("evaluate --json, 10 rows a class, depth 8", f"{n_classes:,} classes", text)

@@ -48,7 +48,7 @@ def test_duplicates_kept_together_as_groups_do_no_harm(table):
             rng.random((40_000, 12)) < 0.3, np.nan, rng.integers(9, size=(40_000, 12))
         ),
     ],
-    ids=["continuous", "bits", "gaps"],
+    ids=["continuous", "bits", "missing"],
 )
 def test_the_share_of_duplicates_is_estimated_in_a_large_table(draw):
     rng = np.random.default_rng(0)

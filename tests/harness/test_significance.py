@@ -25,8 +25,10 @@ def by_column(column):
 )
 def test_the_corrected_t_test(resampling, groups, n_draws, ratio, table):
     result = ft.evaluate(by_column(0), *table, resampling=resampling, groups=groups)
-    gaps = result.scores["accuracy"] - result.baseline.scores["accuracy"]
-    t = stats.t(n_draws - 1, gaps.mean(), np.sqrt(gaps.var(ddof=1) * (1 / n_draws + ratio)))
+    differences = result.scores["accuracy"] - result.baseline.scores["accuracy"]
+    t = stats.t(
+        n_draws - 1, differences.mean(), np.sqrt(differences.var(ddof=1) * (1 / n_draws + ratio))
+    )
     found = result.versus_baseline
     assert (found.low, found.high) == pytest.approx(t.interval(0.95))
     assert found.p_value == pytest.approx(2 * t.cdf(0))
@@ -75,7 +77,7 @@ def test_equal_algorithms_do_not_differ(table):
 
 
 @pytest.mark.parametrize(("n_rows", "n_folds", "is_clear"), [(100, 10, True), (4, 2, False)])
-def test_a_constant_gap_is_judged_by_the_number_of_rows(n_rows, n_folds, is_clear):
+def test_a_constant_difference_is_judged_by_the_number_of_rows(n_rows, n_folds, is_clear):
     X = np.resize([-1, 1], (n_rows, 1))
     y = np.resize(["no", "yes"], n_rows)
     result = ft.evaluate(by_column(0), X, y, resampling=ft.KFold(n_folds))
@@ -85,7 +87,7 @@ def test_a_constant_gap_is_judged_by_the_number_of_rows(n_rows, n_folds, is_clea
     assert result.interval()[0] < result.interval()[1] == 1
 
 
-def test_a_constant_gap_in_another_metric_gets_the_sign_test():
+def test_a_constant_difference_in_another_metric_gets_the_sign_test():
     X, y = np.resize([-1, 1], (100, 1)), np.resize(["no", "yes"], 100)
     result = ft.evaluate(by_column(0), X, y, metrics=["balanced_accuracy"])
     assert result.versus_baseline.p_value == pytest.approx(stats.binomtest(10, 10).pvalue)
