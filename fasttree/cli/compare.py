@@ -13,7 +13,7 @@ import click
 from fasttree._extras import require
 from fasttree.cli.experiment import Experiment, experiment_options
 from fasttree.cli.flags import Sectioned
-from fasttree.cli.trees import check_settings, tree_options
+from fasttree.cli.model_flags import check_settings, tree_options
 
 _ALGORITHM = re.compile(r"(?P<module>\w[\w.]*):(?P<call>(?P<name>\w+)(?:\(.*\))?)", re.DOTALL)
 

@@ -6,11 +6,12 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from fasttree.cli import trees
+from fasttree.cli import model_flags, trees
 from fasttree.cli.flags import Command
 from fasttree.cli.labels import Classes
 from fasttree.cli.loading import Loader, cluster_options, is_one_file
@@ -24,7 +25,7 @@ from fasttree.cli.objective import (
 from fasttree.cli.reading import reading_options
 from fasttree.cli.results import Output, Results, output_options
 from fasttree.cli.sample import role_options
-from fasttree.cli.screen import say
+from fasttree.cli.screen import say, show_trees_grown
 
 if TYPE_CHECKING:
     from fasttree.harness import Comparison
@@ -35,8 +36,8 @@ def experiment_options(command: Command) -> Command:
     for add_options in (
         cluster_options,
         output_options,
-        trees.forest_options,
-        trees.tree_options,
+        model_flags.forest_options,
+        model_flags.tree_options,
         objective_options,
         method_options,
         role_options,
@@ -69,7 +70,7 @@ class Experiment:
         self._scheduler = cluster.get("scheduler") if is_one_file(data) and not self._test else None
         self._loader = Loader(
             reading,
-            roles,
+            model_flags.with_implied_task(roles, settings),
             cluster,
             self._n_jobs,
             sends_splits=self._scheduler is not None,
@@ -83,7 +84,7 @@ class Experiment:
                 **in_memory_flags,
             }
         )
-        trees.check_settings(settings, forest)
+        model_flags.check_settings(settings, forest)
         check_objective(objective)
         if data == self._test == "-":
             raise click.UsageError("DATA and --test cannot both be standard input")
@@ -141,8 +142,10 @@ class Experiment:
         from fasttree.harness import fit_all_rows
 
         if name not in self._fitted:
-            with self._timed("evaluating"), self._loader.busy(f"Fitting the {name} on all rows"):
-                self._fitted[name] = fit_all_rows(algorithm, **self._keywords)
+            doing = f"Fitting the {name} on all rows"
+            with self._timed("evaluating"), self._loader.busy(doing) as display:
+                progress = partial(show_trees_grown, display)
+                self._fitted[name] = fit_all_rows(algorithm, **self._keywords, progress=progress)
         return self._fitted[name]
 
     def size_curve(self, tree: Any) -> Any:

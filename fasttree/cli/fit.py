@@ -1,10 +1,11 @@
 """fasttree fit: grow a tree or a forest on all rows, and save it."""
 
+from functools import partial
 from typing import Any
 
 import click
 
-from fasttree.cli import trees
+from fasttree.cli import model_flags, trees
 from fasttree.cli.files import check_outputs
 from fasttree.cli.flags import Sectioned
 from fasttree.cli.labels import Classes
@@ -18,15 +19,15 @@ from fasttree.cli.objective import (
 )
 from fasttree.cli.reading import reading_options
 from fasttree.cli.sample import role_options
-from fasttree.cli.screen import note
+from fasttree.cli.screen import note, show_trees_grown
 
 
 @click.command(cls=Sectioned)
 @click.option("-o", "--output", metavar="MODEL.json", required=True, help="Where to save it.")
 @role_options
 @objective_options
-@trees.tree_options
-@trees.forest_options
+@model_flags.tree_options
+@model_flags.forest_options
 @reading_options
 @cluster_options
 def command(
@@ -43,9 +44,10 @@ def command(
     if output == "-":
         raise click.UsageError("a model is saved to a file: name one with -o")
     check_objective(objective)
-    trees.check_settings(settings, forest)
+    model_flags.check_settings(settings, forest)
     if forest:
-        trees.check_forest_settings(settings)
+        model_flags.check_forest_settings(settings)
+    roles = model_flags.with_implied_task(roles, settings)
     loader = Loader(reading, roles, cluster, settings.get("n_jobs"))
     loader.refuse_on_partitions({"--forest": forest, "--lookahead": settings.get("lookahead")})
     check_outputs([output], data)
@@ -66,8 +68,11 @@ def command(
     from fasttree.harness import fit_all_rows
 
     resampling = make_resampling({}, settings["random_state"], "time" in roles)
-    with loader.busy(f"Growing {'a forest' if forest else 'a tree'} on all rows"):
-        model = fit_all_rows(model, **sample.keywords, **keywords, resampling=resampling)
+    with loader.busy(f"Growing {'a forest' if forest else 'a tree'} on all rows") as display:
+        progress = partial(show_trees_grown, display)
+        model = fit_all_rows(
+            model, **sample.keywords, **keywords, resampling=resampling, progress=progress
+        )
         model.target_name_ = table.target_name
         if keywords["metrics"] and tunes_for_metric:
             model.prune_metric = keywords["metrics"][0]  # so that a refit in Python tunes alike

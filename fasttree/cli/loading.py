@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fasttree.cli import partitions
 from fasttree.cli.flags import gathered
 from fasttree.cli.reading import read_data
 from fasttree.cli.sample import Sample, Tell, role_columns
@@ -68,21 +69,18 @@ class Loader:
 
     def start_cluster(self) -> None:
         if self.is_partitioned:
-            from fasttree.cli import partitions
-
             limit, address = map(self._cluster.get, ("memory_limit", "scheduler"))
             cluster = partitions.cluster(limit, address, self._n_jobs)
             click.get_current_context().with_resource(cluster)
 
     def training_sample(self, path: str, extra: Sequence[str] = ()) -> Sample:
         """`extra` names columns to copy into `Table.extra`."""
-        keywords: dict[str, Any] = {"extra": extra} if extra else {}
-        keywords |= {"task": self._roles.get("task"), "set_aside": role_columns(self._roles)}
+        task, set_aside = self._roles.get("task"), role_columns(self._roles)
+        keywords: dict[str, Any] = {"task": task, "set_aside": set_aside, "extra": extra}
         if self.is_partitioned:
-            from fasttree.cli import partitions
-
             table = partitions.read_parts(path, self._reading, self._tell, **keywords)
         else:
+            partitions.check_fits(path)
             table = read_data(path, self._reading, self._tell, **keywords)
         return Sample.of(table, self._roles)
 
@@ -110,8 +108,6 @@ class Loader:
     def _read_test(
         self, path: str, model: Any, reading: dict[str, Any], extra: Sequence[str]
     ) -> Sample:
-        from fasttree.cli import partitions
-
         roles = {role: self._roles[role] for role in ("weight", "group") if role in self._roles}
         keywords = {"task": model.task, "set_aside": role_columns(roles), "extra": extra}
         if self.is_partitioned:

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fasttree.cli import breakdowns
-from fasttree.cli.files import check_outputs
-from fasttree.cli.files import csv_output as table_output
+from fasttree.cli.files import check_outputs, table_output
 from fasttree.cli.flags import gathered
 from fasttree.cli.screen import busy, note, say, show
 
@@ -48,6 +47,10 @@ class Output:
         if "-" in paths:
             raise click.UsageError("standard output is for the scores: name a file to write")
         check_outputs(paths, *inputs)
+        if "predictions" in flags:
+            from fasttree.data.table_writer import check_format
+
+            check_format(flags["predictions"])
         self._flags = flags
         self.is_json, self.has_report = "json" in flags, "report" in flags
         self.has_importance = "importance" in flags
@@ -70,7 +73,7 @@ class Results:
     def __init__(self, output: Output, comparison: Comparison, tested: Table, path: str) -> None:
         self._flags, self._comparison, self._table = output._flags, comparison, tested
         self._title = "standard input" if path == "-" else os.path.basename(os.path.normpath(path))
-        *self._names, _baseline = comparison
+        self._names = list(comparison)[:-1] or list(comparison)  # Zero Rule comes last
         self._by = {
             name: comparison[name].by(tested.extra[column])
             for column in output.extra_columns
@@ -96,7 +99,7 @@ class Results:
                 step = max(1, _CELLS_PER_BATCH // len(columns))
                 for start in range(0, len(order), step):
                     rows = order[start : start + step]
-                    append({title: values[rows].tolist() for title, values in columns.items()})
+                    append({title: values[rows] for title, values in columns.items()})
 
     def write_report(self, result: Any, notes: list[str], **parts: Any) -> None:
         """Write the --report file. `parts` are keywords of `report.write_report`."""

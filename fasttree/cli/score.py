@@ -9,6 +9,7 @@ import click
 from fasttree.cli.flags import Sectioned
 from fasttree.cli.labels import Classes
 from fasttree.cli.loading import Loader, cluster_options
+from fasttree.cli.model_flags import jobs_option
 from fasttree.cli.objective import (
     check_objective,
     describe_costs,
@@ -19,7 +20,6 @@ from fasttree.cli.reading import reading_options
 from fasttree.cli.results import Output, Results, output_options
 from fasttree.cli.sample import test_role_options
 from fasttree.cli.screen import note, say
-from fasttree.cli.trees import jobs_option
 
 
 @click.command(cls=Sectioned, short_help="Test a saved model on a labelled table.")
@@ -52,10 +52,11 @@ def command(
 
     from fasttree import load_model
     from fasttree.harness import EvaluationWarning, score_all
+    from fasttree.harness.execution.algorithms import default_name
 
     start = time.perf_counter()
     model = load_model(model_path)
-    name = "forest" if hasattr(model, "n_estimators") else "tree"
+    name = default_name(model)
     loader.refuse_on_partitions({"a forest": name == "forest"})
     if n_jobs is not None:
         model.n_jobs = n_jobs

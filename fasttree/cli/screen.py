@@ -43,6 +43,12 @@ def busy(doing: str) -> AbstractContextManager[Any]:
     return display
 
 
+def show_trees_grown(display: Any, n_grown: int, n_trees: int) -> None:
+    """Tell a forest's progress on the display that `busy` gave."""
+    if display is not None:
+        display.update(display.task_ids[0], description=f"Grown {n_grown:,} of {n_trees:,} trees")
+
+
 def _print_words(text: str, style: str, stderr: bool) -> None:
     """A terminal gets styles, and lines wrapped between words; a pipe gets one plain line."""
     if (sys.stderr if stderr else sys.stdout).isatty():

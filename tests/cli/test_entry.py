@@ -40,6 +40,8 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits"
         (f"{EVALUATE} --proba", 2, "--proba needs --predictions"),
         (f"{EVALUATE} --memory-limit 1GB --scheduler here", 2, "exclude each other"),
         (f"{EVALUATE} --memory-limit 1GB --forest", 2, "--forest does not work on the partitions"),
+        (f"{EVALUATE} --criterion luck", 2, "'luck' is not one of 'entropy', 'gini'"),
+        (f"{EVALUATE} --predictions p.xlsx", 1, "p.xlsx"),
         (f"{EVALUATE} --gap 1", 2, "--gap needs --time"),
         (f"{EVALUATE} --prune cv --ccp-alpha 1", 2, "exclude each other"),
         (f"{EVALUATE} --max-dept 3", 2, "--max-depth"),

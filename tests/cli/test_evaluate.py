@@ -17,7 +17,7 @@ def accuracies(finished, name="tree"):
 def test_the_screen(run):
     finished = run(PENGUINS)
     parts = [
-        r"Read 344 rows under a header: 7 features \(5 numeric, 2 categorical\), 19 ",
+        r"Read 344 rows under a header: 7 features \(5 numeric, 2 categorical\), 19 missing",
         r"'species': classification into Adelie \(152\), Chinstrap \(68\), Gentoo \(124\)",
         r"10-fold cross-validation, shuffled with seed 0",
         r"tree +9\d\.\d\d% .* to .*\n +zero_rule +44\.\d\d% .* to ",
@@ -132,6 +132,12 @@ def test_json_fits_no_tree_that_it_does_not_show(run, monkeypatch):
     assert len(fits) == 3
     run(f"{QUICK} --folds 3 --report r.html")
     assert len(fits) == 3 + 4
+
+
+def test_poisson_takes_small_counts_as_numbers(run, save):
+    save("t.csv", "x,claims", [(n % 2, n % 2 * 3 + n % 3) for n in range(60)])
+    printed = run("evaluate t.csv --criterion poisson --metric poisson_deviance --json").json
+    assert (printed["task"], printed["details"]["tree"]["beats_baseline"]) == ("regression", True)
 
 
 def test_time_orders_the_rows(run, save, load):

@@ -65,7 +65,7 @@ def test_each_flag_takes_what_it_took(name):
         new = now["flags"][spelling]
         assert new["takes_value"] == old["takes_value"], spelling
         assert new["repeatable"] >= old["repeatable"], spelling
-        assert set(new["choices"]) >= set(old["choices"]), spelling
+        assert set(new["choices"] or old["choices"]) >= set(old["choices"]), spelling
     for spelling, new in now["flags"].items():
         assert not new["required"] or before["flags"][spelling]["required"], spelling
 
