@@ -14,6 +14,7 @@ from fasttree.models.protocol import Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.models.table import Table
 from fasttree.tree.flat import Floats, Tree
+from fasttree.tree.limits import FeatureSampling
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,10 +92,8 @@ class Grower:
         settings, is_random = self.settings, self.model.splitter == "random"
         arguments: dict[str, Any] = {}
         if settings.max_features or is_random:
-            from fasttree.tree.limits import FeatureSampling  # TRANSITION
-
             n_drawn = settings.max_features or self.table.n_columns
-            arguments["sampling"] = FeatureSampling(n_drawn, is_random, self.seed % 2**63)
+            arguments["sampling"] = FeatureSampling(n_drawn, is_random, self.seed % (2**64 - 1))
         if settings.monotonic_cst:
             arguments["monotonic_cst"] = np.array(settings.monotonic_cst, np.int8)
         if settings.lookahead:

@@ -34,9 +34,8 @@ class NodeValues:
             return self._all_values[:, 0]
         if self.is_raw and not self.settings.costs:
             return self.tree.majority_class
-        decide = (
-            Costs(self.n_classes, self.settings.costs).cheapest if self.settings.costs else top_class
-        )
+        costs = self.settings.costs
+        decide = Costs(self.n_classes, costs).cheapest if costs else top_class
         pieces = self.probability_pieces(np.arange(self.tree.node_count))
         return np.concatenate([decide(probabilities) for _, probabilities in pieces])
 

@@ -13,16 +13,12 @@ from fasttree.data.vectors import Floats
 from fasttree.data.wording import listed
 from fasttree.models.costs import check_costs
 from fasttree.models.tuning_metrics import CLASSIFICATION_ERRORS, REGRESSION_ERRORS
+from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.limits import MAX_ROWS, Limits
 
-_CRITERIA = {
-    "classification": {"entropy": "entropy", "gini": "gini", "log_loss": "entropy"},
-    "regression": {
-        "squared_error": "squared_error",
-        "poisson": "poisson",
-        "friedman_mse": "squared_error",  # for one tree it ranks splits alike
-        "mse": "squared_error",
-    },
+# By any of its names, each criterion's main name.
+_CRITERION_NAMES = {
+    name: main for main, criterion in CRITERIA.items() for name in (main, *criterion.other_names)
 }
 
 
@@ -33,7 +29,9 @@ def check(model: Any) -> None:
         if not is_valid:
             raise ValueError(f"{name} must be {wanted}, not {getattr(model, name)!r}")
 
-    criteria = _CRITERIA[model.task]
+    criteria = [
+        name for name, main in _CRITERION_NAMES.items() if CRITERIA[main].task == model.task
+    ]
     if model.task == "regression" and _is_one_of(model.criterion, ("absolute_error", "mae")):
         raise ValueError(
             f"criterion={model.criterion!r} is not supported; use 'squared_error', and "
@@ -187,7 +185,7 @@ def monotonic_cst_of(model: Any, columns: Columns, n_classes: int) -> tuple[int,
 
 
 def criterion_of(model: Any) -> str:
-    return _CRITERIA[model.task][model.criterion]
+    return _CRITERION_NAMES[model.criterion]
 
 
 def limits_of(model: Any, n_rows: int) -> Limits:

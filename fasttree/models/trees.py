@@ -26,6 +26,7 @@ from fasttree.models.tuning import Tuned, tune
 from fasttree.models.tuning_metrics import regression_metric
 from fasttree.partitioned import PartitionedTable
 from fasttree.tree import pruning
+from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Tree
 from fasttree.tree.growth import grow
 from fasttree.tree.limits import MAX_LEVELS
@@ -269,17 +270,9 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
     def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
         prepared = super().prepare(X, y, sample_weight)
         y, weights = prepared.target, prepared.weights
-        if self.criterion == "poisson":
-            if y.min() < 0:
-                raise ValueError(
-                    "Some value(s) of y are negative which is not allowed for Poisson regression: "
-                    f"row {y.argmin()} has {y.min()}; use criterion='squared_error'"
-                )
-            if not (y if weights is None else y[weights > 0]).any():
-                raise ValueError(
-                    "Sum of y is not positive which is necessary for Poisson regression: all are 0"
-                )
-        elif self.prune_metric == "poisson_deviance" and y.min() < 0:
+        if check_target := CRITERIA[parameters.criterion_of(self)].check_target:
+            check_target(y if weights is None else y[weights > 0])
+        if self.prune_metric == "poisson_deviance" and y.min() < 0:
             raise ValueError(
                 f"the Poisson deviance needs a y from 0, and row {y.argmin()} has {y.min()}"
             )
@@ -289,7 +282,7 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
         self, grower: Grower, rows: Rows | None, context: FitContext, n_threads: int
     ) -> Tuned:
         """Targets of an extreme size are scaled for the time of the pruning."""
-        if not (self._tunes or self.ccp_alpha) or self.criterion == "poisson":
+        if not (self._tunes or self.ccp_alpha) or grower.criterion != "squared_error":
             return super()._grow_and_prune(grower, rows, context, n_threads)
         present = grower.present(rows)
         if not (exponent := scaling.extreme_exponent(grower.target[present])):

@@ -17,6 +17,7 @@ from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.scaling import scaled
 from fasttree.models.settings import FittedSettings
 from fasttree.models.tuning_metrics import LOG_LOSS, RankingScore, TuningMetric
+from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Floats, Tree
 from fasttree.tree.pruning import PRUNING_TIE, best_at
 
@@ -88,10 +89,9 @@ def _metric_name(grower: Grower, context: FitContext) -> str:
         return str(model.prune_metric)
     if not grower.n_classes:
         names, default = tuning_metrics.REGRESSION_ERRORS, "mse"
-        default = "poisson_deviance" if grower.criterion == "poisson" else default
     else:
         names, default = tuning_metrics.CLASSIFICATION_ERRORS, "accuracy"
-        default = "cost" if grower.settings.costs else default
+    default = "cost" if grower.settings.costs else CRITERIA[grower.criterion].loss or default
     # Accuracy is the main metric where nobody chose one, so it does not overrule the tree's costs.
     return main if model.prune == "auto" and main in names and main != "accuracy" else default
 

@@ -194,3 +194,14 @@ def test_too_few_rows_for_a_metric_still_give_a_tree(metric, y):
     for prune in "auto", "1se":
         model = ft.DecisionTreeClassifier(prune=prune, prune_metric=metric).fit(X, y)
         assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(("is_parity", "lookahead"), [(True, 1), (False, 0)])
+def test_lookahead_is_kept_only_where_it_finds_more_than_noise(is_parity, lookahead):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(400, 8))
+    signal = X[:, 0] ^ X[:, 1] if is_parity else X[:, 0]
+    y = signal ^ (rng.random(400) < 0.15)
+    model = ft.DecisionTreeClassifier(prune="auto", max_depth=2, lookahead=1).fit(X, y)
+    assert model.settings_.lookahead == lookahead
+    assert_array_equal(model.predict(X), signal)

@@ -44,8 +44,8 @@ def test_a_poisson_tree_is_tuned_for_its_deviance_and_predicts_no_zero(prune):
 @pytest.mark.parametrize(
     ("arguments", "y", "message"),
     [
-        ({"criterion": "poisson"}, [1, -2], "negative .* row 1"),
-        ({"criterion": "poisson"}, [0, 0], "all are 0"),
+        ({"criterion": "poisson"}, [1, -2], "never negative"),
+        ({"criterion": "poisson"}, [0, 0], "not all 0"),
         ({"prune": "cv", "prune_metric": "poisson_deviance"}, [1, -2], "row 1 has -2"),
         ({"criterion": "absolute_error"}, [1, 2], "not supported; use 'squared_error'"),
         ({}, [[1, 2], [3, 4]], "one target for each row"),

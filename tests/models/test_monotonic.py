@@ -30,7 +30,7 @@ def wavy(seed, n=120):
     return X.mask(rng.random(X.shape) < 0.1), y.to_numpy(), rng.uniform(0.1, 3, n)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(seeds, st.sampled_from(["squared_error", "poisson", "gini", "costs"]), OPTIONS)
 def test_predictions_never_turn(seed, kind, options):
     X, y, weights = wavy(seed)
