@@ -43,6 +43,7 @@ def factorize_texts(series: Any) -> tuple[list[str], NDArray[np.int32]]:
 
 def _column(layout: str, offset: int, length: int, buffers: Buffers) -> NDArray[Any] | Texts:
     is_valid = _validity(buffers, offset, length)
+    values: NDArray[Any]
     if layout == "b":
         values = _bits(buffers[1], offset, length)
     else:

@@ -135,8 +135,9 @@ def to_features(
             column = Column(
                 name, vector.kind, tuple(vector.levels), vector.is_boolean, vector.source_type
             )
-            is_unchanged = isinstance(table, Features) and table.columns[index] == column
-            columns.append(table.columns[index] if is_unchanged else column)
+            if isinstance(table, Features) and table.columns[index] == column:
+                column = table.columns[index]  # it knows how its file spelled it
+            columns.append(column)
             cells.append(vector.cells)
         features = _side_by_side(columns, cells, named)
         if isinstance(table, Features):

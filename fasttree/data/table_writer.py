@@ -78,7 +78,7 @@ def _coded(values: Any) -> tuple[Texts, NDArray[Any], str]:
         return texts, values.cells[:, np.newaxis], values.sql_type
     array = as_array(values)
     distinct, codes = factorize(array.ravel())
-    items = distinct if array.dtype.kind == "M" else distinct.tolist()
+    items: Any = distinct if array.dtype.kind == "M" else distinct.tolist()
     if array.dtype.kind == "O" and None in items:
         codes[codes == items.index(None)] = -1
     width = array.shape[1] if array.ndim == 2 else 1

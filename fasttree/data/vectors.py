@@ -187,7 +187,7 @@ def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vecto
 
 def _source_type(values: Sequence[Any]) -> SourceType:
     """The type of all the values that are not missing, or "other"."""
-    found = {
+    found: set[Any] = {
         next((name for name, types in _SOURCE_TYPES.items() if issubclass(cls, types)), "other")
         for cls in {type(value) for value in values if not _is_missing(value)}
     }

@@ -5,10 +5,10 @@ import csv
 import itertools
 import mmap
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 from fasttree.data.arrow import read_chunks
 from fasttree.data.database import literal, n_threads_of, path_literal, plain_errors
@@ -21,6 +21,7 @@ from fasttree.data.reading.dialect import (
 )
 from fasttree.data.reading.options import Options
 from fasttree.data.reading.source import Chunks, Request, Source
+from fasttree.data.spellings import MARKERS_AMONG_NUMBERS
 from fasttree.data.wording import counted, quoted
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 NOT_UTF8 = "name its encoding with --encoding, such as cp1252, latin-1 or utf-16"
 _SAMPLE_LINES, _SAMPLE_BYTES = 300, 2**17  # that decide the dialect and the layout
+_MAX_PREAMBLE_LINES = 5000  # of comments, which do not count among those
 _BLOCK_BYTES = 2**22
 _MAX_REJECTS = 100_000
 _MANY_COLUMNS = 200  # each of DuckDB's threads takes over 32 kB for each column
@@ -58,7 +60,8 @@ class Delimited(Source):
         self.is_header_certain = found.is_header_certain
         self.notes += found.notes
         self._is_header_whole = len(rows[found.n_above]) == width
-        self._first_cells = {row[0][:1] for row in rows[found.n_above + 1 :] if len(row) == width}
+        data = rows[found.n_above + 1 :]
+        self._has_hash_cells = any(layout.is_comment(row) for row in data if len(row) == width)
         self._line_bytes = max(MAX_LINE_BYTES, 4 * max(map(len, lines)))
         self.n_rows = int(1.2 * len(lines) * path.stat().st_size / sum(map(len, lines)))
         if len(self.first_row) != width:
@@ -72,15 +75,17 @@ class Delimited(Source):
 
     def _read_top(self) -> list[str]:
         """The first lines after those to skip."""
-        self._n_skipped, lines, n_bytes = self.options.skip or 0, [], 0
+        self._n_skipped, n_lines, n_bytes = self.options.skip or 0, 0, 0
+        lines: list[str] = []
         with open(self._path, encoding="utf-8-sig", newline="\n") as text:
             for line in itertools.islice(text, self._n_skipped, None):
-                if lines or line.strip(layout.PADDING):
-                    lines.append(line)
-                    n_bytes += len(line)
-                else:
+                if not (lines or line.strip(layout.PADDING)):
                     self._n_skipped += 1
-                if len(lines) == _SAMPLE_LINES or (n_bytes > _SAMPLE_BYTES and len(lines) > 12):
+                    continue
+                lines.append(line)
+                if line[0] != "#" or len(lines) > _MAX_PREAMBLE_LINES:
+                    n_lines, n_bytes = n_lines + 1, n_bytes + len(line)
+                if n_lines == _SAMPLE_LINES or (n_bytes > _SAMPLE_BYTES and n_lines > 12):
                     break
         if not lines:
             past = f" after --skip {self.options.skip}" if self.options.skip else ""
@@ -164,14 +169,14 @@ class Delimited(Source):
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 end = self._end_of_data(content, start)
                 is_plain = end == len(content) and n_above <= self._is_header_whole
-            if is_plain and dialect.sep != "whitespace":
+            has_comments = any(map(_has_hash_line, _blocks(file, start, end)))
+            if is_plain and not has_comments and dialect.sep != "whitespace":
                 self._n_lines_cut = 0
                 return self._path, settings | {"header": n_above == 1}
             self._n_lines_cut = n_above
-            file.seek(start)
             with open(copy, "wb") as body:
-                for at in range(start, end, _BLOCK_BYTES):
-                    body.write(file.read(min(_BLOCK_BYTES, end - at)))
+                blocks = _blocks(file, start, end)
+                body.writelines(self._without_comments(blocks) if has_comments else blocks)
         if dialect.sep != "whitespace":
             return copy, settings | {"header": False}
         tabbed = self._folder / "tabbed.csv"
@@ -179,6 +184,28 @@ class Delimited(Source):
             writer = csv.writer(out, delimiter="\t", lineterminator="\n")
             writer.writerows(row for _, row in dialect.split(text))
         return tabbed, {"delim": "\t", "quote": '"', "escape": '"', "header": False}
+
+    def _without_comments(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        """The lines, with a blank one for each comment, so that their numbers hold."""
+        quote, comments, is_in_cell = self.dialect.quote.encode(), [], False
+        for line in (line for block in blocks for line in block.splitlines(keepends=True)):
+            if line[:1] == b"#" and not is_in_cell and self._is_comment(text := line.decode()):
+                comments.append([text])
+                yield line[len(line.rstrip(b"\r\n")) :]
+                continue
+            unescaped = line.replace(b'\\"', b"") if self.dialect.escape == "\\" else line
+            is_in_cell ^= bool(quote) and unescaped.count(quote) % 2 == 1
+            yield line
+        if comments:
+            self._note(layout.left_out(comments, "comment line", "inside"))
+
+    def _is_comment(self, line: str) -> bool:
+        """Whether a line that starts with # cannot be a row."""
+        row, width = next(self.dialect.split([line]))[1], len(self.first_row)
+        if width == 1 or row[0] in MARKERS_AMONG_NUMBERS | self.options.markers:
+            return False
+        is_misfit = len(row) != width and not self._has_hash_cells
+        return is_misfit or self._layout.starts_with_values
 
     def _end_of_data(self, content: mmap.mmap, start: int) -> int:
         """The offset at which empty rows and a footer begin."""
@@ -207,24 +234,17 @@ class Delimited(Source):
             self.notes.append(note)
 
     def _check_rejects(self, cursor: "DuckDBPyConnection", path: Path) -> None:
-        """Of the lines that DuckDB has passed over, only blank ones and comments may be."""
+        """Of the lines that DuckDB has passed over, only blank ones may be."""
         rejects = cursor.execute(
-            "SELECT line_byte_position, any_value(error_type::VARCHAR), any_value(csv_line), "
-            "any_value(error_message), count(*) FROM reject_errors GROUP BY 1 ORDER BY 1"
+            "SELECT line_byte_position, error_type::VARCHAR, csv_line, error_message "
+            "FROM reject_errors ORDER BY 1"
         ).fetchall()
-        is_complete = sum(reject[-1] for reject in rejects) < _MAX_REJECTS
-        comments = []
-        for position, fault, text, message, _ in rejects:
-            line = text.strip()
-            is_comment = line[:1] == "#" and "\n" not in line and "#" not in self._first_cells
-            if is_comment and is_complete:
-                comments.append([line])
-            elif line.replace(self.sep, "").strip(layout.PADDING) or not is_complete:
-                n_blank = text[: len(text) - len(text.lstrip("\r\n"))].count("\n")
-                number = self._n_lines_cut + _count_lines(path, position - 1) + n_blank + 1
-                self._refuse(number, fault, line, message)
-        if comments:
-            self._note(layout.left_out(comments, "comment line", "inside"))
+        for position, fault, text, message in rejects:
+            if text.replace(self.sep, "").strip(layout.PADDING) or len(rejects) >= _MAX_REJECTS:
+                with open(path, "rb") as file:
+                    n_above = sum(block.count(b"\n") for block in _blocks(file, 0, position - 1))
+                n_above += text[: len(text) - len(text.lstrip("\r\n"))].count("\n")
+                self._refuse(self._n_lines_cut + n_above + 1, fault, text.strip(), message)
 
     def _refuse(self, line: int, fault: str, text: str, message: str) -> NoReturn:
         where = f"line {line}, {quoted(text)},"
@@ -247,8 +267,12 @@ class Delimited(Source):
         )
 
 
-def _count_lines(path: Path, n_bytes: int) -> int:
-    """The line ends in the first bytes of a file."""
-    with open(path, "rb") as file:
-        sizes = (min(_BLOCK_BYTES, n_bytes - at) for at in range(0, n_bytes, _BLOCK_BYTES))
-        return sum(file.read(size).count(b"\n") for size in sizes)
+def _blocks(file: IO[bytes], start: int, end: int) -> Iterator[bytes]:
+    """A range of a file's bytes, in blocks that end with a line."""
+    file.seek(start)
+    while file.tell() < end and (block := file.read(min(_BLOCK_BYTES, end - file.tell()))):
+        yield block + file.readline(end - file.tell())
+
+
+def _has_hash_line(block: bytes) -> bool:
+    return b"#" in block and (block[:1] == b"#" or b"\n#" in block)  # the first test is the fastest

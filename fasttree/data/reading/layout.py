@@ -163,7 +163,7 @@ def _value_columns(body: Sequence[Row], width: int) -> list[int]:
 
 def _is_rule(row: Row) -> bool:
     """Whether a row is a drawn line. Dashes that stand alone in their cells may be values."""
-    return bool(_RULE.fullmatch("".join(row))) and all(row) and max(map(len, row)) > 2
+    return bool(_RULE.fullmatch("".join(row))) and all(row[1:-1]) and max(map(len, row)) > 2
 
 
 def _is_number_or_missing(cell: str) -> bool:

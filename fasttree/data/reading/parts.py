@@ -109,7 +109,7 @@ class Parts(Source):
         self.unreadable, self.index_columns = first.unreadable, first.index_columns
         self.stored_types: list[SourceType | None] = list(first.stored_types)
         self._retyped: set[int] = set()  # columns of nulls in the first part, typed by a later one
-        self.notes += [f"Read {counted(len(parts), 'part')} as one table.", *first.notes]
+        self.notes += [f"Read {len(parts):,} parts as one table."] * (len(parts) > 1) + first.notes
         self._key_columns = list(map(self._key_column, self._keys))
 
     def close(self) -> None:

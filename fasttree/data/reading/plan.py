@@ -1,6 +1,7 @@
 """A table that is read piece by piece, in several processes, with one decision for each column."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields, replace
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _SAMPLE_CELLS = 3_000_000  # that decide the columns' kinds
 _PIECE_BYTES = 2**26
 _TEXT_SAMPLE_BYTES = 2**20
+_ROW_COUNT = re.compile(r"\d rows?\b")
 _MAX_OPENED = 8  # parts whose size is measured
 
 
@@ -105,7 +107,8 @@ def plan_table(
         planned = Columns(replace(column, levels=()) for column in planned)
         planned.file_style = sample.X.columns.file_style
         options = replace(options, presumed=replace(options.presumed, sep=source.sep))
-    notes += [note for note in sample.notes if not (source.n_sampled_parts and " row" in note[:25])]
+    # A count of the sample's rows would pass for one of all.
+    notes += [n for n in sample.notes if not (source.n_sampled_parts and _ROW_COUNT.search(n))]
     return TablePlan(
         parts,
         pieces,

@@ -51,8 +51,6 @@ class Table:
             raise ValueError(f"column {quoted(name)} was left out; see --keep and --drop")
         return name
 
-    _feature_name = feature_name
-
     def ordered_by(self, column: Reference) -> "Table":
         """The table with its rows sorted by a column that was set aside. Ties keep their order."""
         if self.set_aside[column].dtype == object:

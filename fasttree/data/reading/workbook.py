@@ -3,6 +3,8 @@
 import io
 import re
 import zipfile
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,10 +13,10 @@ from fasttree.data.reading.grid import MergedRange
 from fasttree.data.reading.names import match
 from fasttree.data.wording import listed, quoted
 
-_LAST_ROW = re.compile(rb'<dimension ref="[A-Z]+\d+:[A-Z]+(\d+)"')
-_ROW_NUMBER = re.compile(rb'(<(?:row|c)\b[^>]*? r="[A-Z]*)(\d+)')
-_MAX_EMPTY_ROWS = 1000  # that are kept between two rows
-_MIN_ROW_BYTES = 10  # of a sheet's XML; with fewer, most rows are absent
+_LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+_POSITION = re.compile(rb'(<(?:row|c)\b[^>]*? r=")([A-Z]*)(\d+)')
+_MAX_ROW_STEP, _MAX_COLUMN_STEP = 1000, 10  # from one that has cells to the next
+_MIN_SPARSE_CELLS = 10**6
 
 
 def read_sheet(
@@ -54,7 +56,7 @@ def read_sheet(
 
 
 def _opened(file: Path) -> IO[bytes]:
-    """The workbook, with long runs of absent rows closed up.
+    """The workbook, with long runs of absent rows and columns closed up.
 
     The parser holds every cell up to the last, so one stray space in row 1,048,576 costs 1 GB.
     """
@@ -76,16 +78,37 @@ def _is_sparse(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bool:
     if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", entry.filename):
         return False
     with archive.open(entry) as xml:
-        last_row = _LAST_ROW.search(xml.read(4096))
-    return last_row is not None and int(last_row[1]) * _MIN_ROW_BYTES > entry.file_size
+        last = _LAST_CELL.search(xml.read(4096))
+    n_cells = _column_number(last[1]) * int(last[2]) if last else 0
+    return n_cells > max(entry.file_size, _MIN_SPARSE_CELLS)  # a cell takes some 30 bytes of XML
 
 
 def _closed_up(xml: bytes) -> bytes:
-    old = new = 0
+    found = _POSITION.findall(xml)
+    rows = _renumbered({int(row) for _, _, row in found}, _MAX_ROW_STEP)
+    columns = _renumbered({_column_number(letters) for _, letters, _ in found}, _MAX_COLUMN_STEP)
 
-    def renumber(found: re.Match[bytes]) -> bytes:
-        nonlocal old, new
-        old, new = int(found[2]), new + min(int(found[2]) - old, _MAX_EMPTY_ROWS + 1)
-        return found[1] + b"%d" % new
+    def moved(cell: re.Match[bytes]) -> bytes:
+        letters = _column_letters(columns[_column_number(cell[2])])
+        return cell[1] + letters + b"%d" % rows[int(cell[3])]
 
-    return _ROW_NUMBER.sub(renumber, xml)
+    return _POSITION.sub(moved, xml)
+
+
+def _renumbered(numbers: set[int], max_step: int) -> dict[int, int]:
+    new = {0: 0}
+    for earlier, number in pairwise(sorted(numbers | {0})):
+        new[number] = new[earlier] + min(number - earlier, max_step)
+    return new
+
+
+@cache
+def _column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
+    return 26 * _column_number(letters[:-1]) + letters[-1] - ord("@") if letters else 0
+
+
+@cache
+def _column_letters(number: int) -> bytes:
+    before, last = divmod(number - 1, 26)
+    return _column_letters(before) + bytes([ord("A") + last]) if number else b""

@@ -80,6 +80,8 @@ NOTED = {
     "a title, no header": ("Report\n" + saved(header=False), "above"),
     "remarks above": ("# Exported today\n# a,b,c,d,e,f\n" + PLAIN, "above"),
     "a remark inside": (with_line(PLAIN, 30, "# swapped, twice"), "1 comment line inside"),
+    "a long preamble": ("# a remark\n" * 400 + PLAIN, "400 lines above"),
+    "a row commented out": (with_line(PLAIN, 9, '#2024-01-01,"a,1,2,F,no'), "1 comment line"),
     "group names": ("Place,,Values,,,\n" + PLAIN, "above"),
     "a separator line": ("sep=;\n" + saved(delimiter=";"), "separator ';'"),
     "a footer": (PLAIN + "\n(60 rows affected)\n", "below the table: '(60 rows affected)'"),
@@ -183,6 +185,12 @@ def test_a_broken_quote_swallows_no_rows(read, line, before):
 )
 def test_spaces_separate_only_where_nothing_else_does(read, content, row):
     assert [column[0] for column in values(read(content).X)] == row
+
+
+def test_a_hash_in_a_cell_starts_no_comment(read):
+    table = read('x,z,y\n1.5,"a\n# b",p\n#N/A,c,q\n# gone\n2.5,c,q\n')
+    assert values(table.X)[1] == ["a\n# b", "c", "c"]
+    assert read("tag,y\n#1,p\nb,q\n#2,p\n").X.n_rows == 3
 
 
 def test_utf16_that_passes_for_utf8(read):

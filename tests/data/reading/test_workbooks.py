@@ -82,8 +82,9 @@ def test_typed_cells_keep_their_values(saved, cells, expected, flags):
     np.testing.assert_array_equal(batch.X.column(0), expected)
 
 
-def test_a_stray_space_far_below_costs_nothing(book, saved):
+@pytest.mark.parametrize("cell", ["Z1048576", "XFD70", "XFD1048576"])
+def test_a_stray_space_far_away_costs_nothing(book, saved, cell):
     saved([NAMES, *ROWS])
-    book.active["Z1048576"] = " "
+    book.active[cell] = " "
     assert_is_the_table(read_table(path := saved()))
-    assert len(workbook.read_sheet(path, "book", None)[0]) < 2000
+    assert sum(map(len, workbook.read_sheet(path, "book", None)[0])) < 20_000
