@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -146,17 +147,17 @@ class Experiment:
             with self._timed("evaluating"), self._loader.busy(doing) as display:
                 progress = partial(show_trees_grown, display)
                 self._fitted[name] = fit_all_rows(algorithm, **self._keywords, progress=progress)
+        self._fitted[name].target_name_ = self._sample.table.target_name
         return self._fitted[name]
 
-    def size_curve(self, tree: Any) -> Any:
-        from fasttree.harness.size_curve import size_curve
+    def size_curve(self, tree: Any, comparison: Comparison) -> Any:
+        """A forest in `comparison` was scored on the same splits, so it is not fitted again."""
+        from fasttree import size_curve
 
-        forest = self.make_forests().get("forest", True)
+        options = {"task": self._sample.table.task, "n_jobs": self._n_jobs, "progress": True}
         with self._evaluating():
-            task, n_jobs = self._sample.table.task, self._n_jobs
-            return size_curve(
-                tree, **self._keywords, forest=forest, task=task, n_jobs=n_jobs, progress=True
-            )
+            curve = size_curve(tree, **self._keywords, **options, forest=not self._forest)
+        return replace(curve, forest=comparison["forest"].mean()) if self._forest else curve
 
     def json_fields(self) -> dict[str, Any]:
         return {"seed": self.settings["random_state"], "seconds": self.seconds}

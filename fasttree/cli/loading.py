@@ -80,7 +80,8 @@ class Loader:
         if self.is_partitioned:
             table = partitions.read_parts(path, self._reading, self._tell, **keywords)
         else:
-            partitions.check_fits(path)
+            with busy("Reading"):
+                partitions.check_fits(path)
             table = read_data(path, self._reading, self._tell, **keywords)
         return Sample.of(table, self._roles)
 

@@ -47,7 +47,9 @@ def test_lookahead_finds_what_greedy_growth_misses(run, save):
 
 def test_the_size_curve(run):
     command = f"evaluate {PENGUINS} --drop 2,4,6,7,8 --test-size 0.7 --size-curve --forest --trees 3"
-    curve = run(f"{command} --json").json["size_curve"]
+    printed = run(f"{command} --json").json
+    curve = printed["size_curve"]
+    assert curve["forest"] == printed["results"]["forest"]["accuracy"]["mean"]
     assert curve["n_leaves"][0] == 2
     assert curve["greedy"][0] < 0.85 < curve["greedy"][2]
     assert re.search(r"leaves +greedy", run(f"{command} --report r.html").out)
