@@ -106,6 +106,7 @@ class Results:
         if "report" not in self._flags:
             return
         with busy("Drawing the report"):
+            from fasttree.data.features import Features
             from fasttree.report import write_report
 
             by = [
@@ -115,7 +116,7 @@ class Results:
             write_report(
                 self._flags["report"],
                 result,
-                X=self._table.X,
+                X=self._table.X if isinstance(self._table.X, Features) else None,  # partitioned
                 title=self._title,
                 notes=notes,
                 rows=self._table.rows,
