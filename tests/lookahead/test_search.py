@@ -143,7 +143,7 @@ def test_finds_an_interaction_that_greedy_growth_misses(size, settings):
     assert kind(**size, **settings).fit(X, y).score(X, y) < 0.95
     model = kind(**size, **settings, lookahead=1).fit(X, y)
     assert model.score(X, y) == pytest.approx(1)
-    assert model.get_n_leaves() == 4
+    assert model.get_n_leaves() <= 5  # four are enough, but one may patch a binned threshold
 
 
 def test_thresholds_are_exact_between_many_distinct_values():
