@@ -1,7 +1,6 @@
 cimport cython
 from libc.stdint cimport int32_t, uint32_t
 
-from fasttree._core.common.memory cimport Scratch
 from fasttree._core.data.matrix cimport FeatureMatrix
 from fasttree._core.common.types cimport row_t
 
@@ -9,21 +8,22 @@ from fasttree._core.common.types cimport row_t
 @cython.final
 cdef class Sorter:
     cdef int simd_level
-    cdef Scratch memory
-    cdef double* unsorted_values
-    cdef int32_t* unsorted_items
-    cdef double* values
-    cdef int32_t* items
-    cdef uint32_t* words
-    cdef uint32_t* spare_words
+    cdef Py_ssize_t capacity
+    cdef double[::1] unsorted_values
+    cdef int32_t[::1] unsorted_items
+    cdef double[::1] values
+    cdef int32_t[::1] items
+    cdef uint32_t[::1] words
+    cdef uint32_t[::1] spare_words
 
     cdef int make_room(self, Py_ssize_t n) except -1 nogil
+    cdef int allocate(self, Py_ssize_t n) except -1
     cdef Py_ssize_t sort(self, Py_ssize_t n) noexcept nogil
     cdef Py_ssize_t sort_cells(
-        self, FeatureMatrix table, Py_ssize_t column, const row_t* rows, Py_ssize_t n
+        self, FeatureMatrix matrix, Py_ssize_t column, const row_t* rows, Py_ssize_t n
     ) except -1 nogil
     cdef Py_ssize_t set_missing_aside(self, Py_ssize_t n) noexcept nogil
     cdef void sort_range(
         self, Py_ssize_t start, Py_ssize_t n, int depth, double low, double high
     ) noexcept nogil
-    cdef void mend_runs(self, Py_ssize_t start, Py_ssize_t n, int depth, int shift) noexcept nogil
+    cdef void sort_runs(self, Py_ssize_t start, Py_ssize_t n, int depth, int shift) noexcept nogil

@@ -9,11 +9,15 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.cpu cimport (
     VECTOR_SLACK, bits_of, from_bits, network_limit, sort_words,
 )
 
+import numpy as np
+
 cdef enum:
+    MIN_CAPACITY = 600  # holds a small node, so that most sorters allocate once
     INSERTION_LIMIT = 6
     MAX_DIGIT_BITS = 11
     LINEAR_DEPTHS = 3  # then keys come from the bit patterns, which bounds the recursion
@@ -118,22 +122,27 @@ cdef class Sorter:
 
     def __cinit__(self, int simd_level):
         self.simd_level = simd_level
-        self.memory = Scratch()
 
     cdef int make_room(self, Py_ssize_t n) except -1 nogil:
-        n += VECTOR_SLACK
-        self.values = <double*>self.memory.reserve(n * (2 * sizeof(double) + 4 * sizeof(int32_t)))
-        self.unsorted_values = self.values + n
-        self.items = <int32_t*>(self.unsorted_values + n)
-        self.unsorted_items = self.items + n
-        self.words = <uint32_t*>(self.unsorted_items + n)
-        self.spare_words = self.words + n
+        if n + VECTOR_SLACK > self.capacity:
+            with gil:
+                self.allocate(max(n + n // 4, MIN_CAPACITY) + VECTOR_SLACK)
+        return 0
+
+    cdef int allocate(self, Py_ssize_t n) except -1:
+        cdef double[::1] values = new_array(2 * n, np.float64)
+        cdef int32_t[::1] items = new_array(2 * n, np.int32)
+        cdef uint32_t[::1] words = new_array(2 * n, np.uint32)
+        self.values, self.unsorted_values = values[:n], values[n:]
+        self.items, self.unsorted_items = items[:n], items[n:]
+        self.words, self.spare_words = words[:n], words[n:]
+        self.capacity = n
         return 0
 
     cdef Py_ssize_t sort(self, Py_ssize_t n) noexcept nogil:
-        """Puts missing values last and returns how many come before. Spoils the input."""
+        """Puts missing values last and returns how many come before. Overwrites the input."""
         cdef Keying job
-        job.values, job.n = self.unsorted_values, n
+        job.values, job.n = &self.unsorted_values[0], n
         find_range_on(self.simd_level, &job)
         if job.low != job.low or job.high != job.high:
             job.n = self.set_missing_aside(n)
@@ -142,41 +151,38 @@ cdef class Sorter:
         return job.n
 
     cdef Py_ssize_t sort_cells(
-        self, FeatureMatrix table, Py_ssize_t column, const row_t* rows, Py_ssize_t n
+        self, FeatureMatrix matrix, Py_ssize_t column, const row_t* rows, Py_ssize_t n
     ) except -1 nogil:
         """All steps at once for these rows of a column, with their positions in `rows` as items."""
         cdef Py_ssize_t i
         self.make_room(n)
-        cdef int32_t* positions = self.unsorted_items
         for i in range(n):
-            positions[i] = i
-        table.gather(column, rows, n, self.unsorted_values)
+            self.unsorted_items[i] = i
+        matrix.gather(column, rows, n, &self.unsorted_values[0])
         return self.sort(n)
 
     cdef Py_ssize_t set_missing_aside(self, Py_ssize_t n) noexcept nogil:
-        cdef double* values = self.unsorted_values
-        cdef int32_t* items = self.unsorted_items
-        cdef uint32_t* missing = self.words
         cdef Py_ssize_t i, n_present = 0
         cdef double value
         cdef int32_t item
         for i in range(n):
-            value, item = values[i], items[i]
-            values[n_present], items[n_present] = value, item
-            missing[i - n_present] = item
+            value, item = self.unsorted_values[i], self.unsorted_items[i]
+            self.unsorted_values[n_present], self.unsorted_items[n_present] = value, item
+            self.words[i - n_present] = item
             n_present += value == value
         for i in range(n_present, n):
-            self.values[i], self.items[i] = NAN, missing[i - n_present]
+            self.values[i], self.items[i] = NAN, self.words[i - n_present]
         return n_present
 
     cdef void sort_range(
         self, Py_ssize_t start, Py_ssize_t n, int depth, double low, double high
     ) noexcept nogil:
-        cdef const double* unsorted_values = self.unsorted_values + start
-        cdef const int32_t* unsorted_items = self.unsorted_items + start
-        cdef double* values = self.values + start
-        cdef int32_t* items = self.items + start
-        cdef uint32_t* words = self.words + start
+        # Pointers, because the vector routines and `memcpy` take them.
+        cdef const double* unsorted_values = &self.unsorted_values[start]
+        cdef const int32_t* unsorted_items = &self.unsorted_items[start]
+        cdef double* values = &self.values[start]
+        cdef int32_t* items = &self.items[start]
+        cdef uint32_t* words = &self.words[start]
         if n <= INSERTION_LIMIT or low == high:
             memcpy(values, unsorted_values, n * sizeof(double))
             memcpy(items, unsorted_items, n * sizeof(int32_t))
@@ -208,7 +214,7 @@ cdef class Sorter:
             sort_words(self.simd_level, words, n)
             memcpy(words + n, following, sizeof(following))
         else:
-            radix_sort(words, self.spare_words, n, position_bits, key_bits)
+            radix_sort(words, &self.spare_words[0], n, position_bits, key_bits)
 
         cdef uint32_t position, position_mask = (1u << position_bits) - 1
         cdef double value, previous = low
@@ -220,25 +226,23 @@ cdef class Sorter:
             is_sorted &= previous <= value
             previous = value
         if not is_sorted:
-            self.mend_runs(start, n, depth, position_bits)
+            self.sort_runs(start, n, depth, position_bits)
 
-    cdef void mend_runs(self, Py_ssize_t start, Py_ssize_t n, int depth, int shift) noexcept nogil:
+    cdef void sort_runs(self, Py_ssize_t start, Py_ssize_t n, int depth, int shift) noexcept nogil:
         """Sorts each run of equal keys that holds values out of order."""
-        cdef const double* values = self.values
-        cdef const uint32_t* words = self.words
         cdef Py_ssize_t i = start + 1, done = start, stop = start + n, first
         cdef uint32_t key
         cdef Keying job
         while i < stop:
-            if values[i - 1] > values[i]:
-                key, first = words[i] >> shift, i
-                while first > done and words[first - 1] >> shift == key:
+            if self.values[i - 1] > self.values[i]:
+                key, first = self.words[i] >> shift, i
+                while first > done and self.words[first - 1] >> shift == key:
                     first -= 1
-                while i < stop and words[i] >> shift == key:
+                while i < stop and self.words[i] >> shift == key:
                     i += 1
-                job.values, job.n, done = self.unsorted_values + first, i - first, i
-                memcpy(self.unsorted_values + first, values + first, job.n * sizeof(double))
-                memcpy(self.unsorted_items + first, self.items + first, job.n * sizeof(int32_t))
+                job.values, job.n, done = &self.unsorted_values[first], i - first, i
+                memcpy(&self.unsorted_values[first], &self.values[first], job.n * sizeof(double))
+                memcpy(&self.unsorted_items[first], &self.items[first], job.n * sizeof(int32_t))
                 find_range_on(self.simd_level, &job)
                 self.sort_range(first, job.n, depth + 1, job.low, job.high)
             i += 1
