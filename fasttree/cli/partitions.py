@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -21,25 +23,55 @@ _FIT_FACTOR = 1.5  # the least that a fit in memory takes, in sizes of the typed
 _SMALL_FILE_BYTES = 1 << 20
 
 
-def cluster(
-    memory_limit: str | None, scheduler: str | None, n_jobs: int | None
-) -> AbstractContextManager[Any]:
+@contextmanager
+def cluster(memory_limit: str | None, scheduler: str | None, n_jobs: int | None) -> Iterator[None]:
     """Makes the current Dask client: of `scheduler`, or of a local cluster within the limit."""
-    from fasttree.partitioned.clusters import MIN_LIMIT, local_cluster, remote_cluster
+    from fasttree.partitioned.clusters import local_cluster, remote_cluster
     from fasttree.tree.threads import thread_count
 
-    if scheduler is not None:
-        return remote_cluster(scheduler)
+    if scheduler is None:
+        client = local_cluster(_limit_in_bytes(memory_limit), thread_count(n_jobs or -1, 0))
+    else:
+        client = remote_cluster(scheduler)
+    with client, _repeating_signals():
+        yield
+
+
+def _limit_in_bytes(text: str | None) -> int:
+    from fasttree.partitioned.clusters import MIN_LIMIT
+
+    with suppress(ValueError, OverflowError):
+        if (n_bytes := require("dask.utils", "dask").parse_bytes(text)) >= MIN_LIMIT:
+            return n_bytes
+    raise click.UsageError(
+        f"--memory-limit is a size of at least {MIN_LIMIT / 1e9:g}GB, such as 3GB, not {text!r}"
+    )
+
+
+@contextmanager
+def _repeating_signals() -> Iterator[None]:
+    """Sends Ctrl-C or SIGTERM again each second, until the block is left.
+
+    Python drops an exception that is raised in a finalizer, and each of Dask's futures has one.
+    """
+    timers: list[threading.Timer] = []
+
+    def handle(number: int, frame: Any) -> None:
+        timers.append(threading.Timer(1, os.kill, [os.getpid(), number]))
+        timers[-1].start()
+        handlers[number](number, frame)
+
+    found = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers: dict[int, Any] = {number: each for number, each in found.items() if callable(each)}
+    for number in handlers:
+        signal.signal(number, handle)
     try:
-        n_bytes = require("dask.utils", "dask").parse_bytes(memory_limit)
-    except ValueError:
-        n_bytes = 0
-    if n_bytes < MIN_LIMIT:
-        raise click.UsageError(
-            f"--memory-limit is a size of at least {MIN_LIMIT / 1e9:g}GB, such as 3GB, "
-            f"not {memory_limit!r}"
-        )
-    return local_cluster(n_bytes, thread_count(n_jobs or -1, 0))
+        yield
+    finally:
+        for timer in timers:
+            timer.cancel()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def read_parts(

@@ -1,9 +1,12 @@
 """Starting a cluster on this machine within a memory limit, or joining one that is running."""
 
 import logging
+import signal
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
 
 from fasttree._extras import require
@@ -35,26 +38,38 @@ def local_cluster(memory_limit: int, n_threads: int | None = None) -> Iterator[A
     distributed = require("distributed", "dask")
     import dask
 
-    if memory_limit < MIN_LIMIT:
-        raise ValueError(f"the memory limit must be at least {MIN_LIMIT / 1e9:g}GB")
     workers_bytes = int(memory_limit * (1 - DRIVER_SHARE))
     n_workers = max(1, min(n_threads or n_cores(), workers_bytes // MIN_WORKER_BYTES))
-    with (
-        tempfile.TemporaryDirectory(prefix="fasttree-spill-") as folder,
-        dask.config.set(_SETTINGS | {"temporary-directory": folder}),
-        distributed.LocalCluster(
-            n_workers=n_workers,
-            threads_per_worker=1,
-            memory_limit=workers_bytes // n_workers,
-            host="127.0.0.1",
-            scheduler_port=0,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fasttree-spill-"))
+        stack.enter_context(dask.config.set(_SETTINGS | {"temporary-directory": folder}))
+        with _blocking_ctrl_c():
+            cluster = distributed.LocalCluster(
+                n_workers=n_workers,
+                threads_per_worker=1,
+                memory_limit=workers_bytes // n_workers,
+                host="127.0.0.1",
+                scheduler_port=0,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        yield stack.enter_context(distributed.Client(cluster))
+
+
+@contextmanager
+def _blocking_ctrl_c() -> Iterator[None]:
+    """Workers that start meanwhile never hear Ctrl-C, and so print no traceback: we end them."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it would lift the block
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 @contextmanager

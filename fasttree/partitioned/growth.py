@@ -21,7 +21,7 @@ from fasttree.partitioned.summary import Summary
 from fasttree.partitioned.tasks import Constant, packed
 from fasttree.tree import tolerances
 from fasttree.tree.flat import Tree
-from fasttree.tree.training import MIN_BINS, HISTOGRAM_CELLS
+from fasttree.tree.training import HISTOGRAM_CELLS, MIN_BINS
 
 ROUND_SUMS = 1 << 22  # in one answer of a worker, at 8 bytes each; further nodes wait their turn
 

@@ -1,0 +1,156 @@
+"""The public calls on a Dask DataFrame, against the same calls on the rows in memory."""
+
+import threading
+from contextlib import nullcontext
+
+import dask.dataframe as dd
+import distributed
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import fasttree as ft
+from fasttree.partitioned import open_table
+from tests.partitioned.conftest import FEATURES, partitioned
+from tests.tree.problems import assert_same_tree
+
+Classifier, Regressor = ft.DecisionTreeClassifier, ft.DecisionTreeRegressor
+pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
+
+
+def fit(model, data, target, weight=None):
+    model = type(model)(**model.get_params())
+    return model.fit(data[FEATURES], data[target], weight and data[weight])
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "weight"),
+    [
+        (Classifier(categorical_features=["rooms"], class_weight="balanced"), "band", None),
+        (Classifier(costs={("high", "low"): 5}, min_level_rows=12, max_depth=4), "band", "weight"),
+        (Classifier(prune="auto", max_depth=1), "band", None),
+        (Regressor(max_leaf_nodes=7, min_samples_leaf=0.05), "price", "weight"),
+        (ft.ZeroRuleRegressor(), "price", "weight"),
+    ],
+)
+def test_fit_gives_the_same_model(client, frame, table, model, target, weight):
+    ours, expected = fit(model, table, target, weight), fit(model, frame, target, weight)
+    assert_same_tree(ours.tree_, expected.tree_)
+    assert (ours.columns_, ours.target_name_) == (expected.columns_, target)
+    if target == "band":
+        np.testing.assert_array_equal(ours.predict(frame), expected.predict(frame))
+    assert ours.score(table[FEATURES], table[target]) == pytest.approx(
+        expected.score(frame[FEATURES], frame[target])
+    )
+
+
+def test_predictions_are_lazy_and_keep_the_index(client, frame):
+    frame.index += 1000
+    table, model = partitioned(frame, [0, 250]), fit(Classifier(max_depth=4), frame, "band")
+    labels, shares = model.predict(table), model.predict_proba(table)
+    assert isinstance(labels, dd.Series)
+    assert labels.compute().to_dict() == dict(zip(frame.index, model.predict(frame), strict=True))
+    assert list(shares.columns) == model.classes_.tolist()
+    np.testing.assert_array_equal(shares.compute(), model.predict_proba(frame))
+    with pytest.raises(ValueError, match="lacks 'town'"):
+        model.predict(table[["size", "rooms", "sold"]])
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "keywords"),
+    [
+        (Classifier(max_depth=3), "band", {"metrics": ["log_loss", "accuracy"]}),
+        (Regressor(max_depth=2), "price", {"resampling": ft.Bootstrap(2)}),
+    ],
+)
+def test_evaluate_gives_the_same_scores_on_the_same_folds(
+    client, frame, table, model, target, keywords
+):
+    keywords = {"resampling": ft.KFold(3)} | keywords
+    ours, expected = (
+        ft.evaluate(model, data[FEATURES], data[target], sample_weight=data["weight"], **keywords)
+        for data in (table, frame)
+    )
+    np.testing.assert_array_equal(ours.predictions["row"], expected.predictions["row"])
+    for metric, scores in expected.scores.items():
+        np.testing.assert_allclose(ours.scores[metric], scores, rtol=1e-9)
+    assert ours.verdict == expected.verdict
+
+
+def test_score_tests_a_fitted_model(client, frame, table):
+    model = fit(Classifier(max_depth=3), frame.iloc[:300], "band")  # later towns are new to it
+    ours, expected = (ft.score(model, data[FEATURES], data["band"]) for data in (table, frame))
+    np.testing.assert_array_equal(ours.confusion, expected.confusion)
+    assert ours.verdict == expected.verdict
+
+
+def test_a_partition_of_missing_values_has_no_say_in_a_kind(client):
+    parts = [
+        pd.DataFrame({"a": [None, None], "y": [0, 1]}),
+        pd.DataFrame({"a": ["u", "v"], "y": [30, 40]}),
+    ]
+    data = dd.from_map(pd.DataFrame.copy, parts, meta=parts[1].iloc[:0], enforce_metadata=False)
+    X, y, _, _ = open_table(data[["a"]], data["y"])
+    assert X.columns[0].levels == ("u", "v")
+    np.testing.assert_array_equal(X.take(np.array([3, 0, 2])).column(0), [1, np.nan, 0])
+    assert y.tolist() == [0, 1, 30, 40]
+
+
+def test_a_killed_worker_gives_the_same_tree(client, frame, table):
+    X, y, _, _ = open_table(table[FEATURES], table["band"])
+    killed = threading.Event()
+
+    def kill_once(doing):
+        if doing.endswith("depth 1") and not killed.is_set():
+            victim = X.store.tasks.homes()[0]
+            process = client.run(lambda dask_worker: dask_worker.pid, workers=[victim], nanny=True)
+            killed.set()
+            psutil.Process(*process.values()).kill()
+
+    X.book.progress = lambda: nullcontext(kill_once)
+    assert_same_tree(Classifier().fit(X, y).tree_, fit(Classifier(), frame, "band").tree_)
+    assert killed.is_set()
+
+
+def unreadable():
+    def fail(_):
+        raise AssertionError("a row was read")
+
+    return dd.from_map(fail, [0], meta=pd.DataFrame({"a": [0.0], "y": [0]}).iloc[:0])
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "name"),
+    [
+        (lambda: ft.RandomForestClassifier(), "RandomForestClassifier"),
+        (lambda: Classifier(lookahead=1, max_depth=2), "lookahead"),
+        (lambda: Classifier(max_features=1), "max_features"),
+        (lambda: Classifier(monotonic_cst=[1]), "monotonic_cst"),
+        (LogisticRegression, "LogisticRegression"),
+    ],
+)
+def test_what_is_not_supported_is_refused_before_any_reading(client, algorithm, name):
+    data = unreadable()
+    with pytest.raises(ValueError, match=f"{name}.* not supported on a partitioned table"):
+        ft.evaluate(algorithm(), data[["a"]], data["y"])
+    if algorithm is not LogisticRegression:
+        with pytest.raises(ValueError, match=name):
+            algorithm().fit(data[["a"]], data["y"])
+
+
+def test_bad_tables_are_refused_with_their_cause(client, frame, table):
+    with pytest.raises(ValueError, match="X has no rows"):
+        fit(Classifier(), partitioned(frame.iloc[:0], [0]), "band")
+    with pytest.raises(ValueError, match="X has 600 rows, but y has 599"):
+        Classifier().fit(table[FEATURES], frame["band"][1:])
+    with pytest.raises(ValueError, match="y has a missing label"):
+        Classifier().fit(table[FEATURES], table["town"])
+
+
+def test_without_a_client_the_error_says_how_to_start_one(table):
+    with pytest.raises(ValueError, match=r"No (global )?client"):
+        distributed.get_client()
+    with pytest.raises(ValueError, match=r"dask\.distributed\.Client\(\)"):
+        fit(Classifier(), table, "band")
