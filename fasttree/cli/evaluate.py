@@ -35,7 +35,7 @@ def command(size_curve: bool, **flags: Any) -> None:
     comparison, results = experiment.run({"tree": tree} | forests, shows_tree and not forests)
     evaluation = comparison["tree"]
     model = experiment.fitted("tree", tree) if shows_tree else None
-    curve = experiment.size_curve(tree, comparison) if size_curve else None
+    curve = experiment.size_curve(tree) if size_curve else None
 
     def print_tree_and_times() -> None:
         from fasttree import export

@@ -6,7 +6,6 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -150,14 +149,14 @@ class Experiment:
         self._fitted[name].target_name_ = self._sample.table.target_name
         return self._fitted[name]
 
-    def size_curve(self, tree: Any, comparison: Comparison) -> Any:
-        """A forest in `comparison` was scored on the same splits, so it is not fitted again."""
+    def size_curve(self, tree: Any) -> Any:
         from fasttree import size_curve
 
-        options = {"task": self._sample.table.task, "n_jobs": self._n_jobs, "progress": True}
+        forest, task = self.make_forests().get("forest", True), self._sample.table.task
         with self._evaluating():
-            curve = size_curve(tree, **self._keywords, **options, forest=not self._forest)
-        return replace(curve, forest=comparison["forest"].mean()) if self._forest else curve
+            return size_curve(
+                tree, **self._keywords, forest=forest, task=task, n_jobs=self._n_jobs, progress=True
+            )
 
     def json_fields(self) -> dict[str, Any]:
         return {"seed": self.settings["random_state"], "seconds": self.seconds}

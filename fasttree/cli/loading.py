@@ -109,7 +109,7 @@ class Loader:
     def _read_test(
         self, path: str, model: Any, reading: dict[str, Any], extra: Sequence[str]
     ) -> Sample:
-        roles = {role: self._roles[role] for role in ("weight", "group") if role in self._roles}
+        roles = {role: name for role, name in self._roles.items() if role in ("weight", "group")}
         keywords = {"task": model.task, "set_aside": role_columns(roles), "extra": extra}
         if self.is_partitioned:
             table = partitions.read_parts(path, reading, self._tell, model=model, **keywords)
