@@ -38,7 +38,7 @@ cdef class SmallNodeSearch:
         self.columns, self.sums, self.partition = columns, SortedSums(row_sums), partition
         self.categories, self.best, self.stats = categories, categories.best, categories.stats
         self.request = self.best.request
-        self.scan = SortedScan(self.sums, columns, self.request, self.best.rules.min_samples_leaf)
+        self.scan = SortedScan(self.sums, columns, self.request, self.best.rules)
         self.screen, self.left = self.scan.screen, new_array(self.stats.totals.shape[0], "i8")
         for column in range(columns.matrix.n_columns):
             self.has_categories |= columns.matrix.columns[column].n_levels > 0

@@ -24,6 +24,7 @@ cdef extern from "vector_scan.h" nogil:
         int32_t row_weight
         bint is_regression
         int32_t start, middle, stop
+        bint skips_within_class
         int32_t* firsts
         int32_t* seconds
         uint32_t* labels
@@ -42,6 +43,7 @@ cdef class SortedScan:
     cdef SearchRequest request
     cdef Screen screen
     cdef Py_ssize_t min_samples_leaf, first_order, last_order, stat, capacity
+    cdef bint allows_any_split  # but for `min_samples_leaf`
     cdef int32_t[::1] first_amounts, second_amounts  # by position, in the screen's units
     # For many classes:
     cdef Screen class_terms

@@ -4,12 +4,15 @@ cimport cython
 
 from fasttree._core.common.types cimport POSITION_MASK, sum_t
 from fasttree._core.rows.node_columns cimport position_of
+from fasttree._core.search.request cimport SplitRules
 from fasttree._core.search.screen cimport BOUND_TERMS, CLASS_TERMS, WHOLE
 
 import numpy as np
 
 cdef enum:
     MAX_PAIRED_CLASSES = 12  # beyond it, one slower pass beats a pass for each pair of classes
+    # Up to this many rows, a split inside a run of one class loses by more than the tie tolerance.
+    MAX_SKIPPING = 1024
 
 
 cdef extern from "cpu.h" nogil:
@@ -41,6 +44,7 @@ cdef inline void fill_amounts(SortedScan self, ScanJob* job) noexcept nogil:
         first_total, second_total = first_total + firsts[i], second_total + seconds[i]
     job[0] = ScanJob(
         firsts, seconds, n, row_weight, is_regression, start, middle, stop,
+        row_weight and self.allows_any_split and self.stats.n_weights == 2 and n <= MAX_SKIPPING,
         &self.screen.firsts[0], &self.screen.seconds[0], &self.screen.labels[0],
     )
     self.screen.first_total, self.screen.second_total = first_total, second_total
@@ -83,10 +87,11 @@ cdef inline void scan_pair_job "ft_scan_pair"(void* scan) noexcept nogil:
 cdef class SortedScan:
     def __cinit__(
         self, SortedSums sums not None, NodeColumns columns not None,
-        SearchRequest request not None, Py_ssize_t min_samples_leaf,
+        SearchRequest request not None, SplitRules rules not None,
     ):
         self.sums, self.columns, self.request, self.stats = sums, columns, request, sums.stats
-        self.criterion, self.min_samples_leaf = sums.rows.criterion, min_samples_leaf
+        self.criterion, self.min_samples_leaf = sums.rows.criterion, rules.min_samples_leaf
+        self.allows_any_split = not (rules.is_monotonic or rules.min_weight_leaf > 0)
         self.screen = Screen(self.stats, sums.simd_level)
         n_classes = sums.rows.n_classes
         if n_classes > MAX_PAIRED_CLASSES:

@@ -9,6 +9,9 @@ typedef struct {
     /* Classes: the rows from `start` have the first class, and from `middle` to `stop` the second. */
     int is_regression;
     int32_t start, middle, stop;
+    /* Two classes: a split between two rows of one class, each alone with its value, gains less than
+     * one of its neighbours, so it may be left out. */
+    int skips_within_class;
     /* The output, with FT_SLACK spare words. */
     int32_t *firsts, *seconds;
     uint32_t *labels;
@@ -35,7 +38,7 @@ FT_ON_AVX512 static inline __m512i ft_running_sums(__m512i v) {
     return _mm512_add_epi32(v, _mm512_alignr_epi32(v, zero, 8));
 }
 
-enum { FT_EQUAL_CLASSES, FT_EQUAL_TARGETS, FT_WEIGHTED };
+enum { FT_TWO_EQUAL_CLASSES, FT_EQUAL_CLASSES, FT_EQUAL_TARGETS, FT_WEIGHTED };
 
 FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
                                                     const uint32_t *entries, ptrdiff_t first,
@@ -57,10 +60,26 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
     __m512i labels = _mm512_add_epi32(lanes, _mm512_set1_epi32(label));
     __m512i carry_a = _mm512_set1_epi32(first_sum), carry_b = _mm512_set1_epi32(second_sum);
     __m512i counts = _mm512_setzero_si512();
+    unsigned last_split = 0;
     __m512i steps = _mm512_mullo_epi32(weight, _mm512_add_epi32(lanes, _mm512_set1_epi32(1)));
     for (ptrdiff_t i = 0; i < stop; i += 16) {
         __m512i entry = _mm512_loadu_si512(entries + i), position = entry & low_bits, a, b;
-        if (kind == FT_EQUAL_CLASSES) { /* both counts in one word, so that one sum serves */
+        __m512i following = _mm512_loadu_si512(entries + i + 1);
+        __m512i index = _mm512_sub_epi32(labels, first_label);
+        __mmask16 is_split = _mm512_mask_cmpgt_epu32_mask(_mm512_cmplt_epu32_mask(index, n_labels),
+                                                          entry ^ following, low_bits);
+        if (kind == FT_TWO_EQUAL_CLASSES) {
+            __mmask16 is_second = _mm512_cmpge_epu32_mask(position, middle);
+            unsigned same_class = ~(is_second ^ _mm512_cmpge_epu32_mask(following & low_bits, middle));
+            unsigned splits = is_split; /* those of the next vector count as absent */
+            is_split = splits & ~(same_class & (splits << 1 | last_split) & splits >> 1);
+            last_split = splits >> 15;
+            __m512i both = _mm512_add_epi32(
+                carry_a, _mm512_add_epi32(steps, carry_b)); /* each row adds to one of the two */
+            b = _mm512_add_epi32(carry_b, ft_running_sums(_mm512_maskz_mov_epi32(is_second, weight)));
+            a = _mm512_sub_epi32(both, b);
+            carry_a = _mm512_permutexvar_epi32(last, a), carry_b = _mm512_permutexvar_epi32(last, b);
+        } else if (kind == FT_EQUAL_CLASSES) { /* both counts in one word, so that one sum serves */
             __m512i ones = _mm512_maskz_set1_epi32(
                 _mm512_cmplt_epu32_mask(_mm512_sub_epi32(position, start), n_first), 1);
             ones = _mm512_mask_set1_epi32(
@@ -76,9 +95,6 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
             a = _mm512_add_epi32(a, carry_a), b = _mm512_add_epi32(b, carry_b);
             carry_a = _mm512_permutexvar_epi32(last, a), carry_b = _mm512_permutexvar_epi32(last, b);
         }
-        __mmask16 is_split = _mm512_mask_cmpgt_epu32_mask(
-            _mm512_cmplt_epu32_mask(_mm512_sub_epi32(labels, first_label), n_labels),
-            entry ^ _mm512_loadu_si512(entries + i + 1), low_bits);
         _mm512_storeu_si512(firsts + n, _mm512_mask_compress_epi32(a, is_split, a));
         _mm512_storeu_si512(seconds + n, _mm512_mask_compress_epi32(b, is_split, b));
         _mm512_storeu_si512(all_labels + n, _mm512_mask_compress_epi32(labels, is_split, labels));
@@ -98,6 +114,7 @@ static inline ptrdiff_t ft_scan(int simd_level, const FtScan *job, const uint32_
 #define FT_SCAN_AS(kind) \
     return ft_scan_avx512(kind, job, entries, first, stop, label, first_sum, second_sum, n)
     if (ft_has_avx512(simd_level)) {
+        if (job->skips_within_class) FT_SCAN_AS(FT_TWO_EQUAL_CLASSES);
         if (job->row_weight && !job->is_regression) FT_SCAN_AS(FT_EQUAL_CLASSES);
         if (job->row_weight && job->n_rows <= 512) FT_SCAN_AS(FT_EQUAL_TARGETS);
         if (job->n_rows <= 256) FT_SCAN_AS(FT_WEIGHTED);

@@ -83,15 +83,17 @@ cdef class RangeSearch:
                 lanes[i + 1] = total
             self.left[stat] = total
 
-        cdef int first = before.index, is_mixed = 0
-        for i in range(n):
-            before.index = first + held[i] * step
-            self.best.candidates[lane + i] = before
+        cdef Candidate* candidates = &self.best.candidates[lane]
+        cdef double below = before.below
+        cdef int is_mixed = 0
+        held[n] = ranges.n
+        for i in range(n + 1):
+            candidates[i] = before
+            candidates[i].index, candidates[i].below = before.index + held[i] * step, below
             self.steps[lane + i] = step * ranges.is_mixed[held[i]]
-            is_mixed |= ranges.is_mixed[held[i]]
-            before.below = ranges.highest[held[i]]
-        before.index = first + ranges.n * step
-        self.best.candidates[lane + n], self.steps[lane + n] = before, 0
+            is_mixed |= ranges.is_mixed[held[i]] & (i < n)
+            below = ranges.highest[held[i]]
+        self.steps[lane + n] = 0
         self.best.lanes.wants_bounds |= is_mixed
         return 0
 
