@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.data.binning import TILE_ROWS, Bins
-from fasttree._core.data.matrix import CPU_PATHS as SIMD_LEVELS
-from fasttree._core.data.matrix import FeatureMatrix
+from fasttree._core.data.matrix import SIMD_LEVELS, FeatureMatrix
 from fasttree.tree.threads import run_all
 
 __all__ = ["SIMD_LEVELS", "KernelConfig", "TrainingTable"]
@@ -37,7 +36,7 @@ class KernelConfig:
 
     max_bins: int = 255
     small_node_rows: int | None = None  # up to here a node is sorted; None lets the kernels choose
-    batch_cells: int = 1 << 18  # a subtree of up to this many cells is grown level by level
+    batch_cells: int = 1 << 17  # a subtree of up to this many cells is grown level by level
     simd: str = field(default_factory=_chosen_simd)
 
     @property

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-CPU_PATHS: tuple[str, ...]
+SIMD_LEVELS: tuple[str, ...]
 
 class FeatureMatrix:
     n_rows: int

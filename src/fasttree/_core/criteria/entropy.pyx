@@ -7,7 +7,7 @@ from fasttree._core.criteria.base cimport (
     LANE_STRIDE, Criterion, Lanes, Sides, or_tiny, padded_lanes, read_stat, read_weights,
     vector_log,
 )
-from fasttree._core.search.screen cimport Screen, rough_log2, screen_classes
+from fasttree._core.search.screen cimport ADD_PAIR, Screen, rough_log2, screen_classes, weight_unit
 
 
 cdef extern from "cpu.h" nogil:
@@ -91,5 +91,8 @@ cdef inline float side_cost(int32_t weight, float terms) noexcept nogil:
 
 
 cdef inline void screen_splits(Screen screen) noexcept nogil:
-    # Each class rounds the sums once more.
-    screen_classes(screen, class_term, side_cost, 1e-4 + 1e-6 * screen.stats.n_weights)
+    cdef double margin = 1e-4  # for the logarithm; each pair of classes rounds the sums once more
+    margin += 1e-6 * screen.stats.n_weights if screen.step == ADD_PAIR else 1e-5
+    screen_classes(
+        screen, class_term, side_cost, screen.stats.impurity + margin, weight_unit(screen)
+    )

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t
 from fasttree._core.criteria.base cimport (
     Criterion, Lanes, Sides, or_tiny, padded_lanes, read_stat, read_weights,
 )
-from fasttree._core.search.screen cimport Screen, screen_classes
+from fasttree._core.search.screen cimport ADD_PAIR, Screen, screen_classes, weight_unit
 
 
 cdef extern from "cpu.h" nogil:
@@ -82,9 +82,15 @@ cdef inline float class_term(int32_t weight) noexcept nogil:
 
 
 cdef inline float side_cost(int32_t weight, float terms) noexcept nogil:
-    return <float>weight - terms / <float>max(weight, 1)
+    """Less the side's weight. What is left is small with many classes, and so is its rounding."""
+    return -terms / <float>max(weight, 1)
 
 
 cdef inline void screen_splits(Screen screen) noexcept nogil:
-    # Each class rounds the sums once more.
-    screen_classes(screen, class_term, side_cost, 4e-6 + 1e-7 * screen.stats.n_weights)
+    cdef double unit = weight_unit(screen), margin = 1e-6
+    if screen.step == ADD_PAIR:  # each pair of classes rounds the sums once more
+        margin += 1e-7 * screen.stats.n_weights
+    screen_classes(
+        screen, class_term, side_cost, screen.stats.impurity - screen.total_weight * unit + 1e-12,
+        unit * (1 + margin),
+    )

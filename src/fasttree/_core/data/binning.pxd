@@ -22,8 +22,9 @@ cdef class Bins:
         self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, bin_t* out
     ) noexcept nogil
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil
+    cdef int bin_columns(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil
     cdef void bin_column(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil
     cdef void bin_keys(
         self, Py_ssize_t column, Py_ssize_t start, int n, const float* keys, const double* values
     ) noexcept nogil
-    cdef void copy_to_rows(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil
+    cdef void copy_to_rows(self, Py_ssize_t column, Py_ssize_t start) noexcept nogil

@@ -2,14 +2,14 @@
 
 cimport cython
 from cython cimport floating
-from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
+from libc.math cimport floorf
+from libc.string cimport memset
 
-from fasttree._core.common.cpu cimport best_simd_level, prefetch, search_edges
+from fasttree._core.common.cpu cimport best_simd_level, search_edges
 from fasttree._core.common.sorting cimport Sorter
 from fasttree._core.common.types cimport MAX_BINS
-from fasttree._core.data.edges cimport key_of
-from fasttree._core.data.matrix cimport FLOAT32
+from fasttree._core.data.edges cimport ANY_KEY, WHOLE_KEYS, key_of
+from fasttree._core.data.matrix cimport FLOAT32, Column
 
 import numpy as np
 
@@ -30,21 +30,40 @@ cdef inline void prove_sole_values(
             is_mixed[bins[i]] = True
 
 
-cdef inline void swap_bytes(uint64_t* a, uint64_t* b, int shift, uint64_t mask) noexcept nogil:
-    cdef uint64_t difference = ((a[0] >> shift) ^ b[0]) & mask
-    b[0] ^= difference
-    a[0] ^= difference << shift
+cdef struct KeyCheck:
+    const float* keys
+    const double* values  # NULL where the keys are the values
+    int n
+    bint are_values  # the answers
+    bint are_whole
 
 
-cdef inline void transpose_bytes(uint64_t* square) noexcept nogil:
-    """Eight by eight, little-endian: swaps single bytes, then pairs, then fours."""
-    cdef int k
-    for k in range(4):
-        swap_bytes(&square[2 * k], &square[2 * k + 1], 8, 0x00FF00FF00FF00FFULL)
-    for k in range(4):
-        swap_bytes(&square[k + (k & 2)], &square[k + (k & 2) + 2], 16, 0x0000FFFF0000FFFFULL)
-    for k in range(4):
-        swap_bytes(&square[k], &square[k + 4], 32, 0x00000000FFFFFFFFULL)
+cdef extern from "cpu.h" nogil:
+    """
+    FT_FOR_EACH_SIMD_LEVEL(ft_check_keys)
+    """
+    void check_keys_on "ft_check_keys_on"(int simd_level, KeyCheck* job)
+
+
+cdef extern from "vector_transpose.h" nogil:
+    void read_four_columns "ft_read_four_columns"(
+        const char* first, Py_ssize_t stride, Py_ssize_t n, float* out, Py_ssize_t width
+    )
+    void write_eight_columns "ft_write_eight_columns"(
+        const bin_t** columns, Py_ssize_t n, bin_t* rows, Py_ssize_t width
+    )
+
+
+cdef inline void check_keys "ft_check_keys"(void* pointer) noexcept nogil:
+    """A missing value passes both checks."""
+    cdef KeyCheck* job = <KeyCheck*>pointer
+    cdef int i, has_fraction = 0, is_rounded = 0
+    for i in range(job.n):
+        has_fraction |= floorf(job.keys[i]) < job.keys[i]
+    if job.values:
+        for i in range(job.n):
+            is_rounded |= (job.keys[i] < job.values[i]) | (job.keys[i] > job.values[i])
+    job.are_values, job.are_whole = not is_rounded, not has_fraction
 
 
 @cython.final
@@ -85,17 +104,20 @@ cdef class Bins:
 
     def fill(self, Py_ssize_t n_rows, Py_ssize_t start):
         """Bins a range of rows; `start` is a multiple of `TILE_ROWS`."""
-        cdef Py_ssize_t column, n_columns = self.matrix.n_columns
+        cdef Py_ssize_t column, n_done, n_columns = self.matrix.n_columns
         cdef Py_ssize_t stop = min(start + n_rows, self.matrix.n_rows)
         cdef int n
         with nogil:
             while start < stop:
                 n = min(TILE, stop - start)
-                for column in range(n_columns):
-                    self.matrix.prefetch_part(start + TILE, TILE, column)
-                    self.bin_column(column, start, n)
-                    if column % 8 == 7 or column == n_columns - 1:
-                        self.copy_to_rows(column - column % 8, start, n)
+                column = 0
+                while column < n_columns:
+                    n_done = self.bin_columns(column, start, n)
+                    for column in range(column, column + n_done):
+                        self.matrix.prefetch_part(start + TILE, TILE, column)
+                        if column % 8 == 7 or column == n_columns - 1:
+                            self.copy_to_rows(column - column % 8, start)
+                    column += 1
                 start += TILE
 
     def finish(self, const row_t[::1] sample):
@@ -132,6 +154,23 @@ cdef class Bins:
         """Such a column gets no useful bins; its levels are summed from the rows."""
         return self.matrix.columns[column].n_levels > self.edges.max_bins
 
+    cdef int bin_columns(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil:
+        """Four at once where their cells lie side by side, or else one. Returns how many."""
+        cdef float keys[4 * TILE]
+        cdef const Column* first = &self.matrix.columns[column]
+        cdef int k
+        for k in range(4):
+            if n < TILE or column + k == self.matrix.n_columns or not (
+                first[k].cell_type == FLOAT32 and first[k].n_levels == 0
+                and first[k].data == first.data + 4 * k and first[k].stride == first.stride
+            ):
+                self.bin_column(column, start, n)
+                return 1
+        read_four_columns(first.data + start * first.stride, first.stride, n, keys, TILE)
+        for k in range(4):
+            self.bin_keys(column + k, start, n, &keys[k * TILE], NULL)
+        return 4
+
     cdef void bin_column(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil:
         cdef float keys[TILE]
         cdef double values[TILE]
@@ -159,23 +198,24 @@ cdef class Bins:
             self.simd_level, keys, TILE, &self.edges.search_tree[column, 0],
             self.edges.depth[column], self.edges.n_bins[column], bins,
         )
-        if self.edges.has_sole_values[column]:
-            if values:
-                prove_sole_values(sole_value, is_mixed, values, bins, n)
-            elif not all_on_edges:
-                prove_sole_values(sole_value, is_mixed, keys, bins, n)
+        if not self.edges.has_sole_values[column] or all_on_edges and not values:
+            return
+        cdef KeyCheck check = KeyCheck(keys, values, n, False, False)
+        check_keys_on(self.simd_level, &check)
+        if check.are_values and (
+            all_on_edges or self.edges.fenced_for[column] == ANY_KEY
+            or self.edges.fenced_for[column] == WHOLE_KEYS and check.are_whole
+        ) and self.edges.has_exact_keys[column]:
+            return
+        if values:
+            prove_sole_values(sole_value, is_mixed, values, bins, n)
+        else:
+            prove_sole_values(sole_value, is_mixed, keys, bins, n)
 
-    cdef void copy_to_rows(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil:
-        """Eight columns from this one on; the last is repeated where there are fewer."""
-        cdef const bin_t* sources[8]
-        cdef uint64_t square[8]
-        cdef bin_t* target = &self.by_row[start, column]
-        cdef Py_ssize_t width = self.by_row.shape[1], i, k
+    cdef void copy_to_rows(self, Py_ssize_t column, Py_ssize_t start) noexcept nogil:
+        """A tile of eight columns from this one on; the last is repeated where there are fewer."""
+        cdef const bin_t* columns[8]
+        cdef Py_ssize_t k
         for k in range(8):
-            sources[k] = &self.by_column[min(column + k, self.matrix.n_columns - 1), start]
-        for i in range(0, n, 8):
-            for k in range(8):
-                memcpy(&square[k], sources[k] + i, 8)
-            transpose_bytes(square)
-            for k in range(8):
-                memcpy(target + (i + k) * width, &square[k], 8)
+            columns[k] = &self.by_column[min(column + k, self.matrix.n_columns - 1), start]
+        write_eight_columns(columns, TILE, &self.by_row[start, column], self.by_row.shape[1])

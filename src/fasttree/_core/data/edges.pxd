@@ -1,6 +1,12 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t
 
+# The keys that the edges alone keep out of the bins of sole values, so that they need no check.
+cdef enum:
+    NO_KEYS
+    WHOLE_KEYS
+    ANY_KEY
+
 
 @cython.final
 cdef class BinEdges:
@@ -15,6 +21,8 @@ cdef class BinEdges:
     cdef double[:, ::1] sole_value
     cdef uint8_t[:, ::1] is_mixed
     cdef uint8_t[::1] has_sole_values
+    cdef uint8_t[::1] has_exact_keys  # each sole value is its bin's lowest key
+    cdef uint8_t[::1] fenced_for
 
     cdef void choose(
         self, Py_ssize_t column, const double* sample, Py_ssize_t n, bint fits_float

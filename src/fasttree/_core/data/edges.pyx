@@ -22,6 +22,8 @@ cdef class BinEdges:
         self.sole_value = np.empty((n_columns, width))
         self.is_mixed = np.empty((n_columns, width), np.uint8)
         self.has_sole_values = np.zeros(n_columns, np.uint8)
+        self.has_exact_keys = np.ones(n_columns, np.uint8)
+        self.fenced_for = np.full(n_columns, ANY_KEY, np.uint8)
 
     cdef void choose(
         self, Py_ssize_t column, const double* sample, Py_ssize_t n, bint fits_float
@@ -100,6 +102,8 @@ cdef class BinEdges:
     cdef void lay_out(self, Py_ssize_t column, const float* lowest) noexcept nogil:
         cdef int level, node, step, number, depth = 0, n_bins = self.n_bins[column]
         cdef double value
+        cdef float above
+        cdef bint is_whole
         while 1 << depth < n_bins:
             depth += 1
         self.depth[column] = depth
@@ -109,7 +113,16 @@ cdef class BinEdges:
                 self.sole_value[column, number] = NAN
             value = self.sole_value[column, number]
             self.is_mixed[column, number] = value != value
-            self.has_sole_values[column] |= value == value
+            if value != value:
+                continue
+            self.has_sole_values[column] = True
+            self.has_exact_keys[column] &= value == lowest[number]
+            above = lowest[number + 1] if number + 1 < n_bins else INFINITY
+            if above != nextafterf(lowest[number], INFINITY) or above == INFINITY:
+                is_whole = floorf(lowest[number]) == lowest[number] and above <= value + 1
+                self.fenced_for[column] = min(
+                    self.fenced_for[column], <int>(WHOLE_KEYS if is_whole else NO_KEYS)
+                )
         for level in range(depth):
             step = 1 << (depth - level)
             for node in range(1 << level):

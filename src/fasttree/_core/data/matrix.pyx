@@ -5,13 +5,12 @@ from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuff
 from cython cimport floating
 from libc.math cimport NAN
 from libc.stdint cimport INT32_MAX
-from libc.stdlib cimport free
+from libc.stdlib cimport calloc, free
 
-from fasttree._core.common.cpu cimport best_path, prefetch_far
-from fasttree._core.common.memory cimport allocate
+from fasttree._core.common.cpu cimport best_simd_level, prefetch_far
 from fasttree._core.common.types cimport MAX_BINS
 
-CPU_PATHS = ("portable", "avx2", "avx512")[:best_path() + 1]
+SIMD_LEVELS = ("portable", "avx2", "avx512")[:best_simd_level() + 1]
 
 cdef dict CELL_TYPES = {
     ("b", 1): UINT8, ("f", 4): FLOAT32, ("f", 8): FLOAT64,
@@ -20,7 +19,7 @@ cdef dict CELL_TYPES = {
 }
 
 cdef enum:
-    LOOKAHEAD = 24
+    PREFETCH_ROWS = 24
 
 
 cdef inline void copy_cells(
@@ -29,10 +28,10 @@ cdef inline void copy_cells(
     cdef const char* data = <const char*>first
     cdef Py_ssize_t i
     if rows != NULL:
-        for i in range(n - LOOKAHEAD):
-            prefetch(data + rows[i + LOOKAHEAD] * stride)
+        for i in range(n - PREFETCH_ROWS):
+            prefetch(data + rows[i + PREFETCH_ROWS] * stride)
             out[i] = <floating>load(<const cell_t*>(data + rows[i] * stride))
-        for i in range(max(n - LOOKAHEAD, 0), n):
+        for i in range(max(n - PREFETCH_ROWS, 0), n):
             out[i] = <floating>load(<const cell_t*>(data + rows[i] * stride))
     elif stride == sizeof(cell_t):
         for i in range(n):
@@ -101,8 +100,10 @@ cdef class FeatureMatrix:
         if self.n_rows > INT32_MAX or not 0 < n_columns <= INT32_MAX // MAX_BINS:
             raise ValueError(f"cannot take {self.n_rows:,} rows of {n_columns:,} columns")
 
-        self.views = <Py_buffer*>allocate(len(blocks) * sizeof(Py_buffer))
-        self.columns = <Column*>allocate(n_columns * sizeof(Column))
+        self.views = <Py_buffer*>calloc(len(blocks), sizeof(Py_buffer))
+        self.columns = <Column*>calloc(n_columns, sizeof(Column))
+        if self.views == NULL or self.columns == NULL:
+            raise MemoryError(f"could not allocate the descriptions of {n_columns:,} columns")
         for block in blocks:
             dtype = block.dtype
             found = CELL_TYPES.get((dtype.kind, dtype.itemsize))

@@ -16,6 +16,15 @@ cdef enum:
     # With more varying columns than this for each drawn one, sorting the drawn ones afresh at each
     # node costs less than keeping them all in order.
     SORTED_PER_DRAWN = 8
+    ROW_COST = 8  # fetching a row for a histogram costs about as much as counting this many cells
+
+
+cdef bint is_subtraction_faster(Bins bins, Py_ssize_t max_features) noexcept:
+    """Whether all columns of the smaller child, about a third of the rows, beat the drawn ones."""
+    cdef Py_ssize_t column, cost = 0  # in eighths of a cell
+    for column in range(bins.matrix.n_columns):
+        cost += 1 if bins.is_sparse[column] else 8
+    return ROW_COST + cost // 8 < 3 * (ROW_COST + max_features)
 
 
 @cython.final
@@ -41,13 +50,13 @@ cdef class NodeSearch:
         stats = NodeStats(rows.n_classes, rows.is_weighted, rules.min_samples_leaf)
         self.rows, self.rules, self.split = rows, rules, SplitInfo()
         self.row_sums = RowSums(rows, matrix, stats, sorter)
-        self.columns = NodeColumns(matrix, rows, sorter, interrupt)
+        self.columns = NodeColumns(matrix, bins, rows, sorter, interrupt)
         self.partition = Partition(rows, matrix, simd_level)
         self.request, self.counts_all = self.columns.varying, True
         if sampling is not None:
             self.request = SearchRequest(matrix.n_columns)
             self.sampler = ColumnSampler(self.columns, sampling.max_features)
-            self.counts_all = 2 * self.sampler.max_features > matrix.n_columns
+            self.counts_all = bins is None or is_subtraction_faster(bins, sampling.max_features)
 
         best = BestSplit(stats, rows.criterion, rules, self.request, simd_level)
         if sampling is not None and sampling.random_thresholds:
@@ -71,17 +80,17 @@ cdef class NodeSearch:
             self.columns.sort(node, self.columns.varying)
             self.columns.drop_constants()
             self.is_sorted = True
-        if self.sampler is not None:
-            self.sampler.draw(node, not self.is_sorted, self.request)
+        if not node.is_small and self.counts_all and node.histogram == NO_HISTOGRAM:
+            if self.columns.varying.n_columns:
+                self.count(node, self.columns.varying)
+        if self.sampler is None:
+            return 0
+        self.sampler.draw(node, not self.is_sorted, self.histograms, self.request)
         if self.is_sorted or self.random is not None or not self.request.n_columns:
             return 0
         if node.is_small:
             return self.columns.sort(node, self.request)
-        if node.histogram != NO_HISTOGRAM:
-            return 0
-        if self.counts_all:
-            return self.count(node, self.columns.varying)
-        return self.count(node, self.sampler.ascending)
+        return 0 if self.counts_all else self.count(node, self.sampler.ascending)
 
     cdef int find_split(self, Node* node) except -1 nogil:
         """Sets `split` to the best for the request, and the partition's sides to match."""

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from fasttree._core.common.node cimport Node
+from fasttree._core.rows.histogram cimport Histograms
 from fasttree._core.rows.node_columns cimport NodeColumns
 from fasttree._core.search.request cimport SearchRequest
 
@@ -14,8 +15,10 @@ cdef class ColumnSampler:
     cdef uint8_t[::1] states
     cdef SearchRequest ascending  # the drawn columns again, in the table's order
 
-    cdef void draw(self, const Node* node, bint checks_rows, SearchRequest request) noexcept nogil
-    cdef bint varies(self, const Node* node, int32_t column) noexcept nogil
+    cdef void draw(
+        self, const Node* node, bint checks_rows, Histograms histograms, SearchRequest request
+    ) noexcept nogil
+    cdef bint varies(self, const Node* node, Histograms histograms, int32_t column) noexcept nogil
 
 
 cdef inline uint64_t random_bits(uint64_t seed, uint64_t index) noexcept nogil:

@@ -3,6 +3,7 @@
 cimport cython
 
 from fasttree._core.common.buffers cimport new_array
+from fasttree._core.common.node cimport NO_HISTOGRAM
 
 import numpy as np
 
@@ -26,7 +27,9 @@ cdef class ColumnSampler:
         self.swaps, self.states = new_array(n_columns, "i4"), np.zeros(n_columns, np.uint8)
         self.ascending = SearchRequest(n_columns)
 
-    cdef void draw(self, const Node* node, bint checks_rows, SearchRequest request) noexcept nogil:
+    cdef void draw(
+        self, const Node* node, bint checks_rows, Histograms histograms, SearchRequest request
+    ) noexcept nogil:
         """Shuffles the table's columns until `max_features` have come up that vary in the node.
 
         With `checks_rows`, a column that is not known to be constant may still be so.
@@ -45,7 +48,7 @@ cdef class ColumnSampler:
             if self.states[column] == CONSTANT:
                 continue
             n_left -= 1
-            if checks_rows and not self.varies(node, column):
+            if checks_rows and not self.varies(node, histograms, column):
                 self.columns.is_constant[column] = True
             else:
                 request.columns[n_drawn], self.states[column] = column, DRAWN
@@ -60,11 +63,20 @@ cdef class ColumnSampler:
             self.states[column] = CONSTANT
         self.ascending.n_columns = n_drawn
 
-    cdef bint varies(self, const Node* node, int32_t column) noexcept nogil:
-        """Reads ever more rows, since the first few nearly always differ."""
+    cdef bint varies(self, const Node* node, Histograms histograms, int32_t column) noexcept nogil:
+        """Asks the histogram, or else reads ever more rows, since the first few mostly differ."""
         cdef double values[MAX_CHECKED_AT_ONCE]
         cdef double first = 0
         cdef Py_ssize_t i, start = 0, n = 2
+        cdef int number
+        if node.histogram != NO_HISTOGRAM and not histograms.bins.has_too_many_levels(column):
+            number = histograms.bins.by_row[self.columns.rows.indices[node.start], column]
+            if histograms.has_other_bins(node.histogram, column, number):
+                return True
+            if number == histograms.bins.edges.n_bins[column] or not (
+                histograms.bins.edges.is_mixed[column, number]
+            ):
+                return False
         while start < node.n_rows:
             n = min(n, node.n_rows - start)
             self.columns.matrix.gather(

@@ -84,7 +84,9 @@ cdef class SmallNodeSearch:
         cdef int32_t column, near_top, to_beat
         self.columns.interrupt.count((last + 1 - first) * self.sums.n_rows * self.stats.n_stats)
         self.scan.bound(first, last)
-        near_top = max(self.screen.top - WINDOW, steps_below(self.best.gain_to_beat()))
+        # With many classes an exact score is dear, so the window is narrow.
+        near_top = self.screen.top - WINDOW // (1 + self.stats.n_weights // 8)
+        near_top = max(near_top, steps_below(self.best.gain_to_beat()))
         self.add_shortlist(near_top, INT32_MAX)
         to_beat = steps_below(self.best.gain_to_beat())
         if to_beat < near_top:  # seldom: the winner's gain fell well short of its bound

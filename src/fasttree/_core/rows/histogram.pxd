@@ -54,4 +54,5 @@ cdef class Histograms:
     cdef void read(
         self, int slot, int32_t column, int first, int stop, int step, Ranges ranges
     ) noexcept nogil
+    cdef bint has_other_bins(self, int slot, int32_t column, int number) noexcept nogil
     cdef sum_t read_bin(self, int slot, int32_t column, int number, sum_t* sums) noexcept nogil

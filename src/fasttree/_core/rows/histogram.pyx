@@ -315,6 +315,20 @@ cdef class Histograms:
             ranges.n = (stop - first + GROUP - 1) // GROUP
             memset(ranges.is_mixed, True, GROUP + 1)
 
+    cdef bint has_other_bins(self, int slot, int32_t column, int number) noexcept nogil:
+        """Whether any row lies outside this bin of the column."""
+        cdef Py_ssize_t index, word, cell, first = self.bins.offsets[column]
+        cdef Py_ssize_t cell_words = REGRESSION_STATS if self.stats.is_regression else 1
+        for index in range(self.n_classes[slot]):
+            word = self.word_of(slot, index)
+            for cell in range(first, first + self.bins.edges.n_bins[column] + 1):
+                if cell != first + number and (
+                    self.counts[2 * word + cell] if self.is_narrow
+                    else self.sums[word + cell * cell_words]
+                ):
+                    return True
+        return False
+
     cdef sum_t read_bin(self, int slot, int32_t column, int number, sum_t* sums) noexcept nogil:
         """The statistics of one bin of a loaded slot. Returns its size."""
         cdef Py_ssize_t stat, cell = self.bins.offsets[column] + number

@@ -5,6 +5,7 @@ from fasttree._core.common.interrupt cimport InterruptCheck
 from fasttree._core.common.node cimport Node
 from fasttree._core.common.sorting cimport Sorter
 from fasttree._core.common.types cimport POSITION_BITS, POSITION_MASK, entry_t
+from fasttree._core.data.binning cimport Bins
 from fasttree._core.data.matrix cimport FeatureMatrix
 from fasttree._core.rows.tree_rows cimport TreeRows
 from fasttree._core.search.request cimport SearchRequest
@@ -21,6 +22,7 @@ cdef class WordStack:
 @cython.final
 cdef class NodeColumns:
     cdef FeatureMatrix matrix
+    cdef Bins bins  # may be None
     cdef TreeRows rows
     cdef Sorter sorter
     cdef InterruptCheck interrupt
@@ -41,6 +43,8 @@ cdef class NodeColumns:
     cdef void load(self, const Node* node) noexcept nogil
     cdef void load_all(self) noexcept nogil
     cdef int sort(self, const Node* node, SearchRequest columns) except -1 nogil
+    cdef bint sort_by_bins(self, const Node* node, int32_t column, entry_t* entries) noexcept nogil
+    cdef int sort_by_values(self, const Node* node, int32_t column, entry_t* entries) except -1 nogil
     cdef void drop_constants(self) noexcept nogil
     cdef int hand_down(self, Node* child) except -1 nogil
     cdef int hand_down_sorted(

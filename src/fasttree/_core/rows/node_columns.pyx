@@ -3,8 +3,8 @@
 cimport cython
 
 from fasttree._core.common.buffers cimport enlarged, new_array
-from fasttree._core.common.cpu cimport VECTOR_SLACK
-from fasttree._core.common.types cimport MAX_SORTED_ROWS, MISSING_RANK
+from fasttree._core.common.cpu cimport VECTOR_SLACK, network_limit, sort_words
+from fasttree._core.common.types cimport MAX_SORTED_ROWS, MISSING_RANK, bin_t, row_t
 
 import numpy as np
 
@@ -37,9 +37,10 @@ cdef class NodeColumns:
     """For each node of a level: `load`, `hand_down`, `unload`. Then `next_level`."""
 
     def __cinit__(
-        self, FeatureMatrix matrix not None, TreeRows rows not None, Sorter sorter not None,
-        InterruptCheck interrupt not None,
+        self, FeatureMatrix matrix not None, Bins bins, TreeRows rows not None,
+        Sorter sorter not None, InterruptCheck interrupt not None,
     ):
+        self.bins = bins
         self.matrix, self.rows, self.sorter, self.interrupt = matrix, rows, sorter, interrupt
         self.present, self.following = WordStack(), WordStack()
         self.moves, self.discarded = WordStack(), WordStack()
@@ -72,36 +73,64 @@ cdef class NodeColumns:
 
     cdef int sort(self, const Node* node, SearchRequest columns) except -1 nogil:
         """Sorts these columns of the loaded node, and marks those that are constant."""
-        cdef Py_ssize_t i, j, n_present, n = node.n_rows
+        cdef Py_ssize_t j, n = node.n_rows
         cdef int32_t column
-        cdef entry_t rank
         cdef entry_t* entries
         if n > MAX_SORTED_ROWS:
             with gil:
                 raise ValueError("a small node has too many rows")
         cdef Py_ssize_t at = self.present.push(columns.n_columns * n)
         for j in range(columns.n_columns):
-            column = columns.columns[j]
+            column, entries = columns.columns[j], &self.present.words[at]
             self.interrupt.count(n)
-            n_present = self.sorter.sort_cells(
-                self.matrix, column, &self.rows.indices[node.start], n
-            )
-            entries, rank = &self.present.words[at], 0
-            if self.matrix.columns[column].n_levels:
-                for i in range(n_present):
-                    rank = <entry_t>self.sorter.values[i]
-                    entries[i] = rank << POSITION_BITS | self.sorter.items[i]
-            else:
-                entries[0] = self.sorter.items[0]
-                for i in range(1, n_present):
-                    rank += self.sorter.values[i] > self.sorter.values[i - 1]
-                    entries[i] = rank << POSITION_BITS | self.sorter.items[i]
-            for i in range(n_present, n):
-                entries[i] = <entry_t>MISSING_RANK << POSITION_BITS | self.sorter.items[i]
+            if not self.sort_by_bins(node, column, entries):
+                self.sort_by_values(node, column, entries)
             if rank_of(entries[0]) == rank_of(entries[n - 1]):
                 self.is_constant[column] = True
             else:
                 self.entries_at[column], at = at, at + n
+        return 0
+
+    cdef bint sort_by_bins(self, const Node* node, int32_t column, entry_t* entries) noexcept nogil:
+        """Where each of the node's bins holds one value, a bin is a rank. False where not."""
+        cdef Py_ssize_t i, n = node.n_rows
+        if self.bins is None or n > network_limit(self.sorter.simd_level) or (
+            self.bins.has_too_many_levels(column)
+        ):
+            return False
+        cdef const bin_t* first = &self.bins.by_row[0, column]
+        cdef const row_t* rows = &self.rows.indices[node.start]
+        cdef const uint8_t* is_mixed = &self.bins.edges.is_mixed[column, 0]
+        cdef Py_ssize_t width = self.bins.by_row.shape[1]
+        cdef entry_t number, missing = self.bins.edges.n_bins[column], differences = 0
+        for i in range(n):
+            number = first[rows[i] * width]
+            if is_mixed[number] & (number != missing):
+                return False
+            entries[i] = (<entry_t>MISSING_RANK if number == missing else number) << POSITION_BITS | i
+            differences |= entries[i] ^ entries[0]
+        if rank_of(differences):
+            sort_words(self.sorter.simd_level, entries, n)
+        return True
+
+    cdef int sort_by_values(self, const Node* node, int32_t column, entry_t* entries) except -1 nogil:
+        cdef Py_ssize_t i, n = node.n_rows
+        cdef Py_ssize_t n_present = self.sorter.sort_cells(
+            self.matrix, column, &self.rows.indices[node.start], n
+        )
+        cdef const double* values = &self.sorter.values[0]
+        cdef const int32_t* positions = &self.sorter.items[0]
+        cdef entry_t rank = 0
+        if self.matrix.columns[column].n_levels:
+            for i in range(n_present):
+                entries[i] = <entry_t>values[i] << POSITION_BITS | positions[i]
+        else:
+            entries[0] = positions[0]
+            for i in range(1, n_present):
+                rank += values[i] > values[i - 1]
+                entries[i] = rank << POSITION_BITS | positions[i]
+        for i in range(n_present, n):
+            entries[i] = <entry_t>MISSING_RANK << POSITION_BITS | positions[i]
         return 0
 
     cdef void drop_constants(self) noexcept nogil:

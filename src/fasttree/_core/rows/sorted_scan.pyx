@@ -93,6 +93,7 @@ cdef class SortedScan:
         self.criterion, self.min_samples_leaf = sums.rows.criterion, rules.min_samples_leaf
         self.allows_any_split = not (rules.is_monotonic or rules.min_weight_leaf > 0)
         self.screen = Screen(self.stats, sums.simd_level)
+        self.screen.is_rounded = self.stats.is_weighted
         n_classes = sums.rows.n_classes
         if n_classes > MAX_PAIRED_CLASSES:
             self.class_terms = Screen(self.stats, sums.simd_level)

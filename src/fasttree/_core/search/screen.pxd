@@ -29,6 +29,7 @@ cdef class Screen:
     cdef bint is_first_pair, is_last_pair
     cdef int32_t first_total, second_total  # of the whole node
     cdef int32_t total_weight  # of the classes so far
+    cdef bint is_rounded  # unless all rows weigh the same, their weights were rounded down
     cdef Py_ssize_t n_terms  # how many rounded numbers a sum may hold
     cdef int32_t[::1] firsts, seconds
     cdef uint32_t[::1] labels  # the caller's name for each split
@@ -92,7 +93,7 @@ cdef inline void find_top(Screen screen) noexcept nogil:
 
 
 cdef inline void add_class_pair(
-    Screen screen, class_term_t term, side_cost_t cost, float ceiling,
+    Screen screen, class_term_t term, side_cost_t cost, float ceiling, float unit,
     bint has_pair, bint is_first, bint is_last,
 ) noexcept nogil:
     cdef const int32_t* firsts = &screen.firsts[0]
@@ -115,22 +116,25 @@ cdef inline void add_class_pair(
         if not is_first:
             weight, left, right = weight + weights[i], left + left_terms[i], right + right_terms[i]
         if is_last:
-            bounds[i] = steps_above(max(<float>0, ceiling - <float>(1.0 / WHOLE) * (
+            bounds[i] = steps_above(max(<float>0, ceiling - unit * (
                 cost(weight, left) + cost(minus(total, weight), right)
             )))
         else:
             weights[i], left_terms[i], right_terms[i] = weight, left, right
 
 
-cdef inline void screen_classes(
-    Screen screen, class_term_t term, side_cost_t cost, float margin
-) noexcept nogil:
-    """The screen of a criterion whose sides cost `cost(weight, sum of each class's term)`.
+cdef inline double weight_unit(Screen screen) noexcept nogil:
+    """Rounding down is safe as it is: less weight never costs more."""
+    return 1.0 / (WHOLE if screen.is_rounded else max(screen.total_weight, 1))
 
-    Weights were rounded down, and less weight never costs more, so `margin` need only cover single
-    precision. Constant arguments give each case a loop without branches.
+
+cdef inline void screen_classes(
+    Screen screen, class_term_t term, side_cost_t cost, float ceiling, float unit
+) noexcept nogil:
+    """Bounds a gain by `ceiling - unit * (both sides' cost(weight, sum of each class's term))`.
+
+    Constant arguments give each case a loop without branches.
     """
-    cdef float ceiling = screen.stats.impurity + margin
     cdef Py_ssize_t i
     if screen.step == CLASS_TERMS:
         for i in range(whole_blocks(screen.n)):
@@ -138,15 +142,15 @@ cdef inline void screen_classes(
             screen.right_terms[i] = term(screen.seconds[i])
         return
     if screen.step == BOUND_TERMS:
-        add_class_pair(screen, term, cost, ceiling, False, False, True)
+        add_class_pair(screen, term, cost, ceiling, unit, False, False, True)
     elif screen.is_first_pair and screen.is_last_pair:
-        add_class_pair(screen, term, cost, ceiling, True, True, True)
+        add_class_pair(screen, term, cost, ceiling, unit, True, True, True)
     elif screen.is_last_pair:
-        add_class_pair(screen, term, cost, ceiling, True, False, True)
+        add_class_pair(screen, term, cost, ceiling, unit, True, False, True)
     elif screen.is_first_pair:
-        add_class_pair(screen, term, cost, ceiling, True, True, False)
+        add_class_pair(screen, term, cost, ceiling, unit, True, True, False)
         return
     else:
-        add_class_pair(screen, term, cost, ceiling, True, False, False)
+        add_class_pair(screen, term, cost, ceiling, unit, True, False, False)
         return
     find_top(screen)

@@ -48,6 +48,7 @@ cdef class Screen:
 
     def __cinit__(self, NodeStats stats not None, int simd_level):
         self.stats, self.simd_level = stats, simd_level
+        self.is_rounded = True
 
     cdef int reserve(self, Py_ssize_t n) except -1 nogil:
         """Makes room for `n` splits, and forgets those that it held."""
