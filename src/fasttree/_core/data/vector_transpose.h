@@ -14,12 +14,12 @@ typedef uint8_t ft_bytes __attribute__((vector_size(16)));
     __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31)
 #endif
 
-/* Four neighbouring float32 columns of `n` rows become four rows of `out`, `width` apart. */
+/* Four neighbouring float32 columns of `n` rows become four rows of `out`, `width` apart.
+ * `n` is a multiple of 4. */
 static inline void ft_read_four_columns(const char *first, ptrdiff_t stride, ptrdiff_t n,
                                         float *out, ptrdiff_t width) {
-    ptrdiff_t i = 0;
 #ifdef FT_BUILDS_SHUFFLES
-    for (; i + 4 <= n; i += 4) {
+    for (ptrdiff_t i = 0; i < n; i += 4) {
         ft_floats v[4];
         for (int k = 0; k < 4; k++) memcpy(&v[k], first + (i + k) * stride, 16);
         ft_floats a = ft_zip_low_floats(v[0], v[2]), b = ft_zip_low_floats(v[1], v[3]);
@@ -28,9 +28,10 @@ static inline void ft_read_four_columns(const char *first, ptrdiff_t stride, ptr
         v[2] = ft_zip_low_floats(c, d), v[3] = ft_zip_high_floats(c, d);
         for (int k = 0; k < 4; k++) memcpy(out + k * width + i, &v[k], 16);
     }
-#endif
-    for (; i < n; i++)
+#else
+    for (ptrdiff_t i = 0; i < n; i++)
         for (int k = 0; k < 4; k++) memcpy(out + k * width + i, first + i * stride + 4 * k, 4);
+#endif
 }
 
 /* Eight columns of bytes become the first eight bytes of `n` rows; `n` is a multiple of 16. */
