@@ -3,6 +3,8 @@
 import json
 import os
 import statistics
+import subprocess
+import sys
 import time
 from collections import defaultdict
 from dataclasses import asdict, dataclass
@@ -15,6 +17,8 @@ from rich.table import Table
 
 from benchmarks.tables import GENERATED, load
 
+ROOT = Path(__file__).parents[1]
+RELEASE_COMMIT = "f234e28"  # release 0.1.0
 QUICK_ROWS = 30_000
 SECONDS_EACH = 1.5  # a call is repeated for about this long, and its best time counts
 MOST_ROUNDS = 2000
@@ -52,6 +56,25 @@ def data_dir():
     return path
 
 
+@pytest.fixture(scope="session")
+def release():
+    """The folder of the built release, for PYTHONPATH. The first run compiles it."""
+    if folder := os.environ.get("FASTTREE_RELEASE"):
+        return Path(folder).resolve()
+    folder = ROOT / "build" / f"release-{RELEASE_COMMIT}"
+    if not (folder / "built").exists():
+        try:
+            archive = subprocess.check_output(["git", "archive", RELEASE_COMMIT], cwd=ROOT)
+        except (OSError, subprocess.CalledProcessError):
+            pytest.skip(f"no git history holds {RELEASE_COMMIT}; set FASTTREE_RELEASE to its build")
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["tar", "-xf", "-"], input=archive, cwd=folder, check=True)
+        build = [sys.executable, "setup.py", "--quiet", "build_ext", "--inplace"]
+        subprocess.run(build, cwd=folder, check=True)
+        (folder / "built").touch()
+    return folder
+
+
 @pytest.fixture
 def table(name, quick, request):
     """The named set as (X, y). A real one is skipped where the data is absent."""
@@ -77,6 +100,16 @@ def race(benchmark, quick):
         return theirs / mine
 
     return race
+
+
+@pytest.fixture
+def times():
+    """Records two times that the benchmark has taken itself."""
+
+    def times(row, case, ours, peer, *, peer_name, target=""):
+        RESULTS.append(Result(row, case, "", ours, peer, peer_name, target))
+
+    return times
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fasttree as ft
 
@@ -65,6 +65,7 @@ def test_unfriendly_shape(race, quick, shape, depth):
     ("case", "criterion", "n_classes", "has_levels"),
     [
         ("Gini, 100 classes", "gini", 100, False),
+        ("Gini, 1,000 classes", "gini", 1000, False),
         ("sets of 10 levels, 5 classes", "entropy", 5, True),
     ],
 )
@@ -81,4 +82,17 @@ def test_least_favourable_work(race, quick, case, criterion, n_classes, has_leve
         f"{case} ({n_rows:,} x 20)",
         lambda: ours.fit(X, y),
         lambda: DecisionTreeClassifier(criterion=criterion, random_state=0).fit(X, y),
+    )
+
+
+def test_many_leaves_best_first(race, quick):
+    rng, n_rows = np.random.default_rng(0), 5_000 if quick else 50_000
+    X = normal(rng, n_rows, 3)
+    y = X @ rng.normal(size=3) + rng.normal(size=n_rows)
+    n_leaves = n_rows * 2 // 5
+    race(
+        "Best-first regression, one thread",
+        f"max_leaf_nodes={n_leaves} ({n_rows:,} x 3)",
+        lambda: ft.DecisionTreeRegressor(max_leaf_nodes=n_leaves, n_jobs=1).fit(X, y),
+        lambda: DecisionTreeRegressor(max_leaf_nodes=n_leaves, random_state=0).fit(X, y),
     )

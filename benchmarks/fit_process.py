@@ -1,0 +1,63 @@
+"""A process that fits trees on request, with the fasttree of a given folder."""
+
+import os
+import pickle
+import subprocess
+import sys
+import time
+from dataclasses import fields
+from pathlib import Path
+
+
+class FitProcess:
+    def __init__(self, package_folder):
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", __file__],
+            env=os.environ | {"PYTHONPATH": str(package_folder)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        assert Path(self.ask("location")).resolve().is_relative_to(package_folder.resolve())
+
+    def ask(self, method, *arguments):
+        """Calls that method of `Fitter` in the process."""
+        pickle.dump((method, arguments), self._process.stdin)
+        self._process.stdin.flush()
+        return pickle.load(self._process.stdout)
+
+    def close(self):
+        self._process.communicate()
+
+
+class Fitter:
+    def __init__(self):
+        import fasttree
+
+        self.package = fasttree
+
+    def location(self):
+        return self.package.__file__
+
+    def load(self, X, y):
+        self.table = X, y
+
+    def fit(self, estimator, settings):
+        """The seconds that it took."""
+        self.model = getattr(self.package, estimator)(n_jobs=1, **settings)
+        start = time.perf_counter()
+        self.model.fit(*self.table)
+        return time.perf_counter() - start
+
+    def arrays(self):
+        tree = self.model.tree_
+        return {
+            each.name: getattr(tree, each.name) for each in fields(tree) if each.name != "levels"
+        }
+
+
+if __name__ == "__main__":
+    fitter = Fitter()
+    while sys.stdin.buffer.peek(1):
+        method, arguments = pickle.load(sys.stdin.buffer)
+        pickle.dump(getattr(fitter, method)(*arguments), sys.stdout.buffer)
+        sys.stdout.buffer.flush()
