@@ -48,8 +48,8 @@ def _column(layout: str, offset: int, length: int, buffers: Buffers) -> NDArray[
         values = _bits(buffers[1], offset, length)
     else:
         values = buffers[1].view(_DTYPES[layout])[offset:]
-    if layout in "uU":
-        return Texts(buffers[2], values, is_valid)
+        if layout in "uU":
+            return Texts(buffers[2], values, is_valid)
     if is_valid is None:
         return values
     floats = values.astype(np.promote_types(values.dtype, np.float32))

@@ -58,7 +58,7 @@ def read_batches(
 
     The keywords are those of `read_table`. `target` and `drop` name columns to pass over, which
     matters only where the rest are matched by position. `used` holds the indexes of the columns
-    that the model splits on; Parquet's other numbers are not read, and count as missing.
+    that the model splits on; other numeric columns may come as missing values.
     """
     with open_source(path, remembered_options(Options(**options), columns, notes)) as source:
         name_columns(source, columns)

@@ -22,13 +22,14 @@ from fasttree.data.spellings import is_value
 from fasttree.data.wording import counted, listed, quoted
 
 _POSITIONAL = re.compile(r"(?:column|x)\d+")  # the names of columns that came without any
+_MANY_COLUMNS = 200
 
 
 class FittedReader:
     """Finds a model's columns in a source whose columns are named, and converts their cells.
 
-    The `ignored` columns are passed over where the rest are matched by position. Of Parquet's
-    numbers, only those that are `used` are read.
+    The `ignored` columns are passed over where the rest are matched by position. A numeric column
+    that is not `used` is read only to check it: not in Parquet, and not in a very wide table.
     """
 
     def __init__(
@@ -51,13 +52,14 @@ class FittedReader:
                 f"the model does not take {quoted(source.names[place])} as categories; "
                 "--categorical is chosen when fitting"
             )
-        self._read = [
+        is_wide = len(columns) > _MANY_COLUMNS
+        unused = {
             index
             for index, (place, column) in enumerate(pairs)
-            if used is None
-            or index in used
-            or not (column.kind == "numeric" and source.stored_type(place) == "number")
-        ] or [0]
+            if used is not None and index not in used and column.kind == "numeric"
+            if is_wide or source.stored_type(place) == "number"
+        }
+        self._read = [index for index in range(len(columns)) if index not in unused] or [0]
         self.wanted = [self.places[index] for index in self._read]
         self._notes = [
             f"Column {quoted(column.name)} holds durations, which are read as seconds. If this "

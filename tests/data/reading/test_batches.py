@@ -60,6 +60,13 @@ def test_unnamed_columns_with_or_without_the_target(read_for, content):
     assert read_for(columns, content, trained_target="column1")[0] == [(1, 2)]
 
 
+def test_a_wide_tables_unused_numbers_are_not_read(read_for):
+    columns = [Column(f"c{index}") for index in range(300)]
+    content = ",".join(column.name for column in columns) + "\n" + "1," * 299 + "2\n"
+    [row], _ = read_for(columns, content, used={299})
+    np.testing.assert_array_equal(row, [math.nan] * 299 + [2])
+
+
 def test_a_spelling_holds_from_batch_to_batch(read_for, monkeypatch):
     monkeypatch.setattr(source, "_BATCH_CELLS", 1)
     rows, _ = read_for([DAY, SIZE], "day;size\n13/01/1970;1,5\n02/01/1970;1,234\n")
