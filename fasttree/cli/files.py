@@ -40,6 +40,3 @@ def table_output(path: str | None) -> AbstractContextManager[Callable[[Mapping[A
     from fasttree.data.table_writer import write_table
 
     return write_table(path)
-
-
-csv_output = table_output
