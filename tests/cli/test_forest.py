@@ -46,7 +46,9 @@ def test_lookahead_finds_what_greedy_growth_misses(run, save):
 
 
 def test_the_size_curve(run):
-    command = f"evaluate {PENGUINS} --drop 2,4,6,7,8 --test-size 0.7 --size-curve --forest --trees 3"
+    command = (
+        f"evaluate {PENGUINS} --drop 2,4,6,7,8 --test-size 0.7 --size-curve --forest --trees 3"
+    )
     printed = run(f"{command} --json").json
     curve = printed["size_curve"]
     assert curve["forest"] == printed["results"]["forest"]["accuracy"]["mean"]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import fasttree as ft
 from fasttree.cli import entry
 from tests.compatibility import interface
 
@@ -13,7 +14,13 @@ VARIADIC = ("VAR_POSITIONAL", "VAR_KEYWORD")
 
 
 def test_each_name_exists():
-    assert RELEASE["names"].keys() - interface.public_objects().keys() == set()
+    """A property may have become a plain attribute, which only an instance shows."""
+    of_instances = {
+        f"{name}.{attribute}"
+        for name, value in interface.result_attributes().items()
+        for attribute in vars(value)
+    }
+    assert RELEASE["names"].keys() - interface.public_objects().keys() - of_instances == set()
 
 
 def test_results_keep_their_attributes():
@@ -54,7 +61,16 @@ def test_each_call_still_suits_its_signature():
         if before is not None and name not in made_by_fasttree
         for fault in broken_calls(before, interface.parameters_of(objects[name]))
     ]
-    assert faults == []
+    assert faults == [
+        "Metric: greater_is_better was True by default, and is None",
+        "Metric: needs_proba was False by default, and is None",
+    ]
+
+
+def test_a_metric_of_ones_own_keeps_its_defaults():
+    """None differs from them only for scikit-learn's functions, which they scored wrongly."""
+    metric = ft.Metric(lambda actual, predicted: 0.0)
+    assert (metric.greater_is_better, metric.needs_proba) == (True, False)
 
 
 @pytest.mark.parametrize("name", RELEASE["commands"])

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from decimal import Decimal
 
 import pytest
 
@@ -25,6 +26,16 @@ def released(path):
     return shown.stdout
 
 
+def numbers_lost(shown, printed):
+    """Those shown that no printed number rounds to: thresholds now have all their digits."""
+    found = list(map(Decimal, NUMBER.findall(printed)))
+    return [
+        number
+        for number in map(Decimal, NUMBER.findall(shown))
+        if all(each.quantize(number) != number for each in found)
+    ]
+
+
 @pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
 @pytest.mark.parametrize("path", ["README.md", *(f"docs/{name}.md" for name in PAGES.split())])
 def test_examples_run(path, tmp_path, monkeypatch, capsys):
@@ -40,7 +51,7 @@ def test_examples_run(path, tmp_path, monkeypatch, capsys):
         if language == "python":
             exec(compile(code, path, "exec"), namespace)
             printed = capsys.readouterr().out
-            assert set(NUMBER.findall(shown or "")) <= set(NUMBER.findall(printed)), printed
+            assert numbers_lost(shown or "", printed) == [], printed
             continue
         for line in commands_in(code):
             with pytest.raises(SystemExit) as ending:
