@@ -179,6 +179,11 @@ class Model(Estimator):
 
     def _conform(self, X: Any) -> Features:
         self._check_fitted()
+        if is_partitioned(X):
+            raise ValueError(
+                "shap_values and explain need the rows in memory, and are not supported on a "
+                "partitioned table; use compute() or map_partitions"
+            )
         check_shape(X)
         return conform(X, self.columns_, self._named, type(self).__name__)
 

@@ -44,6 +44,8 @@ class CrossValidation:
         n_threads: int,
     ) -> None:
         self._grower, self._metric, self._n_threads = grower, metric, n_threads
+        # A strength that the user gave is scored as it is.
+        self._strength_factor = folds[0].strength_factor if folds and keeps_folds else 1.0
         whole = grower.grow(rows, n_threads)
         self._deviation = float(np.sqrt(whole.impurity[0])) or 1.0
         self.subtrees = self._subtrees_of(whole)
@@ -102,7 +104,7 @@ class CrossValidation:
         )
 
     def _score(self, metric: TuningMetric, strength: float, held_out: HeldOut) -> Floats:
-        settings = replace(self._grower.settings, shrinkage=strength)
+        settings = replace(self._grower.settings, shrinkage=strength * self._strength_factor)
         return metric.sums(
             held_out, NodeValues(held_out.subtrees.tree, settings, self._grower.n_classes)
         )

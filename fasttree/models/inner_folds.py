@@ -25,17 +25,19 @@ ENOUGH_HELD_OUT = 10_000
 ENOUGH_MINORITY = 300  # and this many that are not of the majority class.
 
 # On a large table it grows one tree on a sample, and tests it on other rows.
-SAMPLE_SHARE = 0.25
-MIN_SAMPLE_ROWS = 50_000
-MAX_HELD_OUT = 50_000
+SAMPLE_SHARE = 1 / 6
+MIN_SAMPLE_ROWS = 30_000
+HELD_OUT_FACTOR = 3  # rows to test on are plenty there, so it takes this many times enough
 # A split's gain by chance is about the same number of rows in a sample, and so a larger share of
 # them: that alone gives the exponent 1. With more rows, more of the small splits are real, too.
-SAMPLE_EXPONENT = 1.25
+SAMPLE_ALPHA_EXPONENT = 1.25
+SAMPLE_STRENGTH_EXPONENT = 0.5  # for the same reason, a sample's class shares need more shrinkage
 
 
 class Fold(NamedTuple):
     rows: Callable[[], tuple[Rows, Rows]]  # the training and test rows; they are many, so at need
     alpha_factor: float = 1.0  # from an alpha of the tree of all rows to its like in this fold
+    strength_factor: float = 1.0  # the same for the strength of shrinkage
 
 
 def ten_folds(
@@ -78,12 +80,15 @@ def enough_folds(
     if n_used > 1 or inner_splits:
         return ten_folds(rows, target, seed, inner_splits, n_used)
     sampled = max(SAMPLE_SHARE, MIN_SAMPLE_ROWS / n_rows)
-    held_out = min(max(MAX_HELD_OUT / n_rows, 3 * needed), 1 - sampled)
     draws = np.random.default_rng(seed).integers(2**16, size=n_rows, dtype=np.uint16)
     train_stop = int(sampled * 2**16)
-    test_stop = train_stop + math.ceil(held_out * 2**16)
-    train, test = rows[draws < train_stop], rows[(train_stop <= draws) & (draws < test_stop)]
-    return [Fold(lambda: (train, test), sampled**-SAMPLE_EXPONENT)]
+    test_stop = train_stop + math.ceil(HELD_OUT_FACTOR * needed * 2**16)
+    train, test = (
+        rows.compress(draws < train_stop),
+        rows.compress((train_stop <= draws) & (draws < test_stop)),
+    )
+    strength_factor = sampled**-SAMPLE_STRENGTH_EXPONENT if is_classifier else 1.0
+    return [Fold(lambda: (train, test), sampled**-SAMPLE_ALPHA_EXPONENT, strength_factor)]
 
 
 def _deal(target: NDArray[Any], n_folds: int, rng: np.random.Generator) -> NDArray[np.uint8]:

@@ -29,7 +29,9 @@ NEGLIGIBLE_ERROR = 1e-3  # relative. Shrinkage makes large trees harmless, so th
 LOG_LOSS_POWER = 0.15  # a metric of labels or ranks is multiplied by this power of the log loss
 
 RARE_LEVEL_ROWS = 5
-MIN_RARE_SHARE = 0.01  # of the rows; rare levels that hold fewer are not worth a second trial
+# The shares of the rows that rare levels must hold to be worth binning again, and a second trial.
+MIN_RARE_SHARE = 1e-4
+LARGE_RARE_SHARE = 0.01
 MIN_LEAD = 0.5  # in standard errors: what a less simple way of growing must gain
 
 
@@ -114,7 +116,7 @@ def _strengths(grower: Grower, rows: Rows, metric: TuningMetric) -> list[float]:
     if not (is_open or model.shrinkage == "cv"):
         return [grower.settings.shrinkage]
     mean_weight = 1.0 if grower.weights is None else float(grower.weights[rows].mean())
-    return [min(strength * mean_weight, 2.0**1022) for strength in STRENGTHS]
+    return [min(strength * mean_weight, 2.0**1000) for strength in STRENGTHS]
 
 
 def _candidates(grower: Grower, rows: Rows) -> list[Grower]:
@@ -123,9 +125,9 @@ def _candidates(grower: Grower, rows: Rows) -> list[Grower]:
     if grower.model.min_level_rows is None:
         counts = grower.table.level_counts(rows)
         n_rare = max((count[count < RARE_LEVEL_ROWS].sum() for count in counts.values()), default=0)
-        if n_rare:
+        if n_rare > MIN_RARE_SHARE * len(rows):
             without = grower.without_rare_levels(counts, RARE_LEVEL_ROWS)
-            growers = [without, grower] if n_rare > MIN_RARE_SHARE * len(rows) else [without]
+            growers = [without, grower] if n_rare > LARGE_RARE_SHARE * len(rows) else [without]
     if grower.settings.lookahead:
         growers = [each.with_settings(lookahead=0) for each in growers] + growers
     return growers
