@@ -101,18 +101,29 @@ def _parameters(
     if "class_weight" in settings:
         parameters["class_weight"] = _class_weights(settings["class_weight"], classes)
     if "monotonic_cst" in settings:
-        # The estimators constrain the second class, and the flag speaks of the positive one.
-        positive = objective.get("positive")
-        sign = -1 if positive is not None and positive == classes.labels("--positive")[0] else 1
-        directions: dict[str, int] = {}
-        for column, direction in settings["monotonic_cst"]:
-            name = table.feature_name(column)
-            if directions.setdefault(name, sign * direction) != sign * direction:
-                raise ValueError(f"--monotonic gives both up and down for {name!r}")
-        parameters["monotonic_cst"] = directions
+        parameters["monotonic_cst"] = _directions(
+            table, settings["monotonic_cst"], classes, objective.get("positive")
+        )
     if objective.get("costs"):
         parameters["costs"] = objective["costs"]
     return parameters
+
+
+def _directions(table: Table, given: Any, classes: Classes, positive: Any) -> dict[str, int]:
+    """The flag speaks of the positive class, and the estimators constrain the second."""
+    labels = classes.labels("--monotonic") if table.task == "classification" else []
+    if len(labels) > 2:
+        raise ValueError(f"--monotonic needs numbers or two classes, but there are {len(labels):,}")
+    sign = -1 if labels[:1] == [positive] else 1
+    kinds = {column.name: column.kind for column in table.X.columns}
+    directions: dict[str, int] = {}
+    for column, direction in given:
+        name = table.feature_name(column)
+        if kinds[name] == "categorical":
+            raise ValueError(f"--monotonic needs an ordered column, and {name!r} holds categories")
+        if directions.setdefault(name, sign * direction) != sign * direction:
+            raise ValueError(f"--monotonic gives both up and down for {name!r}")
+    return directions
 
 
 def _class_weights(text: str, classes: Classes) -> dict[Any, float] | str:

@@ -81,6 +81,8 @@ def test_a_cost_names_any_class(run, loans, bad, good):
         ("--monotonic year=sideways", 2, "COL=up or COL=down"),
         ("--target sex --monotonic yaer=up", 1, "did you mean 'year'"),
         ("--target sex --monotonic year=up,year=down", 1, "both up and down"),
+        ("--monotonic year=up", 1, "two classes, but there are 3"),
+        ("--target sex --monotonic island=up", 1, "'island' holds categories"),
         ("--lookahead 1", 2, "--lookahead needs --max-depth or --max-leaf-nodes"),
         ("--trees 5", 2, "--trees needs --forest"),
     ],
