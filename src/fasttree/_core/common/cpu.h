@@ -69,7 +69,17 @@ static inline int ft_best_simd_level(void) {
     static CYTHON_INLINE void name(void *); \
     static void name##_on(int simd_level, void *job) { (void)simd_level; name(job); }
 #endif
-#define FT_FOR_EACH_PATH FT_FOR_EACH_SIMD_LEVEL
+
+/* The same, with fused multiply-add where the CPU has it. Only for results that may differ between
+ * SIMD levels, as the screen's bounds may. */
+#if defined(FT_BUILDS_AVX) && !defined(__clang__) && __GNUC__ >= 12
+#define FT_FOR_EACH_SIMD_LEVEL_FUSED(name)                                              \
+    FT_ON_AVX2 __attribute__((optimize("fp-contract=fast"))) static void name##_avx2(void *); \
+    FT_ON_AVX512 __attribute__((optimize("fp-contract=fast"))) static void name##_avx512(void *); \
+    FT_FOR_EACH_SIMD_LEVEL(name)
+#else
+#define FT_FOR_EACH_SIMD_LEVEL_FUSED FT_FOR_EACH_SIMD_LEVEL
+#endif
 
 #ifdef __GNUC__
 /* Without the empty statement, GCC deletes the calls of a function that only prefetches. */

@@ -9,7 +9,6 @@ cdef extern from "cpu.h" nogil:
         AVX2 "FT_AVX2"
         AVX512 "FT_AVX512"
     int best_simd_level "ft_best_simd_level"()
-    int best_path "ft_best_simd_level"()
     void prefetch "ft_prefetch"(const void* address)
     void prefetch_far "ft_prefetch_far"(const void* address)
     int lowest_bit "ft_lowest_bit"(uint64_t bits)

@@ -2,7 +2,7 @@
  *
  * `tree` holds a column's edges as a complete binary tree: the root at 1, the children of i at 2i
  * and 2i + 1, NaN at 0 and where there is no edge. A key's bin is the number of edges not above
- * it. `n` is a multiple of 16. The result is true only if every key is known to equal its bin's
+ * it. `n` is a multiple of 64. The result is true only if every key is known to equal its bin's
  * lower edge, which spares the caller a check. */
 #include "vector_128.h"
 
@@ -17,7 +17,9 @@ FT_ON_AVX512 static inline __m512 ft_pick_of_64(const float *table, __m512i inde
 }
 
 FT_ON_AVX512 static inline __m512 ft_edges_at(const float *tree, int level, __m512i node) {
-    if (level < 5) return ft_pick_of_32(tree, node);
+    if (level == 0) return _mm512_set1_ps(tree[1]);
+    if (level < 4) return _mm512_permutexvar_ps(node, _mm512_loadu_ps(tree));
+    if (level == 4) return _mm512_permutexvar_ps(node, _mm512_loadu_ps(tree + 16));
     if (level == 5) return ft_pick_of_32(tree + 32, node);
     if (level == 6) return ft_pick_of_64(tree + 64, node);
     return _mm512_mask_blend_ps(_mm512_test_epi32_mask(node, _mm512_set1_epi32(64)),
@@ -28,24 +30,37 @@ FT_ON_AVX512 static inline int ft_search_edges_avx512(const float *keys, int n, 
                                                       int depth, int missing, uint8_t *out) {
     const __m512i one = _mm512_set1_epi32(1);
     __mmask16 all_on_edges = 0xFFFF;
-    for (int i = 0; i < n; i += 16) {
-        __m512 key = _mm512_loadu_ps(keys + i), lower = _mm512_loadu_ps(tree);
-        __m512i node = one;
-        lower = _mm512_broadcastss_ps(_mm512_castps512_ps128(lower)); /* NaN: no edge yet */
+    for (int i = 0; i < n; i += 64) { /* four searches in step hide the look-ups' latency */
+        __m512 key[4], lower[4];
+        __m512i node[4];
+        for (int k = 0; k < 4; k++) {
+            key[k] = _mm512_loadu_ps(keys + i + 16 * k), node[k] = one;
+            lower[k] = _mm512_set1_ps(tree[0]); /* NaN: no edge yet */
+        }
 #pragma GCC unroll 8
         for (int level = 0; level < 8; level++) {
             if (level == depth) break;
-            __m512 edge = ft_edges_at(tree, level, node);
-            __mmask16 right = _mm512_cmp_ps_mask(key, edge, _CMP_GE_OQ);
-            lower = _mm512_mask_mov_ps(lower, right, edge);
-            node = _mm512_add_epi32(node, node);
-            node = _mm512_mask_add_epi32(node, right, node, one);
+#pragma GCC unroll 4
+            for (int k = 0; k < 4; k++) {
+                __m512 edge = ft_edges_at(tree, level, node[k]);
+                __mmask16 right = _mm512_cmp_ps_mask(key[k], edge, _CMP_GE_OQ);
+                lower[k] = _mm512_mask_mov_ps(lower[k], right, edge);
+                node[k] = _mm512_add_epi32(node[k], node[k]);
+                node[k] = _mm512_mask_add_epi32(node[k], right, node[k], one);
+            }
         }
-        __mmask16 absent = _mm512_cmp_ps_mask(key, key, _CMP_UNORD_Q);
-        all_on_edges &= absent | _mm512_cmp_ps_mask(key, lower, _CMP_EQ_OQ);
-        node = _mm512_sub_epi32(node, _mm512_set1_epi32(1 << depth));
-        node = _mm512_mask_mov_epi32(node, absent, _mm512_set1_epi32(missing));
-        _mm_storeu_si128((__m128i *)(out + i), _mm512_cvtepi32_epi8(node));
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; k++) {
+            __mmask16 present = _mm512_cmp_ps_mask(key[k], key[k], _CMP_ORD_Q);
+            all_on_edges &= ~_mm512_mask_cmp_ps_mask(present, key[k], lower[k], _CMP_NEQ_UQ);
+            node[k] = _mm512_mask_sub_epi32(_mm512_set1_epi32(missing), present, node[k],
+                                            _mm512_set1_epi32(1 << depth));
+        }
+        /* Packing leaves each vector's quarters four words apart. */
+        __m512i bytes = _mm512_packus_epi16(_mm512_packus_epi32(node[0], node[1]),
+                                            _mm512_packus_epi32(node[2], node[3]));
+        const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+        _mm512_storeu_si512(out + i, _mm512_permutexvar_epi32(order, bytes));
     }
     return all_on_edges == 0xFFFF;
 }

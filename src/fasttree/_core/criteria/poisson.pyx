@@ -23,7 +23,7 @@ cdef double MIN_SUM_SHARE = 1e-12  # a child with less would predict 0, at an in
 cdef extern from "cpu.h" nogil:
     """
     FT_FOR_EACH_SIMD_LEVEL(ft_score)
-    FT_FOR_EACH_SIMD_LEVEL(ft_screen)
+    FT_FOR_EACH_SIMD_LEVEL_FUSED(ft_screen)
     """
     void score_on "ft_score_on"(int simd_level, void* lanes)
     void screen_on "ft_screen_on"(int simd_level, void* screen)

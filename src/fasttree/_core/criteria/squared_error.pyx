@@ -15,7 +15,7 @@ from fasttree._core.search.screen cimport WHOLE, Screen, find_top, minus, steps_
 cdef extern from "cpu.h" nogil:
     """
     FT_FOR_EACH_SIMD_LEVEL(ft_score)
-    FT_FOR_EACH_SIMD_LEVEL(ft_screen)
+    FT_FOR_EACH_SIMD_LEVEL_FUSED(ft_screen)
     """
     void score_on "ft_score_on"(int simd_level, void* lanes)
     void screen_on "ft_screen_on"(int simd_level, void* screen)

@@ -22,6 +22,7 @@ cdef class Bins:
         self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, bin_t* out
     ) noexcept nogil
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil
+    cdef void prefetch_tile(self, Py_ssize_t start, Py_ssize_t column) noexcept nogil
     cdef int bin_columns(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil
     cdef void bin_column(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil
     cdef void bin_keys(

@@ -5,7 +5,7 @@ from cython cimport floating
 from libc.math cimport floorf
 from libc.string cimport memset
 
-from fasttree._core.common.cpu cimport best_simd_level, search_edges
+from fasttree._core.common.cpu cimport best_simd_level, prefetch, search_edges
 from fasttree._core.common.sorting cimport Sorter
 from fasttree._core.common.types cimport MAX_BINS
 from fasttree._core.data.edges cimport ANY_KEY, WHOLE_KEYS, key_of
@@ -114,7 +114,7 @@ cdef class Bins:
                 while column < n_columns:
                     n_done = self.bin_columns(column, start, n)
                     for column in range(column, column + n_done):
-                        self.matrix.prefetch_part(start + TILE, TILE, column)
+                        self.prefetch_tile(start + TILE, column)
                         if column % 8 == 7 or column == n_columns - 1:
                             self.copy_to_rows(column - column % 8, start)
                     column += 1
@@ -153,6 +153,15 @@ cdef class Bins:
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil:
         """Such a column gets no useful bins; its levels are summed from the rows."""
         return self.matrix.columns[column].n_levels > self.edges.max_bins
+
+    cdef void prefetch_tile(self, Py_ssize_t start, Py_ssize_t column) noexcept nogil:
+        """One column's share of all that a tile reads and writes: too many streams for the CPU."""
+        cdef Py_ssize_t line
+        if start + TILE <= self.matrix.n_rows:
+            self.matrix.prefetch_part(start, TILE, column)
+            for line in range(TILE // 64):
+                prefetch(&self.by_column[column, start + 64 * line])
+                prefetch(&self.by_row[start, 0] + TILE * column + 64 * line)
 
     cdef int bin_columns(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil:
         """Four at once where their cells lie side by side, or else one. Returns how many."""

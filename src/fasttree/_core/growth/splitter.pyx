@@ -15,7 +15,7 @@ cdef enum:
     # Sorting a node costs more than counting it, and pays off over the levels below.
     SMALL_ROWS_PER_LEVEL = 128
     SMALL_ROWS_PER_CLASS = 16  # and level: a histogram's cost grows with the classes
-    PAYING_LEVELS = 4
+    PAYING_LEVELS = 6
 
 cdef Node probe
 cdef object NODE = dtype_of(<Node[:1]>&probe)

@@ -25,9 +25,16 @@ cdef extern from "vector_scan.h" nogil:
         bint is_regression
         int32_t start, middle, stop
         bint skips_within_class
+        const int32_t* class_ends
+        Py_ssize_t n_classes
         int32_t* firsts
         int32_t* seconds
         uint32_t* labels
+    bint can_scan_four "ft_can_scan_four"(int simd_level, Py_ssize_t n_rows)
+    Py_ssize_t scan_four "ft_scan_four"(
+        const ScanJob* job, const entry_t** columns, Py_ssize_t fewest, const uint32_t* labels,
+        Py_ssize_t n,
+    )
     Py_ssize_t scan_column "ft_scan"(
         int simd_level, const ScanJob* job, const entry_t* entries, Py_ssize_t first,
         Py_ssize_t stop, uint32_t label, int32_t first_sum, int32_t second_sum, Py_ssize_t n,

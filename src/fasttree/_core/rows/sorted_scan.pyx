@@ -44,7 +44,8 @@ cdef inline void fill_amounts(SortedScan self, ScanJob* job) noexcept nogil:
         first_total, second_total = first_total + firsts[i], second_total + seconds[i]
     job[0] = ScanJob(
         firsts, seconds, n, row_weight, is_regression, start, middle, stop,
-        row_weight and self.allows_any_split and self.stats.n_weights == 2 and n <= MAX_SKIPPING,
+        row_weight and self.allows_any_split and not is_regression and n <= MAX_SKIPPING,
+        &self.stats.class_ends[0], self.stats.n_weights,
         &self.screen.firsts[0], &self.screen.seconds[0], &self.screen.labels[0],
     )
     self.screen.first_total, self.screen.second_total = first_total, second_total
@@ -59,7 +60,21 @@ cdef inline void scan_pair(SortedScan self) noexcept nogil:
     cdef int simd_level = self.screen.simd_level
     cdef uint32_t label
     fill_amounts(self, &job)
-    for order in range(self.last_order, self.first_order - 1, -1):
+    cdef const entry_t* four[4]
+    cdef uint32_t labels[4]
+    cdef bint is_plain = can_scan_four(simd_level, n_rows) and n_rows >= 2 * fewest
+    order = self.last_order
+    while is_plain and order >= self.first_order + 3:
+        for i in range(4):
+            column = self.request.columns[order - i]
+            four[i] = self.columns.entries_of(column)
+            labels[i] = (self.last_order - order + i) << COLUMN_SHIFT
+            is_plain &= (self.columns.matrix.columns[column].n_levels == 0) & (
+                rank_of(four[i][n_rows - 1]) != MISSING_RANK
+            )
+        if is_plain:
+            n, order = scan_four(&job, four, fewest, labels, n), order - 4
+    for order in range(order, self.first_order - 1, -1):
         column = self.request.columns[order]
         if self.columns.matrix.columns[column].n_levels:
             continue

@@ -9,9 +9,11 @@ typedef struct {
     /* Classes: the rows from `start` have the first class, and from `middle` to `stop` the second. */
     int is_regression;
     int32_t start, middle, stop;
-    /* Two classes: a split between two rows of one class, each alone with its value, gains less than
-     * one of its neighbours, so it may be left out. */
+    /* A split between two rows of one class, each alone with its value, gains less than one of its
+     * neighbours, so it may be left out. Then these give the position at which each class ends. */
     int skips_within_class;
+    const int32_t *class_ends;
+    ptrdiff_t n_classes;
     /* The output, with FT_SLACK spare words. */
     int32_t *firsts, *seconds;
     uint32_t *labels;
@@ -36,6 +38,26 @@ FT_ON_AVX512 static inline __m512i ft_running_sums(__m512i v) {
     v = _mm512_add_epi32(v, _mm512_alignr_epi32(v, zero, 14));
     v = _mm512_add_epi32(v, _mm512_alignr_epi32(v, zero, 12));
     return _mm512_add_epi32(v, _mm512_alignr_epi32(v, zero, 8));
+}
+
+/* A bit for each row whose class differs from the following row's. */
+FT_ON_AVX512 static inline unsigned ft_class_changes(const FtScan *job, __m512i position,
+                                                     __m512i following) {
+    __m512i lower = _mm512_min_epu32(position, following);
+    __m512i distance = _mm512_sub_epi32(_mm512_max_epu32(position, following), lower);
+    __m512i nearest = _mm512_set1_epi32(-1); /* from `lower` up to the last row of its class */
+    for (ptrdiff_t k = 0; k < job->n_classes - 1; k++)
+        nearest = _mm512_min_epu32(
+            nearest, _mm512_sub_epi32(_mm512_set1_epi32(job->class_ends[k] - 1), lower));
+    return _mm512_cmplt_epu32_mask(nearest, distance);
+}
+
+/* The splits of the next vector count as absent, which only keeps one more. */
+static inline unsigned ft_without_inner_splits(unsigned splits, unsigned same_class,
+                                               unsigned *last_split) {
+    unsigned inner = same_class & (splits << 1 | *last_split) & splits >> 1;
+    *last_split = splits >> 15;
+    return splits & ~inner;
 }
 
 enum { FT_TWO_EQUAL_CLASSES, FT_EQUAL_CLASSES, FT_EQUAL_TARGETS, FT_WEIGHTED };
@@ -71,15 +93,16 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
         if (kind == FT_TWO_EQUAL_CLASSES) {
             __mmask16 is_second = _mm512_cmpge_epu32_mask(position, middle);
             unsigned same_class = ~(is_second ^ _mm512_cmpge_epu32_mask(following & low_bits, middle));
-            unsigned splits = is_split; /* those of the next vector count as absent */
-            is_split = splits & ~(same_class & (splits << 1 | last_split) & splits >> 1);
-            last_split = splits >> 15;
+            is_split = ft_without_inner_splits(is_split, same_class, &last_split);
             __m512i both = _mm512_add_epi32(
                 carry_a, _mm512_add_epi32(steps, carry_b)); /* each row adds to one of the two */
             b = _mm512_add_epi32(carry_b, ft_running_sums(_mm512_maskz_mov_epi32(is_second, weight)));
             a = _mm512_sub_epi32(both, b);
             carry_a = _mm512_permutexvar_epi32(last, a), carry_b = _mm512_permutexvar_epi32(last, b);
         } else if (kind == FT_EQUAL_CLASSES) { /* both counts in one word, so that one sum serves */
+            if (job->skips_within_class)
+                is_split = ft_without_inner_splits(
+                    is_split, ~ft_class_changes(job, position, following & low_bits), &last_split);
             __m512i ones = _mm512_maskz_set1_epi32(
                 _mm512_cmplt_epu32_mask(_mm512_sub_epi32(position, start), n_first), 1);
             ones = _mm512_mask_set1_epi32(
@@ -105,6 +128,55 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
 }
 #endif
 
+#ifdef FT_BUILDS_AVX
+/* Four whole columns of up to 16 rows in step, since one alone would wait for its own sums. */
+FT_ON_AVX512 static inline ptrdiff_t ft_scan_four_avx512(const FtScan *job, const uint32_t **columns,
+                                                         ptrdiff_t fewest, const uint32_t *labels,
+                                                         ptrdiff_t n) {
+    const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const __m512i low_bits = _mm512_set1_epi32(0xFFFF);
+    const __m512i first_amounts = _mm512_loadu_si512(job->first_amounts);
+    const __m512i second_amounts = _mm512_loadu_si512(job->second_amounts);
+    const __mmask16 allowed = _bzhi_u32(0xFFFF << (fewest - 1), job->n_rows - fewest);
+    int32_t *firsts = job->firsts, *seconds = job->seconds;
+    uint32_t *all_labels = job->labels;
+    __m512i a[4], b[4];
+    __mmask16 is_split[4];
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++) {
+        __m512i entry = _mm512_loadu_si512(columns[k]);
+        is_split[k] = _mm512_mask_cmpgt_epu32_mask(
+            allowed, entry ^ _mm512_alignr_epi32(entry, entry, 1), low_bits);
+        a[k] = _mm512_permutexvar_epi32(entry, first_amounts);
+        b[k] = _mm512_permutexvar_epi32(entry, second_amounts);
+    }
+#define FT_ADD_LANES_BEFORE(shift)                                                       \
+    _Pragma("GCC unroll 4") for (int k = 0; k < 4; k++) {                                \
+        const __m512i zero = _mm512_setzero_si512();                                     \
+        a[k] = _mm512_add_epi32(a[k], _mm512_alignr_epi32(a[k], zero, 16 - shift));      \
+        b[k] = _mm512_add_epi32(b[k], _mm512_alignr_epi32(b[k], zero, 16 - shift));      \
+    }
+    FT_ADD_LANES_BEFORE(1)
+    if (job->n_rows > 3) FT_ADD_LANES_BEFORE(2)
+    if (job->n_rows > 5) FT_ADD_LANES_BEFORE(4)
+    if (job->n_rows > 9) FT_ADD_LANES_BEFORE(8)
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++) {
+        __m512i label = _mm512_add_epi32(lanes, _mm512_set1_epi32(labels[k]));
+        _mm512_storeu_si512(firsts + n, _mm512_mask_compress_epi32(a[k], is_split[k], a[k]));
+        _mm512_storeu_si512(seconds + n, _mm512_mask_compress_epi32(b[k], is_split[k], b[k]));
+        _mm512_storeu_si512(all_labels + n, _mm512_mask_compress_epi32(label, is_split[k], label));
+        n += _mm_popcnt_u32(is_split[k]);
+    }
+    return n;
+}
+#define ft_can_scan_four(simd_level, n_rows) (ft_has_avx512(simd_level) && (n_rows) <= 16)
+#define ft_scan_four ft_scan_four_avx512
+#else
+#define ft_can_scan_four(simd_level, n_rows) 0
+#define ft_scan_four(job, columns, fewest, labels, n) (n)
+#endif
+
 /* Appends the splits after entries `first` to `stop` to the `n` in the output, and returns their
  * new number. The split after entry i is labelled `label + i`. The sums start as given. */
 static inline ptrdiff_t ft_scan(int simd_level, const FtScan *job, const uint32_t *entries,
@@ -114,7 +186,7 @@ static inline ptrdiff_t ft_scan(int simd_level, const FtScan *job, const uint32_
 #define FT_SCAN_AS(kind) \
     return ft_scan_avx512(kind, job, entries, first, stop, label, first_sum, second_sum, n)
     if (ft_has_avx512(simd_level)) {
-        if (job->skips_within_class) FT_SCAN_AS(FT_TWO_EQUAL_CLASSES);
+        if (job->skips_within_class && job->n_classes == 2) FT_SCAN_AS(FT_TWO_EQUAL_CLASSES);
         if (job->row_weight && !job->is_regression) FT_SCAN_AS(FT_EQUAL_CLASSES);
         if (job->row_weight && job->n_rows <= 512) FT_SCAN_AS(FT_EQUAL_TARGETS);
         if (job->n_rows <= 256) FT_SCAN_AS(FT_WEIGHTED);
