@@ -9,7 +9,11 @@ MAX_WEIGHT_RATIO = 2.0**53  # beyond it, a float sum does not notice the lighter
 
 def reordered_indexes(**arguments: Any) -> list[str]:
     """pandas objects whose index has the labels of the first one's, in another order."""
-    indexes = {name: each.index for name, each in arguments.items() if hasattr(each, "reindex")}
+    indexes = {
+        name: each.index
+        for name, each in arguments.items()
+        if hasattr(each, "reindex") and hasattr(each, "iloc")  # neither Dask's, nor an Index
+    }
     if not indexes:
         return []
     (first, reference), *others = indexes.items()

@@ -197,19 +197,21 @@ def _choose(
         step = _last_within(loss(0, best), loss(0, best).min())
         return strengths[_descend(lambda index: loss(index, index)[step], best)], step
     best = _descend(lambda index: loss(index, index).min(), best)
-    return strengths[best], _last_within(
-        loss(best, best), loss(best, best).min() * (1 + NEGLIGIBLE_ERROR)
-    )
+    losses = loss(best, best)
+    return strengths[best], _last_within(losses, losses.min() * (1 + NEGLIGIBLE_ERROR))
 
 
-def _descend(error: Callable[[int], float], index: int) -> int:
+def _descend(error: Callable[[int], float], start: int) -> int:
     """Walks from one index of `STRENGTHS` to the nearest minimum, and so scores only a few."""
-    start = index
-    while index > 0 and error(index - 1) < error(index) * (1 - PRUNING_TIE):
+
+    def is_lower(index: int, other: int) -> bool:
+        return error(index) < error(other) * (1 - PRUNING_TIE)
+
+    index = start
+    while index > 0 and is_lower(index - 1, index):
         index -= 1
-    while start <= index < len(STRENGTHS) - 1 and error(index + 1) <= error(index) * (
-        1 + PRUNING_TIE
-    ):
+    # Ties are passed upwards: the root may be best at weak strengths, and a tree at stronger ones.
+    while start <= index < len(STRENGTHS) - 1 and not is_lower(index, index + 1):
         index += 1
     return index
 

@@ -67,7 +67,10 @@ class HeldOut:
         tree = self.subtrees.tree
         keys, entries = np.unique(self.leaves * tree.n_values + self.actual, return_inverse=True)
         offsets = keys.searchsorted(np.append(tree.leaf_nodes, tree.node_count) * tree.n_values)
-        classes, sums = (keys % tree.n_values).astype(np.uint16), np.bincount(entries, weights)
+        classes, sums = (
+            (keys % tree.n_values).astype(np.uint16),
+            np.bincount(entries, weights).astype(float),
+        )
         return ClassWeights(
             *sum_class_weights(tree.is_split, offsets, classes, sums), tree.n_values
         )
@@ -129,12 +132,16 @@ class PredictionLoss(MeanLoss):
     judges_labels: bool = False
 
     def _node_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
-        unit, children = (
-            2.0**self.unit_exponent,
-            (values.tree.children_left, values.tree.children_right),
-        )
-        rows = held_out.leaves, held_out.actual / unit, held_out.weights
-        return node_losses(*children, values.predictions / unit, *rows, self.loss).T
+        tree, unit = values.tree, 2.0**self.unit_exponent
+        return node_losses(
+            tree.children_left,
+            tree.children_right,
+            values.predictions / unit,
+            held_out.leaves,
+            held_out.actual / unit,
+            held_out.weights,
+            self.loss,
+        ).T
 
 
 class ClassLoss(MeanLoss):

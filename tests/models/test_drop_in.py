@@ -97,7 +97,7 @@ def test_a_sparse_matrix_is_predicted_in_pieces(monkeypatch):
 @pytest.mark.filterwarnings("error")
 def test_an_index_in_another_order_is_warned_of():
     X = pd.DataFrame({"a": [1, 2, 3]}, index=[7, 8, 9])
-    model = ft.DecisionTreeRegressor().fit(X, X["a"].reset_index(drop=True))
+    model = ft.DecisionTreeRegressor().fit(X, X["a"].reset_index(drop=True), groups=X.index)
     for method in model.fit, model.score:
         with pytest.warns(UserWarning, match=r"in another order.*y\.loc\[X\.index\]"):
             method(X, X["a"][::-1])
