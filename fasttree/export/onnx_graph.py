@@ -182,12 +182,13 @@ def _encode(graph: Graph, vector: str, codes: dict[Any, int], is_text: bool) -> 
 
 def _find(graph: Graph, matrix: str, trees: Sequence[TreeOutline], numbers: Sequence[Any]) -> str:
     """For each row and tree, the item of `numbers` that belongs to the row's leaf."""
-    parts, roots, n_splits, n_leaves = [], [], 0, 0
-    for each in trees:
+    parts, roots, weights, n_splits, n_leaves = [], [], [], 0, 0
+    for each, own in zip(trees, numbers, strict=True):
         parts.append(_tree_attributes(each.tree, n_splits, n_leaves))
         roots.append(n_splits)
-        n_splits += len(parts[-1]["nodes_modes"])
-        n_leaves += each.tree.n_leaves
+        weights.append(np.repeat(own, 2) if len(own) == 1 else own)
+        n_splits += len(weights[-1]) - 1
+        n_leaves += len(weights[-1])
     joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     tensors = ("nodes_modes", "nodes_splits", "membership_values")
     found = graph.add(
@@ -196,8 +197,8 @@ def _find(graph: Graph, matrix: str, trees: Sequence[TreeOutline], numbers: Sequ
         domain=ML,
         n_targets=len(trees),
         tree_roots=roots,
-        leaf_targetids=[k for k, each in enumerate(trees) for _ in range(each.tree.n_leaves)],
-        leaf_weights=np.concatenate(numbers, dtype=np.float64),
+        leaf_targetids=[k for k, own in enumerate(weights) for _ in own],
+        leaf_weights=np.concatenate(weights, dtype=np.float64),
         **{
             name: array if name in tensors else array.astype(np.int64).tolist()
             for name, array in joined.items()
@@ -210,9 +211,6 @@ def _find(graph: Graph, matrix: str, trees: Sequence[TreeOutline], numbers: Sequ
 def _tree_attributes(tree: Tree, first_split: int, first_leaf: int) -> dict[str, NDArray[Any]]:
     """One tree's part of the ensemble, whose splits and leaves are numbered apart."""
     splits, is_leaf = SplitTable(tree), ~tree.is_split
-    numbers = (
-        np.where(is_leaf, is_leaf.cumsum() + first_leaf, (~is_leaf).cumsum() + first_split) - 1
-    )
     # A set holds the levels that go the other way than missing values.
     is_swapped = splits.is_categorical & splits.missing_go_left
     if_true = np.where(is_swapped, splits.right, splits.left)
@@ -223,9 +221,13 @@ def _tree_attributes(tree: Tree, first_split: int, first_leaf: int) -> dict[str,
         "nodes_splits": np.where(splits.is_categorical, 0.0, splits.thresholds),
         "nodes_missing_value_tracks_true": splits.missing_go_left & ~splits.is_categorical,
     }
-    if tree.node_count == 1:  # a lone leaf is written as a split with that leaf on both sides
+    if tree.node_count == 1:
+        # A root must be a split, and ONNX Runtime 1.23 misreads one leaf on both of its sides.
         nodes = {name: np.zeros(1, array.dtype) for name, array in nodes.items()}
-        if_true = if_false = np.zeros(1, np.intp)
+        is_leaf, if_true, if_false = np.array([False, True, True]), np.array([1]), np.array([2])
+    numbers = (
+        np.where(is_leaf, is_leaf.cumsum() + first_leaf, (~is_leaf).cumsum() + first_split) - 1
+    )
     members = [item for codes in splits.level_sets().values() for item in (*codes, np.nan)]
     return nodes | {
         "nodes_truenodeids": numbers[if_true],

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     from fasttree.harness.size_curve import SizeCurve
 
+_MAX_SIZE_TICKS = 12
 _MAX_COUNTED = 26  # classes whose cells have room for a count
 
 
@@ -92,6 +93,8 @@ def size_curve(curve: SizeCurve, *, ax: Axes | None = None) -> Axes:
         if score is not None:
             ax.axhline(score, color=colour, linestyle="--", label=f"{name}: {curve.format(score)}")
     leaf_ticks(ax, int(max(curve.n_leaves)))
+    if len(curve.n_leaves) <= _MAX_SIZE_TICKS:
+        ax.set_xticks(curve.n_leaves)
     if curve.format(0).endswith("%"):
         percent_ticks(ax.yaxis)
     ax.grid(axis="y", alpha=0.3)

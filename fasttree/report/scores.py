@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -40,7 +41,7 @@ def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = N
     """`comparison` adds the scores of the algorithms that were run beside an evaluation."""
     evaluations = evaluations_in(result if comparison is None else comparison)
     algorithms = [each for each in evaluations if each.name != BASELINE] or evaluations
-    is_win = {each.verdict: each.beats_baseline for each in algorithms if each.name != BASELINE}
+    is_win = {each.verdict: _is_win(each) for each in algorithms if each.name != BASELINE}
     verdicts = result.verdicts() if isinstance(result, Comparison) else [result.verdict]
     lines = [
         [metric, title(name), *rest] for metric, name, *rest in summary.score_lines(evaluations)
@@ -75,7 +76,7 @@ def group_table(result: Evaluation | Comparison, name: object, groups: Any) -> T
                     each.format(each.mean()),
                     " to ".join(map(each.format, each.interval() or ())) or "-",
                     each.format(each.baseline.mean()),
-                    "yes" if each.beats_baseline else "no",
+                    {True: "yes", False: "no", None: "-"}[_is_win(each)],
                 ]
             )
     remark = "Each group is judged alone, so among many a few will stand out by chance."
@@ -93,6 +94,11 @@ def size_table(curve: SizeCurve) -> Table:
         f"Mean held-out {curve.metric}. Zero Rule scores {curve.format(curve.baseline)}{forest}."
     )
     return Table("What each further rule buys", lines, remark)
+
+
+def _is_win(evaluation: Evaluation) -> bool | None:
+    """`beats_baseline`, or None where the splits allow no test."""
+    return None if math.isnan(evaluation.versus_baseline.p_value) else evaluation.beats_baseline
 
 
 def _titled(lines: Lines) -> Lines:
