@@ -40,6 +40,7 @@ KINDS = {
     "marked": [1.5, 2.5, 4, "NA", "?"],
     "percent": ["5%", "12.3%", "57%", "100%"],
     "money": ["$1,250.50", "$7.10", "$999", "($4.50)"],
+    "brackets": ["1.50", "(2.25)", "(10.00)", "7.00"],
     "date": [DAY + dt.timedelta(k) for k in range(5)],
     "day_first": ["31/01/2024", "01/02/2024", "13/02/2024", "25/12/2023"],
     "moment": [NOON + dt.timedelta(seconds=k) for k in (0, 1, 2, 3600, 90000)],
@@ -60,6 +61,7 @@ KINDS = {
 }
 # Where a loader loses what tells the rows apart. Nothing else may be refused.
 REFUSED = {"sql": {"duration"}, "python": {"alike_code"}, "onnx": set()}
+TEXT_OF_NUMBERS = {"percent", "money", "brackets", "day_first"}
 NOT_IN = {
     "csv": set(),
     "parquet": {"marked"},
@@ -163,7 +165,7 @@ def assert_all_agree(folder, kinds, suffix, seed=0, missing_share=0.15):
             if exists:
                 predict = runtimes.python_function(model)
                 assert list(map(predict, each.to_dict("records"))) == expected
-    if loaded and not {"percent", "money", "day_first"} & set(kinds):  # ONNX takes only numbers
+    if loaded and not TEXT_OF_NUMBERS & set(kinds):  # ONNX takes only numbers
         assert (
             runtimes.run_onnx(ft.export.onnx(model), onnx_inputs(model, loaded[0]))[0].tolist()
             == expected
@@ -179,7 +181,7 @@ def assert_all_agree(folder, kinds, suffix, seed=0, missing_share=0.15):
         "yes_no capital_Yes T_F Y_N TRUE_FALSE",
         "text padded quoted boolean_code float32_code",
         "date moment zoned time",
-        "percent money day_first",
+        "percent money brackets day_first",
         "integer_code float_code padded_code decimal_code",
         "date_code moment_code time_code",
         "duration",
