@@ -104,8 +104,10 @@ class Input:
     @property
     def text_format(self) -> str | None:
         """The decimal mark or date format of text that is neither a plain number nor ISO 8601."""
-        is_parsed = self.column.source_type == "text" and self.column.kind != "categorical"
-        return self.column.text_format if is_parsed else None
+        column = self.column
+        if column.source_type != "text" or column.kind == "categorical":
+            return None
+        return column.text_format or ("." if column.kind == "numeric" else None)
 
     @property
     def is_from_file(self) -> bool:
