@@ -16,7 +16,6 @@ from fasttree.tree.threads import run_all
 
 __all__ = ["SIMD_LEVELS", "KernelConfig", "TrainingTable"]
 
-CPU_PATHS = SIMD_LEVELS  # TRANSITION
 HISTOGRAM_CELLS = 1 << 19
 MIN_BINS = 15
 SAMPLED_ROWS = 4096  # sixteen for each bin
@@ -43,8 +42,6 @@ class KernelConfig:
     def simd_level(self) -> int:
         return SIMD_LEVELS.index(self.simd)
 
-    path = simd_level  # TRANSITION
-
 
 class TrainingTable:
     """`blocks` are 2-D arrays that stand side by side; `n_levels` is 0 for an ordered column."""
@@ -59,7 +56,6 @@ class TrainingTable:
         self.n_levels = np.asarray(n_levels, np.int32)
         self.config = config or KernelConfig()
         self.matrix = FeatureMatrix(blocks, self.n_levels)
-        self.tuning, self.cells = self.config, self.matrix  # TRANSITION
         self.n_rows, self.n_columns = self.matrix.n_rows, self.matrix.n_columns
         self.binning_threads = 1  # at least; for callers whose trees will all wait for the bins
         self._bins: Bins | None = None

@@ -90,11 +90,11 @@ cdef inline void read_weights(Sides* sides, Lanes lanes) noexcept nogil:
     to_sides(sides, <sum_t*>left, total, lanes.stats.weight_unit, n)
 
 
-cdef inline void read_steps(double* steps, Lanes lanes, Py_ssize_t stat, double unit) noexcept nogil:
+cdef inline void read_steps(double* out, Lanes lanes, Py_ssize_t stat, double unit) noexcept nogil:
     cdef const uint64_t* left = <const uint64_t*>&lanes.left[stat, 0]
     cdef Py_ssize_t j
     for j in range(padded_lanes(lanes)):
-        steps[j] = <sum_t>(left[j + 1] - left[j]) * unit
+        out[j] = <sum_t>(left[j + 1] - left[j]) * unit
 
 
 cdef inline void read_stretches(Stretches* between, Lanes lanes) noexcept nogil:

@@ -146,7 +146,7 @@ cdef class Assembly:
         return 0
 
     def weigh_classes(self):
-        """After `place_nodes`: the leaves' class weights as sparse rows (offsets, classes, weights)."""
+        """After `place_nodes`: the leaves' class weights, as (offsets, classes, weights)."""
         cdef const uint8_t[::1] is_split = self.arrays["is_split"]
         cdef const Py_ssize_t[::1] n_rows = self.arrays["n_node_samples"]
         cdef Py_ssize_t node, end, stop, start = 0, n = 0, leaf = 0
@@ -163,7 +163,8 @@ cdef class Assembly:
                 stop = start + n_rows[node]
                 while start < stop:
                     end = self.rows.class_end(start, stop)
-                    classes[n], weights[n] = self.rows.labels[start], self.rows.weight_of(start, end)
+                    classes[n] = self.rows.labels[start]
+                    weights[n] = self.rows.weight_of(start, end)
                     start, n = end, n + 1
                 leaf += 1
                 offsets[leaf] = n

@@ -48,7 +48,7 @@ def split_as_given(
 ):
     """Splits the node whatever the limits say, and returns its two children.
 
-    If all its rows would take one side, that side is the node itself, untouched, and the other None.
+    If all rows would take one side, that side is the node itself, untouched, and the other is None.
     """
     cdef NodeSearch search = splitter.search
     cdef SplitInfo split = search.split

@@ -46,6 +46,7 @@ cdef class LargeNodeSearch:
     cdef Py_ssize_t refine_column(self, Py_ssize_t first, Py_ssize_t n) except -1 nogil
     cdef Py_ssize_t slice_of(self, Py_ssize_t k) noexcept nogil
     cdef int add_values(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil
+    cdef sum_t size_of(self, int32_t column, int number) noexcept nogil
     cdef int read_levels(self, int32_t column) except -1 nogil
     cdef int find_sides(
         self, const Node* node, const Candidate* winner, SplitInfo split

@@ -233,20 +233,18 @@ cdef class LargeNodeSearch:
 
         cdef int n_bins = self.bins.edges.n_bins[split.column]
         cdef int last_left = winner.bin, first_right = winner.bin
-        split.saw_missing = self.histograms.read_bin(
-            self.slot, split.column, n_bins, &self.missing[0]
-        ) > 0
-        split.below = winner.below
+        split.saw_missing, split.below = self.size_of(split.column, n_bins) > 0, winner.below
         if winner.bin < 0:  # at a bin's edge: step over the empty bins on each side
             first_right = min(winner.index, n_bins)
             last_left = first_right - 1
-            while not self.histograms.read_bin(self.slot, split.column, last_left, &self.missing[0]):
+            while not self.size_of(split.column, last_left):
                 last_left -= 1
-            while not self.histograms.read_bin(
-                self.slot, split.column, first_right, &self.missing[0]
-            ):
+            while not self.size_of(split.column, first_right):
                 first_right += 1
         return self.partition.sides_from_bins(self.node_bins, split, last_left, first_right)
+
+    cdef sum_t size_of(self, int32_t column, int number) noexcept nogil:
+        return self.histograms.read_bin(self.slot, column, number, &self.missing[0])
 
 
 cdef bint levels_from_bins(Levels levels, Ranges bins) except -1 nogil:

@@ -53,7 +53,9 @@ cdef extern from "cpu.h" nogil:
     void merge_on "ft_merge_on"(int simd_level, Merging* job)
 
 
-cdef inline void merge_cells(word_t* whole, const word_t* part, Py_ssize_t n, int sign) noexcept nogil:
+cdef inline void merge_cells(
+    word_t* whole, const word_t* part, Py_ssize_t n, int sign
+) noexcept nogil:
     """Unsigned, since the cells of constant columns are stale, and may wrap."""
     cdef Py_ssize_t i
     for i in range(n):
@@ -106,15 +108,17 @@ cdef inline void read_job "ft_read"(void* pointer) noexcept nogil:
     cdef Py_ssize_t index, i, n = job.n_bins if job.step == 1 else (job.n_bins + GROUP - 1) // GROUP
     cdef sum_t* sizes = job.sums + job.n_sets * job.sums_stride
     cdef sum_t* sums
+    cdef Py_ssize_t first
     if job.is_regression:
         sum_targets(&job, n)
         return
     for index in range(job.n_sets):
         sums = job.sums + index * job.sums_stride
+        first = index * job.class_cells
         if job.is_narrow:
-            sum_class(<const uint32_t*>job.cells + index * job.class_cells, job.n_bins, job.step, sums)
+            sum_class(<const uint32_t*>job.cells + first, job.n_bins, job.step, sums)
         else:
-            sum_class(<const sum_t*>job.cells + index * job.class_cells, job.n_bins, job.step, sums)
+            sum_class(<const sum_t*>job.cells + first, job.n_bins, job.step, sums)
         if not job.counts_rows:
             for i in range(n):
                 sizes[i] = sums[i] + (sizes[i] if index else 0)
@@ -296,7 +300,7 @@ cdef class Histograms:
         self, int slot, int32_t column, int first, int stop, int step, Ranges ranges
     ) noexcept nogil:
         """Makes ranges of a loaded slot's bins from `first` to `stop`, 1 or GROUP to a range."""
-        cdef Py_ssize_t cell = self.bins.offsets[column] + first, word = self.word_of(slot, 0), i
+        cdef Py_ssize_t cell = self.bins.offsets[column] + first, word = self.word_of(slot, 0)
         cdef Reading job
         job.is_narrow, job.is_regression = self.is_narrow, self.stats.is_regression
         job.counts_rows, job.n_bins, job.step = self.stats.counts_rows, stop - first, step

@@ -44,7 +44,9 @@ cdef class NodeColumns:
     cdef void load_all(self) noexcept nogil
     cdef int sort(self, const Node* node, SearchRequest columns) except -1 nogil
     cdef bint sort_by_bins(self, const Node* node, int32_t column, entry_t* entries) noexcept nogil
-    cdef int sort_by_values(self, const Node* node, int32_t column, entry_t* entries) except -1 nogil
+    cdef int sort_by_values(
+        self, const Node* node, int32_t column, entry_t* entries
+    ) except -1 nogil
     cdef void drop_constants(self) noexcept nogil
     cdef int hand_down(self, Node* child) except -1 nogil
     cdef int hand_down_sorted(

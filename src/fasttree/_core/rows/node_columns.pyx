@@ -107,13 +107,16 @@ cdef class NodeColumns:
             number = first[rows[i] * width]
             if is_mixed[number] & (number != missing):
                 return False
-            entries[i] = (<entry_t>MISSING_RANK if number == missing else number) << POSITION_BITS | i
+            number = <entry_t>MISSING_RANK if number == missing else number
+            entries[i] = number << POSITION_BITS | i
             differences |= entries[i] ^ entries[0]
         if rank_of(differences):
             sort_words(self.sorter.simd_level, entries, n)
         return True
 
-    cdef int sort_by_values(self, const Node* node, int32_t column, entry_t* entries) except -1 nogil:
+    cdef int sort_by_values(
+        self, const Node* node, int32_t column, entry_t* entries
+    ) except -1 nogil:
         cdef Py_ssize_t i, n = node.n_rows
         cdef Py_ssize_t n_present = self.sorter.sort_cells(
             self.matrix, column, &self.rows.indices[node.start], n

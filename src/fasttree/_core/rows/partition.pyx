@@ -20,7 +20,7 @@ cdef struct BinSides:
     uint8_t* goes_left
     Py_ssize_t n
     bin_t last_left, also_left, neighbour, other_neighbour
-    uint8_t neighbour_flag
+    uint8_t has_neighbours
 
 
 cdef extern from "cpu.h" nogil:
@@ -39,12 +39,12 @@ cdef inline void bin_sides_job "ft_bin_sides"(void* pointer) noexcept nogil:
         number = job.bins[i]
         is_left = (number <= job.last_left) | (number == job.also_left)
         is_neighbour = (number == job.neighbour) | (number == job.other_neighbour)
-        job.goes_left[i] = job.neighbour_flag if is_neighbour & (job.neighbour_flag > 0) else is_left
+        job.goes_left[i] = NEIGHBOUR if is_neighbour & job.has_neighbours else is_left
 
 
 @cython.final
 cdef class Partition:
-    """A `sides_from_` call sets `goes_left` and the split's `below` and `above`; then `move_rows`."""
+    """A `sides_from_` call sets `goes_left`, `split.below` and `split.above`; then `move_rows`."""
 
     def __cinit__(self, TreeRows rows not None, FeatureMatrix matrix not None, int simd_level):
         self.rows, self.matrix, self.simd_level = rows, matrix, simd_level
@@ -149,7 +149,7 @@ cdef class Partition:
             missing_bin if split.missing_left else 0,
             last_left if is_left_mixed else first_right,
             first_right if is_right_mixed else last_left,
-            NEIGHBOUR if is_left_mixed or is_right_mixed else 0,
+            is_left_mixed or is_right_mixed,
         )
         bin_sides_on(self.simd_level, &job)
 
@@ -160,7 +160,7 @@ cdef class Partition:
         cdef uint8_t* found = NULL
         cdef Py_ssize_t i, n
         cdef bint is_left
-        if job.neighbour_flag:
+        if job.has_neighbours:
             found = <uint8_t*>memchr(job.goes_left, NEIGHBOUR, job.n)
         while found:
             n = 0

@@ -20,11 +20,13 @@ cdef extern from "vector_scan.h" nogil:
     ctypedef struct ScanJob "FtScan":
         const int32_t* first_amounts
         const int32_t* second_amounts
+        const int32_t* row_weights
         Py_ssize_t n_rows
         int32_t row_weight
         bint is_regression
         int32_t start, middle, stop
         bint skips_within_class
+        const int32_t* class_of_row
         const int32_t* class_ends
         Py_ssize_t n_classes
         int32_t* firsts
@@ -51,7 +53,7 @@ cdef class SortedScan:
     cdef Screen screen
     cdef Py_ssize_t min_samples_leaf, first_order, last_order, stat, capacity
     cdef bint allows_any_split  # but for `min_samples_leaf`
-    cdef int32_t[::1] first_amounts, second_amounts  # by position, in the screen's units
+    cdef int32_t[::1] row_weights, first_amounts, second_amounts  # by position, in the screen's units
     # For many classes:
     cdef Screen class_terms
     cdef int32_t[::1] class_totals, class_weights

@@ -11,8 +11,8 @@ import numpy as np
 
 cdef enum:
     MAX_PAIRED_CLASSES = 12  # beyond it, one slower pass beats a pass for each pair of classes
-    # Up to this many rows, a split inside a run of one class loses by more than the tie tolerance.
-    MAX_SKIPPING = 1024
+    # If no row is lighter than this, a split inside a run of one class cannot even tie.
+    MIN_SKIPPED_WEIGHT = WHOLE // 1024
 
 
 cdef extern from "cpu.h" nogil:
@@ -26,9 +26,10 @@ cdef inline void fill_amounts(SortedScan self, ScanJob* job) noexcept nogil:
     """Each row's weight in the class `stat` and the next; or its weight and its term of SUM."""
     cdef const sum_t* weights = &self.sums.weights[0]
     cdef const sum_t* terms = &self.sums.terms[0]
+    cdef int32_t* row_weights = &self.row_weights[0]
     cdef int32_t* firsts = &self.first_amounts[0]
     cdef int32_t* seconds = &self.second_amounts[0]
-    cdef int32_t i, weight, first_total = 0, second_total = 0, n = self.sums.n_rows
+    cdef int32_t i, weight, lightest = WHOLE, first_total = 0, second_total = 0, n = self.sums.n_rows
     cdef int32_t row_weight = 0 if self.stats.is_weighted else <uint32_t>WHOLE // <uint32_t>n
     cdef int32_t start = self.stats.class_ends[self.stat - 1] if self.stat else 0
     cdef int32_t middle = self.stats.class_ends[self.stat]
@@ -36,6 +37,7 @@ cdef inline void fill_amounts(SortedScan self, ScanJob* job) noexcept nogil:
     cdef bint is_regression = self.stats.is_regression
     for i in range(n):
         weight = row_weight if row_weight else <int32_t>(weights[i] >> 32)
+        row_weights[i], lightest = weight, min(lightest, weight)
         if is_regression:
             firsts[i], seconds[i] = weight, <int32_t>(terms[i] >> 31)
         else:
@@ -43,9 +45,9 @@ cdef inline void fill_amounts(SortedScan self, ScanJob* job) noexcept nogil:
             seconds[i] = weight if (middle <= i) & (i < stop) else 0
         first_total, second_total = first_total + firsts[i], second_total + seconds[i]
     job[0] = ScanJob(
-        firsts, seconds, n, row_weight, is_regression, start, middle, stop,
-        row_weight and self.allows_any_split and not is_regression and n <= MAX_SKIPPING,
-        &self.stats.class_ends[0], self.stats.n_weights,
+        firsts, seconds, row_weights, n, row_weight, is_regression, start, middle, stop,
+        self.allows_any_split and not is_regression and lightest >= MIN_SKIPPED_WEIGHT,
+        &self.sums.stat_of_row[0], &self.stats.class_ends[0], self.stats.n_weights,
         &self.screen.firsts[0], &self.screen.seconds[0], &self.screen.labels[0],
     )
     self.screen.first_total, self.screen.second_total = first_total, second_total
@@ -123,7 +125,7 @@ cdef class SortedScan:
             with gil:
                 size = max(2 * n_rows, 512) + 32
                 self.first_amounts, self.second_amounts = np.zeros(size, "i4"), np.zeros(size, "i4")
-                self.capacity = size
+                self.row_weights, self.capacity = np.zeros(size, "i4"), size
         self.screen.reserve(2 * n_rows * (last_order - first_order + 1))
         self.screen.n_terms = n_rows
         if self.stats.n_weights > MAX_PAIRED_CLASSES:

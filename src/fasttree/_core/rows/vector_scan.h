@@ -4,15 +4,16 @@
 typedef struct {
     /* Each row's two amounts, by position. There is room for whole blocks of 32. */
     const int32_t *first_amounts, *second_amounts;
+    const int32_t *row_weights; /* likewise */
     ptrdiff_t n_rows;
     int32_t row_weight; /* if all rows weigh the same; otherwise 0 */
     /* Classes: the rows from `start` have the first class, and from `middle` to `stop` the second. */
     int is_regression;
     int32_t start, middle, stop;
     /* A split between two rows of one class, each alone with its value, gains less than one of its
-     * neighbours, so it may be left out. Then these give the position at which each class ends. */
+     * neighbours, so it may be left out. These then tell the classes apart. */
     int skips_within_class;
-    const int32_t *class_ends;
+    const int32_t *class_of_row, *class_ends;
     ptrdiff_t n_classes;
     /* The output, with FT_SLACK spare words. */
     int32_t *firsts, *seconds;
@@ -60,7 +61,7 @@ static inline unsigned ft_without_inner_splits(unsigned splits, unsigned same_cl
     return splits & ~inner;
 }
 
-enum { FT_TWO_EQUAL_CLASSES, FT_EQUAL_CLASSES, FT_EQUAL_TARGETS, FT_WEIGHTED };
+enum { FT_TWO_EQUAL_CLASSES, FT_EQUAL_CLASSES, FT_WEIGHTED_CLASSES, FT_EQUAL_TARGETS, FT_WEIGHTED };
 
 FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
                                                     const uint32_t *entries, ptrdiff_t first,
@@ -75,13 +76,12 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
     const __m512i n_second = _mm512_set1_epi32(job->stop - job->middle);
     const __m512i first_label = _mm512_set1_epi32(label + first);
     const __m512i n_labels = _mm512_set1_epi32(stop - first);
-    const int32_t *first_amounts = job->first_amounts, *second_amounts = job->second_amounts;
+    const int32_t *row_weights = job->row_weights, *second_amounts = job->second_amounts;
     const ptrdiff_t n_rows = job->n_rows;
     int32_t *firsts = job->firsts, *seconds = job->seconds;
     uint32_t *all_labels = job->labels;
     __m512i labels = _mm512_add_epi32(lanes, _mm512_set1_epi32(label));
     __m512i carry_a = _mm512_set1_epi32(first_sum), carry_b = _mm512_set1_epi32(second_sum);
-    __m512i counts = _mm512_setzero_si512();
     unsigned last_split = 0;
     __m512i steps = _mm512_mullo_epi32(weight, _mm512_add_epi32(lanes, _mm512_set1_epi32(1)));
     for (ptrdiff_t i = 0; i < stop; i += 16) {
@@ -90,34 +90,34 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
         __m512i index = _mm512_sub_epi32(labels, first_label);
         __mmask16 is_split = _mm512_mask_cmpgt_epu32_mask(_mm512_cmplt_epu32_mask(index, n_labels),
                                                           entry ^ following, low_bits);
+        __mmask16 is_first = _mm512_cmplt_epu32_mask(_mm512_sub_epi32(position, start), n_first);
+        __mmask16 is_second = _mm512_cmplt_epu32_mask(_mm512_sub_epi32(position, middle), n_second);
         if (kind == FT_TWO_EQUAL_CLASSES) {
-            __mmask16 is_second = _mm512_cmpge_epu32_mask(position, middle);
-            unsigned same_class = ~(is_second ^ _mm512_cmpge_epu32_mask(following & low_bits, middle));
-            is_split = ft_without_inner_splits(is_split, same_class, &last_split);
-            __m512i both = _mm512_add_epi32(
-                carry_a, _mm512_add_epi32(steps, carry_b)); /* each row adds to one of the two */
-            b = _mm512_add_epi32(carry_b, ft_running_sums(_mm512_maskz_mov_epi32(is_second, weight)));
-            a = _mm512_sub_epi32(both, b);
-            carry_a = _mm512_permutexvar_epi32(last, a), carry_b = _mm512_permutexvar_epi32(last, b);
-        } else if (kind == FT_EQUAL_CLASSES) { /* both counts in one word, so that one sum serves */
-            if (job->skips_within_class)
-                is_split = ft_without_inner_splits(
-                    is_split, ~ft_class_changes(job, position, following & low_bits), &last_split);
-            __m512i ones = _mm512_maskz_set1_epi32(
-                _mm512_cmplt_epu32_mask(_mm512_sub_epi32(position, start), n_first), 1);
-            ones = _mm512_mask_set1_epi32(
-                ones, _mm512_cmplt_epu32_mask(_mm512_sub_epi32(position, middle), n_second), 1 << 16);
-            ones = _mm512_add_epi32(ft_running_sums(ones), counts);
-            counts = _mm512_permutexvar_epi32(last, ones);
-            a = _mm512_add_epi32(carry_a, _mm512_mullo_epi32(weight, ones & low_bits));
-            b = _mm512_add_epi32(carry_b, _mm512_mullo_epi32(weight, _mm512_srli_epi32(ones, 16)));
-        } else {
-            a = kind == FT_WEIGHTED ? ft_running_sums(ft_look_up(first_amounts, n_rows, position))
-                                    : steps;
-            b = ft_running_sums(ft_look_up(second_amounts, n_rows, position));
-            a = _mm512_add_epi32(a, carry_a), b = _mm512_add_epi32(b, carry_b);
-            carry_a = _mm512_permutexvar_epi32(last, a), carry_b = _mm512_permutexvar_epi32(last, b);
+            unsigned changes = is_second ^ _mm512_cmpge_epu32_mask(following & low_bits, middle);
+            is_split = ft_without_inner_splits(is_split, ~changes, &last_split);
+        } else if (kind <= FT_WEIGHTED_CLASSES && job->skips_within_class) {
+            unsigned changes = ft_class_changes(job, position, following & low_bits);
+            is_split = ft_without_inner_splits(is_split, ~changes, &last_split);
         }
+        if (kind == FT_TWO_EQUAL_CLASSES) { /* each row adds to one of the two */
+            b = ft_running_sums(_mm512_maskz_mov_epi32(is_second, weight));
+            a = _mm512_sub_epi32(steps, b);
+        } else if (kind == FT_EQUAL_CLASSES) { /* both counts in one word, so that one sum serves */
+            __m512i counts = ft_running_sums(
+                _mm512_mask_set1_epi32(_mm512_maskz_set1_epi32(is_first, 1), is_second, 1 << 16));
+            a = _mm512_mullo_epi32(weight, counts & low_bits);
+            b = _mm512_mullo_epi32(weight, _mm512_srli_epi32(counts, 16));
+        } else if (kind == FT_WEIGHTED_CLASSES) {
+            __m512i weights = ft_look_up(row_weights, n_rows, position);
+            a = ft_running_sums(_mm512_maskz_mov_epi32(is_first, weights));
+            b = ft_running_sums(_mm512_maskz_mov_epi32(is_second, weights));
+        } else {
+            a = kind == FT_WEIGHTED ? ft_running_sums(ft_look_up(row_weights, n_rows, position)) : steps;
+            b = ft_running_sums(ft_look_up(second_amounts, n_rows, position));
+        }
+        __m512i sum_a = _mm512_permutexvar_epi32(last, a), sum_b = _mm512_permutexvar_epi32(last, b);
+        a = _mm512_add_epi32(a, carry_a), b = _mm512_add_epi32(b, carry_b);
+        carry_a = _mm512_add_epi32(carry_a, sum_a), carry_b = _mm512_add_epi32(carry_b, sum_b);
         _mm512_storeu_si512(firsts + n, _mm512_mask_compress_epi32(a, is_split, a));
         _mm512_storeu_si512(seconds + n, _mm512_mask_compress_epi32(b, is_split, b));
         _mm512_storeu_si512(all_labels + n, _mm512_mask_compress_epi32(labels, is_split, labels));
@@ -186,8 +186,10 @@ static inline ptrdiff_t ft_scan(int simd_level, const FtScan *job, const uint32_
 #define FT_SCAN_AS(kind) \
     return ft_scan_avx512(kind, job, entries, first, stop, label, first_sum, second_sum, n)
     if (ft_has_avx512(simd_level)) {
-        if (job->skips_within_class && job->n_classes == 2) FT_SCAN_AS(FT_TWO_EQUAL_CLASSES);
+        if (job->row_weight && job->skips_within_class && job->n_classes == 2)
+            FT_SCAN_AS(FT_TWO_EQUAL_CLASSES);
         if (job->row_weight && !job->is_regression) FT_SCAN_AS(FT_EQUAL_CLASSES);
+        if (!job->is_regression && job->n_rows <= 512) FT_SCAN_AS(FT_WEIGHTED_CLASSES);
         if (job->row_weight && job->n_rows <= 512) FT_SCAN_AS(FT_EQUAL_TARGETS);
         if (job->n_rows <= 256) FT_SCAN_AS(FT_WEIGHTED);
     }
@@ -199,6 +201,24 @@ static inline ptrdiff_t ft_scan(int simd_level, const FtScan *job, const uint32_
         second_sum += own.second_amounts[entries[i] & 0xFFFF];
     }
     uint32_t entry = entries[first];
+    if (own.skips_within_class) {
+        /* The last split is overwritten if it turns out to lie inside a run of one class. */
+        int was_split = 0, may_be_inner = 0;
+        int32_t own_class = own.class_of_row[entry & 0xFFFF];
+        for (ptrdiff_t i = first; i < stop; i++) {
+            uint32_t following = entries[i + 1];
+            int32_t next_class = own.class_of_row[following & 0xFFFF];
+            int is_split = (entry ^ following) > 0xFFFF;
+            n -= may_be_inner & is_split;
+            own.firsts[n] = first_sum += own.first_amounts[entry & 0xFFFF];
+            own.seconds[n] = second_sum += own.second_amounts[entry & 0xFFFF];
+            own.labels[n] = label + (uint32_t)i;
+            n += is_split;
+            may_be_inner = was_split & is_split & (own_class == next_class);
+            was_split = is_split, entry = following, own_class = next_class;
+        }
+        return n;
+    }
     for (ptrdiff_t i = first; i < stop; i++) {
         uint32_t following = entries[i + 1];
         own.firsts[n] = first_sum += own.first_amounts[entry & 0xFFFF];
