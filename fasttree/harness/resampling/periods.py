@@ -52,4 +52,6 @@ def periods_of(splits: Sequence[AnySplit], times: NDArray[Any] | None) -> list[t
         moments = np.char.replace(
             np.datetime_as_string(moments, "D" if are_days else "s"), "T", " "
         )
+    elif (np.abs(moments) < 2**53).all() and (moments % 1 == 0).all():
+        moments = moments.astype(np.int64)
     return [(first, last) for first, last in moments.tolist()]
