@@ -7,10 +7,13 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation
 KERNELS := $(wildcard src/fasttree/_core/*/*)
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test lint bench bench-quick sanitize fuzz sanitized-build clean
+.PHONY: demo tools test lint bench bench-quick sanitize fuzz sanitized-build clean
 
 demo: $(VENV)/built
 	$(BIN)/fasttree evaluate examples/penguins.csv --target species
+
+# All that `test`, `lint` and `sanitize` install. After it they can run side by side.
+tools: $(VENV)/built $(VENV)/extra-test $(VENV)/extra-lint $(VENV)/extra-all
 
 test: $(VENV)/built $(VENV)/extra-test
 	$(BIN)/python -m pytest $(ARGS)
@@ -36,8 +39,17 @@ SANITIZED = PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/sanitize/lib:$(CURDIR) P
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	$(BIN)/python
 
+SANITIZED_TESTS = $(SANITIZED) -m pytest -o pythonpath= --capture=sys -p no:cacheprovider
+
+# The tests that hand generated input to a kernel; then the plain tests of the remaining kernels.
 sanitize: sanitized-build $(VENV)/extra-test
-	$(SANITIZED) -m pytest -o pythonpath= --capture=sys $(or $(ARGS),-m "hypothesis or fuzz")
+ifdef ARGS
+	$(SANITIZED_TESTS) $(ARGS)
+else
+	$(SANITIZED_TESTS) -m "hypothesis or fuzz" \
+		tests/data tests/fuzz tests/models tests/partitioned tests/tree
+	$(SANITIZED_TESTS) tests/lookahead/test_search.py tests/models/test_node_values.py
+endif
 
 fuzz: sanitized-build $(VENV)/extra-test
 	$(SANITIZED) -m tests.fuzz model_file --seconds $(FUZZ_SECONDS) $(ARGS)
@@ -57,7 +69,7 @@ $(VENV)/created:
 
 # pip compiles every kernel; once the package is installed, setup.py compiles only what changed.
 $(VENV)/built: $(VENV)/created pyproject.toml setup.py $(KERNELS)
-	@echo "Compiling the kernels, which takes about a minute."
+	@echo "Compiling the kernels, which takes about two minutes on two cores."
 	$(if $(filter-out src/%,$?),$(INSTALL) --editable .,$(BIN)/python setup.py --quiet build_ext --inplace)
 	@touch $@
 
