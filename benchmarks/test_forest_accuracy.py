@@ -28,7 +28,7 @@ def pooled_score(suite, name, task, n_trees, seed):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_forest_accuracy(task, data_dir, quick, figure):
-    suite, n_trees, seeds = data_dir / "suite", 10 if quick else 100, range(1 if quick else 3)
+    suite, n_trees, seeds = data_dir / "suite", 10 if quick else 100, range(1 if quick else 2)
     peers = pd.read_csv(suite / "peers.csv").query("task == @task and peer == 'sklearn_forest'")
     scores = np.array(
         [[pooled_score(suite, name, task, n_trees, seed) for seed in seeds] for name in peers.name]

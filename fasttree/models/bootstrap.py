@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree._core.data.bootstrap import count_draws, hash_rows
 from fasttree._core.data.matrix import FeatureMatrix
@@ -25,7 +26,7 @@ class BootstrapSamples:
 
     def __init__(self, prepared: Prepared, rows: Rows, max_samples: Any, n_threads: int) -> None:
         self._n_rows, self._weights = len(prepared.target), prepared.weights
-        pool = rows[_row_hashes(prepared, n_threads)[rows].argsort()].astype(np.int32)
+        pool = _sorted_by(_row_hashes(prepared, n_threads), rows)
         if self._weights is not None:
             repeats = self._weights[pool]
             is_whole = (repeats == repeats.round()).all()
@@ -47,7 +48,15 @@ class BootstrapSamples:
         return counts if self._weights is None else np.multiply(counts, self._weights, out=counts)
 
 
-def _row_hashes(prepared: Prepared, n_threads: int) -> Any:
+def _sorted_by(hashes: NDArray[np.uint64], rows: Rows) -> NDArray[np.int32]:
+    """Sorting the rows by half of each hash is fast, and leaves the full sort little to do."""
+    keys = hashes[rows] >> np.uint64(32) << np.uint64(32) | rows.astype(np.uint64)
+    keys.sort()
+    nearly_sorted = keys.astype(np.int32)
+    return nearly_sorted[hashes[nearly_sorted].argsort(kind="stable")]
+
+
+def _row_hashes(prepared: Prepared, n_threads: int) -> NDArray[np.uint64]:
     blocks, n_levels = prepared.features.blocks, prepared.features.columns.n_levels
     table = FeatureMatrix(
         [*blocks, prepared.target[:, np.newaxis]], np.append(n_levels, np.int32(0))

@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.fitted.leaf_values import top_classes
 from fasttree.data.vectors import Floats
 from fasttree.models import parameters
 from fasttree.models.base import Blocks, Classifier, Model, Prepared, Regressor, r2_score
 from fasttree.models.bootstrap import BootstrapSamples
 from fasttree.models.costs import Costs
-from fasttree.models.node_values import top_class
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.models.shap import shap_values
@@ -24,6 +24,7 @@ from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, Decision
 from fasttree.tree.ensemble import mean_values, overflow_factor
 from fasttree.tree.flat import Tree
 from fasttree.tree.threads import run_all, thread_count
+from fasttree.tree.tolerances import WEIGHT_TIE
 
 MAX_TREES = 1_000_000
 _CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the table
@@ -249,7 +250,7 @@ class RandomForest(Model):
             return means[:, 0]
         if settings.costs:
             return Costs(means.shape[1], settings.costs).cheapest(means)
-        return top_class(means)
+        return top_classes(means, WEIGHT_TIE)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

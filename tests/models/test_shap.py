@@ -1,8 +1,9 @@
-"""SHAP values against their definition: the mean gain of a column over all orders of the columns."""
+"""SHAP values against their definition: a column's mean gain over all orders of the columns."""
 
 from functools import cache
 from itertools import combinations
 from math import comb
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,3 +108,19 @@ def test_a_lone_leaf_and_a_table_without_rows():
     assert model.shap_values(np.empty((0, 1)))[1].shape == (0, 1)
     with pytest.raises(ValueError, match="not fitted"):
         ft.RandomForestClassifier().shap_values([[0]])
+
+
+def test_the_manual_s_example_feeds_the_shap_package(monkeypatch):
+    shap = pytest.importorskip("shap")
+    from matplotlib import pyplot
+
+    monkeypatch.chdir(Path(__file__).parents[2])
+    pyplot.switch_backend("agg")
+    example = Path("docs/forests.md").read_text("utf-8").split("```py\n")[1].split("```")[0]
+    exec(example, names := {})
+    assert any(
+        "bill_length_mm" in label.get_text() for label in pyplot.gcf().axes[0].get_yticklabels()
+    )
+    pyplot.close("all")
+    shap.plots.beeswarm(names["explanation"], show=False)
+    pyplot.close("all")

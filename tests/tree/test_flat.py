@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fasttree as ft
+from fasttree.reference.growth import apply as reference_apply
 from fasttree.tree import flat
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.flat import ARRAYS, Tree
@@ -84,3 +85,14 @@ def test_nodes_that_make_no_tree_are_refused(is_split):
 def test_the_public_arrays_make_the_same_tree():
     tree = dense_and_sparse(2, 3)[1]
     assert_same_arrays(Tree(**{name: getattr(tree, name) for name in ARRAYS}), tree)
+
+
+@pytest.mark.parametrize("n_levels", [31, 33, 300, 5000])
+def test_levels_are_followed_whether_a_split_saw_many_of_them_or_few(n_levels):
+    rng = np.random.default_rng(n_levels)
+    X = np.c_[np.arange(5000) % n_levels, rng.normal(size=5000)]
+    model = ft.DecisionTreeRegressor(categorical_features=[0]).fit(X, rng.normal(size=5000))
+    unseen = np.c_[rng.choice([-1, np.nan, n_levels, 65_535, 1e9], 500), X[:500, 1]]
+    rows = np.r_[X[:1000], rng.permuted(X[:1000], axis=0), unseen]
+    for block in rows, rows.astype(np.float32):
+        assert_array_equal(model.tree_.apply(block), reference_apply(model.tree_, [block]))

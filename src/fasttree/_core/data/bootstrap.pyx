@@ -9,7 +9,7 @@ from fasttree._core.data.matrix cimport FeatureMatrix
 import numpy as np
 
 cdef enum:
-    TILE_ROWS = 256
+    TILE_ROWS = 128
 
 cdef uint64_t GOLDEN_RATIO = 0x9E3779B97F4A7C15ULL
 
@@ -32,6 +32,7 @@ def hash_rows(FeatureMatrix table not None, Py_ssize_t start, uint64_t[::1] hash
         while done < hashes.shape[0]:
             n = min(TILE_ROWS, hashes.shape[0] - done)
             for column in range(table.n_columns):
+                table.prefetch_part(start + done + n, TILE_ROWS, column)
                 table.read_doubles(column, start + done, n, &cells[0])
                 for i in range(n):
                     bits = bits_of(cells[i] + 0.0) if cells[i] == cells[i] else -1

@@ -76,3 +76,20 @@ cdef class LeafValues:
                 elif code != NOT_A_LEAF:
                     for k in range(self.offsets[code], self.offsets[code + 1]):
                         sums[row, self.classes[k]] += factor * (self.weights[k] / self.totals[node])
+
+
+def top_classes(const double[:, ::1] probabilities not None, double tie):
+    """For each row, the first class whose probability is within `tie` of the highest."""
+    cdef Py_ssize_t row, k, n_classes = probabilities.shape[1]
+    cdef Py_ssize_t[::1] top = np.zeros(probabilities.shape[0], np.intp)
+    cdef double highest
+    with nogil:
+        for row in range(probabilities.shape[0]):
+            highest = 0
+            for k in range(n_classes):
+                highest = max(highest, probabilities[row, k])
+            for k in range(n_classes):
+                if probabilities[row, k] >= highest - tie:
+                    top[row] = k
+                    break
+    return top.base

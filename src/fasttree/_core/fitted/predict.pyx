@@ -12,7 +12,7 @@ the children are swapped, and the sign and the threshold are negated. A leaf's s
 cimport cython
 from cython cimport floating
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from fasttree._core.common.cpu cimport (
@@ -29,6 +29,7 @@ cdef enum:
     STEPS_PER_CHECK = 3  # of whether all have arrived
     PREFETCH_ROWS = 32  # how far ahead
     MAX_PREFETCHED_BYTES = 512  # of a row; of wider ones a path reads little
+    MIN_SET_WORDS = 8
     MAX_NODES = 1 << 29
 
 cdef enum Layout:
@@ -43,8 +44,8 @@ cdef enum Layout:
 #     float32:  threshold threshold | sign sign | column column | child child
 #     float64:  threshold threshold | sign sign | column,child column,child
 #
-# In place of a threshold, a leaf holds its index in the tree, and a categorical split the index of
-# its levels. A categorical split's column is complemented.
+# In place of a threshold, a leaf holds its index in the tree, and a categorical split the start of
+# its set of levels. A categorical split's column is complemented.
 
 cdef enum Field:
     INDEX
@@ -93,24 +94,51 @@ cdef struct Tile:
     Py_ssize_t n_rows
     Py_ssize_t column_stride
     Py_ssize_t prefetched_bytes  # of each row
-    const int64_t* level_offsets
-    const int32_t* level_sides
+    const int32_t* level_sets
     Py_ssize_t* leaves
     const char* rows[TILE_ROWS + PREFETCH_ROWS + GROUP_ROWS]
 
 
-cdef inline bint takes_second_child(const Tile* tile, uint32_t index, double cell) noexcept nogil:
-    """At a categorical split. Missing values and unseen levels do, as everywhere."""
+# A categorical split keeps the set of levels that take its first child, in `level_sets`. A positive
+# size is followed by a bitset of that many words. Where that would be mostly empty, a negative size
+# is followed by that many codes, ascending.
+
+cdef inline bint takes_second_child(const int32_t* level_set, double cell) noexcept nogil:
+    """Missing values and unseen levels do, as at every split."""
+    cdef Py_ssize_t half, size = level_set[0]
+    cdef const int32_t* items = level_set + 1
     if not 0 <= cell < 65_536:
         return True
-    cdef const int32_t* sides = tile.level_sides + tile.level_offsets[index]
-    cdef Py_ssize_t half, n = tile.level_offsets[index + 1] - tile.level_offsets[index]
-    cdef int32_t wanted = 2 * <int32_t>cell
-    while n > 1:
-        half = n >> 1
-        sides += half * (sides[half] <= wanted + 1)
-        n -= half
-    return sides[0] != wanted
+    cdef int32_t code = <int32_t>cell
+    if size > 0:  # the last word is empty
+        return not (<uint32_t>items[min(code >> 5, size - 1)] >> (code & 31)) & 1
+    size = -size
+    while size > 1:
+        half = size >> 1
+        items += half * (items[half] <= code)
+        size -= half
+    return items[0] != code
+
+
+cdef Py_ssize_t write_level_set(
+    int32_t[::1] level_sets, Py_ssize_t start, const uint16_t[::1] codes,
+    const uint8_t[::1] goes_left, bint first_is_left,
+) noexcept nogil:
+    """Returns where the set ends. It takes at most `MIN_SET_WORDS` and one word for each code."""
+    cdef Py_ssize_t k, size = 0, n_words = 1
+    for k in range(codes.shape[0]):
+        if (goes_left[k] != 0) == first_is_left:
+            size, n_words = size + 1, max(n_words, (codes[k] >> 5) + 2)
+    cdef bint is_bitset = n_words < MIN_SET_WORDS + size
+    level_sets[start], size = n_words if is_bitset else -size, 0
+    for k in range(codes.shape[0]):
+        if (goes_left[k] != 0) == first_is_left:
+            if is_bitset:
+                level_sets[start + 1 + (codes[k] >> 5)] |= <int32_t>(1U << (codes[k] & 31))
+            else:
+                level_sets[start + 1 + size] = codes[k]
+            size += 1
+    return start + 1 + (n_words if is_bitset else size)
 
 
 cdef inline size_t step(
@@ -124,7 +152,7 @@ cdef inline size_t step(
         cell = load(<const floating*>row + column)
     elif layout == WITH_CATEGORIES and column < 0:
         cell = load(<const floating*>(row + ~column * tile.column_stride))
-        return child + takes_second_child(tile, read_field(words, at, INDEX), cell)
+        return child + takes_second_child(tile.level_sets + read_field(words, at, INDEX), cell)
     else:
         cell = load(<const floating*>(row + column * tile.column_stride))
     return child + <size_t>(not threshold >= sign * cell)
@@ -163,7 +191,7 @@ cdef inline void descend(const floating* words, Tile* tile, Layout layout) noexc
 
 cdef void descend_tile(const floating* words, Tile* tile) noexcept nogil:
     """Constant arguments give the usual cases shorter loops."""
-    if tile.level_sides:
+    if tile.level_sets:
         descend(words, tile, WITH_CATEGORIES)
     elif tile.column_stride == sizeof(floating):
         descend(words, tile, CONTIGUOUS)
@@ -184,8 +212,7 @@ cdef class TreePredictor:
     cdef readonly Py_ssize_t n_nodes
     cdef float[::1] float_words
     cdef double[::1] double_words
-    cdef int64_t[::1] level_offsets  # of each categorical split
-    cdef int32_t[::1] level_sides  # twice each code, plus one if it goes where missing values go
+    cdef int32_t[::1] level_sets
     cdef Py_ssize_t[::1] used_columns
     cdef Py_ssize_t last_column
 
@@ -248,9 +275,8 @@ cdef class TreePredictor:
         cdef Py_ssize_t row_stride = table.columns.stride
         cdef Py_ssize_t tile_leaves[TILE_ROWS]
         cdef Tile tile
-        tile.leaves, tile.prefetched_bytes, tile.level_sides = tile_leaves, 0, NULL
-        if self.level_sides.shape[0]:
-            tile.level_offsets, tile.level_sides = &self.level_offsets[0], &self.level_sides[0]
+        tile.leaves, tile.prefetched_bytes = tile_leaves, 0
+        tile.level_sets = &self.level_sets[0] if self.level_sets.shape[0] else NULL
         tile.column_stride = table.views.strides[1] if in_place else converted.strides[0]
         if in_place and 0 < table.n_columns * tile.column_stride <= MAX_PREFETCHED_BYTES:
             tile.prefetched_bytes = table.n_columns * tile.column_stride
@@ -297,12 +323,13 @@ cdef int lay_out(TreePredictor predictor, dict stored, floating[::1] words) exce
         and stored["n_levels"].sum() == len(codes) == len(level_goes_left)
     ):
         raise ValueError("the tree's arrays differ in length")
-    cdef int64_t[::1] offsets = np.zeros(np.count_nonzero(stored["n_levels"]) + 1, np.int64)
-    cdef int32_t[::1] sides = np.empty(len(codes), np.int32)
-    predictor.level_offsets, predictor.level_sides = offsets, sides
+    cdef Py_ssize_t n_words = len(codes) + MIN_SET_WORDS * np.count_nonzero(stored["n_levels"])
+    if n_words >= 2**32:
+        raise ValueError(f"cannot predict with a tree that lists {len(codes):,} levels")
+    cdef int32_t[::1] level_sets = np.zeros(n_words, np.int32)
 
     cdef uint32_t[::1] waiting = np.zeros(n_splits + 1, np.uint32)  # a stack of places to fill
-    cdef Py_ssize_t node, k, split = 0, n_waiting = 1, n_categorical = 0
+    cdef Py_ssize_t node, split = 0, n_waiting = 1, level = 0, set_start = 0
     cdef uint32_t at, child, any_column = feature[0] if n_splits else 0
     cdef floating* first = &words[0]
     cdef bint is_swapped
@@ -321,12 +348,13 @@ cdef int lay_out(TreePredictor predictor, dict stored, floating[::1] words) exce
                 continue
             is_swapped = missing_left[split] != 0
             if n_levels[split]:
-                write_field(first, at, INDEX, n_categorical)
+                write_field(first, at, INDEX, set_start)
                 write_field(first, at, COLUMN, ~feature[split])
-                offsets[n_categorical + 1] = offsets[n_categorical] + n_levels[split]
-                for k in range(offsets[n_categorical], offsets[n_categorical + 1]):
-                    sides[k] = 2 * codes[k] + ((level_goes_left[k] != 0) == is_swapped)
-                n_categorical += 1
+                set_start = write_level_set(
+                    level_sets, set_start, codes[level:level + n_levels[split]],
+                    level_goes_left[level:level + n_levels[split]], not is_swapped,
+                )
+                level += n_levels[split]
             else:
                 words[at + 2] = -1 if is_swapped else 1
                 write_field(first, at, COLUMN, feature[split])
@@ -337,4 +365,5 @@ cdef int lay_out(TreePredictor predictor, dict stored, floating[::1] words) exce
             n_waiting, split = n_waiting + 2, split + 1
     if n_waiting:
         raise ValueError("the splits and leaves do not make one tree")
+    predictor.level_sets = level_sets.base[:set_start].copy()
     return 0
