@@ -119,7 +119,9 @@ class _Growth:
         needs_search: bool,
     ) -> None:
         config = table.config
-        small_rows = config.small_node_rows or small_node_rows(MAX_ROWS, rows.n_classes)
+        small_rows = config.small_node_rows or small_node_rows(
+            MAX_ROWS, rows.n_classes, config.simd_level
+        )
         # A random split is found without bins or sorting, so its nodes can go to any thread.
         self.is_random = sampling is not None and sampling.random_thresholds
         is_small = rows.n_rows <= small_rows or not needs_search

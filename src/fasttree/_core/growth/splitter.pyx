@@ -5,6 +5,7 @@ from libc.math cimport INFINITY, frexp, isfinite, ldexp, nearbyint
 from libc.stdint cimport INT32_MAX, uint32_t, uint64_t
 
 from fasttree._core.common.buffers cimport dtype_of, new_array
+from fasttree._core.common.cpu cimport AVX512
 from fasttree._core.common.node cimport NO_HISTOGRAM, Moments
 from fasttree._core.common.types cimport MAX_SORTED_ROWS
 from fasttree._core.growth.sampling cimport LEFT_SEED, random_bits
@@ -15,16 +16,20 @@ cdef enum:
     # Sorting a node costs more than counting it, and pays off over the levels below.
     SMALL_ROWS_PER_LEVEL = 128
     SMALL_ROWS_PER_CLASS = 16  # and level: a histogram's cost grows with the classes
-    PAYING_LEVELS = 6
+    PAYING_LEVELS = 4
+    PAYING_LEVELS_AVX512 = 6  # there, a sorted column is scanned and split in registers
 
 cdef Node probe
 cdef object NODE = dtype_of(<Node[:1]>&probe)
 
 
-cpdef Py_ssize_t small_node_rows(Py_ssize_t levels_left, Py_ssize_t n_classes) noexcept nogil:
+cpdef Py_ssize_t small_node_rows(
+    Py_ssize_t levels_left, Py_ssize_t n_classes, int simd_level
+) noexcept nogil:
     """Up to this size, a node is sorted rather than counted into a histogram."""
     cdef Py_ssize_t per_level = max(SMALL_ROWS_PER_LEVEL, SMALL_ROWS_PER_CLASS * n_classes)
-    return min(min(levels_left, PAYING_LEVELS) * per_level, MAX_SORTED_ROWS)
+    cdef Py_ssize_t n_levels = PAYING_LEVELS_AVX512 if simd_level == AVX512 else PAYING_LEVELS
+    return min(min(levels_left, n_levels) * per_level, MAX_SORTED_ROWS)
 
 
 cdef inline double priority_of(double decrease) noexcept nogil:
@@ -235,7 +240,8 @@ cdef class Splitter:
         cdef int side
         if small_rows < 0 and not node.is_small:
             small_rows = small_node_rows(
-                self.max_depth - node.depth - 1, self.search.row_sums.stats.n_weights
+                self.max_depth - node.depth - 1, self.search.row_sums.stats.n_weights,
+                self.search.partition.simd_level,
             )
         self.search.partition.move_rows(node, children)
         for side in range(2):

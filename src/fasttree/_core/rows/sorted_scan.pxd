@@ -26,12 +26,15 @@ cdef extern from "vector_scan.h" nogil:
         bint is_regression
         int32_t start, middle, stop
         bint skips_within_class
-        const int32_t* class_of_row
         const int32_t* class_ends
         Py_ssize_t n_classes
         int32_t* firsts
         int32_t* seconds
         uint32_t* labels
+        int64_t* packed_amounts
+        int64_t* packed_sums
+    void begin_scans "ft_begin_scans"(int simd_level, const ScanJob* job)
+    void finish_scans "ft_finish_scans"(int simd_level, const ScanJob* job, Py_ssize_t n)
     bint can_scan_four "ft_can_scan_four"(int simd_level, Py_ssize_t n_rows)
     Py_ssize_t scan_four "ft_scan_four"(
         const ScanJob* job, const entry_t** columns, Py_ssize_t fewest, const uint32_t* labels,
@@ -54,6 +57,7 @@ cdef class SortedScan:
     cdef Py_ssize_t min_samples_leaf, first_order, last_order, stat, capacity
     cdef bint allows_any_split  # but for `min_samples_leaf`
     cdef int32_t[::1] row_weights, first_amounts, second_amounts  # by position, in the screen's units
+    cdef int64_t[::1] packed_amounts, packed_sums
     # For many classes:
     cdef Screen class_terms
     cdef int32_t[::1] class_totals, class_weights

@@ -47,8 +47,9 @@ cdef inline void fill_amounts(SortedScan self, ScanJob* job) noexcept nogil:
     job[0] = ScanJob(
         firsts, seconds, row_weights, n, row_weight, is_regression, start, middle, stop,
         self.allows_any_split and not is_regression and lightest >= MIN_SKIPPED_WEIGHT,
-        &self.sums.stat_of_row[0], &self.stats.class_ends[0], self.stats.n_weights,
+        &self.stats.class_ends[0], self.stats.n_weights,
         &self.screen.firsts[0], &self.screen.seconds[0], &self.screen.labels[0],
+        &self.packed_amounts[0], &self.packed_sums[0],
     )
     self.screen.first_total, self.screen.second_total = first_total, second_total
 
@@ -62,6 +63,7 @@ cdef inline void scan_pair(SortedScan self) noexcept nogil:
     cdef int simd_level = self.screen.simd_level
     cdef uint32_t label
     fill_amounts(self, &job)
+    begin_scans(simd_level, &job)
     cdef const entry_t* four[4]
     cdef uint32_t labels[4]
     cdef bint is_plain = can_scan_four(simd_level, n_rows) and n_rows >= 2 * fewest
@@ -93,6 +95,7 @@ cdef inline void scan_pair(SortedScan self) noexcept nogil:
                 second_sum += self.second_amounts[position_of(entries[i])]
             label |= MISSING_LEFT
             n = scan_column(simd_level, &job, entries, first, stop, label, first_sum, second_sum, n)
+    finish_scans(simd_level, &job, n)
     self.screen.n = n
 
 
@@ -110,6 +113,7 @@ cdef class SortedScan:
         self.criterion, self.min_samples_leaf = sums.rows.criterion, rules.min_samples_leaf
         self.allows_any_split = not (rules.is_monotonic or rules.min_weight_leaf > 0)
         self.screen = Screen(self.stats, sums.simd_level)
+        self.packed_sums = np.empty(0, "i8")
         self.screen.is_rounded = self.stats.is_weighted
         n_classes = sums.rows.n_classes
         if n_classes > MAX_PAIRED_CLASSES:
@@ -125,8 +129,12 @@ cdef class SortedScan:
             with gil:
                 size = max(2 * n_rows, 512) + 32
                 self.first_amounts, self.second_amounts = np.zeros(size, "i4"), np.zeros(size, "i4")
-                self.row_weights, self.capacity = np.zeros(size, "i4"), size
+                self.row_weights, self.packed_amounts = np.zeros(size, "i4"), np.empty(size, "i8")
+                self.capacity = size
         self.screen.reserve(2 * n_rows * (last_order - first_order + 1))
+        if self.screen.capacity >= self.packed_sums.shape[0]:
+            with gil:
+                self.packed_sums = np.empty(self.screen.capacity + 1, "i8")
         self.screen.n_terms = n_rows
         if self.stats.n_weights > MAX_PAIRED_CLASSES:
             return self.bound_many_classes()

@@ -11,13 +11,15 @@ typedef struct {
     int is_regression;
     int32_t start, middle, stop;
     /* A split between two rows of one class, each alone with its value, gains less than one of its
-     * neighbours, so it may be left out. These then tell the classes apart. */
+     * neighbours, so vector code may leave it out. `class_ends` are positions. */
     int skips_within_class;
-    const int32_t *class_of_row, *class_ends;
+    const int32_t *class_ends;
     ptrdiff_t n_classes;
     /* The output, with FT_SLACK spare words. */
     int32_t *firsts, *seconds;
     uint32_t *labels;
+    /* Scalar code packs two amounts, and two sums, into one word. The first is never negative. */
+    int64_t *packed_amounts, *packed_sums;
 } FtScan;
 
 #ifdef FT_BUILDS_AVX
@@ -177,55 +179,70 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_four_avx512(const FtScan *job, cons
 #define ft_scan_four(job, columns, fewest, labels, n) (n)
 #endif
 
-/* Appends the splits after entries `first` to `stop` to the `n` in the output, and returns their
- * new number. The split after entry i is labelled `label + i`. The sums start as given. */
+#ifdef __GNUC__
+__attribute__((noinline)) /* inlined, its loops would run out of registers */
+#endif
+static ptrdiff_t ft_scan_scalar(const FtScan *job, const uint32_t *entries, ptrdiff_t first,
+                                ptrdiff_t stop, uint32_t label, int64_t sum, ptrdiff_t n) {
+    const int64_t *amounts = job->packed_amounts;
+    int64_t *sums = job->packed_sums;
+    uint32_t *labels = job->labels;
+    for (ptrdiff_t i = 0; i < first; i++) sum += amounts[entries[i] & 0xFFFF];
+    uint32_t entry = entries[first];
+    for (ptrdiff_t i = first; i < stop; i++) {
+        uint32_t following = entries[i + 1];
+        sums[n] = sum += amounts[entry & 0xFFFF];
+        labels[n] = label + (uint32_t)i;
+        n += (entry ^ following) > 0xFFFF;
+        entry = following;
+    }
+    return n;
+}
+
+/* Beyond these sizes, looking the amounts up in registers takes longer than scalar code. */
+static inline int ft_scans_vectors(int simd_level, const FtScan *job) {
+#ifdef FT_BUILDS_AVX
+    if (ft_has_avx512(simd_level))
+        return job->row_weight ? !job->is_regression || job->n_rows <= 512
+                               : job->n_rows <= (job->is_regression ? 256 : 512);
+#endif
+    (void)simd_level, (void)job;
+    return 0;
+}
+
+static inline void ft_begin_scans(int simd_level, const FtScan *job) {
+    const FtScan own = *job;
+    if (ft_scans_vectors(simd_level, job)) return;
+    for (ptrdiff_t i = 0; i < own.n_rows; i++)
+        own.packed_amounts[i] = own.first_amounts[i] + own.second_amounts[i] * ((int64_t)1 << 32);
+}
+
+/* Appends the splits after entries `first` to `stop` to the `n` so far, and returns their new
+ * number. The split after entry i is labelled `label + i`. The sums start as given. */
 static inline ptrdiff_t ft_scan(int simd_level, const FtScan *job, const uint32_t *entries,
                                 ptrdiff_t first, ptrdiff_t stop, uint32_t label, int32_t first_sum,
                                 int32_t second_sum, ptrdiff_t n) {
 #ifdef FT_BUILDS_AVX
 #define FT_SCAN_AS(kind) \
     return ft_scan_avx512(kind, job, entries, first, stop, label, first_sum, second_sum, n)
-    if (ft_has_avx512(simd_level)) {
-        if (job->row_weight && job->skips_within_class && job->n_classes == 2)
-            FT_SCAN_AS(FT_TWO_EQUAL_CLASSES);
-        if (job->row_weight && !job->is_regression) FT_SCAN_AS(FT_EQUAL_CLASSES);
-        if (!job->is_regression && job->n_rows <= 512) FT_SCAN_AS(FT_WEIGHTED_CLASSES);
-        if (job->row_weight && job->n_rows <= 512) FT_SCAN_AS(FT_EQUAL_TARGETS);
-        if (job->n_rows <= 256) FT_SCAN_AS(FT_WEIGHTED);
+    if (ft_scans_vectors(simd_level, job)) {
+        if (job->is_regression && job->row_weight) FT_SCAN_AS(FT_EQUAL_TARGETS);
+        if (job->is_regression) FT_SCAN_AS(FT_WEIGHTED);
+        if (!job->row_weight) FT_SCAN_AS(FT_WEIGHTED_CLASSES);
+        if (job->skips_within_class && job->n_classes == 2) FT_SCAN_AS(FT_TWO_EQUAL_CLASSES);
+        FT_SCAN_AS(FT_EQUAL_CLASSES);
     }
 #endif
-    const FtScan own = *job;
     (void)simd_level;
-    for (ptrdiff_t i = 0; i < first; i++) {
-        first_sum += own.first_amounts[entries[i] & 0xFFFF];
-        second_sum += own.second_amounts[entries[i] & 0xFFFF];
+    return ft_scan_scalar(job, entries, first, stop, label,
+                          first_sum + second_sum * ((int64_t)1 << 32), n);
+}
+
+static inline void ft_finish_scans(int simd_level, const FtScan *job, ptrdiff_t n) {
+    const FtScan own = *job;
+    if (ft_scans_vectors(simd_level, job)) return;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        own.firsts[i] = (int32_t)own.packed_sums[i];
+        own.seconds[i] = (int32_t)(own.packed_sums[i] >> 32);
     }
-    uint32_t entry = entries[first];
-    if (own.skips_within_class) {
-        /* The last split is overwritten if it turns out to lie inside a run of one class. */
-        int was_split = 0, may_be_inner = 0;
-        int32_t own_class = own.class_of_row[entry & 0xFFFF];
-        for (ptrdiff_t i = first; i < stop; i++) {
-            uint32_t following = entries[i + 1];
-            int32_t next_class = own.class_of_row[following & 0xFFFF];
-            int is_split = (entry ^ following) > 0xFFFF;
-            n -= may_be_inner & is_split;
-            own.firsts[n] = first_sum += own.first_amounts[entry & 0xFFFF];
-            own.seconds[n] = second_sum += own.second_amounts[entry & 0xFFFF];
-            own.labels[n] = label + (uint32_t)i;
-            n += is_split;
-            may_be_inner = was_split & is_split & (own_class == next_class);
-            was_split = is_split, entry = following, own_class = next_class;
-        }
-        return n;
-    }
-    for (ptrdiff_t i = first; i < stop; i++) {
-        uint32_t following = entries[i + 1];
-        own.firsts[n] = first_sum += own.first_amounts[entry & 0xFFFF];
-        own.seconds[n] = second_sum += own.second_amounts[entry & 0xFFFF];
-        own.labels[n] = label + (uint32_t)i;
-        n += (entry ^ following) > 0xFFFF;
-        entry = following;
-    }
-    return n;
 }
