@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fasttree.partitioned import PartitionedTable
 
 _FIT_FACTOR = 1.5  # the least that a fit in memory takes, in sizes of the typed table
-_SMALL_FILE_BYTES = 1 << 20
+_MOST_COMPRESSION = 1000  # a file this many times smaller than the memory is not measured
 
 
 @contextmanager
@@ -110,11 +110,13 @@ def _showing_depth() -> Iterator[Callable[[str], None]]:
 
 def check_fits(data: str) -> None:
     """Stops before reading a table that evidently cannot fit in memory."""
-    if data == "-" or (os.path.isfile(data) and os.path.getsize(data) < _SMALL_FILE_BYTES):
+    if data == "-" or (limit := _memory_of_process()) is None:
+        return
+    if os.path.isfile(data) and os.path.getsize(data) * _MOST_COMPRESSION < limit:
         return
     from fasttree.data.reading import estimate_memory
 
-    if (limit := _memory_of_process()) and (needed := estimate_memory(data) * _FIT_FACTOR) > limit:
+    if (needed := estimate_memory(data) * _FIT_FACTOR) > limit:
         raise ValueError(
             f"{data} needs at least {needed / 1e9:,.1f} GB of memory, and there are "
             f"{limit / 1e9:,.1f} GB; work in partitions with --memory-limit SIZE, or on a Dask "

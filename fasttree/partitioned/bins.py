@@ -16,7 +16,7 @@ Extremes = dict[int, tuple[Floats, Floats]]  # by ordered column, the ends of it
 
 @dataclass(frozen=True, eq=False)
 class BinnedPartition:
-    """Each cell's bin, by column. A level is its own bin, and the last bin is for missing values."""
+    """Each cell's bin, by column. A level is its own bin, and missing values have the last."""
 
     bins: list[NDArray[Any]]
     extremes: Extremes
@@ -67,7 +67,7 @@ def _choose_edges(sample: Floats, max_bins: int) -> _Edges:
 
 
 def as_floats(cells: NDArray[Any]) -> NDArray[np.floating]:
-    """The kernels read floats. Like the in-memory grower, this rounds whole numbers beyond 2**53."""
+    """The kernels read floats. As in memory, whole numbers beyond 2**53 are rounded."""
     return cells.astype(np.promote_types(cells.dtype, np.float32), copy=False)
 
 

@@ -49,7 +49,7 @@ def open_table(
         client = current_client()
         if not len(X.columns):
             raise ValueError("X has no columns")
-        _features(X._meta_nonempty, wanted, like)  # a wrong name is refused before any reading
+        _features(_missing_row(X), wanted, like)  # a wrong name is refused before any reading
         # What is divided like X is read with it, so that the rows match even after a shuffle.
         beside = {
             name: vector
@@ -123,8 +123,12 @@ def map_rows(model: Any, method: str, X: Any) -> Any:
     call = _Prediction(model, method)
     if isinstance(X, PartitionedTable):
         return X.map(call.on_rows)
-    example = X._meta.iloc[:0].reindex([0])  # a row of missing values suits any kind of column
-    return X.map_partitions(call, meta=call(example).iloc[:0], enforce_metadata=False)
+    return X.map_partitions(call, meta=call(_missing_row(X)).iloc[:0], enforce_metadata=False)
+
+
+def _missing_row(X: Any) -> Any:
+    """It has the columns of `X`, and suits any kind that they may turn out to be."""
+    return X._meta.iloc[:0].reindex([0])
 
 
 class _Prediction:

@@ -89,7 +89,7 @@ def _cut_pieces(
     loads: list[list[NodeKey]], positions: Positions, targets: Targets, *groups: Cells
 ) -> list[list[_Piece]]:
     rows = rows_of([key for load in loads for key in load], positions, targets)
-    pieces = {}
+    pieces: dict[NodeKey, _Piece] = {}
     for tree in {key.tree for key in rows}:
         cells = without_levels(joined(groups), targets.requests[tree].rare_levels)
         by_type: dict[Any, list[int]] = {}

@@ -53,8 +53,14 @@ def assemble(root: Node) -> Tree:
         elif not node.children:
             held, n_classes = summary.class_weights.nonzero()[0], len(summary.class_weights)
             offsets = np.array([0, len(held)])
-            values.append(ClassWeights(offsets, held, summary.class_weights[held], n_classes))
-    stored = {name: np.concatenate(parts) if parts else [] for name, parts in arrays.items()}
+            values.append(
+                ClassWeights(
+                    offsets, held.astype(np.uint16), summary.class_weights[held], n_classes
+                )
+            )
+    stored: dict[str, Any] = {
+        name: np.concatenate(parts) if parts else [] for name, parts in arrays.items()
+    }
     is_regression = root.summary.class_weights is None
     return Tree.from_stored(
         values=np.concatenate(values) if is_regression else _joined(values), levels=None, **stored
@@ -74,7 +80,7 @@ def _joined(parts: list[ClassWeights]) -> ClassWeights:
     counts = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
     return ClassWeights(
         counts.cumsum(dtype=np.intp),
-        np.concatenate([part.classes for part in parts]).astype(np.uint16),
+        np.concatenate([part.classes for part in parts]),
         np.concatenate([part.weights for part in parts]),
         parts[0].n_classes,
     )
@@ -101,7 +107,8 @@ def best_first(tree: Tree, n_splits: int, is_regression: bool) -> list[int]:
         decrease, tie = decrease_of(impurity[own], shares[own], is_regression)
         return -tolerances.split_priority(decrease if decrease > tie else 0), node
 
-    waiting, taken = [entry(0)] if tree.is_split[0] else [], []
+    waiting = [entry(0)] if tree.is_split[0] else []
+    taken: list[int] = []
     while waiting and len(taken) < n_splits:
         taken.append(node := heapq.heappop(waiting)[1])
         for child in (left[node], right[node]):

@@ -70,6 +70,9 @@ class Ranges(NamedTuple):
     lowest: Floats
     highest: Floats
 
+    def take(self, chosen: Any) -> "Ranges":
+        return Ranges(self.sums[chosen], self.lowest[chosen], self.highest[chosen])
+
 
 @dataclass(frozen=True, eq=False)
 class Targets:

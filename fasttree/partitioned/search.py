@@ -57,7 +57,7 @@ class NodeSearch:
             if (is_rare := rare_levels.get(column)) is not None:
                 missing = sums[-1] + sums[:-1][is_rare].sum(axis=0)
                 sums = np.vstack([sums[:-1] * ~is_rare[:, np.newaxis], missing])
-            held, self._n_levels[column] = sums.any(axis=1).nonzero()[0], len(sums) - 1
+            held, self._n_levels[column] = np.flatnonzero(sums.any(axis=1)), len(sums) - 1
             if len(held) > 1:
                 codes = np.where(held == len(sums) - 1, -1, held)
                 self._levels[column] = codes, self._statistics(sums[held])
@@ -80,9 +80,7 @@ class NodeSearch:
         if not self._unresolved:
             return []
 
-        asked = {
-            c: Ranges(*(a[own] for a in self._ranges[c])) for c, own in self._unresolved.items()
-        }
+        asked = {c: self._ranges[c].take(own) for c, own in self._unresolved.items()}
         n_ranges = sum(len(ranges.sums) for ranges in asked.values())
         n_rows = sum(int(self._sizes(ranges.sums).sum()) for ranges in asked.values())
         n_slices = 0
@@ -97,17 +95,17 @@ class NodeSearch:
     def take_answers(self, answers: dict[int, Ranges]) -> None:
         """Each column's finer ranges take the place of its unresolved ones."""
         for column, finer in answers.items():
-            kept = [np.delete(a, self._unresolved[column], axis=0) for a in self._ranges[column]]
-            ranges = Ranges(*map(np.concatenate, zip(kept, _filled(finer), strict=True)))
-            order = ranges.lowest.argsort(kind="stable")
-            self._ranges[column] = Ranges(*(array[order] for array in ranges))
+            known = self._ranges[column]
+            kept = known.take(np.delete(np.arange(len(known.sums)), self._unresolved[column]))
+            ranges = Ranges._make(map(np.concatenate, zip(kept, _filled(finer), strict=True)))
+            self._ranges[column] = ranges.take(ranges.lowest.argsort(kind="stable"))
 
     def split(self, right_number: int) -> tuple[Route, dict[str, Any]] | None:
         """How to send the rows, and what is known of the split's items in a `Tree`."""
         if (found := self._kernel.decide()) is None:
             return None
         _, column, missing_left, rule = found
-        items = {"feature": column, "missing_go_to_left": bool(missing_left)}
+        items: dict[str, Any] = {"feature": column, "missing_go_to_left": bool(missing_left)}
         route = Route(self.node.key, right_number, column, np.nan, bool(missing_left), None)
         if column in self._ranges:
             items |= {"saw_missing": self._missing[column].any(), "n_levels": 0}
@@ -134,5 +132,4 @@ class NodeSearch:
 
 
 def _filled(ranges: Ranges) -> Ranges:
-    has_rows = ranges.sums.any(axis=1)
-    return Ranges(*(array[has_rows] for array in ranges))
+    return ranges.take(ranges.sums.any(axis=1))

@@ -73,7 +73,7 @@ class Tasks:
         every item.
         """
         name = _name(getitem)
-        items = []
+        items: list[list[Future]] = []
         while wholes:
             whole, keys = wholes.pop(0), [(name, len(items), index) for index in range(n_items)]
             graph: Graph = {key: _task(key, getitem, whole, key[2]) for key in keys}
@@ -92,7 +92,7 @@ class Tasks:
         homes, n_threads = self.homes(), self.client.nthreads()
         name = _name(function)
         graphs: defaultdict[str | None, Graph] = defaultdict(dict)
-        ends: defaultdict[str | None, dict[int, Hashable]] = defaultdict(dict)
+        ends: defaultdict[str | None, dict[int, Any]] = defaultdict(dict)
         for index, (home, arguments) in enumerate(zip(homes, calls, strict=True)):
             thread = len(graphs[home]) % n_threads.get(home, 1)
             so_far = TaskRef(ends[home][thread]) if thread in ends[home] else None
