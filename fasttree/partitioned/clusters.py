@@ -20,7 +20,7 @@ _CONNECT_SECONDS = 10
 _SETTINGS = {
     # A paused worker waits for its memory to fall, which it never does once all is spilled.
     "distributed.worker.memory.pause": False,
-    "distributed.worker.memory.target": 0.35,
+    "distributed.worker.memory.target": 0.3,
     "distributed.worker.memory.spill": 0.85,
     "distributed.worker.memory.spill-compression": False,
     "distributed.worker.profile.enabled": False,
@@ -29,6 +29,7 @@ _SETTINGS = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     "distributed.nanny.pre-spawn-environ.GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "distributed.nanny.pre-spawn-environ.MALLOC_ARENA_MAX": 1,
 }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fasttree.partitioned.loading import Store
 
 MIN_GATHER_CELLS = 1 << 20  # a round takes longer than growing a node of this size
-GATHER_SHARE = 0.125  # of a worker thread's memory; growing takes about three times the cells
+GATHER_SHARE = 0.1  # of a worker thread's memory; growing takes about three times the cells
 GROWING_ROW_BYTES = 24  # the target, the weight and the row's index
 UNKNOWN_MEMORY = 4e9
 
