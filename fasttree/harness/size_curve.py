@@ -115,11 +115,11 @@ def size_curve(
         raise ValueError(f"n_leaves must list whole numbers from 2, not {n_leaves!r}")
     sizes = sorted(set(map(int, sizes)))
 
-    settings = tree.get_params()
-    unpruned = {"max_depth": None, "prune": None, "prune_metric": None, "ccp_alpha": 0.0}
+    settings: dict[str, Any] = tree.get_params()
+    settings |= {"max_depth": None, "prune": None, "prune_metric": None, "ccp_alpha": 0.0}
     algorithms: dict[str, Any] = {
-        f"{kind}_{size}": type(tree)(
-            **settings | unpruned | {"max_leaf_nodes": size, "lookahead": lookahead}
+        f"{kind}_{size}": type(tree)(**settings).set_params(
+            max_leaf_nodes=size, lookahead=lookahead
         )
         for kind, lookahead in (("greedy", 0), ("searched", tree.lookahead or 1))
         for size in sizes
@@ -131,5 +131,6 @@ def size_curve(
         forest.set_params(**{name: settings[name] for name in shared})
     if forest is not False and forest is not None:
         algorithms["forest"] = forest
-    comparison = compare(algorithms, X, y, **{"probabilities": False} | options)
+    options.setdefault("probabilities", False)  # of so many algorithms, they would be large
+    comparison = compare(algorithms, X, y, **options)
     return SizeCurve(np.array(sizes, np.intp), comparison)

@@ -55,7 +55,8 @@ class BinnedRows:
         if cells.max() == MISSING_BIN:
             as_floats = np.append(np.arange(MISSING_BIN), np.nan).astype(np.float32)
             cells = as_floats[cells]
-        return TrainingTable([cells], self.n_bins * self.is_categorical, self._source.config)
+        n_levels = (self.n_bins * self.is_categorical).astype(np.int32)
+        return TrainingTable([cells], n_levels, self._source.config)
 
     def divide(self, tree: Candidate, rows: Rows) -> tuple[Rows, Rows]:
         """The rows that the tree's root sends left, and right."""

@@ -41,8 +41,11 @@ def grow_with_lookahead(
         raise ValueError(
             "lookahead searches for a better tree of a given size: set max_depth or max_leaf_nodes"
         )
-    task: dict[str, Any] = {"criterion": criterion, "n_classes": n_classes}
-    task["monotonic_cst"] = monotonic_cst
+    task: dict[str, Any] = {
+        "criterion": criterion,
+        "n_classes": n_classes,
+        "monotonic_cst": monotonic_cst,
+    }
     grow_tree = partial(
         grow, table, target, limits=limits, weights=weights, rows=rows, n_threads=n_threads, **task
     )
@@ -70,8 +73,10 @@ def grow_with_lookahead(
     if splits is None:
         return greedy
     searched = grow_tree(given=splits)
-    loss = partial(_mean_loss, units=units, costs=costs, **task)
-    return searched if loss(searched) < loss(greedy) - WEIGHT_TIE else greedy
+    loss, to_beat = (
+        _mean_loss(tree, units=units, costs=costs, **task) for tree in (searched, greedy)
+    )
+    return searched if loss < to_beat - WEIGHT_TIE else greedy
 
 
 @dataclass(frozen=True)
