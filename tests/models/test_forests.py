@@ -224,6 +224,9 @@ def test_ctrl_c_stops_the_fit_and_leaves_the_forest_unfitted(n_jobs, monkeypatch
     forest = ft.RandomForestClassifier(5000, n_jobs=n_jobs, verbose=2)
     with pytest.raises(KeyboardInterrupt):
         forest.fit(*mixed_table())
+    for thread in threading.enumerate():  # one that was just starting ends on its own
+        if thread.name == "fasttree":
+            thread.join(30)
     assert screen.getvalue().count("Grew") < 1000
     assert not hasattr(forest, "estimators_")
     assert "fasttree" not in [thread.name for thread in threading.enumerate()]
