@@ -14,6 +14,8 @@ from fasttree._core.criteria.poisson import Poisson
 from fasttree._core.criteria.squared_error import SquaredError
 from fasttree.tree import tolerances
 
+Floats = NDArray[np.float64]
+
 
 @dataclass(frozen=True)
 class Criterion:
@@ -22,6 +24,9 @@ class Criterion:
     other_names: tuple[str, ...] = ()
     loss: str | None = None  # the metric that pruning minimizes, if not the task's usual one
     check_target: Callable[[NDArray[Any]], None] | None = None  # raises ValueError
+    # Regression: the mean loss of rows with the mean `actual`, less what no prediction changes.
+    leaf_loss: Callable[[Floats, Floats], Floats] | None = None
+    ignores_offset: bool = False  # adding a constant to the target changes no gain
 
 
 def _check_counts(target: NDArray[Any]) -> None:
@@ -33,12 +38,17 @@ CRITERIA = {
     "entropy": Criterion("classification", Entropy(tolerances.CLASS_SPLIT_TIE), ("log_loss",)),
     "gini": Criterion("classification", Gini(tolerances.CLASS_SPLIT_TIE)),
     "squared_error": Criterion(
-        "regression", SquaredError(tolerances.REGRESSION_SPLIT_TIE), ("friedman_mse", "mse")
+        "regression",
+        SquaredError(tolerances.REGRESSION_SPLIT_TIE),
+        ("friedman_mse", "mse"),
+        leaf_loss=lambda actual, predicted: predicted * (predicted - 2 * actual),
+        ignores_offset=True,
     ),
     "poisson": Criterion(
         "regression",
         Poisson(tolerances.POISSON_SPLIT_TIE),
         loss="poisson_deviance",
         check_target=_check_counts,
+        leaf_loss=lambda actual, predicted: predicted - actual * np.log(predicted.clip(1e-300)),
     ),
 }

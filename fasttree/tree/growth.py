@@ -78,7 +78,7 @@ def best_splits(
     return [
         Split(column, threshold_of(below, above), missing_left, None, gain)
         if levels is None
-        else Split(column, np.nan, missing_left, levels[levels & 1 == 1] >> 1, gain)
+        else Split(column, np.nan, missing_left, levels, gain)
         for gain, column, below, above, missing_left, levels in sorted(found, reverse=True)
     ]
 

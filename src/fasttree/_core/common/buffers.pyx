@@ -19,5 +19,5 @@ cdef object enlarged(object view, Py_ssize_t n):
 
 
 cdef object dtype_of(object view):
-    """NumPy's name for the struct that a view holds."""
+    """NumPy's dtype of a struct. Cython tells it only of a view, so modules view one `probe`."""
     return asarray(view).dtype

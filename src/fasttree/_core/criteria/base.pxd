@@ -29,7 +29,9 @@ cdef class Lanes:
 cdef class Criterion:
     cdef readonly double tie  # gains this close are equal
     cdef readonly bint is_regression
-    cdef int target_power  # the impurity grows as this power of the targets' size
+    # Classes: whether a split inside a run of one class surely gains less than one at its ends.
+    cdef bint is_strictly_concave
+    cdef readonly int target_power  # the impurity grows as this power of the targets' size
 
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil
     cdef double impurity_of(
@@ -50,7 +52,7 @@ cdef struct Sides:
     double right[LANE_STRIDE]
 
 
-cdef struct Stretches:
+cdef struct RangeSums:
     # Regression: the sums of the rows between each lane and the next.
     double weight[LANE_STRIDE]
     double sum[LANE_STRIDE]
@@ -97,7 +99,7 @@ cdef inline void read_steps(double* out, Lanes lanes, Py_ssize_t stat, double un
         out[j] = <sum_t>(left[j + 1] - left[j]) * unit
 
 
-cdef inline void read_stretches(Stretches* between, Lanes lanes) noexcept nogil:
+cdef inline void read_range_sums(RangeSums* between, Lanes lanes) noexcept nogil:
     read_steps(between.weight, lanes, WEIGHT, lanes.stats.weight_unit)
     read_steps(between.sum, lanes, SUM, lanes.stats.sum_unit)
     # The squares are rounded up, since bounds subtract nearly equal numbers from them.

@@ -20,6 +20,9 @@ cdef extern from "cpu.h" nogil:
 
 
 cdef class Entropy(Criterion):
+    def __cinit__(self, double tie):
+        self.is_strictly_concave = True
+
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
         if old > 0 and new > 0:
             return old * (impurity - log2(old)) - new * log2(new)

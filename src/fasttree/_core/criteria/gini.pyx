@@ -18,6 +18,9 @@ cdef extern from "cpu.h" nogil:
 
 
 cdef class Gini(Criterion):
+    def __cinit__(self, double tie):
+        self.is_strictly_concave = True
+
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
         return old * (old * impurity + 2 * new)
 

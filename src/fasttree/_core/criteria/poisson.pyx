@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t
 
 from fasttree._core.common.node cimport FixedPointScale, Node
 from fasttree._core.criteria.base cimport (
-    Criterion, Lanes, Sides, Stretches, or_tiny, padded_lanes, read_stat, read_stretches,
+    Criterion, Lanes, Sides, RangeSums, or_tiny, padded_lanes, read_stat, read_range_sums,
     read_weights, vector_log,
 )
 from fasttree._core.search.node_stats cimport SUM
@@ -94,7 +94,7 @@ cdef inline void score_lanes(Lanes lanes) noexcept nogil:
     cdef double to_shares = unit / lanes.stats.sum_unit
     cdef double w, s, q, band, if_fitted
     cdef Sides weight, total, gain
-    cdef Stretches between
+    cdef RangeSums between
     cdef Py_ssize_t j, n = padded_lanes(lanes)
     read_weights(&weight, lanes)
     read_stat(&total, lanes, SUM, unit)
@@ -109,7 +109,7 @@ cdef inline void score_lanes(Lanes lanes) noexcept nogil:
         return
 
     gain.right[n] = 0
-    read_stretches(&between, lanes)
+    read_range_sums(&between, lanes)
     for j in range(n):
         w, s = between.weight[j], between.sum[j] * to_shares
         q = between.squares[j] * to_shares * to_shares
@@ -128,11 +128,11 @@ cdef inline void screen_splits(Screen screen) noexcept nogil:
     cdef const int32_t* sums = &screen.seconds[0]
     cdef int32_t* bounds = &screen.bounds[0]
     cdef int32_t total_weight = screen.first_total, total = screen.second_total, rest
-    if total < 1024 * screen.n_terms:
+    if total < 1024 * screen.n_rounded:
         screen.pass_all()
         return
     cdef float unit = M_LN2 / total, offset = log(<double>WHOLE / total)
-    cdef float margin = 1e-4 + 200.0 * screen.n_terms / total
+    cdef float margin = 1e-4 + 200.0 * screen.n_rounded / total
     cdef Py_ssize_t i
     for i in range(whole_blocks(screen.n)):
         rest = minus(total, sums[i])

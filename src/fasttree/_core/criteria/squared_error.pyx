@@ -5,8 +5,8 @@ from libc.stdint cimport int32_t
 
 from fasttree._core.common.node cimport FixedPointScale, Node
 from fasttree._core.criteria.base cimport (
-    LANE_STRIDE, Criterion, Lanes, Sides, Stretches, or_tiny, padded_lanes, read_stat,
-    read_stretches, read_weights,
+    LANE_STRIDE, Criterion, Lanes, Sides, RangeSums, or_tiny, padded_lanes, read_stat,
+    read_range_sums, read_weights,
 )
 from fasttree._core.search.node_stats cimport SUM
 from fasttree._core.search.screen cimport WHOLE, Screen, find_top, minus, steps_above, whole_blocks
@@ -63,7 +63,7 @@ cdef inline void score_lanes(Lanes lanes) noexcept nogil:
     cdef double inverse[LANE_STRIDE]
     cdef double w, s, q, band, first, last, at_corners, if_fitted
     cdef Sides weight, total
-    cdef Stretches between
+    cdef RangeSums between
     cdef Py_ssize_t j, n = padded_lanes(lanes)
     read_weights(&weight, lanes)
     read_stat(&total, lanes, SUM, lanes.stats.sum_unit)
@@ -75,7 +75,7 @@ cdef inline void score_lanes(Lanes lanes) noexcept nogil:
         return
 
     excess[n] = inverse[n] = 0
-    read_stretches(&between, lanes)
+    read_range_sums(&between, lanes)
     for j in range(n):
         w, s, q = between.weight[j], between.sum[j], between.squares[j]
         band = 0.5 * sqrt(max(w * q - s * s, 0.0)) + 1e-20
@@ -95,7 +95,7 @@ cdef inline void screen_splits(Screen screen) noexcept nogil:
     cdef const int32_t* sums = &screen.seconds[0]
     cdef int32_t* bounds = &screen.bounds[0]
     cdef int32_t total_weight = screen.first_total, total = screen.second_total
-    cdef float unit = 1.0 / WHOLE, rounding = 1e-6 + 6.0 * screen.n_terms / WHOLE
+    cdef float unit = 1.0 / WHOLE, rounding = 1e-6 + 6.0 * screen.n_rounded / WHOLE
     cdef float left, right, excess
     cdef Py_ssize_t i
     for i in range(whole_blocks(screen.n)):

@@ -14,10 +14,9 @@ import numpy as np
 
 
 def best_of_each_column(Splitter splitter not None, OpenNode open_node not None):
-    """(gain, column, below, above, missing_go_to_left, levels) of each that has one.
+    """(gain, column, below, above, missing_go_to_left, left_levels) of each that has one.
 
-    The gain is in the impurity's units. `levels` is None, or twice each level's code, plus one if
-    it goes left. The node is used up.
+    The gain is in the impurity's units. The node is used up.
     """
     cdef NodeSearch search = splitter.search
     cdef SplitInfo split = search.split
@@ -36,10 +35,15 @@ def best_of_each_column(Splitter splitter not None, OpenNode open_node not None)
             found.append((
                 split.gain * splitter.rows.criterion.gain_unit(&node, 1), split.column, split.below,
                 split.above, split.missing_left,
-                np.array(split.levels[:split.n_levels]) if split.n_levels else None,
+                left_levels_of(split),
             ))
     search.release(&node)
     return found
+
+
+cdef object left_levels_of(SplitInfo split):
+    levels = np.array(split.levels[:split.n_levels])
+    return levels[levels & 1 == 1] >> 1 if split.n_levels else None
 
 
 def split_as_given(

@@ -32,7 +32,7 @@ cdef class LargeNodeSearch:
     cdef CategoricalSearch categories
     # What passes between them:
     cdef Ranges ranges
-    cdef sum_t[::1] missing
+    cdef sum_t[::1] bin_sums  # of the one bin that was read last
     cdef int slot  # of the node's histogram
     cdef InterruptCheck interrupt
 
@@ -41,7 +41,7 @@ cdef class LargeNodeSearch:
     cdef bint add_column(self, int32_t order) except -1 nogil
     cdef Py_ssize_t only_range(self) noexcept nogil
     cdef int open_groups(self) except -1 nogil
-    cdef bint is_unresolved_bin(self, Py_ssize_t k) noexcept nogil
+    cdef bint is_still_unresolved(self, Py_ssize_t k) noexcept nogil
     cdef int refine_bins(self) except -1 nogil
     cdef Py_ssize_t refine_column(self, Py_ssize_t first, Py_ssize_t n) except -1 nogil
     cdef Py_ssize_t slice_of(self, Py_ssize_t k) noexcept nogil

@@ -14,6 +14,7 @@ from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.types cimport MAX_BINS, MISSING_RANK
 from fasttree._core.rows.histogram cimport GROUP
 from fasttree._core.search.levels cimport Levels
+from fasttree._core.search.ranges cimport before_range
 
 cdef enum:
     GROUPS_AT_ONCE = 3  # neighbours that are opened together
@@ -33,7 +34,7 @@ cdef class LargeNodeSearch:
         self.categories, self.best = categories, categories.best
         self.request, self.search = self.best.request, RangeSearch(self.best)
         self.ranges, self.interrupt = Ranges(), columns.interrupt
-        self.missing = new_array(self.best.stats.totals.shape[0], "i8")
+        self.bin_sums = new_array(self.best.stats.totals.shape[0], "i8")
 
     cdef int find_split(self, const Node* node, SplitInfo split) except -1 nogil:
         """Also gives the partition each row's side, and marks the columns found constant."""
@@ -70,7 +71,7 @@ cdef class LargeNodeSearch:
         cdef int32_t column = self.request.columns[order], first = 0
         cdef int n_bins = self.bins.edges.n_bins[column]
         cdef int step = GROUP if n_bins > 2 * GROUP else 1
-        cdef sum_t n_missing = self.histograms.read_bin(self.slot, column, n_bins, &self.missing[0])
+        cdef sum_t n_missing = self.size_of(column, n_bins)
         self.histograms.read(self.slot, column, 0, n_bins, step, self.ranges)
         cdef Py_ssize_t only = self.only_range()
         if only >= 0 and step == GROUP:
@@ -82,10 +83,10 @@ cdef class LargeNodeSearch:
         if only == NO_RANGE or only >= 0 and not (n_missing or self.ranges.is_mixed[only]):
             return False
         if n_missing:
-            self.search.start_column(&self.missing[0])
-            self.search.add(self.ranges, Candidate(n_missing, 0, order, 0, first, -1), step)
+            self.search.start_column(&self.bin_sums[0])
+            self.search.add(self.ranges, before_range(order, first, n_missing), step)
         self.search.start_column(NULL)
-        self.search.add(self.ranges, Candidate(0, 0, order, 0, first, -1), step)
+        self.search.add(self.ranges, before_range(order, first, 0), step)
         return True
 
     cdef Py_ssize_t only_range(self) noexcept nogil:
@@ -124,8 +125,8 @@ cdef class LargeNodeSearch:
             self.search.add(self.ranges, before, 1)
         return self.search.bound()
 
-    cdef bint is_unresolved_bin(self, Py_ssize_t k) noexcept nogil:
-        """The best gain may have risen since the range was listed."""
+    cdef bint is_still_unresolved(self, Py_ssize_t k) noexcept nogil:
+        """For a bin or a slice. The best gain may have risen since it was listed."""
         return self.search.unresolved[k].step == 1 and (
             self.search.unresolved[k].bound >= self.best.gain_to_beat()
         )
@@ -158,7 +159,7 @@ cdef class LargeNodeSearch:
         cdef bint is_needed = False
         cdef Candidate before
         while stop < n and self.search.unresolved[stop].before.order == order:
-            if self.is_unresolved_bin(stop):
+            if self.is_still_unresolved(stop):
                 if not is_needed:
                     memset(is_wanted, 0, MAX_BINS)
                 is_wanted[self.search.unresolved[stop].before.index] = is_needed = True
@@ -172,15 +173,16 @@ cdef class LargeNodeSearch:
             self.add_values(first, stop)
             return stop
         for k in range(first, stop):
-            if self.is_unresolved_bin(k):
+            if self.is_still_unresolved(k):
                 before = self.search.unresolved[k].before
+                # From here on `index` counts slices, and `bin` remembers whose they are.
                 before.bin, before.index = before.index, self.slices.first_of_bin[before.index]
                 self.slices.read_slices(before.bin, self.ranges)
                 self.search.start_inside(k)
                 self.search.add(self.ranges, before, 1)
         self.search.bound()
         self.add_values(n, self.search.n_unresolved)
-        self.search.n_unresolved = n
+        self.search.n_unresolved = n  # the slices are resolved, so only the bins stay listed
         return stop
 
     cdef Py_ssize_t slice_of(self, Py_ssize_t k) noexcept nogil:
@@ -193,11 +195,11 @@ cdef class LargeNodeSearch:
         cdef Py_ssize_t k, start, end
         cdef Candidate before
         for k in range(first, stop):
-            if self.is_unresolved_bin(k):
+            if self.is_still_unresolved(k):
                 self.slices.is_wanted[self.slice_of(k)] = True
         self.slices.sort_wanted()
         for k in range(first, stop):
-            if not self.is_unresolved_bin(k):
+            if not self.is_still_unresolved(k):
                 continue
             before = self.search.unresolved[k].before
             before.bin = before.index if before.bin < 0 else before.bin
@@ -244,7 +246,7 @@ cdef class LargeNodeSearch:
         return self.partition.sides_from_bins(self.node_bins, split, last_left, first_right)
 
     cdef sum_t size_of(self, int32_t column, int number) noexcept nogil:
-        return self.histograms.read_bin(self.slot, column, number, &self.missing[0])
+        return self.histograms.read_bin(self.slot, column, number, &self.bin_sums[0])
 
 
 cdef bint levels_from_bins(Levels levels, Ranges bins) except -1 nogil:

@@ -135,9 +135,11 @@ cdef class NodeSearch:
         cdef Node* smaller = &children[1 - side]
         cdef FixedPointScale scale = self.histograms.scales[node.histogram]
         cdef Py_ssize_t start = smaller.start, stop = start + smaller.n_rows
-        if not is_open[side] or larger.is_small or not self.row_sums.resolves(&scale, larger):
+        if not is_open[side] or larger.is_small or not self.row_sums.is_fine_enough(&scale, larger):
             return 0
-        if is_open[1 - side] and not smaller.is_small and self.row_sums.resolves(&scale, smaller):
+        if is_open[1 - side] and not smaller.is_small and (
+            self.row_sums.is_fine_enough(&scale, smaller)
+        ):
             smaller.histogram = self.histograms.create(smaller, scale, self.columns.varying)
             self.histograms.count(smaller.histogram, self.columns.varying, start, stop, 1)
             self.histograms.merge(node.histogram, self.histograms, smaller.histogram, -1)

@@ -15,10 +15,10 @@ def threshold_bounds(NodeSearch search not None):
     whether missing values go left, and the bound.
     """
     cdef Screen screen = used_screen(search, False)
-    labels = np.array(screen.labels[:screen.n])
+    ids = np.array(screen.ids[:screen.n])
     bounds = np.divide(screen.bounds[:screen.n], GAIN_STEPS)
-    orders = search.small.scan.last_order - (labels >> COLUMN_SHIFT)
-    return orders, (labels & POSITION_MASK) + 1, labels & MISSING_LEFT > 0, bounds
+    orders = search.small.scan.last_order - (ids >> COLUMN_SHIFT)
+    return orders, (ids & POSITION_MASK) + 1, ids & MISSING_LEFT > 0, bounds
 
 
 def subset_bounds(NodeSearch search not None):

@@ -112,20 +112,20 @@ cdef class SmallNodeSearch:
         cdef bint may_be_perfect = self.screen.top > self.best.max_gain * GAIN_STEPS
         cdef bint is_tiny = n_rows <= TINY_NODE and not self.best.rules.is_monotonic
         cdef uint64_t rows, last_rows = 0
-        cdef uint32_t label
+        cdef uint32_t split_id
         cdef const entry_t* entries
         cdef Candidate candidate = Candidate(0, 0, -1, 0, 0, -1)
         cdef int32_t order
         while k < n_listed:
-            label = self.screen.labels[self.screen.shortlist[k]]
-            order = self.scan.last_order - (label >> COLUMN_SHIFT)
+            split_id = self.screen.ids[self.screen.shortlist[k]]
+            order = self.scan.last_order - (split_id >> COLUMN_SHIFT)
             if order < candidate.order and may_be_perfect:
                 self.best.score()
                 if self.best.is_won_above(order):
                     return 0
             entries = self.columns.entries_of(self.request.columns[order])
-            n_first = (label & POSITION_MASK) + 1
-            n_missing = count_missing(entries, n_rows) if label & MISSING_LEFT else 0
+            n_first = (split_id & POSITION_MASK) + 1
+            n_missing = count_missing(entries, n_rows) if split_id & MISSING_LEFT else 0
             if is_tiny and not n_missing:
                 rows = rows_with_first(entries, n_first, n_rows)
                 if rows == last_rows and order < candidate.order:
@@ -143,11 +143,11 @@ cdef class SmallNodeSearch:
                 self.best.add(&self.left[0], candidate)
                 k += 1
                 if k == n_listed or (
-                    self.screen.labels[self.screen.shortlist[k]] >> POSITION_BITS
-                    != label >> POSITION_BITS
+                    self.screen.ids[self.screen.shortlist[k]] >> POSITION_BITS
+                    != split_id >> POSITION_BITS
                 ):
                     break
-                n_first = (self.screen.labels[self.screen.shortlist[k]] & POSITION_MASK) + 1
+                n_first = (self.screen.ids[self.screen.shortlist[k]] & POSITION_MASK) + 1
                 self.sums.add(&self.left[0], entries + n_added, n_first - n_added)
         return self.best.score()
 

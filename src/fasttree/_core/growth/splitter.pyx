@@ -167,9 +167,9 @@ cdef class Splitter:
             raise ValueError("a large node needs bins")
         open_node.is_taken, node[0] = True, open_node.node
         cdef const uint32_t[::1] columns = open_node.columns
-        self.search.columns.present.n = node.columns_at = 0
-        self.search.columns.present.push(node.n_columns)
-        self.search.columns.present.words[:node.n_columns] = columns
+        self.search.columns.parents.n = node.columns_at = 0
+        self.search.columns.parents.push(node.n_columns)
+        self.search.columns.parents.words[:node.n_columns] = columns
         if node.histogram != NO_HISTOGRAM and open_node.histograms is not self.search.histograms:
             node.histogram = self.search.histograms.move_from(open_node.histograms, node.histogram)
         return 0
@@ -179,7 +179,7 @@ cdef class Splitter:
         cdef Py_ssize_t at = node.columns_at
         open_node.node, open_node.rows = node[0], self.rows
         open_node.node.is_sorted, open_node.histograms = False, self.search.histograms
-        open_node.columns = self.search.columns.present.words.base[at:at + node.n_columns].copy()
+        open_node.columns = self.search.columns.parents.words.base[at:at + node.n_columns].copy()
         return open_node
 
     cdef bint is_open(self, const Node* node) noexcept nogil:

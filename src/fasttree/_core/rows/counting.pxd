@@ -26,7 +26,7 @@ cdef struct CountingJob:
     Py_ssize_t stop
 
     void* cells  # the class's histogram
-    bint is_narrow  # its cells are 32-bit counts
+    bint is_32_bit  # its cells are 32-bit counts
     const FixedPointScale* scale
     int sign
     int simd_level

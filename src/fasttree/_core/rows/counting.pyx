@@ -122,7 +122,7 @@ cdef inline void count_job "ft_count_rows"(void* pointer) noexcept nogil:
     cdef sum_t sums[4]
     cdef TargetSums target_sums[ROWS_AT_ONCE]
     cdef Py_ssize_t start = job.start, n, i, stat
-    if job.is_narrow:
+    if job.is_32_bit:
         add_all(job, start, job.stop - start, <const uint32_t*>&one_row, 0)
         return
     while start < job.stop:

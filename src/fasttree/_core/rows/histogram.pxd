@@ -25,7 +25,7 @@ cdef class Histograms:
     # column. Weighted classes may have a further set of cells that counts the rows.
     cdef sum_t[::1] sums  # a cell is one sum, or four in regression
     cdef uint32_t[::1] counts  # the same memory, where a cell counts unweighted rows
-    cdef bint is_narrow, has_row_counts
+    cdef bint is_32_bit, has_row_counts
     cdef Py_ssize_t first_word, class_words, slot_words  # in 64-bit words
     # By slot:
     cdef uint8_t[::1] is_used

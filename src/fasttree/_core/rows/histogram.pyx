@@ -33,7 +33,7 @@ cdef struct Reading:
     Py_ssize_t class_cells, n_sets, n_bins, step
     sum_t* sums
     Py_ssize_t sums_stride
-    bint is_narrow, is_regression, counts_rows
+    bint is_32_bit, is_regression, counts_rows
 
 
 cdef struct Merging:
@@ -41,7 +41,7 @@ cdef struct Merging:
     const void* part
     Py_ssize_t n_words
     int sign
-    bint is_narrow
+    bint is_32_bit
 
 
 cdef extern from "cpu.h" nogil:
@@ -64,7 +64,7 @@ cdef inline void merge_cells(
 
 cdef inline void merge_job "ft_merge"(void* pointer) noexcept nogil:
     cdef Merging job = (<Merging*>pointer)[0]
-    if job.is_narrow:
+    if job.is_32_bit:
         merge_cells(<uint32_t*>job.whole, <const uint32_t*>job.part, 2 * job.n_words, job.sign)
     else:
         merge_cells(<uint64_t*>job.whole, <const uint64_t*>job.part, job.n_words, job.sign)
@@ -115,7 +115,7 @@ cdef inline void read_job "ft_read"(void* pointer) noexcept nogil:
     for index in range(job.n_sets):
         sums = job.sums + index * job.sums_stride
         first = index * job.class_cells
-        if job.is_narrow:
+        if job.is_32_bit:
             sum_class(<const uint32_t*>job.cells + first, job.n_bins, job.step, sums)
         else:
             sum_class(<const sum_t*>job.cells + first, job.n_bins, job.step, sums)
@@ -131,12 +131,12 @@ cdef class Histograms:
     def __cinit__(self, Bins bins not None, RowSums row_sums not None):
         self.bins, self.row_sums = bins, row_sums
         self.rows, self.stats = row_sums.rows, row_sums.stats
-        self.is_narrow = not (self.stats.is_regression or self.stats.is_weighted)
+        self.is_32_bit = not (self.stats.is_regression or self.stats.is_weighted)
         self.has_row_counts = self.stats.counts_rows and not self.stats.is_regression
         cdef Py_ssize_t n_classes = max(self.rows.n_classes, 1), n_words = bins.n_bins
         if self.stats.is_regression:
             n_words *= REGRESSION_STATS
-        elif self.is_narrow:
+        elif self.is_32_bit:
             n_words = (n_words + 1) // 2
         self.class_words = (n_words + LINE_WORDS - 1) // LINE_WORDS * LINE_WORDS
         self.slot_words = (n_classes + self.has_row_counts) * self.class_words
@@ -179,7 +179,7 @@ cdef class Histograms:
         """A slot for the node's classes, in which these columns' cells are 0."""
         cdef int slot = self.claim()
         cdef Py_ssize_t index, j, column, n = 0, position = node.start
-        cdef Py_ssize_t cell_bytes = 4 if self.is_narrow else 32 if self.stats.is_regression else 8
+        cdef Py_ssize_t cell_bytes = 4 if self.is_32_bit else 32 if self.stats.is_regression else 8
         while position < node.start + node.n_rows:
             self.classes[slot, n] = self.rows.class_at(position)
             position, n = self.rows.class_end(position, node.start + node.n_rows), n + 1
@@ -219,7 +219,7 @@ cdef class Histograms:
         cdef CountingJob job
         cdef Py_ssize_t index, done = 0
         job.simd_level, job.width = self.bins.simd_level, self.bins.by_row.shape[1]
-        job.sign, job.scale, job.is_narrow = sign, &self.scales[slot], self.is_narrow
+        job.sign, job.scale, job.is_32_bit = sign, &self.scales[slot], self.is_32_bit
         job.rows, job.targets = &self.rows.indices[0], self.rows.targets_from(0)
         while done < columns.n_columns:
             done += self.choose_columns(&job, &columns.columns[done], columns.n_columns - done)
@@ -259,7 +259,7 @@ cdef class Histograms:
         """Adds a histogram that has no further classes, or takes it away."""
         cdef Py_ssize_t index, own = 0, n = other.n_classes[other_slot]
         cdef Merging job
-        job.n_words, job.sign, job.is_narrow = self.class_words, sign, self.is_narrow
+        job.n_words, job.sign, job.is_32_bit = self.class_words, sign, self.is_32_bit
         for index in range(n + self.has_row_counts):
             if index == n:
                 own = self.n_classes[slot]
@@ -302,11 +302,11 @@ cdef class Histograms:
         """Makes ranges of a loaded slot's bins from `first` to `stop`, 1 or GROUP to a range."""
         cdef Py_ssize_t cell = self.bins.offsets[column] + first, word = self.word_of(slot, 0)
         cdef Reading job
-        job.is_narrow, job.is_regression = self.is_narrow, self.stats.is_regression
+        job.is_32_bit, job.is_regression = self.is_32_bit, self.stats.is_regression
         job.counts_rows, job.n_bins, job.step = self.stats.counts_rows, stop - first, step
         job.n_sets = self.stats.n_weights + self.has_row_counts
         job.sums, job.sums_stride = &ranges.sums[0, 0], ranges.sums.shape[1]
-        if self.is_narrow:
+        if self.is_32_bit:
             job.cells, job.class_cells = &self.counts[2 * word + cell], 2 * self.class_words
         else:
             job.cells = &self.sums[word + cell * (REGRESSION_STATS if job.is_regression else 1)]
@@ -317,7 +317,7 @@ cdef class Histograms:
             memcpy(ranges.is_mixed, &self.bins.edges.is_mixed[column, first], ranges.n)
         else:
             ranges.n = (stop - first + GROUP - 1) // GROUP
-            memset(ranges.is_mixed, True, GROUP + 1)
+            memset(ranges.is_mixed, True, ranges.n)
 
     cdef bint has_other_bins(self, int slot, int32_t column, int number) noexcept nogil:
         """Whether any row lies outside this bin of the column."""
@@ -327,7 +327,7 @@ cdef class Histograms:
             word = self.word_of(slot, index)
             for cell in range(first, first + self.bins.edges.n_bins[column] + 1):
                 if cell != first + number and (
-                    self.counts[2 * word + cell] if self.is_narrow
+                    self.counts[2 * word + cell] if self.is_32_bit
                     else self.sums[word + cell * cell_words]
                 ):
                     return True
@@ -344,7 +344,7 @@ cdef class Histograms:
         cdef sum_t weight = 0
         for stat in range(size):
             sums[stat] = (
-                self.counts[2 * self.word_of(slot, stat) + cell] if self.is_narrow
+                self.counts[2 * self.word_of(slot, stat) + cell] if self.is_32_bit
                 else self.sums[self.word_of(slot, stat) + cell]
             )
             weight += sums[stat]

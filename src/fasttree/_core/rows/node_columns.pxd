@@ -27,7 +27,7 @@ cdef class NodeColumns:
     cdef Sorter sorter
     cdef InterruptCheck interrupt
     # Each open node has its columns here; a sorted one has each column's entries after them.
-    cdef WordStack present, following  # for the nodes being split, and for their children
+    cdef WordStack parents, children  # the level being split, and the next
     cdef WordStack moves, discarded
 
     # Of the loaded node:
@@ -38,7 +38,7 @@ cdef class NodeColumns:
 
     cdef inline const entry_t* entries_of(self, int32_t column) noexcept nogil:
         """The rows in order of value. Missing values come last, and a level's rank is its code."""
-        return &self.present.words[self.entries_at[column]]
+        return &self.parents.words[self.entries_at[column]]
 
     cdef void load(self, const Node* node) noexcept nogil
     cdef void load_all(self) noexcept nogil

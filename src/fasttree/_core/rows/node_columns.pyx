@@ -42,7 +42,7 @@ cdef class NodeColumns:
     ):
         self.bins = bins
         self.matrix, self.rows, self.sorter, self.interrupt = matrix, rows, sorter, interrupt
-        self.present, self.following = WordStack(), WordStack()
+        self.parents, self.children = WordStack(), WordStack()
         self.moves, self.discarded = WordStack(), WordStack()
         self.varying = SearchRequest(matrix.n_columns)
         self.is_constant = np.zeros(matrix.n_columns, np.uint8)
@@ -52,16 +52,16 @@ cdef class NodeColumns:
         cdef Py_ssize_t j, n = 0, n_rows = node.n_rows, n_columns = node.n_columns
         cdef Py_ssize_t columns_at = node.columns_at, at = columns_at + n_columns
         cdef int32_t column
-        self.n_before_sorting = self.present.n
+        self.n_before_sorting = self.parents.n
         if not node.is_sorted:
             for j in range(n_columns):
-                self.varying.columns[j] = self.present.words[columns_at + j]
+                self.varying.columns[j] = self.parents.words[columns_at + j]
             self.varying.n_columns = n_columns
             return
         for j in range(n_columns):
-            column = self.varying.columns[n] = self.present.words[columns_at + j]
+            column = self.varying.columns[n] = self.parents.words[columns_at + j]
             self.entries_at[column] = at
-            n += (self.present.words[at] ^ self.present.words[at + n_rows - 1]) > POSITION_MASK
+            n += (self.parents.words[at] ^ self.parents.words[at + n_rows - 1]) > POSITION_MASK
             at += n_rows
         self.varying.n_columns = n
 
@@ -79,9 +79,9 @@ cdef class NodeColumns:
         if n > MAX_SORTED_ROWS:
             with gil:
                 raise ValueError("a small node has too many rows")
-        cdef Py_ssize_t at = self.present.push(columns.n_columns * n)
+        cdef Py_ssize_t at = self.parents.push(columns.n_columns * n)
         for j in range(columns.n_columns):
-            column, entries = columns.columns[j], &self.present.words[at]
+            column, entries = columns.columns[j], &self.parents.words[at]
             self.interrupt.count(n)
             if not self.sort_by_bins(node, column, entries):
                 self.sort_by_values(node, column, entries)
@@ -149,11 +149,11 @@ cdef class NodeColumns:
     cdef int hand_down(self, Node* child) except -1 nogil:
         """Gives the child the varying columns, and room for their entries if it is sorted."""
         cdef Py_ssize_t j, n = self.varying.n_columns
-        cdef Py_ssize_t at = self.following.push(
+        cdef Py_ssize_t at = self.children.push(
             n + child.is_sorted * (n * child.n_rows + VECTOR_SLACK)
         )
         for j in range(n):
-            self.following.words[at + j] = self.varying.columns[j]
+            self.children.words[at + j] = self.varying.columns[j]
         child.columns_at, child.n_columns = at, n
         return 0
 
@@ -170,7 +170,7 @@ cdef class NodeColumns:
                 self.hand_down(&children[side])
         for side in range(2):
             if is_open[side]:
-                entries[side] = &self.following.words[children[side].columns_at + n_columns]
+                entries[side] = &self.children.words[children[side].columns_at + n_columns]
             else:
                 self.discarded.n = 0
                 self.discarded.push(n_columns * children[side].n_rows)
@@ -178,7 +178,7 @@ cdef class NodeColumns:
         self.moves.n = 0
         self.moves.push(n + 32)
         split_columns(
-            self.sorter.simd_level, &self.present.words[0], &self.entries_at[0],
+            self.sorter.simd_level, &self.parents.words[0], &self.entries_at[0],
             &self.varying.columns[0], n_columns, goes_left, n, children[0].n_rows,
             &self.moves.words[0], entries[0], entries[1],
         )
@@ -186,8 +186,8 @@ cdef class NodeColumns:
 
     cdef void unload(self) noexcept nogil:
         """Frees what `sort` made."""
-        self.present.n = self.n_before_sorting
+        self.parents.n = self.n_before_sorting
 
     cdef void next_level(self) noexcept:
-        self.present, self.following = self.following, self.present
-        self.following.n = 0
+        self.parents, self.children = self.children, self.parents
+        self.children.n = 0

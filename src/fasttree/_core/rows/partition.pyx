@@ -19,7 +19,8 @@ cdef struct BinSides:
     const bin_t* bins
     uint8_t* goes_left
     Py_ssize_t n
-    bin_t last_left, also_left, neighbour, other_neighbour
+    bin_t last_left, neighbour, other_neighbour
+    bin_t also_left  # the bin of missing values; or 0, which goes left anyway
     uint8_t has_neighbours
 
 
@@ -146,9 +147,9 @@ cdef class Partition:
         self.reserve(bins.n_rows)
         cdef BinSides job = BinSides(
             bins.of_column(column), &self.goes_left[0], bins.n_rows, last_left,
-            missing_bin if split.missing_left else 0,
             last_left if is_left_mixed else first_right,
             first_right if is_right_mixed else last_left,
+            missing_bin if split.missing_left else 0,
             is_left_mixed or is_right_mixed,
         )
         bin_sides_on(self.simd_level, &job)

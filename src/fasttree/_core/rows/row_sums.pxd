@@ -28,4 +28,4 @@ cdef class RowSums:
     cdef void average_last_level(
         self, Levels levels, const row_t* positions, Py_ssize_t n
     ) noexcept nogil
-    cdef bint resolves(self, const FixedPointScale* scale, const Node* node) noexcept nogil
+    cdef bint is_fine_enough(self, const FixedPointScale* scale, const Node* node) noexcept nogil

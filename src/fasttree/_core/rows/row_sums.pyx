@@ -127,7 +127,7 @@ cdef class RowSums:
             stat = self.stats.stat_of_class[self.rows.class_at(position)]
             levels.averages[first + stat] += self.rows.weights[position] / weight * value
 
-    cdef bint resolves(self, const FixedPointScale* scale, const Node* node) noexcept nogil:
+    cdef bint is_fine_enough(self, const FixedPointScale* scale, const Node* node) noexcept nogil:
         """Whether an ancestor's units are still far finer than this node's tie tolerance."""
         cdef double share = node.weight / scale.weight
         if self.stats.is_weighted and share < 2.0**-10:

@@ -9,7 +9,7 @@ from fasttree._core.search.node_stats cimport NodeStats
 from fasttree._core.search.request cimport SearchRequest
 from fasttree._core.search.screen cimport Screen
 
-# A screened split's label holds the entry that it follows, then this flag, and above that how far
+# A screened split's id holds the entry that it follows, then this flag, and above that how far
 # its column lies below `last_order` in the request.
 cdef enum:
     MISSING_LEFT = 1 << POSITION_BITS
@@ -30,19 +30,19 @@ cdef extern from "vector_scan.h" nogil:
         Py_ssize_t n_classes
         int32_t* firsts
         int32_t* seconds
-        uint32_t* labels
+        uint32_t* ids
         int64_t* packed_amounts
         int64_t* packed_sums
     void begin_scans "ft_begin_scans"(int simd_level, const ScanJob* job)
     void finish_scans "ft_finish_scans"(int simd_level, const ScanJob* job, Py_ssize_t n)
     bint can_scan_four "ft_can_scan_four"(int simd_level, Py_ssize_t n_rows)
     Py_ssize_t scan_four "ft_scan_four"(
-        const ScanJob* job, const entry_t** columns, Py_ssize_t fewest, const uint32_t* labels,
+        const ScanJob* job, const entry_t** columns, Py_ssize_t fewest, const uint32_t* ids,
         Py_ssize_t n,
     )
     Py_ssize_t scan_column "ft_scan"(
         int simd_level, const ScanJob* job, const entry_t* entries, Py_ssize_t first,
-        Py_ssize_t stop, uint32_t label, int32_t first_sum, int32_t second_sum, Py_ssize_t n,
+        Py_ssize_t stop, uint32_t split_id, int32_t first_sum, int32_t second_sum, Py_ssize_t n,
     )
 
 
@@ -55,8 +55,9 @@ cdef class SortedScan:
     cdef SearchRequest request
     cdef Screen screen
     cdef Py_ssize_t min_samples_leaf, first_order, last_order, stat, capacity
-    cdef bint allows_any_split  # but for `min_samples_leaf`
-    cdef int32_t[::1] row_weights, first_amounts, second_amounts  # by position, in the screen's units
+    cdef bint may_skip  # the splits inside a run of one class
+    # By position, in the screen's units: each row's weight, and what it adds to the pair.
+    cdef int32_t[::1] row_weights, first_amounts, second_amounts
     cdef int64_t[::1] packed_amounts, packed_sums
     # For many classes:
     cdef Screen class_terms
@@ -66,7 +67,7 @@ cdef class SortedScan:
     cdef int bound(self, Py_ssize_t first_order, Py_ssize_t last_order) except -1 nogil
     cdef int bound_many_classes(self) except -1 nogil
     cdef void add_class_changes(
-        self, const entry_t* entries, Py_ssize_t n_missing, uint32_t label
+        self, const entry_t* entries, Py_ssize_t n_missing, uint32_t split_id
     ) noexcept nogil
 
 

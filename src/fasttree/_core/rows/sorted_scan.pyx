@@ -11,7 +11,8 @@ import numpy as np
 
 cdef enum:
     MAX_PAIRED_CLASSES = 12  # beyond it, one slower pass beats a pass for each pair of classes
-    # If no row is lighter than this, a split inside a run of one class cannot even tie.
+    # If no row is lighter than this, a split inside a run of one class cannot even tie: it loses
+    # by at least 2 / 1024**4 = 1.8e-12 with Gini, and by more with entropy.
     MIN_SKIPPED_WEIGHT = WHOLE // 1024
 
 
@@ -29,7 +30,8 @@ cdef inline void fill_amounts(SortedScan self, ScanJob* job) noexcept nogil:
     cdef int32_t* row_weights = &self.row_weights[0]
     cdef int32_t* firsts = &self.first_amounts[0]
     cdef int32_t* seconds = &self.second_amounts[0]
-    cdef int32_t i, weight, lightest = WHOLE, first_total = 0, second_total = 0, n = self.sums.n_rows
+    cdef int32_t i, weight, lightest = WHOLE, first_total = 0, second_total = 0
+    cdef int32_t n = self.sums.n_rows
     cdef int32_t row_weight = 0 if self.stats.is_weighted else <uint32_t>WHOLE // <uint32_t>n
     cdef int32_t start = self.stats.class_ends[self.stat - 1] if self.stat else 0
     cdef int32_t middle = self.stats.class_ends[self.stat]
@@ -46,9 +48,9 @@ cdef inline void fill_amounts(SortedScan self, ScanJob* job) noexcept nogil:
         first_total, second_total = first_total + firsts[i], second_total + seconds[i]
     job[0] = ScanJob(
         firsts, seconds, row_weights, n, row_weight, is_regression, start, middle, stop,
-        self.allows_any_split and not is_regression and lightest >= MIN_SKIPPED_WEIGHT,
+        self.may_skip and lightest >= MIN_SKIPPED_WEIGHT,
         &self.stats.class_ends[0], self.stats.n_weights,
-        &self.screen.firsts[0], &self.screen.seconds[0], &self.screen.labels[0],
+        &self.screen.firsts[0], &self.screen.seconds[0], &self.screen.ids[0],
         &self.packed_amounts[0], &self.packed_sums[0],
     )
     self.screen.first_total, self.screen.second_total = first_total, second_total
@@ -61,40 +63,43 @@ cdef inline void scan_pair(SortedScan self) noexcept nogil:
     cdef Py_ssize_t fewest = self.min_samples_leaf
     cdef int32_t column, first_sum, second_sum
     cdef int simd_level = self.screen.simd_level
-    cdef uint32_t label
+    cdef uint32_t split_id
     fill_amounts(self, &job)
     begin_scans(simd_level, &job)
     cdef const entry_t* four[4]
-    cdef uint32_t labels[4]
+    cdef uint32_t ids[4]
     cdef bint is_plain = can_scan_four(simd_level, n_rows) and n_rows >= 2 * fewest
     order = self.last_order
     while is_plain and order >= self.first_order + 3:
         for i in range(4):
             column = self.request.columns[order - i]
             four[i] = self.columns.entries_of(column)
-            labels[i] = (self.last_order - order + i) << COLUMN_SHIFT
+            ids[i] = (self.last_order - order + i) << COLUMN_SHIFT
             is_plain &= (self.columns.matrix.columns[column].n_levels == 0) & (
                 rank_of(four[i][n_rows - 1]) != MISSING_RANK
             )
         if is_plain:
-            n, order = scan_four(&job, four, fewest, labels, n), order - 4
+            n, order = scan_four(&job, four, fewest, ids, n), order - 4
     for order in range(order, self.first_order - 1, -1):
         column = self.request.columns[order]
         if self.columns.matrix.columns[column].n_levels:
             continue
-        entries, label = self.columns.entries_of(column), (self.last_order - order) << COLUMN_SHIFT
+        entries = self.columns.entries_of(column)
+        split_id = (self.last_order - order) << COLUMN_SHIFT
         n_missing = count_missing(entries, n_rows)
         first, stop = fewest - 1, n_rows - max(n_missing, fewest)
         if first < stop:
-            n = scan_column(simd_level, &job, entries, first, stop, label, 0, 0, n)
+            n = scan_column(simd_level, &job, entries, first, stop, split_id, 0, 0, n)
         first, stop = max(fewest - 1 - n_missing, 0), n_rows - n_missing - fewest
         if n_missing and first < stop:
             first_sum = second_sum = 0
             for i in range(n_rows - n_missing, n_rows):
                 first_sum += self.first_amounts[position_of(entries[i])]
                 second_sum += self.second_amounts[position_of(entries[i])]
-            label |= MISSING_LEFT
-            n = scan_column(simd_level, &job, entries, first, stop, label, first_sum, second_sum, n)
+            split_id |= MISSING_LEFT
+            n = scan_column(
+                simd_level, &job, entries, first, stop, split_id, first_sum, second_sum, n
+            )
     finish_scans(simd_level, &job, n)
     self.screen.n = n
 
@@ -111,7 +116,9 @@ cdef class SortedScan:
     ):
         self.sums, self.columns, self.request, self.stats = sums, columns, request, sums.stats
         self.criterion, self.min_samples_leaf = sums.rows.criterion, rules.min_samples_leaf
-        self.allows_any_split = not (rules.is_monotonic or rules.min_weight_leaf > 0)
+        self.may_skip = self.criterion.is_strictly_concave and self.criterion.tie <= 1e-12 and not (
+            rules.is_monotonic or rules.min_weight_leaf > 0  # these may forbid the run's ends
+        )
         self.screen = Screen(self.stats, sums.simd_level)
         self.packed_sums = np.empty(0, "i8")
         self.screen.is_rounded = self.stats.is_weighted
@@ -135,7 +142,7 @@ cdef class SortedScan:
         if self.screen.capacity >= self.packed_sums.shape[0]:
             with gil:
                 self.packed_sums = np.empty(self.screen.capacity + 1, "i8")
-        self.screen.n_terms = n_rows
+        self.screen.n_rounded = n_rows
         if self.stats.n_weights > MAX_PAIRED_CLASSES:
             return self.bound_many_classes()
         for stat in range(0, self.stats.n_weights, 2):
@@ -150,7 +157,7 @@ cdef class SortedScan:
         cdef Py_ssize_t i, stat, order, n_missing, n_rows = self.sums.n_rows
         cdef int32_t column
         cdef const entry_t* entries
-        cdef uint32_t label
+        cdef uint32_t split_id
         self.class_terms.reserve(n_rows)
         self.class_totals[:self.stats.n_weights] = 0
         self.screen.n = self.screen.total_weight = 0
@@ -168,19 +175,20 @@ cdef class SortedScan:
             self.initial_terms[stat] = <int64_t>self.class_terms.right_terms[stat]
 
         for order in range(self.last_order, self.first_order - 1, -1):
-            column, label = self.request.columns[order], (self.last_order - order) << COLUMN_SHIFT
+            column = self.request.columns[order]
+            split_id = (self.last_order - order) << COLUMN_SHIFT
             if not self.columns.matrix.columns[column].n_levels:
                 entries = self.columns.entries_of(column)
                 n_missing = count_missing(entries, n_rows)
-                self.add_class_changes(entries, 0, label)
+                self.add_class_changes(entries, 0, split_id)
                 if n_missing:
-                    self.add_class_changes(entries, n_missing, label | MISSING_LEFT)
+                    self.add_class_changes(entries, n_missing, split_id | MISSING_LEFT)
         self.screen.step = BOUND_TERMS
         self.criterion.screen(self.screen)
         return 0
 
     cdef void add_class_changes(
-        self, const entry_t* entries, Py_ssize_t n_missing, uint32_t label
+        self, const entry_t* entries, Py_ssize_t n_missing, uint32_t split_id
     ) noexcept nogil:
         """Moves the rows left one by one, the last `n_missing` first, and lists the splits.
 
@@ -212,7 +220,7 @@ cdef class SortedScan:
             term = <int64_t>self.class_terms.right_terms[k]
             right, self.right_terms[stat] = right + term - self.right_terms[stat], term
             if k >= first:
-                self.screen.weights[n], self.screen.labels[n] = weight, label + i
+                self.screen.weights[n], self.screen.ids[n] = weight, split_id + i
                 self.screen.left_terms[n], self.screen.right_terms[n] = left, right
                 n += (entries[i] ^ entries[i + 1]) > POSITION_MASK
         self.screen.n = n

@@ -17,7 +17,7 @@ typedef struct {
     ptrdiff_t n_classes;
     /* The output, with FT_SLACK spare words. */
     int32_t *firsts, *seconds;
-    uint32_t *labels;
+    uint32_t *ids;
     /* Scalar code packs two amounts, and two sums, into one word. The first is never negative. */
     int64_t *packed_amounts, *packed_sums;
 } FtScan;
@@ -67,7 +67,7 @@ enum { FT_TWO_EQUAL_CLASSES, FT_EQUAL_CLASSES, FT_WEIGHTED_CLASSES, FT_EQUAL_TAR
 
 FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
                                                     const uint32_t *entries, ptrdiff_t first,
-                                                    ptrdiff_t stop, uint32_t label,
+                                                    ptrdiff_t stop, uint32_t id,
                                                     int32_t first_sum, int32_t second_sum,
                                                     ptrdiff_t n) {
     const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
@@ -76,21 +76,21 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
     const __m512i start = _mm512_set1_epi32(job->start), middle = _mm512_set1_epi32(job->middle);
     const __m512i n_first = _mm512_set1_epi32(job->middle - job->start);
     const __m512i n_second = _mm512_set1_epi32(job->stop - job->middle);
-    const __m512i first_label = _mm512_set1_epi32(label + first);
-    const __m512i n_labels = _mm512_set1_epi32(stop - first);
+    const __m512i first_id = _mm512_set1_epi32(id + first);
+    const __m512i n_ids = _mm512_set1_epi32(stop - first);
     const int32_t *row_weights = job->row_weights, *second_amounts = job->second_amounts;
     const ptrdiff_t n_rows = job->n_rows;
     int32_t *firsts = job->firsts, *seconds = job->seconds;
-    uint32_t *all_labels = job->labels;
-    __m512i labels = _mm512_add_epi32(lanes, _mm512_set1_epi32(label));
+    uint32_t *all_ids = job->ids;
+    __m512i ids = _mm512_add_epi32(lanes, _mm512_set1_epi32(id));
     __m512i carry_a = _mm512_set1_epi32(first_sum), carry_b = _mm512_set1_epi32(second_sum);
     unsigned last_split = 0;
     __m512i steps = _mm512_mullo_epi32(weight, _mm512_add_epi32(lanes, _mm512_set1_epi32(1)));
     for (ptrdiff_t i = 0; i < stop; i += 16) {
         __m512i entry = _mm512_loadu_si512(entries + i), position = entry & low_bits, a, b;
         __m512i following = _mm512_loadu_si512(entries + i + 1);
-        __m512i index = _mm512_sub_epi32(labels, first_label);
-        __mmask16 is_split = _mm512_mask_cmpgt_epu32_mask(_mm512_cmplt_epu32_mask(index, n_labels),
+        __m512i index = _mm512_sub_epi32(ids, first_id);
+        __mmask16 is_split = _mm512_mask_cmpgt_epu32_mask(_mm512_cmplt_epu32_mask(index, n_ids),
                                                           entry ^ following, low_bits);
         __mmask16 is_first = _mm512_cmplt_epu32_mask(_mm512_sub_epi32(position, start), n_first);
         __mmask16 is_second = _mm512_cmplt_epu32_mask(_mm512_sub_epi32(position, middle), n_second);
@@ -122,9 +122,9 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
         carry_a = _mm512_add_epi32(carry_a, sum_a), carry_b = _mm512_add_epi32(carry_b, sum_b);
         _mm512_storeu_si512(firsts + n, _mm512_mask_compress_epi32(a, is_split, a));
         _mm512_storeu_si512(seconds + n, _mm512_mask_compress_epi32(b, is_split, b));
-        _mm512_storeu_si512(all_labels + n, _mm512_mask_compress_epi32(labels, is_split, labels));
+        _mm512_storeu_si512(all_ids + n, _mm512_mask_compress_epi32(ids, is_split, ids));
         n += _mm_popcnt_u32(is_split);
-        labels = _mm512_add_epi32(labels, _mm512_set1_epi32(16));
+        ids = _mm512_add_epi32(ids, _mm512_set1_epi32(16));
     }
     return n;
 }
@@ -133,7 +133,7 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
 #ifdef FT_BUILDS_AVX
 /* Four whole columns of up to 16 rows in step, since one alone would wait for its own sums. */
 FT_ON_AVX512 static inline ptrdiff_t ft_scan_four_avx512(const FtScan *job, const uint32_t **columns,
-                                                         ptrdiff_t fewest, const uint32_t *labels,
+                                                         ptrdiff_t fewest, const uint32_t *ids,
                                                          ptrdiff_t n) {
     const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     const __m512i low_bits = _mm512_set1_epi32(0xFFFF);
@@ -141,7 +141,7 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_four_avx512(const FtScan *job, cons
     const __m512i second_amounts = _mm512_loadu_si512(job->second_amounts);
     const __mmask16 allowed = _bzhi_u32(0xFFFF << (fewest - 1), job->n_rows - fewest);
     int32_t *firsts = job->firsts, *seconds = job->seconds;
-    uint32_t *all_labels = job->labels;
+    uint32_t *all_ids = job->ids;
     __m512i a[4], b[4];
     __mmask16 is_split[4];
 #pragma GCC unroll 4
@@ -164,10 +164,10 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_four_avx512(const FtScan *job, cons
     if (job->n_rows > 9) FT_ADD_LANES_BEFORE(8)
 #pragma GCC unroll 4
     for (int k = 0; k < 4; k++) {
-        __m512i label = _mm512_add_epi32(lanes, _mm512_set1_epi32(labels[k]));
+        __m512i id = _mm512_add_epi32(lanes, _mm512_set1_epi32(ids[k]));
         _mm512_storeu_si512(firsts + n, _mm512_mask_compress_epi32(a[k], is_split[k], a[k]));
         _mm512_storeu_si512(seconds + n, _mm512_mask_compress_epi32(b[k], is_split[k], b[k]));
-        _mm512_storeu_si512(all_labels + n, _mm512_mask_compress_epi32(label, is_split[k], label));
+        _mm512_storeu_si512(all_ids + n, _mm512_mask_compress_epi32(id, is_split[k], id));
         n += _mm_popcnt_u32(is_split[k]);
     }
     return n;
@@ -176,23 +176,23 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_four_avx512(const FtScan *job, cons
 #define ft_scan_four ft_scan_four_avx512
 #else
 #define ft_can_scan_four(simd_level, n_rows) 0
-#define ft_scan_four(job, columns, fewest, labels, n) (n)
+#define ft_scan_four(job, columns, fewest, ids, n) (n)
 #endif
 
 #ifdef __GNUC__
 __attribute__((noinline)) /* inlined, its loops would run out of registers */
 #endif
 static ptrdiff_t ft_scan_scalar(const FtScan *job, const uint32_t *entries, ptrdiff_t first,
-                                ptrdiff_t stop, uint32_t label, int64_t sum, ptrdiff_t n) {
+                                ptrdiff_t stop, uint32_t id, int64_t sum, ptrdiff_t n) {
     const int64_t *amounts = job->packed_amounts;
     int64_t *sums = job->packed_sums;
-    uint32_t *labels = job->labels;
+    uint32_t *ids = job->ids;
     for (ptrdiff_t i = 0; i < first; i++) sum += amounts[entries[i] & 0xFFFF];
     uint32_t entry = entries[first];
     for (ptrdiff_t i = first; i < stop; i++) {
         uint32_t following = entries[i + 1];
         sums[n] = sum += amounts[entry & 0xFFFF];
-        labels[n] = label + (uint32_t)i;
+        ids[n] = id + (uint32_t)i;
         n += (entry ^ following) > 0xFFFF;
         entry = following;
     }
@@ -218,13 +218,13 @@ static inline void ft_begin_scans(int simd_level, const FtScan *job) {
 }
 
 /* Appends the splits after entries `first` to `stop` to the `n` so far, and returns their new
- * number. The split after entry i is labelled `label + i`. The sums start as given. */
+ * number. The split after entry i has the id `id + i`. The sums start as given. */
 static inline ptrdiff_t ft_scan(int simd_level, const FtScan *job, const uint32_t *entries,
-                                ptrdiff_t first, ptrdiff_t stop, uint32_t label, int32_t first_sum,
+                                ptrdiff_t first, ptrdiff_t stop, uint32_t id, int32_t first_sum,
                                 int32_t second_sum, ptrdiff_t n) {
 #ifdef FT_BUILDS_AVX
 #define FT_SCAN_AS(kind) \
-    return ft_scan_avx512(kind, job, entries, first, stop, label, first_sum, second_sum, n)
+    return ft_scan_avx512(kind, job, entries, first, stop, id, first_sum, second_sum, n)
     if (ft_scans_vectors(simd_level, job)) {
         if (job->is_regression && job->row_weight) FT_SCAN_AS(FT_EQUAL_TARGETS);
         if (job->is_regression) FT_SCAN_AS(FT_WEIGHTED);
@@ -234,7 +234,7 @@ static inline ptrdiff_t ft_scan(int simd_level, const FtScan *job, const uint32_
     }
 #endif
     (void)simd_level;
-    return ft_scan_scalar(job, entries, first, stop, label,
+    return ft_scan_scalar(job, entries, first, stop, id,
                           first_sum + second_sum * ((int64_t)1 << 32), n);
 }
 

@@ -12,7 +12,7 @@ from fasttree._core.criteria.base cimport Criterion
 from fasttree._core.search.best_split cimport BestSplit, Candidate
 from fasttree._core.search.categories cimport CategoricalSearch
 from fasttree._core.search.node_stats cimport REGRESSION_STATS, NodeStats
-from fasttree._core.search.ranges cimport RANGES_AT_ONCE, Ranges, RangeSearch
+from fasttree._core.search.ranges cimport RANGES_AT_ONCE, Ranges, RangeSearch, before_range
 from fasttree._core.search.request cimport SearchRequest, SplitInfo, SplitRules
 
 import numpy as np
@@ -116,7 +116,7 @@ cdef class SumSearch:
                     self.ranges.is_mixed[i] = is_mixed[first + i] != 0
                     for stat in range(n_stats):
                         self.ranges.sums[stat, i] = sums[first + i, stat]
-                self.search.add(self.ranges, Candidate(missing_size, 0, order, 0, first, -1), 1)
+                self.search.add(self.ranges, before_range(order, first, missing_size), 1)
             if not missing_size:
                 return
             missing_size = 0

@@ -23,6 +23,13 @@ cdef class Ranges:
     cdef int reserve(self, Py_ssize_t n_stats) except -1 nogil
 
 
+cdef inline Candidate before_range(int32_t order, int32_t index, sum_t missing_size) noexcept nogil:
+    """The split just below a range that lies inside no bin."""
+    return Candidate(
+        missing_size=missing_size, below=0, order=order, variant=0, index=index, bin=-1
+    )
+
+
 cdef struct Unresolved:
     Candidate before  # the split just below the range
     double bound

@@ -30,9 +30,9 @@ cdef class Screen:
     cdef int32_t first_total, second_total  # of the whole node
     cdef int32_t total_weight  # of the classes so far
     cdef bint is_rounded  # unless all rows weigh the same, their weights were rounded down
-    cdef Py_ssize_t n_terms  # how many rounded numbers a sum may hold
+    cdef Py_ssize_t n_rounded  # how many rounded numbers a sum may hold
     cdef int32_t[::1] firsts, seconds
-    cdef uint32_t[::1] labels  # the caller's name for each split
+    cdef uint32_t[::1] ids  # the caller's name for each split
     cdef int32_t[::1] weights  # on the left, of the classes so far
     cdef float[::1] left_terms, right_terms  # likewise
     cdef int32_t[::1] bounds  # no split gains more
@@ -66,6 +66,11 @@ cdef inline Py_ssize_t whole_blocks(Py_ssize_t n) noexcept nogil:
     return (n + SCREEN_BLOCK - 1) & ~<Py_ssize_t>(SCREEN_BLOCK - 1)
 
 
+cdef inline int32_t minus(int32_t total, int32_t part) noexcept nogil:
+    """Spare lanes hold stale sums, which may wrap."""
+    return <int32_t>(<uint32_t>total - <uint32_t>part)
+
+
 cdef inline float rough_log2(int32_t weight) noexcept nogil:
     """Of the weight's share of WHOLE, within 3e-5; finite at 0.
 
@@ -75,12 +80,7 @@ cdef inline float rough_log2(int32_t weight) noexcept nogil:
     cdef float m = float_from_bits(bits & 0x7FFFFF | 0x3F800000)
     cdef float curve = <float>1.58947429 + m * (<float>-0.40251339 + m * <float>0.04300496)
     curve = <float>-1.78792621 + m * (<float>4.04785541 + m * (<float>-3.48987855 + m * curve))
-    return <float>(bits - (156 << 23)) * <float>(2.0**-23) + curve
-
-
-cdef inline int32_t minus(int32_t total, int32_t part) noexcept nogil:
-    """Spare lanes hold stale sums, which may wrap."""
-    return <int32_t>(<uint32_t>total - <uint32_t>part)
+    return <float>minus(bits, 156 << 23) * <float>(2.0**-23) + curve
 
 
 cdef inline void find_top(Screen screen) noexcept nogil:

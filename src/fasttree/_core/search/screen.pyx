@@ -58,7 +58,7 @@ cdef class Screen:
                 self.firsts, self.seconds = np.zeros(size, "i4"), np.zeros(size, "i4")
                 self.weights, self.bounds = np.zeros(size, "i4"), np.zeros(size, "i4")
                 self.left_terms, self.right_terms = np.zeros(size, "f4"), np.zeros(size, "f4")
-                self.labels, self.shortlist = np.empty(size, "u4"), np.empty(size, "i4")
+                self.ids, self.shortlist = np.empty(size, "u4"), np.empty(size, "i4")
                 self.capacity = n + n // 4
         return 0
 

@@ -30,7 +30,7 @@ cdef class SubsetSearch:
             return 0
 
         self.screen.reserve(n_masks + 1)
-        self.screen.n, self.screen.n_terms = n_masks, self.levels.n
+        self.screen.n, self.screen.n_rounded = n_masks, self.levels.n
         self.bound_masks()
         cdef int32_t lowest = self.screen.top - WINDOW, highest = INT32_MAX
         for _round in range(2):  # the first nearly always lifts the gain to beat above the rest
