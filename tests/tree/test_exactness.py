@@ -231,3 +231,14 @@ def test_float32_rows_are_compared_with_the_float64_threshold(seed, order):
     tree = compiled_tree(Problem([rng.choice(values, (100, 2))], np.zeros(2, np.int32), labels))
     rows = [np.asarray(rng.choice(cells, (300, 2)), np.float32, order)]
     np.testing.assert_array_equal(tree.apply(rows), apply(tree, rows))
+
+
+@pytest.mark.parametrize("criterion", ["entropy", "gini"])
+@settings(max_examples=12)
+@given(seed=seeds, config=configs)
+def test_large_nodes_of_many_classes(criterion, seed, config):
+    problem = make_problem(seed, task="classification", subset=False, n=400)
+    labels = (np.random.default_rng(seed).integers(0, 60, 400) + problem.target) % 60
+    limits = replace(problem.limits, max_depth=2)
+    problem = replace(problem, target=labels, n_classes=60, criterion=criterion, limits=limits)
+    assert_same_tree(compiled_tree(problem, config), problem.reference_tree())

@@ -34,6 +34,8 @@ cdef class Criterion:
     cdef readonly int target_power  # the impurity grows as this power of the targets' size
 
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil
+    cdef double class_term(self, double share) noexcept nogil
+    cdef double side_cost(self, double share, double terms) noexcept nogil
     cdef double impurity_of(
         self, const Node* node, double variance, const double* targets, const double* weights
     ) noexcept nogil

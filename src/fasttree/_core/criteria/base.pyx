@@ -21,16 +21,21 @@ cdef class Lanes:
 
 
 cdef class Criterion:
-    """A subclass gives the impurity and `score`. The other defaults suit a criterion of classes.
-
-    Each call works on a whole node or a whole array, so none sits in an inner loop.
-    """
+    """A subclass gives the impurity and `score`. The other defaults suit a criterion of classes."""
 
     def __cinit__(self, double tie):
         self.tie = tie
 
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
         """Classes: the impurity once a further class joins. `old` and `new` are shares of 1."""
+        return 0
+
+    cdef double class_term(self, double share) noexcept nogil:
+        """Classes: what one class with this share of the node adds to its side's `terms`."""
+        return 0
+
+    cdef double side_cost(self, double share, double terms) noexcept nogil:
+        """Classes: a side's share of the node times its impurity. Less is valid, only slow."""
         return 0
 
     cdef double impurity_of(

@@ -28,6 +28,12 @@ cdef class Entropy(Criterion):
             return old * (impurity - log2(old)) - new * log2(new)
         return impurity * old
 
+    cdef double class_term(self, double share) noexcept nogil:
+        return share * log2(share) if share > 0 else 0
+
+    cdef double side_cost(self, double share, double terms) noexcept nogil:
+        return self.class_term(share) - terms
+
     cdef void score(self, Lanes lanes) noexcept nogil:
         score_on(lanes.simd_level, <void*>lanes)
 
@@ -85,17 +91,17 @@ cdef inline void score_lanes(Lanes lanes) noexcept nogil:
             lanes.bounds[j] = impurity - (cost.left[j] + inside[j] + cost.right[j + 1]) * M_LOG2E
 
 
-cdef inline float class_term(int32_t weight) noexcept nogil:
+cdef inline float rough_term(int32_t weight) noexcept nogil:
     return <float>weight * rough_log2(weight)
 
 
-cdef inline float side_cost(int32_t weight, float terms) noexcept nogil:
-    return class_term(weight) - terms
+cdef inline float rough_cost(int32_t weight, float terms) noexcept nogil:
+    return rough_term(weight) - terms
 
 
 cdef inline void screen_splits(Screen screen) noexcept nogil:
     cdef double margin = 1e-4  # for the logarithm; each pair of classes rounds the sums once more
     margin += 1e-6 * screen.stats.n_weights if screen.step == ADD_PAIR else 1e-5
     screen_classes(
-        screen, class_term, side_cost, screen.stats.impurity + margin, weight_unit(screen)
+        screen, rough_term, rough_cost, screen.stats.impurity + margin, weight_unit(screen)
     )

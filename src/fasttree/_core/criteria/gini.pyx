@@ -24,6 +24,12 @@ cdef class Gini(Criterion):
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
         return old * (old * impurity + 2 * new)
 
+    cdef double class_term(self, double share) noexcept nogil:
+        return share * share
+
+    cdef double side_cost(self, double share, double terms) noexcept nogil:
+        return max(share - terms / or_tiny(share), 0.0)
+
     cdef void score(self, Lanes lanes) noexcept nogil:
         score_on(lanes.simd_level, <void*>lanes)
 
@@ -80,11 +86,11 @@ cdef inline void score_lanes(Lanes lanes) noexcept nogil:
             lanes.bounds[j] -= (share.left[j + 1] - share.left[j]) * min(to_left, to_right)
 
 
-cdef inline float class_term(int32_t weight) noexcept nogil:
+cdef inline float rough_term(int32_t weight) noexcept nogil:
     return <float>weight * <float>weight
 
 
-cdef inline float side_cost(int32_t weight, float terms) noexcept nogil:
+cdef inline float rough_cost(int32_t weight, float terms) noexcept nogil:
     """Less the side's weight. What is left is small with many classes, and so is its rounding."""
     return -terms / <float>max(weight, 1)
 
@@ -94,6 +100,6 @@ cdef inline void screen_splits(Screen screen) noexcept nogil:
     if screen.step == ADD_PAIR:  # each pair of classes rounds the sums once more
         margin += 1e-7 * screen.stats.n_weights
     screen_classes(
-        screen, class_term, side_cost, screen.stats.impurity - screen.total_weight * unit + 1e-12,
+        screen, rough_term, rough_cost, screen.stats.impurity - screen.total_weight * unit + 1e-12,
         unit * (1 + margin),
     )

@@ -10,6 +10,7 @@ from fasttree._core.rows.node_bins cimport NodeBins
 from fasttree._core.rows.node_columns cimport NodeColumns
 from fasttree._core.rows.partition cimport Partition
 from fasttree._core.rows.slices cimport Slices
+from fasttree._core.rows.value_bounds cimport ValueBounds
 from fasttree._core.search.best_split cimport BestSplit, Candidate
 from fasttree._core.search.categories cimport CategoricalSearch
 from fasttree._core.search.ranges cimport Ranges, RangeSearch
@@ -24,6 +25,7 @@ cdef class LargeNodeSearch:
     cdef NodeBins node_bins
     cdef NodeColumns columns
     cdef Slices slices
+    cdef ValueBounds value_bounds
     cdef Partition partition
     # The search's side:
     cdef SearchRequest request
@@ -46,6 +48,7 @@ cdef class LargeNodeSearch:
     cdef Py_ssize_t refine_column(self, Py_ssize_t first, Py_ssize_t n) except -1 nogil
     cdef Py_ssize_t slice_of(self, Py_ssize_t k) noexcept nogil
     cdef int add_values(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil
+    cdef int add_slice(self, Py_ssize_t k, const double* bounds, double min_bound) except -1 nogil
     cdef sum_t size_of(self, int32_t column, int number) noexcept nogil
     cdef int read_levels(self, int32_t column) except -1 nogil
     cdef int find_sides(

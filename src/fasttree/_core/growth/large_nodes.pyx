@@ -21,6 +21,8 @@ cdef enum:
     NO_RANGE = -1
     SEVERAL_RANGES = -2
 
+cdef double NEAR_TOP = 1e-8
+
 
 @cython.final
 cdef class LargeNodeSearch:
@@ -31,6 +33,7 @@ cdef class LargeNodeSearch:
         self.histograms, self.bins, self.columns = histograms, histograms.bins, columns
         self.node_bins, self.partition = NodeBins(self.bins, histograms.rows), partition
         self.slices = Slices(self.node_bins, histograms.row_sums)
+        self.value_bounds = ValueBounds(histograms.row_sums)
         self.categories, self.best = categories, categories.best
         self.request, self.search = self.best.request, RangeSearch(self.best)
         self.ranges, self.interrupt = Ranges(), columns.interrupt
@@ -192,8 +195,8 @@ cdef class LargeNodeSearch:
 
     cdef int add_values(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         """Adds every split inside the slices that these unresolved ranges stand for."""
-        cdef Py_ssize_t k, start, end
-        cdef Candidate before
+        cdef Py_ssize_t k, number
+        cdef double near_top
         for k in range(first, stop):
             if self.is_still_unresolved(k):
                 self.slices.is_wanted[self.slice_of(k)] = True
@@ -201,17 +204,37 @@ cdef class LargeNodeSearch:
         for k in range(first, stop):
             if not self.is_still_unresolved(k):
                 continue
-            before = self.search.unresolved[k].before
-            before.bin = before.index if before.bin < 0 else before.bin
-            start = self.slices.sorted_starts[self.slice_of(k)]
-            end = self.slices.sorted_ends[self.slice_of(k)]
+            if not self.value_bounds.is_worthwhile():
+                self.add_slice(k, NULL, 0)
+                continue
+            number = self.slice_of(k)
             self.search.start_inside(k)
-            while start < end:
-                start = self.slices.read_values(start, end, self.ranges)
-                self.search.add(self.ranges, before, 1)
-                self.interrupt.count(self.ranges.n * self.best.stats.n_stats)
-                before.below = self.ranges.highest[self.ranges.n - 1]
+            self.value_bounds.compute(
+                &self.search.left[0], self.slices.sorted_starts[number],
+                self.slices.sorted_ends[number],
+            )
+            # The highest bounds first. They nearly always lift the gain to beat above the rest.
+            near_top = self.value_bounds.top - NEAR_TOP
+            if self.value_bounds.top >= self.best.gain_to_beat():
+                self.add_slice(k, &self.value_bounds.bounds[0], near_top)
+                self.search.bound()
+            if self.best.gain_to_beat() < near_top:
+                self.add_slice(k, &self.value_bounds.bounds[0], self.best.gain_to_beat())
         return self.search.bound()
+
+    cdef int add_slice(self, Py_ssize_t k, const double* bounds, double min_bound) except -1 nogil:
+        """Adds the splits inside one slice; with `bounds`, those that reach `min_bound`."""
+        cdef Candidate before = self.search.unresolved[k].before
+        cdef Py_ssize_t start = self.slices.sorted_starts[self.slice_of(k)]
+        cdef Py_ssize_t stop = self.slices.sorted_ends[self.slice_of(k)]
+        before.bin = before.index if before.bin < 0 else before.bin
+        self.search.start_inside(k)
+        while start < stop:
+            start = self.slices.read_values(start, stop, bounds, min_bound, self.ranges)
+            self.search.add(self.ranges, before, 1)
+            self.interrupt.count(self.ranges.n * self.best.stats.n_stats)
+            before.below = self.ranges.highest[self.ranges.n - 1]
+        return 0
 
     cdef int read_levels(self, int32_t column) except -1 nogil:
         if not self.bins.has_too_many_levels(column):

@@ -35,5 +35,6 @@ cdef class Slices:
     cdef void read_slices(self, int number, Ranges ranges) noexcept nogil
     cdef int sort_wanted(self) except -1 nogil
     cdef Py_ssize_t read_values(
-        self, Py_ssize_t start, Py_ssize_t stop, Ranges ranges
+        self, Py_ssize_t start, Py_ssize_t stop, const double* bounds, double min_bound,
+        Ranges ranges,
     ) noexcept nogil

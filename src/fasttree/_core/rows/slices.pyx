@@ -150,23 +150,28 @@ cdef class Slices:
         return 0
 
     cdef Py_ssize_t read_values(
-        self, Py_ssize_t start, Py_ssize_t stop, Ranges ranges
+        self, Py_ssize_t start, Py_ssize_t stop, const double* bounds, double min_bound,
+        Ranges ranges,
     ) noexcept nogil:
         """Makes a range of each distinct value among these sorted rows, as far as there is room.
 
-        Returns where the rest start.
+        With `bounds`, a range goes on until the split after a row reaches `min_bound`. Returns
+        where the rest start.
         """
         cdef Py_ssize_t end, stat, n = 0, n_stats = self.stats.n_stats
         while start < stop and n < RANGES_AT_ONCE:
             end = start + 1
-            while end < stop and self.sorter.values[end] == self.sorter.values[start]:
+            while end < stop and (
+                self.sorter.values[end] == self.sorter.values[end - 1]
+                or bounds != NULL and bounds[end - 1] < min_bound
+            ):
                 end += 1
             for stat in range(n_stats):
                 self.value_sums[stat] = 0
             self.row_sums.add(&self.value_sums[0], &self.sorter.items[start], end - start)
             for stat in range(n_stats):
                 ranges.sums[stat, n] = self.value_sums[stat]
-            ranges.is_mixed[n], ranges.highest[n] = False, self.sorter.values[start]
+            ranges.is_mixed[n], ranges.highest[n] = False, self.sorter.values[end - 1]
             start, n = end, n + 1
         ranges.n = n
         return start
