@@ -3,6 +3,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+IMPURITIES: dict[str, int]
+
 class Objective:
     def __init__(
         self,

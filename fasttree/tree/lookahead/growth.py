@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.fitted.node_values import clip_monotonic
+from fasttree._core.lookahead.objective import IMPURITIES
+from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Floats, Tree
 from fasttree.tree.growth import grow
 from fasttree.tree.limits import Limits
@@ -41,6 +43,8 @@ def grow_with_lookahead(
         raise ValueError(
             "lookahead searches for a better tree of a given size: set max_depth or max_leaf_nodes"
         )
+    if criterion not in IMPURITIES:
+        raise ValueError(f"lookahead does not support criterion={criterion!r}")
     task: dict[str, Any] = {
         "criterion": criterion,
         "n_classes": n_classes,
@@ -91,7 +95,7 @@ class _Units:
     def of(cls, targets: Floats, criterion: str) -> Self:
         magnitude = float(np.abs(targets).max())
         shrunk = targets / magnitude
-        if criterion == "poisson":
+        if not CRITERIA[criterion].ignores_offset:
             return cls(magnitude, 0.0, float(shrunk.mean()))
         return cls(magnitude, float(shrunk.mean()), float(shrunk.std()) or 1.0)
 
@@ -99,8 +103,10 @@ class _Units:
         return (np.asarray(targets, np.float64) / self.magnitude - self.centre) / self.spread
 
     def of_decrease(self, limits: Limits, criterion: str) -> float:
-        decrease = limits.min_impurity_decrease / self.magnitude / self.spread
-        return decrease / self.magnitude / self.spread if criterion == "squared_error" else decrease
+        decrease = limits.min_impurity_decrease
+        for _ in range(CRITERIA[criterion].kernel.target_power):
+            decrease = decrease / self.magnitude / self.spread
+        return decrease
 
 
 def _mean_loss(
@@ -129,6 +135,6 @@ def _mean_loss(
         losses = (actual @ costs)[np.arange(len(leaves)), (predicted @ costs).argmin(axis=1)]
         return float(shares_of_weight @ losses)
     actual, predicted = units.of_targets(actual[:, 0]), units.of_targets(predicted[:, 0])
-    if criterion == "poisson":
-        return float(shares_of_weight @ (predicted - actual * np.log(predicted.clip(1e-300))))
-    return float(shares_of_weight @ (predicted * (predicted - 2 * actual)))
+    leaf_loss = CRITERIA[criterion].leaf_loss
+    assert leaf_loss is not None
+    return float(shares_of_weight @ leaf_loss(actual, predicted))
