@@ -83,7 +83,7 @@ def test_against_memory(client, folder, race):
     )
 
 
-def test_against_spark(client, folder, race):
+def test_against_spark(client, folder, race, monkeypatch):
     """Spark's tree has 32 approximate bins, its default. Its session is running already too."""
     pytest.importorskip("pyspark")
     if not shutil.which("java"):
@@ -92,6 +92,7 @@ def test_against_spark(client, folder, race):
     from pyspark.ml.feature import VectorAssembler
     from pyspark.sql import SparkSession
 
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     settings = {
         "spark.driver.memory": "8g",
         "spark.driver.host": "127.0.0.1",
