@@ -175,9 +175,17 @@ def test_control_characters_are_spelled_out(label, spelled, table):
         assert label not in text
 
 
-def test_json_of_many_classes_lists_the_filled_cells():
-    y = np.arange(2400) % 1200
+def json_details(n_classes):
+    y = np.arange(2 * n_classes) % n_classes
     result = ft.evaluate(ft.ZeroRuleClassifier(), y[:, None], y, resampling=ft.KFold(2))
-    details = result.to_dict()["details"]["zero_rule"]
+    return result.to_dict()["details"]["zero_rule"]
+
+
+def test_json_of_many_classes_keeps_the_matrix():
+    assert json_details(1200)["confusion"] == [[2] + [0] * 1199] * 1200
+
+
+def test_json_of_very_many_classes_lists_the_filled_cells():
+    details = json_details(5001)
     assert details["confusion"] is None
-    assert details["confusion_cells"] == [[code, 0, 2] for code in range(1200)]
+    assert details["confusion_cells"] == [[code, 0, 2] for code in range(5001)]

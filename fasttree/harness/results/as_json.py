@@ -9,7 +9,8 @@ import numpy as np
 if TYPE_CHECKING:
     from fasttree.harness.results.evaluation import Evaluation
 
-MAX_CLASSES_IN_MATRIX = 1000  # beyond it, only the confusion matrix's filled cells are listed
+MAX_CLASSES_IN_MATRIX = 5000  # beyond it, only the confusion matrix's filled cells are listed
+_FEW_CLASSES = 1000  # beyond it, the matrix is not made as an array first
 
 
 def of_evaluations(evaluations: Sequence["Evaluation"], notes: Sequence[str]) -> dict[str, Any]:
@@ -18,7 +19,7 @@ def of_evaluations(evaluations: Sequence["Evaluation"], notes: Sequence[str]) ->
         {"actual": actual, "predicted": predicted, "cost": cost}
         for (actual, predicted), cost in first.costs.items()
     ]
-    return plain(
+    content = plain(
         {
             "rows": first.n_rows,
             "task": first.task,
@@ -36,6 +37,9 @@ def of_evaluations(evaluations: Sequence["Evaluation"], notes: Sequence[str]) ->
             "details": {each.name: _details(each) for each in evaluations},
         }
     )
+    for each in evaluations:  # already plain, and too large to go through twice
+        content["details"][each.name] |= _confusion(each)
+    return content
 
 
 def plain(value: Any) -> Any:
@@ -70,7 +74,6 @@ def _details(evaluation: "Evaluation") -> dict[str, Any]:
         "beats_baseline": evaluation.beats_baseline,
         "versus_baseline": asdict(evaluation.versus_baseline),
         "versus_constant": asdict(evaluation.versus_constant),
-        **_confusion(evaluation),
         "class_recall": list(evaluation.class_recall.values()),
         "importances": importances and {str(name): loss for name, loss in importances.items()},
         "chosen": evaluation.chosen,
@@ -82,8 +85,8 @@ def _details(evaluation: "Evaluation") -> dict[str, Any]:
 
 def _confusion(evaluation: "Evaluation") -> dict[str, Any]:
     classes = evaluation.classes
-    if classes is None or len(classes) <= MAX_CLASSES_IN_MATRIX:
-        return {"confusion": evaluation.confusion}
+    if classes is None or len(classes) <= _FEW_CLASSES:
+        return {"confusion": plain(evaluation.confusion)}
     index_of = {label: index for index, label in enumerate(classes.tolist())}
     actual, predicted = (
         np.array([index_of[label] for label in evaluation.predictions[column].tolist()])
@@ -92,4 +95,11 @@ def _confusion(evaluation: "Evaluation") -> dict[str, Any]:
     keys, cell_of_row = np.unique(actual * len(classes) + predicted, return_inverse=True)
     counts = np.bincount(cell_of_row, evaluation.weights)
     columns = (each.tolist() for each in (*np.divmod(keys, len(classes)), counts))
-    return {"confusion": None, "confusion_cells": list(zip(*columns, strict=True))}
+    cells = [list(cell) for cell in zip(*columns, strict=True)]
+    if len(classes) > MAX_CLASSES_IN_MATRIX:
+        return {"confusion": None, "confusion_cells": cells}
+    zero = counts.dtype.type(0).item()
+    matrix = [[zero] * len(classes) for _ in classes]
+    for row, column, count in cells:
+        matrix[row][column] = count
+    return {"confusion": matrix}
