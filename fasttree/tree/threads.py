@@ -60,19 +60,22 @@ def run_all(
     try:
         with suppress(RuntimeError):  # no room for another thread; fewer give the same result
             for _ in range(min(n_threads, len(items)) - 1):
-                thread = threading.Thread(target=work, name="fasttree")
-                thread.start()
-                others.append(thread)
+                others.append(threading.Thread(target=work, name="fasttree"))
+                others[-1].start()  # after it is listed, since Ctrl-C can arrive in here
         work()
-        for thread in others:
-            thread.join()
+        _join(others)
     finally:
         stop.set()
-        for thread in others:
-            thread.join()
+        _join(others)
     if errors:
         raise errors[0]
     return [results[index] for index in range(len(items))]
+
+
+def _join(threads: Sequence[threading.Thread]) -> None:
+    for thread in threads:
+        if thread.is_alive():  # one that never started cannot be joined
+            thread.join()
 
 
 def run_branching(steps: Sequence[Callable[[Item], list[Item]]], first: Item) -> None:

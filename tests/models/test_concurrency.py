@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import fasttree as ft
+from fasttree.tree.threads import run_all
 
 X = np.random.default_rng(0).normal(size=(20_000, 5))
 Y = (X[:, 0] * X[:, 1] > X[:, 2]).astype(int)
@@ -64,3 +65,21 @@ def test_ctrl_c_ends_a_long_fit(ctrl_c, settings):
         model.fit(x.reshape(-1, 1), x % 2)
     assert time.process_time() - ctrl_c[0] < 1  # of work on two threads, whatever the load
     assert not hasattr(model, "tree_")
+
+
+def test_ctrl_c_while_a_thread_starts_leaves_no_thread_at_work(monkeypatch):
+    start, is_working = threading.Thread.start, threading.Event()
+
+    def start_then_interrupt(thread):
+        start(thread)
+        is_working.wait(30)
+        raise KeyboardInterrupt
+
+    def work(_):
+        is_working.set()
+        time.sleep(0.05)
+
+    monkeypatch.setattr(threading.Thread, "start", start_then_interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        run_all(work, range(4), 2)
+    assert "fasttree" not in [thread.name for thread in threading.enumerate()]
