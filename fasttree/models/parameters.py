@@ -1,7 +1,7 @@
 """Checking a tree's arguments, and turning them into what the grower takes."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -138,6 +138,7 @@ def check(model: Any) -> None:
         require(
             "monotonic_cst",
             _is_list_of(directions, (int, float))
+            and not isinstance(directions, Set)
             and all(direction in (-1, 0, 1) for direction in directions)
             and (not is_dict or _is_list_of(constraints, (str, int))),
             "None or an array-like of -1, 0 or 1, or a dict of those by column name",
@@ -170,6 +171,13 @@ def monotonic_cst_of(model: Any, columns: Columns, n_classes: int) -> tuple[int,
                 f"monotonic_cst has {listed(unknown)}, but X has {listed(columns.names)}"
             )
         given = [given.get(name, 0) for name in columns.names]
+    elif hasattr(given, "keys"):  # a pandas Series counts by position, as in scikit-learn
+        labels = list(given.keys())
+        if labels != list(columns.names) and all(label in columns.names for label in labels):
+            raise ValueError(
+                f"monotonic_cst is labelled {listed(labels)}, but counts by position, and X has "
+                f"{listed(columns.names)}; pass its to_dict() to match by name"
+            )
     directions = tuple(int(direction) for direction in given)
     if len(directions) != len(columns):
         raise ValueError(

@@ -76,6 +76,8 @@ def test_a_dict_and_a_list_mean_the_same():
         ({"kind": 1}, 2, "'kind', whose categories have no order"),
         ({"Up": 1}, 2, "has 'Up', but X has 'up', 'down'"),
         ([1, 0], 2, "X has 4 features"),
+        (pd.Series({"down": -1, "up": 1}), 2, "labelled 'down', 'up', but counts by position"),
+        ({1, 0, -1}, 2, "must be None or an array-like"),
         ({"up": 1}, 3, "two classes to predict, and y has 3"),
     ],
 )
