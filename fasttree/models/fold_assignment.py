@@ -17,7 +17,7 @@ Rows = NDArray[np.intp]
 _N_QUANTILES = 10
 _COMMON = 10  # rows
 _FEW_STRATA = 10
-_MAX_PLACED_SINGLY = 1000  # groups; the smaller ones are dealt out in turn
+_MAX_PLACED_SINGLY = 1000  # groups; the smaller ones go to the folds in turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,19 +97,19 @@ def _in_turn(length: int, n_folds: int) -> Codes:
 
 def _shuffle_within(strata: Codes, marks: NDArray[Any], rng: Generator) -> NDArray[Any]:
     """Gives each row a mark. `marks` holds the first stratum's, then the second's, and so on."""
-    dealt, n_strata = np.empty_like(marks), int(strata.max()) + 1
+    by_row, n_strata = np.empty_like(marks), int(strata.max()) + 1
     if n_strata <= _FEW_STRATA:  # the same result, without a sort's 16 bytes a row
         start = 0
         for stratum in range(n_strata):
             is_inside = strata == stratum
             own = marks[start : start + np.count_nonzero(is_inside)]
             rng.shuffle(own)
-            dealt[is_inside], start = own, start + len(own)
-        return dealt
+            by_row[is_inside], start = own, start + len(own)
+        return by_row
     for own in np.split(marks, np.cumsum(np.bincount(strata))[:-1]):
         rng.shuffle(own)
-    dealt[np.argsort(strata, kind="stable")] = marks
-    return dealt
+    by_row[np.argsort(strata, kind="stable")] = marks
+    return by_row
 
 
 def _quotas(sizes: Rows, n_test: int, rng: Generator) -> Rows:
