@@ -10,6 +10,7 @@ SIX_SETS = ["synthetic", "covertype", "sports_activities", "nycflights", "well_l
 TWO_CLASS_SETS = ["synthetic", "nycflights"]
 REGRESSION_SETS = ["diamonds", "sdss_quasars", "friedman"]
 GENERATED = ["synthetic", "friedman"]
+FULL_SKLEARN_TREES = {}  # by set, once fitted: they take too long to fit twice
 
 
 def synthetic(n_rows=500_000):

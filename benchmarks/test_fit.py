@@ -6,7 +6,7 @@ from sklearn import tree as sklearn
 from sklearn.datasets import make_classification
 
 import fasttree as ft
-from benchmarks.tables import REGRESSION_SETS, SIX_SETS
+from benchmarks.tables import FULL_SKLEARN_TREES, REGRESSION_SETS, SIX_SETS
 
 DEPTHS = {10: "depth 10", None: "fully grown"}
 
@@ -22,13 +22,16 @@ def theirs(**settings):
 @pytest.mark.parametrize("name", SIX_SETS)
 @pytest.mark.parametrize(("depth", "target"), [(10, "50; each 12"), (None, "35; each 10")])
 def test_entropy(race, name, table, depth, target):
+    peer = theirs(max_depth=depth)
     race(
         f"Entropy fit, {DEPTHS[depth]}, one thread",
         name,
         lambda: ours(max_depth=depth).fit(*table),
-        lambda: theirs(max_depth=depth).fit(*table),
+        lambda: peer.fit(*table),
         target=target,
     )
+    if depth is None:
+        FULL_SKLEARN_TREES[name] = peer
 
 
 @pytest.mark.parametrize("name", SIX_SETS)

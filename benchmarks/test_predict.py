@@ -5,9 +5,7 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import fasttree as ft
-from benchmarks.tables import SIX_SETS
-
-FITTED = {}  # scikit-learn's tree is too slow to fit twice
+from benchmarks.tables import FULL_SKLEARN_TREES, SIX_SETS
 
 
 @pytest.mark.parametrize("name", SIX_SETS)
@@ -15,12 +13,10 @@ FITTED = {}  # scikit-learn's tree is too slow to fit twice
     ("work", "n_rows", "target"), [("a whole set", None, "5"), ("one row", 1, "10")]
 )
 def test_predict(race, name, table, work, n_rows, target):
-    if name not in FITTED:
-        FITTED[name] = (
-            ft.DecisionTreeClassifier(n_jobs=1).fit(*table),
-            DecisionTreeClassifier(criterion="entropy", random_state=0).fit(*table),
-        )
-    ours, theirs = FITTED[name]
+    if name not in FULL_SKLEARN_TREES:
+        peer = DecisionTreeClassifier(criterion="entropy", random_state=0)
+        FULL_SKLEARN_TREES[name] = peer.fit(*table)
+    ours, theirs = ft.DecisionTreeClassifier(n_jobs=1).fit(*table), FULL_SKLEARN_TREES[name]
     X = table[0][:n_rows]
     race(
         f"Predict {work}, one thread",
