@@ -13,6 +13,7 @@ from fasttree.models.node_values import monotonic_values
 from fasttree.models.protocol import Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.models.table import Table
+from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Floats, Tree
 from fasttree.tree.limits import FeatureSampling
 
@@ -115,8 +116,9 @@ def _without_class_factors(tree: Tree, factors: Floats, criterion: str, is_whole
     weights = shares.weights * tree.weighted_n_node_samples[nodes] / factors[shares.classes]
     weights = weights.round() if is_whole else weights
     totals = np.bincount(nodes, weights, tree.node_count)
-    true = weights / totals[nodes]
-    terms = true * (1 - true) if criterion == "gini" else -true * np.log2(true.clip(1e-300))
+    class_impurity = CRITERIA[criterion].class_impurity
+    assert class_impurity is not None
+    terms = class_impurity(weights / totals[nodes])
     return tree.replace(
         values=shares._replace(weights=weights).take(tree.leaf_nodes),
         weighted_n_node_samples=totals,

@@ -24,6 +24,8 @@ class Criterion:
     other_names: tuple[str, ...] = ()
     loss: str | None = None  # the metric that pruning minimizes, if not the task's usual one
     check_target: Callable[[NDArray[Any]], None] | None = None  # raises ValueError
+    # Classes: what a class with this share of a node adds to its impurity.
+    class_impurity: Callable[[Floats], Floats] | None = None
     # Regression: the mean loss of rows with the mean `actual`, less what no prediction changes.
     leaf_loss: Callable[[Floats, Floats], Floats] | None = None
     ignores_offset: bool = False  # adding a constant to the target changes no gain
@@ -35,8 +37,17 @@ def _check_counts(target: NDArray[Any]) -> None:
 
 
 CRITERIA = {
-    "entropy": Criterion("classification", Entropy(tolerances.CLASS_SPLIT_TIE), ("log_loss",)),
-    "gini": Criterion("classification", Gini(tolerances.CLASS_SPLIT_TIE)),
+    "entropy": Criterion(
+        "classification",
+        Entropy(tolerances.CLASS_SPLIT_TIE),
+        ("log_loss",),
+        class_impurity=lambda share: -share * np.log2(share.clip(1e-300)),
+    ),
+    "gini": Criterion(
+        "classification",
+        Gini(tolerances.CLASS_SPLIT_TIE),
+        class_impurity=lambda share: share * (1 - share),
+    ),
     "squared_error": Criterion(
         "regression",
         SquaredError(tolerances.REGRESSION_SPLIT_TIE),

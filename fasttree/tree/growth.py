@@ -50,6 +50,10 @@ def grow(
     """
     tree_rows = _tree_rows(target, criterion, n_classes, weights, rows)
     needs_search = given is None and limits.max_depth != 0
+    if limits.max_leaf_nodes is not None and n_classes and weights is not None:
+        # A leaf's class weights add up those of the splits that were tried below it. The threads'
+        # timing would decide which those are, and so how the sum is rounded.
+        n_threads = 1
     growth = _Growth(table, tree_rows, limits, sampling, monotonic_cst, n_threads, needs_search)
     if given is not None:
         growth.follow(given)

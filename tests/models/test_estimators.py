@@ -318,3 +318,14 @@ def test_an_unknown_parameter_changes_nothing():
     with pytest.raises(ValueError, match="no parameter 'class_weight'"):
         model.set_params(max_depth=3, class_weight=None)
     assert model.max_depth is None
+
+
+def test_threads_do_not_change_the_weighted_shares_of_a_best_first_tree():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(12_000, 4)), rng.integers(0, 3, 12_000), rng.random(12_000)
+    one, *others = (
+        ft.DecisionTreeClassifier(max_leaf_nodes=900, n_jobs=n_jobs).fit(X, y, weights).tree_
+        for n_jobs in (1, 2, 4)
+    )
+    for other in others:
+        np.testing.assert_array_equal(other.value, one.value)

@@ -123,12 +123,12 @@ def test_every_set_of_up_to_ten_levels(seed, config):
     problem = make_problem(seed, n=60, categories=False)
     rng = np.random.default_rng(seed)
     codes = rng.integers(-1, rng.integers(6, 10, 3), (60, 3))
-    least = int(rng.choice([1, 2, 5] if problem.n_classes > 2 else [2, 5]))
+    min_rows = int(rng.choice([1, 2, 5] if problem.n_classes > 2 else [2, 5]))
     problem = replace(
         problem,
         blocks=[codes, codes[:, :1]],
         n_levels=np.int32([9] * 4),
-        limits=replace(problem.limits, min_samples_leaf=least, max_depth=2),
+        limits=replace(problem.limits, min_samples_leaf=min_rows, max_depth=2),
     )
     assert_same_tree(compiled_tree(problem, config), problem.reference_tree())
 
