@@ -1,4 +1,4 @@
-"""The benchmarks' tables, as one float32 matrix for all libraries: text as codes, missing as NaN."""
+"""The tables. All libraries get one float32 matrix: text as codes, missing values as NaN."""
 
 from functools import cache
 

@@ -37,7 +37,7 @@ def cost(y, weights):
 @settings(max_examples=40)
 @given(seeds, st.sampled_from([(0, 12, 1), (2, 12, 1), (4, 10, 1), (0, 7, 15), (2, 10, 15)]))
 def test_level_sets_equal_brute_force_wherever_that_is_promised(seed, case):
-    n_classes, n_levels, least = case  # missing counts as a level
+    n_classes, n_levels, min_rows = case  # missing counts as a level
     rng = np.random.default_rng(seed)
     x, weights = rng.integers(-1, n_levels - 1, 50), rng.uniform(0.1, 3, 50)
     y = rng.integers(0, n_classes, 50) if n_classes else rng.normal(size=50)
@@ -45,9 +45,9 @@ def test_level_sets_equal_brute_force_wherever_that_is_promised(seed, case):
     lowest = min(
         cost(y[left], weights[left]) + cost(y[~left], weights[~left])
         for left in sets
-        if least <= left.sum() <= 50 - least
+        if min_rows <= left.sum() <= 50 - min_rows
     )
-    tree = tree_of(x, y, n_levels=n_levels, weights=weights, max_depth=1, min_samples_leaf=least)
+    tree = tree_of(x, y, n_levels=n_levels, weights=weights, max_depth=1, min_samples_leaf=min_rows)
     assert tree.impurity[1:] @ tree.weighted_n_node_samples[1:] == pytest.approx(lowest)
     assert x[x >= 0].min() in tree.left_levels(0)
 
