@@ -63,7 +63,7 @@ cdef class OpenNode:
     def drop_histogram(self):
         """Saves its memory; the node will be counted afresh."""
         if not self.is_taken and self.node.histogram != NO_HISTOGRAM:
-            self.histograms.is_used[self.node.histogram] = False
+            self.histograms.returned.append(self.node.histogram)
             self.node.histogram = NO_HISTOGRAM
 
 
@@ -170,6 +170,8 @@ cdef class Splitter:
         self.search.columns.parents.n = node.columns_at = 0
         self.search.columns.parents.push(node.n_columns)
         self.search.columns.parents.words[:node.n_columns] = columns
+        if self.search.histograms is not None:
+            self.search.histograms.free_returned()
         if node.histogram != NO_HISTOGRAM and open_node.histograms is not self.search.histograms:
             node.histogram = self.search.histograms.move_from(open_node.histograms, node.histogram)
         return 0

@@ -27,6 +27,7 @@ cdef class Histograms:
     cdef uint32_t[::1] counts  # the same memory, where a cell counts unweighted rows
     cdef bint is_32_bit, has_row_counts
     cdef Py_ssize_t first_word, class_words, slot_words  # in 64-bit words
+    cdef list returned  # slots that other threads are done with; the GIL guards the list
     # By slot:
     cdef uint8_t[::1] is_used
     cdef FixedPointScale[::1] scales
@@ -38,6 +39,7 @@ cdef class Histograms:
         return self.first_word + slot * self.slot_words + index * self.class_words
 
     cdef int enlarge(self, Py_ssize_t n_slots) except -1
+    cdef int free_returned(self) except -1
     cdef int claim(self) except -1 nogil
     cdef int create(
         self, const Node* node, FixedPointScale scale, SearchRequest columns

@@ -129,7 +129,7 @@ cdef class Histograms:
     """One thread's pool of histograms. `claim` and `create` give a slot; `is_used` frees it."""
 
     def __cinit__(self, Bins bins not None, RowSums row_sums not None):
-        self.bins, self.row_sums = bins, row_sums
+        self.bins, self.row_sums, self.returned = bins, row_sums, []
         self.rows, self.stats = row_sums.rows, row_sums.stats
         self.is_32_bit = not (self.stats.is_regression or self.stats.is_weighted)
         self.has_row_counts = self.stats.counts_rows and not self.stats.is_regression
@@ -161,6 +161,12 @@ cdef class Histograms:
         self.classes = enlarged(self.classes, n_slots)
         self.is_used = enlarged(self.is_used, n_slots)
         self.is_used[n_old:] = 0
+        return 0
+
+    cdef int free_returned(self) except -1:
+        """Only the pool's own thread may write `is_used`, which it reads without the GIL."""
+        while self.returned:
+            self.is_used[<Py_ssize_t>self.returned.pop()] = False
         return 0
 
     cdef int claim(self) except -1 nogil:
@@ -209,7 +215,7 @@ cdef class Histograms:
             &self.sums[self.word_of(own, 0)], &other.sums[other.word_of(slot, 0)],
             (n + self.has_row_counts) * self.class_words * sizeof(sum_t),
         )
-        other.is_used[slot] = False
+        other.returned.append(slot)
         return own
 
     cdef void count(
