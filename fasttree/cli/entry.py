@@ -1,6 +1,8 @@
 """The group of commands, and how each kind of failure ends: one line, and an exit status."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -36,6 +38,8 @@ for _module in (evaluate, compare, fit, score, predict, show, export, plot):
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line, and exit with its status."""
+    if arguments is None:  # the process is the command's own
+        _skip_full_collections()
     _replace_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -82,6 +86,12 @@ def _run(arguments: list[str]) -> int:
 def _fail(cause: object, status: int = _BAD_INPUT) -> int:
     note("Error: " + " ".join(map(str.strip, str(cause).splitlines())), "red")
     return status
+
+
+def _skip_full_collections() -> None:
+    """They walk every imported module, during the imports and at exit, and free next to nothing."""
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
 
 
 def _replace_closed_streams() -> None:
