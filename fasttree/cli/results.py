@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fasttree.harness import Comparison, Evaluation
 
 _CELLS_PER_BATCH = 1_000_000
+_MAX_INDENTED_CLASSES = 1_000  # indenting is slow, and gives each confusion count a line
 
 
 def _switch(flag: str, text: str) -> Any:
@@ -134,7 +135,10 @@ class Results:
         }
         if self._by:
             content["by"] = breakdowns.groups_to_dict(self._flags["by"], self._by)
-        click.echo(json.dumps(content, indent=2, allow_nan=False))
+        classes = self._comparison[self._names[0]].classes
+        is_large = classes is not None and len(classes) > _MAX_INDENTED_CLASSES
+        layout: dict[str, Any] = {"separators": (",", ":")} if is_large else {"indent": 2}
+        click.echo(json.dumps(content, allow_nan=False, **layout))
         _warn(result)
 
     def print_screen(self, result: Any, last: Callable[[], None]) -> None:

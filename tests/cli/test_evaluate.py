@@ -206,3 +206,9 @@ def test_hazelnuts_score_the_same_either_way_up(run, data_dir):
     assert accuracies(by_column) == accuracies(
         run(f"evaluate '{folder}/hazelnuts_rows.csv' --json")
     )
+
+
+def test_json_of_many_classes_is_not_indented(run, save):
+    save("many.csv", "x,y", [(i % 7, f"c{i // 3}") for i in range(3003)])
+    finished = run("evaluate many.csv --folds 2 --prune none --max-depth 1 --json")
+    assert (finished.out.count("\n"), finished.json["rows"]) == (1, 3003)
