@@ -99,9 +99,9 @@ class Experiment:
         self._objective = objective_keywords(objective, Classes(table.task, table.y))
         self._keywords = self._sample.keywords | self._objective | {"resampling": resampling}
         self.description, self.notes = table.describe(), list(table.notes)
-        if self._objective["costs"]:
-            self.description.append(describe_costs(self._objective["costs"]))
-            self.output.tell(self.description[-1])
+        costs, threshold = self._objective["costs"], objective.get("threshold")
+        for line in describe_costs(costs, threshold, has_class_weights="class_weight" in settings):
+            self.output.tell(line)
         self._fitted: dict[str, Any] = {}
 
     def make_tree(self, settings: dict[str, Any]) -> Any:
@@ -166,6 +166,7 @@ class Experiment:
         say(f"Read in {reading:.2f} s, evaluated in {evaluating:.2f} s.", "dim")
 
     def _score_on_test_table(self, algorithms: dict[str, Any]) -> tuple[Comparison, Results]:
+        from fasttree.cli.overlap import overlap_notes
         from fasttree.harness import score_all
 
         assert self._test is not None
@@ -176,9 +177,18 @@ class Experiment:
         self.description += test.table.describe()
         self.notes += test.table.notes
         keywords = test.keywords | self._objective | self.output.harness_keywords(test.table)
-        models = {name: self.fitted(name, each) for name, each in algorithms.items()}
+        models, fit_seconds = {}, {}
+        for name, algorithm in algorithms.items():
+            start = time.perf_counter()
+            models[name] = self.fitted(name, algorithm)
+            fit_seconds[name] = time.perf_counter() - start
         with self._evaluating(), self._loader.busy("Scoring"):
             comparison = score_all(models, **keywords)
+            overlap = overlap_notes(self._sample, test)
+        for name, seconds in fit_seconds.items():
+            comparison[name].fit_seconds[:] = seconds
+        for notes in (comparison.notes, *(each.notes for each in comparison.values())):
+            notes[:0] = overlap
         return comparison, Results(self.output, comparison, test.table, self._test)
 
     @contextmanager

@@ -7,7 +7,7 @@ import click
 from fasttree.cli.files import check_outputs
 from fasttree.cli.screen import note
 from fasttree.cli.trees import label_named
-from fasttree.data.wording import listed
+from fasttree.data.wording import listed, quoted
 
 _CUT_BY_DEPTH = ("rules", "text", "dot")
 
@@ -78,6 +78,9 @@ def command(
     else:
         with atomic_write(output, "wb") as file:
             file.write(content)
+    if output_kind == "probability" and positive is None:
+        last = quoted(model.classes_.tolist()[-1])
+        note(f"This is the probability of {last}, the last class; --positive chooses another.")
     parsed = [c.name for c in model.columns_ if c.kind != "categorical" and c.source_type == "text"]
     if parsed and (form == "onnx" or dialect in ("sqlite", "postgres")):
         note(

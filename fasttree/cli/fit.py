@@ -56,8 +56,9 @@ def command(
     sample = loader.training_sample(data)
     table = sample.table
     keywords = objective_keywords(objective, Classes(table.task, table.y))
-    if keywords["costs"]:
-        note(describe_costs(keywords["costs"]))
+    costs, threshold = keywords["costs"], objective.get("threshold")
+    for line in describe_costs(costs, threshold, has_class_weights="class_weight" in settings):
+        note(line)
     if forest:
         model = trees.make_forest(table, settings, keywords, forest.get("trees"))
     else:

@@ -19,10 +19,17 @@ class Classes:
         return self._labels
 
     def named(self, text: str, flag: str) -> Any:
+        """A boolean or a number may be typed as the file spells it: true, or 1.0."""
+        from fasttree.data.levels import typed_value
+
         by_name = {str(label): label for label in self.labels(flag)}
-        if text not in by_name:
-            raise ValueError(f"{flag}: {text!r} is not one of the classes, {listed(by_name)}")
-        return by_name[text]
+        if text in by_name:
+            return by_name[text]
+        value = typed_value(text)
+        for name, label in by_name.items():
+            if value is not None and not isinstance(label, str) and typed_value(name) == value:
+                return label
+        raise ValueError(f"{flag}: {text!r} is not one of the classes, {listed(by_name)}")
 
     @cached_property
     def _labels(self) -> list[Any]:

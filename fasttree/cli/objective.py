@@ -15,6 +15,8 @@ from fasttree.data.wording import listed, quoted
 
 Costs = dict[tuple[Any, Any], float]
 
+_MIN_THRESHOLD = 1e-99  # a lower one stands for a larger cost than the models take
+
 # A class may hold "=" or ",", so only a number before a comma or the end closes a cost.
 _COST = re.compile(r"(.+?:.*?)=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:,|$)")
 
@@ -33,7 +35,7 @@ def _read_costs(_context: Any, _option: Any, texts: tuple[str, ...]) -> tuple[An
 
 
 def _probability(_context: Any, _option: Any, threshold: float | None) -> float | None:
-    if threshold is not None and not 0 < threshold < 1:
+    if threshold is not None and not _MIN_THRESHOLD < threshold < 1:
         raise click.BadParameter(f"give a probability between 0 and 1, not {threshold:g}")
     return threshold
 
@@ -88,11 +90,26 @@ def objective_keywords(flags: dict[str, Any], classes: Classes) -> dict[str, Any
     return {"metrics": metrics or None, "positive": positive, "costs": costs or None}
 
 
-def describe_costs(costs: Costs) -> str:
-    each = (
-        f"{cost:g} for predicting {quoted(p)} for {quoted(a)}" for (a, p), cost in costs.items()
-    )
-    return f"Costs: {', '.join(each)}; 1 for any other mistake."
+def describe_costs(
+    costs: Costs | None, threshold: float | None = None, *, has_class_weights: bool = False
+) -> list[str]:
+    """The lines that say how a model decides. `threshold` is the one that gave the costs."""
+    if not costs:
+        return []
+    from fasttree.export.settings import costs_sentence
+
+    lines = [costs_sentence(costs)]
+    if threshold is not None:
+        ((positive, _),) = costs
+        lines.append(
+            f"So the positive class, {quoted(positive)}, is predicted where its probability is "
+            f"above {threshold:g}. --positive chooses the class."
+        )
+    if has_class_weights:
+        lines.append(
+            "The class weights apply on top of the costs, so the predictions are not the cheapest."
+        )
+    return lines
 
 
 def _threshold_costs(threshold: float, positive: Any, classes: Classes) -> Costs:

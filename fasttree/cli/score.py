@@ -67,10 +67,9 @@ def command(
     classes = Classes(table.task, getattr(model, "classes_", ()), table.y)
     keywords = objective_keywords(objective, classes) | destination.harness_keywords(table)
     own_costs = getattr(model, "costs", None)
-    description, notes = table.describe(), list(table.notes)
-    if costs := keywords["costs"] or own_costs:
-        description.append(describe_costs(costs))
-        destination.tell(description[-1])
+    costs, notes = keywords["costs"] or own_costs, list(table.notes)
+    for line in describe_costs(costs):
+        destination.tell(line)
     if costs != own_costs:
         notes.append("These costs only score the model. To predict by them, give them to fit.")
         note(notes[-1], "yellow")
@@ -83,7 +82,7 @@ def command(
     seconds = {"reading": read - start, "evaluating": time.perf_counter() - read}
 
     results.write_predictions({name: evaluation})
-    results.write_report(evaluation, description + notes, model=model)
+    results.write_report(evaluation, table.describe() + notes, model=model)
     if destination.is_json:
         seed = getattr(model, "random_state", None)
         results.print_json(evaluation, notes, seed=seed, seconds=seconds)

@@ -83,7 +83,10 @@ def describe_tuning(model: Any) -> str:
         return "The rows were too few to tune on, so the tree is not pruned."
     choices = [counted(model.get_n_leaves(), "leaf", "leaves")]
     if model.shrinkage in (None, "cv"):
-        choices.append(f"shrinkage {chosen.shrinkage:g}" if chosen.shrinkage else "no shrinkage")
+        from fasttree.export.spelling import rounded
+
+        strength = chosen.shrinkage
+        choices.append(f"shrinkage {rounded(strength)}" if strength else "no shrinkage")
     if model.lookahead:
         choices.append("the tree found by lookahead" if chosen.lookahead else "the greedy tree")
     if chosen.min_level_rows > 1 and model.columns_.levels:

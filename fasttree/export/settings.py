@@ -1,6 +1,6 @@
 """A model's settings in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fasttree.export import spelling
@@ -22,10 +22,15 @@ def class_weights(settings: FittedSettings, classes: Sequence[Any]) -> str:
 
 def costs(settings: FittedSettings, classes: Sequence[Any]) -> str:
     """Empty without costs."""
-    return listed_costs([(classes[a], classes[p], cost) for a, p, cost in settings.costs or ()])
+    return _listed_costs([(classes[a], classes[p], cost) for a, p, cost in settings.costs or ()])
 
 
-def listed_costs(triples: Sequence[tuple[Any, Any, float]]) -> str:
+def costs_sentence(by_label: Mapping[tuple[Any, Any], float]) -> str:
+    triples = [(*pair, cost) for pair, cost in by_label.items()]
+    return f"Costs: {_listed_costs(triples)}; any other mistake costs 1."
+
+
+def _listed_costs(triples: Sequence[tuple[Any, Any, float]]) -> str:
     """Such as `5 for predicting good when it is bad`, from actual class, predicted and cost."""
     return _some(
         [

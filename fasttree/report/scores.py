@@ -46,7 +46,11 @@ def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = N
     lines = [
         [metric, title(name), *rest] for metric, name, *rest in summary.score_lines(evaluations)
     ]
-    remarks = [_costs_sentence(evaluations[0]), *map(summary.chosen_sentence, algorithms)]
+    costs = evaluations[0].costs
+    remarks = [
+        settings.costs_sentence(costs) if costs else "",
+        *map(summary.chosen_sentence, algorithms),
+    ]
     tables = [Table("Periods", _titled(summary.period_lines(*algorithms)))]
     if isinstance(result, Comparison):
         tables.insert(0, Table("Ranking", _titled(summary.ranking_lines(result))))
@@ -103,10 +107,3 @@ def _is_win(evaluation: Evaluation) -> bool | None:
 
 def _titled(lines: Lines) -> Lines:
     return [[spelling.plain(title(cell)) if cell else "" for cell in line] for line in lines]
-
-
-def _costs_sentence(evaluation: Evaluation) -> str:
-    if not evaluation.costs:
-        return ""
-    triples = [(*pair, cost) for pair, cost in evaluation.costs.items()]
-    return f"Costs: {settings.listed_costs(triples)}; any other mistake costs 1."

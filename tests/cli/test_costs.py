@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fasttree as ft
@@ -30,7 +31,7 @@ def saved_costs(run, flags):
 def test_costs_change_the_answer_and_keep_the_probability(run, loans):
     run(f"fit {LOANS} --prune none -o plain.json")
     finished = run(f"fit {LOANS} --prune none --cost bad:good=5 -o costly.json")
-    assert "Costs: 5 for predicting 'good' for 'bad'" in finished.err
+    assert "Costs: 5 for predicting good when it is bad" in finished.err
     plain, costly = (ft.load_model(f"{name}.json") for name in ("plain", "costly"))
     assert plain.predict([[0], [1]]).tolist() == ["good", "good"]
     assert costly.predict([[0], [1]]).tolist() == ["good", "bad"]
@@ -117,3 +118,21 @@ def test_class_weights_are_named_and_shares_stay_true(run, loans):
     out = run(f"evaluate {LOANS} --class-weight bad=5,good=1 --prune none").out
     assert "-> bad (120 rows, 33%)" in out
     assert re.search(r"(?i)weight.*bad.*5", out)
+
+
+@pytest.mark.parametrize(("mistake", "kind"), [("true:false", bool), ("1.0:0.0", float)])
+def test_a_class_may_be_typed_in_another_spelling_of_its_value(run, mistake, kind):
+    x = np.arange(30) / 2
+    pd.DataFrame({"x": x, "y": (x > 10).astype(kind)}).to_parquet("t.parquet")
+    run(f"fit t.parquet --cost {mistake}=4 --prune none -o m.json")
+    assert ft.load_model("m.json").costs == {(1, 0): 4}
+
+
+def test_a_threshold_and_an_exported_probability_name_their_class(run, save):
+    save("t.csv", "x,y", [(x / 2, "bad" if x > 20 else "good") for x in range(30)])
+    fitted = run("fit t.csv --threshold 0.2 --class-weight balanced --prune none -o m.json")
+    assert "'good', is predicted where its probability is above 0.2" in fitted.err
+    assert "class weights apply on top of the costs" in fitted.err
+    exported = run("export m.json --format sql --output-kind probability")
+    assert "the probability of 'good'" in exported.err
+    assert "between 0 and 1" in run("fit t.csv --threshold 1e-320 -o m.json", status=2).err

@@ -35,6 +35,7 @@ def test_score_and_evaluate_with_a_test_table_agree(run, split):
     test = ft.read_table("test.csv", target="species")
     assert accuracy(scored) == ft.load_model("m.json").score(test.X, test.y)
     assert scored["results"] == evaluated["results"]
+    assert np.sum(evaluated["details"]["tree"]["fit_seconds"]) > 0
     assert scored.keys() == run(f"evaluate train.csv {TREE} --folds 2 --json").json.keys()
     low, high = scored["results"]["tree"]["accuracy"]["interval"]
     assert low < accuracy(scored) < high
@@ -117,3 +118,17 @@ def test_importance(run, save):
     losses = run("evaluate t.csv --folds 2 --importance --json").json["details"]["tree"]
     assert losses["importances"]["signal"] > 0.3 > 0.05 > losses["importances"]["noise"]
     assert "shuffled:\nsignal " in run("evaluate t.csv --folds 2 --importance").out
+
+
+def test_a_test_table_that_overlaps_the_training_table_gets_warnings(run, split):
+    assert "Warning" not in run(f"evaluate train.csv {TREE} --test test.csv").err
+    notes = run(f"evaluate train.csv {TREE} --test train.csv --json").json["notes"]
+    assert any("100% of the test rows have an exact duplicate" in note for note in notes)
+    grouped = run(f"evaluate train.csv {TREE} --test test.csv --group island")
+    assert "has rows of 3 of the test table's 3 groups" in grouped.err
+
+
+def test_a_leaking_column_is_named_with_a_test_table(run, save):
+    for name, rows in ("a.csv", range(100)), ("b.csv", range(100, 140)):
+        save(name, "x,hint,y", [(i * 37 % 141 / 2, "pq"[i % 2], "ab"[i % 2]) for i in rows])
+    assert "'hint' predicts the target" in run("evaluate a.csv --test b.csv --prune none").err
