@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fasttree.data.containers import NamedColumns, open_table, read_vector
-from fasttree.data.file_column import tidy
+from fasttree.data.file_column import in_version_1_units, tidy
 from fasttree.data.matching import ColumnMatcher
 from fasttree.data.schema import Column, Columns, unnamed_columns
 from fasttree.data.vectors import READABLE, MixedCellsError, Vector, as_moments, readable
@@ -153,7 +153,9 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
     Other columns are passed over, and a level that the model never saw becomes missing.
     """
     if isinstance(X, Features) and X.columns == columns:
-        return X
+        scaled = X.columns.version_1_scales
+        if all(columns[index].source_type is not None for index in scaled):
+            return X
     table = X if isinstance(X, Features) else open_table(X)
     names, has_names = _names(table)
     places: Sequence[int] = range(len(columns))
@@ -183,7 +185,24 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
                 raise
             vector = _read(table, place, column.name, as_levels=True)
         cells.append(matcher.convert(index, vector))
+        if column.source_type is None and isinstance(table, Features):
+            cells[-1] = _as_version_1(cells[-1], column, table, place)
     return _side_by_side(columns, cells, named)
+
+
+def _as_version_1(cells: NDArray[Any], column: Column, X: Features, place: int) -> NDArray[Any]:
+    """The converted cells of a file's column, as a model of format version 1 read them."""
+    if column.kind != "categorical":
+        return in_version_1_units(cells, X.columns.version_1_scales.get(place, 1))
+    own = X.columns[place]
+    was_parsed = own.kind != "categorical" and own.source_type in ("text", "duration")
+    is_lost = was_parsed and (cells[~X._vector(place).missing()] < 0).any()
+    if is_lost or any(marker in column.levels for marker in own.missing_text):
+        raise ValueError(
+            f"the model's levels of column {column.name!r} are now read as values or as missing; "
+            "fit it again, or see read_table's categorical= and missing="
+        )
+    return cells
 
 
 def ready_matrix(X: Any, columns: Columns) -> NDArray[Any] | None:

@@ -34,6 +34,9 @@ class FileColumn(Vector):
     has_leading_zeros: bool = False  # as in 007, which was read as a number
     may_have_thousands: bool = False  # each point was read as decimal, but has three digits
     sql_type: str = "VARCHAR"  # of a column that is copied to a Parquet output
+    # Format version 1 read these values times this: 50% as 50, and durations as Parquet's ticks
+    # or a workbook's hours.
+    version_1_scale: float = 1
     # Where a workbook mixes text with numbers or dates: the values of those cells, else NaN.
     typed_cells: Vector | None = None
 
@@ -97,6 +100,11 @@ class FileColumn(Vector):
         if self.is_text:
             return self.look_up(self.levels, None, object)
         return as_moments(self.cells) if self.kind == "date" else self.cells
+
+
+def in_version_1_units(cells: NDArray[Any], scale: float) -> NDArray[Any]:
+    """The scaled cells, less the rounding error that could carry one across a threshold."""
+    return cells if scale == 1 else np.round(cells * scale, 0 if scale >= 1000 else 10)
 
 
 def text_column(levels: Sequence[str], codes: NDArray[Any], **fields: Any) -> FileColumn:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.coding import recode
-from fasttree.data.file_column import FileColumn, text_column, tidy
+from fasttree.data.file_column import FileColumn, in_version_1_units, text_column, tidy
 from fasttree.data.levels import typed_value
 from fasttree.data.parsing import Rows, TextParser
 from fasttree.data.schema import Column, Columns, FileStyle, Level, level_order
@@ -135,7 +135,8 @@ class ColumnMatcher:
             return self._parser.convert(parsed, column.kind, rows, column, remedies).cells
         if parsed.kind != column.kind and not parsed.is_empty:
             raise self._mismatch(column, NOUNS[parsed.kind], NOUNS[column.kind])
-        return parsed.cells
+        scale = parsed.version_1_scale if column.source_type is None else 1
+        return in_version_1_units(parsed.cells, scale)
 
     def notes(self) -> list[str]:
         return self._parser.notes() + [

@@ -119,6 +119,7 @@ class TextParser:
         if typed is not None:
             cells = np.where(typed.missing(), cells, typed.cells)
             source_type = source_type if texts else typed.source_type
+        are_percentages = any(text[-1] == "%" for text in texts) and typed is None
         converted = FileColumn(
             cells,
             kind,
@@ -126,6 +127,7 @@ class TextParser:
             name=column.name,
             missing_text=column.missing_text | markers,
             has_leading_zeros=any(text[0] == "0" != text and text.isdecimal() for text in texts),
+            version_1_scale=100 if are_percentages else 1,
         )
         return replace(self.clean(converted), text_format=spelling.text_format)
 

@@ -1,5 +1,6 @@
 """What a model knows about each of its columns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -47,6 +48,7 @@ class Columns(tuple[Column, ...]):
     """A table's columns, with what each fit and prediction asks of them worked out once."""
 
     file_style = FileStyle()  # set where they were read from a file
+    version_1_scales: Mapping[int, float] = {}  # by index; see `FileColumn.version_1_scale`
 
     @cached_property
     def names(self) -> list[str | int]:

@@ -20,7 +20,7 @@ MARKERS_AMONG_NUMBERS = USUAL_MARKERS | {
 
 _UNIT = re.compile(r"^([+-]?)[$€£¥₹]\s?|\s?[$€£¥₹%]$")
 _GROUP_MARKS = "' \u00a0\u202f\u2009\u2019"
-_FULL_WIDTH = str.maketrans("\uff0e\uff0c\uff0d\uff05\uffe5", ".,-%¥")
+_LOOK_ALIKES = str.maketrans("\uff0e\uff0c\uff0d\u2212\uff05\uffe5", ".,--%¥")
 _ACCOUNTING = re.compile(r"([$€£¥₹]?)\s*\(\s*([^()+-]+?)\s*\)|()([\d.,]*\d[.,]\d+)-")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", re.IGNORECASE)
@@ -30,15 +30,17 @@ _DAYS = (
     r"\d\d?[-/.]\d\d?[-/.]\d{4}",
     r"\d\d?/\d\d?/\d\d",
     r"[0-3]\d\.[01]\d\.\d\d",
-    rf"\d\d?[ -]{_MONTH}[ -]\d\d(?:\d\d)?",
+    rf"\d\d?[ /-]{_MONTH}[ /-]\d\d(?:\d\d)?",
+    rf"\d{{4}}-{_MONTH}-\d\d",
     rf"\d\d{_MONTH}\d\d(?:\d\d)?",
-    rf"{_MONTH} \d\d?,? \d{{4}}",
+    rf"{_MONTH}[ -]\d\d?(?:,? |-)\d{{4}}",
 )
 _DAY_FORMATS = (
     *(mark.join(order) for mark in "/-." for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))),
     *(mark.join(("%Y", "%m", "%d")) for mark in "/-."),
     *("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"),
     *("%d %b %y", "%d%b%Y", "%d%b%y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%Y-%m"),
+    *("%d/%b/%Y", "%d/%b/%y", "%Y-%b-%d", "%b-%d-%Y"),
 )
 # A day, then a time of day and perhaps its zone.
 _WITH_TIME = re.compile(r"(.*?\d)(?:,? |[T:])(\d\d?:\d\d.*?) ?(?:UTC|GMT|Z|([+-]\d\d:?\d\d))?")
@@ -71,11 +73,11 @@ class Spelling:
 def _with_marks(decimal: str, thousands: str) -> Callable[[str], float]:
     groups = thousands + _GROUP_MARKS
     whole = rf"(?:\d*|[1-9]\d?\d?(?:[{groups}]\d{{3}})+|[1-9]\d?(?:[{groups}]\d\d)+,\d{{3}})"
-    pattern = re.compile(rf"[+\u2212-]?{whole}(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?")
+    pattern = re.compile(rf"[+-]?{whole}(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?")
     unmark = str.maketrans(decimal, ".", groups)
 
     def parse(text: str) -> float:
-        text = text.translate(_FULL_WIDTH)
+        text = text.translate(_LOOK_ALIKES)
         bare = _UNIT.sub(r"\1", text)
         if not pattern.fullmatch(bare):
             raise ValueError(text)

@@ -1,10 +1,10 @@
 """A model fitted on a file reads that file's frame as it read the file."""
 
 import datetime as dt
-from dataclasses import replace
 
 import duckdb
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
@@ -12,6 +12,7 @@ import pytest
 import fasttree as ft
 from fasttree.data.features import conform, to_features
 from fasttree.data.reading import read_batches
+from fasttree.data.schema import Column, Columns
 
 LOADERS = {
     "pandas": pd.read_csv,
@@ -97,7 +98,38 @@ def test_text_matches_the_typed_cells_that_it_spells(cell, text, categorical):
     assert conform({"a": [text]}, X.columns).column(0) == X.column(0)
 
 
+def assert_version_1_reads(path, name, expected):
+    columns = Columns([Column(name)])
+    [batch] = read_batches(path, columns, [])
+    for X in batch.X, conform(ft.read_table(path).X, columns):
+        np.testing.assert_array_equal(X.column(0), expected)
+
+
 def test_a_model_of_format_version_1_keeps_whole_percentages(path):
-    [share] = [column for column in ft.read_table(path).X.columns if column.name == "share"]
-    [batch] = read_batches(path, [replace(share, source_type=None)], [])
-    np.testing.assert_array_equal(batch.X.column(0), [5, 12.5, np.nan, 7])
+    assert_version_1_reads(path, "share", [5, 12.5, np.nan, 7])
+
+
+def test_a_model_of_format_version_1_keeps_the_hours_of_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ["wait", "y"], [dt.timedelta(minutes=90), "a"], [dt.timedelta(hours=7), "b"]:
+        book.active.append(row)
+    book.save(path := tmp_path / "t.xlsx")
+    assert_version_1_reads(path, "wait", [1.5, 7])
+
+
+@pytest.mark.parametrize("levels", [("(2.5)", "1.5"), ("01JAN2024", "02JAN2024"), ("\\N", "oak")])
+def test_levels_of_format_version_1_are_not_lost_in_silence(tmp_path, levels):
+    (path := tmp_path / "t.csv").write_text("x,n,y\n{},1,a\n{},2,b\n".format(*levels))
+    columns = Columns([Column("x", "categorical", levels)])
+    with pytest.raises(ValueError, match="fit it again"):
+        conform(ft.read_table(path).X, columns)
+    as_written = ft.read_table(path, categorical="x", missing="").X
+    [batch] = read_batches(path, columns, [])
+    assert batch.X.column(0).tolist() == conform(as_written, columns).column(0).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_a_model_of_format_version_1_keeps_the_ticks_of_parquet(tmp_path, unit):
+    waits = pl.Series([7000, None, 123_456_789_000]).cast(pl.Duration(unit))
+    pl.DataFrame({"wait": waits, "y": list("aba")}).write_parquet(path := tmp_path / "t.parquet")
+    assert_version_1_reads(path, "wait", [7000, np.nan, 123_456_789_000])

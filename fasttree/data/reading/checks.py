@@ -23,9 +23,10 @@ def check_shape(source: Source, filled: dict[int, FileColumn], n_rows: int) -> N
     if len(source.names) == 1 or (len(filled) == 1 and not any(source.titles[1:])):
         top = source.first_row[0]
         spaces = "add --sep whitespace if spaces separate them; otherwise " if " " in top else ""
+        flags = f"{spaces}see --sep, --skip (for lines above the table) and --quote"
         raise ValueError(
-            f"found only one column, {quoted(top)}, but a target and a feature are needed; "
-            f"{spaces}see --sep, --skip (for lines above the table) and --quote"
+            f"found only one column, {quoted(top)}, but a target and a feature are needed"
+            + (f"; {flags}" if source.sep else " ".join([".", *source.notes]))
         )
     if not n_rows:
         cause = "; add --no-header if its one line is data" if source.header else ""
@@ -163,10 +164,12 @@ def check_rows_under_header(source: Source, columns: Sequence[FileColumn], rows:
         cell, n_lines = column.levels[column.cells[row]], int(rows[count - 1]) + 1
         total = n_lines + (source.options.skip_after_header or 0)
         flag = f"--skip-after-header {total}" if source.header else "--skip"
+        title = "; add --skip N if the header lies below a title" if source.header else ""
         raise ValueError(
             f"column {quoted(column.name)}, {source.locate(int(rows[row]), cell)}: {quoted(cell)} "
             "does not read as a number or a date like the rest; mend it, see --missing and "
             f"--categorical, or add {flag} to pass over {counted(n_lines, 'row')} of descriptions"
+            + title
         )
 
 

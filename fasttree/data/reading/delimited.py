@@ -33,6 +33,7 @@ _MAX_PREAMBLE_LINES = 5000  # of comments, which do not count among those
 _BLOCK_BYTES = 2**22
 _MAX_REJECTS = 100_000
 _MANY_COLUMNS = 200  # each of DuckDB's threads takes over 32 kB for each column
+_HASH_CELL = re.compile(r"#(?:\d+|[#A-Z][^a-z\s]*)")  # such as #5, ##### and #WERT!
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # as Excel reads it
 
 
@@ -204,8 +205,9 @@ class Delimited(Source):
         row, width = next(self.dialect.split([line]))[1], len(self.first_row)
         if width == 1 or row[0] in MARKERS_AMONG_NUMBERS | self.options.markers:
             return False
-        is_misfit = len(row) != width and not self._has_hash_cells
-        return is_misfit or self._layout.starts_with_values
+        if len(row) != width:
+            return self._layout.starts_with_values or not self._has_hash_cells
+        return self._layout.starts_with_values and not _HASH_CELL.fullmatch(row[0])
 
     def _end_of_data(self, content: mmap.mmap, start: int) -> int:
         """The offset at which empty rows and a footer begin."""

@@ -62,8 +62,8 @@ class FittedReader:
         self._read = [index for index in range(len(columns)) if index not in unused] or [0]
         self.wanted = [self.places[index] for index in self._read]
         self._notes = [
-            f"Column {quoted(column.name)} holds durations, which are read as seconds. If this "
-            "model was fitted on a Parquet file by an earlier release, fit it again."
+            f"Column {quoted(column.name)} holds durations, and a model of format version 1 "
+            "takes them in the file's own unit; if it was fitted on another unit, fit it again."
             for place, column in pairs
             if column.source_type is None and source.stored_type(place) == "duration"
         ]

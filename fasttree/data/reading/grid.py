@@ -69,9 +69,12 @@ class Grid(Source):
         typed = of_array(as_array(values), "a column")
         others = {str(cell).strip() for cell in cells if isinstance(cell, str | bool)}
         if not as_text and others <= USUAL_MARKERS | self.options.markers:
-            numbers = typed.cells.astype(np.float64)
             return FileColumn(
-                numbers, typed.kind, source_type=typed.source_type, missing_text=frozenset(others)
+                typed.cells.astype(np.float64),
+                typed.kind,
+                source_type=typed.source_type,
+                missing_text=frozenset(others),
+                version_1_scale=1 / 3600 if typed.source_type == "duration" else 1,
             )
         column = text_column(*Texts.of(_spelled(cells)).factorize())
         if as_text:

@@ -71,10 +71,12 @@ def count_below(last_rows: Iterable[Row], layout: Layout) -> int:
         is_remark = len(row) != width and (is_comment(row) or _is_rule(row))
         if width == 1 or n_filled > _MAX_FOOTER_ROWS or is_value(cells[0]):
             break
-        is_lone = len(cells) == 1 and bool(row[0].strip()) and cells[0] not in USUAL_MARKERS
-        is_sentence = is_lone and " " in cells[0]
-        is_stray = is_lone and layout.starts_with_values and not cells[0][0].isdigit()
-        if is_remark or is_stray or (is_sentence and len(row) == 1):
+        is_text = bool(row[0].strip()) and cells[0] not in USUAL_MARKERS
+        is_sentence = is_text and len(cells) == 1 and " " in cells[0]
+        is_stray = is_text and layout.starts_with_values and not cells[0][0].isdigit()
+        is_stray &= len(cells) == 1 or (len(row) != width and " " in cells[0])
+        is_labelled = len(row) < width and ": " in cells[0]  # such as "Source: a survey, 2024"
+        if is_remark or is_stray or is_labelled or (is_sentence and len(row) == 1):
             n_below += n_below == n_seen - 1
         elif len(row) == width and not (is_sentence and width > 2):
             break

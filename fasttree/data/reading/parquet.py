@@ -14,7 +14,7 @@ from fasttree.data.file_column import FileColumn, text_column
 from fasttree.data.reading.arrow_schema import duration_ticks
 from fasttree.data.reading.options import Options
 from fasttree.data.reading.source import Chunks, Request, Source
-from fasttree.data.schema import SourceType
+from fasttree.data.schema import Kind, SourceType
 from fasttree.data.texts import Texts
 
 if TYPE_CHECKING:
@@ -83,6 +83,7 @@ class Parquet(Source):
         self._rows = self._all_rows if rows is None else rows
         self.n_rows = len(self._rows)
         self._readings = list(map(_reading, self._types))
+        self._ticks: dict[int, int] = {}  # a second, in each column of Arrow's durations
         self.sql_types = {
             index: stored
             for index, stored in enumerate(self._types)
@@ -107,7 +108,8 @@ class Parquet(Source):
             stored = json.loads(metadata[b"pandas"])["index_columns"]
             self.index_columns = {i for i, name in enumerate(self._stored_names) if name in stored}
         if b"ARROW:schema" in metadata and "BIGINT" in self._types:
-            for index, ticks in duration_ticks(metadata[b"ARROW:schema"]).items():
+            self._ticks = duration_ticks(metadata[b"ARROW:schema"])
+            for index, ticks in self._ticks.items():
                 whole = _WHOLE_MICROSECONDS if ticks > 10**6 else f"{{}}::DOUBLE * {10**6 // ticks}"
                 self._readings[index] = "duration", f"({whole}) / 1e6"
                 self.sql_types = {**self.sql_types, index: "DOUBLE"}
@@ -194,8 +196,9 @@ class Parquet(Source):
         if levels is not None:
             return text_column(levels, cells)
         source_type = self._readings[index][0]
-        kind = "date" if source_type == "date" else "numeric"
-        return FileColumn(cells, kind, source_type=source_type)  # type: ignore[arg-type]
+        kind: Kind = "date" if source_type == "date" else "numeric"
+        scale = self._ticks.get(index, 1)
+        return FileColumn(cells, kind, source_type=source_type, version_1_scale=scale)
 
 
 def _top_level(tree: list[tuple[str, int | None]]) -> Iterator[str]:

@@ -174,7 +174,8 @@ class _Reader:
     def choose_target(self, target: Reference | None, taken: Collection[int]) -> int:
         source = self._source
         if target is None:
-            label = checks.default_target(source, [i for i in self.columns if i not in taken])
+            free = [i for i in self.columns if i not in taken and not self._is_margin(i)]
+            label = checks.default_target(source, free)
         else:
             label = find(target, source.names)
         name = quoted(source.names[label])
@@ -183,6 +184,11 @@ class _Reader:
         if label not in self.columns or self.columns[label].is_empty or label in source.unreadable:
             raise ValueError(f"the target, {name}, holds no labels; choose another with --target")
         return label
+
+    def _is_margin(self, index: int) -> bool:
+        """Whether a column holds only remarks that were jotted beside the table."""
+        is_unnamed = any(self._source.titles) and not self._source.titles[index]
+        return is_unnamed and 2 * self.columns[index].n_missing > len(self.rows)
 
     def leave_out(self, indexes: Collection[int], why: str) -> None:
         for index in indexes:
@@ -340,6 +346,8 @@ class _Reader:
         chosen = [self.columns[index] for index in indexes]
         X = Features([c.schema() for c in chosen], [c.cells[:, np.newaxis] for c in chosen])
         X.columns.file_style = self._style
+        scales = enumerate(column.version_1_scale for column in chosen)
+        X.columns.version_1_scales = {index: scale for index, scale in scales if scale != 1}
         return X, sum(column.n_missing for column in chosen)
 
     def notes(self) -> list[str]:

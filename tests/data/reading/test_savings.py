@@ -70,6 +70,11 @@ SAME = {
     "times of SAS": dated("%d%b%y:00:00:00"),
     "weekdays": dated("%A, %B %d, %Y"),
     "a twelve-hour clock": dated("%m/%d/%Y 12:00:00 AM"),
+    "dates of a server's log": dated("%d/%b/%Y:02:00:00 +0200"),
+    "the year before the month's name": dated("%Y-%b-%d"),
+    "a typographic minus before a currency": saved(
+        number=lambda n: f"${n}".replace("$-", "\u2212$")
+    ),
     "dates with zones": dated("%Y-%m-%dT02:00:00+02:00"),
 }
 
@@ -89,6 +94,8 @@ NOTED = {
     "a code fence": ("```csv\n" + PLAIN + "```\n", "below"),
     "a padded footer": (PLAIN + "Source: a survey,,,,,\n", "below"),
     "a footer with commas": (PLAIN + "\nSource: me, 2024\nAll rights kept\n", "2 lines below"),
+    "a source, with no blank line": (PLAIN + "Source: me, 2024\n", "1 line below"),
+    "a sentence, with no blank line": (PLAIN + "Made by us, in 2024\n", "1 line below"),
     "two files joined": (with_line(PLAIN, 30, ",".join(NAMES)), "1 repeat of the header"),
     "spaces": (saved(delimiter=" ").replace('"" ', '""  '), "spaces separate"),
     "single quotes": (saved(quotechar="'"), "single quotes"),
@@ -157,6 +164,8 @@ def test_names_the_flag_that_mends_it(read, kind):
         ("2024-01-01,Köln,1", "fewer cells"),
         ("2024-01-01,Köln,12 kg,2,F,no", "'12 kg'.*--missing, --skip or --categorical"),
         ("2024-01-01,Köln,(1.2),2,F,no", "does not read as a number"),
+        ("#####,Köln,1,2,F,no", "'#####' does not read as a date"),
+        ("#WERT!,Köln,1,2,F,no", "'#WERT!' does not read as a date"),
         ("soon,Köln,1,2,F,no", "'soon' does not read as a date"),
         ("2024-02-31,Köln,1,2,F,no", "'2024-02-31' does not read as a date"),
     ],
@@ -191,6 +200,7 @@ def test_a_hash_in_a_cell_starts_no_comment(read):
     table = read('x,z,y\n1.5,"a\n# b",p\n#N/A,c,q\n# gone\n2.5,c,q\n')
     assert values(table.X)[1] == ["a\n# b", "c", "c"]
     assert read("tag,y\n#1,p\nb,q\n#2,p\n").X.n_rows == 3
+    assert read("flat,y\n1,p\n2,q\n#5,p\n2,q\n").X.n_rows == 4
 
 
 def test_utf16_that_passes_for_utf8(read):

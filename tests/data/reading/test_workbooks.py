@@ -56,6 +56,18 @@ def test_a_merged_title_a_margin_and_a_footer(book, saved):
     assert_is_the_table(read_table(saved()))
 
 
+def test_a_remark_beside_the_table_is_not_the_target(book, saved):
+    saved([NAMES, *ROWS])
+    book.active["H3"] = "check this"
+    assert read_table(saved()).y.tolist() == [row[-1] for row in ROWS]
+
+
+def test_a_cover_sheet_is_refused_with_the_other_sheets_names(book, saved):
+    book.create_sheet("Data")
+    with pytest.raises(ValueError, match=r"one column.*--sheet also takes 'Data'"):
+        read_table(saved([["Read me first"]]))
+
+
 def test_a_merged_cell_fills_its_range(book, saved):
     saved([["x", "wood", "y"], [1.5, "ash", 1], [2.5, None, 2], [3.5, None, 1]])
     book.active.merge_cells("B2:B3")
