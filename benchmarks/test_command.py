@@ -44,11 +44,13 @@ def accuracy_on_screen(package_folder, *arguments):
 @pytest.mark.parametrize("name", SIX_SETS)
 def test_default_evaluate(race, figure, release, quick, name, parquet_file):
     scores = {}
+    # kddcup99's 23 classes are whole numbers, which both versions would take for a regression.
+    arguments = [parquet_file, *(["--task", "classification"] if name == "kddcup99" else [])]
     race(
         "fasttree evaluate FILE, all cores",
         name,
-        lambda: scores.update(ours=accuracy_on_screen(ROOT, parquet_file)),
-        lambda: scores.update(release=accuracy_on_screen(release, parquet_file)),
+        lambda: scores.update(ours=accuracy_on_screen(ROOT, *arguments)),
+        lambda: scores.update(release=accuracy_on_screen(release, *arguments)),
         peer_name="release 0.1.0",
         target="6",
     )
