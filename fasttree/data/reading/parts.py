@@ -168,6 +168,8 @@ class Parts(Source):
             raise refuse(f"is {'' if source.typed else 'not '}Parquet, unlike")
         if part.keys.keys() != self._first_part.keys.keys():
             raise refuse(f"lies in folders for {listed(part.keys) or 'no key'}, unlike")
+        if source.is_header_certain and not self.header and self.options.header is None:
+            raise refuse("has a header, unlike")
         source.header = self.header
         names, wanted = (list(map(tidy, one.first_row)) for one in (source, self._first))
         if self.header is False and len(names) != len(wanted):

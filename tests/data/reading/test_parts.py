@@ -40,6 +40,8 @@ def test_parts_are_one_table(save, suffix):
 def test_csv_parts_without_headers(save):
     save("a.csv", FRAME[:59], header=False)
     assert_is_the_table(read_table(save("b.csv", FRAME[59:], header=False)))
+    with pytest.raises(ValueError, match=r"c\.csv has a header"):
+        read_table(save("c.csv", FRAME))
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
