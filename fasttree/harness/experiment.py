@@ -99,7 +99,9 @@ class Experiment:
             measures_importance=self.column_names is not None and name != BASELINE,
         )
 
-    def conclude(self, plan: Plan, trials: Sequence[Trial], results: Results) -> Comparison:
+    def conclude(
+        self, plan: Plan, trials: Sequence[Trial], results: Results, new_classes: Sequence[Any] = ()
+    ) -> Comparison:
         """Gathers the results, and raises their notes as warnings."""
         named = dict(zip((trial.name for trial in trials), results, strict=True))
         outcomes = {name: own for name, (own, _) in named.items()}
@@ -115,6 +117,7 @@ class Experiment:
             self.column_names,
             trees=[name for name, each in self.algorithms.items() if is_tree(each)],
             forests=[name for name, each in self.algorithms.items() if is_forest(each)],
+            new_classes=new_classes,
         )
         notes = notes_by_algorithm(run, [*plan.notes, *self.notes])
         comparison = Comparison(run, notes, {name: model for name, (_, model) in named.items()})

@@ -82,9 +82,16 @@ def score_all(
     notes = reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups)
     known = [np.asarray(each.classes_) for each in models.values() if hasattr(each, "classes_")]
     task = "classification" if known and len(known) == len(models) else choose_task(None, models, y)
+    new: list[Any] = []
     if task == "classification" and known:
-        y, about_classes = _among_known_classes(encode_labels(y), np.unique(np.concatenate(known)))
+        classes = np.unique(np.concatenate(known))
+        y, new, about_classes = _among_known_classes(encode_labels(y), classes)
         notes += about_classes
+        if new and positive is not None and len(classes) == 2:
+            raise ValueError(
+                "a positive class needs exactly two classes, but the test rows also have the "
+                f"{named(new, 'class', 'classes')}, which the model does not know"
+            )
     experiment = Experiment.of(models, y, task, metrics, positive, sample_weight, costs)
     experiment.notes += notes + arguments.numbered_levels(models, X)
     plan = plan_test_set(n_rows, groups)
@@ -102,7 +109,7 @@ def score_all(
         experiment.trial(name, AlreadyFitted(each), plan) for name, each in predictors.items()
     ]
     results = [([trial.run(plan.splits[0], 0, 1)], models.get(trial.name)) for trial in trials]
-    return experiment.conclude(plan, trials, results)
+    return experiment.conclude(plan, trials, results, new)
 
 
 def _check_model(name: str, model: Any) -> None:
@@ -116,8 +123,8 @@ def _check_model(name: str, model: Any) -> None:
         )
 
 
-def _among_known_classes(labels: Labels, known: Any) -> tuple[Labels, list[str]]:
-    """The test labels among the models' classes and their own, with a note on any new ones."""
+def _among_known_classes(labels: Labels, known: Any) -> tuple[Labels, list[Any], list[str]]:
+    """The test labels among the models' classes and their own; the new classes; a note on them."""
     tested, known_labels = labels.classes.tolist(), set(known.tolist())
     is_new = np.array([label not in known_labels for label in tested])
     if is_new.all():
@@ -134,4 +141,4 @@ def _among_known_classes(labels: Labels, known: Any) -> tuple[Labels, list[str]]
         f"({counted(int(np.count_nonzero(is_new[labels.codes])), 'test row')}), so it is always "
         "wrong there."
     )
-    return Labels(classes, codes[labels.codes]), [note] if len(new) else []
+    return Labels(classes, codes[labels.codes]), new.tolist(), [note] if len(new) else []

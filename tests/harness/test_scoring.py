@@ -74,6 +74,9 @@ def test_the_test_rows_may_lack_a_class_or_have_a_new_one(halves):
     new = ft.score(model, X, np.where(np.arange(100) < 3, "maybe", y))
     assert "does not know the class 'maybe' (3 test rows)" in new.notes[0]
     assert new.class_recall["maybe"] == 0
+    assert not [note for note in new.notes if "never finds" in note]
+    with pytest.raises(ValueError, match="also have the class 'maybe'"):
+        ft.score(model, X, np.where(np.arange(100) < 3, "maybe", y), positive="yes")
     np.testing.assert_equal(new.probabilities[:, 1:], model.predict_proba(X))
     assert "1 row; a test set" in repr(ft.score(model, X[:1], y[:1], metrics=["f1", "accuracy"]))
 

@@ -142,6 +142,13 @@ def test_the_verdict_says_what_a_tree_gives_up_to_a_forest(table):
     assert "\n          forest " in repr(run["tree"])
 
 
+def test_a_tree_can_tie_with_a_forest():
+    X = np.arange(40)[:, None] % 2
+    algorithms = {"tree": ft.DecisionTreeClassifier(), "forest": ft.RandomForestClassifier(3)}
+    verdict = ft.compare(algorithms, X, X[:, 0], resampling=ft.KFold(2))["tree"].verdict
+    assert "gives up nothing to forest: it ties in accuracy" in verdict
+
+
 def test_time_splits_report_their_periods(table):
     days = pd.date_range("2024-01-01", periods=200)
     X = pd.DataFrame(table[0]).assign(day=days)

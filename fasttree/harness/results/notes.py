@@ -69,11 +69,14 @@ def classes_never_found(run: Run, name: str) -> list[str]:
         return []
     right, there, _ = run.class_totals(name)
     missed = run.target.decode(np.flatnonzero((there > 0) & (right == 0))).tolist()
+    new = set(run.new_classes)  # they have a note of their own
+    missed = [label for label in missed if label not in new]
     if not missed:
         return []
+    hidden = ", which accuracy hides" if "accuracy" in run.scorers else ""
     return [
-        f"{title(name)} never finds the {named(missed, 'class', 'classes')} (recall 0), which "
-        "accuracy hides. Look at balanced_accuracy, or weight the classes."
+        f"{title(name)} never finds the {named(missed, 'class', 'classes')} (recall 0){hidden}. "
+        "Look at balanced_accuracy, or weight the classes."
     ]
 
 

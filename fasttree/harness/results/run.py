@@ -40,6 +40,7 @@ class Run:
     column_names: Sequence[Any] | None = None  # where importances were measured
     trees: Sequence[str] = ()
     forests: Sequence[str] = ()
+    new_classes: Sequence[Any] = ()  # of a test set, which the fitted models do not know
     _known: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def scorer(self, metric: str | None = None) -> Scorer:

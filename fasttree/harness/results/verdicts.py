@@ -115,6 +115,7 @@ def _given_up(run: Run, tree: str, forest: str) -> str:
         claim = f"{title(tree)} gives up {size} to {title(forest)}"
     else:
         standing = f"{'trails' if is_behind else 'leads'} by {size}"
+        standing = standing if difference.mean else f"ties in {scorer.name}"
         amount = "nothing clear" if is_behind else "nothing"
         claim = f"{title(tree)} gives up {amount} to {title(forest)}: it {standing}"
     if np.isnan(difference.p_value):
