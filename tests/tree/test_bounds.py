@@ -21,7 +21,8 @@ from fasttree.tree.limits import Limits
 from fasttree.tree.training import SIMD_LEVELS
 from tests.tree.problems import seeds
 
-pytestmark = pytest.mark.parametrize("criterion", CRITERIA)
+CLASS_CRITERIA = [name for name, each in CRITERIA.items() if each.task == "classification"]
+each_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 each_simd_level = pytest.mark.parametrize("simd_level", range(len(SIMD_LEVELS)), ids=SIMD_LEVELS)
 
 
@@ -80,13 +81,13 @@ class Node:
         return np.pad(gains, 1)[n_missing_left:]
 
 
-def awkward_node(criterion, rng, n_rows):
+def awkward_node(criterion, rng, n_rows, class_counts=(2, 2, 3, 5, 12, 13, 60, 300)):
     """Targets in runs, which put the best split inside a range; outliers; very uneven weights."""
     signal = np.sin(np.linspace(0, rng.choice([2, 10, 100]), n_rows) + rng.random())
     signal += rng.normal(size=n_rows) * rng.choice([1e-9, 0.1, 3])
     ranks = signal.argsort().argsort() / n_rows
     if CRITERIA[criterion].task == "classification":
-        n_classes = rng.choice([2, 2, 3, 5, 12, 13, 60, 300])
+        n_classes = rng.choice(class_counts)
         classes = (ranks ** rng.choice([1, 4]) * n_classes).astype(int)
         classes[rng.choice(n_rows, 2, replace=False)] = 0, 1
         target = np.unique(classes, return_inverse=True)[1].astype(np.int32)
@@ -140,13 +141,17 @@ def range_bounds(node, edges, n_missing, simd_level):
     return bounds, np.array(best_gains)
 
 
-def searched(node, X, simd_level, n_levels=0, min_samples_leaf=1):
-    """A search that has just split these rows as a small node."""
+def search_and_root(node, X, simd_level, n_levels=0, min_samples_leaf=1):
     rows = TreeRows(node.target, node.weights, None, node.kernel, node.n_classes)
     matrix = FeatureMatrix([X], np.full(X.shape[1], n_levels, np.int32))
     rules = SplitRules(min_samples_leaf, None, tolerances)
     search = NodeSearch(rows, matrix, None, rules, None, simd_level, lambda: None)
-    root = root_of(rows, X.shape[1], True, 0)
+    return search, root_of(rows, X.shape[1], True, 0)
+
+
+def searched(*arguments, **keywords):
+    """A search that has just split these rows as a small node."""
+    search, root = search_and_root(*arguments, **keywords)
     splitter = Splitter(search, root, Limits(max_depth=1), None)
     splitter.load(root)
     splitter.split_level()
@@ -193,6 +198,7 @@ def assert_bounded(node, bounds, gains):
     assert (bounds >= gains - 4 * node.kernel.tie).all(), (gains - bounds).max()
 
 
+@each_criterion
 @each_simd_level
 @settings(max_examples=30)
 @given(seed=seeds)
@@ -205,6 +211,7 @@ def test_no_split_inside_a_range_beats_its_bound(criterion, simd_level, seed):
     assert_bounded(node, *range_bounds(node, edges, n_missing, simd_level))
 
 
+@each_criterion
 @each_simd_level
 @settings(max_examples=25)
 @given(seed=seeds)
@@ -218,6 +225,7 @@ def test_no_threshold_beats_its_screened_bound(criterion, simd_level, seed):
     assert_bounded(node, *threshold_bounds(node, X, simd_level))
 
 
+@each_criterion
 @each_simd_level
 @settings(max_examples=12)
 @given(seed=seeds)
@@ -234,6 +242,7 @@ def test_no_set_of_levels_beats_its_screened_bound(criterion, simd_level, seed):
     assert_bounded(node, screen_probe.subset_bounds(search), gains)
 
 
+@each_criterion
 @each_simd_level
 def test_bounds_are_tight_enough_to_rule_splits_out(criterion, simd_level):
     node = plain_node(criterion)
@@ -243,6 +252,20 @@ def test_bounds_are_tight_enough_to_rule_splits_out(criterion, simd_level):
     assert (bounds - gains)[gains >= 0].max() < 1e-3
 
 
+@pytest.mark.parametrize("criterion", CLASS_CRITERIA)
+@settings(max_examples=20)
+@given(seed=seeds)
+def test_no_split_of_many_classes_beats_its_running_bound(criterion, seed):
+    rng = np.random.default_rng(seed)
+    node = awkward_node(criterion, rng, rng.choice([300, 1000]), class_counts=[40, 300])
+    start, column = rng.choice([0, 1, 150, 298]), np.arange(node.n_rows)[:, None]
+    bounds = screen_probe.value_bounds(*search_and_root(node, column, 0), start)
+    gains = node.prefix_gains(0)[start + 1 : -1]
+    assert_bounded(node, bounds, gains)
+    assert node.weights is not None or (bounds - gains).max() < 1e-7
+
+
+@each_criterion
 def test_brute_force_gives_the_references_gain(criterion):
     node = plain_node(criterion)
     plain = reference.CRITERIA[criterion](node.target.tolist(), [1.0] * 500, node.n_classes)

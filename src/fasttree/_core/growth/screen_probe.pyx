@@ -1,8 +1,11 @@
-"""Shows the tests the bounds that the screens gave in a small node's last search."""
+"""Shows the tests the bounds that choose which splits get an exact score."""
 
-from fasttree._core.common.types cimport POSITION_MASK
+from fasttree._core.common.types cimport POSITION_MASK, sum_t
 from fasttree._core.growth.node_search cimport NodeSearch
+from fasttree._core.growth.splitter cimport OpenNode
+from fasttree._core.rows.row_sums cimport RowSums
 from fasttree._core.rows.sorted_scan cimport COLUMN_SHIFT, MISSING_LEFT
+from fasttree._core.rows.value_bounds cimport ValueBounds
 from fasttree._core.search.screen cimport GAIN_STEPS, Screen
 
 import numpy as np
@@ -25,6 +28,22 @@ def subset_bounds(NodeSearch search not None):
     """The bound of each mask of levels; `subsets.pyx` says which levels a mask sends left."""
     cdef Screen screen = used_screen(search, True)
     return np.divide(screen.bounds[:screen.n], GAIN_STEPS)
+
+
+def value_bounds(NodeSearch search not None, OpenNode open_node not None, Py_ssize_t start):
+    """With many classes: a large node's bounds after each sorted row of column 0, from `start`."""
+    cdef RowSums sums = search.row_sums
+    cdef ValueBounds bounds = ValueBounds(sums)
+    cdef sum_t[::1] left = np.zeros(sums.stats.totals.shape[0], np.int64)
+    if open_node.rows is not search.rows:
+        raise ValueError("the node is another tree's")
+    sums.sum_node(&open_node.node)
+    stop = sums.sorter.sort_cells(sums.matrix, 0, &sums.rows.indices[sums.start], sums.n_rows)
+    if not (bounds.is_worthwhile() and 0 <= start < stop - 1):
+        raise ValueError("the node has too few classes or rows")
+    sums.add(&left[0], &sums.sorter.items[0], start)
+    bounds.compute(&left[0], start, stop)
+    return np.array(bounds.bounds[start:stop - 1])
 
 
 cdef Screen used_screen(NodeSearch search, bint of_subsets):
