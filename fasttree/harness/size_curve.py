@@ -15,10 +15,18 @@ from fasttree.harness.target import Floats
 from fasttree.harness.wording import BASELINE
 from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier
+from fasttree.partitioned import is_partitioned
 
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 # What defines the task, and so holds for the forest too.
-_SHARED = ("categorical_features", "class_weight", "costs", "monotonic_cst", "random_state")
+_SHARED = (
+    "categorical_features",
+    "class_weight",
+    "costs",
+    "min_level_rows",
+    "monotonic_cst",
+    "random_state",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,6 +118,8 @@ def size_curve(
     """
     if not isinstance(tree, DecisionTree):
         raise TypeError(f"size_curve needs a fasttree decision tree, not {type(tree).__name__}")
+    if is_partitioned(X):
+        raise ValueError("size_curve is not supported on a partitioned table")
     sizes = list(n_leaves) if isinstance(n_leaves, Iterable) else []
     if not sizes or not all(isinstance(size, Integral) and size >= 2 for size in sizes):
         raise ValueError(f"n_leaves must list whole numbers from 2, not {n_leaves!r}")
