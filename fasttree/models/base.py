@@ -179,11 +179,7 @@ class Model(Estimator):
 
     def _conform(self, X: Any) -> Features:
         self._check_fitted()
-        if is_partitioned(X):
-            raise ValueError(
-                "shap_values and explain need the rows in memory, and are not supported on a "
-                "partitioned table; use compute() or map_partitions"
-            )
+        check_in_memory(X, "shap_values or explain")
         check_shape(X)
         return conform(X, self.columns_, self._named, type(self).__name__)
 
@@ -262,6 +258,9 @@ class Classifier(Model):
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The natural logarithm of `predict_proba`."""
+        if is_partitioned(X):  # the logarithm is taken later, and must be as quiet there
+            self._check_fitted()
+            return cast(Floats, map_rows(self, "predict_log_proba", X))
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
@@ -313,6 +312,14 @@ class Regressor(Model):
         predicted, actual = self.predict(X), to_numbers(y)
         weights = _scoring_weights(len(predicted), len(actual), sample_weight)
         return r2_score(actual, predicted, weights)
+
+
+def check_in_memory(X: Any, method: str) -> None:
+    if is_partitioned(X):
+        raise ValueError(
+            f"{method} needs the rows in memory, and is not supported on a partitioned table; "
+            "use compute() or map_partitions"
+        )
 
 
 def r2_score(actual: Floats, predicted: Floats, weights: Floats | None = None) -> float:

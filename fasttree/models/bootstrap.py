@@ -32,20 +32,26 @@ class BootstrapSamples:
             is_whole = (repeats == repeats.round()).all()
             if is_whole and repeats.sum() <= min(MAX_MEAN_REPEATS * len(pool), MAX_ROWS):
                 pool, self._weights = pool.repeat(repeats.astype(np.intp)), None
-        self._pool = pool
+        self.pool = pool
         if isinstance(max_samples, float | np.floating):
             max_samples = max(1, int(max_samples * len(pool)))
-        self._n_draws = len(pool) if max_samples is None else int(max_samples)
-        if self._n_draws > MAX_ROWS:
+        self.n_draws = len(pool) if max_samples is None else int(max_samples)
+        if self.n_draws > MAX_ROWS:
             raise ValueError(f"max_samples asks for more than {MAX_ROWS:,} rows")
 
     def counts(self, seed: int) -> Floats:
         """How often each row of the table is drawn."""
-        return count_draws(self._pool, self._n_rows, self._n_draws, seed)
+        return count_draws(self.pool, self._n_rows, self.n_draws, seed)
 
     def weights(self, seed: int) -> Floats:
         counts = self.counts(seed)
         return counts if self._weights is None else np.multiply(counts, self._weights, out=counts)
+
+
+def drawn_rows(pool: NDArray[np.int32], n_draws: int, seed: int) -> NDArray[np.int32]:
+    """The rows that `BootstrapSamples.counts` counts, in ascending order."""
+    counts = count_draws(pool, int(pool.max()) + 1, n_draws, seed)
+    return np.arange(len(counts), dtype=np.int32).repeat(counts.astype(np.intp))
 
 
 def _sorted_by(hashes: NDArray[np.uint64], rows: Rows) -> NDArray[np.int32]:

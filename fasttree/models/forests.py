@@ -4,7 +4,7 @@ import math
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar
 
@@ -14,8 +14,16 @@ from numpy.typing import NDArray
 from fasttree._core.fitted.leaf_values import top_classes
 from fasttree.data.vectors import Floats
 from fasttree.models import parameters
-from fasttree.models.base import Blocks, Classifier, Model, Prepared, Regressor, r2_score
-from fasttree.models.bootstrap import BootstrapSamples
+from fasttree.models.base import (
+    Blocks,
+    Classifier,
+    Model,
+    Prepared,
+    Regressor,
+    check_in_memory,
+    r2_score,
+)
+from fasttree.models.bootstrap import BootstrapSamples, drawn_rows
 from fasttree.models.costs import Costs
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.settings import FittedSettings
@@ -58,6 +66,8 @@ class RandomForest(Model):
     verbose: int = 0
 
     estimators_: list[DecisionTree] = field(init=False)
+    # The rows to draw from, and how many each tree drew; None if it took them all.
+    _draws: tuple[NDArray[np.int32], int | None] = field(init=False)
 
     _tree_class: ClassVar[type[DecisionTree]]  # the reference forests replace it
 
@@ -65,6 +75,39 @@ class RandomForest(Model):
     def trees_(self) -> list[Tree]:
         self._check_fitted()
         return [estimator.tree_ for estimator in self.estimators_]
+
+    @property
+    def estimator_(self) -> DecisionTree:
+        """An unfitted tree with the arguments that the forest gives to each of its trees."""
+        self._check_fitted()
+        return self._make_tree()
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.int32]]:
+        """For each tree, the positions of the rows that it drew, repeats included, in order."""
+        self._check_fitted()
+        if "_draws" not in vars(self):
+            raise AttributeError("a saved or copied forest does not keep estimators_samples_")
+        pool, n_draws = self._draws
+        if n_draws is None:
+            return [pool.copy() for _ in self]
+        return [drawn_rows(pool, n_draws, tree.random_state) for tree in self]
+
+    def __len__(self) -> int:
+        self._check_fitted()
+        return len(self.estimators_)
+
+    def __bool__(self) -> bool:
+        """Always true: `if model:` would otherwise ask an unfitted forest for its length."""
+        return True
+
+    def __getitem__(self, index: int | slice) -> Any:
+        self._check_fitted()
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[DecisionTree]:
+        self._check_fitted()
+        return iter(self.estimators_)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -75,6 +118,7 @@ class RandomForest(Model):
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """For each row and tree, the leaf that the row reaches."""
+        check_in_memory(X, "a forest's apply")
         leaves: NDArray[np.intp] = self._for_each_row(X, "apply", self._leaves)
         return leaves
 
@@ -111,6 +155,9 @@ class RandomForest(Model):
             "True, False or a function of the actual and the predicted targets",
         )
         require("verbose", isinstance(self.verbose, int | np.integer | np.bool_), "a whole number")
+        if isinstance(class_weight := vars(self).get("class_weight"), str):
+            is_known = class_weight in ("balanced", "balanced_subsample")
+            require("class_weight", is_known, "None, 'balanced', 'balanced_subsample' or a dict")
         if not self.bootstrap and (self.oob_score or size is not None):
             name = "oob_score" if self.oob_score else "max_samples"
             raise ValueError(f"{name} needs bootstrap=True: without it every tree sees every row")
@@ -127,7 +174,7 @@ class RandomForest(Model):
         names = {each.name for each in fields(self._tree_class)} - {"n_jobs", "random_state"}
         shared = {name: value for name, value in vars(self).items() if name in names}
         if isinstance(shared.get("class_weight"), str):
-            shared["class_weight"] = shared["class_weight"].replace("_subsample", "")
+            shared["class_weight"] = shared["class_weight"].removesuffix("_subsample")
         return self._tree_class(**shared | changes)
 
     def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
@@ -165,7 +212,8 @@ class RandomForest(Model):
         for tree in grown:  # each shows the forest's own arguments
             vars(tree).update({name: getattr(plain, name) for name in for_all_rows})
             tree.settings_ = replace(tree.settings_, min_level_rows=grower.settings.min_level_rows)
-        learned = {"estimators_": grown, "settings_": grower.settings}
+        draws = (samples.pool, samples.n_draws) if samples else (rows.astype(np.int32), None)
+        learned = {"estimators_": grown, "settings_": grower.settings, "_draws": draws}
         if self.oob_score and samples is not None:
             means = _out_of_bag_means(grown, prepared, rows, samples, n_threads)
             learned |= self._out_of_bag(means, prepared, rows, grower.settings)

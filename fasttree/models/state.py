@@ -25,6 +25,7 @@ FORMAT_VERSION = 2
 _LEARNED = (
     *("columns_", "_named", "classes_", "target_name_", "settings_"),
     *("tree_", "pruning_curve_", "estimators_", "oob_score_"),
+    "_draws",  # not saved at all: it grows with the training rows
 )
 # What a release that reads only version 1 knows: each argument, and its values if they are few.
 _VERSION_1_PARAMETERS: dict[str, tuple[Any, ...] | None] = {

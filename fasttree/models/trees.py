@@ -13,7 +13,7 @@ from fasttree._display import html_of
 from fasttree.data.features import Features, to_features
 from fasttree.data.vectors import Floats
 from fasttree.models import parameters, scaling
-from fasttree.models.base import Blocks, Classifier, Prepared, Regressor
+from fasttree.models.base import Blocks, Classifier, Prepared, Regressor, check_in_memory
 from fasttree.models.costs import Costs
 from fasttree.models.grower import Grower
 from fasttree.models.node_values import NodeValues
@@ -85,7 +85,8 @@ class DecisionTree(SingleTree):
         """A SciPy CSR matrix of rows by nodes, with a 1 at each node that the row passes."""
         from scipy.sparse import csr_matrix
 
-        leaves = np.asarray(self.apply(X))
+        check_in_memory(X, "decision_path")
+        leaves = self.apply(X)
         offsets, nodes = self.tree_.paths_to(leaves)
         shape = len(leaves), self.tree_.node_count
         return csr_matrix((np.ones(len(nodes), np.intp), nodes, offsets), shape)

@@ -281,3 +281,54 @@ def test_scikit_learn_s_checks_pass(kind):
     assert [
         (each["check_name"], each["exception"]) for each in results if each["status"] == "failed"
     ] == []
+
+
+def test_a_forest_is_a_sequence_of_its_trees():
+    forest = ft.RandomForestClassifier(3, max_depth=2)
+    assert forest
+    assert not hasattr(forest, "estimator_")
+    with pytest.raises(ValueError, match="not fitted"):
+        len(forest)
+    forest.fit(*mixed_table())
+    assert len(forest) == 3
+    assert list(forest) == forest[:] == forest.estimators_
+    assert forest[-1] is forest.estimators_[2]
+    assert repr(forest.estimator_) == repr(
+        ft.DecisionTreeClassifier(max_depth=2, max_features="sqrt")
+    )
+
+
+@pytest.mark.parametrize("arguments", [{}, {"max_samples": 0.5}, {"bootstrap": False}])
+def test_estimators_samples_are_the_rows_that_each_tree_grew_on(arguments):
+    X, y = mixed_table()
+    weights = np.arange(len(y)) % 3
+    forest = ft.RandomForestClassifier(2, **arguments).fit(X, y, weights)
+    for tree, rows in zip(forest, forest.estimators_samples_, strict=True):
+        counts = np.bincount(rows, minlength=len(y)) * (1 if forest.bootstrap else weights)
+        assert weights[rows].all()
+        again = forest.estimator_.set_params(random_state=tree.random_state).fit(X, y, counts)
+        assert_same_tree(again.tree_, tree.tree_)
+    with pytest.raises(AttributeError, match="does not keep"):
+        _ = pickle.loads(pickle.dumps(forest)).estimators_samples_
+
+
+@pytest.mark.parametrize("name", ["balanced_subsample_subsample", "_subsamplebalanced", "even"])
+def test_an_unknown_class_weight_is_refused_with_the_known_ones(name):
+    with pytest.raises(ValueError, match=f"'balanced_subsample' or a dict, not '{name}'"):
+        ft.RandomForestClassifier(2, class_weight=name).fit(*mixed_table())
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("kind", ["DecisionTreeClassifier", "RandomForestClassifier"])
+def test_each_method_answers_on_a_dask_frame_or_is_refused_by_name(kind):
+    dd, pd = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
+    X, y = mixed_table()
+    X, is_forest = pd.DataFrame(X), "Forest" in kind
+    model = getattr(ft, kind)(**{"n_estimators": 3} if is_forest else {}).fit(X, y)
+    frame = dd.from_pandas(X, npartitions=2)
+    for name in ("predict", "predict_proba", "predict_log_proba", *["apply"] * (not is_forest)):
+        method = getattr(model, name)
+        assert_array_equal(method(frame).compute(scheduler="sync"), method(X))
+    for name in ("shap_values", "decision_path", *["apply"] * is_forest):
+        with pytest.raises(ValueError, match=f"{name}.* not supported on a partitioned table"):
+            getattr(model, name)(frame)
