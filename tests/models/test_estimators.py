@@ -144,7 +144,7 @@ def test_a_share_counts_among_the_rows_of_each_inner_fold(share):
 
 @pytest.mark.parametrize("prune", [None, "auto"])
 def test_thousands_of_classes_are_fitted_and_pruned_without_dense_shares(prune):
-    y = np.arange(12_000) % 3000
+    y = np.r_[np.arange(12_000) % 3000, np.arange(0, 3000, 15).repeat(4)]  # a majority in each leaf
     model = ft.DecisionTreeClassifier(prune=prune, max_leaf_nodes=200).fit(y[:, None] // 15, y)
     assert model.predict([[0], [199]]).tolist() == [0, 2985]
     assert model.feature_importances_.tolist() == [1]

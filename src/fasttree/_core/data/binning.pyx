@@ -9,7 +9,7 @@ from fasttree._core.common.cpu cimport best_simd_level, prefetch, search_edges
 from fasttree._core.common.sorting cimport Sorter
 from fasttree._core.common.types cimport MAX_BINS
 from fasttree._core.data.edges cimport ANY_KEY, WHOLE_KEYS, key_of
-from fasttree._core.data.matrix cimport FLOAT32, Column
+from fasttree._core.data.matrix cimport FLOAT32, ColumnBuffer
 
 import numpy as np
 
@@ -166,7 +166,7 @@ cdef class Bins:
     cdef int bin_columns(self, Py_ssize_t column, Py_ssize_t start, int n) noexcept nogil:
         """Four at once where their cells lie side by side, or else one. Returns how many."""
         cdef float keys[4 * TILE]
-        cdef const Column* first = &self.matrix.columns[column]
+        cdef const ColumnBuffer* first = &self.matrix.columns[column]
         cdef int k
         for k in range(4):
             if n < TILE or column + k == self.matrix.n_columns or not (

@@ -33,7 +33,7 @@ cdef enum CellType:
     FLOAT64
 
 
-cdef struct Column:
+cdef struct ColumnBuffer:
     const char* data
     Py_ssize_t stride
     CellType cell_type
@@ -44,7 +44,7 @@ cdef struct Column:
 cdef class FeatureMatrix:
     cdef Py_buffer* views
     cdef Py_ssize_t n_views
-    cdef Column* columns
+    cdef ColumnBuffer* columns
     cdef readonly Py_ssize_t n_rows, n_columns
 
     cdef inline void prefetch_cell(self, Py_ssize_t column, Py_ssize_t row) noexcept nogil:

@@ -47,7 +47,7 @@ cdef inline void copy_cells(
 
 
 cdef void read(
-    const Column* column, Py_ssize_t start, const row_t* rows, Py_ssize_t n, floating* out
+    const ColumnBuffer* column, Py_ssize_t start, const row_t* rows, Py_ssize_t n, floating* out
 ) noexcept nogil:
     """Reads `rows`, or without them a range. What is not a level of the column becomes NaN."""
     cdef const char* data = column.data + start * column.stride
@@ -101,7 +101,7 @@ cdef class FeatureMatrix:
             raise ValueError(f"cannot take {self.n_rows:,} rows of {n_columns:,} columns")
 
         self.views = <Py_buffer*>calloc(len(blocks), sizeof(Py_buffer))
-        self.columns = <Column*>calloc(n_columns, sizeof(Column))
+        self.columns = <ColumnBuffer*>calloc(n_columns, sizeof(ColumnBuffer))
         if self.views == NULL or self.columns == NULL:
             raise MemoryError(f"could not allocate the descriptions of {n_columns:,} columns")
         for block in blocks:
@@ -114,7 +114,7 @@ cdef class FeatureMatrix:
             PyObject_GetBuffer(block, view, PyBUF_RECORDS_RO)
             self.n_views += 1
             for j in range(view.shape[1]):
-                self.columns[self.n_columns] = Column(
+                self.columns[self.n_columns] = ColumnBuffer(
                     <const char*>view.buf + j * view.strides[1], view.strides[0], cell_type, 0
                 )
                 self.n_columns += 1
@@ -137,7 +137,7 @@ cdef class FeatureMatrix:
 
     cdef void prefetch_part(self, Py_ssize_t start, Py_ssize_t n, Py_ssize_t column) noexcept nogil:
         """Called for each column, fetches these rows of a row-major table in memory's order."""
-        cdef const Column* first = self.columns
+        cdef const ColumnBuffer* first = self.columns
         cdef Py_ssize_t line, n_bytes = n * first.stride // self.n_columns
         if self.n_views == 1 and start + n <= self.n_rows and (
             first.stride == self.n_columns * self.views.itemsize
