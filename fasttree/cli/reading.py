@@ -57,9 +57,7 @@ _flags = gathered(
         multiple=True,
         help="What marks a missing value, in place of NA, ?, null and the like; repeatable.",
     ),
-    click.option(
-        "--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first]"
-    ),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first]"),
 )
 
 
