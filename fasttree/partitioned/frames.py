@@ -1,6 +1,7 @@
 """Dask DataFrames: into a `PartitionedTable`, and through a fitted model."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -65,7 +66,14 @@ def open_table(
         store, fetched = load(Tasks(client), client.compute(parts.to_delayed()), layout, columns)
         table = PartitionedTable(store, wanted)
         for position, name in enumerate(beside):
-            vectors[name] = join_series([own[position] for own in fetched])
+            pieces, share_index = zip(*(own[position] for own in fetched), strict=True)
+            vectors[name] = join_series(pieces)
+            if not all(share_index):
+                warnings.warn(
+                    f"X and {name} have different indexes. Rows are matched by position, not by "
+                    "index, so take both from one DataFrame unless their order is the same.",
+                    stacklevel=2,
+                )
     y, sample_weight, groups = (
         vector.compute() if hasattr(vector, "__dask_graph__") else vector
         for vector in vectors.values()
@@ -81,7 +89,8 @@ class _Reading:
 
     def __call__(self, frame: Any, *vectors: Any) -> list[Any]:
         features = _features(frame, self.categorical_features, self.like) if len(frame) else None
-        return self.layout.take_apart(features, [compact_series(vector) for vector in vectors])
+        own = [(compact_series(vector), vector.index.equals(frame.index)) for vector in vectors]
+        return self.layout.take_apart(features, own)
 
 
 def _features(frame: Any, categorical_features: Any, like: Any) -> Any:
