@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -33,7 +31,7 @@ def cluster(memory_limit: str | None, scheduler: str | None, n_jobs: int | None)
         client = local_cluster(_limit_in_bytes(memory_limit), thread_count(n_jobs or -1, 0))
     else:
         client = remote_cluster(scheduler)
-    with client, _repeating_signals():
+    with client:
         yield
 
 
@@ -46,32 +44,6 @@ def _limit_in_bytes(text: str | None) -> int:
     raise click.UsageError(
         f"--memory-limit is a size of at least {MIN_LIMIT / 1e9:g}GB, such as 3GB, not {text!r}"
     )
-
-
-@contextmanager
-def _repeating_signals() -> Iterator[None]:
-    """Sends Ctrl-C or SIGTERM again each second, until the block is left.
-
-    Python drops an exception that is raised in a finalizer, and each of Dask's futures has one.
-    """
-    timers: list[threading.Timer] = []
-
-    def handle(number: int, frame: Any) -> None:
-        timers.append(threading.Timer(1, os.kill, [os.getpid(), number]))
-        timers[-1].start()
-        handlers[number](number, frame)
-
-    found = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    handlers: dict[int, Any] = {number: each for number, each in found.items() if callable(each)}
-    for number in handlers:
-        signal.signal(number, handle)
-    try:
-        yield
-    finally:
-        for timer in timers:
-            timer.cancel()
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 def read_parts(
