@@ -3,7 +3,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation
+# setuptools would print a general remark on editable installs as a warning.
+INSTALL := PYTHONWARNINGS="ignore:Editable installation" \
+	$(BIN)/python -m pip install --quiet --no-build-isolation
 KERNELS := $(wildcard src/fasttree/_core/*/*)
 FUZZ_SECONDS ?= 600
 
@@ -69,7 +71,7 @@ $(VENV)/created:
 
 # pip compiles every kernel; once the package is installed, setup.py compiles only what changed.
 $(VENV)/built: $(VENV)/created pyproject.toml setup.py $(KERNELS)
-	@echo "Compiling the kernels, which takes about two minutes on two cores."
+	@echo "Compiling the kernels, which takes about three minutes on two cores."
 	$(if $(filter-out src/%,$?),$(INSTALL) --editable .,$(BIN)/python setup.py --quiet build_ext --inplace)
 	@touch $@
 
