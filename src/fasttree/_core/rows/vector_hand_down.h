@@ -30,6 +30,7 @@ FT_ON_AVX512 static inline void ft_split_columns_avx512(
     const uint8_t *goes_left, ptrdiff_t n, ptrdiff_t n_left, uint32_t *left, uint32_t *right) {
     /* For each 16 rows: a bit for each that goes left, below the number that went left before. */
     uint32_t blocks[64];
+    blocks[0] = 0; /* n is never 0, but the compiler cannot know */
     for (ptrdiff_t i = 0, before = 0; i < n; i += 16) {
         __m128i flags = _mm_maskz_loadu_epi8(_bzhi_u32(0xFFFF, n - i < 16 ? n - i : 16), goes_left + i);
         uint32_t bits = _mm_test_epi8_mask(flags, flags);
