@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.growth.assembly import threshold_of
 from fasttree.partitioned import rows
 from fasttree.partitioned.bins import SharedBins
 from fasttree.partitioned.gathering import Subtree, finish_subtrees
@@ -21,7 +22,7 @@ from fasttree.partitioned.summary import Summary
 from fasttree.partitioned.tasks import Constant, packed
 from fasttree.tree import tolerances
 from fasttree.tree.flat import Tree
-from fasttree.tree.training import HISTOGRAM_CELLS, MIN_BINS
+from fasttree.tree.training import affordable_bins
 
 ROUND_SUMS = 1 << 22  # in one answer of a worker, at 8 bytes each; further nodes wait their turn
 
@@ -36,8 +37,8 @@ class Grower:
     def bins(self, n_classes: int) -> SharedBins:
         """Made at the first call. Many classes or columns get fewer bins."""
         if self._bins is None:
-            affordable = HISTOGRAM_CELLS // (len(self.store.columns) * (n_classes or 4))
-            max_bins = min(max(affordable, MIN_BINS), self.settings.max_bins, 255)
+            affordable = affordable_bins(len(self.store.columns), n_classes)
+            max_bins = min(affordable, self.settings.max_bins, 255)
             self._bins = SharedBins.of(self.store, max_bins)
         return self._bins
 
@@ -233,8 +234,7 @@ def _completed(split: dict[str, Any], route: Route, routed: Routed) -> dict[str,
     """Adds what only the rows can tell: the values beside the threshold, and the heavier child."""
     if route.goes_left is None:
         below, above = routed.below + 0.0, routed.above + 0.0  # never -0.0
-        middle = below / 2 + above / 2
-        threshold = np.inf if np.isnan(above) else middle if below <= middle < above else below
+        threshold = threshold_of(below, above)
         split = split | {"threshold": threshold, "value_below": below, "value_above": above}
     if not split["saw_missing"]:
         left, right = routed.left.weight, routed.right.weight

@@ -47,7 +47,7 @@ def assemble(root: Node) -> Tree:
         for name, items in (node.subtree.stored if node.subtree else own | node.split).items():
             arrays[name].append(np.atleast_1d(np.asarray(items, STORED[name].stored_as)))
         if node.subtree:
-            values.append(_leaf_values(node.subtree, summary.class_weights is not None))
+            values.append(node.subtree.stored_values)
         elif summary.class_weights is None:
             values.append([[summary.mean]])
         elif not node.children:
@@ -65,15 +65,6 @@ def assemble(root: Node) -> Tree:
     return Tree.from_stored(
         values=np.concatenate(values) if is_regression else _joined(values), levels=None, **stored
     )
-
-
-def _leaf_values(tree: Tree, has_classes: bool) -> Any:
-    values = tree.stored_values
-    if isinstance(values, ClassWeights) or not has_classes:
-        return values
-    shares = tree.class_shares.take(tree.leaf_nodes)
-    totals = tree.weighted_n_node_samples[tree.leaf_nodes]
-    return shares._replace(weights=shares.weights * totals[shares.entry_rows()])
 
 
 def _joined(parts: list[ClassWeights]) -> ClassWeights:

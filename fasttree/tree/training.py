@@ -14,12 +14,17 @@ from fasttree._core.data.binning import TILE_ROWS, Bins
 from fasttree._core.data.matrix import SIMD_LEVELS, FeatureMatrix
 from fasttree.tree.threads import run_all
 
-__all__ = ["SIMD_LEVELS", "KernelConfig", "TrainingTable"]
+__all__ = ["SIMD_LEVELS", "KernelConfig", "TrainingTable", "affordable_bins"]
 
 HISTOGRAM_CELLS = 1 << 19
 MIN_BINS = 15
 SAMPLED_ROWS = 4096  # sixteen for each bin
 CELLS_PER_STEP = 1 << 21  # few enough for Ctrl-C to be prompt and threads to finish together
+
+
+def affordable_bins(n_columns: int, n_classes: int) -> int:
+    """The bins per column that keep a node's histograms small. Regression has 0 classes."""
+    return max(HISTOGRAM_CELLS // (n_columns * (n_classes or 4)), MIN_BINS)
 
 
 def _chosen_simd() -> str:
@@ -66,7 +71,7 @@ class TrainingTable:
 
     def bins(self, n_classes: int, n_threads: int) -> Bins:
         """Made at the first call. Many classes or columns get fewer bins."""
-        max_bins = max(HISTOGRAM_CELLS // (self.n_columns * (n_classes or 4)), MIN_BINS)
+        max_bins = affordable_bins(self.n_columns, n_classes)
         with self._binning:
             if self._bins is None:
                 n_threads = max(n_threads, self.binning_threads)
