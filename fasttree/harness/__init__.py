@@ -3,15 +3,12 @@
 from fasttree.harness.evaluation import compare, evaluate, fit_all_rows
 from fasttree.harness.execution.trial import AlgorithmError
 from fasttree.harness.metrics.scorers import Metric
-from fasttree.harness.old_pickles import register_old_names
 from fasttree.harness.resampling.methods import Bootstrap, HoldOut, KFold, LeaveOneOut, TimeSplit
 from fasttree.harness.results.comparison import Comparison
 from fasttree.harness.results.evaluation import Evaluation
 from fasttree.harness.results.significance import Difference
 from fasttree.harness.scoring import score, score_all
 from fasttree.harness.wording import EvaluationWarning
-
-register_old_names()
 
 __all__ = [
     "AlgorithmError",

@@ -89,8 +89,3 @@ class Comparison(Mapping[str, Evaluation]):
 
     def _repr_html_(self) -> str | None:
         return html_of(self)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        from fasttree.harness.old_pickles import restore
-
-        restore(self, state)

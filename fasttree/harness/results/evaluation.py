@@ -184,8 +184,3 @@ class Evaluation:
 
     def _repr_html_(self) -> str | None:
         return html_of(self)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        from fasttree.harness.old_pickles import restore
-
-        restore(self, state)
