@@ -47,7 +47,7 @@ def make_plan(resampling: Any, X: Any, y: Any, target: Target, groups: Any) -> P
         n_trained = sum(len(split.train()) for split in splits)
     inner = make_inner_splits(scheme, target, codes, getattr(resampling, "gap", 0))
     ratio = sum(split.n_test for split in splits) / n_trained
-    return Plan(splits, scheme, description, repeats, ratio, n_groups, inner, notes)
+    return Plan(splits, scheme, description, repeats, ratio, n_groups, inner, notes, groups=codes)
 
 
 def plan_test_set(n_rows: int, groups: Any) -> Plan:

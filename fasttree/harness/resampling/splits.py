@@ -21,6 +21,7 @@ class Scheme(Enum):
     ONE_OUT = auto()
     BOOTSTRAP = auto()
     TIME = auto()
+    BLOCKS = auto()  # stretches of neighbouring rows, each tested by a model of rows away from it
     OTHER = auto()
     TEST_SET = auto()  # a model that is already fitted, on rows of its own
 
@@ -71,7 +72,7 @@ class Plan:
     inner_splits: InnerSplits | None
     notes: Sequence[str]
     periods: Sequence[tuple[Any, Any]] = ()  # each time split's first and last tested moment
-    groups: Codes | None = None  # kept only for a test set, whose interval needs them
+    groups: Codes | None = None  # each row's, as the intervals must allow for them
 
     @property
     def splits_per_repeat(self) -> int:

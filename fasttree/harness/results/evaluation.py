@@ -50,6 +50,10 @@ class Evaluation:
         self.baseline: Evaluation = baseline or self
         self.model = model
 
+    def score(self, metric: str | None = None) -> float:
+        """The headline, which the screen, the report and the verdict use."""
+        return self._run.score(self.name, metric)
+
     def mean(self, metric: str | None = None) -> float:
         """The mean over the splits that define the metric."""
         return self._run.mean(self.name, metric)

@@ -55,6 +55,14 @@ class Run:
     def mean(self, name: str, metric: str | None = None) -> float:
         return mean_of_defined(self.scores(name, metric))
 
+    def score(self, name: str, metric: str | None = None) -> float:
+        """The headline."""
+        return self.mean(name, metric)
+
+    def why_no_interval(self, name: str, metric: str | None = None) -> str:
+        """A clause to follow "because", or nothing if there is an interval."""
+        return "" if self.interval(name, metric) else "these splits allow none"
+
     def tested_rows(self) -> Rows:
         return np.concatenate([split.test for split in self.plan.splits])
 
