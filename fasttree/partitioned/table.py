@@ -134,6 +134,11 @@ class PartitionedTable:
         cells = self._on_rows(_take, RowSet.of(rows, None, self.store), None)
         return Features(self.columns, [_in_order_of(rows, cells)], self.named)
 
+    def column(self, index: int) -> NDArray[np.float64]:
+        """A whole column on the driver, as `Features.column` gives it."""
+        cells = self._on_rows(_column, RowSet.of(None, None, self.store), [index], index)
+        return Features([self.columns[index]], [cells[:, np.newaxis]]).column(0)
+
     def map(self, function: Callable[[Features], NDArray[Any]]) -> NDArray[Any]:
         """`function` of each partition, end to end."""
         shared = self.store.tasks.share((function, self.columns, self.named))
@@ -172,6 +177,10 @@ def _apply(own: PartRows, shared: tuple[Tree, RareLevels], n_columns: int, *grou
 def _take(own: PartRows, *groups: Cells) -> NDArray[np.float64]:
     rows = own.rows()
     return np.column_stack([cells[rows].astype(np.float64) for cells in joined(groups).values()])
+
+
+def _column(own: PartRows, index: int, group: Cells) -> NDArray[Any]:
+    return group[index]
 
 
 def _map(own: PartRows, shared: tuple[Any, Columns, bool], *groups: Cells) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """The public calls on a Dask DataFrame, against the same calls on the rows in memory."""
 
+import operator
 import threading
 from contextlib import nullcontext
 
@@ -12,6 +13,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import fasttree as ft
+from fasttree.data.features import to_features
 from fasttree.partitioned import open_table
 from tests.partitioned.conftest import FEATURES, partitioned
 from tests.tree.problems import assert_same_tree
@@ -96,6 +98,14 @@ def test_a_partition_of_missing_values_has_no_say_in_a_kind(client):
     assert X.columns[0].levels == ("u", "v")
     np.testing.assert_array_equal(X.take(np.array([3, 0, 2])).column(0), [1, np.nan, 0])
     assert y.tolist() == [0, 1, 30, 40]
+
+
+def test_whole_columns_and_functions_of_rows_are_those_in_memory(client, frame, table):
+    X, expected = open_table(table[FEATURES], None)[0], to_features(frame[FEATURES])
+    for index in range(len(FEATURES)):
+        np.testing.assert_array_equal(X.column(index), expected.column(index))
+    towns = operator.methodcaller("column", FEATURES.index("town"))
+    np.testing.assert_array_equal(X.map(towns), towns(expected))
 
 
 def test_a_killed_worker_gives_the_same_tree(client, frame, table):
