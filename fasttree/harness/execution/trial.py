@@ -43,7 +43,7 @@ class Trial:
     learner: Learner
     target: Target
     scorers: Sequence[Scorer]
-    n_splits: int
+    n_splits: int  # splits numbered from here on are those of the stricter test
     keeps_probabilities: bool = False  # after the scoring, which may need them in any case
     measures_importance: bool = False
 
@@ -64,7 +64,7 @@ class Trial:
             with self.blaming(number, f"the metric {scorer.name!r} raised "):
                 scores.append(scorer(answers))
         importances = None
-        if self.measures_importance:
+        if self.measures_importance and number < self.n_splits:
             with self.blaming(number):
                 importances = self._importances(predictor, test, answers, scores[0], number)
         probabilities = probabilities if self.keeps_probabilities else None
@@ -73,8 +73,14 @@ class Trial:
 
     def failure(self, number: int | None, reason: str) -> str:
         """`number` is the split's, or None for the fit on all rows."""
-        rows = "all rows" if number is None else f"split {number + 1} of {self.n_splits}"
-        rows = "the test rows" if isinstance(self.learner, AlreadyFitted) else rows
+        if isinstance(self.learner, AlreadyFitted):
+            rows = "the test rows"
+        elif number is None:
+            rows = "all rows"
+        elif number < self.n_splits:
+            rows = f"split {number + 1} of {self.n_splits}"
+        else:
+            rows = f"stricter split {number - self.n_splits + 1}"
         return f"{self.name} failed on {rows}: {reason}"
 
     @contextmanager
