@@ -32,6 +32,10 @@ class Column:
     text_format: str | None = field(default=None, compare=False)  # decimal mark or strptime format
     missing_text: tuple[str, ...] = field(default=(), compare=False)  # the markers that it held
     is_padded: bool = field(default=False, compare=False)  # whether `tidy` changed any level
+    # What a new file is held against. `is_complete` is None where unknown, as in older models.
+    is_complete: bool | None = field(default=None, compare=False)  # whether no cell was missing
+    largest: float | None = field(default=None, compare=False)  # absolute value; always finite
+    is_percent: bool = field(default=False, compare=False)  # whether cells ended in %
 
 
 @dataclass(frozen=True)
