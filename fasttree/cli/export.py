@@ -32,7 +32,9 @@ _CUT_BY_DEPTH = ("rules", "text", "dot")
     help="What sql, python and onnx return.  [default: label]",
 )
 @click.option(
-    "--positive", metavar="CLASS", help="The class whose probability it is.  [default: the last]"
+    "--positive",
+    metavar="CLASS",
+    help="The class whose probability it is.  [default: the model's positive class]",
 )
 @click.option(
     "--max-depth", metavar="N", type=click.IntRange(0), help="Cut rules, text or dot at this depth."
@@ -79,8 +81,8 @@ def command(
         with atomic_write(output, "wb") as file:
             file.write(content)
     if output_kind == "probability" and positive is None:
-        last = quoted(model.classes_.tolist()[-1])
-        note(f"This is the probability of {last}, the last class; --positive chooses another.")
+        own = model.classes_.tolist()[-1] if model.positive_ is None else model.positive_
+        note(f"This is the probability of {quoted(own)}; --positive chooses another class.")
     parsed = [c.name for c in model.columns_ if c.kind != "categorical" and c.source_type == "text"]
     if parsed and (form == "onnx" or dialect in ("sqlite", "postgres")):
         note(

@@ -55,7 +55,7 @@ def command(
     loader.start_cluster()
     sample = loader.training_sample(data)
     table = sample.table
-    keywords = objective_keywords(objective, Classes(table.task, table.y))
+    keywords = objective_keywords(objective, Classes(table.task, table.y, weights=sample.weights))
     costs, threshold = keywords["costs"], objective.get("threshold")
     for line in describe_costs(costs, threshold, has_class_weights="class_weight" in settings):
         note(line)

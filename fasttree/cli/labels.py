@@ -7,10 +7,10 @@ from fasttree.data.wording import listed
 
 
 class Classes:
-    """The labels in some targets. They are collected only if a flag asks for one."""
+    """The labels in some targets. `weights` are those of the first target's rows."""
 
-    def __init__(self, task: str, *targets: Any) -> None:
-        self._task, self._targets = task, targets
+    def __init__(self, task: str, *targets: Any, weights: Any = None) -> None:
+        self._task, self._targets, self._weights = task, targets, weights
 
     def labels(self, flag: str) -> list[Any]:
         """The classes, in sorted order."""
@@ -30,6 +30,18 @@ class Classes:
             if value is not None and not isinstance(label, str) and typed_value(name) == value:
                 return label
         raise ValueError(f"{flag}: {text!r} is not one of the classes, {listed(by_name)}")
+
+    def default_positive(self) -> Any:
+        """The positive class that a model of the first target takes; None unless it has two."""
+        if self._task != "classification":
+            return None
+        from fasttree.data.positive import positive_index
+        from fasttree.data.targets import check_weights, encode_labels
+
+        labels, weights = encode_labels(self._targets[0]), self._weights
+        weights = None if weights is None else check_weights(weights, len(labels.codes))
+        index = positive_index(None, labels, weights)
+        return None if index is None else labels.classes.tolist()[index]
 
     @cached_property
     def _labels(self) -> list[Any]:

@@ -52,7 +52,10 @@ objective_options = gathered(
         "--prune auto tunes for it.  [default: accuracy, or rmse, mae and r2; cost with costs]",
     ),
     click.option(
-        "--positive", metavar="CLASS", help="The positive class of two.  [default: the last]"
+        "--positive",
+        metavar="CLASS",
+        help="The class of two that metrics, --threshold and --monotonic speak of.  [default: a "
+        "saved model's own; else 1, true or yes; else the rarer]",
     ),
     click.option(
         "--cost",
@@ -80,7 +83,10 @@ def check_objective(flags: dict[str, Any]) -> None:
 def objective_keywords(flags: dict[str, Any], classes: Classes) -> dict[str, Any]:
     """The harness's `metrics`, `positive` and `costs`."""
     metrics = [name.strip() for names in flags.get("metrics", ()) for name in names.split(",")]
-    positive = classes.named(flags["positive"], "--positive") if "positive" in flags else None
+    if "positive" in flags:
+        positive = classes.named(flags["positive"], "--positive")
+    else:
+        positive = classes.default_positive()
     costs: Costs = {}
     if "threshold" in flags:
         costs = _threshold_costs(flags["threshold"], positive, classes)

@@ -35,7 +35,9 @@ if TYPE_CHECKING:
 @click.option(
     "--regions", is_flag=True, help="Shade what a small tree on these two columns predicts."
 )
-@click.option("--positive", metavar="CLASS", help="The class of a curve.  [default: the last]")
+@click.option(
+    "--positive", metavar="CLASS", help="The class of a curve.  [default: the positive class]"
+)
 @task_option
 @reading_options
 def command(

@@ -65,6 +65,8 @@ def command(
     table, read = sample.table, time.perf_counter()
 
     classes = Classes(table.task, getattr(model, "classes_", ()), table.y)
+    if (own := getattr(model, "positive_", None)) is not None:
+        objective = {"positive": str(own)} | objective
     keywords = objective_keywords(objective, classes) | destination.harness_keywords(table)
     own_costs = getattr(model, "costs", None)
     costs, notes = keywords["costs"] or own_costs, list(table.notes)

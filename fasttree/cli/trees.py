@@ -52,6 +52,14 @@ def make_forest(
     if n_trees is not None:
         parameters["n_estimators"] = n_trees
     if table.task == "classification":
+        if "positive" not in ft.RandomForestClassifier().get_params():
+            is_first = (
+                parameters.pop("positive", None) == Classes(table.task, table.y).labels("")[0]
+            )
+            if is_first and "monotonic_cst" in parameters:
+                parameters["monotonic_cst"] = {
+                    k: -v for k, v in parameters["monotonic_cst"].items()
+                }
         return ft.RandomForestClassifier(**parameters)
     return ft.RandomForestRegressor(**parameters)
 
@@ -104,27 +112,25 @@ def _parameters(
     if "class_weight" in settings:
         parameters["class_weight"] = _class_weights(settings["class_weight"], classes)
     if "monotonic_cst" in settings:
-        parameters["monotonic_cst"] = _directions(
-            table, settings["monotonic_cst"], classes, objective.get("positive")
-        )
+        parameters["monotonic_cst"] = _directions(table, settings["monotonic_cst"], classes)
+    if table.task == "classification" and objective.get("positive") is not None:
+        parameters["positive"] = objective["positive"]
     if objective.get("costs"):
         parameters["costs"] = objective["costs"]
     return parameters
 
 
-def _directions(table: Table, given: Any, classes: Classes, positive: Any) -> dict[str, int]:
-    """The flag speaks of the positive class, and the estimators constrain the second."""
+def _directions(table: Table, given: Any, classes: Classes) -> dict[str, int]:
     labels = classes.labels("--monotonic") if table.task == "classification" else []
     if len(labels) > 2:
         raise ValueError(f"--monotonic needs numbers or two classes, but there are {len(labels):,}")
-    sign = -1 if labels[:1] == [positive] else 1
     kinds = {column.name: column.kind for column in table.X.columns}
     directions: dict[str, int] = {}
     for column, direction in given:
         name = table.feature_name(column)
         if kinds[name] == "categorical":
             raise ValueError(f"--monotonic needs an ordered column, and {name!r} holds categories")
-        if directions.setdefault(name, sign * direction) != sign * direction:
+        if directions.setdefault(name, direction) != direction:
             raise ValueError(f"--monotonic gives both up and down for {name!r}")
     return directions
 

@@ -1,5 +1,6 @@
 """Which of two classes is the positive one: the class that metrics, limits and exports speak of."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -34,4 +35,6 @@ def positive_index(positive: Any, labels: Labels, weights: Floats | None = None)
         if words[index] in _YES and words[1 - index] in _NO:
             return index
     first, second = np.bincount(labels.codes, weights, 2)
+    if math.isclose(first, second):  # weights that balance the classes leave it to the rows
+        first, second = np.bincount(labels.codes, None, 2)
     return int(second <= first)

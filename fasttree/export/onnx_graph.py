@@ -14,7 +14,6 @@ from fasttree.export.onnx_builder import ML, Graph
 from fasttree.export.outline import Outline, TreeOutline
 from fasttree.export.outputs import OutputKind, leaf_values, positive_index
 from fasttree.export.split_table import SplitTable
-from fasttree.models.costs import Costs
 from fasttree.tree.flat import Tree
 from fasttree.tree.tolerances import WEIGHT_TIE
 
@@ -68,7 +67,8 @@ def _answer(graph: Graph, matrix: str, outline: Outline, positive: int | None) -
         graph.output(name, graph.column(means, 0), np.float64)
         return
     dtype = _label_type(outline.classes)
-    labels = graph.constant(outline.classes, dtype)
+    order = outline.costs.preference if outline.costs else range(len(outline.classes))
+    labels = graph.constant([outline.classes[k] for k in order], dtype)
     graph.output("prediction", graph.add("Gather", labels, _decide(graph, means, outline)), dtype)
     graph.output("probabilities", means, np.float64, len(outline.classes))
 
@@ -97,11 +97,11 @@ def _distinct_values(
 
 
 def _decide(graph: Graph, probabilities: str, outline: Outline) -> str:
-    """The index of the likeliest or the cheapest class; the first wins a tie."""
+    """The index of the likeliest class, or the cheapest one's place in the costs' `preference`."""
     axes, tie = graph.constant([1], np.int64), graph.constant(WEIGHT_TIE, np.float64)
-    if listed := outline.model.settings_.costs:
-        n_classes = len(outline.classes)
-        matrix = graph.constant(Costs(n_classes, listed).expected(np.eye(n_classes)), np.float64)
+    if outline.costs:
+        by_actual = outline.costs.expected(np.eye(len(outline.classes)))
+        matrix = graph.constant(by_actual[:, outline.costs.preference], np.float64)
         costs = graph.add("MatMul", probabilities, matrix)
         margin = graph.add("Mul", graph.add("ReduceMax", costs, axes), tie)
         enough = graph.add("Add", graph.add("ReduceMin", costs, axes), margin)

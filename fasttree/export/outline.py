@@ -16,6 +16,7 @@ from fasttree.data.wording import counted
 from fasttree.export import spelling
 from fasttree.export.conditions import Condition, Threshold
 from fasttree.export.settings import leaf_notes
+from fasttree.models.costs import Costs
 from fasttree.models.forests import RandomForest
 from fasttree.models.node_values import NodeValues
 from fasttree.models.trees import DecisionTree
@@ -38,6 +39,7 @@ class Outline:
         self.columns: Columns = model.columns_
         self.target_name: str | None = model.target_name_
         self.classes: list[Any] = model.classes_.tolist() if hasattr(model, "classes_") else []
+        self.costs: Costs | None = model.settings_.decision_costs(len(self.classes))
 
     @property
     def n_trees(self) -> int:

@@ -21,7 +21,8 @@ def positive_index(outline: Outline, output: str, positive: Any) -> int:
     if output == "probability" and not outline.classes:
         raise ValueError("a probability needs classes, but this is a regression model")
     if positive is None:
-        return len(outline.classes) - 1
+        own: int | None = outline.model.settings_.positive
+        return len(outline.classes) - 1 if own is None else own
     if output != "probability":
         raise ValueError("positive chooses the class for output='probability'")
     if positive not in outline.classes:

@@ -37,7 +37,7 @@ def python(model: Any, output: OutputKind = "label", *, positive: Any = None) ->
     """The source of a module that defines `predict(row)` and imports nothing.
 
     `output` is "label" for the model's prediction, "probability" for that of the class `positive`
-    (by default the last), or "leaf" for what `apply` gives.
+    (by default the model's own, or the last of many), or "leaf" for what `apply` gives.
     """
     outline = Outline(model)
     wanted = positive_index(outline, output, positive)

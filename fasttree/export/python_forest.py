@@ -57,13 +57,13 @@ def _decide(probabilities):
 '''
 _CHEAPEST = f'''\
 def _decide(probabilities):
-    """The class of least expected cost; the first wins a tie. Unlisted mistakes cost 1."""
+    """The class of least expected cost. Unlisted mistakes cost 1."""
     total = sum(probabilities)
     costs = [total - p for p in probabilities]
     for actual, predicted, cost in COSTS:
         costs[predicted] += (cost - (actual != predicted)) * probabilities[actual]
     enough = min(costs) + {WEIGHT_TIE!r} * max(costs)
-    return next(label for label, cost in zip(CLASSES, costs) if cost <= enough)
+    return next(CLASSES[k] for k in ORDER_IN_A_TIE if costs[k] <= enough)
 '''
 
 
@@ -76,10 +76,9 @@ def source(outline: Outline, output: OutputKind, positive: int) -> tuple[list[st
         result = f"{means}[{positive if outline.classes else 0}]"
     else:
         result, labels = f"_decide({means})", f"CLASSES = {outline.classes!r}\n"
-        costs = outline.model.settings_.costs
-        definitions += (
-            [_CHEAPEST, f"{labels}COSTS = {costs!r}\n"] if costs else [_LIKELIEST, labels]
-        )
+        if costs := outline.costs:
+            labels += f"COSTS = {costs.listed!r}\nORDER_IN_A_TIE = {costs.preference.tolist()}\n"
+        definitions += [_CHEAPEST if costs else _LIKELIEST, labels]
     trees = "\n\n".join("\n".join(_node_lines(tree)) for tree in outline.trees())
     definitions.append(
         f'NODES = """\\\n{trees}"""\n'

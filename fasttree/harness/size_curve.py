@@ -25,6 +25,7 @@ _SHARED = (
     "costs",
     "min_level_rows",
     "monotonic_cst",
+    "positive",
     "random_state",
 )
 

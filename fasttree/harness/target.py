@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.containers import read_vector
+from fasttree.data.positive import positive_index
 from fasttree.data.targets import Labels, check_weights, encode_labels, to_numbers
 from fasttree.data.wording import listed
 from fasttree.models.capacity import check_classes
@@ -85,21 +86,15 @@ def make_target(
     else:
         classes, values = None, to_numbers(y)
     weights = None if sample_weight is None else check_weights(sample_weight, len(values)).copy()
-    if costs is not None:
-        if classes is None:
+    if classes is None:
+        if costs is not None:
             raise ValueError("costs are for mistakes between classes, but the task is regression")
-        costs = Costs.from_labels(costs, classes)
+        if positive is not None:
+            raise ValueError(
+                "a positive class needs exactly two classes, but the task is regression"
+            )
+    else:
+        positive = positive_index(positive, labels, weights)
+        costs = None if costs is None else Costs.from_labels(costs, classes, positive)
     # A copy, because results are worked out late, when the inputs may have changed.
-    return Target(values.copy(), classes, _positive_index(positive, classes), weights, costs)
-
-
-def _positive_index(positive: Any, classes: NDArray[Any] | None) -> int | None:
-    labels = [] if classes is None else classes.tolist()
-    if positive is None:
-        return 1 if len(labels) == 2 else None
-    if len(labels) != 2:
-        found = "the task is regression" if classes is None else f"the target has {len(labels)}"
-        raise ValueError(f"a positive class needs exactly two classes, but {found}")
-    if positive not in labels:
-        raise ValueError(f"the positive class {positive!r} is not one of {listed(labels)}")
-    return labels.index(positive)
+    return Target(values.copy(), classes, positive, weights, costs)

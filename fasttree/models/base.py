@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fasttree.data.containers import dense_pieces, is_sparse
 from fasttree.data.exceptions import NotFittedError, familiar
 from fasttree.data.features import Features, conform, ready_matrix, to_features
+from fasttree.data.positive import positive_index
 from fasttree.data.schema import Columns
 from fasttree.data.targets import check_weights, encode_labels, name_of, to_numbers
 from fasttree.data.vectors import Floats
@@ -45,6 +46,7 @@ class Prepared:
     weights: Floats | None
     target_name: str | None
     seed: int = 0  # drawn once, where `random_state` is not a number
+    positive: int | None = None  # of two classes; chosen on all rows, so that all fits agree
 
     @property
     def n_classes(self) -> int:
@@ -153,13 +155,18 @@ class Model(Estimator):
         weights = None if sample_weight is None else check_weights(sample_weight, n_rows)
         for sentence in extreme_weights(weights) if self._warns_of_weights else ():
             warnings.warn(sentence, stacklevel=4)
+        positive = None
+        if classes is not None:
+            positive = positive_index(getattr(self, "positive", None), labels, weights)
         table = features if is_partitioned(features) else self._table(features)
-        return Prepared(features, table, target, classes, weights, name_of(y))
+        return Prepared(features, table, target, classes, weights, name_of(y), positive=positive)
 
     def fit_rows(
         self, prepared: Prepared, rows: Rows | None = None, context: FitContext = _NO_CONTEXT
     ) -> Self:
         """Fits on some rows, which may repeat. The model knows the classes of all rows."""
+        if context.positive is not None and getattr(self, "positive", None) is None:
+            prepared = replace(prepared, positive=context.positive)
         if is_partitioned(table := cast(Any, prepared.table)):
             learn = partial(self._learn, prepared, rows, replace(context, n_threads=1))
             vars(self).update(table.share_passes(learn))
@@ -283,6 +290,13 @@ class Classifier(Model):
     def n_classes_(self) -> int:
         self._check_fitted()
         return len(self.classes_)
+
+    @property
+    def positive_(self) -> Any:
+        """The class that tuning, scores and exports speak of; None unless there are two."""
+        self._check_fitted()
+        index = self.settings_.positive
+        return None if index is None else self.classes_.tolist()[index]
 
     def _class_indexes(self, X: Any) -> NDArray[Any]:
         indexes: NDArray[Any] = self._for_each_row(X, "_class_indexes", self._predict_blocks)

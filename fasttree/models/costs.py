@@ -40,9 +40,15 @@ class Costs:
 
     n_classes: int
     listed: tuple[tuple[int, int, float], ...]  # actual class, predicted class and cost
+    positive: int | None = None  # of two classes, the one that loses a tie
 
     @classmethod
-    def from_labels(cls, costs: Mapping[tuple[Any, Any], float], classes: NDArray[Any]) -> Self:
+    def from_labels(
+        cls,
+        costs: Mapping[tuple[Any, Any], float],
+        classes: NDArray[Any],
+        positive: int | None = None,
+    ) -> Self:
         check_costs(costs)
         index_of = {label: index for index, label in enumerate(classes.tolist())}
         for label in (label for pair in costs for label in pair if label not in index_of):
@@ -50,7 +56,18 @@ class Costs:
                 f"costs has {quoted(label)}, which is not one of the classes, {listed(index_of)}"
             )
         triples = ((index_of[a], index_of[p], float(cost)) for (a, p), cost in costs.items())
-        return cls(len(classes), tuple(sorted(triples)))
+        return cls(len(classes), tuple(sorted(triples)), positive)
+
+    @classmethod
+    def at_threshold(cls, threshold: float, positive: int) -> Self:
+        """The costs that make the positive one of two classes cheapest above this probability."""
+        miss, false_alarm = (positive, 1 - positive), (1 - positive, positive)
+        return cls(2, ((*miss, 1 - threshold), (*false_alarm, threshold)), positive)
+
+    @property
+    def preference(self) -> NDArray[np.intp]:
+        """The classes in the order in which they win a tie: sorted, but the positive one last."""
+        return np.arange(self.n_classes)[:: -1 if self.positive == 0 else 1]
 
     def of(self, actual: NDArray[Any], predicted: NDArray[Any]) -> Floats:
         """The cost of each prediction."""
@@ -77,10 +94,11 @@ class Costs:
         return expected
 
     def cheapest(self, probabilities: Floats) -> NDArray[np.intp]:
-        """For each row, the class of lowest expected cost; the first wins a tie."""
-        expected = self.expected(probabilities)
+        """For each row, the class of lowest expected cost."""
+        expected, order = self.expected(probabilities), self.preference
         tie = WEIGHT_TIE * expected.max(axis=-1, keepdims=True)
-        cheapest: NDArray[np.intp] = (expected <= expected.min(-1, keepdims=True) + tie).argmax(-1)
+        is_cheapest = expected <= expected.min(axis=-1, keepdims=True) + tie
+        cheapest: NDArray[np.intp] = order[is_cheapest[..., order].argmax(axis=-1)]
         return cheapest
 
     def class_factors(self) -> Floats:

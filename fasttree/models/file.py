@@ -47,13 +47,12 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         )
     model._check_fitted()
     model.check_parameters()
-    learned, saved_kind = state.learned_state(model), _KINDS[name]()
+    learned = state.learned_state(model)
     # A subclass is saved as the estimator that it extends.
-    vars(saved_kind).update({key: getattr(model, key) for key in saved_kind.get_params()})
-    parameters = state.parameters_to_save(saved_kind)
+    parameters = {key: getattr(model, key) for key in _KINDS[name]().get_params()}
     document = {
         "format": _FORMAT,
-        "format_version": state.version_of(parameters, model, learned),
+        "format_version": state.FORMAT_VERSION,
         "estimator": name,
         "parameters": {key: _spell(value) for key, value in parameters.items()},
         **learned,

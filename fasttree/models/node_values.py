@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fasttree._core.fitted.node_values import clip_monotonic, shrunk_values
-from fasttree.models.costs import Costs
 from fasttree.models.settings import FittedSettings
 from fasttree.tree.flat import Floats, Indices, Tree
 from fasttree.tree.tolerances import WEIGHT_TIE
@@ -32,10 +31,10 @@ class NodeValues:
         """Each node's class index, or its number."""
         if not self.n_classes:
             return self._all_values[:, 0]
-        if self.is_raw and not self.settings.costs:
+        costs = self.settings.decision_costs(self.n_classes)
+        if self.is_raw and not costs:
             return self.tree.majority_class
-        costs = self.settings.costs
-        decide = Costs(self.n_classes, costs).cheapest if costs else top_class
+        decide = costs.cheapest if costs else top_class
         pieces = self.probability_pieces(np.arange(self.tree.node_count))
         return np.concatenate([decide(probabilities) for _, probabilities in pieces])
 

@@ -97,6 +97,8 @@ def check(model: Any) -> None:
         require("class_weight", is_balanced, "None, 'balanced' or a dict of each class's weight")
     if getattr(model, "costs", None) is not None:
         check_costs(model.costs)
+    positive = plain(getattr(model, "positive", None))
+    require("positive", isinstance(positive, str | int | float | None), "None or a class")
 
     metrics = CLASSIFICATION_ERRORS if model.task == "classification" else REGRESSION_ERRORS
     metric, shrinkage, level_rows = model.prune_metric, model.shrinkage, model.min_level_rows

@@ -27,7 +27,7 @@ class FitContext:
 
     inner_splits: InnerSplits | None = None  # for self-tuning; None splits the rows at random
     metric: str | None = None  # the main metric, which `prune="auto"` then tunes for
-    positive: int | None = None  # the positive one of two classes, as an index; None is the second
+    positive: int | None = None  # the positive one of two classes, as an index
     costs: Mapping[tuple[Any, Any], float] | None = None  # those of the metric "cost"
     n_threads: int | None = None  # unlike the others, it replaces the estimator's `n_jobs`
     progress: Callable[[int, int], None] | None = None  # gets a forest's trees grown, and in all

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from fasttree.models.costs import Costs
+
 
 @dataclass(frozen=True)
 class FittedSettings:
@@ -18,16 +20,22 @@ class FittedSettings:
     max_features: int | None = None  # None is all columns
     class_weight: tuple[float, ...] | None = None  # each class's factor
     costs: tuple[tuple[int, int, float], ...] | None = None  # actual and predicted class, and cost
-    monotonic_cst: tuple[int, ...] | None = None  # 1, -1 or 0 for each column
+    monotonic_cst: tuple[int, ...] | None = None  # 1, -1 or 0 by column, for the second class
+    positive: int | None = None  # the index of the positive one of two classes
+    threshold: float | None = None  # tuned: the positive class is predicted above this probability
 
-    @property
-    def changes_predictions(self) -> bool:
-        """Whether `tree_.value` alone would give other predictions than the model does."""
-        return bool(self.shrinkage or self.costs)
+    def decision_costs(self, n_classes: int) -> Costs | None:
+        """The costs by which the model decides; None if it takes the likeliest class."""
+        if self.threshold is not None and self.positive is not None:
+            return Costs.at_threshold(self.threshold, self.positive)
+        return Costs(n_classes, self.costs, self.positive) if self.costs else None
 
     @classmethod
     def read(cls, saved: Any, n_columns: int, n_classes: int) -> Self:
-        """From `vars` of an instance, as JSON gives it back. Any fault is a ValueError."""
+        """From `vars` of an instance, as JSON gives it back. Any fault is a ValueError.
+
+        What an earlier format lacks keeps its default.
+        """
 
         def is_cost(item: Any) -> bool:
             return _is_list(item, 3, _is_amount) and all(
@@ -46,11 +54,13 @@ class FittedSettings:
             "monotonic_cst": lambda value: (
                 n_classes <= 2 and _is_list(value, n_columns, lambda item: _is_whole(item, -1, 2))
             ),
+            "positive": lambda value: n_classes == 2 and _is_whole(value, 0, 2),
+            "threshold": lambda value: n_classes == 2 and _is_amount(value) and 0 < value < 1,
         }
-        if not isinstance(saved, dict) or saved.keys() != checks.keys():
-            raise ValueError("the settings are incomplete, or some are unknown")
+        if not isinstance(saved, dict) or saved.keys() - checks.keys():
+            raise ValueError("some of the settings are unknown")
         for field in fields(cls):
-            value = saved[field.name]
+            value = saved.get(field.name, field.default)
             if not ((value is None and field.default is None) or checks[field.name](value)):
                 raise ValueError(f"the setting {field.name} is impossible")
         return cls(**{name: _frozen(value) for name, value in saved.items()})

@@ -4,7 +4,8 @@ Nothing that comes back is trusted: each field is checked, and a fault is a Valu
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise, starmap
+from dataclasses import replace
+from itertools import pairwise
 from numbers import Real
 from types import NoneType
 from typing import Any, get_args
@@ -20,22 +21,13 @@ from fasttree.models.settings import FittedSettings
 from fasttree.models.tuning import PruningCurve
 from fasttree.tree.flat import Tree
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _LEARNED = (
     *("columns_", "_named", "classes_", "target_name_", "settings_"),
     *("tree_", "pruning_curve_", "estimators_", "oob_score_"),
     "_draws",  # not saved at all: it grows with the training rows
 )
-# What a release that reads only version 1 knows: each argument, and its values if they are few.
-_VERSION_1_PARAMETERS: dict[str, tuple[Any, ...] | None] = {
-    "criterion": ("entropy", "gini", "log_loss", "squared_error"),
-    "prune": (None, "cv", "1se"),
-    **dict.fromkeys(("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf")),
-    **dict.fromkeys(("min_weight_fraction_leaf", "min_impurity_decrease", "ccp_alpha")),
-    **dict.fromkeys(("categorical_features", "class_weight", "merge_leaves")),
-    **dict.fromkeys(("n_jobs", "random_state")),
-}
 _COLUMN_DEFAULTS = {
     "source_type": None,
     "text_format": None,
@@ -55,7 +47,7 @@ def pickled(model: Any) -> State:
     """A pickle holds what a model file does, beside the other attributes as they are."""
     learned = learned_state(model) if model.__sklearn_is_fitted__() else {}
     return {
-        "format_version": version_of(parameters_to_save(model), model, learned),
+        "format_version": FORMAT_VERSION,
         "attributes": {name: value for name, value in vars(model).items() if name not in _LEARNED},
         **learned,
     }
@@ -66,34 +58,6 @@ def unpickle(model: Any, state: State) -> None:
     vars(model).update(field(state, "attributes", dict))
     if "columns" in state:
         restore(model, state)
-
-
-def parameters_to_save(model: Any) -> State:
-    """Arguments added since version 1 are left out at their defaults, for older releases' sake."""
-    given = model.get_params()
-    if hasattr(model, "n_estimators"):
-        return dict(given)
-    return {
-        name: value
-        for name, value in given.items()
-        if name in _VERSION_1_PARAMETERS or repr(value) != repr(getattr(type(model), name, ...))
-    }
-
-
-def version_of(parameters: State, model: Any, learned: State) -> int:
-    """The lowest format version whose readers would make the right predictions from the model."""
-
-    def is_known(name: str, value: Any) -> bool:
-        values = _VERSION_1_PARAMETERS.get(name, ())
-        return values is None or (isinstance(value, str | None) and value in values)
-
-    # Version 1 read percentages and durations in other units.
-    is_converted = any(
-        column.kind == "numeric" and column.source_type in ("text", "duration", "time")
-        for column in vars(model).get("columns_", ())
-    )
-    is_new = "trees" in learned or is_converted or model.settings_.changes_predictions
-    return 2 if is_new or not all(starmap(is_known, parameters.items())) else 1
 
 
 def check_version(state: State) -> None:
@@ -115,9 +79,8 @@ def learned_state(model: Any) -> State:
         "columns": [_spell_column(column) for column in model.columns_],
         "file_style": _spell_file_style(model.columns_.file_style),
         "classes": None if classes is None else _spell_classes(classes),
+        "settings": dict(vars(model.settings_)),
     }
-    if model.settings_ != _implied_settings(model, classes):
-        state["settings"] = dict(vars(model.settings_))
     if hasattr(model, "estimators_"):
         return state | {
             "forest": _spell_forest(model),
@@ -141,6 +104,8 @@ def restore(model: Any, state: State) -> None:
     settings = _implied_settings(model, learned.get("classes_"))
     if "settings" in state:
         settings = FittedSettings.read(state["settings"], len(columns), n_classes)
+    if n_classes == 2 and settings.positive is None:  # before format 3 it was always the second
+        settings = replace(settings, positive=1)
     learned |= {
         "columns_": columns,
         "_named": field(state, "named", bool),

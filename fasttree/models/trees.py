@@ -176,6 +176,7 @@ class DecisionTree(SingleTree):
             lookahead=int(self.lookahead),
             max_features=parameters.max_features_of(self, len(columns)),
             monotonic_cst=parameters.monotonic_cst_of(self, columns, prepared.n_classes),
+            positive=prepared.positive,
         )
         seed = int(self.random_state) if is_seeded else prepared.seed
         data = prepared.table, prepared.target, prepared.classes, prepared.weights
@@ -225,9 +226,12 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     - `min_impurity_decrease`: the minimum gain of a split, times the node's share of weight.
     - `class_weight`: a dict of each class's weight, or "balanced".
     - `costs`: `{(actual, predicted): cost}`; `predict` gives the class of lowest expected cost.
+    - `positive`: of two classes, the one that tuning, `monotonic_cst` and the exports speak of.
+      None takes the 1, true or yes of such a pair, and otherwise the rarer class.
     - `categorical_features`: names, indexes or a mask of further columns to take as categories.
     - `min_level_rows`: levels with fewer training rows count as unseen.
-    - `monotonic_cst`: 1, 0 or -1 for each column, as a list or a dict by name.
+    - `monotonic_cst`: 1, 0 or -1 for each column, as a list or a dict by name. It limits the
+      probability of `positive` or, if that is None, of the second class, as in scikit-learn.
     - `max_features`, `splitter`: draw the columns or the thresholds of each node at random.
     - `lookahead`: from 1, searches for a better tree of `max_depth` or `max_leaf_nodes`.
     - `ccp_alpha`: the alpha of cost-complexity pruning.
@@ -241,12 +245,16 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     criterion: str = "entropy"
     class_weight: Mapping[Any, float] | str | None = None
     costs: Mapping[tuple[Any, Any], float] | None = None
+    positive: Any = None
 
     def _grower(self, prepared: Prepared, rows: Rows | None) -> Grower:
         grower, classes = super()._grower(prepared, rows), prepared.classes
         assert classes is not None
         if self.costs:
             grower = grower.with_settings(costs=Costs.from_labels(self.costs, classes).listed)
+        directions = grower.settings.monotonic_cst
+        if directions and self.positive is not None and prepared.positive == 0:
+            grower = grower.with_settings(monotonic_cst=tuple(-each for each in directions))
         if self.class_weight is None:
             return grower
         codes, weights = prepared.target, prepared.weights
@@ -264,8 +272,8 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
 class DecisionTreeRegressor(DecisionTree, Regressor):
     """The exact regression tree, on numbers, text, dates and missing values as they are.
 
-    The arguments are those of `DecisionTreeClassifier`, less `class_weight` and `costs`. The
-    `criterion` is "squared_error" or "poisson".
+    The arguments are those of `DecisionTreeClassifier`, less `class_weight`, `costs` and
+    `positive`. The `criterion` is "squared_error" or "poisson".
     """
 
     def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:

@@ -105,7 +105,9 @@ def _metric(grower: Grower, rows: Rows, context: FitContext) -> TuningMetric:
     costs = Costs(grower.n_classes, grower.settings.costs or ())
     if context.costs and not costs.listed:
         costs = Costs.from_labels(context.costs, grower.classes)
-    return tuning_metrics.classification_metric(name, costs, context.positive)
+    is_own = grower.model.prune_metric or context.positive is None
+    positive = grower.settings.positive if is_own else context.positive
+    return tuning_metrics.classification_metric(name, costs, positive)
 
 
 def _strengths(grower: Grower, rows: Rows, metric: TuningMetric) -> list[float]:

@@ -1,5 +1,6 @@
 """The baseline that any model must beat: a tree that sees no column, and so stays one leaf."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from fasttree.data.features import Features
 from fasttree.models.base import Blocks, Classifier, Prepared, Regressor
 from fasttree.models.protocol import FitContext, Rows
+from fasttree.models.settings import FittedSettings
 from fasttree.models.single_tree import SingleTree
 from fasttree.models.table import LocalTable
 from fasttree.tree.limits import Limits
@@ -36,7 +38,7 @@ class ZeroRule(SingleTree):
             weights=prepared.weights,
             rows=rows,
         )
-        return self._fitted(prepared, leaf)
+        return self._fitted(prepared, leaf, None, FittedSettings(positive=prepared.positive))
 
     def _look_up(
         self, by_node: NDArray[Any] | None, blocks: Blocks, rows: Rows | None, n_threads: int | None
@@ -45,8 +47,11 @@ class ZeroRule(SingleTree):
         return leaves if by_node is None else by_node.take(leaves)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ZeroRuleClassifier(ZeroRule, Classifier):
     """Predicts the majority class for every row; the first in sorted order wins a tie."""
+
+    positive: Any = None
 
 
 class ZeroRuleRegressor(ZeroRule, Regressor):

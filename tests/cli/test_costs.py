@@ -48,8 +48,8 @@ def test_the_verdict_is_in_cost(run, loans):
 @pytest.mark.parametrize(
     ("flags", "costs"),
     [
-        ("--threshold 0.2 --positive bad", {("bad", "good"): 4}),
-        ("--threshold 0.8", {("good", "bad"): 0.25}),
+        ("--threshold 0.2 --positive good", {("good", "bad"): 4}),
+        ("--threshold 0.8", {("bad", "good"): 0.25}),
         ("--cost bad:good=5,good:bad=0.5", {("bad", "good"): 5, ("good", "bad"): 0.5}),
     ],
 )
@@ -131,8 +131,8 @@ def test_a_class_may_be_typed_in_another_spelling_of_its_value(run, mistake, kin
 def test_a_threshold_and_an_exported_probability_name_their_class(run, save):
     save("t.csv", "x,y", [(x / 2, "bad" if x > 20 else "good") for x in range(30)])
     fitted = run("fit t.csv --threshold 0.2 --class-weight balanced --prune none -o m.json")
-    assert "'good', is predicted where its probability is above 0.2" in fitted.err
+    assert "'bad', is predicted where its probability is above 0.2" in fitted.err
     assert "class weights apply on top of the costs" in fitted.err
     exported = run("export m.json --format sql --output-kind probability")
-    assert "the probability of 'good'" in exported.err
+    assert "the probability of 'bad'" in exported.err
     assert "between 0 and 1" in run("fit t.csv --threshold 1e-320 -o m.json", status=2).err

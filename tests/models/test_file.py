@@ -202,7 +202,7 @@ def edited(place, value):
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        (["format_version"], 3, "newer fasttree .* version 3"),
+        (["format_version"], 4, "newer fasttree .* version 4"),
         (["format_version"], True, "format_version has a wrong type"),
         (["estimator"], "os.system", "is unknown"),
         (["estimator"], "ZeroRuleClassifier", "no parameter"),
@@ -268,16 +268,11 @@ def test_any_edit_with_a_new_checksum_is_refused_or_works(tmp_path_factory, plac
     assert model.predict_proba(rows).sum() == pytest.approx(1)
 
 
-def test_version_1_is_still_what_is_written(path):
-    ft.save_model(ft.load_model(VERSION_1), path)
-    assert json.loads(path.read_text()) == json.loads(VERSION_1.read_text())
-
-
 def test_a_pickle_is_checked_as_a_file_is():
     model = ft.load_model(VERSION_1)
     cyclic = copy.deepcopy(model.__getstate__())
     cyclic["tree"]["children_right"][1] = 0
-    for state, message in (cyclic, "children_right"), (cyclic | {"format_version": 3}, "newer"):
+    for state, message in (cyclic, "children_right"), (cyclic | {"format_version": 4}, "newer"):
         with pytest.raises(ValueError, match=f"cannot unpickle .*{message}"):
             ft.DecisionTreeClassifier().__setstate__(state)
 

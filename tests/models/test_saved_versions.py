@@ -1,4 +1,4 @@
-"""Files and pickles of earlier releases open whole, and a new file asks only for what it needs."""
+"""Files and pickles of earlier releases open whole, and so do today's."""
 
 import base64
 import json
@@ -48,14 +48,12 @@ def assert_same_model(model, other, X):
         assert_same_model(member, again, X)
 
 
-def saved_version(model, X, path):
-    """Checks that the file and the pickle give the model back, and returns the file's version."""
+def assert_comes_back(model, X, path):
     ft.save_model(model, path)
     assert_same_model(model, ft.load_model(path), X)
     assert_same_model(model, pickle.loads(pickle.dumps(model)), X)
     version = json.loads(path.read_text("ascii"))["format_version"]
-    assert model.__getstate__()["format_version"] == version
-    return version
+    assert model.__getstate__()["format_version"] == version == 3
 
 
 @pytest.mark.parametrize("name", ["classifier", "regressor", "zero-rule"])
@@ -68,8 +66,7 @@ def test_the_first_release_s_models_open_whole(name, table, path):
     assert model.settings_.class_weight == ((1, 1, 2.5) if name == "classifier" else None)
     expected = json.loads((SAVED / "version-1-predictions.json").read_text())[name]
     assert outputs(model, table.X)[::40].tolist() == expected
-    ft.save_model(unpickled, path)
-    assert json.loads(path.read_text()) == json.loads(file.read_text())
+    assert_comes_back(unpickled, table.X, path)
     if name != "regressor":
         assert unpickled.fit(table.X, table.y).score(table.X, table.y) > 0.4
 
@@ -82,41 +79,41 @@ def test_the_first_release_s_pickle_of_a_bare_tree_opens():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "version"),
+    "arguments",
     [
-        ({}, 1),
-        ({"prune": "cv", "class_weight": "balanced"}, 1),
-        ({"prune": "auto"}, 2),
-        ({"shrinkage": 5.0}, 2),
-        ({"min_level_rows": 60}, 2),
-        ({"costs": {("Adelie", "Gentoo"): 7}}, 2),
+        {},
+        {"prune": "cv", "class_weight": "balanced"},
+        {"prune": "auto"},
+        {"shrinkage": 5.0},
+        {"min_level_rows": 60},
+        {"costs": {("Adelie", "Gentoo"): 7}},
     ],
 )
-def test_the_version_rises_only_for_what_is_new(arguments, version, table, path):
+def test_the_settings_come_back(arguments, table, path):
     model = ft.DecisionTreeClassifier(max_depth=3, **arguments).fit(table.X, table.y)
-    assert saved_version(model, table.X, path) == version
+    assert_comes_back(model, table.X, path)
 
 
 @pytest.mark.parametrize("constraints", [[1, 0], {"a": 1}])
 def test_constraints_come_back_as_they_were_given(constraints, path):
     X = {"a": [0, 1, 2, 3], "b": [1, 0, 0, 1]}
     model = ft.DecisionTreeRegressor(monotonic_cst=constraints).fit(X, [0, 3, 2, 5])
-    assert saved_version(model, X, path) == 2
+    assert_comes_back(model, X, path)
 
 
 @pytest.mark.parametrize(
-    ("facts", "version"),
+    "facts",
     [
-        ({"source_type": "number", "missing_text": ("?", "NA")}, 1),
-        ({"source_type": "text", "text_format": ","}, 2),
-        ({"source_type": "duration"}, 2),
+        {"source_type": "number", "missing_text": ("?", "NA")},
+        {"source_type": "text", "text_format": ","},
+        {"source_type": "duration"},
     ],
 )
-def test_what_is_known_of_a_column_comes_back(facts, version, path):
+def test_what_is_known_of_a_column_comes_back(facts, path):
     X = np.array([[0.0], [1.0]])
     model = ft.DecisionTreeClassifier().fit(X, [0, 1])
     model.columns_ = Columns([replace(model.columns_[0], **facts)])
-    assert saved_version(model, X, path) == version
+    assert_comes_back(model, X, path)
 
 
 def test_a_tree_of_many_classes_stays_as_small_as_its_rows(path):
@@ -126,7 +123,7 @@ def test_a_tree_of_many_classes_stays_as_small_as_its_rows(path):
     ft.save_model(model, path)
     assert path.stat().st_size < 150 * len(y)
     assert "value" not in vars(model.tree_)
-    assert saved_version(model, X[:50], path) == 2
+    assert_comes_back(model, X[:50], path)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +137,7 @@ def test_a_tree_of_many_classes_stays_as_small_as_its_rows(path):
 def test_a_forest_comes_back_to_the_bit(forest, table, path):
     y = table.y if forest.task == "classification" else np.sqrt(np.arange(len(table.y)))
     forest.fit(table.X, y, np.linspace(0.5, 2, len(y)))
-    assert saved_version(forest, table.X, path) == 2
+    assert_comes_back(forest, table.X, path)
     assert vars(ft.load_model(path)).get("oob_score_") == vars(forest).get("oob_score_")
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.wording import counted, listed, quoted
+from fasttree.data.wording import counted, listed
 from fasttree.harness.execution.algorithms import gets_codes, is_estimator, is_fitted
 from fasttree.harness.metrics.named import Scorer
 from fasttree.harness.target import Target
-from fasttree.harness.wording import flag_value, named, title
+from fasttree.harness.wording import named, title
 
 
 def refitted_models(algorithms: Mapping[str, Any]) -> list[str]:
@@ -38,20 +38,8 @@ def numbered_levels(algorithms: Mapping[str, Any], X: Any) -> list[str]:
     ]
 
 
-def metric_notes(scorers: Iterable[Scorer], target: Target, positive: Any) -> list[str]:
-    """`positive` is the argument as it was given."""
-    notes, scorers = [], list(scorers)
-    names = [scorer.name for scorer in scorers if scorer.is_about_positive]
-    if names and positive is None and target.positive is not None:
-        share = np.average(target.values == target.positive, weights=target.weights)
-        if share > 0.5:
-            other, own = target.labels
-            notes.append(
-                f"The positive class of {', '.join(names)} is {quoted(own)}, the last in sorted "
-                f"order, but that is the majority class ({share:.0%} of the rows). If the rarer "
-                f"class is the one to find, say so: --positive {flag_value(other)}, or positive= "
-                "in Python."
-            )
+def metric_notes(scorers: Iterable[Scorer], target: Target, positive: Any = None) -> list[str]:
+    notes = []
     has_mape = any(scorer.same_as == "mape" for scorer in scorers)
     if has_mape and (n_zeros := int(np.count_nonzero(target.values == 0))):
         notes.append(
