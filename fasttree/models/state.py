@@ -33,6 +33,9 @@ _COLUMN_DEFAULTS = {
     "text_format": None,
     "missing_text": (),
     "is_padded": False,
+    "is_complete": None,
+    "largest": None,
+    "is_percent": False,
 }
 _CURVE_ARRAYS = {
     "alphas": np.float64,
@@ -175,7 +178,7 @@ def _read_curve(state: State) -> PruningCurve:
 
 
 def _spell_column(column: Column) -> State:
-    """The facts added since version 1 are left out at their defaults."""
+    """Facts are left out at their defaults, which saves much on a wide table."""
     given = {name: value for name, value in vars(column).items() if name != "levels"}
     facts = {
         name: value for name, value in given.items() if value != _COLUMN_DEFAULTS.get(name, ...)
@@ -191,11 +194,16 @@ def _read_column_facts(state: State) -> State:
         raise ValueError(f"the source type of column {state['name']!r} is unknown")
     if not all(type(marker) is str for marker in markers):
         raise ValueError("missing_text holds an item of a wrong type")
+    if not 0 <= (field(state, "largest", float, int, NoneType) or 0) < np.inf:
+        raise ValueError(f"the largest value of column {state['name']!r} is impossible")
     return {
         "source_type": source_type,
         "text_format": field(state, "text_format", str, NoneType),
         "missing_text": tuple(markers),
         "is_padded": field(state, "is_padded", bool),
+        "is_complete": field(state, "is_complete", bool, NoneType),
+        "largest": state["largest"],
+        "is_percent": field(state, "is_percent", bool),
     }
 
 

@@ -107,6 +107,7 @@ def test_constraints_come_back_as_they_were_given(constraints, path):
         {"source_type": "number", "missing_text": ("?", "NA")},
         {"source_type": "text", "text_format": ","},
         {"source_type": "duration"},
+        {"is_complete": False, "largest": 0.0, "is_percent": True},
     ],
 )
 def test_what_is_known_of_a_column_comes_back(facts, path):
