@@ -54,9 +54,6 @@ def test_one_hold_out_gets_wilsons_interval_and_mcnemars_test(table):
         {"resampling": ft.LeaveOneOut()},
         {"resampling": ft.KFold(200)},
         {"resampling": ft.Bootstrap()},
-        {"resampling": ft.TimeSplit()},
-        {"resampling": ft.HoldOut(), "metrics": ["f1"]},
-        {"resampling": ft.HoldOut(), "groups": np.arange(200) // 4},
     ],
     ids=repr,
 )
@@ -87,10 +84,10 @@ def test_a_constant_difference_is_judged_by_the_number_of_rows(n_rows, n_folds, 
     assert result.interval()[0] < result.interval()[1] == 1
 
 
-def test_a_constant_difference_in_another_metric_gets_the_sign_test():
+def test_a_perfect_model_wins_on_few_folds_by_any_metric():
     X, y = np.resize([-1, 1], (100, 1)), np.resize(["no", "yes"], 100)
-    result = ft.evaluate(by_column(0), X, y, metrics=["balanced_accuracy"])
-    assert result.versus_baseline.p_value == pytest.approx(stats.binomtest(10, 10).pvalue)
+    result = ft.evaluate(by_column(0), X, y, metrics="balanced_accuracy", resampling=ft.KFold(5))
+    assert result.beats_baseline
 
 
 def test_an_interval_ends_where_the_metric_does(table):

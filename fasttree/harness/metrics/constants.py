@@ -1,12 +1,14 @@
 """Answers that ignore the columns, and the best of them for a metric."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 
 from fasttree.data.wording import quoted
 from fasttree.harness.metrics.formulas import Answers, mape_divisors, mean_of_defined
+from fasttree.harness.metrics.held_out import Entry, HeldOut
 from fasttree.harness.metrics.named import Scorer, score_or_nan
 from fasttree.harness.target import Floats, Rows
 
@@ -15,7 +17,6 @@ from fasttree.harness.target import Floats, Rows
 _N_CLASSES_FOR_NAMED = 5
 _N_CLASSES_FOR_OTHERS = 100
 _QUANTILES = np.linspace(0, 1, 21)
-_N_FINALISTS = 6  # those that are scored split by split
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +38,35 @@ class Constant:
 
 
 @dataclass(frozen=True, eq=False)
-class BestConstant:
-    """The one answer, the same in all splits, that scores best. It is picked from the test rows.
+class ConstantByStretch:
+    """One answer for each stretch of consecutive rows."""
 
-    On the few metrics where random guessing can expect more, that takes its place.
+    description: str
+    constants: Sequence[Constant]
+    lengths: Rows
+
+    def instead_of(self, answers: Answers) -> Answers:
+        values = np.array([each.value for each in self.constants], answers.actual.dtype)
+        shares = [each.shares for each in self.constants if each.shares is not None]
+        return replace(
+            answers,
+            predicted=values.repeat(self.lengths),
+            probabilities=np.repeat(shares, self.lengths, axis=0) if shares else None,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class BestConstant:
+    """The answer that ignores the columns and scores best. It is picked from the test rows.
+
+    It is the same in all splits, unless they are stretches of time or of neighbouring rows. On the
+    few metrics where random guessing can expect more, that takes its place.
     """
 
     description: str
+    score: float
     scores: Floats
-    answer: Constant = field(repr=False)
+    answer: Constant | ConstantByStretch = field(repr=False)
     is_guessing: bool = False
 
     @property
@@ -53,29 +74,47 @@ class BestConstant:
         return mean_of_defined(self.scores)
 
 
-def find_best_constant(scorer: Scorer, tested: Answers, split_ends: Rows) -> BestConstant:
-    """`tested` has all splits' rows, and split `i` those from `split_ends[i]` to the next."""
+def find_best_constant(scorer: Scorer, tested: HeldOut) -> BestConstant:
+    truth = tested.truth
+    if truth.weights is not None and not truth.weights.any():
+        return BestConstant("none", np.nan, np.full(tested.n_splits, np.nan), Constant("none", 0))
+    answers: list[Constant | ConstantByStretch] = [*_candidates(scorer, truth)]
+    answers += _by_stretch(scorer, tested)
+    rivals = [*((scorer, each) for each in answers), (guessing(scorer), answers[0])]
+    scores = [tested.score(Entry(own, each.instead_of(truth))) for own, each in rivals]
+    best = _best(scorer, scores)
+    own, answer = rivals[best]
+    by_split = tested.split_scores(Entry(own, answer.instead_of(truth)))
+    description = answer.description if own is scorer else "random guessing"
+    return BestConstant(description, scores[best], by_split, answer, own is not scorer)
 
-    def merit(scores: Floats | float) -> float:
-        mean = mean_of_defined(np.atleast_1d(scores))
-        return -np.inf if np.isnan(mean) else mean if scorer.greater_is_better else -mean
 
-    def score(constant: Constant, rows: Answers) -> float:
-        return score_or_nan(scorer, constant.instead_of(rows))
+def guessing(scorer: Scorer) -> Scorer:
+    """Gives any answers the score that random guesses can expect."""
+    return replace(scorer, formula=partial(_chance_score, scorer))
 
-    splits = [tested.take(slice(start, stop)) for start, stop in pairwise(split_ends)]
-    if tested.weights is not None and not tested.weights.any():
-        return BestConstant("none", np.full(len(splits), np.nan), Constant("none", 0))
-    finalists = _candidates(scorer, tested)
-    if len(finalists) > _N_FINALISTS:
-        finalists = sorted(finalists, key=lambda each: -merit(score(each, tested)))[:_N_FINALISTS]
-    rivals = [
-        BestConstant(each.description, np.array([score(each, rows) for rows in splits]), each)
-        for each in finalists
-    ]
-    chance = np.array([chance_score(scorer, rows) for rows in splits])
-    rivals.append(BestConstant("random guessing", chance, finalists[0], is_guessing=True))
-    return max(rivals, key=lambda rival: merit(rival.scores))
+
+def _best(scorer: Scorer, scores: Sequence[float]) -> int:
+    merits = np.array(scores) * (1 if scorer.greater_is_better else -1)
+    return int(np.where(np.isnan(merits), -np.inf, merits).argmax())
+
+
+def _by_stretch(scorer: Scorer, tested: HeldOut) -> list[ConstantByStretch]:
+    """Any slow column tells roughly when a row is from, and so the level of a slow target."""
+    parts = [tested.truth.take(each) for each in tested.stretches]
+    if len(parts) < 2:
+        return []
+    usual, best = [], []
+    for part in parts:
+        own = _candidates(scorer, part)
+        usual.append(own[0])
+        best.append(
+            own[_best(scorer, [score_or_nan(scorer, each.instead_of(part)) for each in own])]
+        )
+    lengths = np.array([len(part.actual) for part in parts])
+    description = "one for each stretch of rows"
+    choices = [best] if best == usual else [best, usual]
+    return [ConstantByStretch(description, each, lengths) for each in choices]
 
 
 def majority_or_mean(tested: Answers) -> Constant:
@@ -101,7 +140,7 @@ def _candidates(scorer: Scorer, tested: Answers) -> list[Constant]:
     return [Constant(f"always {quoted(labels[code])}", code) for code in dict.fromkeys(codes)]
 
 
-def chance_score(scorer: Scorer, answers: Answers) -> float:
+def _chance_score(scorer: Scorer, answers: Answers) -> float:
     """What random guesses can expect, for the metrics on which they beat every constant.
 
     It is NaN for the others. Without it, a model of noise would often win on these.

@@ -152,29 +152,68 @@ def average_precision(answers: Answers) -> float:
     return _over_rankings(answers, area)
 
 
-def log_loss(answers: Answers) -> float:
+def log_losses(answers: Answers) -> Floats:
     assert answers.probabilities is not None
     given = answers.probabilities[np.arange(len(answers.actual)), answers.actual]
     least = np.finfo(float).eps
-    return answers.mean(-np.log(given.clip(least, 1 - least)))
+    return -np.log(given.clip(least, 1 - least))
 
 
-def brier(answers: Answers) -> float:
+def brier_losses(answers: Answers) -> Floats:
     """With two classes, the squared error of one's probability; with more, summed over all."""
     probabilities, positive = answers.probabilities, answers.target.positive
     assert probabilities is not None
     if positive is not None:
-        return answers.mean(np.square(probabilities[:, positive] - (answers.actual == positive)))
+        return np.square(probabilities[:, positive] - (answers.actual == positive))
     of_actual = probabilities[np.arange(len(answers.actual)), answers.actual]
     squares = np.einsum("ij,ij->i", probabilities, probabilities)
-    return answers.mean(squares - 2 * of_actual + 1)
+    return squares - 2 * of_actual + 1
 
 
-def cost(answers: Answers) -> float:
-    costs = answers.target.costs
-    if costs is None:
-        return answers.mean(answers.actual != answers.predicted)
-    return answers.mean(costs.of(answers.actual, answers.predicted))
+def costs(answers: Answers) -> Floats:
+    if answers.target.costs is None:
+        return (answers.actual != answers.predicted).astype(float)
+    return answers.target.costs.of(answers.actual, answers.predicted)
+
+
+def squared_errors(answers: Answers) -> Floats:
+    return np.square(answers.actual - answers.predicted)
+
+
+def absolute_errors(answers: Answers) -> Floats:
+    return np.abs(answers.actual - answers.predicted)
+
+
+def relative_errors(answers: Answers) -> Floats:
+    return absolute_errors(answers) / mape_divisors(answers.actual)
+
+
+def mape_divisors(actual: Floats) -> Floats:
+    return np.abs(actual).clip(np.finfo(float).eps)
+
+
+def poisson_deviances(answers: Answers) -> Floats:
+    """Infinite for an impossible rate. NaN would leave the split out, and flatter the mean."""
+    actual, predicted = answers.actual, answers.predicted
+    log_term = np.where(actual > 0, actual * np.log(actual / np.abs(predicted)), 0)
+    deviances = np.where(predicted < 0, np.inf, 2 * (log_term - actual + predicted))
+    return deviances if answers.weights is None else np.where(answers.weights > 0, deviances, 0)
+
+
+# The metrics that are the mean of a loss for each row.
+LOSSES: dict[str, Callable[[Answers], Floats]] = {
+    "log_loss": log_losses,
+    "brier": brier_losses,
+    "cost": costs,
+    "mse": squared_errors,
+    "mae": absolute_errors,
+    "mape": relative_errors,
+    "poisson_deviance": poisson_deviances,
+}
+
+
+def mean_loss(name: str, answers: Answers) -> float:
+    return answers.mean(LOSSES[name](answers))
 
 
 def _root_mean_square(answers: Answers, values: Floats) -> float:
@@ -182,35 +221,8 @@ def _root_mean_square(answers: Answers, values: Floats) -> float:
     return unit * float(np.sqrt(answers.mean(np.square(values / unit))))
 
 
-def mse(answers: Answers) -> float:
-    return answers.mean(np.square(answers.actual - answers.predicted))
-
-
 def rmse(answers: Answers) -> float:
     return _root_mean_square(answers, answers.actual - answers.predicted)
-
-
-def mae(answers: Answers) -> float:
-    return answers.mean(np.abs(answers.actual - answers.predicted))
-
-
-def mape(answers: Answers) -> float:
-    return answers.mean(np.abs(answers.actual - answers.predicted) / mape_divisors(answers.actual))
-
-
-def mape_divisors(actual: Floats) -> Floats:
-    return np.abs(actual).clip(np.finfo(float).eps)
-
-
-def poisson_deviance(answers: Answers) -> float:
-    """Infinite for an impossible rate. NaN would leave the split out, and flatter the mean."""
-    if answers.weights is not None:
-        answers = answers.take(answers.weights > 0)
-    actual, predicted = answers.actual, answers.predicted
-    if (predicted < 0).any():
-        return np.inf
-    log_term = np.where(actual > 0, actual * np.log(actual / np.abs(predicted)), 0)
-    return 2 * answers.mean(log_term - actual + predicted)
 
 
 def r2(answers: Answers) -> float:

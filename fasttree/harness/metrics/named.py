@@ -32,6 +32,17 @@ class Scorer:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             return self.formula(answers)
 
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is a named mean over the rows, so that the splits' scores can be averaged."""
+        is_named = self.bounds != (-np.inf, np.inf)
+        return is_named and self.same_as in ("accuracy", *formulas.LOSSES)
+
+    @property
+    def ranks(self) -> bool:
+        """Whether it may compare one row's probability with another's."""
+        return self.needs_proba and self.same_as not in formulas.LOSSES
+
     def format(self, value: float) -> str:
         if np.isnan(value):
             return "undefined"
@@ -54,6 +65,12 @@ _area = partial(Scorer, bounds=(0, 1), needs_proba=True, is_about_positive=True)
 _agreement = partial(Scorer, bounds=(-1, 1))
 _loss = partial(Scorer, bounds=(0, np.inf), greater_is_better=False)
 
+
+def _mean_loss(name: str, needs_proba: bool = False, in_percent: bool = False) -> Scorer:
+    formula = partial(formulas.mean_loss, name)
+    return _loss(name, formula, needs_proba=needs_proba, in_percent=in_percent)
+
+
 NAMED = {
     "classification": _by_name(
         _share("accuracy", formulas.accuracy),
@@ -71,19 +88,19 @@ NAMED = {
             formulas.average_precision,
             undefined_when="no test row is positive",
         ),
-        _loss("log_loss", formulas.log_loss, needs_proba=True),
-        _loss("brier", formulas.brier, needs_proba=True),
-        _loss("cost", formulas.cost),
+        _mean_loss("log_loss", needs_proba=True),
+        _mean_loss("brier", needs_proba=True),
+        _mean_loss("cost"),
     ),
     "regression": _by_name(
-        _loss("mse", formulas.mse),
+        _mean_loss("mse"),
         _loss("rmse", formulas.rmse),
-        _loss("mae", formulas.mae),
+        _mean_loss("mae"),
         Scorer(
             "r2", formulas.r2, bounds=(-np.inf, 1), undefined_when="the test rows hold one value"
         ),
-        _loss("mape", formulas.mape, in_percent=True),
-        _loss("poisson_deviance", formulas.poisson_deviance),
+        _mean_loss("mape", in_percent=True),
+        _mean_loss("poisson_deviance"),
     ),
 }
 

@@ -5,6 +5,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 from typing import Any, TypeVar
 
@@ -12,20 +13,23 @@ import numpy as np
 
 from fasttree.data.wording import listed
 from fasttree.harness.execution.trial import Outcome
-from fasttree.harness.metrics import constants, formulas
-from fasttree.harness.metrics.constants import BestConstant, find_best_constant
+from fasttree.harness.metrics.constants import (
+    BestConstant,
+    find_best_constant,
+    guessing,
+    majority_or_mean,
+)
 from fasttree.harness.metrics.formulas import Answers, mean_of_defined
-from fasttree.harness.metrics.named import Scorer, score_or_nan
-from fasttree.harness.resampling.splits import Plan, Scheme
-from fasttree.harness.results import significance
+from fasttree.harness.metrics.held_out import Entry, HeldOut
+from fasttree.harness.metrics.named import Scorer
+from fasttree.harness.resampling.splits import Plan
+from fasttree.harness.results import evidence, significance
+from fasttree.harness.results.evidence import Evidence
 from fasttree.harness.results.significance import Difference
 from fasttree.harness.target import Floats, Rows, Target
 from fasttree.harness.wording import BASELINE
 
 Found = TypeVar("Found")
-
-_MIN_BLOCKS, _MAX_BLOCKS = 10, 100  # of the jackknife, which scores all rows once for each
-_JACKKNIFE_ROWS = 5_000_000  # between those limits, it scores about this many
 
 
 @dataclass(eq=False)
@@ -56,12 +60,17 @@ class Run:
         return mean_of_defined(self.scores(name, metric))
 
     def score(self, name: str, metric: str | None = None) -> float:
-        """The headline."""
-        return self.mean(name, metric)
+        """The headline: the score of the held-out rows taken together."""
+        return self._evidence(name, self.scorer(metric)).score
+
+    def interval(self, name: str, metric: str | None = None) -> tuple[float, float] | None:
+        ends = self._evidence(name, self.scorer(metric)).interval
+        return None if isinstance(ends, str) else ends
 
     def why_no_interval(self, name: str, metric: str | None = None) -> str:
         """A clause to follow "because", or nothing if there is an interval."""
-        return "" if self.interval(name, metric) else "these splits allow none"
+        ends = self._evidence(name, self.scorer(metric)).interval
+        return ends if isinstance(ends, str) else ""
 
     def tested_rows(self) -> Rows:
         return np.concatenate([split.test for split in self.plan.splits])
@@ -72,17 +81,17 @@ class Run:
 
     def answers(self, name: str, with_probabilities: bool = False) -> Answers:
         """All splits' answers together."""
-        parts = list(self.answers_by_split(name))
+        outcomes = self.outcomes[name]
 
         def joined(arrays: Sequence[Any]) -> Any:
             return None if any(each is None for each in arrays) else np.concatenate(arrays)
 
-        return Answers(
-            self.target,
-            joined([part.actual for part in parts]),
-            joined([part.predicted for part in parts]),
-            joined([part.probabilities for part in parts]) if with_probabilities else None,
-            joined([part.weights for part in parts]),
+        return replace(
+            self._tested.truth,
+            predicted=joined([each.predicted for each in outcomes]),
+            probabilities=joined([each.probabilities for each in outcomes])
+            if with_probabilities
+            else None,
         )
 
     def class_totals(self, name: str) -> Floats:
@@ -104,14 +113,6 @@ class Run:
                 f"scoring {scorer.name} again needs the probabilities, which were too many to "
                 "keep; evaluate with probabilities=True"
             )
-
-    def interval(self, name: str, metric: str | None = None) -> tuple[float, float] | None:
-        scorer, scores = self.scorer(metric), self.scores(name, metric)
-        ends = significance.interval(scores, self.plan, self._n_counted(scorer))
-        if ends is None and self.plan.scheme is Scheme.TEST_SET:
-            ends = significance.jackknife_interval(float(scores[0]), self._jackknifed(name, scorer))
-        lowest, highest = scorer.bounds
-        return ends and (max(ends[0], float(lowest)), min(ends[1], float(highest)))
 
     def difference(self, a: str, b: str, metric: str | None = None) -> Difference:
         """`a` minus `b`. The pairs with Zero Rule are adjusted together, and so are the others."""
@@ -136,8 +137,7 @@ class Run:
     def best_constant(self, metric: str | None = None) -> BestConstant:
         scorer = self.scorer(metric)
         return self._once(
-            ("constant", scorer.name),
-            lambda: find_best_constant(scorer, self.answers(BASELINE), self._split_ends()),
+            ("constant", scorer.name), lambda: find_best_constant(scorer, self._tested)
         )
 
     def versus_constant(self, name: str, metric: str | None = None) -> Difference:
@@ -147,13 +147,13 @@ class Run:
     def beats_baseline(self, name: str, metric: str | None = None) -> bool:
         scorer = self.scorer(metric)
         beats_zero_rule = is_win(self.difference(name, BASELINE, metric), scorer)
-        if not (beats_zero_rule or np.isnan(self.mean(BASELINE, metric))):
+        if not (beats_zero_rule or np.isnan(self.score(BASELINE, metric))):
             return False
         return is_win(self.versus_constant(name, metric), scorer)
 
     def ranking(self, metric: str | None = None) -> list[str]:
         sign = 1 if self.scorer(metric).greater_is_better else -1
-        merits = {name: sign * self.mean(name, metric) for name in self.outcomes}
+        merits = {name: sign * self.score(name, metric) for name in self.outcomes}
         return sorted(
             merits, key=lambda name: (np.isnan(merits[name]), -np.nan_to_num(merits[name]))
         )
@@ -163,8 +163,9 @@ class Run:
         forests = (each for each in self.ranking() if each in self.forests)
         return next(forests, None) if name in self.trees else None
 
-    def _split_ends(self) -> Rows:
-        return np.cumsum([0, *(split.n_test for split in self.plan.splits)])
+    @property
+    def _tested(self) -> HeldOut:
+        return self._once("tested", lambda: HeldOut(self.target, self.plan))
 
     def _once(self, key: Hashable, find: Callable[[], Found]) -> Found:
         if key not in self._known:
@@ -181,53 +182,25 @@ class Run:
         return self._once((scorer.name, *pairs), adjusted)
 
     def _unadjusted(self, a: str, b: str | None, scorer: Scorer) -> Difference:
-        metric, (lowest, highest) = scorer.name, scorer.bounds
-        return significance.difference(
-            self.scores(a, metric),
-            self.best_constant(metric).scores if b is None else self.scores(b, metric),
-            self.plan,
-            highest - lowest,
-            (lambda: (self._hits(a, scorer), self._hits(b, scorer)))
-            if self._n_counted(scorer)
-            else None,
-            (lambda: self._jackknifed(a, scorer) - self._jackknifed(b, scorer))
-            if self.plan.scheme is Scheme.TEST_SET
-            else None,
+        return evidence.difference(self._evidence(a, scorer), self._evidence(b, scorer))
+
+    def _evidence(self, name: str | None, scorer: Scorer) -> Evidence:
+        entry = partial(self._entry, name, scorer)
+        return self._once(
+            ("evidence", name, scorer.name),
+            lambda: Evidence(self._tested, scorer, entry, name in (None, BASELINE)),
         )
 
-    def _answers_of(self, name: str | None, scorer: Scorer) -> Answers:
+    def _entry(self, name: str | None, scorer: Scorer) -> Entry:
+        truth = self._tested.truth
         if name is None:
-            return self.best_constant(scorer.name).answer.instead_of(self.answers(BASELINE))
-        return self.answers(name, scorer.needs_proba)
-
-    def _n_counted(self, scorer: Scorer) -> int | None:
-        """The rows that one repeat tests, if the score is a plain count of them."""
-        if scorer.formula is not formulas.accuracy or self.target.weights is not None:
-            return None
-        return sum(split.n_test for split in self.plan.splits[: self.plan.splits_per_repeat])
-
-    def _hits(self, name: str | None, scorer: Scorer) -> significance.Hits:
-        answers = self._answers_of(name, scorer)
-        return (answers.actual == answers.predicted)[: self._n_counted(scorer)]
-
-    def _jackknifed(self, name: str | None, scorer: Scorer) -> Floats:
-        """A test set's score with each block of rows left out in turn. Groups stay whole."""
-
-        def find() -> Floats:
-            answers, groups = self._answers_of(name, scorer), self.plan.groups
-            n_tested = len(answers.actual)
-            units = np.arange(n_tested)
-            if groups is not None:
-                units = np.unique(groups[self.tested_rows()], return_inverse=True)[1]
-            n_units = int(units.max(initial=0)) + 1
-            n_blocks = min(n_units, _MAX_BLOCKS, max(_MIN_BLOCKS, _JACKKNIFE_ROWS // n_units))
-            blocks = (np.random.default_rng(0).permutation(n_units) % n_blocks)[units]
-            parts = (answers.take(blocks != block) for block in range(n_blocks))
-            is_guessing = name is None and self.best_constant(scorer.name).is_guessing
-            score = constants.chance_score if is_guessing else score_or_nan
-            return np.array([score(scorer, part) for part in parts])
-
-        return self._once(("jackknife", name, scorer.name), find)
+            best = self.best_constant(scorer.name)
+            own = guessing(scorer) if best.is_guessing else scorer
+            return Entry(own, best.answer.instead_of(truth), best.scores)
+        if name == BASELINE and self._tested.ranks_across_splits(scorer):
+            # Its shares differ between splits only by the rows held out, which is no ranking.
+            return Entry(scorer, majority_or_mean(truth).instead_of(truth))
+        return Entry(scorer, self.answers(name, scorer.needs_proba), self.scores(name, scorer.name))
 
 
 def is_win(difference: Difference, scorer: Scorer) -> bool:

@@ -1,12 +1,18 @@
-"""Intervals and tests that allow for splits sharing their training rows."""
+"""Tests and intervals of the held-out rows' score.
 
-from collections.abc import Callable, Sequence
+A jackknife over blocks of rows gives the variance that the rows show. It is widened where splits
+share training rows. Then Wilson's idea guards against what a few rows cannot show: see `steps`.
+"""
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.harness.resampling.splits import Plan, Scheme
+from fasttree.harness.metrics.held_out import HeldOut
+from fasttree.harness.resampling.splits import Scheme
 from fasttree.harness.results.distributions import sign_p_value, t_critical, t_p_value
 from fasttree.harness.target import Floats
 
@@ -14,11 +20,11 @@ LEVEL = 0.05
 _Z = 1.959963984540054  # the normal quantile at 1 - LEVEL / 2
 _ROUNDING = 1e-12
 _MAX_OVERLAPPING = 15  # hold-outs that count as draws
+_USUAL_FOLDS = 10
 
-_UNSOUND = {
+UNSOUND = {
     Scheme.ONE_OUT: "leave-one-out trains almost the same model every time",
     Scheme.BOOTSTRAP: "bootstrap samples overlap in both training and test rows",
-    Scheme.TIME: "periods of time are not independent draws",
     Scheme.OTHER: "these splits are neither folds nor hold-outs",
 }
 
@@ -46,117 +52,63 @@ class Difference:
         return self.adjusted_p_value < LEVEL and not self.low <= 0 <= self.high
 
 
-def difference(
-    first: Floats,
-    second: Floats,
-    plan: Plan,
-    widest: float,
-    hits: Callable[[], tuple[Hits, Hits]] | None,
-    jackknifed: Callable[[], Floats] | None = None,
-) -> Difference:
-    """Compares two algorithms' scores, split by split.
+@dataclass(frozen=True)
+class Error:
+    """A standard error: as the tested rows show it, and allowing for shared training rows."""
 
-    No two scores can differ by more than `widest`. `hits` gives the rows that each got right in
-    one repeat, if the score is a count of them. On a test set, `jackknifed` gives the difference
-    with each block of rows left out in turn.
-    """
-    paired = ~np.isnan(first) & ~np.isnan(second)
-    with np.errstate(invalid="ignore"):
-        differences = first[paired] - second[paired]
-        mean = float(differences.mean()) if len(differences) else np.nan
+    of_rows: float
+    corrected: float
+    degrees: float
+    method: str
 
-    def result(
-        method: str, p: float = np.nan, low: float = np.nan, high: float = np.nan
-    ) -> Difference:
-        low, high = np.clip([low, high], -widest, widest).tolist()
-        return Difference(mean, low, high, float(p), float(p), method)
-
-    if not len(differences):
-        return result("no split gives both a score")
-    if not np.isfinite(mean):
-        return result("a score is infinite")
-    if plan.scheme in _UNSOUND:
-        return result(_UNSOUND[plan.scheme])
-    n_draws = _draws(len(differences), plan)
-    rounding = _ROUNDING * max(np.abs(first[paired]).max(), np.abs(second[paired]).max())
-    if n_draws >= 2 and np.ptp(differences) > rounding:
-        error, margin = _corrected_error(differences, plan)
-        p_value = t_p_value(mean / error, n_draws - 1)
-        return result("corrected paired t-test", p_value, mean - margin, mean + margin)
-    if n_draws >= 2 and abs(mean) <= rounding:
-        return result("equal scores on every split", 1, min(mean, 0), max(mean, 0))
-    # Here the splits show no variance, so the evidence has to come from elsewhere.
-    if hits and not plan.n_groups:
-        return result("McNemar's exact test", *mcnemar(*hits()))
-    if jackknifed:
-        return result(*_jackknife_test(mean, jackknifed(), rounding))
-    if n_draws >= 2 and plan.scheme is Scheme.FOLDS:
-        return result("sign test, as every fold differs by the same amount", 2 ** (1 - n_draws))
-    if len(plan.splits) == 1:
-        return result("one hold-out shows no variance; use folds or repeats")
-    return result("the splits show no variance")
+    @property
+    def margin(self) -> float:
+        return self.corrected * t_critical(LEVEL, self.degrees)
 
 
-def interval(scores: Floats, plan: Plan, n_counted: int | None) -> tuple[float, float] | None:
-    """A 95% interval for the mean score, which may be a plain count over `n_counted` rows."""
-    scores = scores[~np.isnan(scores)]
-    if plan.scheme in _UNSOUND or not len(scores) or np.isinf(scores).any():
+def standard_error(values: Floats, size: float, tested: HeldOut, memory: float) -> Error | None:
+    """From the jackknife's pseudo-values, whose rounding is that of scores of this `size`."""
+    if len(values) < 2 or not np.isfinite(values).all():
         return None
-    mean = float(scores.mean())
-    ends: list[float] = []
-    if _draws(len(scores), plan) >= 2 and np.ptp(scores) > _ROUNDING * np.abs(scores).max():
-        _, margin = _corrected_error(scores, plan)
-        ends += mean - margin, mean + margin
-    # Stratified folds can agree more closely than the number of rows warrants.
-    if n_counted and (ends or not plan.n_groups):
-        ends += wilson(mean, n_counted)
-    return (min(ends), max(ends)) if ends else None
-
-
-def jackknife_interval(score: float, jackknifed: Floats) -> tuple[float, float] | None:
-    """A 95% interval for a test set's score, from its scores with each block left out in turn."""
-    if not (error := _jackknife_error(jackknifed)) > _ROUNDING * abs(score):
+    plan, n_blocks = tested.plan, len(values) / len(tested.blocks)
+    varies = np.ptp(values) > _ROUNDING * n_blocks * size
+    error = deviation(values) / math.sqrt(n_blocks) if varies else 0.0
+    if tested.is_serial:
+        return Error(error, error, n_blocks - 1, "paired jackknife over blocks of consecutive rows")
+    if tested.n_splits == 1:
+        error *= math.sqrt(memory)
+        return Error(error, error, n_blocks - 1, "paired jackknife over the test rows")
+    n_draws: float = tested.n_pooled
+    if plan.scheme is Scheme.HOLD_OUT:  # testing the same rows again brings no new evidence
+        n_disjoint = 1 + 1 / plan.test_to_train
+        n_draws = min(n_draws, max(n_disjoint, _MAX_OVERLAPPING), plan.n_groups or n_draws)
+    if n_draws < 2:
         return None
-    margin = error * t_critical(LEVEL, len(jackknifed) - 1)
-    return score - margin, score + margin
+    error *= math.sqrt(tested.n_pooled / n_draws)
+    ratio = min(plan.test_to_train, 1 / (n_draws - 1)) if plan.scheme is Scheme.FOLDS else None
+    corrected = error * math.sqrt(1 + n_draws * (ratio or plan.test_to_train))  # Nadeau and Bengio
+    if plan.scheme is Scheme.FOLDS:
+        # More folds make the models more alike, so that all find the same accident of the sample.
+        n_draws = min(n_draws, _USUAL_FOLDS)
+    return Error(error, corrected, n_draws - 1, "corrected paired t-test")
 
 
-def _jackknife_error(jackknifed: Floats) -> float:
-    n_blocks = len(jackknifed)
-    if n_blocks < 2 or not np.isfinite(jackknifed).all():
-        return np.nan
-    return deviation(jackknifed) * (n_blocks - 1) / float(np.sqrt(n_blocks))
+def test(lead: float, error: Error, step: float) -> tuple[float, float, float]:
+    """The p-value and the interval of a lead, of which one row can make up `step`."""
+    if not lead and not error.corrected:
+        return 1.0, 0.0, 0.0
+    p_value = t_p_value(lead / error.corrected, error.degrees) if error.corrected else 0.0
+    # Were there no lead, the rows that are missing from the other side would add to the variance.
+    without_lead = math.hypot(error.of_rows, math.sqrt(step) * math.sqrt(abs(lead)))
+    p_value = max(p_value, math.erfc(abs(lead) / without_lead / math.sqrt(2)))
+    margin = max(error.margin, reach(error.of_rows, step))
+    return p_value, lead - margin, lead + margin
 
 
-def _jackknife_test(
-    mean: float, jackknifed: Floats, rounding: float
-) -> tuple[str, float, float, float]:
-    error, n_blocks = _jackknife_error(jackknifed), len(jackknifed)
-    if np.isnan(error):
-        return "the score rests on too few test rows", np.nan, np.nan, np.nan
-    if error > rounding:
-        margin = error * t_critical(LEVEL, n_blocks - 1)
-        p_value = t_p_value(mean / error, n_blocks - 1)
-        return "paired jackknife over the test rows", p_value, mean - margin, mean + margin
-    if abs(mean) <= rounding:
-        return "equal scores on all test rows", 1, min(mean, 0), max(mean, 0)
-    method = "sign test, as the difference is the same in all blocks of test rows"
-    return method, sign_p_value(n_blocks, 0), np.nan, np.nan
-
-
-def _draws(n_scores: int, plan: Plan) -> float:
-    """How many draws the scores count as. Testing the same rows again brings no new evidence."""
-    if plan.scheme in (Scheme.FOLDS, Scheme.TEST_SET):
-        return n_scores / plan.repeats
-    n_disjoint = 1 + 1 / plan.test_to_train
-    return min(n_scores, max(n_disjoint, _MAX_OVERLAPPING), plan.n_groups or n_scores)
-
-
-def _corrected_error(values: Floats, plan: Plan) -> tuple[float, float]:
-    """Nadeau and Bengio's standard error of the mean, and half the width of its interval."""
-    n_draws = _draws(len(values), plan)
-    error = deviation(values) * float(np.sqrt(1 / n_draws + plan.test_to_train))
-    return error, error * t_critical(LEVEL, n_draws - 1)
+def reach(error: float, step: float) -> float:
+    """How far a 95% interval goes on a side where each further row adds `step`, as in Wilson's."""
+    shift = _Z**2 * step / 2
+    return shift + math.hypot(shift, _Z * error)
 
 
 def deviation(values: Floats) -> float:
@@ -168,7 +120,7 @@ def deviation(values: Floats) -> float:
         return unit * float(np.std(values / unit, ddof=1))
 
 
-def wilson(share: float, n_rows: int) -> tuple[float, float]:
+def wilson(share: float, n_rows: float) -> tuple[float, float]:
     prior = _Z**2 / n_rows
     middle = (share + prior / 2) / (1 + prior)
     margin = _Z * float(np.sqrt((share * (1 - share) + prior / 4) / n_rows)) / (1 + prior)

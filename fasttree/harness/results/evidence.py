@@ -1,0 +1,154 @@
+"""What the tested rows say of one score, and of the difference between two."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fasttree.harness.metrics import formulas
+from fasttree.harness.metrics.held_out import Entry, HeldOut
+from fasttree.harness.metrics.named import NAMED, Scorer
+from fasttree.harness.results import dependence, significance, steps
+from fasttree.harness.results.significance import UNSOUND, Difference, reach, standard_error
+from fasttree.harness.target import Floats
+
+_TOO_FEW = "the score rests on too few rows or groups"
+_HEAVIEST_TAIL = 1.3
+
+
+@dataclass(eq=False)
+class Evidence:
+    """One algorithm by one metric. Its answers take memory, so `entry` joins them at need."""
+
+    tested: HeldOut
+    scorer: Scorer
+    entry: Callable[[], Entry]
+    is_baseline: bool
+
+    @cached_property
+    def score(self) -> float:
+        return self.tested.score(self.entry())
+
+    @cached_property
+    def pseudo_values(self) -> Floats:
+        values = self.tested.pseudo_values(self.entry())
+        # Zero Rule may have a precision in one split only. That must not stop the test of another.
+        return np.where(np.isnan(values), self.score, values) if self.is_baseline else values
+
+    @cached_property
+    def memory(self) -> float:
+        return dependence.memory(self.tested, self.entry())
+
+    @cached_property
+    def step(self) -> float:
+        return steps.step(self.tested, self.entry())
+
+    @property
+    def is_plain_count(self) -> bool:
+        """Whether the score is the share of hits among independent rows that are tested once."""
+        tested = self.tested
+        is_plain = tested.groups is None and tested.truth.weights is None and not tested.is_serial
+        is_share = self.scorer.formula is formulas.accuracy and tested.n_splits == 1
+        return is_plain and is_share and (self.is_baseline or self.memory == 1)
+
+    @property
+    def why_untested(self) -> str:
+        if np.isnan(self.score):
+            return "the tested rows do not define the score"
+        if np.isinf(self.score):
+            return "a score is infinite"
+        return UNSOUND.get(self.tested.plan.scheme, "")
+
+    @cached_property
+    def interval(self) -> tuple[float, float] | str:
+        """A 95% interval, or the reason why there is none."""
+        if self.why_untested:
+            return self.why_untested
+        score, (lowest, highest) = self.score, self.scorer.bounds
+        if self.is_plain_count:
+            return significance.wilson(score, self.tested.n_rows)
+        error = standard_error(self.pseudo_values, abs(score), self.tested, self.memory)
+        if error is None:
+            return _TOO_FEW
+        if self.is_baseline and not error.corrected and self.scorer.same_as in steps.COUNTED[1:]:
+            return "a constant answer gets this score on any rows"
+        if isinstance(ends := self._ends_from_rows(), str):
+            return ends
+        ends += score - error.margin, score + error.margin
+        if min(ends) == max(ends):
+            return "the score is the same on all the tested rows"
+        return max(min(ends), float(lowest)), min(max(ends), float(highest))
+
+    def _ends_from_rows(self) -> tuple[float, ...] | str:
+        """Stratified folds agree more closely than their rows warrant, and so do a few rows."""
+        score, metric = self.score, self.scorer.same_as
+        if metric in steps.COUNTED:
+            n_rows = 1 / (self.step * self.memory)
+            if metric in ("kappa", "mcc"):
+                shares = significance.wilson(min(abs(score), 1), n_rows)
+                return tuple(math.copysign(each, score) for each in shares)
+            return significance.wilson(score, n_rows) if 0 <= score <= 1 else ()
+        if metric == "cost" and not score:
+            return (reach(0, self.step_in_lead(0, 0)),)
+        if (spread := steps.spread_of_losses(self.tested, self.entry())) is None:
+            return ()
+        if spread.tail > _HEAVIEST_TAIL:
+            return "a few huge errors decide the score, and other rows may hold far larger ones"
+        error, further = math.sqrt(spread.variance * self.memory), math.exp(spread.tail)
+        up = spread.up * further
+        if metric == "cost":
+            up = max(up, self.step_in_lead(0, 0) / abs(score))
+        ratios = max(0, 1 - reach(error, spread.down)), 1 + reach(error, up)
+        power, perfect = 0.5 if metric == "rmse" else 1, self.perfect
+        return tuple(perfect + (score - perfect) * ratio**power for ratio in ratios)
+
+    @property
+    def perfect(self) -> float:
+        """The score of no loss."""
+        is_share_explained = self.scorer.greater_is_better and "neg_" not in self.scorer.name
+        return float(is_share_explained)
+
+    def step_in_lead(self, lead: float, loss: float) -> float:
+        """What one independent row can add to a lead over a rival that has this `loss`."""
+        metric, costs = self.scorer.same_as, self.tested.truth.target.costs
+        step = self.step * self.memory
+        if metric in steps.COUNTED:
+            return step
+        if metric == "cost":
+            return step * max([1, *(cost for _, _, cost in costs.listed)] if costs else [1])
+        # Unrelated series explain a share of each other's variance of one over their length.
+        by_chance = loss * (self.memory - 1) / self.tested.n_rows
+        return step * abs(lead) + by_chance
+
+
+def difference(first: Evidence, second: Evidence) -> Difference:
+    """The first's score minus the second's."""
+    lead, (lowest, highest) = first.score - second.score, first.scorer.bounds
+
+    def result(
+        method: str, p: float = np.nan, low: float = np.nan, high: float = np.nan
+    ) -> Difference:
+        low, high = np.clip([low, high], lowest - highest, highest - lowest).tolist()
+        return Difference(lead, low, high, float(p), float(p), method)
+
+    if reason := first.why_untested or second.why_untested:
+        return result(reason)
+    if first.is_plain_count and second.is_plain_count:
+        answers = first.entry().answers, second.entry().answers
+        hits = (each.actual == each.predicted for each in answers)
+        return result("McNemar's exact test", *significance.mcnemar(*hits))
+    models = [each for each in (first, second) if not each.is_baseline] or [first]
+    size = max(abs(first.score), abs(second.score))
+    with np.errstate(invalid="ignore"):
+        values = first.pseudo_values - second.pseudo_values
+    error = standard_error(values, size, first.tested, max(each.memory for each in models))
+    if error is None:
+        return result(_TOO_FEW)
+    if abs(lead) <= 1e-12 * size:
+        lead = 0.0
+    is_named = first.scorer.same_as in NAMED[first.tested.truth.target.task]
+    loss = max(abs(each.score - each.perfect) for each in (first, second)) if is_named else size
+    step = max(each.step_in_lead(lead, loss) for each in models)
+    return result(error.method, *significance.test(lead, error, step))
