@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.rows.range_sums import N_KEYS, find_bins, keys_of
-from fasttree.partitioned.loading import Cells, Store, joined
+from fasttree.partitioned.loading import Group, Store, joined
 from fasttree.partitioned.tasks import Future
 
 Floats = NDArray[np.float64]
@@ -43,7 +43,8 @@ class SharedBins:
             len(edges[i].first_keys) if i in edges else count for i, count in enumerate(n_levels)
         ]
         shared = tasks.share((edges, n_bins))
-        partitions = tasks.each(_bin_cells, [(shared, *groups) for groups in store.groups])
+        calls = [(shared, *store.cells(index)) for index in range(len(store.groups))]
+        partitions = tasks.each(_bin_cells, calls)
         extremes = tasks.total(_extremes, [[each] for each in partitions], _widest)
         return cls(partitions, n_bins, extremes)
 
@@ -71,7 +72,7 @@ def as_floats(cells: NDArray[Any]) -> NDArray[np.floating]:
     return cells.astype(np.promote_types(cells.dtype, np.float32), copy=False)
 
 
-def _bin_cells(shared: tuple[dict[int, _Edges], list[int]], *groups: Cells) -> BinnedPartition:
+def _bin_cells(shared: tuple[dict[int, _Edges], list[int]], *groups: Group) -> BinnedPartition:
     edges, n_bins = shared
     columns, extremes = [], {}
     for index, cells in joined(groups).items():

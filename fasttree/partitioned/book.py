@@ -71,7 +71,6 @@ class RequestBook:
         self._grower = self._grower or Grower(self.store)
         with self.progress() as show:
             trees = self._grower.grow(requests, self._arrays, show)
-        self.store.check_unchanged()
         self._grown.update(zip(requests, trees, strict=True))
 
     def _number_of(self, array: NDArray[Any]) -> int:

@@ -1,7 +1,7 @@
 """Dask DataFrames: into a `PartitionedTable`, and through a fitted model."""
 
+import copy
 import sys
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from fasttree.data.features import conform, is_auto, to_features
 from fasttree.partitioned.loading import Layout, load
+from fasttree.partitioned.row_order import IndexDigest, check_order, is_read_beside
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks, current_client
 from fasttree.tree.limits import MAX_LEVELS
@@ -18,11 +19,8 @@ _VECTORS = ("y", "sample_weight", "groups")
 
 def is_partitioned(X: Any) -> bool:
     """Whether `X` is a Dask DataFrame, or a table that was opened from partitions."""
-    return isinstance(X, PartitionedTable) or _is_dask(X, "DataFrame")
-
-
-def _is_dask(value: Any, kind: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get("dask.dataframe"), kind, ()))
+    frame_type = getattr(sys.modules.get("dask.dataframe"), "DataFrame", ())
+    return isinstance(X, (PartitionedTable, frame_type))
 
 
 def open_table(
@@ -40,45 +38,55 @@ def open_table(
     """
     vectors = dict(zip(_VECTORS, (y, sample_weight, groups), strict=True))
     wanted = None if is_auto(categorical_features) else list(categorical_features)
-    if isinstance(X, PartitionedTable):
-        if like is None and wanted != X.categorical_features:
-            raise ValueError(
-                "on a partitioned table, all trees must have the same categorical_features"
-            )
-        table = X
-    else:
-        client = current_client()
-        if not len(X.columns):
-            raise ValueError("X has no columns")
-        _features(_missing_row(X), wanted, like)  # a wrong name is refused before any reading
-        # What is divided like X is read with it, so that the rows match even after a shuffle.
-        beside = {
-            name: vector
-            for name, vector in vectors.items()
-            if _is_dask(vector, "Series") and vector.npartitions == X.npartitions
-        }
-        columns = like and like.columns_
-        layout = Layout(len(columns or X.columns), X.npartitions)
-        reading = _Reading(layout, wanted, like)
-        parts = X.map_partitions(
-            reading, *beside.values(), meta=(None, object), enforce_metadata=False
+    if not isinstance(X, PartitionedTable):
+        return _read(X, vectors, wanted, like)
+    if like is None and wanted != X.categorical_features:
+        raise ValueError(
+            "on a partitioned table, all trees must have the same categorical_features"
         )
-        store, fetched = load(Tasks(client), client.compute(parts.to_delayed()), layout, columns)
-        table = PartitionedTable(store, wanted)
-        for position, name in enumerate(beside):
-            pieces, share_index = zip(*(own[position] for own in fetched), strict=True)
-            vectors[name] = join_series(pieces)
-            if not all(share_index):
-                warnings.warn(
-                    f"X and {name} have different indexes. Rows are matched by position, not by "
-                    "index, so take both from one DataFrame unless their order is the same.",
-                    stacklevel=2,
-                )
-    y, sample_weight, groups = (
-        vector.compute() if hasattr(vector, "__dask_graph__") else vector
-        for vector in vectors.values()
-    )
-    return table, y, sample_weight, groups
+    y, sample_weight, groups = map(_computed, vectors.values())
+    return X, y, sample_weight, groups
+
+
+def _read(
+    X: Any, vectors: dict[str, Any], wanted: list[Any] | None, like: Any
+) -> tuple[PartitionedTable, Any, Any, Any]:
+    import dask
+
+    client = current_client()
+    if not len(X.columns):
+        raise ValueError("X has no columns")
+    _features(_missing_row(X._meta), wanted, like)  # a wrong name is refused before any reading
+    beside = [name for name, vector in vectors.items() if is_read_beside(X, vector)]
+    columns = like and like.columns_
+    layout = Layout(len(columns or X.columns), X.npartitions)
+    reading = _Reading(layout, wanted, like)
+    # Tuning joins the partitions of a narrow Parquet read, so that X and y no longer pair up.
+    with dask.config.set({"optimization.tune.active": False}):
+        parts = X.map_partitions(
+            reading, *map(vectors.get, beside), meta=(None, object), enforce_metadata=False
+        ).to_delayed()
+    store, fetched = load(Tasks(client), client.compute(parts), layout, columns)
+    of_X = IndexDigest.joined([digest for digest, _ in fetched])
+
+    def in_memory(name: str) -> Any:
+        digest: IndexDigest | None
+        if name in beside:
+            pieces, digests = zip(*(own[beside.index(name)] for _, own in fetched), strict=True)
+            values, digest = join_series(pieces), IndexDigest.joined(digests)
+        else:
+            values = _computed(vectors[name])
+            digest = IndexDigest.of(values.index) if hasattr(values, "iloc") else None
+        if values is not None:
+            check_order(X, of_X, name, vectors[name], digest)
+        return values
+
+    y, sample_weight, groups = map(in_memory, vectors)
+    return PartitionedTable(store, wanted), y, sample_weight, groups
+
+
+def _computed(vector: Any) -> Any:
+    return vector.compute() if hasattr(vector, "__dask_graph__") else vector
 
 
 class _Reading:
@@ -89,8 +97,8 @@ class _Reading:
 
     def __call__(self, frame: Any, *vectors: Any) -> list[Any]:
         features = _features(frame, self.categorical_features, self.like) if len(frame) else None
-        own = [(compact_series(vector), vector.index.equals(frame.index)) for vector in vectors]
-        return self.layout.take_apart(features, own)
+        own = [(compact_series(vector), IndexDigest.of(vector.index)) for vector in vectors]
+        return self.layout.take_apart(features, (IndexDigest.of(frame.index), own))
 
 
 def _features(frame: Any, categorical_features: Any, like: Any) -> Any:
@@ -129,15 +137,15 @@ def _decoded(series: Any) -> Any:
 
 def map_rows(model: Any, method: str, X: Any) -> Any:
     """A fitted model's `method` on each partition: lazy for a Dask DataFrame, else an array."""
-    call = _Prediction(model, method)
     if isinstance(X, PartitionedTable):
-        return X.map(call.on_rows)
-    return X.map_partitions(call, meta=call(_missing_row(X)).iloc[:0], enforce_metadata=False)
+        return X.map(_Prediction(model, method).on_rows)
+    call = _Prediction(copy.deepcopy(model), method)  # it may be fitted again before this runs
+    return X.map_partitions(call, meta=call(X._meta), enforce_metadata=False)
 
 
-def _missing_row(X: Any) -> Any:
-    """It has the columns of `X`, and suits any kind that they may turn out to be."""
-    return X._meta.iloc[:0].reindex([0])
+def _missing_row(frame: Any) -> Any:
+    """It has the columns of `frame`, and suits any kind that they may turn out to be."""
+    return frame.iloc[:0].reset_index(drop=True).reindex([0])
 
 
 class _Prediction:
@@ -150,8 +158,11 @@ class _Prediction:
     def __call__(self, frame: Any) -> Any:
         import pandas as pd
 
-        values = self.on_rows(frame if len(frame) else frame.reindex([0]))[: len(frame)]
+        if not len(frame):  # one row's answer has the right types
+            return self(_missing_row(frame)).iloc[:0].set_axis(frame.index)
+        values = self.on_rows(frame)
         if values.ndim == 2:
             return pd.DataFrame(values, frame.index, self.model.classes_)
         name = self.model.target_name_ if self.method == "predict" else None
-        return pd.Series(values, frame.index, name=name)
+        series = pd.Series(values, frame.index, name=name)
+        return series.convert_dtypes() if series.dtype == object else series  # Parquet needs a type

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.partitioned.loading import Cells, Store, joined
+from fasttree.partitioned.loading import Group, Store, joined
 from fasttree.partitioned.nodes import Node
 from fasttree.partitioned.requests import without_levels
 from fasttree.partitioned.rows import NodeKey, Positions, Targets, rows_of
@@ -86,7 +86,7 @@ def _n_rows(load: list[Subtree]) -> int:
 
 
 def _cut_pieces(
-    loads: list[list[NodeKey]], positions: Positions, targets: Targets, *groups: Cells
+    loads: list[list[NodeKey]], positions: Positions, targets: Targets, *groups: Group
 ) -> list[list[_Piece]]:
     rows = rows_of([key for load in loads for key in load], positions, targets)
     pieces: dict[NodeKey, _Piece] = {}

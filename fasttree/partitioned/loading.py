@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,13 @@ SAMPLED_ROWS = 16_384  # from which the edges of the bins are chosen
 SAMPLED_CELLS = 1 << 21
 
 
+class Group(NamedTuple):
+    """Some columns of a partition, and the checksum of the whole partition when they were read."""
+
+    checksum: int
+    cells: Cells
+
+
 @dataclass(frozen=True, eq=False)
 class Survey:
     """What the driver learns about one partition that has rows."""
@@ -32,10 +39,7 @@ class Survey:
     named: bool
     n_missing: list[int]
     sample: NDArray[np.float64]  # (columns, a few rows)
-
-    @property
-    def checksum(self) -> int:
-        return zlib.crc32(self.sample.tobytes(), self.n_rows)
+    checksum: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,7 @@ class Store:
     columns: Columns
     named: bool
     starts: NDArray[np.int64]  # each partition's first row, and last the number of rows
-    groups: list[list[Future]]  # for each partition, the `Cells` of each group of columns
+    groups: list[list[Future]]  # for each partition, each `Group` of columns
     sample: NDArray[np.float64]  # (columns, rows), drawn evenly from the whole table
     row_bytes: int
     n_missing: int
@@ -56,25 +60,16 @@ class Store:
     def n_rows(self) -> int:
         return int(self.starts[-1])
 
-    def cells(self, partition: int, columns: Sequence[int] | None = None) -> list[Future]:
-        """The groups that hold these columns, or all."""
+    def cells(self, partition: int, columns: Sequence[int] | None = None) -> list[Group | Future]:
+        """For `joined`: the groups that hold these columns, or all, after the first checksum."""
         groups = self.groups[partition]
-        if columns is None:
-            return groups
-        return [groups[group] for group in sorted({column % len(groups) for column in columns})]
+        if columns is not None:
+            groups = [groups[i] for i in sorted({column % len(groups) for column in columns})]
+        return [Group(self.checksums[partition], {}), *groups]
 
     def slices(self) -> list[slice]:
         """Each partition's rows of the table."""
         return list(map(slice, self.starts[:-1].tolist(), self.starts[1:].tolist()))
-
-    def check_unchanged(self) -> None:
-        """A partition that Dask had to read again must match the target that the driver holds."""
-        now = self.tasks.fetch(self.tasks.each(int, [[anchor] for anchor in self.tasks.anchors]))
-        if now != self.checksums:
-            raise RuntimeError(
-                "a worker was lost, and a partition that was read again held other rows or another "
-                "order of rows; save the table as Parquet first, and do not change it during a fit"
-            )
 
 
 @dataclass(frozen=True)
@@ -92,14 +87,14 @@ class Layout:
         `vectors` are for the driver: the target, the weights and the like.
         """
         if not features:
-            return [vectors, None, None, *({} for _ in range(self.n_groups))]
+            return [vectors, None, None, *[Group(0, {})] * self.n_groups]
         views = [cells for block in features.blocks for cells in block.T]
         cells = list(map(_own_cells, views, features.columns))
         n_sampled = min(SAMPLED_ROWS, SAMPLED_CELLS // self.n_columns) // self.n_partitions
         survey = _survey(features, cells, max(1, n_sampled))
         numbered = list(enumerate(cells))
         groups = [dict(numbered[group :: self.n_groups]) for group in range(self.n_groups)]
-        return [vectors, survey, survey.checksum, *groups]
+        return [vectors, survey, survey.checksum, *(Group(survey.checksum, g) for g in groups)]
 
 
 def load(
@@ -140,8 +135,14 @@ def load(
     return store, vectors
 
 
-def joined(groups: Sequence[Cells]) -> Cells:
-    return dict(sorted(item for group in groups for item in group.items()))
+def joined(groups: Sequence[Group]) -> Cells:
+    """The cells of `Store.cells`. If Dask read them again, they must still match the target."""
+    if len({group.checksum for group in groups}) > 1:
+        raise RuntimeError(
+            "a worker was lost, and a partition that was read again held other rows or another "
+            "order of rows; save the table as Parquet first, and do not change it during a fit"
+        )
+    return dict(sorted(item for group in groups for item in group.cells.items()))
 
 
 def _own_cells(cells: NDArray[Any], column: Column) -> NDArray[Any]:
@@ -162,7 +163,10 @@ def _survey(features: Features, cells: list[NDArray[Any]], n_sampled: int) -> Su
     rows = np.random.default_rng(0).choice(n_rows, min(n_sampled, n_rows), replace=False)
     sample = np.array([own[rows] for own in cells], np.float64)
     n_bytes = sum(own.nbytes for own in cells)
-    return Survey(n_rows, n_bytes, columns, features.named, n_missing, sample)
+    checksum = zlib.crc32(repr([(column.kind, column.levels) for column in columns]).encode())
+    for own in cells:
+        checksum = zlib.crc32(own.data, checksum)
+    return Survey(n_rows, n_bytes, columns, features.named, n_missing, sample, checksum)
 
 
 def _even_sample(surveys: Sequence[Survey]) -> NDArray[np.float64]:
@@ -205,14 +209,15 @@ def _conformed(
             own = {index: survey.columns[index] for index in range(group, len(shared), n_groups)}
             if differing := {i: column for i, column in own.items() if column != shared[i]}:
                 places.append((partition, group))
-                calls.append((groups[partition][group], differing, shared_future))
+                calls.append((survey.checksum, groups[partition][group], differing, shared_future))
     futures = tasks.each(_recode, calls, [partition for partition, _ in places])
     for (partition, group), future in zip(places, futures, strict=True):
         groups[partition][group] = future
     return groups
 
 
-def _recode(cells: Cells, own: dict[int, Column], shared: Columns) -> Cells:
+def _recode(checksum: int, group: Group, own: dict[int, Column], shared: Columns) -> Group:
+    cells = joined([Group(checksum, {}), group])
     recoded = dict(cells)
     for index, column in own.items():
         wanted, n_rows = shared[index], len(cells[index])
@@ -223,4 +228,4 @@ def _recode(cells: Cells, own: dict[int, Column], shared: Columns) -> Cells:
             recoded[index] = np.full(n_rows, -1, np.int8)
         elif column.kind != wanted.kind:
             recoded[index] = np.full(n_rows, np.nan, np.float32)
-    return recoded
+    return Group(checksum, recoded)

@@ -17,7 +17,7 @@ from fasttree._core.rows.range_sums import (
     split_rows,
 )
 from fasttree.partitioned.bins import BinnedPartition, Floats, as_floats
-from fasttree.partitioned.loading import Cells, joined
+from fasttree.partitioned.loading import Group, joined
 from fasttree.partitioned.requests import PartRows, Request
 from fasttree.partitioned.summary import Summary
 
@@ -135,7 +135,7 @@ def start(targets: Targets) -> Positions:
 
 
 def route(
-    routes: Sequence[Route], positions: Positions, targets: Targets, *groups: Cells
+    routes: Sequence[Route], positions: Positions, targets: Targets, *groups: Group
 ) -> Positions:
     cells, numbers, report = joined(groups), list(positions.numbers), []
     for tree in {each.node.tree for each in routes}:
@@ -229,7 +229,7 @@ def refine(
     asked: tuple[dict[NodeKey, Units], list[Question]],
     positions: Positions,
     targets: Targets,
-    *groups: Cells,
+    *groups: Group,
 ) -> list[tuple[bool, Ranges]]:
     """For each question, whether it is answered by slices; and those, or each distinct value."""
     units, questions = asked

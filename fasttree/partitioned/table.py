@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fasttree.data.features import Features
 from fasttree.data.schema import Columns
 from fasttree.partitioned.book import RequestBook
-from fasttree.partitioned.loading import Cells, Store, joined
+from fasttree.partitioned.loading import Group, Store, joined
 from fasttree.partitioned.requests import PartRows, RareLevels, RowSet, rare_codes, without_levels
 from fasttree.tree.flat import Tree
 from fasttree.tree.limits import Limits
@@ -155,9 +155,7 @@ class PartitionedTable:
         store = self.store
         partitions = [index for index, own in enumerate(chosen.parts) if own.n_rows] or [0]
         calls = [(chosen.parts[i], *arguments, *store.cells(i, columns)) for i in partitions]
-        answers = np.concatenate(store.tasks.fetch(store.tasks.each(function, calls, partitions)))
-        store.check_unchanged()
-        return answers
+        return np.concatenate(store.tasks.fetch(store.tasks.each(function, calls, partitions)))
 
 
 def _in_order_of(rows: Rows | None, answers: NDArray[Any]) -> NDArray[Any]:
@@ -166,7 +164,7 @@ def _in_order_of(rows: Rows | None, answers: NDArray[Any]) -> NDArray[Any]:
     return answers
 
 
-def _apply(own: PartRows, shared: tuple[Tree, RareLevels], n_columns: int, *groups: Cells) -> Any:
+def _apply(own: PartRows, shared: tuple[Tree, RareLevels], n_columns: int, *groups: Group) -> Any:
     tree, rare_levels = shared
     cells = without_levels(joined(groups), rare_levels)
     unread = np.broadcast_to(np.uint8(0), own.size)
@@ -174,22 +172,22 @@ def _apply(own: PartRows, shared: tuple[Tree, RareLevels], n_columns: int, *grou
     return tree.apply(blocks, own.rows()).astype(np.min_scalar_type(tree.node_count))
 
 
-def _take(own: PartRows, *groups: Cells) -> NDArray[np.float64]:
+def _take(own: PartRows, *groups: Group) -> NDArray[np.float64]:
     rows = own.rows()
     return np.column_stack([cells[rows].astype(np.float64) for cells in joined(groups).values()])
 
 
-def _column(own: PartRows, index: int, group: Cells) -> NDArray[Any]:
-    return group[index]
+def _column(own: PartRows, index: int, *groups: Group) -> NDArray[Any]:
+    return joined(groups)[index]
 
 
-def _map(own: PartRows, shared: tuple[Any, Columns, bool], *groups: Cells) -> NDArray[Any]:
+def _map(own: PartRows, shared: tuple[Any, Columns, bool], *groups: Group) -> NDArray[Any]:
     function, columns, named = shared
     blocks = [cells[:, np.newaxis] for cells in joined(groups).values()]
     return function(Features(columns, blocks, named))
 
 
-def _count_levels(own: PartRows, n_levels: dict[int, int], *groups: Cells) -> dict[int, Any]:
+def _count_levels(own: PartRows, n_levels: dict[int, int], *groups: Group) -> dict[int, Any]:
     cells, rows = joined(groups), own.rows()
     return {
         index: np.bincount(cells[index][rows].astype(np.intp) + 1, minlength=count + 1)[1:]

@@ -164,10 +164,3 @@ def test_without_a_client_the_error_says_how_to_start_one(table):
         distributed.get_client()
     with pytest.raises(ValueError, match=r"dask\.distributed\.Client\(\)"):
         fit(Classifier(), table, "band")
-
-
-def test_a_target_with_another_index_gets_a_warning(client, frame):
-    shuffled = frame.sample(frac=1, random_state=0)
-    X, y = dd.from_pandas(shuffled[FEATURES], 2, sort=False), dd.from_pandas(shuffled["band"], 2)
-    with pytest.warns(UserWarning, match="X and y have different indexes"):
-        Classifier(max_depth=1).fit(X, y)
