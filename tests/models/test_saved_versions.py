@@ -7,6 +7,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow.csv
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -15,6 +16,7 @@ from fasttree.data.schema import Columns
 from fasttree.models.file import _checksum
 from fasttree.models.saved_fields import narrowed
 from fasttree.tree.flat import ARRAYS
+from tests.export.runtimes import in_python
 
 SAVED = Path(__file__).parent / "saved"
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
@@ -69,6 +71,28 @@ def test_the_first_release_s_models_open_whole(name, table, path):
     assert_comes_back(unpickled, table.X, path)
     if name != "regressor":
         assert unpickled.fit(table.X, table.y).score(table.X, table.y) > 0.4
+
+
+@pytest.mark.parametrize(
+    "file",
+    sorted(file for file in SAVED.glob("format-*/*") if file.stem != "answers"),
+    ids=lambda file: f"{file.parent.name}/{file.name}",
+)
+def test_a_release_s_model_gives_the_answers_that_the_release_gave(file, path):
+    """Each release wrote its folder, from loans.csv. Some leaves are ties; "bad" is the rarer."""
+    model = ft.load_model(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    answers = json.loads((file.parent / "answers.json").read_text())[file.stem]
+    rows = pyarrow.csv.read_csv(SAVED / "loans.csv").take(np.arange(0, 70, 3))
+    for method, expected in answers.items():
+        assert getattr(model, method)(rows).tolist() == expected
+    assert_comes_back(model, rows, path)
+    if file.stem in ("majority", "mean"):
+        return
+    assert in_python(model, rows) == answers["predict"]
+    if "predict_proba" in answers:
+        assert model.positive_ == "good"
+        last = [each[-1] for each in answers["predict_proba"]]
+        assert in_python(model, rows, output="probability") == last
 
 
 def test_the_first_release_s_pickle_of_a_bare_tree_opens():
