@@ -21,16 +21,22 @@ def command(model_path: str, max_depth: int | None) -> None:
     """Print a saved tree, and the features that a tree or forest relies on."""
     from fasttree import export, load_model
     from fasttree.export.outline import Outline
+    from fasttree.export.settings import fitted_limits
 
     model = load_model(model_path)
-    if Outline(model).is_forest and max_depth is None:
+    outline = Outline(model)
+    if outline.is_forest and max_depth is None:
         tree = "A forest has too many rules to print. It exports to Python and ONNX."
+        if limited := fitted_limits(model.settings_, outline.classes, outline.columns):
+            tree += f"\nIn each of its trees, {limited}."
     else:
         tree = export.text(model, "auto" if max_depth is None else max_depth)
     target = "" if model.target_name_ is None else f" {quoted(model.target_name_)}"
     features = counted(len(model.columns_), "feature")
     say(f"{describe_model(model).capitalize()} that predicts{target} from {features}.", "bold")
     say(repr(model))
+    if len(outline.classes) == 2:
+        say(f"The positive class is {quoted(model.positive_)}.")
     show(f"\n{tree}")
     shares = zip(model.feature_importances_, model.columns_, strict=True)
     used = sorted((pair for pair in shares if pair[0] > 0), key=lambda pair: -pair[0])

@@ -234,7 +234,7 @@ class TreeOutline:
         return [f"Cut at depth {max_depth} of {depth:,}; the whole tree has {size}."]
 
     def leaf_notes(self) -> list[str]:
-        return leaf_notes(self.values.settings, self.classes)
+        return leaf_notes(self.values.settings, self.classes, self.columns)
 
     def notes(self, max_depth: int | None) -> list[str]:
         """The lines under a compact view: what it leaves out, rounds or does not mark."""

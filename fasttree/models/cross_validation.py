@@ -12,6 +12,7 @@ from fasttree.models.inner_folds import Fold
 from fasttree.models.node_values import NodeValues
 from fasttree.models.protocol import Rows
 from fasttree.models.settings import FittedSettings
+from fasttree.models.threshold import best_threshold
 from fasttree.models.tuning_metrics import HeldOut, MeanLoss, TuningMetric
 from fasttree.tree import pruning
 from fasttree.tree.flat import Floats, Indices, Tree
@@ -42,10 +43,11 @@ class CrossValidation:
         metric: TuningMetric,
         keeps_folds: bool,
         n_threads: int,
+        tunes_strength: bool,
     ) -> None:
         self._grower, self._metric, self._n_threads = grower, metric, n_threads
         # A strength that the user gave is scored as it is.
-        self._strength_factor = folds[0].strength_factor if folds and keeps_folds else 1.0
+        self._strength_factor = folds[0].strength_factor if folds and tunes_strength else 1.0
         whole = grower.grow(rows, n_threads)
         self._deviation = float(np.sqrt(whole.impurity[0])) or 1.0
         self.subtrees = self._subtrees_of(whole)
@@ -77,14 +79,20 @@ class CrossValidation:
         on_grid = np.nan_to_num(errors[self._alphas.searchsorted(self._grid)], nan=1.0)
         return np.convolve(on_grid, SMOOTHING, "valid")
 
-    def errors_by_size(self, strength: float) -> tuple[Floats, Floats]:
+    def errors_by_size(self, metric: TuningMetric, strength: float) -> tuple[Floats, Floats]:
         """The error of each of `subtrees`, and its standard error."""
         sums, of_size = (
-            self._sums_by_fold(self._metric, strength),
+            self._sums_by_fold(metric, strength),
             self._alphas.searchsorted(self._middles),
         )
-        errors, spread = self._metric.errors(sums.sum(axis=0)), self._metric.standard_errors(sums)
+        errors, spread = metric.errors(sums.sum(axis=0)), metric.standard_errors(sums)
         return errors[of_size], spread[of_size]
+
+    def threshold(self, metric: TuningMetric, strength: float, step: int) -> float:
+        """The best one for the trees that are pruned at this step of `smoothed_alphas`."""
+        folds = ((held_out, self._values(strength, held_out)) for held_out in self._folds)
+        index = int(self._alphas.searchsorted(self.smoothed_alphas[step]))
+        return best_threshold(metric, folds, index)
 
     def _sums_by_fold(self, metric: TuningMetric, strength: float) -> Floats:
         if (metric, strength) not in self._sums:
@@ -104,10 +112,11 @@ class CrossValidation:
         )
 
     def _score(self, metric: TuningMetric, strength: float, held_out: HeldOut) -> Floats:
+        return metric.sums(held_out, self._values(strength, held_out))
+
+    def _values(self, strength: float, held_out: HeldOut) -> NodeValues:
         settings = replace(self._grower.settings, shrinkage=strength * self._strength_factor)
-        return metric.sums(
-            held_out, NodeValues(held_out.subtrees.tree, settings, self._grower.n_classes)
-        )
+        return NodeValues(held_out.subtrees.tree, settings, self._grower.n_classes)
 
     def _subtrees_of(self, tree: Tree) -> Subtrees:
         """The pruning sequence for the training loss that is closest to the metric."""

@@ -13,6 +13,7 @@ class FittedSettings:
     """A model's `settings_`. All are plain values, so `vars` of it can be saved as JSON."""
 
     prune_metric: str | None = None  # what self-tuning aimed at; None if there was none
+    asked_metric: str | None = None  # precision or recall, where `prune_metric` stood in for it
     n_inner_folds: int = 0  # 1 is one held-out part
     shrinkage: float = 0.0
     min_level_rows: int = 1
@@ -44,6 +45,7 @@ class FittedSettings:
 
         checks: dict[str, Callable[[Any], bool]] = {
             "prune_metric": lambda value: type(value) is str,
+            "asked_metric": lambda value: type(value) is str,
             "n_inner_folds": lambda value: _is_whole(value, 0),
             "shrinkage": _is_amount,
             "min_level_rows": lambda value: _is_whole(value, 1),

@@ -1,4 +1,4 @@
-"""Self-tuning: chooses a tree's size, shrinkage and way of growing, inside its training rows."""
+"""Self-tuning: chooses a tree's size, shrinkage, threshold and growth, inside its training rows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ from fasttree.models.inner_folds import Fold, enough_folds, ten_folds
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.scaling import scaled
 from fasttree.models.settings import FittedSettings
+from fasttree.models.threshold import THRESHOLD_METRICS, AtThreshold
 from fasttree.models.tuning_metrics import LOG_LOSS, RankingScore, TuningMetric
 from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Floats, Tree
@@ -72,9 +73,12 @@ def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Tun
         folds = enough_folds(rows, grower.target, is_classifier, grower.seed, context.inner_splits)
     else:
         folds = ten_folds(rows, grower.target, grower.seed, context.inner_splits)
-    grower = grower.with_settings(
-        prune_metric=_metric_name(grower, context), n_inner_folds=len(folds)
-    )
+    grower = grower.with_settings(n_inner_folds=len(folds))
+    name = _metric_name(grower, context)
+    if grower.n_classes == 2 and name in ("precision", "recall"):  # flagging few, or all, wins
+        grower = grower.with_settings(asked_metric=name)
+        name = "cost" if grower.settings.costs or context.costs else "f1"
+    grower = grower.with_settings(prune_metric=name)
     metric = _metric(grower, rows, context)
     strengths = _strengths(grower, rows, metric)
     growers = _candidates(grower, rows) if model.prune == "auto" else [grower]
@@ -150,14 +154,24 @@ def _tune_one(
     strengths: Sequence[float],
     n_threads: int,
 ) -> Tuned:
-    scores = CrossValidation(grower, rows, folds, metric, len(strengths) > 1, n_threads)
+    # A threshold needs good probabilities, which pruning for labels would merge away.
+    has_threshold, has_strengths = _tunes_threshold(grower), len(strengths) > 1
+    guide = LOG_LOSS if has_threshold else metric
+    keeps_folds = has_threshold or has_strengths
+    scores = CrossValidation(grower, rows, folds, guide, keeps_folds, n_threads, has_strengths)
     subtrees, rule, settings = scores.subtrees, grower.model.prune, grower.settings
     chosen, errors = 0, np.full(len(subtrees.alphas), np.nan)
     standard_errors = errors
     if folds:
-        strength, step = _choose(scores, metric, strengths)
+        strength, step = _choose(scores, guide, strengths)
+        if has_threshold:
+            threshold = scores.threshold(metric, strength, step)
+            metric, settings = (
+                AtThreshold(metric, threshold),
+                replace(settings, threshold=threshold),
+            )
         chosen = int(best_at(subtrees.alphas, scores.smoothed_alphas[step]))
-        errors, standard_errors = scores.errors_by_size(strength)
+        errors, standard_errors = scores.errors_by_size(metric, strength)
         if rule == "1se" and np.isfinite(errors).any():
             best = _last_within(errors, np.nanmin(errors))
             limit = errors[best] + np.nan_to_num(standard_errors[best])
@@ -168,6 +182,13 @@ def _tune_one(
     curve = PruningCurve(subtrees.alphas, n_leaves, errors, standard_errors, chosen)
     curve = curve.scaled(0, metric.degree * metric.unit_exponent)
     return Tuned(subtrees.subtree(chosen), curve if rule else None, settings)
+
+
+def _tunes_threshold(grower: Grower) -> bool:
+    """Costs set the threshold themselves."""
+    settings = grower.settings
+    is_open = grower.model.prune == "auto" and grower.n_classes == 2 and not settings.costs
+    return is_open and settings.prune_metric in THRESHOLD_METRICS
 
 
 def _choose(

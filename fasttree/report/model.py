@@ -48,6 +48,10 @@ def _setting_lines(outline: Outline) -> Iterator[list[str]]:
         if given["prune"] == "auto":
             names = ("prune_metric", "shrinkage", "min_level_rows")
             chosen |= {name: getattr(fitted, name) for name in names if given[name] is None}
+        if fitted.asked_metric:
+            chosen["prune_metric"] = settings.tuning_aim(fitted)
+        if fitted.threshold is not None:
+            chosen["threshold"] = settings.threshold(fitted, outline.classes)
         if given["shrinkage"] == "cv":
             chosen["shrinkage"] = fitted.shrinkage
         if given["lookahead"] != fitted.lookahead:
@@ -55,11 +59,13 @@ def _setting_lines(outline: Outline) -> Iterator[list[str]]:
     in_words = {
         "class_weight": settings.class_weights(fitted, outline.classes),
         "costs": settings.costs(fitted, outline.classes),
+        "monotonic_cst": settings.fitted_limits(fitted, outline.classes, outline.columns),
+        "positive": "" if fitted.positive is None else _spelled(model.positive_),
     }
     lines = [[name, _spelled(value), "self-tuning"] for name, value in chosen.items()]
     for name, value in given.items():
         is_default = repr(value) == repr(defaults[name])
-        is_idle = is_default and (not value or value == "auto")
+        is_idle = is_default and (not value or value == "auto") and not in_words.get(name)
         if name not in chosen and name != "n_jobs" and not is_idle:
             source = "default" if is_default else "given"
             lines.append([name, in_words.get(name) or _spelled(value), source])

@@ -34,6 +34,7 @@ ARGUMENTS = {
     "prune_metric": ["log_loss", "roc_auc", "f1", "mcc", "mae", "mape", "poisson_deviance"],
     "shrinkage": ["cv", 0, 5e-324, 3, 1e300],
     "min_level_rows": [1, 3, 10**30],
+    "positive": [0, 1, "a"],
     "lookahead": [0, 1],
     "max_features": [1, 10**30, 0.5, "log2"],
     "splitter": ["random"],
