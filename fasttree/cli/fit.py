@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fasttree.cli import model_flags, trees
+from fasttree.cli import forest_flags, model_flags, trees
 from fasttree.cli.files import check_outputs
 from fasttree.cli.flags import Sectioned
 from fasttree.cli.labels import Classes
@@ -27,7 +27,7 @@ from fasttree.cli.screen import note, show_trees_grown
 @role_options
 @objective_options
 @model_flags.tree_options
-@model_flags.forest_options
+@forest_flags.forest_options
 @reading_options
 @cluster_options
 def command(
@@ -45,8 +45,12 @@ def command(
         raise click.UsageError("a model is saved to a file: name one with -o")
     check_objective(objective)
     model_flags.check_settings(settings, forest)
-    if forest:
-        model_flags.check_forest_settings(settings)
+    borrowed = forest_flags.borrowed_from_tree(settings, forest) if forest else ""
+    if "metrics" in objective and (forest or model_flags.prune_rule(settings) != "auto"):
+        raise click.UsageError(
+            "fit can tune only a tree under --prune auto for --metric: leave it out, and move "
+            "the decisions with --threshold or --cost"
+        )
     roles = model_flags.with_implied_task(roles, settings)
     loader = Loader(reading, roles, cluster, settings.get("n_jobs"))
     loader.refuse_on_partitions({"--forest": forest, "--lookahead": settings.get("lookahead")})
@@ -56,14 +60,17 @@ def command(
     sample = loader.training_sample(data)
     table = sample.table
     keywords = objective_keywords(objective, Classes(table.task, table.y, weights=sample.weights))
-    costs, threshold = keywords["costs"], objective.get("threshold")
-    for line in describe_costs(costs, threshold, has_class_weights="class_weight" in settings):
-        note(line)
     if forest:
-        model = trees.make_forest(table, settings, keywords, forest.get("trees"))
+        n_trees, own = forest.get("trees"), forest.get("forest_with")
+        model = trees.make_forest(table, settings, keywords, n_trees, own)
     else:
         model = trees.make_tree(table, settings, keywords)
-    tunes_for_metric = getattr(model, "prune", None) == "auto"
+    lines = describe_costs(keywords["costs"], objective.get("threshold"))
+    lines += [trees.describe_limits(model), trees.describe_forest(model) if forest else ""]
+    if borrowed:
+        lines.append(f"To test this forest, give evaluate or compare --forest-with {borrowed}.")
+    for line in filter(None, lines):
+        note(line)
 
     from fasttree import save_model
     from fasttree.harness import fit_all_rows
@@ -75,11 +82,9 @@ def command(
             model, **sample.keywords, **keywords, resampling=resampling, progress=progress
         )
         model.target_name_ = table.target_name
-        if keywords["metrics"] and tunes_for_metric:
+        if keywords["metrics"]:
             model.prune_metric = keywords["metrics"][0]  # so that a refit in Python tunes alike
         save_model(model, output)
-    if keywords["metrics"] and not tunes_for_metric:
-        note("--metric changed nothing: only a tree under --prune auto is tuned for it.", "yellow")
     if tuning := trees.describe_tuning(model):
         note(tuning)
     note(f"Saved {trees.describe_model(model)} to {output}.")

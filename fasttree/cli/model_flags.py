@@ -7,9 +7,10 @@ from typing import Any
 import click
 
 from fasttree.cli.flags import gathered
+from fasttree.cli.forest_flags import check_forest
+from fasttree.cli.forest_flags import forest_options as forest_options
 
 REGRESSION_LEAF_ROWS = 5
-_MAX_TREES = 10_000
 _DIRECTIONS = {"up": 1, "down": -1}
 _MONOTONIC = re.compile(r"(.+?)=(up|down)(?:,|$)")
 
@@ -69,9 +70,9 @@ tree_options = gathered(
     click.option(
         "--prune",
         type=click.Choice(["auto", "cv", "1se", "none"]),
-        help="auto tunes the size, shrinkage and rare levels for the main metric. cv takes the "
-        "size with the fewest errors in ten inner folds, and 1se the smallest within one standard "
-        "error of it.  [default: auto]",
+        help="auto tunes the size, shrinkage, threshold and rare levels for the main metric. cv "
+        "takes the size with the fewest errors in ten inner folds, and 1se the smallest within "
+        "one standard error of it.  [default: auto]",
     ),
     _count("--max-depth", 1, "The most splits from the root to a leaf."),
     _count("--max-leaf-nodes", 2, "The most leaves, grown best first."),
@@ -138,22 +139,6 @@ tree_options = gathered(
     ),
     jobs_option,
 )
-forest_options = gathered(
-    "forest",
-    "The forest",
-    click.option(
-        "--forest",
-        is_flag=True,
-        default=None,
-        help="evaluate and compare add a random forest beside the tree; fit saves one.",
-    ),
-    click.option(
-        "--trees",
-        metavar="N",
-        type=click.IntRange(1, _MAX_TREES),
-        help="The trees in the forest.  [default: 100]",
-    ),
-)
 
 
 def check_settings(settings: dict[str, Any], forest: dict[str, Any]) -> None:
@@ -162,18 +147,13 @@ def check_settings(settings: dict[str, Any], forest: dict[str, Any]) -> None:
         raise click.UsageError("--prune and --ccp-alpha exclude each other")
     if settings.get("lookahead") and not settings.keys() & {"max_depth", "max_leaf_nodes"}:
         raise click.UsageError("--lookahead needs --max-depth or --max-leaf-nodes")
-    if "trees" in forest and "forest" not in forest:
-        raise click.UsageError("--trees needs --forest")
+    check_forest(forest)
 
 
-def check_forest_settings(settings: dict[str, Any]) -> None:
-    """Refuse the flags that a forest has no parameter for."""
-    from fasttree import RandomForestClassifier
-
-    for name in sorted(settings.keys() - RandomForestClassifier().get_params().keys()):
-        if settings[name] != "none":
-            flag = f"--{name.replace('_', '-')}"
-            raise click.UsageError(f"{flag} is for a single tree, so it excludes --forest")
+def prune_rule(settings: dict[str, Any]) -> str | None:
+    """The tree's `prune`."""
+    rule = settings.get("prune", "none" if "ccp_alpha" in settings else "auto")
+    return None if rule == "none" else str(rule)
 
 
 def with_implied_task(roles: dict[str, str], settings: dict[str, Any]) -> dict[str, str]:

@@ -111,10 +111,6 @@ def describe_costs(
             f"So the positive class, {quoted(positive)}, is predicted where its probability is "
             f"above {threshold:g}. --positive chooses the class."
         )
-    if has_class_weights:
-        lines.append(
-            "The class weights apply on top of the costs, so the predictions are not the cheapest."
-        )
     return lines
 
 

@@ -19,7 +19,7 @@ from fasttree.cli.objective import (
 from fasttree.cli.reading import reading_options
 from fasttree.cli.results import Output, Results, output_options
 from fasttree.cli.sample import test_role_options
-from fasttree.cli.screen import note, say
+from fasttree.cli.screen import say
 
 
 @click.command(cls=Sectioned, short_help="Test a saved model on a labelled table.")
@@ -43,7 +43,7 @@ def command(
     """Test a saved model, as it is, against Zero Rule on a labelled table.
 
     Columns are matched by name, and the target is the one that the model was fitted on. The model
-    is not refitted: --cost and --threshold say what its mistakes cost, and change no prediction.
+    is not refitted: --cost says what its mistakes cost, and changes no prediction.
     """
     check_objective(objective)
     destination = Output(output, model_path, data)
@@ -68,13 +68,11 @@ def command(
     if (own := getattr(model, "positive_", None)) is not None:
         objective = {"positive": str(own)} | objective
     keywords = objective_keywords(objective, classes) | destination.harness_keywords(table)
-    own_costs = getattr(model, "costs", None)
-    costs, notes = keywords["costs"] or own_costs, list(table.notes)
-    for line in describe_costs(costs):
+    own_costs, notes = getattr(model, "costs", None), list(table.notes)
+    if "threshold" in objective and keywords["costs"] != own_costs:
+        raise click.UsageError("a saved model keeps its own threshold: give --threshold to fit")
+    for line in describe_costs(keywords["costs"] or own_costs):
         destination.tell(line)
-    if costs != own_costs:
-        notes.append("These costs only score the model. To predict by them, give them to fit.")
-        note(notes[-1], "yellow")
     with (
         loader.busy("Scoring"),
         warnings.catch_warnings(action="ignore", category=EvaluationWarning),  # printed later

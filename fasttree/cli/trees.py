@@ -6,16 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fasttree.cli.forest_flags import SHARED_WITH_FOREST, own_forest_names, spell_forest_settings
 from fasttree.cli.labels import Classes
-from fasttree.cli.model_flags import REGRESSION_LEAF_ROWS
+from fasttree.cli.model_flags import REGRESSION_LEAF_ROWS, prune_rule
 from fasttree.data.wording import counted
 
 if TYPE_CHECKING:
     from fasttree.data.reading import Table
-
-
-# A forest beside the tree shares these, but not the limits on size.
-_SHARED_WITH_FOREST = ("criterion", "class_weight", "monotonic_cst", "random_state", "n_jobs")
 
 
 task_option = click.option(
@@ -33,8 +30,7 @@ def make_tree(
     import fasttree as ft
 
     parameters = _parameters(table, settings, objective or {})
-    prune = settings.get("prune", "none" if "ccp_alpha" in settings else "auto")
-    parameters["prune"] = None if prune == "none" else prune
+    parameters["prune"] = prune_rule(settings)
     if table.task == "classification":
         return ft.DecisionTreeClassifier(**parameters)
     parameters.setdefault("min_samples_leaf", REGRESSION_LEAF_ROWS)
@@ -42,31 +38,36 @@ def make_tree(
 
 
 def make_forest(
-    table: Table, settings: dict[str, Any], objective: dict[str, Any], n_trees: int | None
+    table: Table,
+    settings: dict[str, Any],
+    objective: dict[str, Any],
+    n_trees: int | None,
+    own: dict[str, Any] | None = None,
 ) -> Any:
-    """The forest whose trees the flags describe."""
+    """The forest whose trees the flags describe. `own` is --forest-with, which comes first."""
     import fasttree as ft
 
     parameters = _parameters(table, settings, objective)
     parameters.pop("prune", None)
     if n_trees is not None:
         parameters["n_estimators"] = n_trees
-    if table.task == "classification":
-        if "positive" not in ft.RandomForestClassifier().get_params():
-            is_first = (
-                parameters.pop("positive", None) == Classes(table.task, table.y).labels("")[0]
-            )
-            if is_first and "monotonic_cst" in parameters:
-                parameters["monotonic_cst"] = {
-                    k: -v for k, v in parameters["monotonic_cst"].items()
-                }
-        return ft.RandomForestClassifier(**parameters)
-    return ft.RandomForestRegressor(**parameters)
+    is_classifier = table.task == "classification"
+    forest = ft.RandomForestClassifier() if is_classifier else ft.RandomForestRegressor()
+    if is_classifier and "positive" not in forest.get_params():
+        is_first = parameters.pop("positive", None) == Classes(table.task, table.y).labels("")[0]
+        if is_first and "monotonic_cst" in parameters:
+            parameters["monotonic_cst"] = {k: -v for k, v in parameters["monotonic_cst"].items()}
+    forest.set_params(**parameters).check_parameters()
+    try:
+        forest.set_params(**own or {}).check_parameters()
+    except ValueError as error:
+        raise click.UsageError(f"--forest-with: {error}") from None
+    return forest
 
 
 def without_size_limits(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings of a forest that shows what the tree gives up."""
-    return {name: settings[name] for name in _SHARED_WITH_FOREST if name in settings}
+    return {name: settings[name] for name in SHARED_WITH_FOREST if name in settings}
 
 
 def size_of(tree: Any) -> str:
@@ -86,6 +87,8 @@ def describe_tuning(model: Any) -> str:
     """What --prune auto chose, or nothing for any other model."""
     if getattr(model, "prune", None) != "auto":
         return ""
+    from fasttree.export.settings import threshold, tuning_aim
+
     chosen = model.settings_
     if not chosen.n_inner_folds:
         return "The rows were too few to tune on, so the tree is not pruned."
@@ -100,8 +103,28 @@ def describe_tuning(model: Any) -> str:
     if chosen.min_level_rows > 1 and model.columns_.levels:
         choices.append(f"levels of under {chosen.min_level_rows} rows count as unseen")
     folds = f"{chosen.n_inner_folds} inner folds" if chosen.n_inner_folds > 1 else "held-out rows"
-    metric = f"{'class-weighted ' if chosen.class_weight else ''}{chosen.prune_metric}"
-    return f"Tuned for {metric} on {folds}: {', '.join(choices)}."
+    if chosen.threshold is not None:
+        choices.append(threshold(chosen, model.classes_.tolist()))
+    weighted = "class-weighted " if chosen.class_weight and chosen.threshold is None else ""
+    return f"Tuned for {weighted}{tuning_aim(chosen)} on {folds}: {', '.join(choices)}."
+
+
+def describe_limits(model: Any) -> str:
+    """The sentence on --monotonic, for a model that the flags made; or nothing."""
+    from fasttree.export.settings import limits
+
+    limited = limits(model.monotonic_cst or {}, getattr(model, "positive", None))
+    return limited and f"By --monotonic, {limited}."
+
+
+def describe_forest(forest: Any) -> str:
+    """The sentence that says which forest it is, in the words of --forest-with."""
+    defaults, given = type(forest)().get_params(), forest.get_params()
+    own = {name: given[name] for name in own_forest_names() if given[name] != defaults[name]}
+    trees = counted(own.pop("n_estimators", forest.n_estimators), "tree")
+    if not own:
+        return f"The forest has {trees} with no limit on their size; --forest-with sets limits."
+    return f"The forest has {trees} with {spell_forest_settings(own)}."
 
 
 def _parameters(
@@ -110,6 +133,11 @@ def _parameters(
     """The settings, with the table's own classes and columns in place of what was typed."""
     parameters, classes = dict(settings), Classes(table.task, table.y)
     if "class_weight" in settings:
+        if objective.get("costs"):
+            raise click.UsageError(
+                "--class-weight excludes --cost and --threshold: their effects would multiply, "
+                "and the predictions would not be the cheapest"
+            )
         parameters["class_weight"] = _class_weights(settings["class_weight"], classes)
     if "monotonic_cst" in settings:
         parameters["monotonic_cst"] = _directions(table, settings["monotonic_cst"], classes)

@@ -10,6 +10,7 @@ from fasttree.data.coding import factorize, recode
 from fasttree.data.containers import NamedColumns, open_table, read_vector
 from fasttree.data.exceptions import DataConversionWarning, familiar
 from fasttree.data.vectors import NOUNS, Floats, Vector, as_array
+from fasttree.data.wording import counted
 
 Task = Literal["classification", "regression"]
 
@@ -78,6 +79,14 @@ def check_weights(weights: Any, n_rows: int) -> Floats:
     if total == np.inf:
         raise ValueError("sample_weight adds up to more than a float can hold; scale it down")
     return numbers
+
+
+def check_mape(y: Floats, weights: Floats | None) -> None:
+    """One target of 0 would outweigh all other rows in the mean absolute percentage error."""
+    if n_zeros := int(np.count_nonzero((y if weights is None else y[weights > 0]) == 0)):
+        raise ValueError(
+            f"mape divides by the target, which is 0 in {counted(n_zeros, 'row')}; use mae"
+        )
 
 
 def judge_task(y: Any) -> Task:

@@ -19,7 +19,7 @@ from fasttree.data.vectors import Floats
 from fasttree.models import state
 from fasttree.models.capacity import check_classes, check_shape
 from fasttree.models.inner_folds import by_groups
-from fasttree.models.input_warnings import extreme_weights, reordered_indexes
+from fasttree.models.input_warnings import check_index_order, extreme_weights
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.models.sklearn_api import Estimator
@@ -84,8 +84,7 @@ class Model(Estimator):
         Rows with the same value in `groups` stay on one side of every inner fold of self-tuning.
         `check_input`, here and in the predictions, is scikit-learn's; inputs are always checked.
         """
-        for sentence in reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups):
-            warnings.warn(sentence, stacklevel=2)
+        check_index_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         if is_partitioned(X):
             X, y, sample_weight, groups = self._open_partitions(X, y, sample_weight, groups)
         prepared = self.prepare(X, y, sample_weight)
@@ -211,8 +210,7 @@ class Model(Estimator):
     def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
         """The arguments of `score`, with the rows of a Dask DataFrame kept in step with `y`."""
         self._check_fitted()
-        for sentence in reordered_indexes(X=X, y=y, sample_weight=weights):
-            warnings.warn(sentence, stacklevel=3)
+        check_index_order(X=X, y=y, sample_weight=weights)
         return open_table(X, y, weights, like=self)[:3] if is_partitioned(X) else (X, y, weights)
 
     def _blocks_of(self, X: Any) -> Blocks:

@@ -1,4 +1,4 @@
-"""Inputs that are valid, but probably not what was meant. Each check gives a list of sentences."""
+"""Inputs that are valid one by one, but probably not what was meant."""
 
 from typing import Any
 
@@ -7,25 +7,39 @@ from fasttree.data.vectors import Floats
 MAX_WEIGHT_RATIO = 2.0**53  # beyond it, a float sum does not notice the lighter weight
 
 
-def reordered_indexes(**arguments: Any) -> list[str]:
-    """pandas objects whose index has the labels of the first one's, in another order."""
+def check_index_order(**arguments: Any) -> None:
+    """Refuses pandas objects whose index has the labels of the first one's, in another order.
+
+    Nothing tells whether their rows belong together by label or by position.
+    """
     indexes = {
         name: each.index
         for name, each in arguments.items()
         if hasattr(each, "reindex") and hasattr(each, "iloc")  # neither Dask's, nor an Index
     }
     if not indexes:
-        return []
+        return
     (first, reference), *others = indexes.items()
-    return [
-        f"{first} and {name} have the same pandas index in another order. Rows are matched by "
-        f"position, not by index; to match them by index, pass {name}.loc[{first}.index]."
-        for name, index in others
-        if index.nlevels == reference.nlevels
-        and not index.equals(reference)
-        and index.isin(reference).all()
-        and reference.isin(index).all()
-    ]
+    for name, index in others:
+        if (
+            index.nlevels == reference.nlevels
+            and len(index) == len(reference)
+            and not index.equals(reference)
+            and index.isin(reference).all()
+            and reference.isin(index).all()
+        ):
+            by_index = f"{name}.loc[{first}.index]"
+            if not index.is_unique:  # `loc` would multiply the rows
+                by_index = "both after sort_index(kind='stable')"
+            raise ValueError(
+                f"{first} and {name} have the same pandas index in another order. To match their "
+                f"rows by index, pass {by_index}; to match them by position, {name}.to_numpy()"
+            )
+
+
+def reordered_indexes(**arguments: Any) -> list[str]:
+    check_index_order(**arguments)
+    return []
 
 
 def extreme_weights(weights: Floats | None) -> list[str]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fasttree._display import html_of
 from fasttree.data.features import Features, to_features
+from fasttree.data.targets import check_mape
 from fasttree.data.vectors import Floats
 from fasttree.models import parameters, scaling
 from fasttree.models.base import Blocks, Classifier, Prepared, Regressor, check_in_memory
@@ -236,6 +237,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     - `lookahead`: from 1, searches for a better tree of `max_depth` or `max_leaf_nodes`.
     - `ccp_alpha`: the alpha of cost-complexity pruning.
     - `prune`: "auto", "cv" or "1se" chooses the size by cross-validation, for `prune_metric`.
+      For a metric such as "f1", "auto" chooses the decision threshold too.
     - `shrinkage`: a strength or "cv"; draws each node's value towards those of its ancestors.
     - `merge_leaves`: joins sibling leaves that predict the same.
     - `n_jobs`: threads; None uses all cores where the table is large.
@@ -281,6 +283,8 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
         y, weights = prepared.target, prepared.weights
         if check_target := CRITERIA[parameters.criterion_of(self)].check_target:
             check_target(y if weights is None else y[weights > 0])
+        if self.prune_metric == "mape":
+            check_mape(y, weights)
         if self.prune_metric == "poisson_deviance" and y.min() < 0:
             raise ValueError(
                 f"the Poisson deviance needs a y from 0, and row {y.argmin()} has {y.min()}"

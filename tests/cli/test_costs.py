@@ -1,6 +1,7 @@
 """--cost, --threshold, and the flags that shape probabilities."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -85,6 +86,10 @@ def test_a_cost_names_any_class(run, loans, bad, good):
         ("--monotonic year=up", 1, "two classes, but there are 3"),
         ("--target sex --monotonic island=up", 1, "'island' holds categories"),
         ("--lookahead 1", 2, "--lookahead needs --max-depth or --max-leaf-nodes"),
+        ("--cost Adelie:Gentoo=2 --class-weight balanced", 2, "their effects would multiply"),
+        ("--forest-with depth=2", 2, "'depth' is not one of the forest's own settings"),
+        ("--forest-with max-depth", 2, "NAME=VALUE"),
+        ("--forest-with trees=2 --trees 3", 2, "both give the number of trees"),
         ("--trees 5", 2, "--trees needs --forest"),
     ],
 )
@@ -98,7 +103,42 @@ def test_fit_tunes_for_the_metric(run, loans):
     finished = run(f"fit {LOANS} --metric roc_auc -o m.json")
     assert re.search(r"Tuned for roc_auc on \d+ inner folds: 2 leaves", finished.err)
     assert ft.load_model("m.json").settings_.prune_metric == "roc_auc"
-    assert "--metric changed nothing" in run(f"fit {LOANS} --metric f1 --prune cv -o m.json").err
+    for untuned in "--prune cv", "--ccp-alpha 0.1", "--forest":
+        assert "--prune auto" in run(f"fit {LOANS} --metric f1 {untuned} -o m.json", 2).err
+
+
+def test_recall_is_tuned_as_f1_with_a_threshold(run, loans):
+    words = "bad is predicted where its probability is above 0."
+    finished = run(f"evaluate {LOANS} --metric recall --report r.html")
+    for view in finished.out, Path("r.html").read_text(encoding="utf-8"):
+        assert words in view
+        assert re.search(r"f1 \(.* recall alone\)", view)
+    assert words in run(f"fit {LOANS} --metric recall -o m.json").err
+    assert ft.load_model("m.json").predict([[0], [1]]).tolist() == ["good", "bad"]
+
+
+def test_risk_rises_where_it_is_told_to(run, loans):
+    words = "probability of bad never falls as grade rises"
+    flags = "--monotonic grade=up --prune none"
+    assert words in run(f"fit {LOANS} {flags} -o m.json").err
+    assert np.diff(ft.load_model("m.json").predict_proba([[0], [1]])[:, 0]) > 0.2
+    assert words in run("show m.json").out
+    assert words in run(f"evaluate {LOANS} {flags} --report r.html").out
+    assert words in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_score_and_export_speak_of_the_model_s_class(run, loans):
+    run(f"fit {LOANS} --positive good --threshold 0.8 -o m.json")
+    assert "positive class 'good'" in run("score m.json loans.csv --threshold 0.8").out
+    assert "POSITIVE = 'good'" in run("export m.json --format python --output-kind probability").out
+    assert "give --threshold to fit" in run("score m.json loans.csv --threshold 0.5", 2).err
+
+
+@pytest.mark.parametrize("bad", ["bad", "worse"])
+def test_a_probability_at_the_threshold_is_not_positive(run, loans, bad):
+    loans(bad)
+    run(f"fit {LOANS} --threshold 0.05 --prune none -o m.json")
+    assert ft.load_model("m.json").predict([[0], [1]]).tolist() == ["good", bad]
 
 
 @pytest.mark.parametrize("positive", ["no", "yes"])
@@ -130,9 +170,8 @@ def test_a_class_may_be_typed_in_another_spelling_of_its_value(run, mistake, kin
 
 def test_a_threshold_and_an_exported_probability_name_their_class(run, save):
     save("t.csv", "x,y", [(x / 2, "bad" if x > 20 else "good") for x in range(30)])
-    fitted = run("fit t.csv --threshold 0.2 --class-weight balanced --prune none -o m.json")
+    fitted = run("fit t.csv --threshold 0.2 --prune none -o m.json")
     assert "'bad', is predicted where its probability is above 0.2" in fitted.err
-    assert "class weights apply on top of the costs" in fitted.err
     exported = run("export m.json --format sql --output-kind probability")
     assert "the probability of 'bad'" in exported.err
     assert "between 0 and 1" in run("fit t.csv --threshold 1e-320 -o m.json", status=2).err

@@ -9,6 +9,7 @@ import fasttree as ft
 
 PENGUINS = "penguins.csv --target species"
 FOREST = f"{PENGUINS} --folds 3 --max-depth 1 --forest --trees 5"
+FIT = f"{PENGUINS} --forest --trees 3 -o m.json"
 
 
 @pytest.mark.parametrize("command", ["evaluate", "compare"])
@@ -27,6 +28,18 @@ def test_fit_saves_a_forest_that_can_be_scored(run):
     expected = ft.RandomForestClassifier(3, max_depth=2, random_state=5).fit(table.X, table.y)
     results = run("score m.json penguins.csv --json").json["results"]
     assert results["forest"]["accuracy"]["mean"] == expected.score(table.X, table.y)
+
+
+def test_fit_says_which_forest_it_saves(run):
+    own = "max-depth=2,max-features=0.5"
+    errors = run(f"fit {PENGUINS} --forest-with {own} --trees 3 --max-depth 1 -o m.json").err
+    assert f"The forest has 3 trees with {own}." in errors
+    expected = ft.RandomForestClassifier(3, max_depth=2, max_features=0.5)
+    assert ft.load_model("m.json").get_params() == expected.get_params()
+    assert "compare --forest-with max-depth=1." in run(f"fit {FIT} --max-depth 1").err
+    errors = run(f"fit {FIT} --max-depth 1 --forest-with max-features=2", 2).err
+    assert "--forest-with max-features=2,max-depth=1" in errors
+    assert "--forest-with: max_depth must be" in run(f"fit {FIT} --forest-with max-depth=0", 2).err
 
 
 def test_a_forest_is_not_pruned(run):

@@ -95,12 +95,19 @@ def test_a_sparse_matrix_is_predicted_in_pieces(monkeypatch):
 
 
 @pytest.mark.filterwarnings("error")
-def test_an_index_in_another_order_is_warned_of():
+def test_an_index_in_another_order_is_refused():
     X = pd.DataFrame({"a": [1, 2, 3]}, index=[7, 8, 9])
     model = ft.DecisionTreeRegressor().fit(X, X["a"].reset_index(drop=True), groups=X.index)
     for method in model.fit, model.score:
-        with pytest.warns(UserWarning, match=r"in another order.*y\.loc\[X\.index\]"):
+        with pytest.raises(ValueError, match=r"order.*y\.loc\[X\.index\].*y\.to_numpy\(\)"):
             method(X, X["a"][::-1])
+        with pytest.raises(ValueError, match="X and sample_weight"):
+            method(X, X["a"], X["a"][::-1])
+    y = X["a"][::-1]
+    assert model.fit(X, y.loc[X.index]).predict(X).tolist() == [1, 2, 3]
+    assert model.fit(X, y.to_numpy()).predict(X).tolist() == [3, 2, 1]
+    with pytest.raises(ValueError, match="sort_index"):
+        model.fit(X.set_axis([7, 7, 8]), y.set_axis([8, 7, 7]))
 
 
 @pytest.mark.filterwarnings("error")
@@ -108,6 +115,15 @@ def test_extreme_weights_are_warned_of():
     model = ft.DecisionTreeRegressor().fit([[0], [1], [2]], [0, 1, 2], [0, 1e-300, 1e-290])
     with pytest.warns(UserWarning, match="extremely uneven, from 1e-20 to 1"):
         model.fit([[0], [1], [2]], [0, 1, 2], [0, 1e-20, 1])
+
+
+def test_a_percentage_of_zero_is_refused():
+    X, y, model = [[0], [1], [2]], [0, 1.5, 2], ft.DecisionTreeRegressor(prune="cv")
+    with pytest.raises(ValueError, match="0 in 1 row; use mae"):
+        ft.score(model.fit(X, y), X, y, metrics="mape")
+    with pytest.raises(ValueError, match="0 in 1 row; use mae"):
+        model.set_params(prune_metric="mape").fit(X, y)
+    assert model.fit(X, y, [0, 1, 1]).predict(X).min() >= 1.5
 
 
 def test_cores_are_counted_by_joblib(monkeypatch):

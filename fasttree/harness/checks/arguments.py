@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
-from fasttree.data.wording import counted, listed
+from fasttree.data.targets import check_mape
+from fasttree.data.wording import listed
 from fasttree.harness.execution.algorithms import gets_codes, is_estimator, is_fitted
 from fasttree.harness.metrics.named import Scorer
 from fasttree.harness.target import Target
@@ -38,12 +37,11 @@ def numbered_levels(algorithms: Mapping[str, Any], X: Any) -> list[str]:
     ]
 
 
+def check_metrics(scorers: Iterable[Scorer], target: Target) -> None:
+    if any(scorer.same_as == "mape" for scorer in scorers):
+        check_mape(target.values, target.weights)
+
+
 def metric_notes(scorers: Iterable[Scorer], target: Target, positive: Any = None) -> list[str]:
-    notes = []
-    has_mape = any(scorer.same_as == "mape" for scorer in scorers)
-    if has_mape and (n_zeros := int(np.count_nonzero(target.values == 0))):
-        notes.append(
-            f"mape divides by the target, which is 0 in {counted(n_zeros, 'row')}, so its value "
-            "means little. Look at mae."
-        )
-    return notes
+    check_metrics(scorers, target)
+    return []
