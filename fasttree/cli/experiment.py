@@ -88,6 +88,8 @@ class Experiment:
         check_objective(objective)
         if data == self._test == "-":
             raise click.UsageError("DATA and --test cannot both be standard input")
+        if "independent" in method and roles.keys() & {"group", "time"}:
+            raise click.UsageError("--independent excludes --group and --time")
         resampling = make_resampling(method, settings["random_state"], "time" in roles)
 
         self.seconds = {"reading": 0.0, "evaluating": 0.0}
@@ -98,6 +100,9 @@ class Experiment:
         table = self._sample.table
         self._objective = objective_keywords(objective, Classes(table.task, table.y))
         self._keywords = self._sample.keywords | self._objective | {"resampling": resampling}
+        self._keywords |= {"times": self._sample.times, "independent": "independent" in method}
+        if "group" not in roles:
+            self._keywords["groups"] = None
         self.description, self.notes = table.describe(), list(table.notes)
         costs, threshold = self._objective["costs"], objective.get("threshold")
         for line in describe_costs(costs, threshold, has_class_weights="class_weight" in settings):
@@ -128,7 +133,6 @@ class Experiment:
                 **self._keywords,
                 **self.output.harness_keywords(table),
                 task=table.task,
-                times=self._sample.times,
                 refit=refit,
                 n_jobs=self._n_jobs,
                 progress=True,

@@ -26,6 +26,12 @@ def _share_or_rows(_context: Any, _option: Any, size: float | None) -> float | i
     raise click.BadParameter("give a share between 0 and 1, or a whole number of rows")
 
 
+independent_option = click.option(
+    "--independent",
+    is_flag=True,
+    default=None,
+    help="The rows are independent draws: shuffle them freely, and run no stricter test.",
+)
 method_options = gathered(
     "method",
     "Splitting the rows",
@@ -58,6 +64,7 @@ method_options = gathered(
     click.option(
         "--gap", metavar="N", type=click.IntRange(0), help="Rows to skip before each --time test."
     ),
+    independent_option,
 )
 
 
@@ -69,7 +76,7 @@ def make_resampling(method: dict[str, Any], seed: int, in_time_order: bool) -> A
     chosen = next((name for name in _COMPANIONS if name in asked), "folds")
     if "gap" in method and not in_time_order:
         raise click.UsageError("--gap needs --time")
-    for other in sorted(method.keys() - _COMPANIONS[chosen] - {chosen}):
+    for other in sorted(method.keys() - _COMPANIONS[chosen] - {chosen, "independent"}):
         raise click.UsageError(f"--{chosen} and --{other} exclude each other".replace("_", "-"))
     keywords = {"folds": "n_folds", "test_size": "test_size", "repeats": "repeats", "gap": "gap"}
     given = {keywords[name]: value for name, value in method.items() if name in keywords}

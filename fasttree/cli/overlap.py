@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.cli.sample import Sample
 from fasttree.data.features import Features
 from fasttree.data.wording import counted
-from fasttree.harness.checks.data import data_notes
+from fasttree.harness.checks.data import leak_notes, split_notes
 from fasttree.harness.resampling.splits import Plan, Scheme, Split
 from fasttree.harness.target import make_target
 
@@ -32,7 +32,7 @@ def _copies_and_leaks(training: Sample, test: Sample) -> list[str]:
     split = Split(n_training + np.arange(n_test), partial(np.arange, n_training))
     # As for time splits, the user chose which rows are tested: no advice on splitting applies.
     plan = Plan([split], Scheme.TIME, "", 1, n_test / n_training, None, None, [])
-    return data_notes(features, target, plan)
+    return split_notes(features, target, plan) + leak_notes(features, target, target.all_rows())
 
 
 def _columns(features: Features) -> list[Any]:

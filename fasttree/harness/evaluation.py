@@ -1,6 +1,6 @@
 """`evaluate` and `compare`: the data, the splits and the metrics stay, and the algorithms vary."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from numbers import Integral
@@ -8,30 +8,33 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.features import Features, to_features
+from fasttree.data.features import Features, is_auto, to_features
 from fasttree.data.schema import unnamed_columns
-from fasttree.data.wording import quoted
 from fasttree.harness.checks import arguments
-from fasttree.harness.checks.data import data_notes
-from fasttree.harness.execution.algorithms import ZERO_RULES, check_algorithm, default_name
-from fasttree.harness.execution.learners import NativeLearner, make_learner
+from fasttree.harness.checks.data import leak_notes, split_notes
+from fasttree.harness.checks.dependence import Ties
+from fasttree.harness.execution.algorithms import (
+    ZERO_RULES,
+    check_algorithm,
+    default_name,
+    is_native,
+)
+from fasttree.harness.execution.learners import make_learner
 from fasttree.harness.execution.parallel import run_on_partitions, run_trials
 from fasttree.harness.execution.progress import progress_bar
 from fasttree.harness.execution.trial import Trial
 from fasttree.harness.experiment import Experiment, check_names, choose_task
-from fasttree.harness.resampling import KFold, TimeSplit, periods
-from fasttree.harness.resampling.inner_splits import make_inner_splits
-from fasttree.harness.resampling.planning import make_plan
+from fasttree.harness.resampling import TimeSplit
+from fasttree.harness.resampling.planning import TEN_FOLDS, Design
 from fasttree.harness.resampling.splits import Plan, Scheme
+from fasttree.harness.resampling.stricter import stricter_plan
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.tables import count_rows
 from fasttree.harness.wording import BASELINE
-from fasttree.models.fold_assignment import encode_groups
+from fasttree.models.capacity import check_shape
 from fasttree.models.input_warnings import extreme_weights, reordered_indexes
 from fasttree.models.protocol import FitContext, InnerSplits
 from fasttree.partitioned import check_supported, is_partitioned, open_table
-
-_TEN_FOLDS = KFold()
 
 
 def evaluate(
@@ -39,7 +42,7 @@ def evaluate(
     X: Any,
     y: Any,
     *,
-    resampling: Any = _TEN_FOLDS,
+    resampling: Any = TEN_FOLDS,
     metrics: Any = None,
     task: str | None = None,
     positive: Any = None,
@@ -47,6 +50,7 @@ def evaluate(
     groups: Any = None,
     costs: Any = None,
     times: Any = None,
+    independent: bool = False,
     importance: bool = False,
     probabilities: bool | None = None,
     refit: bool = False,
@@ -63,12 +67,17 @@ def evaluate(
         The first is the main one. By default accuracy, with costs cost and accuracy, and for
         regression rmse, mae and r2.
     task: "classification" or "regression". By default the estimator's kind, else judged from `y`.
-    positive: the positive class of two, by default the last in sorted order.
+    positive: the positive class of two. By default the algorithm's own; else the 1, true or yes
+        of such a pair, or the rarer class.
     sample_weight: the rows' weights, which reach both fitting and scoring.
     groups: a label for each row. No group is on both sides of a split.
     costs: `{(actual, predicted): cost}` for the metric "cost"; other mistakes cost 1. By default
         the algorithm's own `costs`.
-    times: a date or number for each row, which names the periods of time splits.
+    times: a date or number for each row. The splits then run forward in time, over whole moments.
+    independent: True says that the rows are independent draws. Otherwise, without groups or times,
+        our shuffled splits keep each entity's rows and each row's copies together. Where rows
+        follow time or resemble their neighbours, `Evaluation.stricter` holds a second test, and a
+        win needs both.
     importance: whether to measure `Evaluation.importances`, by shuffling each column.
     probabilities: whether to keep `Evaluation.probabilities` if no metric needs them. By default
         they are kept, unless there are more than 4 classes and they would take over 128 MB.
@@ -90,6 +99,7 @@ def evaluate(
         groups=groups,
         costs=costs,
         times=times,
+        independent=independent,
         importance=importance,
         probabilities=probabilities,
         refit=refit,
@@ -103,7 +113,7 @@ def compare(
     X: Any,
     y: Any,
     *,
-    resampling: Any = _TEN_FOLDS,
+    resampling: Any = TEN_FOLDS,
     metrics: Any = None,
     task: str | None = None,
     positive: Any = None,
@@ -111,6 +121,7 @@ def compare(
     groups: Any = None,
     costs: Any = None,
     times: Any = None,
+    independent: bool = False,
     importance: bool = False,
     probabilities: bool | None = None,
     refit: bool = False,
@@ -135,28 +146,44 @@ def compare(
         count_rows(X, y)
         task = choose_task(task, algorithms, y)
         experiment = Experiment.of(algorithms, y, task, metrics, positive, sample_weight, costs)
+        target, features = experiment.target, _features(algorithms, X)
         experiment.notes += [
             *arguments.refitted_models(algorithms),
-            *reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups),
-            *extreme_weights(experiment.target.weights),
-            *arguments.numbered_levels(algorithms, X),
+            *reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups, times=times),
+            *extreme_weights(target.weights),
         ]
-        plan = make_plan(resampling, X, y, experiment.target, groups)
+        design = Design(resampling, features, target, groups, times, independent)
+        plan = design.plan(X, y, groups)
+        stricter = stricter_plan(features, target, design.ties, plan) if design.ties else None
         experiment.choose_outputs(X, plan, importance, probabilities)
-        trials = _make_trials(experiment, X, y, plan)
-        features = _features(X, trials)
-        if plan.scheme is Scheme.TIME:
-            plan = _with_periods(plan, times, features, len(experiment.target.values))
-        about_data = cache(
-            lambda: [] if features is None else data_notes(features, experiment.target, plan)
-        )
-        steps.expect(len(trials) * len(plan.splits) + (len(trials) - 1 if refit else 0))
+        trials = _make_trials(experiment, X, features, y, plan)
+
+        @cache
+        def about_data() -> list[str]:
+            if features is None:
+                return []
+            is_settled = independent or design.ties is not None
+            about_splits = [] if is_settled else split_notes(features, target, plan)
+            rows = (design.ties or Ties()).first_rows(len(target.values))
+            return about_splits + leak_notes(features, target, rows)
+
+        # The stricter splits follow the others, and share their prepared table.
+        splits = [*plan.splits, *(stricter.splits if stricter else ())]
+        steps.expect(len(trials) * len(splits) + (len(trials) - 1 if refit else 0))
         if is_partitioned(X):
-            results = run_on_partitions(X, trials, plan.splits, refit, steps.advance)
+            results = run_on_partitions(X, trials, splits, refit, steps.advance)
         else:
-            results = run_trials(trials, plan.splits, n_jobs, refit, steps.advance, about_data)
+            results = run_trials(trials, splits, n_jobs, refit, steps.advance, about_data)
         experiment.notes += about_data()
-    return experiment.conclude(plan, trials, results)
+    n_main = len(plan.splits)
+    comparison = experiment.conclude(plan, trials, [(own[:n_main], m) for own, m in results])
+    if stricter is None:
+        return comparison
+    outcomes = {t.name: own[n_main:] for t, (own, _) in zip(trials, results, strict=True)}
+    run = replace(comparison._run, plan=stricter, outcomes=outcomes, column_names=None)
+    notes = {name: each.notes for name, each in comparison.items()}
+    models = {name: each.model for name, each in comparison.items()}
+    return Comparison(comparison._run, notes, models, run)
 
 
 def fit_all_rows(
@@ -164,29 +191,37 @@ def fit_all_rows(
     X: Any,
     y: Any,
     *,
-    resampling: Any = None,
+    resampling: Any = TEN_FOLDS,
     metrics: Any = None,
     positive: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
     costs: Any = None,
+    times: Any = None,
+    independent: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Any:
     """A copy of one of our estimators, fitted as `evaluate` would fit it on a split.
 
-    It tunes itself for the main metric, keeps groups whole, and under a `TimeSplit` validates
-    forward in time. Nothing is tested. A forest tells `progress` its trees grown, and their total.
+    It tunes itself for the main metric, keeps groups, entities and copies whole, and with `times`
+    or a `TimeSplit` validates forward in time. Nothing is tested. A forest tells `progress` its
+    trees grown, and their total.
     """
     algorithms = {default_name(model): model}
     check_algorithm(default_name(model), model)
     X, y, sample_weight, groups = _opened(algorithms, X, y, sample_weight, groups)
-    n_rows, task = count_rows(X, y), choose_task(None, algorithms, y)
+    count_rows(X, y)
+    task = choose_task(None, algorithms, y)
     experiment = Experiment.of(algorithms, y, task, metrics, positive, sample_weight, costs)
-    codes = None if groups is None else encode_groups(groups, n_rows)
-    scheme = Scheme.TIME if isinstance(resampling, TimeSplit) else Scheme.FOLDS
-    inner = make_inner_splits(scheme, experiment.target, codes, getattr(resampling, "gap", 0))
-    context = replace(_fit_context(experiment, inner), progress=progress)
-    learner = make_learner(default_name(model), model, X, y, experiment.target, context)
+    tunes = getattr(model, "prune", None) or getattr(model, "shrinkage", None) == "cv"
+    features = _features(algorithms, X) if tunes else None
+    design = Design(
+        resampling or TEN_FOLDS, features, experiment.target, groups, times, independent
+    )
+    scheme = Scheme.TIME if isinstance(design.resampling, TimeSplit) else Scheme.FOLDS
+    context = replace(_fit_context(experiment, design.inner_splits(scheme)), progress=progress)
+    table = _table_for(model, X, features)
+    learner = make_learner(default_name(model), model, table, y, experiment.target, context)
     return learner.fit(None, None).model
 
 
@@ -207,14 +242,18 @@ def _fit_context(experiment: Experiment, inner_splits: InnerSplits | None) -> Fi
     return FitContext(inner_splits, metric, target.positive, target.costs_by_label)
 
 
-def _make_trials(experiment: Experiment, X: Any, y: Any, plan: Plan) -> list[Trial]:
+def _make_trials(experiment: Experiment, X: Any, features: Any, y: Any, plan: Plan) -> list[Trial]:
     """A trial for each algorithm, and last for Zero Rule."""
     algorithms, target = experiment.algorithms, experiment.target
     zero_rule = ZERO_RULES[target.task]()
     if type(algorithms.get(BASELINE, zero_rule)) is not type(zero_rule):
         raise ValueError(f"the name {BASELINE!r} is kept for {type(zero_rule).__name__}")
     blank = np.broadcast_to(np.uint8(0), (len(target.values), 1))  # Zero Rule reads no column
-    entries = [(name, each, X) for name, each in algorithms.items() if name != BASELINE]
+    entries = [
+        (name, each, _table_for(each, X, features))
+        for name, each in algorithms.items()
+        if name != BASELINE
+    ]
     no_columns = X if is_partitioned(X) else Features(unnamed_columns(1), [blank])
     entries.append((BASELINE, zero_rule, no_columns))
     context = _fit_context(experiment, plan.inner_splits)
@@ -224,28 +263,20 @@ def _make_trials(experiment: Experiment, X: Any, y: Any, plan: Plan) -> list[Tri
     ]
 
 
-def _features(X: Any, trials: Sequence[Trial]) -> Any:
+def _features(algorithms: Mapping[str, Any], X: Any) -> Any:
     """`X` as typed columns, or None if it is no table: a list of documents, say."""
     if is_partitioned(X):
         return X
-    for trial in trials[:-1]:
-        if isinstance(trial.learner, NativeLearner):
-            return trial.learner.prepared.features
+    if hasattr(X, "tocsr") and not any(map(is_native, algorithms.values())):
+        return None  # too large, made dense
     try:
-        return None if hasattr(X, "tocsr") else to_features(X)  # too large, made dense
+        check_shape(X)
+        return to_features(X)
     except (TypeError, ValueError):
         return None
 
 
-def _with_periods(plan: Plan, times: Any, features: Any, n_rows: int) -> Plan:
-    notes = list(plan.notes)
-    if times is not None:
-        times = periods.read_times(times.compute() if hasattr(times, "compute") else times, n_rows)
-    elif isinstance(features, Features) and (dates := periods.date_columns(features)):
-        times = periods.times_in(features)
-        if times is None:
-            notes.append(
-                "Time splits take the rows in the order given, which is not that of the column "
-                f"{quoted(features.columns[dates[0]].name)}. If that is their time, sort by it."
-            )
-    return replace(plan, periods=periods.periods_of(plan.splits, times), notes=notes)
+def _table_for(algorithm: Any, X: Any, features: Any) -> Any:
+    """Our own estimators need not type the columns again."""
+    types_alike = is_native(algorithm) and is_auto(getattr(algorithm, "categorical_features", None))
+    return features if types_alike and features is not None else X

@@ -17,7 +17,8 @@ Rows = NDArray[np.intp]
 _N_QUANTILES = 10
 _COMMON = 10  # rows
 _FEW_STRATA = 10
-_MAX_PLACED_SINGLY = 1000  # groups; the smaller ones go to the folds in turn
+_MAX_PLACED_SINGLY = 200  # groups; the smaller ones go to the folds in turn
+_NEGLIGIBLE = 0.01  # of a fold: among many groups, one this small need not be placed singly
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Population:
 
     strata: Codes
     groups: Codes | None = None
+    times: NDArray[Any] | None = None  # for time splits; None stands for the rows' own order
 
     @classmethod
     def unstratified(cls, n_rows: int, groups: Codes | None = None) -> "Population":
@@ -153,7 +155,11 @@ def _deal_groups(strata: Codes, groups: Codes, n_folds: int, rng: Generator) -> 
     sizes, totals = np.bincount(groups), np.bincount(strata).clip(1)
     # Blurring the sizes lets the seed matter even where no two groups are equally large.
     largest_first = np.argsort(-sizes * rng.uniform(1, 2, len(sizes)), kind="stable")
-    large, small = np.split(largest_first, [max(_MAX_PLACED_SINGLY, n_folds)])
+    n_large = len(sizes)
+    if n_large > _MAX_PLACED_SINGLY:
+        negligible = max(_NEGLIGIBLE * len(groups) / n_folds, float(np.median(sizes)))
+        n_large = int(np.count_nonzero(sizes > negligible))
+    large, small = np.split(largest_first, [max(min(n_large, _MAX_PLACED_SINGLY), n_folds)])
 
     def count_by_stratum(owners: Codes, n_owners: int) -> NDArray[Any]:
         cells = np.bincount(owners * len(totals) + strata, minlength=(n_owners + 1) * len(totals))

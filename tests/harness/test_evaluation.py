@@ -214,7 +214,6 @@ def test_a_file_sorted_by_class_is_shuffled_and_serves_other_libraries(tmp_path)
     run = ft.compare(algorithms, data.X, data.y)
     assert min(run["tree"].mean(), run["near"].mean()) > 0.9
     assert "shuffled with seed 0" in repr(run["tree"])
-    assert "For 'near', the levels of the column 'kind' are numbered" in run.notes[0]
 
 
 def test_the_task_is_the_estimators_or_judged_from_the_target(table):

@@ -9,7 +9,7 @@ import sklearn
 from sklearn import model_selection as sk
 
 import fasttree as ft
-from fasttree.harness.resampling.planning import make_plan
+from fasttree.harness.resampling.planning import Design
 from fasttree.harness.resampling.splits import Scheme
 from fasttree.harness.target import make_target
 
@@ -30,7 +30,7 @@ from fasttree.harness.target import make_target
 )
 def test_others_splits_are_recognised(resampling, scheme, repeats, table):
     X, y = table
-    plan = make_plan(resampling, X, y, make_target(y, "classification"), None)
+    plan = Design(resampling, None, make_target(y, "classification")).plan(X, y, None)
     assert (plan.scheme, plan.repeats) == (scheme, repeats)
 
 

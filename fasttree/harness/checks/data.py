@@ -1,81 +1,66 @@
-"""Notes on a table and its splits. They are read from samples, to stay cheap."""
+"""Notes on a table, and on splits that the caller chose, which are used as they are."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from fasttree.data.features import Features
+from fasttree.data.coding import Codes
 from fasttree.data.wording import quoted
-from fasttree.harness.checks.duplicates import copied_share
-from fasttree.harness.checks.entities import entity_column
+from fasttree.harness.checks.duplicates import copy_groups
+from fasttree.harness.checks.entities import named_entities
 from fasttree.harness.checks.leaks import leaky_columns
 from fasttree.harness.resampling.periods import date_columns
-from fasttree.harness.resampling.splits import Plan, Scheme
-from fasttree.harness.tables import cells_of
-from fasttree.harness.target import Target
-from fasttree.harness.wording import flag_value, named
+from fasttree.harness.resampling.splits import AnySplit, Plan, Scheme
+from fasttree.harness.target import Rows, Target
+from fasttree.harness.wording import named
 
 _SAMPLED_CELLS = 40_000
 _MIN_SAMPLED, _MAX_SAMPLED = 100, 1000  # rows
+_NOTABLE_SHARE = 0.02  # of the test rows
+_MAX_SPLITS = 3
 
 
-def data_notes(features: Any, target: Target, plan: Plan) -> list[str]:
-    """`features` may be partitioned, and then has no search for duplicates."""
+def leak_notes(features: Any, target: Target, rows: Rows) -> list[str]:
+    """`rows` hold one of each entity, whose id is no leak. Dates have the stricter test."""
     n_sampled = int(np.clip(_SAMPLED_CELLS // features.shape[1], _MIN_SAMPLED, _MAX_SAMPLED))
-    notes = []
-    is_in_memory = isinstance(features, Features)
-    if is_in_memory and (share := copied_share(features, target, plan.splits, n_sampled)):
+    columns = (features.columns[i] for i in leaky_columns(features, target, rows, n_sampled))
+    names = [column.name for column in columns if column.kind != "date"]
+    verb = "predicts" if len(names) == 1 else "each predict"
+    note = (
+        f"The {named(names, 'column', 'columns')} {verb} the target almost perfectly alone. "
+        "That is a leak, unless the value is really known before the target is."
+    )
+    return [note] if names else []
+
+
+def split_notes(features: Any, target: Target, plan: Plan) -> list[str]:
+    """What the training rows give away about the test rows. `features` may be partitioned."""
+    splits = plan.splits[-_MAX_SPLITS:]  # the last time splits train on the most
+    n_tested = min(len(target.values), sum(split.n_test for split in plan.splits))
+    copies, notes = copy_groups(features, _NOTABLE_SHARE * n_tested), []
+    if copies is not None and (share := _share_seen(copies, splits)) >= _NOTABLE_SHARE:
         notes.append(
             f"About {share:.0%} of the test rows have an exact duplicate among the training rows, "
-            "which rewards memorising. If they are the same records, remove the duplicates or "
-            "keep them together as groups."
+            "which rewards memorising. If they are the same records, remove the duplicates."
         )
-    if names := [features.columns[i].name for i in leaky_columns(features, target, n_sampled)]:
-        verb = "predicts" if len(names) == 1 else "each predict"
+    if plan.scheme is not Scheme.TIME and plan.groups is None:
+        notes += [
+            f"Rows with the same {quoted(features.columns[index].name)} have much the same target, "
+            "and are on both sides of these splits, so the scores may not hold for new ones."
+            for index, entities in named_entities(features, target).items()
+            if _share_seen(entities, splits) >= _NOTABLE_SHARE
+        ]
+    is_by_row = plan.periods and str(plan.periods[0][0]).startswith("row ")
+    if is_by_row and (dates := date_columns(features)):
         notes.append(
-            f"The {named(names, 'column', 'columns')} {verb} the target almost perfectly alone. "
-            "That is a leak, unless the value is really known before the target is."
+            "Time splits take the rows in the order given, which is not that of the column "
+            f"{quoted(features.columns[dates[0]].name)}. If that is their time, give it as times=."
         )
-    if plan.scheme is not Scheme.TIME:
-        notes += _divided_entities(features, target, plan) + _shuffled_dates(features, plan)
     return notes
 
 
-def _divided_entities(features: Any, target: Target, plan: Plan) -> list[str]:
-    index = entity_column(features, target)
-    if index is None:
-        return []
-    split = plan.splits[0]
-    if isinstance(features, Features):
-        column = features.column(index)
-        if not np.isin(column[split.test], column[split.train()]).any():
-            return []
-    elif plan.n_groups:
-        return []
-    name = features.columns[index].name
-    return [
-        f"Rows with the same {quoted(name)} have much the same target, and are on both sides of "
-        "the splits, so the scores may only show that a model recognises them. To test on new "
-        f"ones, keep each together: --group {flag_value(name)}, or groups= in Python."
-    ]
-
-
-def _shuffled_dates(features: Any, plan: Plan) -> list[str]:
-    """Splits that others made may already test on the later dates."""
-    if not (indexes := date_columns(features)):
-        return []
-    split = plan.splits[0]
-    trained, tested = (
-        cells_of(features, rows[:: len(rows) // _MAX_SAMPLED + 1])[indexes]
-        for rows in (split.train(), split.test)
-    )
-    if (np.fmax.reduce(trained, axis=1) <= np.fmin.reduce(tested, axis=1)).any():
-        is_constant = np.fmin.reduce(trained, axis=1) == np.fmax.reduce(tested, axis=1)
-        if plan.scheme is Scheme.HOLD_OUT or is_constant.all():
-            return []
-    name = features.columns[indexes[0]].name
-    return [
-        f"The column {quoted(name)} holds dates, and these splits train on rows later than those "
-        "they test. If the model is to predict the future, test it forward in time: "
-        f"--time {flag_value(name)}, or in Python sort the rows and use TimeSplit."
-    ]
+def _share_seen(groups: Codes, splits: Sequence[AnySplit]) -> float:
+    """The share of the test rows whose group is among the training rows."""
+    n_seen = sum(np.isin(groups[each.test], groups[each.train()]).sum() for each in splits)
+    return float(n_seen / sum(each.n_test for each in splits))

@@ -1,4 +1,4 @@
-"""Finds a column that names who or what each row is about, where one entity has several rows.
+"""Finds columns that name who or what each row is about, where one entity has several rows.
 
 Rows of one patient or customer resemble each other. On both sides of a split, they let a model
 recognise the entity without learning anything about new ones.
@@ -6,87 +6,109 @@ recognise the entity without learning anything about new ones.
 
 import math
 import re
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from fasttree.data.coding import Codes, factorize
+from fasttree.harness.checks.similarity import (
+    chance_resemblance,
+    group_means,
+    resemblance,
+    standard_ranks,
+    standardised,
+)
 from fasttree.harness.tables import cells_of
-from fasttree.harness.target import Floats, Target
-
-_MIN_ENTITIES = 10
-_MAX_SHARE_OF_ONE = 0.2
-_MIN_PAIRS = 20
-_MAX_CELLS = 300_000
-# Limits on how much two rows of one entity differ, as a share of how much any two rows do.
-_MAX_TARGET_DISTANCE_IF_NAMED = 0.7
-_MAX_TARGET_DISTANCE = 0.1
-_MAX_FEATURE_DISTANCE = 0.25
+from fasttree.harness.target import Floats, Rows, Target
 
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(u?u?id|patient|subject|participant|customer|user|speaker|session)"
-    r"([\W_]?(id|no|nr|nbr|num|number|code|key|name))?$)|[a-z](Id|ID)$|(?i:^id[\W_])"
+    r"(?i:(^|[\W_])([gu]?u?id|pid|mrn|patient|subj(ect)?|participant|respondent|person|individual"
+    r"|customer|client|member|user|employee|student|player|speaker|writer|author|donor|animal"
+    r"|household|account|session)([\W_]?(id|no|nr|nbr|num|number|code|key|name))?$)"
+    r"|[a-z](Id|ID)$|(?i:^id[\W_])"
 )
+# A column with fewer values, or with a commoner one, is a category whatever its name.
+_MIN_NAMED, _MAX_NAMED_SHARE = 5, 0.5
+_MIN_UNNAMED, _MAX_UNNAMED_SHARE = 10, 0.2
+_MIN_REPEATS = 20
+_MAX_CELLS = 500_000
+_MAX_ROWS = 2_000_000  # in which a named column is judged
+# Without the name, a category that matters looks much the same. So an entity's rows must be
+# nearly alike in the target and in another column, or somewhat in the target and in most columns.
+_NEARLY_ALIKE, _SOMEWHAT_ALIKE, _ALIKE_IN_COLUMN = 0.8, 0.25, 0.75
 
 
-def entity_column(features: Any, target: Target) -> int | None:
-    """The first column whose equal values come with equal targets, as an id's do."""
-    n_rows, n_columns = features.shape
+def named_entities(features: Any, target: Target) -> dict[int, Codes]:
+    """Each row's entity, for the columns that are named as ids are and bear on the target."""
+    found = {}
+    rows = _sample(target.all_rows(), _MAX_ROWS)
+    scores = cache(lambda: standard_ranks(target.values[rows]))
+    for index, column in enumerate(features.columns):
+        if column.kind == "date" or not _ID_NAME.search(str(column.name)):
+            continue
+        codes = entity_codes(features, index)
+        sizes = np.bincount(codes[rows])
+        n_entities = int(np.count_nonzero(sizes))
+        if not _MIN_NAMED <= n_entities < len(rows) or sizes.max() > _MAX_NAMED_SHARE * len(rows):
+            continue
+        if resemblance(scores(), codes[rows]) > 2 * chance_resemblance(len(rows), n_entities):
+            found[index] = codes
+    return found
+
+
+def unnamed_entities(features: Any, target: Target, rows: Rows) -> dict[int, Codes]:
+    """The same for the column that acts most like an id among these rows, whatever its name."""
     # Two rows of one entity meet in a sample of about the square root of the rows.
-    size = min(n_rows, max(1000, 8 * math.isqrt(n_rows)), max(200, _MAX_CELLS // n_columns))
-    rows = np.random.default_rng(0).choice(n_rows, size, replace=False)
-    cells, values = cells_of(features, rows), target.values[rows].astype(np.float64)
-    is_class = target.classes is not None
-    values = values if is_class else _ranks(values)
-    if not (chance := _distance(values[1:], values[:-1], is_class)):
-        return None
-    for index, column in enumerate(features.columns):
-        own = cells[index]
-        known = np.flatnonzero(own >= 0 if column.kind == "categorical" else np.isfinite(own))
-        if column.kind == "date" or (own[known] != np.floor(own[known])).any():
+    size = min(max(1000, 12 * math.isqrt(len(rows))), max(200, _MAX_CELLS // features.shape[1]))
+    rows = _sample(rows, size)
+    cells, scores = cells_of(features, rows), standard_ranks(target.values[rows])
+    ordered = np.sort(cells, axis=1)
+    n_repeats = np.count_nonzero(ordered[:, 1:] == ordered[:, :-1], axis=1)
+    has_repeats = (n_repeats >= _MIN_REPEATS) & (len(rows) - n_repeats >= _MIN_UNNAMED)
+    column_scores = cache(lambda index: standard_ranks(cells[index]))
+    for index in sorted(np.flatnonzero(has_repeats).tolist(), key=lambda i: -n_repeats[i]):
+        kind, own = features.columns[index].kind, cells[index]
+        known = np.flatnonzero(own >= 0 if kind == "categorical" else ~np.isnan(own))
+        _, codes, sizes = np.unique(own[known], return_inverse=True, return_counts=True)
+        if kind == "date" or np.count_nonzero(sizes > 1) < _MIN_UNNAMED:
             continue
-        order = known[np.argsort(own[known])]
-        first, second = order[:-1], order[1:]
-        is_same = own[first] == own[second]
-        sizes = np.diff(np.flatnonzero(np.r_[True, ~is_same, True]))
-        is_dominated = sizes.max() > _MAX_SHARE_OF_ONE * len(known)
-        if is_same.sum() < _MIN_PAIRS or len(sizes) < _MIN_ENTITIES or is_dominated:
+        if sizes.max() > _MAX_UNNAMED_SHARE * len(known):
             continue
-        pairs = first[is_same], second[is_same]
-        within = _distance(values[pairs[0]], values[pairs[1]], is_class) / chance
-        if _ID_NAME.search(str(column.name)):
-            is_entity = within <= min(
-                _MAX_TARGET_DISTANCE_IF_NAMED, 1 - 3 / math.sqrt(len(pairs[0]))
-            )
-        else:
-            # Close values of a measurement have close targets. Close ids do not.
-            between = (
-                _distance(values[first[~is_same]], values[second[~is_same]], is_class) / chance
-            )
-            is_entity = (
-                within <= _MAX_TARGET_DISTANCE
-                and between >= 0.5
-                and _other_column_agrees(features, cells, index, pairs)
-            )
-        if is_entity:
-            return index
-    return None
+        is_repeated = sizes[codes] > 1
+        known, codes = known[is_repeated], np.unique(codes[is_repeated], return_inverse=True)[1]
+        own_scores = standardised(scores[known])
+        alike = resemblance(own_scores, codes)
+        if alike < max(_SOMEWHAT_ALIKE, 4 * chance_resemblance(len(codes), int(codes.max()) + 1)):
+            continue
+        if _is_smooth(group_means(own_scores, codes), alike):
+            continue
+        others = [i for i in np.flatnonzero(ordered[:, 0] != ordered[:, -1]) if i != index]
+        n_alike = sum(
+            resemblance(standardised(column_scores(other)[known]), codes) > _ALIKE_IN_COLUMN
+            for other in others
+        )
+        if n_alike and (alike >= _NEARLY_ALIKE or n_alike >= max(2, 0.7 * len(others))):
+            entities = entity_codes(features, index)
+            if 2 * np.count_nonzero(np.bincount(entities) == 1) < len(entities):
+                return {index: entities}
+    return {}
 
 
-def _other_column_agrees(features: Any, cells: Floats, entity: int, pairs: Any) -> bool:
-    """An ordinary category that decides the target leaves the other columns free to vary."""
-    for index, column in enumerate(features.columns):
-        is_level = column.kind == "categorical"
-        own = cells[index] if is_level else _ranks(cells[index])
-        chance = _distance(own[1:], own[:-1], is_level)
-        within = _distance(own[pairs[0]], own[pairs[1]], is_level)
-        if index != entity and within < _MAX_FEATURE_DISTANCE * chance:
-            return True
-    return False
+def entity_codes(features: Any, index: int) -> Codes:
+    """Each row without an id is an entity of its own."""
+    cells = features.column(index) + 0.0
+    codes = factorize(cells)[1]
+    missing = np.flatnonzero(np.isnan(cells))
+    codes[missing] = -1 - np.arange(len(missing))
+    return factorize(codes)[1] if len(missing) else codes
 
 
-def _ranks(values: Floats) -> Floats:
-    return np.searchsorted(np.sort(values), values).astype(np.float64)
+def _is_smooth(means: Floats, variance: float) -> bool:
+    """Close values of a measurement have close targets. Close ids do not."""
+    centred = means - means.mean()
+    return bool(np.mean(centred[1:] * centred[:-1]) > variance / 2)
 
 
-def _distance(first: Floats, second: Floats, are_labels: bool) -> float:
-    return float(np.mean(first != second if are_labels else np.square(first - second)))
+def _sample(rows: Rows, size: int) -> Rows:
+    return rows if len(rows) <= size else np.random.default_rng(0).choice(rows, size, replace=False)

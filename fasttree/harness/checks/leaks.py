@@ -11,9 +11,9 @@ _MIN_CHANGES = 12  # that a column must be expected to show, were it unrelated t
 _LEAKY = {"classification": 0.05, "regression": 0.01}  # the share of those that it does show
 
 
-def leaky_columns(features: Any, target: Target, n_sampled: int) -> Rows:
+def leaky_columns(features: Any, target: Target, rows: Rows, n_sampled: int) -> Rows:
     """The columns in whose sorted order the target hardly changes from one row to the next."""
-    rows = _even_sample(target, n_sampled)
+    rows = _even_sample(target, rows, n_sampled)
     values = target.values[rows]
     order = np.argsort(cells_of(features, rows), axis=1)
     if target.classes is None:
@@ -29,10 +29,10 @@ def leaky_columns(features: Any, target: Target, n_sampled: int) -> Rows:
     return np.flatnonzero((seen <= _LEAKY[target.task] * expected) & (expected >= _MIN_CHANGES))
 
 
-def _even_sample(target: Target, size: int) -> Rows:
+def _even_sample(target: Target, rows: Rows, size: int) -> Rows:
     """Shuffled rows, in which rare classes are as well represented as they can be."""
-    rng, n_rows = np.random.default_rng(0), len(target.values)
-    rows = rng.choice(n_rows, min(n_rows, 20 * size), replace=False)
+    rng = np.random.default_rng(0)
+    rows = rng.choice(rows, min(len(rows), 20 * size), replace=False)
     if target.classes is not None and len(rows) > size:
         codes = target.values[rows]
         draws = rng.random(len(rows)) * np.bincount(codes)[codes]

@@ -12,6 +12,7 @@ import numpy as np
 from fasttree.data.coding import Codes
 from fasttree.data.targets import judge_task
 from fasttree.data.wording import counted
+from fasttree.harness.resampling.periods import forward_splits
 from fasttree.harness.resampling.splits import AnySplit, Fold, Scheme, Split
 from fasttree.harness.tables import count_rows
 from fasttree.harness.target import Rows, Target, make_target
@@ -239,8 +240,9 @@ class Bootstrap(Resampling):
 
 @dataclass(frozen=True)
 class TimeSplit(Resampling):
-    """Tests each of the last `n_folds` periods on all that came before. Rows are in time order.
+    """Tests each of the last `n_folds` periods on all that came before.
 
+    The rows are in time order, unless `evaluate` is given `times`. No moment is divided.
     The `gap` rows before a period are not trained on, nor is a group that reaches into it.
     """
 
@@ -254,17 +256,16 @@ class TimeSplit(Resampling):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_folds
 
-    def periods(self, n_rows: int) -> list[tuple[int, int]]:
-        size = n_rows // (self.n_folds + 1)
-        return [(n_rows - k * size, n_rows - (k - 1) * size) for k in range(self.n_folds, 0, -1)]
-
     def check(self, population: Population) -> None:
         if self.n_folds >= population.n_rows:
             raise ValueError(
                 f"{counted(self.n_folds, 'time split')} need more than "
                 f"{counted(population.n_rows, 'row')}: the first period is never tested"
             )
-        for number, split in enumerate(self.make_splits(population), 1):
+        splits = list(self.make_splits(population))
+        if not splits:
+            raise ValueError("all rows have the same time, so there are no later ones to test")
+        for number, split in enumerate(splits, 1):
             if not len(split.train()):
                 ungrouped = population.groups is None
                 cause = f"gap={self.gap}" if ungrouped else "keeping groups whole"
@@ -274,16 +275,15 @@ class TimeSplit(Resampling):
                 )
 
     def make_splits(self, population: Population) -> Iterator[AnySplit]:
-        for start, stop in self.periods(population.n_rows):
-            test = np.arange(start, stop)
-            yield Split(test, partial(_before, max(0, start - self.gap), test, population.groups))
+        rows = np.arange(population.n_rows)
+        return forward_splits(rows, self.n_folds, self.gap, population.groups, population.times)
 
     def scheme(self, population: Population) -> Scheme:
         return Scheme.TIME
 
     def describe(self, population: Population) -> str:
         gap = f", gap of {counted(self.gap, 'row')}" if self.gap else ""
-        return counted(self.n_folds, "forward time split") + gap
+        return counted(len(list(self.make_splits(population))), "forward time split") + gap
 
 
 def _is_whole(value: Any) -> bool:
@@ -332,9 +332,3 @@ def _each_held_out(parts: Codes) -> Iterator[AnySplit]:
 
 def _each_repeated(draws: Codes) -> Rows:
     return np.repeat(np.arange(len(draws)), draws)
-
-
-def _before(stop: int, test: Rows, groups: Codes | None) -> Rows:
-    if groups is None:
-        return np.arange(stop)
-    return np.flatnonzero(~np.isin(groups[:stop], groups[test]))

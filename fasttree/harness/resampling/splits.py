@@ -73,6 +73,7 @@ class Plan:
     notes: Sequence[str]
     periods: Sequence[tuple[Any, Any]] = ()  # each time split's first and last tested moment
     groups: Codes | None = None  # each row's, as the intervals must allow for them
+    tested_on: str = "on rows like these"
 
     @property
     def splits_per_repeat(self) -> int:

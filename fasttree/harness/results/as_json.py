@@ -26,6 +26,7 @@ def of_evaluations(evaluations: Sequence["Evaluation"], notes: Sequence[str]) ->
             "classes": [] if first.classes is None else first.classes,
             "positive": first.positive,
             "method": first.method,
+            "tested_on": first.tested_on,
             "metric": first.metric,
             "costs": costs or None,
             "best_constant": {
@@ -58,9 +59,11 @@ def plain(value: Any) -> Any:
 def _results(evaluation: "Evaluation") -> dict[str, Any]:
     return {
         metric: {
+            "score": evaluation.score(metric),
             "mean": evaluation.mean(metric),
             "std": evaluation.std(metric),
             "interval": evaluation.interval(metric),
+            "why_no_interval": evaluation.why_no_interval(metric) or None,
             "scores": scores,
         }
         for metric, scores in evaluation.scores.items()
@@ -68,7 +71,7 @@ def _results(evaluation: "Evaluation") -> dict[str, Any]:
 
 
 def _details(evaluation: "Evaluation") -> dict[str, Any]:
-    importances = evaluation.importances
+    importances, stricter = evaluation.importances, evaluation.stricter
     return {
         "verdict": evaluation.verdict,
         "beats_baseline": evaluation.beats_baseline,
@@ -78,6 +81,7 @@ def _details(evaluation: "Evaluation") -> dict[str, Any]:
         "importances": importances and {str(name): loss for name, loss in importances.items()},
         "chosen": evaluation.chosen,
         "periods": evaluation.periods,
+        "stricter": stricter and {"score": stricter.score(), **stricter.to_dict()},
         "fit_seconds": evaluation.fit_seconds,
         "predict_seconds": evaluation.predict_seconds,
     }

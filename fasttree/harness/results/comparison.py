@@ -20,15 +20,16 @@ class Comparison(Mapping[str, Evaluation]):
         run: Run,
         notes: Mapping[str, Sequence[str]],
         models: Mapping[str, Any] | None = None,
+        stricter: Run | None = None,
     ) -> None:
-        self._run = run
+        self._run, self._stricter = run, stricter
         self.method = run.plan.description
         self.metric = run.scorer().name
         self.notes = list(dict.fromkeys(note for name in run.outcomes for note in notes[name]))
         models = models or {}
-        baseline = Evaluation(run, BASELINE, notes[BASELINE], None, models.get(BASELINE))
+        baseline = Evaluation(run, BASELINE, notes[BASELINE], None, models.get(BASELINE), stricter)
         self._evaluations = {
-            name: Evaluation(run, name, notes[name], baseline, models.get(name))
+            name: Evaluation(run, name, notes[name], baseline, models.get(name), stricter)
             for name in run.outcomes
             if name != BASELINE
         } | {BASELINE: baseline}
@@ -52,14 +53,14 @@ class Comparison(Mapping[str, Evaluation]):
 
     def verdict(self, a: str, b: str = BASELINE, metric: str | None = None) -> str:
         """Whether `a` is better than `b`, in words. The best constant stands beside Zero Rule."""
-        return verdicts.of_pair(self._run, a, b, metric)
+        return verdicts.of_pair(self._run, a, b, metric, self._stricter)
 
     def verdicts(self) -> list[str]:
         """Each algorithm against the baseline, then the best against the next."""
-        return verdicts.of_run(self._run)
+        return verdicts.of_run(self._run, self._stricter)
 
     def ranking(self, metric: str | None = None) -> list[str]:
-        """The names by mean score, best first."""
+        """The names by score, best first."""
         return self._run.ranking(metric)
 
     def format_difference(self, difference: float, metric: str | None = None) -> str:

@@ -1,7 +1,7 @@
 """What `evaluate` and `score` return."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ class Evaluation:
         notes: Sequence[str] = (),
         baseline: "Evaluation | None" = None,
         model: Any = None,
+        stricter: Run | None = None,
     ) -> None:
         self._run = run
         target, outcomes = run.target, run.outcomes[name]
@@ -41,6 +42,7 @@ class Evaluation:
         self.positive = None if target.positive is None else target.labels[target.positive]
         self.costs = target.costs_by_label
         self.method = run.plan.description
+        self.tested_on = run.plan.tested_on
         self.metric = run.scorer().name
         self.scores: dict[str, Floats] = {each: run.scores(name, each) for each in run.scorers}
         self.fit_seconds = np.array([outcome.fit_seconds for outcome in outcomes])
@@ -49,6 +51,9 @@ class Evaluation:
         self.notes = list(notes)
         self.baseline: Evaluation = baseline or self
         self.model = model
+        self.stricter: Evaluation | None = None
+        if stricter is not None:
+            self.stricter = Evaluation(stricter, name, (), baseline and baseline.stricter)
 
     def score(self, metric: str | None = None) -> float:
         """The headline, which the screen, the report and the verdict use."""
@@ -68,8 +73,12 @@ class Evaluation:
         return self._run.pooled(self.name, metric)
 
     def interval(self, metric: str | None = None) -> tuple[float, float] | None:
-        """A 95% interval for the mean, or None where none is sound."""
+        """A 95% interval for the score, or None where none is sound."""
         return self._run.interval(self.name, metric)
+
+    def why_no_interval(self, metric: str | None = None) -> str:
+        """Why `interval` gives None; empty if it does not."""
+        return self._run.why_no_interval(self.name, metric)
 
     def format(self, score: float, metric: str | None = None) -> str:
         """A score as reports print it, such as "74.22%"."""
@@ -95,13 +104,17 @@ class Evaluation:
 
     @property
     def beats_baseline(self) -> bool:
-        """Whether the main metric is clearly better than both Zero Rule and the best constant."""
-        return self._run.beats_baseline(self.name)
+        """Whether the main metric is clearly better than both Zero Rule and the best constant.
+
+        Where there is a stricter test, that must hold there too.
+        """
+        is_win = self._run.beats_baseline(self.name)
+        return is_win and (self.stricter is None or self.stricter.beats_baseline)
 
     @property
     def verdict(self) -> str:
         """`beats_baseline` in words, with the size of the difference."""
-        return verdicts.of_algorithm(self._run, self.name)
+        return verdicts.of_algorithm(self._run, self.name, self._stricter_run)
 
     @cached_property
     def predictions(self) -> dict[str, NDArray[Any]]:
@@ -137,11 +150,13 @@ class Evaluation:
 
     def by(self, values: Any) -> dict[Any, "Evaluation"]:
         """Given a value for each row of `X`, the evaluation of each value's tested rows."""
-        parts = {}
-        for value, run in runs_by_value(self._run, self.name, values):
-            baseline = Evaluation(run, BASELINE, undefined_scores(run, BASELINE))
-            own = Evaluation(run, self.name, undefined_scores(run, self.name), baseline)
-            parts[value] = baseline if self.name == BASELINE else own
+        parts, name, whole = {}, self.name, self._stricter_run
+        stricter = {} if whole is None else dict(runs_by_value(whole, name, values))
+        for value, run in runs_by_value(self._run, name, values):
+            part = partial(Evaluation, run, stricter=stricter.get(value))
+            baseline = part(BASELINE, undefined_scores(run, BASELINE))
+            own = part(name, undefined_scores(run, name), baseline)
+            parts[value] = baseline if name == BASELINE else own
         return parts
 
     @property
@@ -180,8 +195,15 @@ class Evaluation:
     def report(self, notes: bool = True) -> str:
         """The scores, the verdict and the confusion matrix as text."""
         forest = self._run.forest_beside(self.name)
-        beside = [] if forest is None else [Evaluation(self._run, forest, baseline=self.baseline)]
+        beside = [
+            Evaluation(self._run, name, (), self.baseline, None, self._stricter_run)
+            for name in filter(None, [forest])
+        ]
         return summary.of_evaluation(self, beside, self.notes if notes else [])
+
+    @property
+    def _stricter_run(self) -> Run | None:
+        return None if self.stricter is None else self.stricter._run
 
     def __repr__(self) -> str:
         return self.report()

@@ -53,8 +53,14 @@ def heading(evaluation: "Evaluation") -> str:
     return f"{counted(evaluation.n_rows, 'row')}; {evaluation.method}{positive}"
 
 
+def stricter_heading(evaluation: "Evaluation") -> str:
+    """What the stricter test did, or nothing if there was none."""
+    stricter = evaluation.stricter
+    return "" if stricter is None else f"A stricter test, {stricter.tested_on}: {stricter.method}"
+
+
 def score_lines(evaluations: Sequence["Evaluation"]) -> Lines:
-    """Metric, name, mean, std and interval. A metric is named on its first line only."""
+    """Metric, name, score, std and interval. A metric is named on its first line only."""
     first, lines = evaluations[0], []
     for metric in first.scores:
         for each in evaluations:
@@ -63,7 +69,7 @@ def score_lines(evaluations: Sequence["Evaluation"]) -> Lines:
                 [
                     metric if each is first else "",
                     each.name,
-                    each.format(each.mean(metric), metric),
+                    each.format(each.score(metric), metric),
                     each.format(each.std(metric), metric) if each.n_splits > 1 else "-",
                     " to ".join(ends) or "-",
                 ]
@@ -71,21 +77,34 @@ def score_lines(evaluations: Sequence["Evaluation"]) -> Lines:
     return lines
 
 
+def withheld_intervals(evaluations: Sequence["Evaluation"]) -> list[str]:
+    """A sentence for each reason why an algorithm's score has no interval."""
+    metrics_by_reason: dict[str, dict[str, None]] = {}
+    for each in evaluations:
+        for metric in each.scores if each.name != BASELINE else ():
+            if not np.isnan(each.score(metric)) and (reason := each.why_no_interval(metric)):
+                metrics_by_reason.setdefault(reason, {})[metric] = None
+    return [
+        f"No interval is given for {', '.join(metrics)}, because {reason}."
+        for reason, metrics in metrics_by_reason.items()
+    ]
+
+
 def ranking_lines(comparison: "Comparison") -> Lines:
     """A header, then the algorithms by their main score, each beside the best."""
     ranked = comparison.ranking()
     lines = [["rank", "", comparison.metric, "from the best", "clearly behind", "beats baseline"]]
-    means = [comparison[name].mean() for name in ranked]
-    for name, mean in zip(ranked, means, strict=True):
+    scores = [comparison[name].score() for name in ranked]
+    for name, score in zip(ranked, scores, strict=True):
         each, difference = comparison[name], comparison.difference(name, ranked[0])
         is_behind = name != ranked[0] and not np.isnan(difference.mean)
         is_tested = not np.isnan(difference.p_value)
         is_judged = name != BASELINE and not np.isnan(each.versus_constant.p_value)
         lines.append(
             [
-                "-" if np.isnan(mean) else str(means.index(mean) + 1),
+                "-" if np.isnan(score) else str(scores.index(score) + 1),
                 name,
-                each.format(mean),
+                each.format(score),
                 comparison.format_difference(difference.mean) if is_behind else "-",
                 _yes_or_no(difference.is_clear) if is_behind and is_tested else "-",
                 _yes_or_no(each.beats_baseline) if is_judged else "-",
@@ -154,9 +173,18 @@ def _yes_or_no(answer: bool) -> str:
 
 
 def _report(evaluations: Sequence["Evaluation"], parts: Sequence[str], notes: Sequence[str]) -> str:
-    scores = aligned([["", "", "mean", "std", "95% interval"], *score_lines(evaluations)], 2)
+    first = evaluations[0]
+    tables = [heading(first), _score_table(evaluations, first.stricter is not None)]
+    if stricter := [each.stricter for each in evaluations if each.stricter is not None]:
+        tables += [stricter_heading(first), _score_table(stricter, True)]
     remarks = "\n".join(f"Note: {note}" for note in notes)
-    return "\n\n".join(filter(None, [heading(evaluations[0]), scores, *parts, remarks]))
+    return "\n\n".join(filter(None, [*tables, *parts, remarks]))
+
+
+def _score_table(evaluations: Sequence["Evaluation"], says_where: bool) -> str:
+    header = ["", "", evaluations[0].tested_on if says_where else "score", "std", "95% interval"]
+    table = aligned([header, *score_lines(evaluations)], 2)
+    return "\n".join([table, *withheld_intervals(evaluations)])
 
 
 def _confusion_lines(evaluation: "Evaluation") -> Lines:

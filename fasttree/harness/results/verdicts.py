@@ -17,26 +17,64 @@ from fasttree.harness.wording import BASELINE, title
 _NOTABLE_LEAD = 0.01
 
 
-def of_algorithm(run: Run, name: str) -> str:
+def of_algorithm(run: Run, name: str, stricter: Run | None = None) -> str:
     """Whether it beats the baseline and, for a tree beside a forest, what it gives up."""
     if name == BASELINE:
         return "Zero Rule is the baseline: a useful algorithm has to beat it."
-    verdict, forest = of_pair(run, name, BASELINE), run.forest_beside(name)
-    return verdict if forest is None else f"{verdict} {_given_up(run, name, forest)}"
+    verdict, forest = of_pair(run, name, BASELINE, None, stricter), run.forest_beside(name)
+    if forest is None:
+        return verdict
+    where = "" if stricter is None else f"{_where(run)}, "
+    return f"{verdict} {where}{_given_up(run, name, forest)}"
 
 
-def of_run(run: Run) -> list[str]:
+def of_run(run: Run, stricter: Run | None = None) -> list[str]:
     """Each algorithm against the baseline, then the best against the next."""
     ranked = [name for name in run.ranking() if name != BASELINE]
-    sentences = [of_algorithm(run, name) for name in run.outcomes if name != BASELINE]
+    sentences = [of_algorithm(run, name, stricter) for name in run.outcomes if name != BASELINE]
     leaders = [name for name in run.outcomes if name in ranked[:2]]
     is_told = set(leaders) & set(run.trees) and set(leaders) & set(run.forests)
     if len(leaders) == 2 and not is_told:
-        sentences.append(of_pair(run, leaders[0], leaders[1]))
+        sentences.append(of_pair(run, leaders[0], leaders[1], None, stricter))
     return sentences
 
 
-def of_pair(run: Run, a: str, b: str, metric: str | None = None) -> str:
+def of_pair(
+    run: Run, a: str, b: str, metric: str | None = None, stricter: Run | None = None
+) -> str:
+    """With a stricter test, what each test found. A lead that only one shows is no win."""
+    if stricter is None:
+        return _on_one_test(run, a, b, metric)
+    scorer, runs = run.scorer(metric), (run, stricter)
+    leaders = [_leader(each, a, b, scorer) for each in runs]
+
+    def finding(each: Run, leader: str | None) -> str:
+        if leader is None or leaders[0] == leaders[1]:
+            sentence = _on_one_test(each, a, b, metric)
+            return sentence.replace("There is", "there is", 1)
+        other = b if leader == a else a
+        own, rival = (scorer.format(each.score(name, scorer.name)) for name in (leader, other))
+        return f"{title(leader)} leads {title(other)} in {scorer.name}, by {own} to {rival}."
+
+    sentences = [f"{_where(r)}, {finding(r, lead)}" for r, lead in zip(runs, leaders, strict=True)]
+    if leaders[0] != leaders[1]:
+        sentences.append("That is no win: a win needs both tests.")
+    return " ".join(sentences)
+
+
+def _leader(run: Run, a: str, b: str, scorer: Scorer) -> str | None:
+    """The one that is clearly ahead. Against Zero Rule, that takes beating the baseline."""
+    if b == BASELINE:
+        return a if run.beats_baseline(a, scorer.name) else None
+    difference = run.difference(a, b, scorer.name)
+    return None if not difference.is_clear else a if is_win(difference, scorer) else b
+
+
+def _where(run: Run) -> str:
+    return run.plan.tested_on[0].upper() + run.plan.tested_on[1:]
+
+
+def _on_one_test(run: Run, a: str, b: str, metric: str | None) -> str:
     scorer, difference = run.scorer(metric), run.difference(a, b, metric)
     if b == BASELINE != a and _constant_matters(run, a, scorer):
         sentence = _with_constant(run, a, scorer)
@@ -52,7 +90,7 @@ def wins(first: Floats, second: Floats, scorer: Scorer) -> list[bool]:
 
 
 def constant_is_stronger(run: Run, scorer: Scorer) -> bool:
-    zero_rule, constant = run.mean(BASELINE, scorer.name), run.best_constant(scorer.name).mean
+    zero_rule, constant = run.score(BASELINE, scorer.name), run.best_constant(scorer.name).mean
     if np.isnan(zero_rule):
         return not np.isnan(constant)
     lead = constant - zero_rule if scorer.greater_is_better else zero_rule - constant
@@ -76,7 +114,7 @@ def _with_constant(run: Run, name: str, scorer: Scorer) -> str:
     if to_zero_rule.is_clear and to_constant.is_clear and to_zero_rule.mean * to_constant.mean > 0:
         rivals = f"Zero Rule and than {constant}"
         return _sentence(who, rivals, to_constant, scorer, " against the latter")
-    if np.isnan(run.mean(BASELINE, scorer.name)):
+    if np.isnan(run.score(BASELINE, scorer.name)):
         aside = f" It cannot be compared with Zero Rule, which has no {scorer.name}."
         return _sentence(who, constant, to_constant, scorer) + aside
     if is_win(to_constant, scorer):  # so Zero Rule decides

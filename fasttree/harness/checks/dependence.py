@@ -1,0 +1,72 @@
+"""What ties the rows of a table together, so that shuffled splits would flatter a model."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.coding import Codes
+from fasttree.data.wording import counted, quoted
+from fasttree.harness.checks.duplicates import copy_groups
+from fasttree.harness.checks.entities import named_entities, unnamed_entities
+from fasttree.harness.target import Rows, Target
+
+_MAX_JOINED_SHARE = 0.5  # of the rows in one group, beyond which too little is left to test
+
+
+@dataclass(frozen=True, eq=False)
+class Ties:
+    """Groups of rows that belong on one side of a split."""
+
+    groups: Codes | None = None
+    description: str = ""
+    crossing: tuple[str, Codes] | None = None  # entities that cut across the groups, and their name
+
+    def first_rows(self, n_rows: int) -> Rows:
+        """One row for each group, in the table's order."""
+        if self.groups is None:
+            return np.arange(n_rows)
+        first = np.full(int(self.groups.max()) + 1, n_rows)
+        np.minimum.at(first, self.groups, np.arange(n_rows))
+        return np.sort(first)
+
+
+def find_ties(features: Any, target: Target) -> Ties:
+    """The rows of each entity, and the copies of each row. `features` may be partitioned."""
+    n_rows = len(target.values)
+    # Fewer copies than this move a score by well under its standard error.
+    copies = copy_groups(features, max(4, min(0.02 * n_rows, math.sqrt(n_rows) / 2)))
+    distinct = Ties(copies).first_rows(n_rows)
+    entities = unnamed_entities(features, target, distinct) | named_entities(features, target)
+    groups, parts, crossing = None, [], None
+    for index, codes in sorted(entities.items(), key=lambda entry: entry[1].max()):
+        name, joined = quoted(features.columns[index].name), _joined(groups, codes)
+        if joined is None:
+            crossing = name, codes
+        elif groups is None or joined.max() < groups.max():
+            groups = joined
+            parts.append(f"the rows of each {name}")
+    if copies is not None:
+        joined = _joined(groups, copies)
+        if joined is not None and (groups is None or joined.max() < groups.max()):
+            groups = joined
+            parts.append("copies of a row")
+    if groups is None:
+        return Ties()
+    n_groups = counted(int(groups.max()) + 1, "group")
+    return Ties(groups, f"{' and '.join(parts)} kept together ({n_groups})", crossing)
+
+
+def _joined(first: Codes | None, second: Codes) -> Codes | None:
+    """The smallest groups that divide none of either, unless one would take most of the rows."""
+    if first is None:
+        return second
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    n_first = int(first.max()) + 1
+    size = n_first + int(second.max()) + 1
+    links = coo_array((np.ones(len(first), bool), (first, n_first + second)), (size, size))
+    joined = connected_components(links, directed=False)[1][first]
+    return joined if np.bincount(joined).max() <= _MAX_JOINED_SHARE * len(joined) else None

@@ -1,0 +1,144 @@
+"""Finds whether rows follow time, or resemble the rows around them.
+
+A model can then look a row's target up from its neighbours, without learning anything that holds
+elsewhere. That takes a target and a column that both change slowly.
+"""
+
+import math
+import re
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+
+from fasttree.harness.checks.similarity import group_means, standard_ranks, standardised
+from fasttree.harness.resampling.periods import date_columns
+from fasttree.harness.tables import cells_of
+from fasttree.harness.target import Floats, Rows, Target
+from fasttree.models.fold_assignment import numeric_strata
+
+_MIN_ROWS = 20
+_WINDOW, _MAX_WINDOWS = 16, 4000  # stretches of rows, in which a faint slow part shows
+_SAMPLED_CELLS = 100_000
+_MIN_PAIRS, _MAX_PAIRS = 300, 3000
+_FAR_SHARE = 1 / 50  # of the rows: a series has wandered that far on, and a sorted table has not
+_MIN_WANDERING = 0.05  # the correlation that is lost over that distance
+_SMOOTH = 0.75  # the correlation of neighbours from which a jump in a column is plain to see
+_FEW_VALUES = 10
+_BIRTH = re.compile(r"birth|born|(^|[\W_])dob($|[\W_])", re.IGNORECASE)
+_CLOCK = re.compile(r"time|date|day|week|month|epoch|^ts?$", re.IGNORECASE)
+
+
+class Neighbours(Enum):
+    UNRELATED = auto()
+    ALIKE = auto()
+    ALIKE_IN_CLASS = auto()  # the table is sorted by class, and each class is a series of its own
+
+
+def time_column(features: Any, target: Target, rows: Rows) -> tuple[int, Floats] | None:
+    """The date column that the rows are in order of, or else one that the target moves with.
+
+    Its cells come too, with the missing ones as the earliest. Only `rows` are judged.
+    """
+    found = None
+    for index in date_columns(features) if len(target.values) >= _MIN_ROWS else ():
+        cells = features.column(index)
+        is_known = ~np.isnan(cells)
+        steps = np.diff(cells[is_known])
+        if 2 * len(steps) < len(cells) or not steps.any():
+            continue
+        times = np.where(is_known, cells, -np.inf)
+        if steps.min() >= 0 or steps.max() <= 0:
+            return index, times
+        if found is None and not _BIRTH.search(str(features.columns[index].name)):
+            # Shuffled first, or the rows of one day would show the order of the file.
+            shuffled = np.random.default_rng(0).permutation(rows)[: _WINDOW * _MAX_WINDOWS]
+            in_order = shuffled[np.argsort(times[shuffled], kind="stable")]
+            found = (index, times) if _changes_slowly(target.values[in_order]) else None
+    return found
+
+
+def find_neighbours(features: Any, target: Target, rows: Rows) -> Neighbours:
+    """Whether these rows resemble those beside them, beyond what sorting the table explains."""
+    values, n_rows = target.values[rows], len(rows)
+    if not _changes_slowly(values):
+        return Neighbours.UNRELATED
+    far = max(4, int(_FAR_SHARE * n_rows))
+    n_pairs = int(np.clip(_SAMPLED_CELLS // features.shape[1], _MIN_PAIRS, _MAX_PAIRS))
+    first = np.random.default_rng(0).choice(n_rows - far, min(n_pairs, n_rows - far), replace=False)
+    changes = np.flatnonzero(values[1:] != values[:-1])
+    is_by_class = target.classes is not None and len(changes) < 2 * len(target.classes)
+    changes = changes[:_MIN_PAIRS] if is_by_class else changes[:0]
+    first = np.sort(first)
+    places = np.concatenate([first, first + 1, first + far, changes, changes + 1])
+    cells, values = cells_of(features, rows[places]), values[places]
+    ranks = np.array([standard_ranks(column) for column in cells])
+
+    def correlations(scores: Floats, step: int) -> Floats:
+        """Of the first rows with their next (1) or far (2) rows."""
+        others = scores[:, step * len(first) : (step + 1) * len(first)]
+        distances = np.square(scores[:, : len(first)] - others).mean(axis=1)
+        return np.where(scores.any(axis=1), 1 - distances / 2, 0)
+
+    # Sorting by the target leaves the rest of each column in no order.
+    strata = numeric_strata(values) if target.classes is None else values
+    rest = np.array([standardised(each - group_means(each, strata)[strata]) for each in ranks])
+    chance = math.sqrt(2 * math.log(1000 * len(cells)) / len(first))
+    near = correlations(rest, 1)
+    if is_by_class:  # a column of few values is then just a further key of the sorting
+        near[[len(np.unique(column)) <= _FEW_VALUES for column in cells]] = 0
+    if near.max() < chance:
+        return Neighbours.UNRELATED
+
+    if is_by_class:
+        # A series runs on through a change of class. In a sorted table each class starts afresh.
+        ends = ranks[near > _SMOOTH, 3 * len(first) :].reshape(-1, 2, len(changes))
+        if ends.size:
+            step = 2 * (1 - correlations(ranks, 1)[near > _SMOOTH].mean())
+            if np.square(ends[:, 0] - ends[:, 1]).mean() < math.sqrt(2 * step) + 1e-3:
+                return Neighbours.ALIKE
+        return Neighbours.ALIKE_IN_CLASS
+
+    keys = [i for i, column in enumerate(cells) if _is_sorted(column[: 2 * len(first)], first)]
+    is_by_target = _is_sorted(values[: 2 * len(first)], first)
+    clocks = (
+        _CLOCK.search(str(features.columns[i].name)) or _counts(cells[i], first) for i in keys
+    )
+    if (keys or is_by_target) and not any(clocks):
+        scores = np.vstack([np.delete(ranks, keys, axis=0), standard_ranks(values)])
+        wandering = correlations(scores, 1) - correlations(scores, 2)
+        noise = chance * math.sqrt(2) * (1 - correlations(scores, 2)).clip(0, 1)
+        if (wandering < np.maximum(noise, _MIN_WANDERING)).all():
+            return Neighbours.UNRELATED
+    return Neighbours.ALIKE
+
+
+def _changes_slowly(values: Any) -> bool:
+    """Whether neighbours, or the values of a window, are alike by three standard errors."""
+    if len(values) < _MIN_ROWS:
+        return False
+    n_windows = len(values) // _WINDOW
+    windows = values[: n_windows * _WINDOW].reshape(-1, _WINDOW)[:: n_windows // _MAX_WINDOWS + 1]
+    scores = standard_ranks(windows.ravel()).reshape(-1, _WINDOW)
+    neighbours = scores[:, 1:] * scores[:, :-1]
+    sums = np.square(scores.sum(axis=1)) - np.square(scores).sum(axis=1)  # of all pairs, twice
+    return bool(
+        neighbours.sum() > 3 * math.sqrt(neighbours.size)
+        or sums.sum() > 3 * math.sqrt(2 * _WINDOW * neighbours.size)
+    )
+
+
+def _is_sorted(pairs: Any, first: Rows) -> bool:
+    """`pairs` holds the cells of the rows `first`, and then those of the rows after them."""
+    cells = pairs.reshape(2, len(first)).T.ravel().astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(cells[~np.isnan(cells)])
+    return bool(steps.any() and not ((steps > 0).any() and (steps < 0).any()))
+
+
+def _counts(cells: Floats, first: Rows) -> bool:
+    """Whether a sorted column moves by one step each time, as a row number or a clock does."""
+    with np.errstate(invalid="ignore"):
+        steps = cells[len(first) : 2 * len(first)] - cells[: len(first)]
+    steps = steps[steps != 0]
+    return len(steps) >= _MIN_ROWS and bool(np.isclose(steps, np.median(steps)).mean() > 0.9)

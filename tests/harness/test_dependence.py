@@ -1,0 +1,158 @@
+"""Our shuffled splits keep entities and copies together."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fasttree as ft
+from fasttree.harness import fit_all_rows
+from tests.harness.dependent_tables import copies, visits
+
+TREE = ft.DecisionTreeClassifier()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def method_for(X, y, **keywords):
+    model = ft.ZeroRuleRegressor() if np.asarray(y).dtype == float else ft.ZeroRuleClassifier()
+    return ft.evaluate(model, X, y, **keywords).method
+
+
+def is_whole(result, groups):
+    tested = pd.DataFrame(result.predictions)
+    return (tested.groupby(np.asarray(groups)[tested["row"]])["split"].nunique() == 1).all()
+
+
+@pytest.mark.parametrize("size", [(40, 8), (150, 2), (15, 30), (5000, 3)])
+@pytest.mark.parametrize(("name", "label"), [("patient_id", int), ("who", int), ("who", str)])
+def test_an_entity_stays_on_one_side(name, label, size, rng):
+    X, y = visits(rng, *size, name, label)
+    result = ft.evaluate(ft.ZeroRuleClassifier(), X, y)
+    assert f"the rows of each '{name}' kept together ({size[0]:,} groups)" in result.method
+    assert is_whole(result, X[name])
+    assert (result.notes, result.stricter) == ([], None)
+
+
+def test_recognising_patients_is_no_win_unless_the_rows_are_said_to_be_independent(rng):
+    X, y = visits(rng, 40, 8)
+    assert not ft.evaluate(TREE, X, y).beats_baseline
+    shuffled = ft.evaluate(TREE, X, y, independent=True)
+    assert (shuffled.beats_baseline, shuffled.notes) == (True, [])
+    assert "together" not in shuffled.method
+    with pytest.raises(ValueError, match="independent rows have no groups"):
+        ft.evaluate(TREE, X, y, independent=True, groups=X["patient_id"])
+
+
+@pytest.mark.parametrize("resampling", [ft.HoldOut(), ft.LeaveOneOut(), ft.Bootstrap(3)])
+def test_every_shuffled_resampling_keeps_entities_whole(resampling, rng):
+    X, y = visits(rng, 40, 8)
+    given = ft.evaluate(TREE, X, y, resampling=resampling, groups=X["patient_id"])
+    found = ft.evaluate(TREE, X, y, resampling=resampling)
+    assert "'patient_id' kept together" in found.method
+    assert found.score() < 0.8 > given.score()
+
+
+def test_there_are_no_more_folds_than_entities(rng):
+    X, _ = visits(rng, 6, 30, "subject")
+    result = ft.evaluate(TREE, X, X["subject"] % 2)
+    assert result.n_splits == 6
+    assert is_whole(result, X["subject"])
+
+
+def test_an_entity_is_found_for_a_noisy_target_and_by_a_measurement(rng):
+    X, _ = visits(rng, 60, 6, "subjectId")
+    y = rng.normal(size=60)[X["subjectId"]] + rng.normal(size=360)
+    assert "'subjectId'" in method_for(X, y)
+    height = rng.normal(170, 9, 60)[X.pop("subjectId")]
+    assert "'height'" in method_for(X.assign(height=height), y)
+
+
+def test_rows_without_an_id_are_entities_of_their_own(rng):
+    X, y = visits(rng, 40, 8)
+    X["patient_id"] = X["patient_id"].where(X["patient_id"] > 0)
+    assert "(47 groups)" in method_for(X, y)
+
+
+def test_of_nested_entities_the_larger_stay_whole(rng):
+    X, y = visits(rng, 40, 8)
+    X["visit_id"] = X["patient_id"] * 2 + rng.integers(2, size=320)
+    assert method_for(X, y).endswith("the rows of each 'patient_id' kept together (40 groups)")
+
+
+def test_crossed_entities_get_a_stricter_test(rng):
+    user, item = rng.integers(40, size=2000), rng.integers(60, size=2000)
+    y = rng.normal(size=40)[user] + rng.normal(size=60)[item]
+    result = ft.evaluate(ft.DecisionTreeRegressor(), {"user_id": user, "item_id": item}, y)
+    assert is_whole(result, user)
+    assert is_whole(result.stricter, item)
+    assert result.stricter.tested_on == "on rows of a new 'item_id'"
+    assert not result.beats_baseline
+
+
+def test_a_category_is_no_entity(rng):
+    X, y = visits(rng, 40, 8, "city")
+    shuffled = rng.permutation(320)
+    assert "together" not in method_for(X.assign(a=shuffled, b=shuffled, c=shuffled), y)
+    assert "together" not in method_for(X, X["city"] > 20)
+    assert "together" not in method_for(X.rename(columns={"city": "user_id"}), y[shuffled])
+
+
+def test_a_tree_fitted_on_all_rows_is_tuned_on_new_entities(rng):
+    X, y = visits(rng, 100, 8)
+    tree = ft.DecisionTreeClassifier(prune="1se")
+    assert fit_all_rows(tree, X, y).get_n_leaves() < 5
+    assert fit_all_rows(tree, X, y, independent=True).get_n_leaves() > 15
+
+
+def test_doubling_pima_gains_nothing(pima):
+    X, y = pima
+    X2, y2 = np.tile(X, (2, 1)), np.tile(y, 2)
+    doubled = ft.evaluate(TREE, X2, y2)
+    assert doubled.method.endswith("copies of a row kept together (768 groups)")
+    assert doubled.score() < 0.75 < 0.9 < ft.evaluate(TREE, X2, y2, independent=True).score()
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.normal(size=(40_000, 12)).astype(np.float32),
+        lambda rng: rng.integers(2, size=(40_000, 50), dtype=np.uint8),
+        lambda rng: np.where(
+            rng.random((40_000, 20)) < 0.3, np.nan, rng.integers(9, size=(40_000, 20))
+        ),
+    ],
+    ids=["continuous", "bits", "missing"],
+)
+def test_a_few_copies_are_found_in_a_large_table(draw, rng):
+    X, y = draw(rng), rng.integers(2, size=40_000)
+    assert "copies" not in method_for(X, y)
+    X[:200], y[:200] = X[-200:], y[-200:]
+    assert method_for(X, y).endswith("copies of a row kept together (39,800 groups)")
+
+
+def test_an_oversampled_class_is_no_win(rng):
+    X, y = rng.normal(size=(330, 4)), np.arange(330) < 30
+    rows = rng.permutation(np.r_[:330, np.tile(np.arange(30), 9)])
+    result = ft.evaluate(TREE, X[rows], y[rows])
+    assert is_whole(result, rows)
+    assert not result.beats_baseline
+
+
+@pytest.mark.parametrize(
+    ("n_values", "shape"), [(3, (500, 3)), (30, (500, 2)), (5000, (50_000, 1)), (2, (9000, 14))]
+)
+def test_rows_that_repeat_by_chance_are_no_copies(n_values, shape, rng):
+    assert "copies" not in method_for(
+        rng.integers(n_values, size=shape), rng.random(shape[0]) < 0.1
+    )
+
+
+def test_a_common_kind_of_row_is_not_held_out_whole(rng):
+    X, y = copies(rng, 300, 600)
+    X[:250] = 0
+    result = ft.evaluate(TREE, X, y)
+    assert "copies" in result.method
+    assert len(set(result.predictions["split"][result.predictions["row"] < 250])) == 10
