@@ -113,13 +113,15 @@ def test_long_ids_are_groups_of_their_own(run, save):
     assert "20 groups" in run("evaluate t.csv --group user --folds 2 --json").json["method"]
 
 
-def test_warnings_name_the_flag_to_add(run, save):
+def test_entities_and_dates_need_no_flag(run, save):
     rng = np.random.default_rng(0)
     patients = [(f"P{n}", rng.normal(), "ab"[rng.integers(2)]) for n in range(40)] * 8
     save("t.csv", "patient_id,x,y", [(p, x + rng.normal() / 99, y) for p, x, y in patients])
-    assert "--group patient_id" in run("evaluate t.csv --prune none --folds 3").err
+    assert "each 'patient_id' kept together" in run("evaluate t.csv --prune none --folds 3").out
+    assert "together" not in run("evaluate t.csv --prune none --folds 3 --independent").out
+    assert "excludes" in run("evaluate t.csv --independent --group patient_id", status=2).err
     save("t.csv", "day,y", [(np.datetime64("2024-01-01") + n, "ab"[n % 2]) for n in range(60)])
-    assert "--time day" in run("evaluate t.csv --prune none --folds 3").err
+    assert "A stricter test, on later rows" in run("evaluate t.csv --prune none --folds 3").out
     assert "2024-02-29" in run("evaluate t.csv --time day --keep day --folds 2").out
 
 
@@ -164,7 +166,7 @@ def test_metrics_and_the_positive_class(run):
 def test_a_warning_is_printed_once_and_apart_from_the_result(run, save):
     save("rare.csv", "x,y", [(row / 7, "ab"[row % 2]) for row in range(40)] + [(0.01, "c")])
     finished = run("evaluate rare.csv --prune none")
-    assert (finished.out.count("rare class"), finished.err.count("rare class")) == (0, 1)
+    assert (finished.out.count("never finds"), finished.err.count("never finds")) == (0, 1)
 
 
 def test_a_long_set_of_levels_is_cut_to_fit_the_screen(run, save):

@@ -234,7 +234,7 @@ def test_the_task_is_the_estimators_or_judged_from_the_target(table):
 
 @pytest.mark.parametrize("resampling", [ft.KFold(), ft.HoldOut(), ft.Bootstrap(3)], ids=repr)
 def test_results_are_strict_json_and_survive_pickling(resampling, table):
-    algorithms = {"sign": by_sign, "linear": LogisticRegression()}
+    algorithms = {"sign": by_sign, "linear": LogisticRegression().fit(*table)}
     run = ft.compare(algorithms, *table, resampling=resampling, metrics=["accuracy", "precision"])
     for result in (run, run["sign"]):
         loaded = json.loads(json.dumps(result.to_dict(), allow_nan=False))

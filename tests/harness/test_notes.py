@@ -69,33 +69,24 @@ def test_a_class_that_is_never_found_is_named(table):
     assert result.baseline.notes == []
 
 
-def test_zero_rules_artefact_under_leave_one_out(table):
+def test_leave_one_out_needs_no_note(table):
     X, y = table[0][:20], list("ab" * 10)
     result = ft.evaluate(ft.DecisionTreeClassifier(), X, y, resampling=ft.LeaveOneOut())
-    assert result.baseline.mean() == 0
-    assert "0.00% is an artefact of leave-one-out" in result.notes[0]
-    assert "The fair baseline is 50.00%" in result.notes[0]
-    assert notes_on(X, list("aaab" * 5), resampling=ft.LeaveOneOut()) == ""
+    assert (result.baseline.score(), result.best_constant.score, result.notes) == (0, 0.5, [])
+    assert "the best constant" in result.verdict
 
-
-def test_leave_one_out_gives_the_scores_that_single_rows_cannot(table):
     X, y = table[0][:4], np.array([0.0, 0, 0, 3])
     result = ft.evaluate(ft.ZeroRuleRegressor(), X, y, resampling=ft.LeaveOneOut())
-    assert result.mean("rmse") == result.mean("mae") == 1.5
-    assert result.notes[0].endswith("Zero Rule together give rmse 1.732, r2 -0.7778.")
-
-    keywords = {"resampling": ft.LeaveOneOut(), "sample_weight": [3, 3, 3, 1]}
-    assert "together give accuracy 90.00%" in notes_on(X, list("aaab"), **keywords)
-    del keywords["sample_weight"]
-    assert "balanced_accuracy 50.00%" in notes_on(
-        X, list("aaab"), metrics="balanced_accuracy", **keywords
-    )
+    assert (result.mean("rmse"), result.score("rmse")) == (1.5, pytest.approx(3**0.5))
+    assert "1.732" in result.report()
 
 
-def test_pooling_is_suggested_only_where_it_gives_a_score(table):
-    by_class = {"resampling": ft.LeaveOneOut(), "groups": table[1]}
-    assert "pooled()" in notes_on(*table, metrics="roc_auc", **by_class)
-    assert "pooled()" not in notes_on(*table, metrics="mcc")
+def test_a_score_that_no_rows_define_is_named(table):
+    def always_no(X_train, y_train, X_test):
+        return ["no"] * len(X_test)
+
+    notes = ft.evaluate(always_no, *table, metrics="precision").notes
+    assert "precision is undefined (NaN) for always_no, as no row is predicted positive." in notes
 
 
 def test_the_data_is_checked_once_however_the_splits_run(table, monkeypatch):

@@ -76,10 +76,11 @@ def test_a_lone_row_of_a_class_stays_in_training_with_a_warning():
         ft.evaluate(ft.ZeroRuleClassifier(), [[0]] * 9, y, resampling=ft.HoldOut())
 
 
-def test_a_class_with_fewer_rows_than_folds_only_warns():
+def test_a_class_may_have_fewer_rows_than_folds():
     y = ["a"] * 20 + ["b"] * 3
-    with pytest.warns(ft.EvaluationWarning, match="class 'b' has fewer rows than the 10 folds"):
-        assert len(sets_tested(ft.KFold(), y)) == 10
+    assert len(sets_tested(ft.KFold(), y)) == 10
+    with pytest.warns(ft.EvaluationWarning, match="class 'b' has fewer than 12 rows"):
+        sets_tested(ft.HoldOut(2), y)
 
 
 def test_many_numbered_classes_are_each_a_stratum():

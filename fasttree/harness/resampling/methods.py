@@ -123,10 +123,6 @@ class KFold(Resampling):
     def describe(self, population: Population) -> str:
         return _shuffled(f"{self.n_folds}-fold cross-validation", self)
 
-    def notes(self, target: Target) -> list[str]:
-        consequence = "so some folds have none to test"
-        return _rare(target, self.n_folds, f"fewer rows than the {self.n_folds} folds", consequence)
-
 
 @dataclass(frozen=True)
 class HoldOut(Resampling):
@@ -178,10 +174,16 @@ class HoldOut(Resampling):
         return _shuffled(f"hold-out of {about}{size}", self)
 
     def notes(self, target: Target) -> list[str]:
+        if target.classes is None:
+            return []
         n_rows = len(target.values)
         needed = max(2, -(-n_rows // max(1, self._n_test(n_rows))))
-        consequence = "so a hold-out may keep them all for training"
-        return _rare(target, needed, f"fewer than {needed:,} rows", consequence)
+        rare = target.classes[np.bincount(target.values) < needed].tolist()
+        note = (
+            f"The rare {named(rare, 'class', 'classes')} {'has' if len(rare) == 1 else 'have'} "
+            f"fewer than {needed:,} rows, so a hold-out may keep them all for training."
+        )
+        return [note] if rare else []
 
 
 @dataclass(frozen=True)
@@ -310,16 +312,6 @@ def _shuffled(method: str, resampling: KFold | HoldOut | Bootstrap) -> str:
     stratified = "stratified " if resampling.stratifies else ""
     repeated = f", repeated {resampling.repeats:,} times" if resampling.repeats > 1 else ""
     return f"{stratified}{method}{repeated}, shuffled with seed {resampling.seed}"
-
-
-def _rare(target: Target, needed: int, shortage: str, consequence: str) -> list[str]:
-    if target.classes is None:
-        return []
-    rare = target.classes[np.bincount(target.values) < needed].tolist()
-    if not rare:
-        return []
-    verb = "has" if len(rare) == 1 else "have"
-    return [f"The rare {named(rare, 'class', 'classes')} {verb} {shortage}, {consequence}."]
 
 
 def _each_held_out(parts: Codes) -> Iterator[AnySplit]:

@@ -31,6 +31,7 @@ def of_evaluations(evaluations: Sequence["Evaluation"], notes: Sequence[str]) ->
             "costs": costs or None,
             "best_constant": {
                 "description": first.best_constant.description,
+                "score": first.best_constant.score,
                 "mean": first.best_constant.mean,
             },
             "notes": notes,

@@ -90,7 +90,7 @@ def wins(first: Floats, second: Floats, scorer: Scorer) -> list[bool]:
 
 
 def constant_is_stronger(run: Run, scorer: Scorer) -> bool:
-    zero_rule, constant = run.score(BASELINE, scorer.name), run.best_constant(scorer.name).mean
+    zero_rule, constant = run.score(BASELINE, scorer.name), run.best_constant(scorer.name).score
     if np.isnan(zero_rule):
         return not np.isnan(constant)
     lead = constant - zero_rule if scorer.greater_is_better else zero_rule - constant
@@ -118,7 +118,7 @@ def _with_constant(run: Run, name: str, scorer: Scorer) -> str:
         aside = f" It cannot be compared with Zero Rule, which has no {scorer.name}."
         return _sentence(who, constant, to_constant, scorer) + aside
     if is_win(to_constant, scorer):  # so Zero Rule decides
-        aside = f" {constant[0].upper()}{constant[1:]} scores {scorer.format(best.mean)}."
+        aside = f" {constant[0].upper()}{constant[1:]} scores {scorer.format(best.score)}."
         return _sentence(who, "Zero Rule", to_zero_rule, scorer) + aside
     return _sentence(who, constant, to_constant, scorer)
 
