@@ -81,7 +81,7 @@ def _left_children(tree: "Tree") -> Indices:
 
 
 def _level_offsets(tree: "Tree") -> Indices:
-    return np.append(0, tree.n_levels).cumsum(dtype=np.intp)
+    return np.append([0], tree.n_levels).cumsum(dtype=np.intp)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
