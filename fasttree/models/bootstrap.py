@@ -1,11 +1,12 @@
 """Which rows each tree of a forest is grown on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.data.bootstrap import count_draws, hash_rows
+from fasttree._core.data.bootstrap import count_draws, count_weighted_draws, hash_rows
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree.models.base import Prepared
 from fasttree.models.protocol import Rows
@@ -13,45 +14,44 @@ from fasttree.tree.flat import Floats
 from fasttree.tree.limits import MAX_ROWS
 from fasttree.tree.threads import run_all
 
-MAX_MEAN_REPEATS = 4  # larger whole weights would put nearly every row into every sample
+# A heavy row would be in every sample, and so have no out-of-bag score. It sits out enough trees
+# to be missing from this share of the samples, and is drawn more often for the others.
+MIN_SHARE_OUT_OF_BAG = 0.2
 _CELLS_PER_STEP = 1 << 22
 
 
 class BootstrapSamples:
-    """Draws from `rows`, with replacement.
+    """Draws from `rows` with replacement, in proportion to `weights`, which are positive there."""
 
-    As for a single tree, the rows' order does not matter, and small whole weights stand for
-    repeated rows. Other weights multiply the number of times that a row is drawn.
-    """
-
-    def __init__(self, prepared: Prepared, rows: Rows, max_samples: Any, n_threads: int) -> None:
-        self._n_rows, self._weights = len(prepared.target), prepared.weights
-        pool = _sorted_by(_row_hashes(prepared, n_threads), rows)
-        if self._weights is not None:
-            repeats = self._weights[pool]
-            is_whole = (repeats == repeats.round()).all()
-            if is_whole and repeats.sum() <= min(MAX_MEAN_REPEATS * len(pool), MAX_ROWS):
-                pool, self._weights = pool.repeat(repeats.astype(np.intp)), None
-        self.pool = pool
+    def __init__(
+        self,
+        prepared: Prepared,
+        rows: Rows,
+        weights: Floats | None,
+        max_samples: Any,
+        n_threads: int,
+    ) -> None:
+        self._n_rows = len(prepared.target)
+        self._pool = _sorted_by(_row_hashes(prepared, rows, n_threads), rows)
         if isinstance(max_samples, float | np.floating):
-            max_samples = max(1, int(max_samples * len(pool)))
-        self.n_draws = len(pool) if max_samples is None else int(max_samples)
-        if self.n_draws > MAX_ROWS:
+            max_samples = max(1, int(max_samples * len(rows)))
+        self._n_draws = len(rows) if max_samples is None else int(max_samples)
+        if self._n_draws > MAX_ROWS:
             raise ValueError(f"max_samples asks for more than {MAX_ROWS:,} rows")
+        self._chances: tuple[Floats, Floats] | None = None
+        if weights is not None and np.ptp(held := weights[self._pool]):
+            held = (held / held.max()).clip(1e-300)
+            # A max_samples above the rows does not make a row heavy: some row must never sit out.
+            mean_draws = held / held.mean() * min(self._n_draws / len(rows), 1)
+            missed = np.exp(-mean_draws).clip(max=MIN_SHARE_OUT_OF_BAG)
+            rests = (MIN_SHARE_OUT_OF_BAG - missed) / (1 - missed)
+            self._chances = held / (1 - rests), rests
 
     def counts(self, seed: int) -> Floats:
         """How often each row of the table is drawn."""
-        return count_draws(self.pool, self._n_rows, self.n_draws, seed)
-
-    def weights(self, seed: int) -> Floats:
-        counts = self.counts(seed)
-        return counts if self._weights is None else np.multiply(counts, self._weights, out=counts)
-
-
-def drawn_rows(pool: NDArray[np.int32], n_draws: int, seed: int) -> NDArray[np.int32]:
-    """The rows that `BootstrapSamples.counts` counts, in ascending order."""
-    counts = count_draws(pool, int(pool.max()) + 1, n_draws, seed)
-    return np.arange(len(counts), dtype=np.int32).repeat(counts.astype(np.intp))
+        if self._chances is None:
+            return count_draws(self._pool, self._n_rows, self._n_draws, seed)
+        return count_weighted_draws(self._pool, *self._chances, self._n_rows, self._n_draws, seed)
 
 
 def _sorted_by(hashes: NDArray[np.uint64], rows: Rows) -> NDArray[np.int32]:
@@ -62,11 +62,19 @@ def _sorted_by(hashes: NDArray[np.uint64], rows: Rows) -> NDArray[np.int32]:
     return nearly_sorted[hashes[nearly_sorted].argsort(kind="stable")]
 
 
-def _row_hashes(prepared: Prepared, n_threads: int) -> NDArray[np.uint64]:
-    blocks, n_levels = prepared.features.blocks, prepared.features.columns.n_levels
-    table = FeatureMatrix(
-        [*blocks, prepared.target[:, np.newaxis]], np.append(n_levels, np.int32(0))
-    )
+def _row_hashes(prepared: Prepared, rows: Rows, n_threads: int) -> NDArray[np.uint64]:
+    """Levels and classes are numbered among those of `rows`, so no other row changes a hash."""
+    blocks: Sequence[NDArray[Any]] = prepared.features.blocks
+    n_levels, target = prepared.features.columns.n_levels, prepared.target
+    if len(rows) < len(target):
+        columns = [column for block in blocks for column in block.T]
+        for index, counts in prepared.table.level_counts(rows).items():
+            if not counts.all():
+                columns[index] = _renumbered(columns[index], counts)
+                blocks = [column[:, np.newaxis] for column in columns]
+        if prepared.n_classes:
+            target = _renumbered(target, np.bincount(target[rows], minlength=prepared.n_classes))
+    table = FeatureMatrix([*blocks, target[:, np.newaxis]], np.append(n_levels, np.int32(0)))
     hashes, step = np.ones(table.n_rows, np.uint64), _CELLS_PER_STEP // table.n_columns + 1
 
     def fill(start: int) -> None:
@@ -74,3 +82,9 @@ def _row_hashes(prepared: Prepared, n_threads: int) -> NDArray[np.uint64]:
 
     run_all(fill, range(0, table.n_rows, step), n_threads)
     return hashes
+
+
+def _renumbered(codes: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.int32]:
+    """Without gaps for the codes that have no count. A missing value is NaN or -1."""
+    ranks = np.append((counts > 0).cumsum() - 1, -1).astype(np.int32)
+    return ranks.take(np.nan_to_num(codes, nan=-1).astype(np.intp))

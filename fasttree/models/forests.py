@@ -1,11 +1,11 @@
-"""Random forests: the mean of exact trees, each grown on a bootstrap sample and drawn columns."""
+"""Random forests: the mean of many trees, each grown on a bootstrap sample and drawn columns."""
 
 import math
 import sys
 import threading
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,15 +21,15 @@ from fasttree.models.base import (
     Prepared,
     Regressor,
     check_in_memory,
-    r2_score,
 )
-from fasttree.models.bootstrap import BootstrapSamples, drawn_rows
-from fasttree.models.costs import Costs
+from fasttree.models.bootstrap import BootstrapSamples
+from fasttree.models.grower import TESTS_LEVELS
+from fasttree.models.out_of_bag import out_of_bag_means, out_of_bag_score
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.models.shap import shap_values
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
-from fasttree.tree.ensemble import mean_values, overflow_factor
+from fasttree.tree.ensemble import mean_values
 from fasttree.tree.flat import Tree
 from fasttree.tree.threads import run_all, thread_count
 from fasttree.tree.tolerances import WEIGHT_TIE
@@ -56,7 +56,7 @@ class RandomForest(Model):
     splitter: str = "best"
     bootstrap: bool = True
     max_samples: int | float | None = None
-    oob_score: bool | Callable[[Any, Any], float] = False
+    oob_score: bool | Callable[..., float] = False
     categorical_features: Any = "auto"
     min_level_rows: int | None = None
     monotonic_cst: Any = None
@@ -66,8 +66,7 @@ class RandomForest(Model):
     verbose: int = 0
 
     estimators_: list[DecisionTree] = field(init=False)
-    # The rows to draw from, and how many each tree drew; None if it took them all.
-    _draws: tuple[NDArray[np.int32], int | None] = field(init=False)
+    _draws: BootstrapSamples | Rows = field(init=False)  # the rows, if each tree took them all
 
     _tree_class: ClassVar[type[DecisionTree]]  # the reference forests replace it
 
@@ -88,10 +87,10 @@ class RandomForest(Model):
         self._check_fitted()
         if "_draws" not in vars(self):
             raise AttributeError("a saved or copied forest does not keep estimators_samples_")
-        pool, n_draws = self._draws
-        if n_draws is None:
-            return [pool.copy() for _ in self]
-        return [drawn_rows(pool, n_draws, tree.random_state) for tree in self]
+        if not isinstance(draws := self._draws, BootstrapSamples):
+            return [draws.astype(np.int32) for _ in self]
+        counts = (draws.counts(tree.random_state).astype(np.intp) for tree in self)
+        return [np.arange(len(each), dtype=np.int32).repeat(each) for each in counts]
 
     def __len__(self) -> int:
         self._check_fitted()
@@ -179,7 +178,8 @@ class RandomForest(Model):
 
     def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
         grower = self._make_tree()._grower(prepared, rows)
-        if not len(rows := grower.present(rows)):
+        given, rows = rows, grower.present(rows)
+        if not len(rows):
             raise ValueError("sample_weight or class_weight is zero for every training row")
         if (min_rows := int(self.min_level_rows or 1)) > 1:
             grower = grower.without_rare_levels(grower.table.level_counts(rows), min_rows)
@@ -191,8 +191,9 @@ class RandomForest(Model):
         shared.table.binning_threads = max(shared.table.binning_threads, n_threads)
         samples = None
         if self.bootstrap:
-            samples = BootstrapSamples(prepared, rows, self.max_samples, n_threads)
-        for_all_rows = self._settled_on_all_rows(prepared, grower.settings, len(rows))
+            weights = grower.weights if self._draws_by_class_weight else prepared.weights
+            samples = BootstrapSamples(prepared, rows, weights, self.max_samples, n_threads)
+        for_all_rows = self._settled_on_all_rows(grower.settings, len(rows))
         tree_context = FitContext(n_threads=max(1, n_threads // n_trees))
         report_tree = self._progress_reporter(context)
 
@@ -201,7 +202,7 @@ class RandomForest(Model):
             if samples is None:
                 tree.fit_rows(shared, rows, tree_context)
             else:
-                tree.fit_rows(replace(shared, weights=samples.weights(seed)), None, tree_context)
+                tree.fit_rows(replace(shared, weights=samples.counts(seed)), None, tree_context)
             report_tree()
             return tree
 
@@ -212,29 +213,38 @@ class RandomForest(Model):
         for tree in grown:  # each shows the forest's own arguments
             vars(tree).update({name: getattr(plain, name) for name in for_all_rows})
             tree.settings_ = replace(tree.settings_, min_level_rows=grower.settings.min_level_rows)
-        draws = (samples.pool, samples.n_draws) if samples else (rows.astype(np.int32), None)
-        learned = {"estimators_": grown, "settings_": grower.settings, "_draws": draws}
+        learned: dict[str, Any] = {"estimators_": grown, "settings_": grower.settings}
+        learned["_draws"] = samples or rows.astype(np.int32)
         if self.oob_score and samples is not None:
-            means = _out_of_bag_means(grown, prepared, rows, samples, n_threads)
-            learned |= self._out_of_bag(means, prepared, rows, grower.settings)
+            means = out_of_bag_means(grown, prepared, given, samples, n_threads)
+            decide = partial(self._decide, settings=grower.settings)
+            learned["oob_score_"] = out_of_bag_score(self.oob_score, means, decide, prepared, given)
+            if prepared.classes is None:
+                learned["oob_prediction_"] = means[:, 0]
+            else:
+                learned["oob_decision_function_"] = means
         for name in _OUT_OF_BAG:
             vars(self).pop(name, None)
         return learned
 
-    def _settled_on_all_rows(
-        self, prepared: Prepared, settings: FittedSettings, n_rows: int
-    ) -> dict[str, Any]:
-        """The arguments that are relative to the training rows, and not to one tree's sample."""
+    def _settled_on_all_rows(self, settings: FittedSettings, n_rows: int) -> dict[str, Any]:
+        """The arguments with which a tree grows, where they are not the forest's own."""
         limits = parameters.limits_of(self, n_rows)
         settled: dict[str, Any] = {
             "min_samples_split": limits.min_samples_split,
             "min_samples_leaf": limits.min_samples_leaf,
             "min_level_rows": None,
         }
-        if prepared.classes is not None and vars(self)["class_weight"] == "balanced":
-            factors = zip(prepared.classes.tolist(), settings.class_weight or (), strict=True)
-            settled["class_weight"] = dict(factors)
+        if self._draws_by_class_weight:
+            settled["class_weight"] = None
+        if self.splitter == "best" and (self.bootstrap or settings.max_features):
+            settled["splitter"] = TESTS_LEVELS
         return settled
+
+    @property
+    def _draws_by_class_weight(self) -> bool:
+        class_weight = vars(self).get("class_weight")
+        return self.bootstrap and class_weight not in (None, "balanced_subsample")
 
     def _progress_reporter(self, context: FitContext) -> Callable[[], None]:
         """A function that any thread may call after each tree."""
@@ -251,29 +261,6 @@ class RandomForest(Model):
                     print(f"Grew {n_grown:,} of {n_trees:,} trees", file=sys.stderr)
 
         return report
-
-    def _out_of_bag(
-        self, means: Floats, prepared: Prepared, rows: Rows, settings: FittedSettings
-    ) -> dict[str, Any]:
-        scored = rows[~np.isnan(means[rows, 0])]
-        if len(scored) < len(rows):
-            warnings.warn(
-                f"{len(rows) - len(scored):,} of {len(rows):,} rows were in every tree's sample, "
-                "so oob_score_ leaves them out; use more trees",
-                stacklevel=5,
-            )
-        actual, predicted = prepared.target[scored], self._decide(means[scored], settings)
-        classes = prepared.classes
-        if not len(scored):
-            score = math.nan
-        elif callable(self.oob_score):
-            pair = (actual, predicted) if classes is None else (classes[actual], classes[predicted])
-            score = float(self.oob_score(*pair))
-        else:
-            score = r2_score(actual, predicted) if classes is None else np.mean(actual == predicted)
-        if classes is None:
-            return {"oob_score_": float(score), "oob_prediction_": means[:, 0]}
-        return {"oob_score_": float(score), "oob_decision_function_": means}
 
     def _predict_blocks(
         self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
@@ -296,20 +283,21 @@ class RandomForest(Model):
         """From the trees' mean values to each row's class index, or its number."""
         if self.task == "regression":
             return means[:, 0]
-        if settings.costs:
-            return Costs(means.shape[1], settings.costs).cheapest(means)
+        if costs := settings.decision_costs(means.shape[1]):
+            return costs.cheapest(means)
         return top_classes(means, WEIGHT_TIE)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RandomForestClassifier(RandomForest, Classifier):
-    """A forest of exact classification trees. It averages their class probabilities.
+    """A forest of classification trees. It averages their class probabilities.
 
     - `n_estimators`: the number of trees.
     - `max_features`: how many columns each node draws: "sqrt", "log2", a number, a share or None.
     - `bootstrap`, `max_samples`: whether each tree draws its rows, and how many or what share.
     - `oob_score`: scores each row by the trees that did not draw it, as `oob_score_`.
-    - `class_weight`: as for a tree, or "balanced_subsample" to balance each tree's own sample.
+    - `class_weight`: a dict or "balanced" sets the chance of being drawn, as `sample_weight` does;
+      "balanced_subsample" weighs the classes of each tree's own sample.
     - `verbose`: 1 or 2 reports progress on standard error.
     - `n_jobs`: threads, which never change the forest; None uses all cores on a large table.
 
@@ -320,6 +308,7 @@ class RandomForestClassifier(RandomForest, Classifier):
     max_features: int | float | str | None = "sqrt"
     class_weight: Mapping[Any, float] | str | None = None
     costs: Mapping[tuple[Any, Any], float] | None = None
+    positive: Any = None
 
     _tree_class = DecisionTreeClassifier
 
@@ -331,32 +320,11 @@ class RandomForestClassifier(RandomForest, Classifier):
 
 
 class RandomForestRegressor(RandomForest, Regressor):
-    """A forest of exact regression trees. It averages their predictions.
+    """A forest of regression trees. It averages their predictions.
 
-    The arguments are those of `RandomForestClassifier`, less `class_weight` and `costs`. Each node
-    draws a third of the columns, and the `criterion` is "squared_error" or "poisson".
+    The arguments are those of `RandomForestClassifier`, less `class_weight`, `costs` and
+    `positive`. Each node draws a third of the columns, and the `criterion` is "squared_error" or
+    "poisson".
     """
 
     _tree_class = DecisionTreeRegressor
-
-
-def _out_of_bag_means(
-    estimators: Sequence[DecisionTree],
-    prepared: Prepared,
-    rows: Rows,
-    samples: BootstrapSamples,
-    n_threads: int,
-) -> Floats:
-    """For each row of the table, the mean of the trees that did not draw it; NaN if all did."""
-    trees = [estimator.tree_ for estimator in estimators]
-    factor, n_rows = overflow_factor(trees), len(prepared.target)
-    sums, n_trees = np.zeros((n_rows, trees[0].n_values)), np.zeros(n_rows)
-    is_trained_on = np.bincount(rows, minlength=n_rows) > 0
-    for estimator, tree in zip(estimators, trees, strict=True):
-        is_left_out = is_trained_on & (samples.counts(estimator.random_state) == 0)
-        left_out = is_left_out.nonzero()[0].astype(np.int32)
-        leaves = tree.apply(prepared.features.blocks, left_out, n_threads)
-        tree.leaf_values.add(leaves, sums, factor, left_out)
-        n_trees += is_left_out
-    with np.errstate(invalid="ignore"):
-        return sums / (n_trees * factor)[:, np.newaxis]

@@ -17,6 +17,9 @@ from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Floats, Tree
 from fasttree.tree.limits import FeatureSampling
 
+# The `splitter` of a forest's tree while it grows: "best", with `FeatureSampling.tests_levels`.
+TESTS_LEVELS = "best, on levels that differ"
+
 
 @dataclass(frozen=True, eq=False)
 class Grower:
@@ -92,9 +95,11 @@ class Grower:
     def _optional_arguments(self, factors: Floats | None) -> dict[str, Any]:
         settings, is_random = self.settings, self.model.splitter == "random"
         arguments: dict[str, Any] = {}
-        if settings.max_features or is_random:
-            n_drawn = settings.max_features or self.table.n_columns
-            arguments["sampling"] = FeatureSampling(n_drawn, is_random, self.seed % (2**64 - 1))
+        tests_levels = self.model.splitter == TESTS_LEVELS
+        if settings.max_features or is_random or tests_levels:
+            n_drawn = settings.max_features or (self.table.n_columns if is_random else None)
+            seed = self.seed % (2**64 - 1)
+            arguments["sampling"] = FeatureSampling(n_drawn, is_random, seed, tests_levels)
         if settings.monotonic_cst:
             arguments["monotonic_cst"] = np.array(settings.monotonic_cst, np.int8)
         if settings.lookahead:

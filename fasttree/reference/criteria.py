@@ -58,6 +58,10 @@ class Criterion(ABC):
         """What a monotonic constraint orders: the mean, or the share of the second class."""
 
     @abstractmethod
+    def distance(self, sums: Sums) -> float:
+        """The squared distance of these rows' mean, or class shares, from the node's."""
+
+    @abstractmethod
     def level_keys(self, levels: Sequence[Sums]) -> list[list[int]]:
         """For each ordering of the levels that is worth trying, each level's sort key."""
 
@@ -99,6 +103,9 @@ class ClassImpurity(Criterion):
 
     def value_of(self, sums: Sums) -> float:
         return _shares(sums)[1]
+
+    def distance(self, sums: Sums) -> float:
+        return math.dist(_shares(sums), self.shares) ** 2
 
     def level_keys(self, levels: Sequence[Sums]) -> list[list[int]]:
         ranked = sorted(range(self.n_present), key=lambda k: -_round(self.shares[k], SHARE_STEPS))
@@ -144,6 +151,9 @@ class SquaredError(Criterion):
 
     def value_of(self, sums: Sums) -> float:
         return self.value[0] + sums[2] / sums[1] * self.target_unit
+
+    def distance(self, sums: Sums) -> float:
+        return (sums[2] / sums[1]) ** 2
 
     def level_keys(self, levels: Sequence[Sums]) -> list[list[int]]:
         spread = self.spread or 1.0

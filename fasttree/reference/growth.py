@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -91,16 +91,12 @@ def grow(
             return
         cells = [[column[row] for row in leaf.rows] for column in columns]
         searched: Sequence[int] = range(len(columns))
-        random_seed = None
-        if sampling is not None:
+        if sampling is not None and sampling.max_features is not None:
             varies = [len(set(column)) > 1 for column in cells]
             searched = draw_columns(varies, sampling.max_features, leaf.seed)
-            if sampling.random_thresholds:
-                random_seed = random_bits(leaf.seed, THRESHOLD_SEED)
         rules = Rules(limits.min_samples_leaf, min_weight / here.weight_unit, directions, *leaf[3:])
-        split = best_split(
-            {j: cells[j] for j in searched}, is_categorical, here, rules, random_seed
-        )
+        own = sampling and replace(sampling, seed=random_bits(leaf.seed, THRESHOLD_SEED))
+        split = best_split({j: cells[j] for j in searched}, is_categorical, here, rules, own)
         if split is None:
             return
         share = here.weight / root.weight * (here.weight_unit / root.weight_unit)

@@ -12,10 +12,14 @@ from typing import NamedTuple
 from fasttree.reference.criteria import Criterion, Sums
 from fasttree.reference.sampling import random_below, random_bits
 from fasttree.tree.flat import UNDEFINED
+from fasttree.tree.limits import FeatureSampling
 from fasttree.tree.splits import Split as GivenSplit
 from fasttree.tree.tolerances import EXHAUSTIVE_LEVELS, WEIGHT_TIE
 
 Cell = float | None  # None is missing
+
+_NEEDED_DEVIATIONS = 2  # with 1, noise takes more of the importance; with 3, levels help less
+_SHARE_TIE = 1e-6
 
 
 class Threshold(NamedTuple):
@@ -71,11 +75,11 @@ def best_split(
     is_categorical: Sequence[bool],
     criterion: Criterion,
     rules: Rules,
-    random_seed: int | None = None,
+    sampling: FeatureSampling | None = None,
 ) -> Split | None:
     """The best split of a node's cells in these columns, or None if no split is allowed.
 
-    With `random_seed`, each column has only one candidate, which is drawn.
+    `sampling` has the seed of this node's drawn splits.
     """
 
     def is_enough(child: Sums) -> bool:
@@ -94,11 +98,13 @@ def best_split(
     splits = []
     for column, cells in columns.items():
         groups, direction = _sums_by_value(cells, criterion), rules.monotonic_cst[column]
-        if random_seed is not None:
+        if sampling and sampling.random_thresholds:
             draw = _random_level_set if is_categorical[column] else _random_threshold
-            candidates = draw(groups, random_bits(random_seed, column))
+            candidates = draw(groups, random_bits(sampling.seed, column))
         elif not is_categorical[column]:
             candidates = _thresholds(groups)
+        elif sampling and sampling.tests_levels and not _is_worth_searching(groups, criterion):
+            candidates = _random_level_set(groups, random_bits(sampling.seed, column))
         elif len(groups) > EXHAUSTIVE_LEVELS or ordering_is_exact:
             candidates = _ordered_level_sets(groups, criterion)
         else:
@@ -187,6 +193,27 @@ def _random_level_set(groups: dict[Cell, Sums], seed: int) -> Iterator[Candidate
         if i == 0 or (i != surely_right and random_bits(seed, i) & 1)
     ]
     yield _level_set(groups, left)
+
+
+def _is_worth_searching(groups: dict[Cell, Sums], criterion: Criterion) -> bool:
+    """The best of many sets always looks good, so the levels must differ beyond chance."""
+    n_levels, n_rows = len(groups), len(criterion.weights)
+    if 2 ** (n_levels - 1) <= n_rows:  # no more splits than an ordered column could offer
+        return True
+    shares = [weight / criterion.weight for weight in criterion.weights]
+    terms = [share * criterion.distance(criterion.sum_up([i])) for i, share in enumerate(shares)]
+    spread = math.fsum(terms)
+    noise = math.fsum(term * share for term, share in zip(terms, shares, strict=True))
+    effective_rows = spread / noise if spread < noise * n_rows else n_rows
+    # The mean and the variance of the share that noise explains, as in an analysis of variance.
+    between = (n_levels - 1) * (n_rows / effective_rows)
+    chance = between / (between + (n_rows - n_levels))
+    variance = 2 * chance * (1 - chance) / (effective_rows + 1)
+    explained = math.fsum(
+        criterion.weight_of(sums) / criterion.weight * criterion.distance(sums)
+        for sums in groups.values()
+    )
+    return explained > spread * (chance + _NEEDED_DEVIATIONS * math.sqrt(variance) + _SHARE_TIE)
 
 
 def _ordered_level_sets(groups: dict[Cell, Sums], criterion: Criterion) -> Iterator[Candidate]:

@@ -149,7 +149,7 @@ class _Growth:
             )
             for _ in range(1 if is_small else n_threads)
         ]
-        if len(self.splitters) > 1 and sampling is None:
+        if len(self.splitters) > 1 and (sampling is None or sampling.max_features is None):
             run_all(
                 lambda part: self.splitters[part].count_part(self.root, n_threads, part),
                 range(n_threads),

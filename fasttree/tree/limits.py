@@ -24,6 +24,7 @@ class Limits:
 class FeatureSampling:
     """Each node searches `max_features` columns, drawn from those that vary in it."""
 
-    max_features: int
+    max_features: int | None  # None searches all, in the table's order
     random_thresholds: bool = False  # tries one random split of each, not all
     seed: int = 0  # below 2**64
+    tests_levels: bool = False  # levels that differ only by chance get one random split

@@ -83,25 +83,6 @@ def test_only_the_seed_changes_the_forest(kind):
     assert not np.allclose(predicted(random_state=None), predicted(random_state=None))
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_small_whole_weights_are_repeated_rows(kind):
-    X, y = mixed_table()
-    weights = np.random.default_rng(0).integers(0, 4, len(y))
-    rows = np.arange(len(y)).repeat(weights)
-    weighted, repeated = getattr(ft, kind)(5), getattr(ft, kind)(5)
-    assert_allclose(
-        outputs(weighted.fit(X, y, weights), X), outputs(repeated.fit(take(X, rows), y[rows]), X)
-    )
-
-
-@pytest.mark.parametrize("weight", [0.25, 1024])
-def test_other_weights_multiply_the_draws(weight):
-    X, y = mixed_table()
-    weighted = ft.RandomForestClassifier(3).fit(X, y, np.full(len(y), weight))
-    assert_allclose(outputs(weighted, X), outputs(ft.RandomForestClassifier(3).fit(X, y), X))
-    assert weighted.trees_[0].weighted_n_node_samples[0] == weight * len(y)
-
-
 @pytest.mark.parametrize(("max_samples", "n_draws"), [(None, 120), (30, 30), (0.5, 60), (1e-9, 1)])
 def test_max_samples(max_samples, n_draws):
     forest = ft.RandomForestRegressor(1, max_samples=max_samples).fit(*mixed_table())
@@ -110,7 +91,7 @@ def test_max_samples(max_samples, n_draws):
 
 def test_every_row_is_as_likely_to_be_drawn():
     prepared = ft.RandomForestClassifier().prepare(*mixed_table())
-    samples = BootstrapSamples(prepared, np.arange(100), None, 1)
+    samples = BootstrapSamples(prepared, np.arange(100), None, None, 1)
     counts = np.array([samples.counts(seed) for seed in range(2000)])
     assert not counts[:, 100:].any()
     assert abs(counts[:, :100].mean(axis=0) - 1).max() < 0.1
@@ -121,7 +102,7 @@ def test_every_row_is_as_likely_to_be_drawn():
 def test_out_of_bag_rows_are_predicted_by_the_trees_that_lack_them(kind):
     X, y = mixed_table()
     forest = getattr(ft, kind)(30, oob_score=True).fit(X, y)
-    samples = BootstrapSamples(forest.prepare(X, y), np.arange(len(y)), None, 1)
+    samples = BootstrapSamples(forest.prepare(X, y), np.arange(len(y)), None, None, 1)
     is_out = np.array([samples.counts(tree.random_state) == 0 for tree in forest.estimators_])
     assert_array_equal((~is_out).sum(axis=1), [tree.n_node_samples[0] for tree in forest.trees_])
     each = np.array([outputs(tree, X).reshape(len(y), -1) for tree in forest.estimators_])
@@ -174,6 +155,25 @@ def test_monotonic_predictions_never_turn(seed, kind, direction):
     rows = take(X, np.arange(30).repeat(len(grid))) | {"a": np.tile(grid, 30)}
     last = outputs(forest, rows).reshape(30, len(grid), -1)[:, :, -1]
     assert (np.diff(last, axis=1) * direction >= 0).all()
+
+
+@pytest.mark.parametrize(("positive", "rising"), [("bad", 0), ("good", 1), (None, 1)])
+def test_the_forest_and_its_trees_share_the_positive_class(positive, rising):
+    X, y = mixed_table(n_classes=3)
+    forest = ft.RandomForestClassifier(4, monotonic_cst={"b": 1}, positive=positive)
+    forest = pickle.loads(pickle.dumps(forest.fit(X, np.where(y == 0, "bad", "good"))))
+    assert {model.positive_ for model in (forest, *forest)} == {positive or "bad"}
+    rows = take(X, np.arange(30).repeat(20)) | {"b": np.tile(np.linspace(-3, 3, 20), 30)}
+    steps = np.diff(forest.predict_proba(rows)[:, rising].reshape(30, 20))
+    assert steps.min() >= -1e-12
+    assert steps.max() > 0
+
+
+@pytest.mark.parametrize("positive", ["bad", "good"])
+def test_a_tie_in_cost_is_not_positive(positive):
+    costs = {("bad", "good"): 2, ("good", "bad"): 2}
+    forest = ft.RandomForestClassifier(2, bootstrap=False, costs=costs, positive=positive)
+    assert forest.fit([[0], [0]], ["bad", "good"]).predict([[0]])[0] != positive
 
 
 def test_the_mean_of_huge_targets_does_not_overflow():
@@ -278,9 +278,9 @@ def test_scikit_learn_s_checks_pass(kind):
 
     results = check_estimator(getattr(ft, kind)(5), on_fail=None, on_skip=None)
     assert len(results) > 40
-    assert [
-        (each["check_name"], each["exception"]) for each in results if each["status"] == "failed"
-    ] == []
+    # As in scikit-learn's forests, weights do not add to the draws, where repeated rows would.
+    failed = {each["check_name"] for each in results if each["status"] == "failed"}
+    assert failed <= {f"check_sample_weight_equivalence_on_{x}_data" for x in ("dense", "sparse")}
 
 
 def test_a_forest_is_a_sequence_of_its_trees():

@@ -39,6 +39,20 @@ def test_each_split_is_the_best_of_the_drawn_columns(seed, config, max_features,
     assert_agree(problem, config, 1 + seed % 2, sampling=sampling)
 
 
+@settings(max_examples=60)
+@given(seeds, configs, st.sampled_from([None, 1, 3]), st.sampled_from([5, 12, 40, 300]))
+def test_levels_that_differ_by_chance_get_a_drawn_split(seed, config, max_features, n_levels):
+    problem, rng = make_problem(seed), np.random.default_rng(seed)
+    n_rows = len(problem.target)
+    codes = rng.integers(-1, n_levels, (n_rows, 2))
+    telling = problem.target.argsort().argsort() * n_levels // n_rows
+    codes[:, 1] = np.where(rng.random(n_rows) < 0.7, telling, codes[:, 1])
+    levels = np.append(problem.n_levels, [n_levels] * 2).astype(np.int32)
+    problem = replace(problem, blocks=[*problem.blocks, codes], n_levels=levels)
+    sampling = FeatureSampling(max_features, seed=seed, tests_levels=True)
+    assert_agree(problem, config, 1 + seed % 2, sampling=sampling)
+
+
 @settings(max_examples=100)
 @given(seeds, configs, st.booleans())
 def test_monotonic_limits_restrict_the_splits(seed, config, is_sampled):

@@ -7,3 +7,11 @@ def hash_rows(table: FeatureMatrix, start: int, hashes: NDArray[np.uint64]) -> N
 def count_draws(
     pool: NDArray[np.int32], n_rows: int, n_draws: int, seed: int
 ) -> NDArray[np.float64]: ...
+def count_weighted_draws(
+    pool: NDArray[np.int32],
+    chances: NDArray[np.float64],
+    rests: NDArray[np.float64],
+    n_rows: int,
+    n_draws: int,
+    seed: int,
+) -> NDArray[np.float64]: ...

@@ -1,4 +1,4 @@
-"""Bootstrap samples that depend on the rows' content and a seed, and not on the rows' order."""
+"""Bootstrap samples, and the hashes that make them independent of the rows' order."""
 
 from libc.stdint cimport uint64_t
 
@@ -59,4 +59,40 @@ def count_draws(
             if not 0 <= row < n_rows:
                 raise ValueError(f"row {row} is outside the table")
             counts[row] += 1
+    return counts.base
+
+
+def count_weighted_draws(
+    const row_t[::1] pool not None, const double[::1] chances not None,
+    const double[::1] rests not None, Py_ssize_t n_rows, Py_ssize_t n_draws, uint64_t seed,
+):
+    """As `count_draws`, in proportion to `chances`, after each row sat out with chance `rests`."""
+    cdef Py_ssize_t _draw, i, part = 0, last = -1, size = pool.shape[0]
+    if not size == chances.shape[0] == rests.shape[0]:
+        raise ValueError("each row of the pool needs its two chances")
+    cdef double[::1] counts = np.zeros(n_rows), ends = np.empty(size)
+    cdef row_t[::1] firsts = np.empty(size + 1, np.int32)  # to search each equal part from
+    cdef uint64_t state = mix(seed), rest_state = mix(~seed)
+    cdef double point, step, total = 0
+    with nogil:
+        for i in range(size):
+            if not 0 <= pool[i] < n_rows:
+                raise ValueError(f"row {pool[i]} is outside the table")
+            rest_state += GOLDEN_RATIO
+            if chances[i] > 0 and (mix(rest_state) >> 11) * 2.0**-53 >= rests[i]:
+                total, last = total + chances[i], i
+            ends[i] = total
+        if last < 0:
+            raise ValueError("there is no row to draw")
+        step = total / size
+        for i in range(last + 1):
+            while part <= size and (part * step < ends[i] or i == last):
+                firsts[part], part = i, part + 1
+        for _draw in range(n_draws):
+            state += GOLDEN_RATIO
+            point = (mix(state) >> 11) * 2.0**-53 * size
+            i = firsts[<Py_ssize_t>point]
+            while ends[i] <= point * step and i < last:
+                i += 1
+            counts[pool[i]] += 1
     return counts.base

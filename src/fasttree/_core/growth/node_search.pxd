@@ -10,6 +10,7 @@ from fasttree._core.rows.node_columns cimport NodeColumns
 from fasttree._core.rows.partition cimport Partition
 from fasttree._core.rows.row_sums cimport RowSums
 from fasttree._core.rows.tree_rows cimport TreeRows
+from fasttree._core.search.categories cimport CategoricalSearch
 from fasttree._core.search.request cimport SearchRequest, SplitInfo, SplitRules
 
 
@@ -23,6 +24,7 @@ cdef class NodeSearch:
     cdef SplitRules rules
     cdef SearchRequest request
     cdef SplitInfo split
+    cdef CategoricalSearch categories  # None if thresholds are drawn
     cdef LargeNodeSearch large  # None without bins
     cdef SmallNodeSearch small
     cdef ColumnSampler sampler  # None unless columns are drawn
@@ -32,6 +34,7 @@ cdef class NodeSearch:
 
     cdef int load(self, Node* node) except -1 nogil
     cdef int find_split(self, Node* node) except -1 nogil
+    cdef void prepare_level_test(self, const Node* node) noexcept nogil
     cdef int count(self, Node* node, SearchRequest columns) except -1 nogil
     cdef int hand_down(self, Node* node, Node* children, const bint* is_open) except -1 nogil
     cdef int hand_down_histogram(

@@ -9,7 +9,7 @@ from fasttree._core.common.sorting cimport Sorter
 from fasttree._core.data.binning cimport Bins
 from fasttree._core.data.matrix cimport FeatureMatrix
 from fasttree._core.search.best_split cimport BestSplit
-from fasttree._core.search.categories cimport CategoricalSearch
+from fasttree._core.search.categories cimport has_few_sets
 from fasttree._core.search.node_stats cimport NodeStats
 
 cdef enum:
@@ -53,7 +53,7 @@ cdef class NodeSearch:
         self.columns = NodeColumns(matrix, bins, rows, sorter, interrupt)
         self.partition = Partition(rows, matrix, simd_level)
         self.request, self.counts_all = self.columns.varying, True
-        if sampling is not None:
+        if sampling is not None and sampling.max_features is not None:
             self.request = SearchRequest(matrix.n_columns)
             self.sampler = ColumnSampler(self.columns, sampling.max_features)
             self.counts_all = bins is None or is_subtraction_faster(bins, sampling.max_features)
@@ -62,7 +62,8 @@ cdef class NodeSearch:
         if sampling is not None and sampling.random_thresholds:
             self.random = RandomSearch(self.row_sums, best, self.partition, interrupt)
             return
-        categories = CategoricalSearch(best, sorter)
+        self.categories = categories = CategoricalSearch(best, sorter)
+        self.categories.tests_levels = sampling is not None and sampling.tests_levels
         self.small = SmallNodeSearch(self.row_sums, self.columns, categories, self.partition)
         if bins is not None:
             self.histograms = Histograms(bins, self.row_sums)
@@ -98,11 +99,24 @@ cdef class NodeSearch:
             self.split.gain = -1
         elif self.random is not None:
             self.random.find_split(node, self.split)
-        elif node.is_small:
-            self.small.find_split(node, self.split)
         else:
-            self.large.find_split(node, self.split)
+            if self.categories.tests_levels:
+                self.prepare_level_test(node)
+            if node.is_small:
+                self.small.find_split(node, self.split)
+            else:
+                self.large.find_split(node, self.split)
         return 0
+
+    cdef void prepare_level_test(self, const Node* node) noexcept nogil:
+        """Reads the rows only if a column of the request may have many sets of levels."""
+        cdef Py_ssize_t order, n_levels
+        self.categories.seed, self.categories.n_rows = node.seed, node.n_rows
+        for order in range(self.request.n_columns):
+            n_levels = self.columns.matrix.columns[self.request.columns[order]].n_levels
+            if not has_few_sets(min(n_levels + 1, node.n_rows), node.n_rows):  # 1 for missing
+                self.categories.effective_rows = self.rows.effective_rows(node)
+                return
 
     cdef int count(self, Node* node, SearchRequest columns) except -1 nogil:
         """Gives the node a histogram of its own rows, in its own units."""

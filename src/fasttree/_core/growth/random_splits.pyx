@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY
 
 from fasttree._core.common.buffers cimport new_array
-from fasttree._core.growth.sampling cimport THRESHOLD_SEED, random_below, random_bits
+from fasttree._core.common.draws cimport is_drawn_left, split_seed
 from fasttree._core.search.best_split cimport Candidate
 
 
@@ -37,7 +37,7 @@ cdef class RandomSearch:
 
     cdef int draw_split(self, const Node* node, int32_t column, SplitInfo split) except -1 nogil:
         """The same split each time. Leaves the sums of its left side in `left`."""
-        cdef uint64_t seed = random_bits(random_bits(node.seed, THRESHOLD_SEED), column)
+        cdef uint64_t seed = split_seed(node.seed, column)
         self.left[:self.best.stats.n_stats] = 0
         split.column, split.n_levels = column, 0
         if self.row_sums.matrix.columns[column].n_levels:
@@ -67,13 +67,11 @@ cdef class RandomSearch:
         self.row_sums.add(&self.left[0], &self.positions[0], n)
 
     cdef int draw_levels(self, uint64_t seed, SplitInfo split) except -1 nogil:
-        """Each level after the first takes a random side; one of them, drawn first, goes right."""
         cdef Py_ssize_t i, stat, n_stats = self.best.stats.n_stats
         self.row_sums.read_levels(self.levels, split.column)
-        cdef Py_ssize_t surely_right = 1 + random_below(seed, self.levels.n - 1)
         split.reserve_levels(self.levels.n)
         for i in range(self.levels.n):
-            split.levels[i] = i == 0 or i != surely_right and random_bits(seed, i) & 1
+            split.levels[i] = is_drawn_left(seed, i, self.levels.n)
             if split.levels[i]:
                 for stat in range(n_stats):
                     self.left[stat] += self.levels.sums[i * n_stats + stat]

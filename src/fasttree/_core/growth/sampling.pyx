@@ -3,6 +3,7 @@
 cimport cython
 
 from fasttree._core.common.buffers cimport new_array
+from fasttree._core.common.draws cimport FIRST_DRAW, random_below, random_bits
 from fasttree._core.common.node cimport NO_HISTOGRAM
 
 import numpy as np

@@ -6,9 +6,9 @@ from libc.stdint cimport INT32_MAX, uint32_t, uint64_t
 
 from fasttree._core.common.buffers cimport dtype_of, new_array
 from fasttree._core.common.cpu cimport AVX512
+from fasttree._core.common.draws cimport LEFT_SEED, random_bits
 from fasttree._core.common.node cimport NO_HISTOGRAM, Moments
 from fasttree._core.common.types cimport MAX_SORTED_ROWS
-from fasttree._core.growth.sampling cimport LEFT_SEED, random_bits
 
 import numpy as np
 

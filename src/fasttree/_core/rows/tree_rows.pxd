@@ -33,4 +33,5 @@ cdef class TreeRows:
     cdef void describe(self, Node* node, Moments guess) noexcept nogil
     cdef void describe_classes(self, Node* node) noexcept nogil
     cdef void describe_targets(self, Node* node, Moments guess) noexcept nogil
+    cdef double effective_rows(self, const Node* node) noexcept nogil
     cdef double value_of(self, const Node* node) noexcept nogil

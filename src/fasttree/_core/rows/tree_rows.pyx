@@ -206,3 +206,34 @@ cdef class TreeRows:
         if self.labels[start] == 0:
             start = self.class_end(start, stop)
         return self.weight_of(start, stop) / node.weight
+
+    cdef double effective_rows(self, const Node* node) noexcept nogil:
+        """How many rows of equal weight, at most its own, would give as precise a mean or shares.
+
+        It is the sum of w d^2 over that of w^2 d^2, where w is a row's share of the weight, and d
+        its distance from the mean. A class counts as a vector with one 1 among zeros.
+        """
+        cdef Py_ssize_t i, end, start = node.start, stop = start + node.n_rows
+        cdef double share, term, squares, spread = 0, noise = 0
+        cdef double shares = 0, purity = 0, all_squares = 0, crossed = 0  # of the classes so far
+        if not self.is_weighted:
+            return node.n_rows
+        if self.is_regression:
+            for i in range(start, stop):
+                share = self.weights[i] / node.weight
+                term = self.targets[i] * node.moments.scale - node.moments.mean
+                term *= term * share
+                spread, noise = spread + term, noise + term * share
+        # For a class, d^2 is the others' share squared, plus their squared shares. It is built up
+        # a class at a time, since subtracting from 1 would lose a light class.
+        while start < stop and not self.is_regression:
+            end, share, squares = self.class_end(start, stop), 0, 0
+            for i in range(start, end):
+                term = self.weights[i] / node.weight
+                share, squares = share + term, squares + term * term
+            spread += 2 * share * shares
+            noise += 2 * share * (crossed + share * all_squares) + squares * (shares**2 + purity)
+            crossed += share * all_squares + squares * shares
+            shares, purity, all_squares = shares + share, purity + share**2, all_squares + squares
+            start = end
+        return spread / noise if spread < noise * node.n_rows else node.n_rows

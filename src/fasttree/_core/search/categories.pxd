@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 
 from fasttree._core.common.sorting cimport Sorter
 from fasttree._core.common.types cimport sum_t
@@ -20,9 +20,22 @@ cdef class CategoricalSearch:
     cdef Sorter sorter
     cdef sum_t[::1] left
     cdef int32_t[::1] ordering_stats  # the classes by whose shares the levels are ordered
+    # In a forest, which tests a column's levels before it searches them; of the node.
+    cdef bint tests_levels
+    cdef uint64_t seed
+    cdef Py_ssize_t n_rows
+    cdef double effective_rows
 
     cdef int add(self, int32_t order) except -1 nogil
     cdef int describe(self, const Candidate* winner, SplitInfo split) except -1 nogil
+    cdef int add_drawn(self, int32_t order) except -1 nogil
+    cdef bint is_worth_searching(self) noexcept nogil
+    cdef double explained_share(self) noexcept nogil
     cdef bint is_exhaustive(self) noexcept nogil
     cdef Py_ssize_t choose_orderings(self) except -1 nogil
     cdef int order_levels(self, Py_ssize_t stat) except -1 nogil
+
+
+cdef inline bint has_few_sets(Py_ssize_t n_levels, Py_ssize_t n_rows) noexcept nogil:
+    """Whether the levels offer no more splits than an ordered column could."""
+    return n_levels < 32 and <Py_ssize_t>1 << (n_levels - 1) <= n_rows

@@ -1,11 +1,19 @@
 """Splits of a categorical column into two sets of levels. docs/tree.md gives the rules."""
 
 cimport cython
-from libc.math cimport floor
+from libc.math cimport floor, sqrt
 
 from fasttree._core.common.buffers cimport new_array
+from fasttree._core.common.draws cimport is_drawn_left, split_seed
 from fasttree._core.search.node_stats cimport SUM, WEIGHT
 from fasttree._core.search.subsets cimport MAX_SUBSET_LEVELS
+
+cdef enum:
+    DRAWN = -1  # a candidate's variant
+
+# As in fasttree/reference/splits.py.
+cdef double NEEDED_DEVIATIONS = 2
+cdef double SHARE_TIE = 1e-6
 
 
 @cython.final
@@ -25,6 +33,8 @@ cdef class CategoricalSearch:
         cdef Py_ssize_t first, stat, n_stats = self.stats.n_stats
         if self.levels.n < 2:
             return 0
+        if self.tests_levels and not self.is_worth_searching():
+            return self.add_drawn(order)
         if self.is_exhaustive():
             return self.subsets.add(order)
         for ordering in range(self.choose_orderings()):
@@ -41,8 +51,12 @@ cdef class CategoricalSearch:
     cdef int describe(self, const Candidate* winner, SplitInfo split) except -1 nogil:
         """Writes the winner's two sets to the split."""
         cdef Py_ssize_t i
+        cdef uint64_t seed = split_seed(self.seed, split.column)
         split.reserve_levels(self.levels.n)
-        if self.is_exhaustive():
+        if winner.variant == DRAWN:
+            for i in range(self.levels.n):
+                split.levels[i] = is_drawn_left(seed, i, self.levels.n)
+        elif self.is_exhaustive():
             for i in range(self.levels.n):
                 split.levels[i] = (2 * winner.variant + 1) >> i & 1
         else:
@@ -52,6 +66,59 @@ cdef class CategoricalSearch:
                 split.levels[self.sorter.items[i]] = i < winner.index
         self.levels.finish_split(split)
         return 0
+
+    cdef int add_drawn(self, int32_t order) except -1 nogil:
+        """Adds the one split that `splitter="random"` would try."""
+        cdef uint64_t seed = split_seed(self.seed, self.best.request.columns[order])
+        cdef Py_ssize_t level, stat, n_stats = self.stats.n_stats
+        cdef sum_t is_left
+        self.left[:n_stats] = 0
+        for level in range(self.levels.n):
+            is_left = is_drawn_left(seed, level, self.levels.n)
+            for stat in range(n_stats):
+                self.left[stat] += is_left * self.levels.sums[level * n_stats + stat]
+        return self.best.add(&self.left[0], Candidate(0, 0, order, DRAWN, 0, -1))
+
+    cdef bint is_worth_searching(self) noexcept nogil:
+        """The best of many sets always looks good, so the levels must differ beyond chance."""
+        cdef Py_ssize_t n_levels = self.levels.n
+        if has_few_sets(n_levels, self.n_rows):
+            return True
+        # The mean and the variance of the share that noise explains, as in an analysis of variance.
+        cdef double between = (n_levels - 1) * (self.n_rows / self.effective_rows)
+        cdef double chance = between / (between + (self.n_rows - n_levels))
+        cdef double variance = 2 * chance * (1 - chance) / (self.effective_rows + 1)
+        cdef double needed = chance + NEEDED_DEVIATIONS * sqrt(variance) + SHARE_TIE
+        return needed < 1 and self.explained_share() > needed
+
+    cdef double explained_share(self) noexcept nogil:
+        """The share of the node's variance, or of its Gini index, that lies between the levels."""
+        cdef Py_ssize_t level, stat, n_stats = self.stats.n_stats
+        cdef const sum_t* totals = &self.stats.totals[0]
+        cdef const sum_t* sums
+        cdef double weight, excess, squares, between = 0, total = 0
+        cdef sum_t earlier = 0
+        if self.stats.is_regression:
+            for level in range(self.levels.n):
+                sums = &self.levels.sums[level * n_stats]
+                weight = sums[<int>WEIGHT] * self.stats.weight_unit
+                excess = sums[<int>SUM] - weight * totals[<int>SUM]
+                between += excess * excess / weight
+            total = 2.0**60 * (self.stats.weight / self.stats.scale.weight) * (
+                self.stats.moments.deviation / self.stats.scale.spread
+                * (self.stats.scale.scale / self.stats.moments.scale)
+            )  # the standard deviation, in the units of SUM
+            return between / (total * total)
+        for level in range(self.levels.n):
+            sums = &self.levels.sums[level * n_stats]
+            weight, squares = self.levels.weight_of(level) * self.stats.weight_unit, 0
+            for stat in range(self.stats.n_weights):
+                excess = sums[stat] - weight * totals[stat]
+                squares += excess * excess
+            between += squares / weight
+        for stat in range(self.stats.n_weights):
+            total, earlier = total + 2.0 * totals[stat] * earlier, earlier + totals[stat]
+        return between / total
 
     cdef bint is_exhaustive(self) noexcept nogil:
         """One ordering is known to hold the best split, unless leaves have a minimum size."""
