@@ -1,6 +1,7 @@
 """How each database spells names and values, and turns a column into a float64."""
 
 import math
+import re
 import string
 
 from fasttree.data.schema import Level
@@ -16,6 +17,15 @@ _CLOCK_FORMATS = (
     ":%H:%M:%S",
 )
 
+# A day, a month and a full year in digits, and perhaps a time of day.
+_DIGIT_DATE = re.compile(r"%([dmY])([-/.]?)%([dmY])\2%([dmY])(?: %[HI]:%M[:%Sf. p]*)?")
+
+
+def digit_date(date_format: str | None) -> tuple[str, str] | None:
+    """The order of the fields, such as "dmY", and the mark between them."""
+    parts = _DIGIT_DATE.fullmatch(date_format or "")
+    return parts and (parts[1] + parts[3] + parts[4], parts[2])
+
 
 def _quoted(text: str, mark: str) -> str:
     if "\0" in text:
@@ -30,6 +40,7 @@ class Dialect:
     false, true = "FALSE", "TRUE"
     exact_collation = '"C"'  # in place of a column's own, which may ignore case
     max_nesting = 100  # more than any tree that fits in memory needs
+    stops_on_bad_text = True  # otherwise, the value of text that cannot be read is NULL
 
     def name(self, name: str) -> str:
         if not name:
@@ -75,11 +86,17 @@ class Dialect:
 
     def boolean(self, column: str) -> str:
         """0 or 1, from a boolean, a number or a word."""
-        word = f"lower({self.as_text(column)})"
+        return f"CASE {self._truth_words(column)} ELSE {self._number_of_text(column)} END"
+
+    def _truth_words(self, column: str) -> str:
+        word = f"lower(trim({self.as_text(column)}))"
         return (
-            f"CASE WHEN {word} IN ('true', 't', 'yes', 'y') THEN 1 WHEN {word} IN "
-            f"('false', 'f', 'no', 'n') THEN 0 ELSE {self.number_or_boolean(column)} END"
+            f"WHEN {word} IN ('true', 't', 'yes', 'y') THEN 1 "
+            f"WHEN {word} IN ('false', 'f', 'no', 'n') THEN 0"
         )
+
+    def _number_of_text(self, column: str) -> str:
+        return self.number(column)
 
     def whole_number(self, column: str) -> str:
         """Exact beyond 2**53."""
@@ -96,9 +113,13 @@ class Dialect:
     def microseconds_of_day(self, column: str) -> str:
         return self.microseconds(f"CAST({column} AS TIME)")
 
-    def failure(self, message: str) -> str:
-        """An expression that stops the query, in a database that has one."""
-        return "NULL"
+    def reads_dates(self, date_format: str) -> bool:
+        """Whether it can take a file's dates as it would usually load them."""
+        return True
+
+    def failure(self, message: str, column: str) -> str:
+        """A number that stops the query with `message`, unless the cell is NULL."""
+        raise NotImplementedError
 
     def without_nan(self, number: str) -> str:
         """The database sorts NaN above infinity, where we want it missing."""
@@ -146,11 +167,13 @@ class DuckDB(Dialect):
         zoned = self.microseconds(f"CAST({column} AS TIMESTAMPTZ)")
         return f"CASE WHEN {has_zone} THEN {zoned} ELSE {self.microseconds(value)} END"
 
-    def failure(self, message: str) -> str:
-        return f"error({self.text(message)})"
+    def failure(self, message: str, column: str) -> str:
+        return f"error({self.text(message)} || {self.as_text(column)})"
 
 
 class Postgres(Dialect):
+    """The text of a date or a float depends on the session's settings, so no answer rests on it."""
+
     double = "DOUBLE PRECISION"
 
     def identity(self, name: str) -> object:
@@ -165,6 +188,14 @@ class Postgres(Dialect):
         return f"pg_typeof({column}) IN ('text', 'varchar', 'bpchar')"
 
     def number_or_boolean(self, column: str) -> str:
+        # With a low extra_float_digits, floats on both sides of the threshold print as 0.5.
+        is_float = f"pg_typeof({column}) IN ('real', 'float8')"
+        return (
+            f"CASE WHEN {is_float} AND {self.as_text(column)} = '0.5' "
+            f"THEN CAST({column} AS INTEGER) ELSE {self._number_of_text(column)} END"
+        )
+
+    def _number_of_text(self, column: str) -> str:
         # A boolean cannot be cast to a float, but any type can go through text.
         return self.as_double(
             f"replace(replace({self.as_text(column)}, 'false', '0'), 'true', '1')"
@@ -174,15 +205,32 @@ class Postgres(Dialect):
         return self.as_double(f"EXTRACT(EPOCH FROM {column}) * 1000000")
 
     def microseconds_of_any(self, column: str, date_format: str | None = None) -> str:
-        zoned, plain = (self.microseconds(f"CAST({column} AS TIMESTAMP{z})") for z in ("TZ", ""))
-        return f"CASE WHEN {self.as_text(column)} ~ ':.*[-+ZU]' THEN {zoned} ELSE {plain} END"
+        text, moment = f"trim(to_jsonb({column}) #>> '{{}}')", column  # JSON's dates are ISO 8601
+        if digits := digit_date(date_format):
+            fields, mark = digits
+            day = re.escape(mark).join("([0-9]{4})" if f == "Y" else "([0-9]{1,2})" for f in fields)
+            year_first = "-".join(f"\\{fields.index(field) + 1}" for field in "Ymd")
+            reordered = f"regexp_replace({text}, {self.text('^' + day)}, {self.text(year_first)})"
+            text = moment = f"CASE WHEN {self.holds_text(column)} THEN {reordered} ELSE {text} END"
+        zoned, plain = (self.microseconds(f"CAST({moment} AS TIMESTAMP{z})") for z in ("TZ", ""))
+        return (
+            f"CASE WHEN {text} !~* '^[0-9]{{4}}|[a-z]{{3}}.*[0-9]{{4}}|infinity' "
+            f"THEN {self.failure('the order of day, month and year is unclear in ', column)} "
+            f"WHEN {text} ~ ':.*[-+ZU]' THEN {zoned} ELSE {plain} END"
+        )
+
+    def failure(self, message: str, column: str) -> str:
+        return self.as_double(f"{self.text(message)} || {self.as_text(column)}")
 
 
 class SQLite(Dialect):
+    """It reads any text as a number, mostly 0. So each value here is NULL unless the text fits."""
+
     double = "REAL"
     false, true = "0", "1"
     exact_collation = "BINARY"
     max_nesting = 12  # before version 3.46, its parser's stack has 100 entries
+    stops_on_bad_text = False
 
     def name(self, name: str) -> str:
         # In double quotes, a column that the table lacks would silently be read as text.
@@ -202,22 +250,90 @@ class SQLite(Dialect):
         return f"typeof({column}) = 'text'"
 
     def number(self, column: str, decimal_mark: str | None = None) -> str:
-        return self.as_double(f"NULLIF({column}, '')")  # its CSV import keeps empty cells as text
+        return f"CASE {self._numbers(column, decimal_mark)} END"
+
+    def number_or_boolean(self, column: str) -> str:
+        return self.boolean(column)
+
+    def boolean(self, column: str) -> str:
+        return f"CASE {self._numbers(column)} {self._truth_words(column)} END"
+
+    def whole_number(self, column: str) -> str:
+        return f"CASE WHEN {self._is_number(column)} THEN CAST({column} AS NUMERIC) END"
+
+    def _is_number(self, value: str) -> str:
+        return f"CAST({value} AS NUMERIC) = {value}"  # `=` converts only text that is all number
+
+    def _numbers(self, column: str, decimal_mark: str | None = None) -> str:
+        """The branches of a CASE."""
+        is_plain, marked = self._is_number(column), ""
+        if decimal_mark:
+            bare = f"trim({column}, '$€£¥₹%()+-\u2212 \u00a0\u202f')"
+            bare = f"replace({bare}, '{'.' if decimal_mark == ',' else ','}', '')"
+            if decimal_mark == ",":
+                bare = f"replace({bare}, ',', '.')"
+                is_grouped = f"{column} GLOB '*[1-9]*.[0-9][0-9][0-9]'"
+                is_plain += f" AND NOT ({self.holds_text(column)} AND {is_grouped})"
+            is_negative = f"{column} GLOB '*[-(\u2212]*' AND {column} NOT LIKE '%e%'"
+            marked = (
+                f" WHEN {self._is_number(bare)} THEN "
+                f"CAST({bare} || 'e-' || (2 * (instr({column}, '%') > 0)) AS REAL) "
+                f"* (1 - 2 * ({is_negative}))"
+            )
+        return (
+            f"WHEN {is_plain} THEN {self.as_double(column)}{marked} "
+            f"WHEN ltrim(lower({column}), '+-') IN ('inf', 'infinity') "
+            f"THEN (1 - 2 * ({column} LIKE '-%')) * 9e999"
+        )
+
+    def reads_dates(self, date_format: str) -> bool:
+        digits = digit_date(date_format)
+        return bool(digits and digits[1])
+
+    def microseconds_of_any(self, column: str, date_format: str | None = None) -> str:
+        if not (digits := digit_date(date_format)):
+            return self.microseconds(column)
+        fields, mark = digits
+        shape = mark.join("[0-9]" * 4 if field == "Y" else "[0-9]*" for field in fields)
+        second = f"substr({column}, instr({column}, '{mark}') + 1)"
+        third = f"substr(ltrim({second}, '0123456789'), 2)"
+        parts = dict(zip(fields, (column, second, third), strict=True))
+        day = f"printf('%04d-%02d-%02d', {parts['Y']}, {parts['m']}, {parts['d']})"
+        clock = f"ltrim({column}, '0123456789{mark}')"
+        fits = f"{column} GLOB '{shape}*' AND {clock} NOT GLOB '*[^0-9:. APMapm]*'"
+        moment = f"strftime('%s', {day}) * 1000000 + {self._since_midnight(clock)}"
+        return f"coalesce({self._only_if(fits, moment)}, {self.microseconds(column)})"
 
     def microseconds(self, column: str) -> str:
         # Its date functions round to milliseconds, and do not know zones such as +02 or +0200.
         zone = f"ltrim(substr({column}, 17), ':.0123456789 ')"
         zone_minutes = f"substr({zone}, 1, 1) || ltrim(substr({zone}, 4, 3), ':')"
-        return (
+        return self._only_if(
+            f"{column} LIKE '____-__-__%' AND {column} NOT LIKE '%m'",
             f"(({zone_minutes}) * -60 - substr({zone}, 1, 3) * 3600 "
             f"+ strftime('%s', substr({column}, 1, 16))) * 1000000 "
-            f"+ round((substr({column}, 17, 1) = ':') * substr({column}, 18, 9) * 1e6)"
+            f"+ round((substr({column}, 17, 1) = ':') * substr({column}, 18, 9) * 1e6)",
         )
 
     def microseconds_of_day(self, column: str) -> str:
-        padded = f"substr('0', instr({column}, ':') - 1) || {column}"  # 9:05 becomes 09:05
-        minutes = f"strftime('%s', '1970-01-01 ' || substr({padded}, 1, 5))"
-        return f"({minutes} * 1000000 + round(substr({padded}, 7, 9) * 1e6))"
+        is_clock = f"{column} GLOB '*[0-9]:[0-5][0-9]*' AND instr({column}, ':') <= 4"
+        return self._only_if(is_clock, self._since_midnight(column))
+
+    def _only_if(self, condition: str, number: str) -> str:
+        return f"({number} + nullif(NOT ({condition}), 1))"  # a CASE takes more of the stack
+
+    def _since_midnight(self, clock: str) -> str:
+        """Arithmetic reads the number at the start of text, and 0 for none."""
+        colon = f"instr({clock}, ':')"
+        return (
+            f"{clock} % (24 - 12 * ({clock} LIKE '%m')) * 3600000000 "
+            f"+ ({clock} LIKE '%pm') * 43200000000 + substr({clock}, {colon} + 1, 2) * 60000000 "
+            f"+ ({clock} LIKE '%:%:%') * round(substr({clock}, {colon} + 4, 9) * 1e6)"
+        )
+
+    def failure(self, message: str, column: str) -> str:
+        # It has no function that raises an error, but this one quotes a path that it cannot read.
+        return f"json_extract('0', {self.text(message)} || {column})"
 
     def without_nan(self, number: str) -> str:
         return number  # it stores NaN as NULL

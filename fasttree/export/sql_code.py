@@ -1,11 +1,11 @@
 """The tree as one SQL expression."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from fasttree.data.levels import typed_value
 from fasttree.data.schema import Level
 from fasttree.data.wording import quoted
 from fasttree.export.chains import steps
@@ -22,7 +22,8 @@ def sql(
     """An expression over the model's columns that gives the model's answer for each row.
 
     `dialect` is "duckdb", "sqlite" or "postgres". `output` is "label" for `predict`'s answer,
-    "probability" for that of the class `positive` (by default the last), or "leaf" for `apply`'s.
+    "probability" for that of the class `positive`, or "leaf" for `apply`'s. `positive` is by
+    default the model's own positive class, or the last of more than two.
     """
     if dialect not in DIALECTS:
         raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}")
@@ -30,20 +31,17 @@ def sql(
     tree = outline.single_tree("SQL")
     results = leaf_outputs(tree, output, positive_index(outline, output, positive))
     _check_names(outline, spell, dialect)
-    if dialect == "duckdb" and _had_no_header(outline):
-        warnings.warn(
-            "the model counts its columns from column1, but DuckDB counts those of a file without "
-            "a header from column0: load it with read_csv(..., names=['column1', 'column2', ...])",
-            stacklevel=2,
-        )
+    if dialect == "duckdb":
+        _check_header(outline)
     inputs = inputs_of(outline, "DuckDB" if dialect == "duckdb" else None)
     columns = {feature: _SqlColumn(each, spell) for feature, each in inputs.items()}
 
-    lines = ["CASE"]
+    lines = ["CASE", *(f"  {guard}" for each in columns.values() if (guard := each.guard()))]
     for step in steps(tree):
-        if step.level >= spell.max_nesting:
+        taken = columns[step.condition.feature].nesting if step.condition else 0
+        if step.level >= (room := spell.max_nesting - taken):
             raise ValueError(
-                f"this tree needs more than the {spell.max_nesting} nested CASE expressions that "
+                f"this tree needs more than the {room} nested CASE expressions that "
                 f"{dialect} can parse: prune it, or choose another dialect"
             )
         indent = "  " * step.level
@@ -70,10 +68,23 @@ def _check_names(outline: Outline, spell: Dialect, dialect: str) -> None:
             )
 
 
-def _had_no_header(outline: Outline) -> bool:
-    names = map(str, outline.columns.names)
-    is_from_text_file = bool(outline.columns.file_style.sep)
-    return is_from_text_file and all(re.fullmatch(r"column\d+", name) for name in names)
+def _check_header(outline: Outline) -> None:
+    """We count a file's unnamed columns from 1 and DuckDB from 0, so SQL would read the next one.
+
+    DuckDB's names cannot be written instead: their padding depends on the width of the file.
+    """
+    names = list(map(str, outline.columns.names))
+    made_up = {name for name in names if re.fullmatch(r"column\d+", name)}
+    target = outline.target_name or "column1"
+    is_users_series = "column0" in made_up or (
+        len(made_up) == len(names) and not re.fullmatch(r"column\d+", target)
+    )
+    used = [names[feature] for feature in outline.used_features if names[feature] in made_up]
+    if outline.columns.file_style.sep and used and not is_users_series:
+        raise ValueError(
+            f"{quoted(used[0])} is our name for a column without a header, and DuckDB gives it to "
+            "the next one: give the columns other names, with --names or names=, and fit again"
+        )
 
 
 class _SqlColumn:
@@ -86,8 +97,34 @@ class _SqlColumn:
                 "units of their own: turn it into a number of seconds and fit again, or export "
                 "to Python"
             )
+        if source.value_type == "date" and not spell.reads_dates(source.text_format or "%Y-%m-%d"):
+            raise ValueError(
+                f"column {quoted(source.column.name)} holds dates like {source.text_format}, which "
+                "this database cannot read: write them as 2024-01-31, and fit again"
+            )
         self.source, self.spell = source, spell
         self.name = spell.name(str(source.column.name))
+
+    @property
+    def nesting(self) -> int:
+        """How many more levels of a parser's stack its tests take than those of a plain number."""
+        source = self.source
+        is_reordered = source.value_type == "date" and source.text_format is not None
+        return 2 * is_reordered + bool(self._marks) + len(source.missing_values)
+
+    def guard(self) -> str | None:
+        """A branch that stops the query on a value that the database would take for missing.
+
+        Text with no digit but 0, such as NA or 0000-00-00, is a marker and passes.
+        """
+        spell, name, column = self.spell, self.name, self.source.column
+        if spell.stops_on_bad_text or column.kind == "categorical":
+            return None
+        is_unread = f"{self._reading()} IS NULL AND {name} GLOB '*[1-9]*'"
+        if self._marks:
+            is_unread += f" AND NOT {self._is_marked}"
+        failure = spell.failure(f"column {column.name} cannot be read: ", name)
+        return f"WHEN {is_unread} THEN {failure}"
 
     def test(self, condition: Condition) -> str:
         """A comparison is never true of a missing value, so its negation takes them."""
@@ -116,7 +153,8 @@ class _SqlColumn:
             return by_text
         # The levels spell values, so the column may have been loaded with those values' type.
         if source.alike_levels:
-            by_value = spell.failure(f"load the column {source.column.name} as text")
+            message = f"load the column {source.column.name} as text, since it holds "
+            by_value = f"{spell.failure(message, self.name)} = 0"
         else:
             by_value = self._value_among(condition)
         return f"CASE WHEN {spell.holds_text(self.name)} THEN {by_text} ELSE {by_value} END"
@@ -134,26 +172,34 @@ class _SqlColumn:
 
     def _value(self, may_be_boolean: bool = False) -> str:
         """The number that the tree sees."""
+        value = self._reading(may_be_boolean)
+        for number in self.source.missing_values:
+            value = f"NULLIF({value}, {self.spell.literal(number)})"
+        return self._unless_marked(value)
+
+    def _reading(self, may_be_boolean: bool = False) -> str:
         source, spell, name = self.source, self.spell, self.name
         if source.value_type == "boolean":
-            value = spell.boolean(name)
-        elif source.value_type == "time":
-            value = f"{spell.microseconds_of_day(name)} / 3.6e9"
-        elif source.value_type == "date" and (source.is_from_file or source.column.levels):
-            value = spell.microseconds_of_any(name, source.text_format)
-        elif source.value_type == "date":
-            value = spell.microseconds(name)
-        elif may_be_boolean and not source.text_format:
-            value = spell.number_or_boolean(name)
-        else:
-            value = spell.number(name, source.text_format)
-        for number in source.missing_values:
-            value = f"NULLIF({value}, {spell.literal(number)})"
-        return self._unless_marked(value)
+            return spell.boolean(name)
+        if source.value_type == "time":
+            return f"{spell.microseconds_of_day(name)} / 3.6e9"
+        if source.value_type == "date" and (source.is_from_file or source.column.levels):
+            return spell.microseconds_of_any(name, source.text_format)
+        if source.value_type == "date":
+            return spell.microseconds(name)
+        if may_be_boolean and not source.text_format:
+            return spell.number_or_boolean(name)
+        return spell.number(name, source.text_format)
 
     def _unless_marked(self, value: str) -> str:
         """A column with text such as NA in it is loaded as text."""
-        if not (marks := self.source.column.missing_text):
-            return value
-        is_marked = self._among(f"trim({self.spell.as_text(self.name)})", ["", *marks])
-        return f"CASE WHEN {is_marked} THEN NULL ELSE {value} END"
+        return f"CASE WHEN {self._is_marked} THEN NULL ELSE {value} END" if self._marks else value
+
+    @property
+    def _marks(self) -> set[str]:
+        given = self.source.file_style.missing or ()
+        return {*self.source.column.missing_text, *(m for m in given if typed_value(m) is None)}
+
+    @property
+    def _is_marked(self) -> str:
+        return self._among(f"trim({self.spell.as_text(self.name)})", sorted({"", *self._marks}))

@@ -215,6 +215,12 @@ def test_labels_probabilities_and_leaves_follow_the_settings(run_export, setting
     assert run(output="leaf") == model.apply(X).tolist()
 
 
+def test_the_probability_is_that_of_the_models_positive_class(run_export):
+    X = pa.table({"x": [0.0, 0.0, 0.0, 1.0]})
+    model = ft.DecisionTreeClassifier(positive="bad").fit(X, ["bad", "good", "good", "bad"])
+    assert run_export(model, X, output="probability") == [1 / 3, 1 / 3, 1 / 3, 1]
+
+
 def test_shrunk_means(agrees):
     X = pa.table({"x": np.arange(40.0)})
     agrees(ft.DecisionTreeRegressor(shrinkage=5.0).fit(X, np.arange(40.0) ** 2), X)
