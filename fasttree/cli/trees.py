@@ -53,10 +53,6 @@ def make_forest(
         parameters["n_estimators"] = n_trees
     is_classifier = table.task == "classification"
     forest = ft.RandomForestClassifier() if is_classifier else ft.RandomForestRegressor()
-    if is_classifier and "positive" not in forest.get_params():
-        is_first = parameters.pop("positive", None) == Classes(table.task, table.y).labels("")[0]
-        if is_first and "monotonic_cst" in parameters:
-            parameters["monotonic_cst"] = {k: -v for k, v in parameters["monotonic_cst"].items()}
     forest.set_params(**parameters).check_parameters()
     try:
         forest.set_params(**own or {}).check_parameters()

@@ -93,13 +93,28 @@ def test_a_monotonic_limit_is_about_the_given_class(positive, direction, words):
     assert words in ft.export.text(model)
 
 
+def test_a_forest_keeps_the_class_of_its_limit(tmp_path):
+    forest = ft.RandomForestClassifier(3, positive="bad", monotonic_cst=[1]).fit(*risks())
+    ft.save_model(forest, tmp_path / "m.json")
+    risk = runtimes.in_python(ft.load_model(tmp_path / "m.json"), GRID, output="probability")
+    assert risk == sorted(risk)
+    assert risk[0] < 0.1 < 0.3 < risk[-1]
+
+
 @pytest.mark.parametrize("positive", ["a", "z"])
-def test_a_probability_at_the_threshold_is_not_positive(positive):
+@pytest.mark.parametrize(
+    ("model", "runs"),
+    [
+        (ft.DecisionTreeClassifier(), RUNTIMES),
+        (ft.RandomForestClassifier(3, bootstrap=False), RUNTIMES[1:]),
+    ],
+)
+def test_a_probability_at_the_threshold_is_not_positive(positive, model, runs):
     X, y = pa.table({"x": [0.0] * 5 + [1.0] * 5}), [positive] + ["m"] * 7 + [positive] * 2
-    model = ft.DecisionTreeClassifier(costs={(positive, "m"): 4}).fit(X, y)
+    model.set_params(costs={(positive, "m"): 4}).fit(X, y)
     expected = ["m"] * 5 + [positive] * 5
     assert model.predict(X).tolist() == expected
-    assert all(run(model, X) == expected for run in RUNTIMES)
+    assert all(run(model, X) == expected for run in runs)
 
 
 @pytest.mark.parametrize("metric", ["f1", "mcc", "kappa", "balanced_accuracy"])
