@@ -92,12 +92,23 @@ def test_crossed_entities_get_a_stricter_test(rng):
     assert not result.beats_baseline
 
 
+@pytest.mark.parametrize(("n_patients", "n_visits", "n_columns"), [(40, 8, 3), (1500, 3, 8)])
+def test_visits_without_an_id_are_found_as_near_copies(n_patients, n_visits, n_columns, rng):
+    patient = rng.permutation(np.repeat(np.arange(n_patients), n_visits))
+    X = rng.normal(size=(n_patients, n_columns))[patient]
+    X, y = X + rng.normal(0, 0.03, X.shape), (rng.random(n_patients) < 0.5)[patient]
+    result = ft.evaluate(TREE, X, y)
+    assert "near copies of a row kept together" in result.method
+    assert not result.beats_baseline
+    assert "together" not in method_for(X, patient % (n_patients // 2))  # the clusters are classes
+
+
 def test_a_category_is_no_entity(rng):
     X, y = visits(rng, 40, 8, "city")
     shuffled = rng.permutation(320)
     assert "together" not in method_for(X.assign(a=shuffled, b=shuffled, c=shuffled), y)
-    assert "together" not in method_for(X, X["city"] > 20)
-    assert "together" not in method_for(X.rename(columns={"city": "user_id"}), y[shuffled])
+    assert "city" not in method_for(X, X["city"] > 20)
+    assert "user_id" not in method_for(X.rename(columns={"city": "user_id"}), y[shuffled])
 
 
 def test_a_tree_fitted_on_all_rows_is_tuned_on_new_entities(rng):

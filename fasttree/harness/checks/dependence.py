@@ -10,6 +10,8 @@ from fasttree.data.coding import Codes
 from fasttree.data.wording import counted, quoted
 from fasttree.harness.checks.duplicates import copy_groups
 from fasttree.harness.checks.entities import named_entities, unnamed_entities
+from fasttree.harness.checks.near_copies import near_copy_groups
+from fasttree.harness.checks.similarity import components
 from fasttree.harness.target import Rows, Target
 
 _MAX_JOINED_SHARE = 0.5  # of the rows in one group, beyond which too little is left to test
@@ -40,18 +42,23 @@ def find_ties(features: Any, target: Target) -> Ties:
     distinct = Ties(copies).first_rows(n_rows)
     entities = unnamed_entities(features, target, distinct) | named_entities(features, target)
     groups, parts, crossing = None, [], None
-    for index, codes in sorted(entities.items(), key=lambda entry: entry[1].max()):
-        name, joined = quoted(features.columns[index].name), _joined(groups, codes)
-        if joined is None:
-            crossing = name, codes
-        elif groups is None or joined.max() < groups.max():
-            groups = joined
-            parts.append(f"the rows of each {name}")
-    if copies is not None:
-        joined = _joined(groups, copies)
+
+    def keep_together(codes: Codes, description: str) -> bool:
+        nonlocal groups
+        joined = _joined(groups, codes)
         if joined is not None and (groups is None or joined.max() < groups.max()):
             groups = joined
-            parts.append("copies of a row")
+            parts.append(description)
+        return joined is not None
+
+    for index, codes in sorted(entities.items(), key=lambda entry: entry[1].max()):
+        name = quoted(features.columns[index].name)
+        if not keep_together(codes, f"the rows of each {name}"):
+            crossing = name, codes
+    if not entities and (clusters := near_copy_groups(features, target, distinct)) is not None:
+        keep_together(clusters, "near copies of a row")
+    if copies is not None:
+        keep_together(copies, "copies of a row")
     if groups is None:
         return Ties()
     n_groups = counted(int(groups.max()) + 1, "group")
@@ -62,11 +69,6 @@ def _joined(first: Codes | None, second: Codes) -> Codes | None:
     """The smallest groups that divide none of either, unless one would take most of the rows."""
     if first is None:
         return second
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     n_first = int(first.max()) + 1
-    size = n_first + int(second.max()) + 1
-    links = coo_array((np.ones(len(first), bool), (first, n_first + second)), (size, size))
-    joined = connected_components(links, directed=False)[1][first]
+    joined = components(first, n_first + second, n_first + int(second.max()) + 1)[first]
     return joined if np.bincount(joined).max() <= _MAX_JOINED_SHARE * len(joined) else None

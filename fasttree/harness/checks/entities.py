@@ -88,7 +88,7 @@ def unnamed_entities(features: Any, target: Target, rows: Rows) -> dict[int, Cod
             resemblance(standardised(column_scores(other)[known]), codes) > _ALIKE_IN_COLUMN
             for other in others
         )
-        if n_alike and (alike >= _NEARLY_ALIKE or n_alike >= max(2, 0.7 * len(others))):
+        if n_alike and (alike >= _NEARLY_ALIKE or n_alike >= max(2, 0.8 * len(others))):
             entities = entity_codes(features, index)
             if 2 * np.count_nonzero(np.bincount(entities) == 1) < len(entities):
                 return {index: entities}

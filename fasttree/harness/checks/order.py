@@ -21,7 +21,7 @@ _MIN_ROWS = 20
 _WINDOW, _MAX_WINDOWS = 16, 4000  # stretches of rows, in which a faint slow part shows
 _SAMPLED_CELLS = 100_000
 _MIN_PAIRS, _MAX_PAIRS = 300, 3000
-_FAR_SHARE = 1 / 50  # of the rows: a series has wandered that far on, and a sorted table has not
+_FAR_SHARE = 1 / 20  # of the rows: a series has wandered that far on, and a sorted table has not
 _MIN_WANDERING = 0.05  # the correlation that is lost over that distance
 _SMOOTH = 0.75  # the correlation of neighbours from which a jump in a column is plain to see
 _FEW_VALUES = 10
@@ -90,6 +90,19 @@ def find_neighbours(features: Any, target: Target, rows: Rows) -> Neighbours:
     if near.max() < chance:
         return Neighbours.UNRELATED
 
+    keys = [i for i, column in enumerate(cells) if _is_sorted(column[: 2 * len(first)], first)]
+    is_by_target = _is_sorted(values[: 2 * len(first)], first)
+    clocks = (
+        _CLOCK.search(str(features.columns[i].name)) or _counts(cells[i], first) for i in keys
+    )
+    if (keys or is_by_target) and not any(clocks):
+        scores = np.delete(rest, keys, axis=0)
+        scores = scores if is_by_class else np.vstack([scores, standard_ranks(values)])
+        wandering = correlations(scores, 1) - correlations(scores, 2)
+        noise = chance * math.sqrt(2) * (1 - correlations(scores, 2)).clip(0, 1)
+        if (wandering < np.maximum(noise, _MIN_WANDERING)).all():
+            return Neighbours.UNRELATED
+
     if is_by_class:
         # A series runs on through a change of class. In a sorted table each class starts afresh.
         ends = ranks[near > _SMOOTH, 3 * len(first) :].reshape(-1, 2, len(changes))
@@ -98,18 +111,6 @@ def find_neighbours(features: Any, target: Target, rows: Rows) -> Neighbours:
             if np.square(ends[:, 0] - ends[:, 1]).mean() < math.sqrt(2 * step) + 1e-3:
                 return Neighbours.ALIKE
         return Neighbours.ALIKE_IN_CLASS
-
-    keys = [i for i, column in enumerate(cells) if _is_sorted(column[: 2 * len(first)], first)]
-    is_by_target = _is_sorted(values[: 2 * len(first)], first)
-    clocks = (
-        _CLOCK.search(str(features.columns[i].name)) or _counts(cells[i], first) for i in keys
-    )
-    if (keys or is_by_target) and not any(clocks):
-        scores = np.vstack([np.delete(ranks, keys, axis=0), standard_ranks(values)])
-        wandering = correlations(scores, 1) - correlations(scores, 2)
-        noise = chance * math.sqrt(2) * (1 - correlations(scores, 2)).clip(0, 1)
-        if (wandering < np.maximum(noise, _MIN_WANDERING)).all():
-            return Neighbours.UNRELATED
     return Neighbours.ALIKE
 
 

@@ -37,3 +37,12 @@ def resemblance(scores: Floats, groups: Codes) -> float:
 def chance_resemblance(n_rows: int, n_groups: int) -> float:
     """The standard deviation of `resemblance` where the groups are arbitrary."""
     return (2 * (n_groups - 1) / max(1, (n_rows - n_groups) * n_rows)) ** 0.5
+
+
+def components(first: Codes, second: Codes, n_nodes: int) -> Codes:
+    """A code for each node, which it shares with all that these links lead to."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(first), bool), (first, second)), (n_nodes, n_nodes))
+    return connected_components(links, directed=False)[1]
