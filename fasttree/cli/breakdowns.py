@@ -29,8 +29,8 @@ def groups_table(name: str, groups: Groups) -> str:
     lines = [["", "rows", name, "95% interval", "zero_rule"]]
     for value, each in groups.items():
         interval = " to ".join(map(each.format, each.interval() or ())) or "-"
-        mean, baseline = each.format(each.mean()), each.format(each.baseline.mean())
-        lines.append([_cell(value), f"{each.n_rows:,}", mean, interval, baseline])
+        score, baseline = each.format(each.score()), each.format(each.baseline.score())
+        lines.append([_cell(value), f"{each.n_rows:,}", score, interval, baseline])
     return _aligned(lines)
 
 

@@ -30,10 +30,11 @@ output_options = gathered(
     "output",
     "Output",
     click.option("--by", metavar="COL", help="Also score the rows of each value of this column."),
-    _switch("--importance", "Shuffle each column among the test rows, and show the loss."),
+    _switch("--importance", "Shuffle each column, and show the loss on the test rows."),
     click.option("--predictions", metavar="OUT.csv", help="Write each tested row's result."),
     _switch("--proba", "Add each class's probability to --predictions."),
     click.option("--report", metavar="OUT.html", help="Write a report with pictures."),
+    _switch("--report-rows", "List the misclassified rows, with their cells, in the report."),
     _switch("--json", "Print JSON in place of the screen."),
 )
 
@@ -44,6 +45,8 @@ class Output:
     def __init__(self, flags: dict[str, Any], *inputs: str) -> None:
         if "proba" in flags and "predictions" not in flags:
             raise click.UsageError("--proba needs --predictions")
+        if "report_rows" in flags and "report" not in flags:
+            raise click.UsageError("--report-rows needs --report")
         paths = [flags.get("predictions"), flags.get("report")]
         if "-" in paths:
             raise click.UsageError("standard output is for the scores: name a file to write")
@@ -114,13 +117,14 @@ class Results:
                 (self._flags["by"] + (f" ({name})" if len(self._by) > 1 else ""), groups)
                 for name, groups in self._by.items()
             ]
+            if "report_rows" in self._flags:
+                X = self._table.X if isinstance(self._table.X, Features) else None  # partitioned
+                parts |= {"X": X, "rows": self._table.rows}
             write_report(
                 self._flags["report"],
                 result,
-                X=self._table.X if isinstance(self._table.X, Features) else None,  # partitioned
                 title=self._title,
                 notes=notes,
-                rows=self._table.rows,
                 by=by,
                 **parts,
             )

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.targets import judge_task
+from fasttree.data.wording import quoted
 from fasttree.harness.checks import arguments
 from fasttree.harness.execution.algorithms import ZERO_RULES, costs_of, is_forest, is_tree, task_of
 from fasttree.harness.execution.learners import Learner
 from fasttree.harness.execution.parallel import Results
 from fasttree.harness.execution.shuffling import column_names
-from fasttree.harness.execution.trial import Trial
+from fasttree.harness.execution.trial import Trial, n_shuffles
 from fasttree.harness.metrics.named import Scorer
 from fasttree.harness.metrics.scorers import make_scorers
 from fasttree.harness.resampling.splits import Plan
@@ -21,12 +22,15 @@ from fasttree.harness.results.notes import notes_by_algorithm
 from fasttree.harness.results.run import Run
 from fasttree.harness.target import Target, make_target
 from fasttree.harness.wording import BASELINE, warn
+from fasttree.models.base import Model
 from fasttree.partitioned import is_partitioned
 
 # Unless the caller says, probabilities are kept for few classes, or up to this many numbers.
 FEW_CLASSES = 4
 MAX_UNASKED_PROBABILITIES = 2**24
 MAX_SCORED_PROBABILITIES = 2**27  # where a metric uses them
+_FEW_TEST_ROWS = 30
+_MAX_POOLED_ANSWERS = 2**25
 
 
 @dataclass(eq=False)
@@ -37,6 +41,7 @@ class Experiment:
     notes: list[str]
     column_names: Sequence[Any] | None = None  # where importances are measured
     keeps_probabilities: bool = False
+    pools_importance: bool = False
 
     @classmethod
     def of(
@@ -53,11 +58,14 @@ class Experiment:
         costs_differ = costs is None and any(own != own_costs[0] for own in own_costs)
         if costs is None and own_costs and not costs_differ and task == "classification":
             costs = own_costs[0]
+        if positive is None and task == "classification":
+            ours = {name: each for name, each in algorithms.items() if isinstance(each, Model)}
+            positive = shared_positive(ours, "positive")
         target = make_target(y, task, positive, sample_weight, costs)
         scorers, notes = make_scorers(metrics, target)
         if costs_differ and "cost" in scorers:
             raise ValueError("the algorithms have different costs; say which costs= to score")
-        notes += arguments.metric_notes(scorers.values(), target, positive)
+        notes += arguments.metric_notes(scorers.values(), target)
         return cls(algorithms, target, scorers, notes)
 
     def choose_outputs(self, X: Any, plan: Plan, importance: Any, probabilities: Any) -> None:
@@ -67,8 +75,6 @@ class Experiment:
         if importance:
             if is_partitioned(X):
                 raise ValueError("importance is not supported on a partitioned table")
-            if all(split.n_test == 1 for split in plan.splits):
-                raise ValueError("importance shuffles the test rows, and each split tests only one")
             self.column_names = column_names(X)
         n_classes = len(self.target.labels)
         n_numbers = n_classes * sum(split.n_test for split in plan.splits)
@@ -81,6 +87,17 @@ class Experiment:
         elif probabilities is None:
             probabilities = are_few or n_numbers <= MAX_UNASKED_PROBABILITIES
         self.keeps_probabilities = bool(probabilities and n_classes)
+        self.pools_importance = bool(importance) and self._can_pool_importance(plan)
+
+    def _can_pool_importance(self, plan: Plan) -> bool:
+        """A few rows, or one group, may be all of one class, where AUC or F1 says nothing."""
+        sizes = [split.n_test for split in plan.splits]
+        if len(sizes) == 1 or (plan.groups is None and min(sizes) >= _FEW_TEST_ROWS):
+            return False
+        needs_proba = next(iter(self.scorers.values())).needs_proba
+        n_answers = sum(sizes) * n_shuffles(len(sizes)) * len(self.column_names or ())
+        n_answers *= len(self.target.labels) if needs_proba else 1
+        return n_answers <= _MAX_POOLED_ANSWERS and (self.keeps_probabilities or not needs_proba)
 
     def trial(self, name: str, learner: Learner, plan: Plan) -> Trial:
         has_probabilities = name == BASELINE or hasattr(self.algorithms[name], "predict_proba")
@@ -97,6 +114,7 @@ class Experiment:
             len(plan.splits),
             keeps_probabilities=self.keeps_probabilities and has_probabilities,
             measures_importance=self.column_names is not None and name != BASELINE,
+            pools_importance=self.pools_importance and name != BASELINE,
         )
 
     def conclude(
@@ -104,7 +122,10 @@ class Experiment:
     ) -> Comparison:
         """Gathers the results, and raises their notes as warnings."""
         named = dict(zip((trial.name for trial in trials), results, strict=True))
-        outcomes = {name: own for name, (own, _) in named.items()}
+        outcomes = {
+            trial.name: trial.with_pooled_importances(named[trial.name][0], plan.splits)
+            for trial in trials
+        }
         if self.column_names is not None:  # Zero Rule reads no column
             zeros = np.zeros(len(self.column_names))
             outcomes[BASELINE] = [replace(each, importances=zeros) for each in outcomes[BASELINE]]
@@ -123,6 +144,16 @@ class Experiment:
         comparison = Comparison(run, notes, {name: model for name, (_, model) in named.items()})
         warn(comparison.notes)
         return comparison
+
+
+def shared_positive(algorithms: Mapping[str, Any], attribute: str) -> Any:
+    """The positive class that the algorithms name, if any does."""
+    owners = {getattr(each, attribute, None): name for name, each in algorithms.items()}
+    owners.pop(None, None)
+    if len(owners) > 1:
+        found = " and ".join(f"{quoted(label)} for {name}" for label, name in owners.items())
+        raise ValueError(f"the positive class is {found}; say which positive= to score")
+    return next(iter(owners), None)
 
 
 def check_names(algorithms: Any, function: str) -> None:

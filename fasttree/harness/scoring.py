@@ -7,12 +7,12 @@ import numpy as np
 
 from fasttree.data.exceptions import NotFittedError, familiar
 from fasttree.data.targets import Labels, encode_labels
-from fasttree.data.wording import counted, listed
-from fasttree.harness.checks import arguments
+from fasttree.data.wording import counted, listed, quoted
 from fasttree.harness.execution.algorithms import default_name, is_fitted
+from fasttree.harness.execution.inputs import form_of_fitted
 from fasttree.harness.execution.learners import AlreadyFitted
 from fasttree.harness.execution.predictors import ConstantPredictor, EstimatorPredictor, Predictor
-from fasttree.harness.experiment import Experiment, check_names, choose_task
+from fasttree.harness.experiment import Experiment, check_names, choose_task, shared_positive
 from fasttree.harness.metrics.constants import majority_or_mean
 from fasttree.harness.metrics.formulas import Answers
 from fasttree.harness.resampling.planning import plan_test_set
@@ -21,6 +21,10 @@ from fasttree.harness.tables import count_rows
 from fasttree.harness.wording import BASELINE, named
 from fasttree.models.input_warnings import reordered_indexes
 from fasttree.partitioned import check_supported, is_partitioned, open_table
+
+# With more than two classes these are means over the classes, in which one row may weigh as much
+# as all the rows of another class.
+_CLASS_MEANS = ("balanced_accuracy", "precision", "recall", "f1", "roc_auc", "average_precision")
 
 
 def score(
@@ -39,7 +43,8 @@ def score(
     """Tests a fitted model as it is, on rows that it was not fitted on. It is never refitted.
 
     Zero Rule is here the majority class, or the mean, of the test rows. With `groups`, the
-    intervals allow for rows of one group being alike. The other arguments are those of `evaluate`.
+    intervals allow for rows of one group being alike. `positive` is by default the model's
+    `positive_`, and `costs` change no prediction. The other arguments are those of `evaluate`.
     """
     name = "model" if default_name(model) == BASELINE else default_name(model)
     return score_all(
@@ -87,13 +92,15 @@ def score_all(
         classes = np.unique(np.concatenate(known))
         y, new, about_classes = _among_known_classes(encode_labels(y), classes)
         notes += about_classes
-        if new and positive is not None and len(classes) == 2:
-            raise ValueError(
-                "a positive class needs exactly two classes, but the test rows also have the "
-                f"{named(new, 'class', 'classes')}, which the model does not know"
-            )
+        if new and (len(classes) == 2 or _spellings(new) & _spellings(classes.tolist())):
+            raise _unknown_class(y, new, classes)
+        if positive is None and len(classes) == 2:
+            positive = shared_positive(models, "positive_")
     experiment = Experiment.of(models, y, task, metrics, positive, sample_weight, costs)
-    experiment.notes += notes + arguments.numbered_levels(models, X)
+    for scorer in experiment.scorers.values() if new and len(classes) > 1 else ():
+        if scorer.same_as in _CLASS_MEANS:
+            raise _unknown_class(y, new, classes, f", or score accuracy and not {scorer.name}")
+    experiment.notes += notes
     plan = plan_test_set(n_rows, groups)
     experiment.choose_outputs(X, plan, importance, probabilities)
 
@@ -102,7 +109,8 @@ def score_all(
         Answers(target, target.values, target.values, None, target.weights)
     )
     predictors: dict[str, Predictor] = {
-        name: EstimatorPredictor(model, X, target) for name, model in models.items()
+        name: EstimatorPredictor(model, X, target, convert=form_of_fitted(model, X))
+        for name, model in models.items()
     }
     predictors[BASELINE] = ConstantPredictor(zero_rule, target)
     trials = [
@@ -121,6 +129,21 @@ def _check_model(name: str, model: Any) -> None:
         raise familiar(NotFittedError)(
             f"{name} is not fitted yet: call fit first, or cross-validate it with ft.evaluate"
         )
+
+
+def _spellings(labels: list[Any]) -> set[str]:
+    return {"".join(str(label).casefold().split()).rstrip(".") for label in labels}
+
+
+def _unknown_class(labels: Labels, new: list[Any], known: Any, remedy: str = "") -> ValueError:
+    alike = [label for label in new if _spellings([label]) & _spellings(known.tolist())]
+    label = (alike or new)[0]
+    rows = np.flatnonzero(labels.codes == labels.classes.tolist().index(label))
+    more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+    return ValueError(
+        f"the label {quoted(label)} of test row {rows[0] + 1:,}{more} (counting labelled rows from "
+        f"1) is not one of the model's classes, {listed(known.tolist())}; mend it{remedy}"
+    )
 
 
 def _among_known_classes(labels: Labels, known: Any) -> tuple[Labels, list[Any], list[str]]:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from fasttree.harness.size_curve import SizeCurve
 
 _MAX_SIZE_TICKS = 12
+_COARSE_GRID = 20  # cells a side
 _MAX_COUNTED = 26  # classes whose cells have room for a count
 
 
@@ -43,16 +44,16 @@ def evaluations_in(result: Evaluation | Comparison) -> list[Evaluation]:
 def scores(
     result: Evaluation | Comparison, metric: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Each split's score beside Zero Rule's, with a line at each mean.
+    """Each split's score beside Zero Rule's, with a line at each overall score.
 
     The best constant gets a line too, where it scores better than Zero Rule.
     """
     evaluations = evaluations_in(result)
     metric = metric or result.metric
-    means = [each.mean(metric) for each in evaluations]
+    overall = [each.score(metric) for each in evaluations]
     ax = axes_for(ax, height=3.6 + 0.2 * len(evaluations))
     marks = []
-    for k, (each, mean) in enumerate(zip(evaluations, means, strict=True)):
+    for k, (each, score) in enumerate(zip(evaluations, overall, strict=True)):
         colour = palette.GREY if each.name == BASELINE else palette.class_colour(k)
         marks += ax.plot(
             np.arange(1, each.n_splits + 1),
@@ -61,12 +62,14 @@ def scores(
             marker=MARKERS[k % len(MARKERS)],
             markersize=6 if each.n_splits <= 30 else 3,
             color=colour,
-            label=f"{caption(title(each.name))}: mean {each.format(mean, metric)}",
+            label=f"{caption(title(each.name))}: {each.format(score, metric)} overall",
             zorder=2 if each.name == BASELINE else 3,
         )
-        ax.axhline(mean, color=colour, linewidth=1, linestyle="--")
+        ax.axhline(score, color=colour, linewidth=1, linestyle="--")
     constant, zero_rule = evaluations[0].best_constant, evaluations[-1]
-    if metric == result.metric and zero_rule.format(constant.mean) != zero_rule.format(means[-1]):
+    if metric == result.metric and zero_rule.format(constant.mean) != zero_rule.format(
+        zero_rule.mean()
+    ):
         label = f"Best constant: mean {zero_rule.format(constant.mean)}"
         marks.append(ax.axhline(constant.mean, color=palette.INK, lw=1, ls=":", label=label))
     legend_below(ax, marks, 1)
@@ -132,12 +135,26 @@ def _count(count: float) -> str:
     return f"{count:,.0f}" if 100 <= count < 1e9 else spelling.rounded(count, 3)
 
 
-def predicted_against_actual(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
-    """What takes the confusion matrix's place in the report of a regression."""
+def predicted_against_actual(
+    evaluation: Evaluation, *, shows_rows: bool = True, ax: Axes | None = None
+) -> Axes:
+    """What takes the confusion matrix's place in the report of a regression.
+
+    Without `shows_rows`, it counts the rows in a coarse grid, from which no value can be read.
+    """
     actual, predicted = (evaluation.predictions[column] for column in ("actual", "predicted"))
     ax = axes_for(ax)
     limits = padded(np.concatenate([actual, predicted]))
     ax.set(xlim=limits, ylim=limits)
     ax.plot(limits, limits, color=palette.GREY, linewidth=1, zorder=3)
-    draw_points(ax, actual, predicted, np.zeros(len(actual), np.intp), None)
+    if shows_rows:
+        draw_points(ax, actual, predicted, np.zeros(len(actual), np.intp), None)
+    else:
+        counts = np.histogram2d(predicted, actual, _COARSE_GRID, [limits, limits])[0]
+        shades = require("matplotlib.colors", "plot").LogNorm(0.3, max(2, counts.max()))
+        cells = np.ma.masked_equal(counts, 0)
+        image = ax.imshow(
+            cells, "Blues", shades, aspect="auto", origin="lower", extent=(*limits, *limits)
+        )
+        ax.figure.colorbar(image, ax=ax, label="Rows", format="{x:,.0f}").ax.set_ylim(bottom=1)
     return finish(ax, "Predictions of tested rows", "Actual", "Predicted")

@@ -6,6 +6,7 @@ import base64
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -48,11 +49,13 @@ def write_report(
     size_curve: SizeCurve | None = None,
     comparison: Comparison | None = None,
 ) -> None:
-    """Write the verdict, notes, scores, pictures and misclassified rows of a result.
+    """Write the verdict, notes, scores and pictures of a result.
+
+    It shows no single row of the table, unless `X` or `rows` asks for the misclassified ones.
 
     - `model`: a fitted tree or forest to show; by default the evaluation's own, if it has one.
-    - `X`: the table that was evaluated, for the cells of the misclassified rows.
-    - `rows`: each of its rows' index in the file that it came from.
+    - `X`: the table that was evaluated, to list those rows with their cells.
+    - `rows`: each row's index in the file that it came from, to list them by that number.
     - `by`: `(name, values)` for the scores of each group of rows, or a list of such pairs.
       `values` is what `Evaluation.by` takes or returns.
     - `size_curve`: what `fasttree.size_curve` returned.
@@ -64,9 +67,12 @@ def write_report(
     has_splits = not isinstance(model, ZeroRuleClassifier | ZeroRuleRegressor | None)
     outline = Outline(model) if has_splits else None
     groups = [group_table(result, *pair) for pair in ([by] if isinstance(by, tuple) else by or ())]
-    mistakes = _mistakes(result, outline, X, rows) if isinstance(result, Evaluation) else None
+    shows_rows = X is not None or rows is not None
+    mistakes = _mistakes(evaluations_in(result)[0], outline, X, rows) if shows_rows else None
+    if mistakes is not None and isinstance(result, Comparison):
+        mistakes = replace(mistakes, heading=f"{mistakes.heading} of {next(iter(result))}")
     notes = [*([notes] if isinstance(notes, str) else notes), *scores.notes]
-    drawings = [*_of_result(result, comparison or result), *_of_model(result, outline)]
+    drawings = [*_of_result(result, comparison or result, shows_rows), *_of_model(result, outline)]
     if size_curve is not None:
         drawings.append(("Held-out score by size", partial(plot.size_curve, size_curve)))
     try:
@@ -112,13 +118,14 @@ def _mistakes(
     return find_mistakes(evaluation, features, importances or {}, indexes + 1)
 
 
-def _of_result(result: Result, beside: Result) -> Iterator[Drawing]:
+def _of_result(result: Result, beside: Result, shows_rows: bool) -> Iterator[Drawing]:
     """`beside` is the result with the other algorithms, for the pictures that hold several."""
     yield "Each split's score beside Zero Rule's", partial(plot.scores, beside)
     classes = evaluations_in(result)[0].classes
     if isinstance(result, Evaluation):
         if classes is None:
-            yield "Predicted against actual values", partial(predicted_against_actual, result)
+            draw = partial(predicted_against_actual, result, shows_rows=shows_rows)
+            yield "Predicted against actual values", draw
         elif len(classes) <= _MAX_CLASSES:
             yield "The confusion matrix", partial(plot.confusion, result)
     if classes is not None and len(classes) <= MAX_CURVES and can_rank(beside):

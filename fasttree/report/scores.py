@@ -57,7 +57,7 @@ def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = N
     return Scores(
         summary.heading(evaluations[0]),
         [(verdict, is_win.get(verdict)) for verdict in verdicts],
-        [["Metric", "Algorithm", "Mean", "Std", "95% interval"], *lines],
+        [["Metric", "Algorithm", "Score", "Std", "95% interval"], *lines],
         list(filter(None, remarks)),
         [table for table in tables if table.lines],
         result.notes,
@@ -77,9 +77,9 @@ def group_table(result: Evaluation | Comparison, name: object, groups: Any) -> T
                 [
                     "(missing)" if value is None else spelling.brief(value, 60),
                     f"{each.n_rows:,}",
-                    each.format(each.mean()),
+                    each.format(each.score()),
                     " to ".join(map(each.format, each.interval() or ())) or "-",
-                    each.format(each.baseline.mean()),
+                    each.format(each.baseline.score()),
                     {True: "yes", False: "no", None: "-"}[_is_win(each)],
                 ]
             )
@@ -94,9 +94,7 @@ def size_table(curve: SizeCurve) -> Table:
     for n_leaves, *scores in zip(curve.n_leaves, curve.greedy, curve.searched, strict=True):
         lines.append([f"{n_leaves:,}", *map(curve.format, scores)])
     forest = "" if curve.forest is None else f", and a forest {curve.format(curve.forest)}"
-    remark = (
-        f"Mean held-out {curve.metric}. Zero Rule scores {curve.format(curve.baseline)}{forest}."
-    )
+    remark = f"Held-out {curve.metric}. Zero Rule scores {curve.format(curve.baseline)}{forest}."
     return Table("What each further rule buys", lines, remark)
 
 

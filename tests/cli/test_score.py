@@ -48,6 +48,17 @@ def test_the_screen_and_the_report(run, split):
     assert "fitted on all training rows" in run(f"evaluate train.csv {TREE} --test test.csv").out
 
 
+@pytest.mark.parametrize("command", ["score m.json", "evaluate", "compare"])
+def test_the_report_lists_rows_only_with_its_flag(run, split, command):
+    command += " test.csv" if "score" in command else f" test.csv {TREE} --folds 2"
+    assert "needs --report" in run(f"{command} --report-rows", status=2).err
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fasttree.report.page.render", lambda *_: b"")  # pictures are slow
+        for flag in ("", "--report-rows"):
+            run(f"{command} --report r.html {flag}")
+            assert ("<td>Adelie</td>" in Path("r.html").read_text(encoding="utf-8")) == bool(flag)
+
+
 COMMANDS = ["score m.json test.csv", f"evaluate train.csv {TREE} --test test.csv"]
 
 
@@ -66,6 +77,15 @@ def test_a_new_class_is_a_mistake_with_a_note(run, split, command):
     printed = run(f"{command} --json").json
     assert accuracy(printed) < 0.65
     assert any("Emperor" in note for note in printed["notes"])
+
+
+@pytest.mark.parametrize("command", ["score m.json b.csv", "evaluate a.csv --test b.csv"])
+def test_a_third_label_for_two_classes_is_refused(run, save, command):
+    rows = [(x, "yes" if x % 10 > 4 else "no") for x in range(40)]
+    save("a.csv", "x,y", rows)
+    save("b.csv", "x,y", [*rows, (3, "No")])
+    run("fit a.csv -o m.json")
+    assert "'No' of test row 41" in run(command, status=1).err
 
 
 def test_the_test_table_may_lack_dropped_columns_and_have_another_order(run, split):

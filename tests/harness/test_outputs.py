@@ -117,9 +117,20 @@ def test_importance_is_the_same_for_any_algorithm_and_table(kind, table):
     assert ft.evaluate(function, X, table[1], **keywords).importances == expected
 
 
+@pytest.mark.parametrize("metric", ["rmse", "accuracy", "roc_auc"])
+@pytest.mark.parametrize("by_site", [True, False])
+def test_importance_finds_a_column_that_is_constant_in_each_split(metric, by_site):
+    site = np.repeat(np.arange(10), 4)
+    X = {"noise": np.random.default_rng(0).normal(size=40), "height": site % 2 + site / 100}
+    y, is_regression = site % 2, metric == "rmse"
+    tree = ft.DecisionTreeRegressor() if is_regression else ft.DecisionTreeClassifier()
+    splits = {"groups": site} if by_site else {"resampling": ft.LeaveOneOut()}
+    result = ft.evaluate(tree, X, y, metrics=metric, importance=True, **splits)
+    assert result.importances["height"] > 0.3
+    assert result.importances["noise"] == 0
+
+
 def test_importance_is_refused_where_nothing_can_be_shuffled(table):
-    with pytest.raises(ValueError, match="each split tests only one"):
-        ft.evaluate(LogisticRegression(), *table, resampling=ft.LeaveOneOut(), importance=True)
     with pytest.raises(ValueError, match="importance needs a table of columns"):
         ft.evaluate(LogisticRegression(), ["text"] * 200, table[1], importance=True)
 

@@ -66,19 +66,57 @@ def test_weights_and_costs_reach_the_score(halves):
     assert result.weights.tolist() == weights.tolist()
 
 
-def test_the_test_rows_may_lack_a_class_or_have_a_new_one(halves):
+def test_the_test_rows_may_lack_a_class(halves):
     train, (X, y) = halves
     model = ft.DecisionTreeClassifier(max_depth=2).fit(*train)
     one_class = ft.score(model, X[y == "no"], y[y == "no"])
     assert (one_class.classes.tolist(), one_class.beats_baseline) == (["no", "yes"], False)
-    new = ft.score(model, X, np.where(np.arange(100) < 3, "maybe", y))
-    assert "does not know the class 'maybe' (3 test rows)" in new.notes[0]
-    assert new.class_recall["maybe"] == 0
-    assert not [note for note in new.notes if "never finds" in note]
-    with pytest.raises(ValueError, match="also have the class 'maybe'"):
-        ft.score(model, X, np.where(np.arange(100) < 3, "maybe", y), positive="yes")
-    np.testing.assert_equal(new.probabilities[:, 1:], model.predict_proba(X))
     assert "1 row; a test set" in repr(ft.score(model, X[:1], y[:1], metrics=["f1", "accuracy"]))
+
+
+@pytest.mark.parametrize("label", ["No", "maybe"])
+def test_a_third_label_is_refused_for_a_model_of_two_classes(label, halves):
+    train, (X, y) = halves
+    model = ft.DecisionTreeClassifier(max_depth=2).fit(*train)
+    with pytest.raises(ValueError, match=f"'{label}' of test row 8 .* classes, 'no', 'yes'"):
+        ft.score(model, X, np.where(np.arange(100) == 7, label, y))
+
+
+def test_among_many_classes_a_new_one_is_a_mistake_but_never_part_of_a_mean():
+    X, y = np.arange(30)[:, None], np.repeat(["ash", "elm", "oak"], 10)
+    model, is_new = ft.DecisionTreeClassifier().fit(X, y), np.arange(30) < 3
+    new = ft.score(model, X, np.where(is_new, "fir", y))
+    assert new.score() == 0.9
+    assert "does not know the class 'fir' (3 test rows)" in new.notes[0]
+    assert not [note for note in new.notes if "never finds" in note]
+    np.testing.assert_equal(new.probabilities[:, [0, 1, 3]], model.predict_proba(X))
+    with pytest.raises(ValueError, match=r"'fir' of test row 1 and 2 more.*not f1"):
+        ft.score(model, X, np.where(is_new, "fir", y), metrics=["accuracy", "f1"])
+    with pytest.raises(ValueError, match="'Ash ' of test row 1"):
+        ft.score(model, X, np.where(is_new, "Ash ", y))
+
+
+def test_the_positive_class_is_the_models_own(halves):
+    train, (X, y) = halves
+    trees = {
+        label: ft.DecisionTreeClassifier(max_depth=2, positive=label) for label in ("no", "yes")
+    }
+    result = ft.evaluate(trees["no"], X, y, metrics="recall")
+    assert result.positive == "no"
+    assert result.pooled() == result.class_recall["no"]
+    with pytest.raises(ValueError, match="'no' for no and 'yes' for yes; say which positive="):
+        ft.compare(trees, X, y)
+    models = {name: each.fit(*train) for name, each in trees.items()}
+    assert ft.score(models["no"], X, y).positive == "no"
+    assert score_all(models, X, y, positive="yes")["no"].positive == "yes"
+    with pytest.raises(ValueError, match="say which positive="):
+        score_all(models, X, y)
+
+
+def test_the_positive_class_does_not_follow_the_test_rows():
+    X, y = np.arange(30)[:, None], np.repeat(["fraud", "ok"], [10, 20])
+    model = ft.DecisionTreeClassifier().fit(X, y)
+    assert ft.score(model, X[:12], y[:12]).positive == "fraud"
 
 
 def test_several_models_are_compared_on_the_same_rows(halves):

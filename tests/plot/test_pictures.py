@@ -203,7 +203,7 @@ def test_scores_stand_beside_zero_rules():
     assert_tidy(ax)
     for marks, each in zip(ax.lines[::2], comparison.values(), strict=True):
         np.testing.assert_array_equal(marks.get_ydata(), each.scores["kappa"])
-    assert ax.get_legend().get_texts()[-1].get_text() == "Zero Rule: mean 0"
+    assert ax.get_legend().get_texts()[-1].get_text() == "Zero Rule: 0 overall"
 
 
 def test_the_confusion_matrix_has_actual_classes_down():

@@ -106,6 +106,25 @@ def test_a_regression_lists_its_largest_errors_first(report):
     assert "The worst 200 of 300 tested rows." in text_of(page)
 
 
+def test_no_row_is_shown_unless_it_is_asked_for(report):
+    X, y = np.arange(300.0)[:, None], np.arange(300.0)
+    y[7] = 9000.5
+    result = ft.evaluate(ft.ZeroRuleRegressor(), X, y)
+    page = report(result)
+    assert not lines_of(page, "ft-mistakes")
+    assert "9000.5" not in text_of(page)
+    picture = picture_at(page.findall(".//img")[1].get("src"))
+    assert len(picture.findall(".//{*}use")) < 50  # the ticks, and no mark for each row
+
+
+def test_the_scores_are_the_headlines(report):
+    site = np.repeat(np.arange(11), [400] + [10] * 10)
+    X, y = np.zeros((500, 1)), np.where(site, 0, np.arange(500) % 2)
+    result = ft.evaluate(ft.DecisionTreeClassifier(), X, y, groups=site)
+    page = report(result, by=("all", np.zeros(500)))
+    assert lines_of(page, "ft-scores")[1][2] == lines_of(page, "ft-numbers")[1][2] == "60.00%"
+
+
 def test_a_perfect_score_lists_no_rows(report):
     X, y = np.repeat([[0], [1]], 20, axis=0), np.repeat([0, 1], 20)
     page = report(ft.evaluate(ft.DecisionTreeClassifier(), X, y), X=X)

@@ -69,11 +69,11 @@ def is_fitted(algorithm: Any) -> bool:
 
 
 def is_tree(algorithm: Any) -> bool:
-    return _has_class_named(algorithm, "DecisionTree")
+    return has_class_named(algorithm, "DecisionTree")
 
 
 def is_forest(algorithm: Any) -> bool:
-    return _has_class_named(algorithm, "Forest")
+    return has_class_named(algorithm, "Forest")
 
 
 def gets_codes(algorithm: Any, X: Any) -> bool:
@@ -81,6 +81,6 @@ def gets_codes(algorithm: Any, X: Any) -> bool:
     return isinstance(X, Features) and not isinstance(algorithm, Model)
 
 
-def _has_class_named(algorithm: Any, word: str) -> bool:
+def has_class_named(algorithm: Any, word: str) -> bool:
     """By name, so that other libraries' trees and forests count without being imported."""
     return any(word in each.__name__ for each in type(algorithm).__mro__)

@@ -7,19 +7,28 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Protocol
 
+import numpy as np
+
 from fasttree.data.targets import Labels, name_of
-from fasttree.harness.execution.algorithms import is_estimator, is_native
+from fasttree.harness.execution.adapted import Adapted, as_numbers
+from fasttree.harness.execution.algorithms import has_class_named, is_estimator, is_native
+from fasttree.harness.execution.encoding import Categories, Encoding
+from fasttree.harness.execution.inputs import (
+    Form,
+    forms_for,
+    needs_class_indexes,
+    switch_on_categories,
+)
 from fasttree.harness.execution.predictors import (
     EstimatorPredictor,
     FunctionPredictor,
     NativePredictor,
     Predictor,
-    rows_for,
 )
 from fasttree.harness.metrics.scorers import require_weights
 from fasttree.harness.tables import take_rows
 from fasttree.harness.target import Floats, Rows, Target
-from fasttree.models.base import Prepared
+from fasttree.models.base import Model, Prepared
 from fasttree.models.protocol import FitContext
 from fasttree.tree.threads import thread_count
 
@@ -32,6 +41,10 @@ class Learner(Protocol):
 def make_learner(
     name: str, algorithm: Any, X: Any, y: Any, target: Target, context: FitContext
 ) -> Learner:
+    takes_costs = isinstance(algorithm, Model) and hasattr(algorithm, "costs")
+    if takes_costs and target.costs is not None and not algorithm.costs:
+        algorithm = copy.copy(algorithm)
+        algorithm.costs = target.costs_by_label
     if is_native(algorithm) and algorithm.task == target.task:
         return NativeLearner(algorithm, X, target, context, name_of(y))
     if target.weights is not None:
@@ -83,16 +96,27 @@ class NativeLearner:
 
 
 class _ForeignLearner:
-    """Gets copies of its rows, in the kind of table that the user gave."""
+    """Gets copies of its rows, in the form that suits it."""
 
     def __init__(self, algorithm: Any, X: Any, y: Any, target: Target) -> None:
         self._algorithm, self._X, self._y, self._target = algorithm, X, y, target
+        self._forms, features = forms_for(algorithm, X)
+        self._features = features if any(self._forms) else None
 
-    def _training_data(self, train: Rows | None) -> tuple[Any, Any, dict[str, Floats]]:
+    def _training_data(
+        self, train: Rows | None, form: Form
+    ) -> tuple[Encoding | None, Any, Any, dict[str, Floats]]:
         rows = self._target.all_rows() if train is None else train
         weights = self._target.weights_of(rows)
         keywords = {} if weights is None else {"sample_weight": weights}
-        return rows_for(self._algorithm, self._X, rows), take_rows(self._y, rows), keywords
+        if form is None or self._features is None:
+            encoding, X_train = None, take_rows(self._X, rows)
+            X_train = X_train if isinstance(self._algorithm, Model) else as_numbers(X_train)
+        else:
+            features = self._features.take(rows)
+            encoding = form(features)
+            X_train = encoding(features)
+        return encoding, X_train, take_rows(self._y, rows), keywords
 
 
 class FunctionLearner(_ForeignLearner):
@@ -100,20 +124,41 @@ class FunctionLearner(_ForeignLearner):
 
     def fit(self, train: Rows | None, n_threads: int | None) -> Predictor:
         def fit_and_predict(X_test: Any) -> Any:
-            X_train, y_train, keywords = self._training_data(train)
-            return self._algorithm(X_train, y_train, X_test, **keywords)
+            encoding, X_train, y_train, keywords = self._training_data(train, self._forms[0])
+            return self._algorithm(X_train, y_train, (encoding or as_numbers)(X_test), **keywords)
 
         return FunctionPredictor(fit_and_predict, self._X, self._target)
 
 
 class EstimatorLearner(_ForeignLearner):
     def fit(self, train: Rows | None, n_threads: int | None) -> Predictor:
+        """Not all that an estimator takes is declared, so one that refuses a form gets the next."""
+        refusals = []
+        for form in self._forms:
+            try:
+                return EstimatorPredictor(self._fitted(train, form), self._X, self._target, train)
+            except (TypeError, ValueError) as error:
+                refusals.append(error)
+        raise refusals[0]
+
+    def _fitted(self, train: Rows | None, form: Form) -> Any:
         # A clone forgets an earlier fit, which may have seen the test rows.
         clone = getattr(self._algorithm, "__sklearn_clone__", None)
         model = clone() if clone else copy.deepcopy(self._algorithm)
-        X_train, y_train, keywords = self._training_data(train)
-        model.fit(X_train, y_train, **keywords)
-        return EstimatorPredictor(model, self._X, self._target, train)
+        encoding, X_train, y_train, keywords = self._training_data(train, form)
+        if isinstance(encoding, Categories):
+            switch_on_categories(model, encoding.columns)
+        target = self._target
+        values = target.values if train is None else target.values[train]
+        seen = values[:0] if target.classes is None else np.unique(values)
+        has_indexes = target.classes is not None and needs_class_indexes(model)
+        model.fit(X_train, seen.searchsorted(values) if has_indexes else y_train, **keywords)
+        decides_itself = isinstance(model, Model) or has_class_named(model, "Threshold")
+        costs = None if decides_itself or not hasattr(model, "predict_proba") else target.costs
+        if encoding is None and costs is None and not has_indexes:
+            return model
+        trained = replace(target, values=seen, weights=None, costs=costs)
+        return Adapted(model, encoding, trained, has_indexes)
 
 
 class AlreadyFitted:

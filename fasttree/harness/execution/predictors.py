@@ -5,17 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from fasttree.data.vectors import as_array
-from fasttree.harness.execution.algorithms import gets_codes
-from fasttree.harness.execution.shuffling import with_each_column_shuffled
+from fasttree.harness.execution.adapted import Adapted, as_numbers, of_all_classes
+from fasttree.harness.execution.shuffling import with_each_column_from
 from fasttree.harness.metrics.constants import Constant
 from fasttree.harness.metrics.formulas import Answers
 from fasttree.harness.tables import count_rows, take_rows
 from fasttree.harness.target import Floats, Rows, Target
-from fasttree.models.base import Prepared
+from fasttree.models.base import Model, Prepared
 from fasttree.models.zero_rule import ZeroRule
 from fasttree.partitioned import is_partitioned
 
@@ -28,9 +27,9 @@ class Predictor:
     def select(self, rows: Rows) -> Any:
         raise NotImplementedError
 
-    def shuffled(self, rows: Rows, rng: Generator) -> Iterator[Any]:
-        """The rows with each column shuffled in turn."""
-        return with_each_column_shuffled(self.select(rows), rng)
+    def shuffled(self, rows: Rows, donors: Rows) -> Iterator[Any]:
+        """The rows with each column in turn taken from the rows `donors`."""
+        return with_each_column_from(self.select(rows), self.select(donors))
 
     def predict(self, selection: Any) -> NDArray[Any]:
         raise NotImplementedError
@@ -43,11 +42,6 @@ class Predictor:
         return None
 
 
-def rows_for(algorithm: Any, X: Any, rows: Rows) -> Any:
-    table = take_rows(X, rows)
-    return np.asarray(table, float) if gets_codes(algorithm, table) else table
-
-
 class NativePredictor(Predictor):
     def __init__(self, model: Any, prepared: Prepared, n_threads: int | None) -> None:
         self.model, self._prepared, self._n_threads = model, prepared, n_threads
@@ -55,9 +49,9 @@ class NativePredictor(Predictor):
     def select(self, rows: Rows) -> tuple[Prepared, Rows]:
         return self._prepared, rows
 
-    def shuffled(self, rows: Rows, rng: Generator) -> Iterator[tuple[Prepared, Rows]]:
-        positions = np.arange(len(rows))
-        for features in with_each_column_shuffled(self._prepared.features.take(rows), rng):
+    def shuffled(self, rows: Rows, donors: Rows) -> Iterator[tuple[Prepared, Rows]]:
+        positions, table = np.arange(len(rows)), self._prepared.features
+        for features in with_each_column_from(table.take(rows), table.take(donors)):
             yield replace(self._prepared, features=features), positions
 
     def predict(self, selection: tuple[Prepared, Rows]) -> NDArray[Any]:
@@ -90,7 +84,7 @@ class FunctionPredictor(Predictor):
         self._function, self._X, self._target = function, X, target
 
     def select(self, rows: Rows) -> Any:
-        return rows_for(self._function, self._X, rows)
+        return take_rows(self._X, rows)
 
     def predict(self, selection: Any) -> NDArray[Any]:
         n_rows = count_rows(selection)
@@ -100,34 +94,33 @@ class FunctionPredictor(Predictor):
 class EstimatorPredictor(Predictor):
     """Any model, through its public methods. `train` is None where the rows are all or unknown."""
 
-    def __init__(self, model: Any, X: Any, target: Target, train: Rows | None = None) -> None:
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        target: Target,
+        train: Rows | None = None,
+        convert: Callable[[Any], Any] = as_numbers,
+    ) -> None:
         self.model, self._X, self._target, self._train = model, X, target, train
+        self._convert = None if isinstance(model, Model | Adapted) else convert
 
     def select(self, rows: Rows) -> Any:
         # A partitioned table comes here only from `score`, which tests all of it.
-        return self._X if is_partitioned(self._X) else rows_for(self.model, self._X, rows)
+        return self._X if is_partitioned(self._X) else take_rows(self._X, rows)
 
     def predict(self, selection: Any) -> NDArray[Any]:
         n_rows = count_rows(selection)
-        return _encode(self.model.predict(selection), n_rows, self._target)
+        return _encode(self.model.predict(self._input(selection)), n_rows, self._target)
 
     def predict_proba(self, selection: Any) -> Floats:
-        """A column for every class, including those that the training rows lacked."""
         target, n_rows = self._target, count_rows(selection)
-        given = np.asarray(self.model.predict_proba(selection), float)
-        if hasattr(self.model, "classes_"):
-            codes = target.codes_of(self.model.classes_)
-        elif given.shape[1:] == (len(target.labels),) or self._train is None:
-            codes = np.arange(len(target.labels))
-        else:
-            codes = np.unique(target.values[self._train])
-        if given.shape != (n_rows, len(codes)):
-            raise ValueError(f"predict_proba has shape {given.shape}, not {(n_rows, len(codes))}")
-        if not np.isfinite(given).all():
-            raise ValueError("predict_proba holds NaN or an infinity")
-        probabilities = np.zeros((n_rows, len(target.labels)))
-        probabilities[:, codes] = given
-        return probabilities
+        given = self.model.predict_proba(self._input(selection))
+        trained = None if self._train is None else target.values[self._train]
+        return of_all_classes(given, n_rows, getattr(self.model, "classes_", None), target, trained)
+
+    def _input(self, selection: Any) -> Any:
+        return selection if self._convert is None else self._convert(selection)
 
 
 class ConstantPredictor(Predictor):

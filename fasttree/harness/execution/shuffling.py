@@ -1,20 +1,17 @@
-"""Tables of any kind with one column shuffled, for permutation importance."""
+"""Tables of any kind with one column taken from other rows, for permutation importance."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from fasttree.data.containers import NamedColumns, open_table
 from fasttree.data.features import Features
 from fasttree.data.schema import unnamed_columns
-from fasttree.harness.tables import count_rows, take_rows
-from fasttree.harness.target import Rows
 
 
 def column_names(X: Any) -> list[Any]:
-    """In the order in which `with_each_column_shuffled` takes the columns."""
+    """In the order in which `with_each_column_from` takes the columns."""
     if isinstance(X, Features):
         return X.columns.names
     if hasattr(X, "tocsr"):
@@ -27,44 +24,44 @@ def column_names(X: Any) -> list[Any]:
     return list(table.names) if is_named else unnamed_columns(table.shape[1]).names  # type: ignore[union-attr]
 
 
-def with_each_column_shuffled(table: Any, rng: Generator) -> Iterator[Any]:
+def with_each_column_from(table: Any, donors: Any) -> Iterator[Any]:
     """Each result is valid until the next is asked for. `table` is the caller's own copy."""
-    order = rng.permutation(count_rows(table))
-    if isinstance(table, Features):  # only our models get these, and they write to no table
-        for column in (column for block in table.blocks for column in block.T):
-            original = column.copy()
-            column[:] = original[order]
-            yield table
-            column[:] = original
+    if isinstance(table, Features):  # only our own code gets these, and it writes to no table
+        for block, donor_block in zip(table.blocks, donors.blocks, strict=True):
+            for column, donated in zip(block.T, donor_block.T, strict=True):
+                original = column.copy()
+                column[:] = donated
+                yield table
+                column[:] = original
     else:
         for index, name in enumerate(column_names(table)):
-            yield _with_column_in_order(table, index, name, order)
+            yield _with_column_from(table, donors, index, name)
 
 
-def _with_column_in_order(table: Any, index: int, name: Any, order: Rows) -> Any:
+def _with_column_from(table: Any, donors: Any, index: int, name: Any) -> Any:
     if isinstance(table, np.ndarray):
         changed, column = table.copy(), name if table.dtype.names else np.s_[:, index]
-        changed[column] = table[column][order]
+        changed[column] = donors[column]
         return changed
     if hasattr(table, "tocsr"):
         from scipy.sparse import hstack
 
-        return hstack([table[:, :index], table[order][:, [index]], table[:, index + 1 :]], "csr")
+        return hstack([table[:, :index], donors[:, [index]], table[:, index + 1 :]], "csr")
     if isinstance(table, Mapping):
         key = list(table)[index]
-        return {**table, key: take_rows(table[key], order)}
+        return {**table, key: donors[key]}
     if isinstance(table, Sequence):
         return [
             {**row, name: donor.get(name)}
             if hasattr(row, "items")
             else [*row[:index], donor[index], *row[index + 1 :]]
-            for row, donor in zip(table, take_rows(table, order), strict=True)
+            for row, donor in zip(table, donors, strict=True)
         ]
     if hasattr(table, "isetitem"):  # pandas, which would put the values back by their index
         changed = table.copy()
-        changed.isetitem(index, table.iloc[order, index].set_axis(table.index))
+        changed.isetitem(index, donors.iloc[:, index].set_axis(table.index))
         return changed
     import narwhals
 
-    frame = narwhals.from_native(table, eager_only=True)
-    return frame.with_columns(frame.get_column(name)[order]).to_native()
+    frame, donated = (narwhals.from_native(each, eager_only=True) for each in (table, donors))
+    return frame.with_columns(donated.get_column(name)).to_native()

@@ -1,7 +1,7 @@
 """One algorithm on one split: fitted, timed and scored, wherever it runs."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -35,6 +35,7 @@ class Outcome:
     predict_seconds: float
     importances: Floats | None = None
     chosen: dict[str, Any] | None = None
+    shuffled: NDArray[Any] | None = None  # answers by shuffle, column and row, to be pooled
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,7 @@ class Trial:
     n_splits: int  # splits numbered from here on are those of the stricter test
     keeps_probabilities: bool = False  # after the scoring, which may need them in any case
     measures_importance: bool = False
+    pools_importance: bool = False  # where one split's rows are too few or too alike to score
 
     def run(self, split: AnySplit, number: int, n_threads: int) -> Outcome:
         train, test = split.train(), split.test
@@ -63,13 +65,36 @@ class Trial:
         for scorer in self.scorers:
             with self.blaming(number, f"the metric {scorer.name!r} raised "):
                 scores.append(scorer(answers))
-        importances = None
+        importances = shuffled = None
         if self.measures_importance and number < self.n_splits:
             with self.blaming(number):
-                importances = self._importances(predictor, test, answers, scores[0], number)
+                rounds = self._shuffled(predictor, test, number)
+                if self.pools_importance:
+                    shuffled = np.array([list(each) for each in rounds])
+                else:
+                    importances = self._losses(answers, scores[0], rounds)
         probabilities = probabilities if self.keeps_probabilities else None
         seconds = fitted - start, done - fitted
-        return Outcome(predicted, probabilities, scores, *seconds, importances, predictor.chosen())
+        chosen = predictor.chosen()
+        return Outcome(predicted, probabilities, scores, *seconds, importances, chosen, shuffled)
+
+    def with_pooled_importances(
+        self, outcomes: Sequence[Outcome], splits: Sequence[AnySplit]
+    ) -> list[Outcome]:
+        """Each outcome gets the importances of all splits' rows together."""
+        if not self.pools_importance:
+            return list(outcomes)
+        main = outcomes[: self.n_splits]
+        rows = np.concatenate([split.test for split in splits])
+
+        def joined(field: str, axis: int = 0) -> NDArray[Any]:
+            return np.concatenate([getattr(each, field) for each in main], axis)
+
+        probabilities = joined("probabilities") if self.scorers[0].needs_proba else None
+        answers = Answers.about(self.target, rows, joined("predicted"), probabilities)
+        with self.blaming(None):
+            losses = self._losses(answers, self.scorers[0](answers), joined("shuffled", 2))
+        return [replace(each, importances=losses, shuffled=None) for each in outcomes]
 
     def failure(self, number: int | None, reason: str) -> str:
         """`number` is the split's, or None for the fit on all rows."""
@@ -104,20 +129,33 @@ class Trial:
                 return predictor.predict_proba(predictor.select(test))
         return None
 
-    def _importances(
-        self, predictor: Predictor, test: Rows, answers: Answers, score: float, number: int
-    ) -> Floats:
-        """For each column, how much worse the main metric is when it is shuffled."""
-        scorer, rng = self.scorers[0], np.random.default_rng(number)
+    def _shuffled(self, predictor: Predictor, test: Rows, number: int) -> Iterator[Iterator[Any]]:
+        """For each round and column, the answers when that column comes from random rows.
 
-        def score_of(selection: Any) -> float:
+        Those are of the whole table: in one group or period, a column may hold a single value.
+        """
+        rng, n_rows = np.random.default_rng(number), len(self.target.values)
+        answer = predictor.predict_proba if self.scorers[0].needs_proba else predictor.predict
+        for _ in range(n_shuffles(self.n_splits)):
+            donors = rng.choice(n_rows, len(test), replace=len(test) > n_rows)
+            yield map(answer, predictor.shuffled(test, donors))
+
+    def _losses(self, answers: Answers, score: float, rounds: Iterable[Iterable[Any]]) -> Floats:
+        """For each column, how much worse the main metric is when it is shuffled."""
+        scorer = self.scorers[0]
+
+        def score_of(shuffled: Any) -> float:
             checkpoint()
             if scorer.needs_proba:
-                return scorer(replace(answers, probabilities=predictor.predict_proba(selection)))
-            return scorer(replace(answers, predicted=predictor.predict(selection)))
+                return scorer(replace(answers, probabilities=shuffled))
+            return scorer(replace(answers, predicted=shuffled))
 
-        n_shuffles = math.ceil(_MIN_SHUFFLES / self.n_splits)
-        shuffled = [list(map(score_of, predictor.shuffled(test, rng))) for _ in range(n_shuffles)]
+        shuffled = [list(map(score_of, each)) for each in rounds]
         with np.errstate(invalid="ignore"):
             changes = (np.array(shuffled) - score).mean(axis=0)
         return 0 - changes if scorer.greater_is_better else changes
+
+
+def n_shuffles(n_splits: int) -> int:
+    """Of each column, in each split."""
+    return math.ceil(_MIN_SHUFFLES / n_splits)
