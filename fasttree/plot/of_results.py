@@ -46,13 +46,14 @@ def scores(
 ) -> Axes:
     """Each split's score beside Zero Rule's, with a line at each overall score.
 
-    The best constant gets a line too, where it scores better than Zero Rule.
+    A stricter test gets a line too, and so does the best constant if it is not Zero Rule.
     """
     evaluations = evaluations_in(result)
     metric = metric or result.metric
     overall = [each.score(metric) for each in evaluations]
     ax = axes_for(ax, height=3.6 + 0.2 * len(evaluations))
-    marks = []
+    marks, first = [], evaluations[0]
+    overall_on = "overall" if first.stricter is None else first.tested_on
     for k, (each, score) in enumerate(zip(evaluations, overall, strict=True)):
         colour = palette.GREY if each.name == BASELINE else palette.class_colour(k)
         marks += ax.plot(
@@ -62,16 +63,21 @@ def scores(
             marker=MARKERS[k % len(MARKERS)],
             markersize=6 if each.n_splits <= 30 else 3,
             color=colour,
-            label=f"{caption(title(each.name))}: {each.format(score, metric)} overall",
+            label=f"{caption(title(each.name))}: {each.format(score, metric)} {overall_on}",
             zorder=2 if each.name == BASELINE else 3,
         )
         ax.axhline(score, color=colour, linewidth=1, linestyle="--")
+        if each.stricter is not None and each.name != BASELINE:
+            strict = each.stricter.score(metric)
+            where = each.stricter.tested_on
+            label = f"{caption(title(each.name))}: {each.format(strict, metric)} {where}"
+            marks.append(ax.axhline(strict, color=colour, linewidth=1, ls="-.", label=label))
     constant, zero_rule = evaluations[0].best_constant, evaluations[-1]
-    if metric == result.metric and zero_rule.format(constant.mean) != zero_rule.format(
-        zero_rule.mean()
+    if metric == result.metric and zero_rule.format(constant.score) != zero_rule.format(
+        overall[-1]
     ):
-        label = f"Best constant: mean {zero_rule.format(constant.mean)}"
-        marks.append(ax.axhline(constant.mean, color=palette.INK, lw=1, ls=":", label=label))
+        label = f"Best constant: {zero_rule.format(constant.score)} {overall_on}"
+        marks.append(ax.axhline(constant.score, color=palette.INK, lw=1, ls=":", label=label))
     legend_below(ax, marks, 1)
     margin = max(0.5, 0.02 * evaluations[0].n_splits)
     ax.set_xlim(1 - margin, evaluations[0].n_splits + margin)

@@ -32,9 +32,10 @@ class Scores:
     method: str
     verdicts: list[tuple[str, bool | None]]  # with `beats_baseline`, where it is about that
     lines: Lines
-    remarks: list[str]  # the costs, and what self-tuning chose
+    remarks: list[str]  # the costs, withheld intervals, and what self-tuning chose
     tables: list[Table]
     notes: list[str]
+    stricter: Table | None
 
 
 def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = None) -> Scores:
@@ -43,11 +44,9 @@ def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = N
     algorithms = [each for each in evaluations if each.name != BASELINE] or evaluations
     is_win = {each.verdict: _is_win(each) for each in algorithms if each.name != BASELINE}
     verdicts = result.verdicts() if isinstance(result, Comparison) else [result.verdict]
-    lines = [
-        [metric, title(name), *rest] for metric, name, *rest in summary.score_lines(evaluations)
-    ]
     costs = evaluations[0].costs
     remarks = [
+        *summary.withheld_intervals(evaluations),
         settings.costs_sentence(costs) if costs else "",
         *map(summary.chosen_sentence, algorithms),
     ]
@@ -57,11 +56,29 @@ def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = N
     return Scores(
         summary.heading(evaluations[0]),
         [(verdict, is_win.get(verdict)) for verdict in verdicts],
-        [["Metric", "Algorithm", "Score", "Std", "95% interval"], *lines],
+        _score_lines(evaluations, evaluations[0].stricter is not None),
         list(filter(None, remarks)),
         [table for table in tables if table.lines],
         result.notes,
+        _stricter_table(evaluations),
     )
+
+
+def _stricter_table(evaluations: list[Evaluation]) -> Table | None:
+    if not (stricter := [each.stricter for each in evaluations if each.stricter is not None]):
+        return None
+    heading = f"{summary.stricter_heading(evaluations[0])}."
+    remark = " ".join(summary.withheld_intervals(stricter))
+    return Table(heading, _score_lines(stricter, True), remark)
+
+
+def _score_lines(evaluations: list[Evaluation], says_where: bool) -> Lines:
+    score = f"Score {evaluations[0].tested_on}" if says_where else "Score"
+    lines = summary.score_lines(evaluations)
+    return [
+        ["Metric", "Algorithm", score, "Std", "95% interval"],
+        *([metric, title(name), *rest] for metric, name, *rest in lines),
+    ]
 
 
 def group_table(result: Evaluation | Comparison, name: object, groups: Any) -> Table:
@@ -70,6 +87,7 @@ def group_table(result: Evaluation | Comparison, name: object, groups: Any) -> T
         groups = evaluations_in(result)[0].by(groups)
     largest = sorted(groups, key=lambda value: -groups[value].n_rows)[:_MAX_GROUPS]
     shown, metric = set(largest), result.metric
+    stricter = evaluations_in(result)[0].stricter  # a win needs it, and the groups have none
     lines = [[spelling.plain(name), "Rows", metric, "95% interval", "Zero Rule", "Beats baseline"]]
     for value, each in groups.items():
         if value in shown:
@@ -80,13 +98,20 @@ def group_table(result: Evaluation | Comparison, name: object, groups: Any) -> T
                     each.format(each.score()),
                     " to ".join(map(each.format, each.interval() or ())) or "-",
                     each.format(each.baseline.score()),
-                    {True: "yes", False: "no", None: "-"}[_is_win(each)],
+                    _group_verdict(each, len(groups)) if stricter is None else "-",
                 ]
             )
-    remark = "Each group is judged alone, so among many a few will stand out by chance."
+    remark = "" if stricter is None else f"These scores are {evaluations_in(result)[0].tested_on}."
     if len(shown) < len(groups):
-        remark += f" These are the {len(shown)} largest of {len(groups):,}."
-    return Table(f"Scores by {spelling.plain(name)}", lines, remark)
+        remark += f" These are the {len(shown)} largest groups of {len(groups):,}."
+    return Table(f"Scores by {spelling.plain(name)}", lines, remark.strip())
+
+
+def _group_verdict(evaluation: Evaluation, n_groups: int) -> str:
+    """Bonferroni's bound, or among many groups a few would win by chance."""
+    if (is_win := _is_win(evaluation)) is None:
+        return "-"
+    return "yes" if is_win and evaluation.versus_baseline.p_value * n_groups < 0.05 else "no"
 
 
 def size_table(curve: SizeCurve) -> Table:

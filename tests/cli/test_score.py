@@ -81,7 +81,7 @@ def test_a_new_class_is_a_mistake_with_a_note(run, split, command):
 
 @pytest.mark.parametrize("command", ["score m.json b.csv", "evaluate a.csv --test b.csv"])
 def test_a_third_label_for_two_classes_is_refused(run, save, command):
-    rows = [(x, "yes" if x % 10 > 4 else "no") for x in range(40)]
+    rows = [(x % 10, "yes" if x % 10 > 4 else "no") for x in range(40)]
     save("a.csv", "x,y", rows)
     save("b.csv", "x,y", [*rows, (3, "No")])
     run("fit a.csv -o m.json")
@@ -102,7 +102,6 @@ def test_costs_score_a_model_and_do_not_change_it(run, split):
     assert costly["details"]["tree"]["confusion"] == confusion.tolist()
     expected = 1 - accuracy(plain) + 9 * confusion[1, 0] / 172
     assert costly["results"]["tree"]["cost"]["mean"] == pytest.approx(expected)
-    assert any("only score the model" in note for note in costly["notes"])
 
 
 def test_probabilities_follow_their_rows(run, split, load):

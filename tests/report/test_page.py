@@ -125,6 +125,15 @@ def test_the_scores_are_the_headlines(report):
     assert lines_of(page, "ft-scores")[1][2] == lines_of(page, "ft-numbers")[1][2] == "60.00%"
 
 
+def test_a_stricter_test_stands_beside_the_shuffled_one(report):
+    X, y = np.random.default_rng(0).normal(size=(2, 400)).cumsum(axis=1)
+    result = ft.evaluate(ft.DecisionTreeRegressor(), np.c_[X, np.arange(400)], y, metrics="mae")
+    for page in (report(result), parsed(result._repr_html_())):
+        lines = lines_of(page, "ft-scores")
+        for each, (header, own) in ((result, lines[:2]), (result.stricter, lines[3:5])):
+            assert (header[2], own[2]) == (f"Score {each.tested_on}", each.format(each.score()))
+
+
 def test_a_perfect_score_lists_no_rows(report):
     X, y = np.repeat([[0], [1]], 20, axis=0), np.repeat([0, 1], 20)
     page = report(ft.evaluate(ft.DecisionTreeClassifier(), X, y), X=X)
