@@ -65,7 +65,7 @@ class Experiment:
         scorers, notes = make_scorers(metrics, target)
         if costs_differ and "cost" in scorers:
             raise ValueError("the algorithms have different costs; say which costs= to score")
-        notes += arguments.metric_notes(scorers.values(), target)
+        arguments.check_metrics(scorers.values(), target)
         return cls(algorithms, target, scorers, notes)
 
     def choose_outputs(self, X: Any, plan: Plan, importance: Any, probabilities: Any) -> None:

@@ -19,7 +19,7 @@ from fasttree.harness.resampling.planning import plan_test_set
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.tables import count_rows
 from fasttree.harness.wording import BASELINE, named
-from fasttree.models.input_warnings import reordered_indexes
+from fasttree.models.input_warnings import check_index_order
 from fasttree.partitioned import check_supported, is_partitioned, open_table
 
 # With more than two classes these are means over the classes, in which one row may weigh as much
@@ -84,14 +84,14 @@ def score_all(
         like = next(iter(models.values()))
         X, y, sample_weight, groups = open_table(X, y, sample_weight, groups, like=like)
     n_rows = count_rows(X, y)
-    notes = reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups)
+    check_index_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
     known = [np.asarray(each.classes_) for each in models.values() if hasattr(each, "classes_")]
     task = "classification" if known and len(known) == len(models) else choose_task(None, models, y)
     new: list[Any] = []
+    notes: list[str] = []
     if task == "classification" and known:
         classes = np.unique(np.concatenate(known))
-        y, new, about_classes = _among_known_classes(encode_labels(y), classes)
-        notes += about_classes
+        y, new, notes = _among_known_classes(encode_labels(y), classes)
         if new and (len(classes) == 2 or _spellings(new) & _spellings(classes.tolist())):
             raise _unknown_class(y, new, classes)
         if positive is None and len(classes) == 2:
