@@ -72,8 +72,8 @@ def test_the_blocks_are_contiguous_and_away_from_the_training_rows(rng):
 def test_visits_in_order_need_no_id(rng):
     X, y = visits(rng, 60, 8)
     order = np.argsort(X.pop("patient_id"))
-    result = evaluate(X.iloc[order], y[order])
-    assert result.score() > 0.85 > 0.7 > result.stricter.score()
+    result = evaluate(X.iloc[order] + rng.normal(0, 0.25, X.shape), y[order])
+    assert result.score() > 0.7 > 0.62 > result.stricter.score()
     assert not result.beats_baseline
 
 
