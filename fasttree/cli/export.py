@@ -83,8 +83,6 @@ def command(
     if output_kind == "probability" and positive is None:
         own = model.classes_.tolist()[-1] if model.positive_ is None else model.positive_
         note(f"This is the probability of {quoted(own)}; --positive chooses another class.")
-    parsed = [c.name for c in model.columns_ if c.kind != "categorical" and c.source_type == "text"]
-    if parsed and (form == "onnx" or dialect in ("sqlite", "postgres")):
-        note(
-            f"Give this export {listed(parsed)} as plain numbers or dates, not as the file's text."
-        )
+    kinds = ("numeric", "date") if form == "onnx" else ("numeric",) if dialect == "postgres" else ()
+    if parsed := [c.name for c in model.columns_ if c.kind in kinds and c.source_type == "text"]:
+        note(f"Give this export {listed(parsed)} as plain values, not as the file's text.")

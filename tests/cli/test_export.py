@@ -31,10 +31,10 @@ def test_code_applies_the_marks_of_missing_values(run):
     assert marked == missing != short
 
 
-def test_sql_for_a_file_without_a_header_warns_of_duckdbs_names(run):
+def test_sql_for_a_file_without_a_header_is_refused_for_duckdb(run):
     Path("bare.csv").write_text("1,5,a\n2,6,b\n3,7,b\n")
     run("fit bare.csv --prune none -o model.json")
-    assert "from column0" in run("export model.json --format sql").err
+    assert "--names" in run("export model.json --format sql", 1).err
     assert not run("export model.json --format sql --dialect sqlite").err
 
 
