@@ -38,35 +38,16 @@ class Constant:
 
 
 @dataclass(frozen=True, eq=False)
-class ConstantByStretch:
-    """One answer for each stretch of consecutive rows."""
-
-    description: str
-    constants: Sequence[Constant]
-    lengths: Rows
-
-    def instead_of(self, answers: Answers) -> Answers:
-        values = np.array([each.value for each in self.constants], answers.actual.dtype)
-        shares = [each.shares for each in self.constants if each.shares is not None]
-        return replace(
-            answers,
-            predicted=values.repeat(self.lengths),
-            probabilities=np.repeat(shares, self.lengths, axis=0) if shares else None,
-        )
-
-
-@dataclass(frozen=True, eq=False)
 class BestConstant:
-    """The answer that ignores the columns and scores best. It is picked from the test rows.
+    """The one answer, the same in all splits, that scores best. It is picked from the test rows.
 
-    It is the same in all splits, unless they are stretches of time or of neighbouring rows. On the
-    few metrics where random guessing can expect more, that takes its place.
+    On the few metrics where random guessing can expect more, that takes its place.
     """
 
     description: str
     score: float
     scores: Floats
-    answer: Constant | ConstantByStretch = field(repr=False)
+    answer: Constant = field(repr=False)
     is_guessing: bool = False
 
     @property
@@ -78,9 +59,8 @@ def find_best_constant(scorer: Scorer, tested: HeldOut) -> BestConstant:
     truth = tested.truth
     if truth.weights is not None and not truth.weights.any():
         return BestConstant("none", np.nan, np.full(tested.n_splits, np.nan), Constant("none", 0))
-    answers: list[Constant | ConstantByStretch] = [*_candidates(scorer, truth)]
-    answers += _by_stretch(scorer, tested)
-    rivals = [*((scorer, each) for each in answers), (guessing(scorer), answers[0])]
+    constants = _candidates(scorer, truth)
+    rivals = [*((scorer, each) for each in constants), (guessing(scorer), constants[0])]
     scores = [tested.score(Entry(own, each.instead_of(truth))) for own, each in rivals]
     best = _best(scorer, scores)
     own, answer = rivals[best]
@@ -99,22 +79,31 @@ def _best(scorer: Scorer, scores: Sequence[float]) -> int:
     return int(np.where(np.isnan(merits), -np.inf, merits).argmax())
 
 
-def _by_stretch(scorer: Scorer, tested: HeldOut) -> list[ConstantByStretch]:
-    """Any slow column tells roughly when a row is from, and so the level of a slow target."""
+def score_by_stretch(scorer: Scorer, tested: HeldOut) -> float:
+    """The best score of an answer that is constant within each stretch of rows."""
     parts = [tested.truth.take(each) for each in tested.stretches]
-    if len(parts) < 2:
-        return []
-    usual, best = [], []
-    for part in parts:
-        own = _candidates(scorer, part)
-        usual.append(own[0])
-        best.append(
-            own[_best(scorer, [score_or_nan(scorer, each.instead_of(part)) for each in own])]
+    lengths = [len(part.actual) for part in parts]
+
+    def score(constants: Sequence[Constant]) -> float:
+        values = np.array([each.value for each in constants], tested.truth.actual.dtype)
+        shares = [each.shares for each in constants if each.shares is not None]
+        probabilities = np.repeat(shares, lengths, axis=0) if shares else None
+        answers = replace(
+            tested.truth, predicted=values.repeat(lengths), probabilities=probabilities
         )
-    lengths = np.array([len(part.actual) for part in parts])
-    description = "one for each stretch of rows"
-    choices = [best] if best == usual else [best, usual]
-    return [ConstantByStretch(description, each, lengths) for each in choices]
+        return tested.score(Entry(scorer, answers))
+
+    def best_in(part: Answers) -> Constant:
+        own = _candidates(scorer, part)
+        return own[_best(scorer, [score_or_nan(scorer, each.instead_of(part)) for each in own])]
+
+    if (positive := tested.truth.target.positive) is None or scorer.needs_proba:
+        return score([best_in(part) for part in parts])
+    # By precision and the like, it is best to flag only the stretches that are richest in positives.
+    yes, no = Constant("", positive), Constant("", 1 - positive)
+    rates = [_class_shares(part)[positive] for part in parts]
+    scores = [score([yes if each >= least else no for each in rates]) for least in rates]
+    return scores[_best(scorer, scores)]
 
 
 def majority_or_mean(tested: Answers) -> Constant:

@@ -17,7 +17,7 @@ from fasttree.harness.target import Floats, Rows, Target
 Block = slice | Rows
 
 _MIN_BLOCKS, _MAX_BLOCKS = 10, 100
-_N_SERIAL_BLOCKS = 10  # few, so that each is longer than the rows' memory
+_N_SERIAL_BLOCKS = 20
 _MAX_STRETCHES = 5
 _MAX_RESCORED_ROWS = 1_000_000  # by one jackknife; larger blocks can each be scored alone
 _MIN_ROWS_FOR_UNKNOWN = 30  # in a split, for a metric of unknown form to be averaged

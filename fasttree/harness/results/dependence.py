@@ -1,5 +1,7 @@
 """How many tested rows it takes to give the evidence of one independent row."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fasttree.data.coding import Codes
@@ -9,7 +11,7 @@ from fasttree.harness.resampling.splits import Scheme
 from fasttree.harness.target import Floats
 
 _MAX_POINTS = 4096  # a longer series is averaged in bins first
-_MAX_ROWS = 1_000_000  # of a stretch, beyond which rows are skipped
+_MAX_ROWS = 1_000_000  # beyond which rows are skipped
 _CHANCE = 1.5  # independent rows seldom seem to have a longer memory
 
 
@@ -31,14 +33,11 @@ def memory(tested: HeldOut, entry: Entry) -> float:
     """
     if not (tested.is_serial or _is_one_run_of_rows(tested)):
         return 1.0
-    n_effective = 0.0
-    for stretch in tested.stretches:
-        n_rows = stretch.stop - stretch.start
-        stride = -(-n_rows // _MAX_ROWS)
-        part = entry.answers.take(slice(stretch.start, stretch.stop, stride))
-        factor = _bartlett(*_series(part))
-        n_effective += n_rows / (factor * stride if factor > _CHANCE else 1)
-    return tested.n_rows / n_effective
+    stride = -(-tested.n_rows // _MAX_ROWS)
+    answers = entry.answers.take(slice(None, None, stride))
+    starts = [-(-stretch.start // stride) for stretch in tested.stretches[1:]]
+    factor = _bartlett(*(_standard(each, starts) for each in _series(answers)))
+    return factor * stride if factor > _CHANCE else 1.0
 
 
 def _is_one_run_of_rows(tested: HeldOut) -> bool:
@@ -58,7 +57,6 @@ def _series(answers: Answers) -> tuple[Floats, Floats]:
 
 
 def _bartlett(first: Floats, second: Floats) -> float:
-    first, second = _standard(first), _standard(second)
     if not first.any() or not second.any():  # one is constant, and the other decides
         first = second = first + second
     else:
@@ -70,15 +68,16 @@ def _bartlett(first: Floats, second: Floats) -> float:
     return float(2 * a[:n_lags] @ b[:n_lags] - a[0] * b[0]) / width
 
 
-def _standard(values: Floats) -> Floats:
-    """With mean 0 and length 1, or all zeros if they hardly differ."""
-    values = values / (float(np.abs(values).max()) or 1.0) if values.dtype != bool else values
-    values = values - values.mean()
+def _standard(values: Floats, starts: Sequence[int] = ()) -> Floats:
+    """With length 1 and mean 0 in each stretch, or all zeros if they hardly differ."""
+    values = values / (float(np.abs(values).max()) or 1.0)
+    for stretch in np.split(values, starts):
+        stretch -= stretch.sum() / max(1, len(stretch))
     length = float(np.sqrt(values @ values))
-    return values / length if length > 1e-12 else np.zeros(len(values))
+    return values / length if length > 1e-9 else np.zeros(len(values))
 
 
 def _autocovariances(values: Floats, width: int) -> Floats:
     sums = np.add.reduceat(values, np.arange(0, len(values), width))
-    spectrum = np.fft.rfft(sums, 2 * _MAX_POINTS)
+    spectrum = np.fft.rfft(sums, 2 << len(sums).bit_length())
     return np.fft.irfft(np.square(np.abs(spectrum)))[: len(sums)]

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fasttree.harness.metrics import formulas
 from fasttree.harness.metrics.held_out import Entry, HeldOut
-from fasttree.harness.metrics.named import NAMED, Scorer
+from fasttree.harness.metrics.named import Scorer
 from fasttree.harness.results import dependence, significance, steps
 from fasttree.harness.results.significance import UNSOUND, Difference, reach, standard_error
 from fasttree.harness.target import Floats
 
 _TOO_FEW = "the score rests on too few rows or groups"
-_HEAVIEST_TAIL = 1.3
+_BLIND_TO_SHARES = ("balanced_accuracy", "kappa", "mcc", "roc_auc")
 
 
 @dataclass(eq=False)
@@ -72,16 +72,17 @@ class Evidence:
         error = standard_error(self.pseudo_values, abs(score), self.tested, self.memory)
         if error is None:
             return _TOO_FEW
-        if self.is_baseline and not error.corrected and self.scorer.same_as in steps.COUNTED[1:]:
+        if self.is_baseline and not error.of_rows and self.scorer.same_as in steps.COUNTED[1:]:
             return "a constant answer gets this score on any rows"
-        if isinstance(ends := self._ends_from_rows(), str):
-            return ends
-        ends += score - error.margin, score + error.margin
+        margin = max(
+            error.margin, significance.margin_of_long_blocks(self.pseudo_values, self.tested)
+        )
+        ends = score - margin, score + margin, *self._ends_from_rows()
         if min(ends) == max(ends):
             return "the score is the same on all the tested rows"
         return max(min(ends), float(lowest)), min(max(ends), float(highest))
 
-    def _ends_from_rows(self) -> tuple[float, ...] | str:
+    def _ends_from_rows(self) -> tuple[float, ...]:
         """Stratified folds agree more closely than their rows warrant, and so do a few rows."""
         score, metric = self.score, self.scorer.same_as
         if metric in steps.COUNTED:
@@ -90,37 +91,35 @@ class Evidence:
                 shares = significance.wilson(min(abs(score), 1), n_rows)
                 return tuple(math.copysign(each, score) for each in shares)
             return significance.wilson(score, n_rows) if 0 <= score <= 1 else ()
-        if metric == "cost" and not score:
-            return (reach(0, self.step_in_lead(0, 0)),)
+        if metric in ("cost", "brier") and not score:
+            return (reach(0, steps.mistake(self.tested, self.entry())),)
         if (spread := steps.spread_of_losses(self.tested, self.entry())) is None:
             return ()
-        if spread.tail > _HEAVIEST_TAIL:
-            return "a few huge errors decide the score, and other rows may hold far larger ones"
-        error, further = math.sqrt(spread.variance * self.memory), math.exp(spread.tail)
-        up = spread.up * further
-        if metric == "cost":
-            up = max(up, self.step_in_lead(0, 0) / abs(score))
-        ratios = max(0, 1 - reach(error, spread.down)), 1 + reach(error, up)
+        error = math.sqrt(spread.variance * self.memory)
+        ratios = max(0, 1 - reach(error, spread.down)), 1 + reach(error, spread.up)
         power, perfect = 0.5 if metric == "rmse" else 1, self.perfect
         return tuple(perfect + (score - perfect) * ratio**power for ratio in ratios)
 
     @property
     def perfect(self) -> float:
         """The score of no loss."""
-        is_share_explained = self.scorer.greater_is_better and "neg_" not in self.scorer.name
-        return float(is_share_explained)
+        scorer = self.scorer
+        return float(scorer.same_as == "r2" or "d2_" in scorer.name)
 
-    def step_in_lead(self, lead: float, loss: float) -> float:
+    def step_in_lead(self, lead: float, loss: float, varies: bool) -> float:
         """What one independent row can add to a lead over a rival that has this `loss`."""
-        metric, costs = self.scorer.same_as, self.tested.truth.target.costs
-        step = self.step * self.memory
+        metric, step = self.scorer.same_as, self.step * self.memory
+        if metric in _BLIND_TO_SHARES:
+            # Long memories are underestimated. On other metrics a lucky constant makes up for it.
+            return self.step * (2 * self.memory - 1)
         if metric in steps.COUNTED:
             return step
         if metric == "cost":
-            return step * max([1, *(cost for _, _, cost in costs.listed)] if costs else [1])
-        # Unrelated series explain a share of each other's variance of one over their length.
-        by_chance = loss * (self.memory - 1) / self.tested.n_rows
-        return step * abs(lead) + by_chance
+            return steps.mistake(self.tested, self.entry()) * self.memory
+        # By chance, unrelated series explain one part of each other for each independent row.
+        by_chance = loss * (self.memory - 1) / self.tested.n_rows / 2
+        is_numeric = self.tested.truth.target.classes is None
+        return by_chance if is_numeric and varies else by_chance + step * abs(lead)
 
 
 def difference(first: Evidence, second: Evidence) -> Difference:
@@ -146,9 +145,13 @@ def difference(first: Evidence, second: Evidence) -> Difference:
     error = standard_error(values, size, first.tested, max(each.memory for each in models))
     if error is None:
         return result(_TOO_FEW)
+    if first.scorer.same_as == "mcc" and first.is_baseline != second.is_baseline:
+        # A correlation's usual error. The jackknife finds far less if few rows are flagged.
+        n_rows = first.tested.n_rows / first.tested.times_tested
+        least = math.sqrt(max(0, 1 - models[0].score ** 2) / n_rows)
+        error = replace(error, of_rows=max(error.of_rows, least))
     if abs(lead) <= 1e-12 * size:
         lead = 0.0
-    is_named = first.scorer.same_as in NAMED[first.tested.truth.target.task]
-    loss = max(abs(each.score - each.perfect) for each in (first, second)) if is_named else size
-    step = max(each.step_in_lead(lead, loss) for each in models)
+    loss = max(abs(each.score - each.perfect) for each in (first, second))
+    step = max(each.step_in_lead(lead, loss, error.of_rows > 0) for each in models)
     return result(error.method, *significance.test(lead, error, step))

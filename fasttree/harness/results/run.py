@@ -18,6 +18,7 @@ from fasttree.harness.metrics.constants import (
     find_best_constant,
     guessing,
     majority_or_mean,
+    score_by_stretch,
 )
 from fasttree.harness.metrics.formulas import Answers, mean_of_defined
 from fasttree.harness.metrics.held_out import Entry, HeldOut
@@ -30,6 +31,10 @@ from fasttree.harness.target import Floats, Rows, Target
 from fasttree.harness.wording import BASELINE
 
 Found = TypeVar("Found")
+
+_ONLY_LEVELS = (
+    "one constant for each stretch of rows does as well, so the model may only follow a drift"
+)
 
 
 @dataclass(eq=False)
@@ -182,7 +187,16 @@ class Run:
         return self._once((scorer.name, *pairs), adjusted)
 
     def _unadjusted(self, a: str, b: str | None, scorer: Scorer) -> Difference:
-        return evidence.difference(self._evidence(a, scorer), self._evidence(b, scorer))
+        found = evidence.difference(self._evidence(a, scorer), self._evidence(b, scorer))
+        if b is None and len(self._tested.stretches) > 1 and is_win(found, scorer):
+            # Any slow column tells roughly when a row is from, and so the level of a slow target.
+            levels = self._once(
+                ("levels", scorer.name), lambda: score_by_stretch(scorer, self._tested)
+            )
+            lead = self.score(a, scorer.name) - levels
+            if (lead if scorer.greater_is_better else -lead) <= 0:
+                return Difference(found.mean, np.nan, np.nan, np.nan, np.nan, _ONLY_LEVELS)
+        return found
 
     def _evidence(self, name: str | None, scorer: Scorer) -> Evidence:
         entry = partial(self._entry, name, scorer)

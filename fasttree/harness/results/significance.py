@@ -20,7 +20,9 @@ LEVEL = 0.05
 _Z = 1.959963984540054  # the normal quantile at 1 - LEVEL / 2
 _ROUNDING = 1e-12
 _MAX_OVERLAPPING = 15  # hold-outs that count as draws
+_N_LONG_BLOCKS = 5
 _USUAL_FOLDS = 10
+_GROWTH = 0.07  # of the error with more folds, as a power; fitted to stumps on noise
 
 UNSOUND = {
     Scheme.ONE_OUT: "leave-one-out trains almost the same model every time",
@@ -54,16 +56,16 @@ class Difference:
 
 @dataclass(frozen=True)
 class Error:
-    """A standard error: as the tested rows show it, and allowing for shared training rows."""
+    """A standard error: as the tested rows show it, and its factor for shared training rows."""
 
     of_rows: float
-    corrected: float
+    correction: float
     degrees: float
     method: str
 
     @property
     def margin(self) -> float:
-        return self.corrected * t_critical(LEVEL, self.degrees)
+        return self.of_rows * self.correction * t_critical(LEVEL, self.degrees)
 
 
 def standard_error(values: Floats, size: float, tested: HeldOut, memory: float) -> Error | None:
@@ -74,10 +76,10 @@ def standard_error(values: Floats, size: float, tested: HeldOut, memory: float) 
     varies = np.ptp(values) > _ROUNDING * n_blocks * size
     error = deviation(values) / math.sqrt(n_blocks) if varies else 0.0
     if tested.is_serial:
-        return Error(error, error, n_blocks - 1, "paired jackknife over blocks of consecutive rows")
+        return Error(error, 1, n_blocks - 1, "paired jackknife over blocks of consecutive rows")
     if tested.n_splits == 1:
         error *= math.sqrt(memory)
-        return Error(error, error, n_blocks - 1, "paired jackknife over the test rows")
+        return Error(error, 1, n_blocks - 1, "paired jackknife over the test rows")
     n_draws: float = tested.n_pooled
     if plan.scheme is Scheme.HOLD_OUT:  # testing the same rows again brings no new evidence
         n_disjoint = 1 + 1 / plan.test_to_train
@@ -85,19 +87,30 @@ def standard_error(values: Floats, size: float, tested: HeldOut, memory: float) 
     if n_draws < 2:
         return None
     error *= math.sqrt(tested.n_pooled / n_draws)
-    ratio = min(plan.test_to_train, 1 / (n_draws - 1)) if plan.scheme is Scheme.FOLDS else None
-    corrected = error * math.sqrt(1 + n_draws * (ratio or plan.test_to_train))  # Nadeau and Bengio
+    ratio, growth = plan.test_to_train, 1.0
+    degrees = n_draws - 1
     if plan.scheme is Scheme.FOLDS:
         # More folds make the models more alike, so that all find the same accident of the sample.
-        n_draws = min(n_draws, _USUAL_FOLDS)
-    return Error(error, corrected, n_draws - 1, "corrected paired t-test")
+        growth = max(1, min(n_draws, n_blocks) / _USUAL_FOLDS) ** _GROWTH
+        degrees = min(degrees, _USUAL_FOLDS - 1)
+    correction = math.sqrt(1 + n_draws * ratio)  # Nadeau and Bengio's
+    return Error(error, correction * growth, degrees, "corrected paired t-test")
+
+
+def margin_of_long_blocks(values: Floats, tested: HeldOut) -> float:
+    """A score can drift for longer than a block lasts, though its lead over a rival does not."""
+    if not tested.is_serial or len(values) < 2 * _N_LONG_BLOCKS:
+        return 0.0
+    means = np.array([each.mean() for each in np.array_split(values, _N_LONG_BLOCKS)])
+    return deviation(means) / math.sqrt(_N_LONG_BLOCKS) * t_critical(LEVEL, _N_LONG_BLOCKS - 1)
 
 
 def test(lead: float, error: Error, step: float) -> tuple[float, float, float]:
     """The p-value and the interval of a lead, of which one row can make up `step`."""
-    if not lead and not error.corrected:
+    if not lead and not error.of_rows:
         return 1.0, 0.0, 0.0
-    p_value = t_p_value(lead / error.corrected, error.degrees) if error.corrected else 0.0
+    corrected = error.of_rows * error.correction
+    p_value = t_p_value(lead / corrected, error.degrees) if corrected else 0.0
     # Were there no lead, the rows that are missing from the other side would add to the variance.
     without_lead = math.hypot(error.of_rows, math.sqrt(step) * math.sqrt(abs(lead)))
     p_value = max(p_value, math.erfc(abs(lead) / without_lead / math.sqrt(2)))

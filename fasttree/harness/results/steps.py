@@ -19,6 +19,7 @@ COUNTED = (
     *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "kappa", "mcc"),
     *("roc_auc", "average_precision"),
 )
+_LOG_OF_FURTHEST = 5
 
 
 def step(tested: HeldOut, entry: Entry) -> float:
@@ -31,7 +32,7 @@ def step(tested: HeldOut, entry: Entry) -> float:
     def count(codes: Codes | None = None) -> Floats:
         return _effective_rows(tested, codes) / tested.times_tested
 
-    if answers.target.classes is None or metric in ("accuracy", "cost"):
+    if answers.target.classes is None or metric == "accuracy":
         return float(1 / count()[0])
     there = count(answers.actual)
     said = there if entry.scorer.needs_proba else count(answers.predicted)
@@ -80,13 +81,12 @@ def _effective_rows(tested: HeldOut, codes: Codes | None) -> Floats:
 class Spread:
     """A mean loss's variance from the rows, and what one more extreme row would add or take.
 
-    All are relative to the mean loss. `tail` is Hill's estimate: from 1, a mean hardly exists.
+    All are relative to the mean loss.
     """
 
     variance: float
     down: float
     up: float
-    tail: float
 
 
 def spread_of_losses(tested: HeldOut, entry: Entry) -> Spread | None:
@@ -99,7 +99,7 @@ def spread_of_losses(tested: HeldOut, entry: Entry) -> Spread | None:
             losses = _relative_squares(answers, answers.actual - answers.predicted)
         else:
             losses = formulas.LOSSES[metric](answers)
-            losses /= answers.mean(losses)
+            losses /= (mean := answers.mean(losses))
         # R² is a ratio of two mean squares, and a large value raises both.
         centre = answers.mean(answers.actual) if metric == "r2" else 0
         effects = losses - (
@@ -115,9 +115,21 @@ def spread_of_losses(tested: HeldOut, entry: Entry) -> Spread | None:
         sums = np.bincount(tested.groups, effects)
         variance = max(variance, float(sums @ sums))
         down, up = max(down, -float(sums.min())), max(up, float(sums.max()))
-    has_bound = answers.target.classes is not None
-    tail = 0.0 if has_bound else _hill(losses if weights is None else losses[weights > 0], times)
-    return Spread(variance, down, up, tail)
+    if answers.target.classes is not None:
+        return Spread(variance, down, max(up, mistake(tested, entry) / mean))
+    further = _further(losses if weights is None else losses[weights > 0], times)
+    return Spread(variance, down * min(further, 1), up * further)
+
+
+def mistake(tested: HeldOut, entry: Entry) -> float:
+    """What one more row of the wrong class adds to a mean loss."""
+    costs, probabilities = entry.answers.target.costs, entry.answers.probabilities
+    loss = 1.0
+    if entry.scorer.same_as == "log_loss" and probabilities is not None:
+        loss = -np.log((1 - probabilities.max(axis=1)).clip(np.finfo(float).eps)).mean()
+    elif entry.scorer.same_as == "cost" and costs is not None:
+        loss = max([1, *(cost for _, _, cost in costs.listed)])
+    return float(loss * tested.times_tested / _effective_rows(tested, None)[0])
 
 
 def _relative_squares(answers: Answers, values: Floats) -> Floats:
@@ -127,16 +139,15 @@ def _relative_squares(answers: Answers, values: Floats) -> Floats:
     return values
 
 
-def _hill(losses: Floats, times_tested: float) -> float:
-    """The mean logarithm of the largest losses over the next one, which is at least the mean."""
+def _further(losses: Floats, times_tested: float) -> float:
+    """How large a loss to allow for, as a multiple of the largest one. The mean loss is 1.
+
+    It grows with Hill's estimate of the tail's weight, which is 0.2 for normal errors and 1 for
+    the squares of lognormal ones. The curve is fitted to cover such targets in simulations.
+    Withholding the interval instead would keep just the samples that lack their large values.
+    """
     n_largest = int(np.sqrt(len(losses) * times_tested))
-    largest = np.sort(losses[losses > 1] if len(losses) < 10_000 else _largest(losses, n_largest))
-    largest = largest[-n_largest - 1 :]
-    return float(np.log(largest[1:] / largest[0]).mean()) if len(largest) > 1 else 0.0
-
-
-def _largest(losses: Floats, n_largest: int) -> Floats:
-    above = losses[losses > 1]
-    return (
-        np.partition(above, -n_largest - 1)[-n_largest - 1 :] if len(above) > n_largest else above
-    )
+    largest = np.append(losses[losses > 1], 1)
+    largest = np.partition(largest, start := max(0, len(largest) - n_largest - 1))[start:]
+    tail = np.log(largest / largest[0]).sum() / max(1, len(largest) - 1)
+    return float(np.expm1(min(1.4 * tail**2, _LOG_OF_FURTHEST)))
