@@ -10,7 +10,7 @@ from fasttree.data.wording import quoted
 from fasttree.harness.metrics.formulas import Answers, mape_divisors, mean_of_defined
 from fasttree.harness.metrics.held_out import Entry, HeldOut
 from fasttree.harness.metrics.named import Scorer, score_or_nan
-from fasttree.harness.target import Floats, Rows
+from fasttree.harness.target import Floats
 
 # A named metric's best class is among the largest, or is the cheapest. Any other metric's may be
 # any class, or any quantile of a number.
@@ -99,7 +99,7 @@ def score_by_stretch(scorer: Scorer, tested: HeldOut) -> float:
 
     if (positive := tested.truth.target.positive) is None or scorer.needs_proba:
         return score([best_in(part) for part in parts])
-    # By precision and the like, it is best to flag only the stretches that are richest in positives.
+    # By precision and the like, it is best to flag only the stretches richest in positives.
     yes, no = Constant("", positive), Constant("", 1 - positive)
     rates = [_class_shares(part)[positive] for part in parts]
     scores = [score([yes if each >= least else no for each in rates]) for least in rates]

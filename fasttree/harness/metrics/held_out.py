@@ -75,6 +75,12 @@ class HeldOut:
         return self.n_rows / np.count_nonzero(is_tested)
 
     @cached_property
+    def imbalance(self) -> float:
+        """From 0 for classes of one size to 1 where one is very rare."""
+        counts = np.bincount(self.truth.actual)
+        return float(1 - counts[counts > 0].min() / counts[counts > 0].mean())
+
+    @cached_property
     def stretches(self) -> list[slice]:
         """A few runs of whole splits if they follow each other, and otherwise all rows as one."""
         if not (self.is_serial and self.n_pooled):
@@ -106,8 +112,7 @@ class HeldOut:
     def blocks(self) -> list[list[Block]]:
         """For each pool, the sets of rows that count as independent of each other."""
         if self.is_serial:
-            n_blocks = min(self.n_rows, _N_SERIAL_BLOCKS)
-            return [[*_slices(np.arange(n_blocks + 1) * self.n_rows // n_blocks)]]
+            return [self._consecutive()]
         if self.n_splits == 1:
             return [self._dealt()]
         runs = (np.array_split(each, min(len(each), _MAX_BLOCKS)) for each in self._pools if each)
@@ -193,8 +198,35 @@ class HeldOut:
         n_blocks = min(n_units, _MAX_BLOCKS, max(_MIN_BLOCKS, _MAX_RESCORED_ROWS // self.n_rows))
         cards = np.resize(np.arange(n_blocks, dtype=np.uint8), n_units)
         np.random.default_rng(0).shuffle(cards)
-        cards = cards if units is None else cards[units]
-        return [*np.split(np.argsort(cards, kind="stable"), np.bincount(cards).cumsum()[:-1])]
+        return _rows_of_each(cards if units is None else cards[units])
+
+    def _consecutive(self) -> list[Block]:
+        """Runs of rows, in which a group follows its first row."""
+        n_blocks, actual = min(self.n_rows, _N_SERIAL_BLOCKS), self.truth.actual
+        if self.groups is None and not self._is_stratified:
+            return [*_slices(np.arange(n_blocks + 1) * self.n_rows // n_blocks)]
+        places = np.arange(self.n_rows) / self.n_rows
+        if self._is_stratified:  # or a file that is sorted by class gives blocks of one class
+            for rows in _rows_of_each(actual):
+                places[rows] = np.linspace(0, 1, len(actual[rows]), endpoint=False)
+        if self.groups is not None:
+            sizes = np.bincount(self.groups)
+            firsts = np.ones(len(sizes))
+            np.minimum.at(firsts, self.groups, places)
+            order = firsts.argsort()
+            firsts[order] = (sizes[order].cumsum() - sizes[order]) / self.n_rows
+            places = firsts[self.groups]
+        return _rows_of_each((places * n_blocks).astype(np.uint8))
+
+    @cached_property
+    def _is_stratified(self) -> bool:
+        """Whether each of several stretches holds its share of each class."""
+        n_classes = len(self.truth.target.labels)
+        if self.plan.scheme is not Scheme.BLOCKS or not n_classes or self.n_pooled < 2:
+            return False
+        counts = np.array([np.bincount(self.truth.actual[s], None, n_classes) for s in self.splits])
+        even = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / self.n_rows
+        return bool((np.abs(counts - even) <= 2 + even / 20).all())
 
     def _number_of(self, block: Block) -> int | None:
         """The split that is this block, if one is."""
@@ -216,6 +248,11 @@ class HeldOut:
 
 def _slices(ends: Sequence[int] | Rows) -> list[slice]:
     return [slice(int(start), int(stop)) for start, stop in pairwise(ends)]
+
+
+def _rows_of_each(codes: NDArray[Any]) -> list[Block]:
+    parts = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    return [part for part in parts if len(part)]
 
 
 def _weighted_mean(scores: Floats, weights: Floats) -> float:

@@ -15,6 +15,7 @@ from fasttree.harness.results.significance import UNSOUND, Difference, reach, st
 from fasttree.harness.target import Floats
 
 _TOO_FEW = "the score rests on too few rows or groups"
+_LEAST_OF_MCC = 0.9
 _BLIND_TO_SHARES = ("balanced_accuracy", "kappa", "mcc", "roc_auc")
 
 
@@ -106,20 +107,23 @@ class Evidence:
         scorer = self.scorer
         return float(scorer.same_as == "r2" or "d2_" in scorer.name)
 
-    def step_in_lead(self, lead: float, loss: float, varies: bool) -> float:
-        """What one independent row can add to a lead over a rival that has this `loss`."""
-        metric, step = self.scorer.same_as, self.step * self.memory
-        if metric in _BLIND_TO_SHARES:
-            # Long memories are underestimated. On other metrics a lucky constant makes up for it.
-            return self.step * (2 * self.memory - 1)
-        if metric in steps.COUNTED:
-            return step
+    def step_against(self, rival: "Evidence") -> float:
+        """How fast the variance of the lead over `rival` grows as the lead shrinks."""
+        metric, excess = self.scorer.same_as, self.memory - 1
         if metric == "cost":
             return steps.mistake(self.tested, self.entry()) * self.memory
-        # By chance, unrelated series explain one part of each other for each independent row.
-        by_chance = loss * (self.memory - 1) / self.tested.n_rows / 2
-        is_numeric = self.tested.truth.target.classes is None
-        return by_chance if is_numeric and varies else by_chance + step * abs(lead)
+        if metric not in steps.COUNTED:
+            # By chance, unrelated series explain one part of each other for each independent row.
+            loss = max(abs(each.score - each.perfect) for each in (self, rival))
+            return loss * excess / self.tested.n_rows / 2
+        # A share's variance is flat near a half, unless it is a mean over uneven classes.
+        both = abs(self.score + rival.score)
+        slope = min(1, both if metric in ("kappa", "mcc") else abs(both - 1))
+        if metric not in ("accuracy", "average_precision"):
+            slope += (1 - slope) * self.tested.imbalance
+        if excess:  # long memories are underestimated, and on some metrics nothing makes up for it
+            slope = 1 + excess * (2 if metric in _BLIND_TO_SHARES else 1)
+        return self.step * slope
 
 
 def difference(first: Evidence, second: Evidence) -> Difference:
@@ -148,10 +152,11 @@ def difference(first: Evidence, second: Evidence) -> Difference:
     if first.scorer.same_as == "mcc" and first.is_baseline != second.is_baseline:
         # A correlation's usual error. The jackknife finds far less if few rows are flagged.
         n_rows = first.tested.n_rows / first.tested.times_tested
-        least = math.sqrt(max(0, 1 - models[0].score ** 2) / n_rows)
+        n_rows *= max(1, len(first.tested.truth.target.labels) - 1)
+        least = _LEAST_OF_MCC * math.sqrt(max(0, 1 - models[0].score ** 2) / n_rows)
         error = replace(error, of_rows=max(error.of_rows, least))
     if abs(lead) <= 1e-12 * size:
         lead = 0.0
-    loss = max(abs(each.score - each.perfect) for each in (first, second))
-    step = max(each.step_in_lead(lead, loss, error.of_rows > 0) for each in models)
-    return result(error.method, *significance.test(lead, error, step))
+    step = max(each.step_against(second if each is first else first) for each in models)
+    n_rows = 1 / max(each.step for each in models)
+    return result(error.method, *significance.test(lead, error, step, n_rows))

@@ -105,17 +105,20 @@ def margin_of_long_blocks(values: Floats, tested: HeldOut) -> float:
     return deviation(means) / math.sqrt(_N_LONG_BLOCKS) * t_critical(LEVEL, _N_LONG_BLOCKS - 1)
 
 
-def test(lead: float, error: Error, step: float) -> tuple[float, float, float]:
-    """The p-value and the interval of a lead, of which one row can make up `step`."""
+def test(lead: float, error: Error, step: float, n_rows: float) -> tuple[float, float, float]:
+    """The p-value and the interval of a lead that rests on `n_rows`.
+
+    Were there no lead, the variance would be greater by `step` times the lead.
+    """
     if not lead and not error.of_rows:
         return 1.0, 0.0, 0.0
-    corrected = error.of_rows * error.correction
-    p_value = t_p_value(lead / corrected, error.degrees) if corrected else 0.0
-    # Were there no lead, the rows that are missing from the other side would add to the variance.
-    without_lead = math.hypot(error.of_rows, math.sqrt(step) * math.sqrt(abs(lead)))
-    p_value = max(p_value, math.erfc(abs(lead) / without_lead / math.sqrt(2)))
-    margin = max(error.margin, reach(error.of_rows, step))
-    return p_value, lead - margin, lead + margin
+    p_values = [min(1, 2 ** (1 - n_rows))]  # so many coins can all fall the same way
+    if error.of_rows:
+        p_values.append(t_p_value(lead / error.of_rows / error.correction, error.degrees))
+    if without_lead := math.hypot(error.of_rows, math.sqrt(step) * math.sqrt(abs(lead))):
+        p_values.append(math.erfc(abs(lead) / without_lead / math.sqrt(2)))
+    margin = max(error.margin, reach(error.of_rows, step)) or np.nan
+    return max(p_values), lead - margin, lead + margin
 
 
 def reach(error: float, step: float) -> float:
