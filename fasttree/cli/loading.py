@@ -12,7 +12,7 @@ import click
 
 from fasttree.cli import partitions
 from fasttree.cli.flags import gathered
-from fasttree.cli.reading import read_data
+from fasttree.cli.reading import read_data, used_columns
 from fasttree.cli.sample import Sample, Tell, role_columns
 from fasttree.cli.screen import busy, note
 
@@ -87,10 +87,11 @@ class Loader:
 
     def test_sample(self, path: str, model: Any, extra: Sequence[str] = ()) -> Sample:
         """A table to score, with the columns and the target that `model` was fitted on."""
-        return self._read_test(path, model, {"target": model.target_name_} | self._reading, extra)
+        reading = {"target": model.target_name_, "used": used_columns(model)} | self._reading
+        return self._read_test(path, model, reading, extra)
 
     def test_sample_like(self, path: str, training: Table, extra: Sequence[str] = ()) -> Sample:
-        """A table to score, before any model has been fitted on `training`."""
+        """A table to score, before any model has been fitted on `training`: all columns count."""
         from fasttree.data.targets import encode_labels
 
         model = SimpleNamespace(columns_=training.X.columns, task=training.task)

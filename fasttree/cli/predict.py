@@ -8,7 +8,7 @@ import click
 
 from fasttree.cli.files import check_outputs, table_output
 from fasttree.cli.flags import Sectioned
-from fasttree.cli.reading import reading_options
+from fasttree.cli.reading import reading_options, used_columns
 from fasttree.cli.screen import busy, note
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def command(
             model.columns_,
             notes,
             trained_target=model.target_name_,
-            used=_used_columns(model),
+            used=used_columns(model),
             **reading,
         )
         with closing(batches):
@@ -59,13 +59,6 @@ def command(
                     append(results)
     for line in notes:
         note(line)
-
-
-def _used_columns(model: Any) -> set[int]:
-    import numpy as np
-
-    split_on = np.concatenate([tree.stored["feature"] for tree in model.trees_])
-    return set(np.flatnonzero(np.bincount(split_on)).tolist())
 
 
 def _results(model: Any, batch: "RowBatch", names: tuple[str, ...]) -> Iterator[dict[Any, Any]]:

@@ -58,6 +58,11 @@ _flags = gathered(
         help="What marks a missing value, in place of NA, ?, null and the like; repeatable.",
     ),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first]"),
+    click.option(
+        "--force",
+        is_flag=True,
+        help="Go on where a column looks wrong, such as an empty one that the model needs.",
+    ),
 )
 
 
@@ -79,3 +84,11 @@ def read_data(
     for line in table.notes:
         note(line, "yellow")
     return table
+
+
+def used_columns(model: Any) -> set[int]:
+    """The indexes of the columns that a model splits on."""
+    import numpy as np
+
+    split_on = np.concatenate([tree.stored["feature"] for tree in model.trees_])
+    return set(np.flatnonzero(np.bincount(split_on)).tolist())

@@ -133,7 +133,12 @@ def to_features(
                 )
             vector = vector.sorted() if vector.levels else vector
             column = Column(
-                name, vector.kind, tuple(vector.levels), vector.is_boolean, vector.source_type
+                name,
+                vector.kind,
+                tuple(vector.levels),
+                vector.is_boolean,
+                vector.source_type,
+                **vector.facts(),
             )
             if isinstance(table, Features) and table.columns[index] == column:
                 column = table.columns[index]  # it knows how its file spelled it

@@ -1,7 +1,8 @@
 """One named column on its way from a file's cells to a model's numbers."""
 
+import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,12 +15,22 @@ from fasttree.data.schema import Column
 from fasttree.data.vectors import Vector, as_moments
 
 LARGEST_EXACT = 2.0**53  # beyond it, a float does not hold every whole number
+_WHOLE_AS_FLOAT = re.compile(r"(-?\d+)\.00?")  # 1.000 may be a thousand
 
 
 def tidy(text: str) -> str:
-    """Drop what nobody means as part of a name or a value: padding, and the accents' form."""
+    """Drop what nobody means as part of a name or a value: padding, quotes, the accents' form."""
     text = unicodedata.normalize("NFC", text.strip("\0\ufeff").strip())
+    if len(text) > 2 and text[:2] == '="' and text[-1] == '"':  # keeps Excel from converting it
+        return text[2:-1].strip()
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == "'" else text
+
+
+def plainest(level: str) -> str:
+    """What spellings of one level share, such as 1 and 1.0, or two kinds of space."""
+    if whole := _WHOLE_AS_FLOAT.fullmatch(level):
+        return whole[1]
+    return " ".join(level.replace("\u200b", "").split())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +42,7 @@ class FileColumn(Vector):
     text_format: str | None = None  # the decimal mark or the date format
     missing_text: frozenset[str] = frozenset()  # the markers of a missing value that it held
     is_padded: bool = False  # whether `tidy` changed any level
+    is_percent: bool = False  # whether cells ended in %
     has_leading_zeros: bool = False  # as in 007, which was read as a number
     may_have_thousands: bool = False  # each point was read as decimal, but has three digits
     sql_type: str = "VARCHAR"  # of a column that is copied to a Parquet output
@@ -65,6 +77,8 @@ class FileColumn(Vector):
             text_format=self.text_format if self.source_type == "text" else None,
             missing_text=tuple(sorted(self.missing_text - {""})),
             is_padded=self.is_padded and self.is_text,
+            is_percent=self.is_percent,
+            **self.facts(),
         )
 
     def is_whole(self) -> bool:
@@ -76,7 +90,7 @@ class FileColumn(Vector):
         known = self.cells[~self.missing()]
         return bool(((known == np.floor(known)) & (np.abs(known) <= LARGEST_EXACT)).all())
 
-    def look_up(self, per_level: Sequence[Any], missing: Any, dtype: Any) -> NDArray[Any]:
+    def look_up(self, per_level: Iterable[Any], missing: Any, dtype: Any) -> NDArray[Any]:
         """Each cell's entry in a list that has one for each level."""
         return np.array([*per_level, missing], dtype)[self.cells]
 

@@ -17,6 +17,7 @@ _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _UTC_NAME = re.compile(r"(?<=\d) ?(?:UTC|GMT)$")
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?")
 _DURATION = re.compile(r"(-?\d+) days?(?:,? \+?(\d\d?):([0-5]\d):([0-5]\d(?:\.\d+)?))?")
+_ELAPSED = re.compile(r"(?:(\d+):(?=[0-5]\d:))?(\d+):([0-5]\d(?:\.\d+)?)")
 
 
 def typed_value(level: Level) -> tuple[ValueType, float] | None:
@@ -73,6 +74,14 @@ def parse_duration(text: str) -> float:
     if parts is None:
         raise ValueError(text)
     return _clock_microseconds(24 * int(parts[1]) + int(parts[2] or 0), parts[3], parts[4]) / 1e6
+
+
+def parse_elapsed(text: str) -> float:
+    """Seconds, from a stopwatch's `33:40` or `25:33:40`."""
+    parts = _ELAPSED.fullmatch(text)
+    if parts is None:
+        return parse_duration(text)
+    return _clock_microseconds(int(parts[1] or 0), parts[2], parts[3]) / 1e6
 
 
 def microseconds(moment: datetime) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.coding import recode
-from fasttree.data.file_column import FileColumn, in_version_1_units, text_column, tidy
+from fasttree.data.file_column import FileColumn, in_version_1_units, plainest, text_column, tidy
 from fasttree.data.levels import typed_value
 from fasttree.data.parsing import Rows, TextParser
 from fasttree.data.schema import Column, Columns, FileStyle, Level, level_order
@@ -38,6 +38,8 @@ class LevelIndex:
             return self._exact[cell]
         if isinstance(cell, str) and (cell := tidy(cell)) in self._tidied:
             return self._tidied[cell]
+        if isinstance(cell, str) and self._column.is_checked and plainest(cell) in self._plainest:
+            return self._plainest[plainest(cell)]
         value = self._value(cell, source_type)
         is_typed = source_type in _VALUE_TYPES or not isinstance(cell, str)
         is_true_or_false = str(cell).lower() in ("true", "false")
@@ -81,6 +83,10 @@ class LevelIndex:
         return {tidy(level): code for level, code in self._exact.items() if isinstance(level, str)}
 
     @cached_property
+    def _plainest(self) -> dict[str, int]:
+        return {plainest(level): code for level, code in self._tidied.items()}
+
+    @cached_property
     def _by_value(self) -> dict[tuple[str, float] | None, list[int]]:
         found = defaultdict(list)
         for level, code in self._exact.items():
@@ -112,7 +118,8 @@ class ColumnMatcher:
         if parser is not None:
             self._parser = parser
         self._indexes: dict[int, LevelIndex] = {}
-        self._n_unseen: Counter[str | int] = Counter()
+        self.is_percent = False  # whether the cells that were converted last ended in %
+        self.n_unseen: Counter[str | int] = Counter()
         self._unseen: defaultdict[str | int, list[Level]] = defaultdict(list)
 
     @cached_property
@@ -121,7 +128,7 @@ class ColumnMatcher:
 
     def convert(self, index: int, vector: Vector, rows: Rows | None = None) -> NDArray[Any]:
         """The numbers or level codes of the model's column at `index`."""
-        column = self._columns[index]
+        column, self.is_percent = self._columns[index], False
         if column.kind == "categorical":
             return self._codes(index, vector.as_categorical())
         if not isinstance(vector, FileColumn):
@@ -132,7 +139,9 @@ class ColumnMatcher:
         if parsed.is_text:
             rows = np.arange(len(parsed.cells)) if rows is None else rows
             remedies = ["--skip-after-header"] if self._is_file else []
-            return self._parser.convert(parsed, column.kind, rows, column, remedies).cells
+            parsed = self._parser.convert(parsed, column.kind, rows, column, remedies)
+            self.is_percent = parsed.is_percent
+            return parsed.cells
         if parsed.kind != column.kind and not parsed.is_empty:
             raise self._mismatch(column, NOUNS[parsed.kind], NOUNS[column.kind])
         scale = parsed.version_1_scale if column.source_type is None else 1
@@ -142,7 +151,7 @@ class ColumnMatcher:
         return self._parser.notes() + [
             f"Column {quoted(name)} has levels that the model never saw in {counted(count, 'row')}"
             f", such as {listed(self._unseen[name])}; they count as missing values."
-            for name, count in self._n_unseen.items()
+            for name, count in self.n_unseen.items()
         ]
 
     def _as_file_column(self, vector: Vector, column: Column) -> FileColumn:
@@ -180,7 +189,7 @@ class ColumnMatcher:
     def _count_unseen(self, column: Column, vector: Vector, codes: list[int]) -> None:
         for cell, code, count in zip(vector.levels, codes, vector.counts().tolist(), strict=True):
             if code < 0 < count and (text := self._parser.clean_level(str(cell))) is not None:
-                self._n_unseen[column.name] += count
+                self.n_unseen[column.name] += count
                 examples = self._unseen[column.name]
                 if len(examples) < _EXAMPLES and text not in examples:
                     examples.append(text)

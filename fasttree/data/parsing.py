@@ -1,6 +1,7 @@
 """Text to numbers and dates, in the one spelling that fits a column. Fit and predict share it."""
 
 import math
+import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import NoReturn
@@ -9,13 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data import spellings
-from fasttree.data.file_column import FileColumn, tidy
+from fasttree.data.file_column import FileColumn, plainest, tidy
 from fasttree.data.schema import Column, FileStyle, Kind
-from fasttree.data.spellings import COMMA, ISO, PLAIN, POINT, Spelling
+from fasttree.data.spellings import COMMA, HOURS, ISO, PLAIN, POINT, SECONDS, Spelling
+from fasttree.data.vectors import Vector, as_moments
 from fasttree.data.wording import listed, quoted
 
 Rows = NDArray[np.intp]  # each cell's row in the file, for messages
 Readings = dict[Spelling, list[float]]  # the levels' values under each spelling that fits
+
+SIZEABLE = 30  # rows; fewer may all be missing, new or small by chance
+_TEN_YEARS = 3653 * 86400e6
+_YEAR_2000 = 946684800e6
 
 
 class AmbiguousNumberError(ValueError):
@@ -68,6 +74,11 @@ class TextParser:
         """Tidy the levels, and turn the markers of a missing value into missing values."""
         if column.is_text:
             tidied = {level: tidy(level) for level in column.levels}
+            spelled: dict[str, str] = {}  # of a level's spellings, the shortest stands for all
+            for level in sorted(sorted(tidied.values()), key=len):
+                spelled.setdefault(plainest(level), level)
+            if len(spelled) < len(tidied):
+                tidied = {old: spelled[plainest(new)] for old, new in tidied.items()}
             return replace(
                 column.respell(lambda old: None if tidied[old] in self._markers else tidied[old]),
                 missing_text=column.missing_text | self._markers.intersection(tidied.values()),
@@ -119,7 +130,7 @@ class TextParser:
         if typed is not None:
             cells = np.where(typed.missing(), cells, typed.cells)
             source_type = source_type if texts else typed.source_type
-        are_percentages = any(text[-1] == "%" for text in texts) and typed is None
+        is_percent = any(text[-1] == "%" for text in texts)
         converted = FileColumn(
             cells,
             kind,
@@ -127,9 +138,64 @@ class TextParser:
             name=column.name,
             missing_text=column.missing_text | markers,
             has_leading_zeros=any(text[0] == "0" != text and text.isdecimal() for text in texts),
-            version_1_scale=100 if are_percentages else 1,
+            is_percent=is_percent,
+            version_1_scale=100 if is_percent and typed is None else 1,
         )
-        return replace(self.clean(converted), text_format=spelling.text_format)
+        converted = replace(self.clean(converted), text_format=spelling.text_format)
+        if fitted is None or fitted.is_checked:
+            if is_percent:
+                self._check_percentages(column, converted, texts, rows)
+            if kind == "date" and spelling.text_format:
+                self._check_century(column, converted, rows, fitted)
+                self._check_order(column, typed, spelling.text_format, rows)
+        return converted
+
+    def _check_percentages(
+        self, text: FileColumn, numbers: FileColumn, texts: Sequence[str], rows: Rows
+    ) -> None:
+        has_sign = text.look_up([one[-1] == "%" for one in texts], False, bool)
+        sizes = np.nan_to_num(np.abs(numbers.cells))
+        bare = np.where(has_sign, 0, sizes)
+        if spellings.is_other_scale(bare.max(), sizes[has_sign].max(), has_sign.sum() >= SIZEABLE):
+            cell = f"{numbers.cells[bare.argmax()]:g}"
+            raise ValueError(
+                f"column {quoted(text.name)}, {self._locate(int(rows[bare.argmax()]), cell)}: "
+                f"{cell} has no % like other cells, so it is on another scale; write all alike"
+            )
+
+    def _check_century(
+        self, text: FileColumn, dates: FileColumn, rows: Rows, fitted: Column | None
+    ) -> None:
+        """Two digits stand for 1969 to 2068, which puts earlier years far in the future."""
+        if "%y" not in str(dates.text_format):
+            return
+        horizon = max(time.time() * 1e6, (fitted and fitted.largest) or 0) + _TEN_YEARS
+        is_late, is_early = (dates.cells > horizon) & ~text.missing(), dates.cells < _YEAR_2000
+        is_given = self._given.date_format or self._presumed.date_format
+        if is_late.any() and (is_early.any() or not is_given):
+            at = int(np.where(is_late, dates.cells, 0).argmax())
+            year = as_moments(dates.cells[at]).astype("M8[Y]")
+            flag = "" if is_early.any() else f", or add --date-format {dates.text_format} if it is"
+            raise ValueError(
+                f"{self._first(text, [text.levels[text.cells[at]]], rows)} has a two-digit year, "
+                f"which may not be {year}; write the years with four digits{flag}"
+            )
+
+    def _check_order(
+        self, text: FileColumn, typed: Vector | None, date_format: str, rows: Rows
+    ) -> None:
+        """A spreadsheet that expects the other order swaps what it can, and leaves the rest."""
+        if typed is None or not date_format.startswith(("%d", "%m")) or "%m" not in date_format:
+            return
+        swapped = date_format.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")
+        if any(spellings.spelling_of(swapped).read(level) is not None for level in text.levels):
+            return
+        days = as_moments(typed.cells[~typed.missing()]).astype("M8[D]")
+        if len(days) > 2 and (days - days.astype("M8[M]")).max() < np.timedelta64(12, "D"):
+            raise ValueError(
+                f"{self._first(text, text.levels, rows)} is text, and only days up to 12 are date "
+                "cells, so the spreadsheet has swapped their day and month; import the dates again"
+            )
 
     def refuse(
         self,
@@ -170,6 +236,11 @@ class TextParser:
         """The spelling of a column's levels, and their values."""
         truth = spellings.TRUTH_WORD if fitted and fitted.is_boolean else spellings.TRUTH
         allowed = [*self._numbers, truth] if kind == "numeric" else self._dates
+        if fitted and kind == "numeric":  # the model says whether 12:30 is a time or a duration
+            if fitted.source_type == "duration" and fitted.is_checked:
+                allowed.remove(HOURS)
+            elif not any("day" in text for text in texts):
+                allowed.remove(SECONDS)
         candidates = self._fitting.get(column.name, allowed)
         if not texts:
             return PLAIN if kind == "numeric" else ISO, []
@@ -179,7 +250,9 @@ class TextParser:
                 readings[spelling] = list(map(spelling.parse, texts))
             except ValueError:
                 continue
-            if spelling is candidates[0] and not self._is_guess(kind, spelling):
+            if spelling is HOURS or (
+                spelling is candidates[0] and not self._is_guess(kind, spelling)
+            ):
                 break
         if not readings:
             pairs = list(zip(column.levels, texts, strict=True))

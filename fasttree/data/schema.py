@@ -37,6 +37,11 @@ class Column:
     largest: float | None = field(default=None, compare=False)  # absolute value; always finite
     is_percent: bool = field(default=False, compare=False)  # whether cells ended in %
 
+    @property
+    def is_checked(self) -> bool:
+        """Whether new files are held against training. Older models read them as they did."""
+        return self.is_complete is not None
+
 
 @dataclass(frozen=True)
 class FileStyle:

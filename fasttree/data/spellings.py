@@ -12,16 +12,24 @@ from fasttree.data.schema import SourceType
 USUAL_MARKERS = frozenset(
     ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"]
 )
+# What databases and spreadsheets write for no date.
+ZERO_DATES = frozenset(
+    day + time
+    for day in ("0000-00-00", "0000/00/00", "00/00/0000", "00.00.0000", "00-00-0000", "00/00/00")
+    for time in ("", " 00:00", " 00:00:00", "T00:00:00", " 00:00:00.000", " 00:00:00.000000")
+) | {"00/01/1900", "1/0/1900", "00.01.1900", "1900-01-00"}
 # These may be levels, but among numbers or dates they stand for a missing value.
 MARKERS_AMONG_NUMBERS = USUAL_MARKERS | {
     *(".", "None", "none", "NaT", "na", "n.a.", "N.A.", "Null", "missing"),
-    *("#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"),
+    *("#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"),
+    *ZERO_DATES,
 }
 
 _UNIT = re.compile(r"^([+-]?)[$€£¥₹]\s?|\s?[$€£¥₹%]$")
 _GROUP_MARKS = "' \u00a0\u202f\u2009\u2019"
 _LOOK_ALIKES = str.maketrans("\uff0e\uff0c\uff0d\u2212\uff05\uffe5", ".,--%¥")
 _ACCOUNTING = re.compile(r"([$€£¥₹]?)\s*\(\s*([^()+-]+?)\s*\)|()([\d.,]*\d[.,]\d+)-")
+_VERSION = re.compile(r"(?:0|[1-9][0-9]{0,3})\.[1-9][0-9]{0,2}")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", re.IGNORECASE)
 _DAYS = (
@@ -112,7 +120,7 @@ PLAIN = Spelling(levels.parse_number, "number")
 POINT = Spelling(_with_marks(".", ","), "text", "as numbers, without their marks", ".")
 COMMA = Spelling(_with_marks(",", "."), "text", "as numbers with a decimal comma", ",")
 HOURS = Spelling(levels.parse_time, "time", "as hours since midnight")
-SECONDS = Spelling(levels.parse_duration, "duration", "as seconds")
+SECONDS = Spelling(levels.parse_elapsed, "duration", "as seconds")
 TRUTH = Spelling(_truth, "boolean")
 TRUTH_WORD = Spelling(_truth_word, "boolean")
 ISO = Spelling(levels.parse_iso_date, "date")
@@ -160,9 +168,23 @@ def marker_values(
     return {value for value in values if value is not None}
 
 
+def is_other_scale(bare: float, percent: float, is_sizeable: bool) -> bool:
+    """Whether numbers up to `bare` are too large to be fractions like percentages up to `percent`.
+
+    Only a sizeable sample of the percentages shows how small they are.
+    """
+    return bare > max(1, 2 * percent) or (is_sizeable and bare > 10 * percent > 0)
+
+
 def is_value(text: str) -> bool:
     """Whether text is a number or a date, which a column's name seldom is."""
     return any(map(str.isdigit, text)) and (is_number(text) or bool(DATE_LIKE.fullmatch(text)))
+
+
+def are_versions(texts: Iterable[str]) -> bool:
+    """Whether two texts are one number but two versions, as 2.4 and 2.40 are."""
+    versions = {text for text in texts if _VERSION.fullmatch(text)}
+    return len(set(map(float, versions))) < len(versions)
 
 
 def is_number(text: str) -> bool:

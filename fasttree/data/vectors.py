@@ -23,6 +23,7 @@ NOUNS = {"numeric": "numbers", "categorical": "text", "date": "dates"}
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
+_SAMPLE_CELLS = 5000
 _NAT = np.iinfo(np.int64).min
 _SOURCE_TYPES: dict[SourceType, Any] = {
     "text": str,
@@ -59,6 +60,17 @@ class Vector:
         """How many cells hold each level."""
         return np.bincount(np.add(self.cells, 1, dtype=np.intp), minlength=len(self.levels) + 1)[1:]
 
+    def facts(self) -> dict[str, Any]:
+        """The fields of `Column` that new files are held against. A sample tells enough."""
+        cells = sample_of(self.cells)
+        if self.kind == "categorical":
+            return {"is_complete": bool(cells.min(initial=0) >= 0)}
+        sizes = np.abs(cells, dtype=np.float64)
+        if (largest := float(sizes.max(initial=0))) < np.inf:
+            return {"is_complete": True, "largest": largest}
+        finite = float(sizes[sizes < np.inf].max(initial=0))
+        return {"is_complete": largest == largest, "largest": finite}
+
     def is_of_numbers(self) -> bool:
         """Whether it holds numbers, be it as categories."""
         return self.kind != "date" and not any(isinstance(level, str) for level in self.levels)
@@ -89,6 +101,11 @@ class Vector:
             return self.cells
         index = {level: code for code, level in enumerate(levels)}
         return recode(self.cells, [index.get(level, -1) for level in self.levels])
+
+
+def sample_of(cells: NDArray[Any]) -> NDArray[Any]:
+    """A few thousand cells from all over a column, or all of a short one."""
+    return cells[:: len(cells) // _SAMPLE_CELLS | 1]
 
 
 def of_array(array: NDArray[Any], what: str, *, as_levels: bool = False) -> Vector:

@@ -58,7 +58,8 @@ def read_batches(
 
     The keywords are those of `read_table`. `target` and `drop` name columns to pass over, which
     matters only where the rest are matched by position. `used` holds the indexes of the columns
-    that the model splits on; other numeric columns may come as missing values.
+    that the model splits on; other numeric columns may come as missing values. An error may
+    come after the last batch, since only then is it known that a column is empty.
     """
     with open_source(path, remembered_options(Options(**options), columns, notes)) as source:
         name_columns(source, columns)
@@ -74,4 +75,5 @@ def read_batches(
                 yield RowBatch(reader.features(own, rows), {one.name: one for one in copies})
         if not n_rows:
             raise ValueError("the table has no rows")
+        reader.check()
         notes += [f"{describe_rows(n_rows, source.header)}.", *source.notes, *reader.notes()]

@@ -1,13 +1,11 @@
 """Columns that were read as written, but may not be what the user means."""
 
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from fasttree.data.file_column import FileColumn
-from fasttree.data.reading.checks import is_shuffled_counter
+from fasttree.data.reading.checks import is_shuffled_counter, look_alikes
 from fasttree.data.reading.kinds import FEW_LEVELS
 from fasttree.data.wording import listed, quoted
 
@@ -16,11 +14,6 @@ _TOP_ROWS = 1000  # long codes fill their column, so its top shows them
 
 
 def of_target(column: FileColumn) -> Iterator[str]:
-    if twins := _twins(column):
-        yield (
-            f"Warning: the labels {listed(twins)} differ only in their letters' case or form, or "
-            "in a final period, and count as different classes."
-        )
     if _seldom_repeats(column):
         yield (
             f"Warning: the target, {quoted(column.name)}, has {len(column.levels):,} classes in "
@@ -43,7 +36,7 @@ def of_feature(column: FileColumn, typed: bool) -> Iterator[str]:
             f"Column {name} has {len(column.levels):,} levels in {len(column.cells):,} rows, so a "
             "tree can learn it by heart; --drop may raise the scores."
         )
-    elif twins := _twins(column):
+    elif twins := look_alikes(column):
         yield f"Column {name} has levels that look alike but count as different: {listed(twins)}."
     if is_shuffled_counter(column, typed):
         yield f"Column {name} numbers the rows, out of order; if it is an id, add --drop."
@@ -60,13 +53,6 @@ def of_country_codes(column: FileColumn) -> Iterator[str]:
             f"Read NA in {quoted(column.name)} as a missing value; if it is a level, "
             "add --missing ''."
         )
-
-
-def _twins(column: FileColumn) -> list[str]:
-    alike = defaultdict(list)
-    for level in column.levels:
-        alike[unicodedata.normalize("NFKC", level).casefold().removesuffix(".")].append(level)
-    return [level for group in alike.values() if len(group) > 1 for level in group]
 
 
 def _seldom_repeats(column: FileColumn) -> bool:

@@ -1,6 +1,8 @@
 """Signs that a table was cut up wrongly, and rows and columns that are not data."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -15,7 +17,6 @@ from fasttree.data.wording import counted, listed, quoted
 _ENOUGH_ROWS = 10  # in fewer, any column may be all different, or count up, by chance
 _MAX_HEADER_ROWS = 5
 _ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|no|nr|row|index))\.?|.*[a-z]I[dD]")
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 
 
 def check_shape(source: Source, filled: dict[int, FileColumn], n_rows: int) -> None:
@@ -187,17 +188,20 @@ def point_in_doubt(column: FileColumn) -> ValueError:
     )
 
 
-def ends_with_totals(columns: Sequence[FileColumn]) -> bool:
-    """Whether the last row sums two columns above it, or sums one and is called a total."""
-    signs = 0
-    for column in columns:
-        last, above = column.cells[-1], column.cells[:-1]
-        if column.is_text:
-            signs += bool(last >= 0 and _TOTAL.fullmatch(column.levels[last]) and last not in above)
-        elif column.kind == "numeric" and len(above) >= _ENOUGH_ROWS and not (above >= last).any():
-            total = np.nansum(above, dtype=np.float64, where=np.isfinite(above))
-            signs += bool(total > 0 and np.isclose(last, total, rtol=1e-4, atol=0))
-    return signs >= 2
+def check_labels(column: FileColumn) -> None:
+    """Stop at one class in two spellings. Single letters, such as A and a, may be meant."""
+    if twins := [level for level in look_alikes(column) if len(level) > 1]:
+        raise ValueError(
+            f"the labels {listed(twins)} of {quoted(column.name)} differ only in their letters' "
+            "case or form, or in a final period; spell them alike, or add --force to keep both"
+        )
+
+
+def look_alikes(column: FileColumn) -> list[str]:
+    alike = defaultdict(list)
+    for level in column.levels:
+        alike[unicodedata.normalize("NFKC", level).casefold().removesuffix(".")].append(level)
+    return [level for group in alike.values() if len(group) > 1 for level in group]
 
 
 def why_an_id(column: FileColumn, rows: Rows, unnamed: bool, source: Source) -> str | None:
@@ -207,6 +211,8 @@ def why_an_id(column: FileColumn, rows: Rows, unnamed: bool, source: Source) -> 
         return "row names" if unnamed else "all-different text"
     if column.kind != "numeric" or n_known < (2 if unnamed else _ENOUGH_ROWS):
         return None
+    if _ID_NAME.fullmatch(column.name) and is_shuffled_counter(column, source.typed):
+        return "a row counter"
     if not (unnamed or column.cells[1] > column.cells[0]) or not _may_count(column, source.typed):
         return None
     if unnamed and len(np.unique(column.cells)) == n_known:

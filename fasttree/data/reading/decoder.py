@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from fasttree._core.data.plain_text import Found, parse_dates, parse_numbers
 from fasttree.data.file_column import FileColumn, text_column
+from fasttree.data.reading.kinds import FEW_LEVELS
 from fasttree.data.reading.options import Options
-from fasttree.data.spellings import USUAL_MARKERS
+from fasttree.data.spellings import USUAL_MARKERS, are_versions
 from fasttree.data.texts import Texts
 
 _INFINITIES = frozenset(["inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"])
@@ -22,6 +23,7 @@ class ColumnDecoder:
         self._name, self._options, self._sep = name, options, sep
         self._markers = USUAL_MARKERS | options.markers
         self._found = 0
+        self._written: set[str] = set()  # the numbers' texts, while they are few
         self._attempts = [] if as_text else [self._numbers]
         if not (as_text or options.date_format or options.presumed.date_format):
             self._attempts.append(self._dates)
@@ -45,6 +47,8 @@ class ColumnDecoder:
         mark = "," if self._found & _COMMA else "." if self._found & _POINT else None
         if mark and not self._is_decimal_mark(mark):
             return None
+        if mark == "." and self._may_be_versions(texts):
+            return None
         markers = self._other_cells(texts, numbers) if found & _OTHER_TEXT else frozenset()
         if markers is None:
             return None
@@ -57,6 +61,12 @@ class ColumnDecoder:
             has_leading_zeros=bool(found & _LEADING_ZERO),
             may_have_thousands=mark == "." and not self._found & _NOT_THOUSANDS,
         )
+
+    def _may_be_versions(self, texts: Texts) -> bool:
+        for part in texts[: FEW_LEVELS + 10], texts[:_TRIAL_ROWS], texts:
+            if len(self._written) <= FEW_LEVELS:
+                self._written |= set(map(str.strip, part.factorize()[0])) - self._markers
+        return len(self._written) <= FEW_LEVELS and are_versions(self._written)
 
     def _is_decimal_mark(self, mark: str) -> bool:
         given, presumed = self._options.decimal, self._options.presumed.decimal

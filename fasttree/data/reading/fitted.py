@@ -8,17 +8,19 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.data.features import Features
 from fasttree.data.file_column import FileColumn, tidy
 from fasttree.data.matching import ColumnMatcher
-from fasttree.data.parsing import Rows
+from fasttree.data.parsing import SIZEABLE, Rows
 from fasttree.data.reading import checks
 from fasttree.data.reading.names import default_name, find_all, match, nearest
 from fasttree.data.reading.options import Options, several
 from fasttree.data.reading.source import Source
 from fasttree.data.schema import Column, Columns, FileStyle
-from fasttree.data.spellings import is_value
+from fasttree.data.spellings import is_other_scale, is_value
+from fasttree.data.vectors import Vector
 from fasttree.data.wording import counted, listed, quoted
 
 _POSITIONAL = re.compile(r"(?:column|x)\d+")  # the names of columns that came without any
@@ -30,6 +32,7 @@ class FittedReader:
 
     The `ignored` columns are passed over where the rest are matched by position. A numeric column
     that is not `used` is read only to check it: not in Parquet, and not in a very wide table.
+    `check` holds the columns that are `used` against training, once all rows are read.
     """
 
     def __init__(
@@ -40,6 +43,7 @@ class FittedReader:
         categorical: Any = (),
         trained_target: str | None = None,
         used: Collection[int] | None = None,
+        reads_all: bool = False,
     ) -> None:
         self._source, self._columns = source, columns
         self.parser = source.parser()
@@ -57,10 +61,14 @@ class FittedReader:
             index
             for index, (place, column) in enumerate(pairs)
             if used is not None and index not in used and column.kind == "numeric"
-            if is_wide or source.stored_type(place) == "number"
+            if not reads_all and (is_wide or source.stored_type(place) == "number")
         }
         self._read = [index for index in range(len(columns)) if index not in unused] or [0]
         self.wanted = [self.places[index] for index in self._read]
+        needed = [] if source.options.force else range(len(columns)) if used is None else used
+        self._needed = {index for index in needed if columns[index].is_checked}
+        self._unfilled, self._n_rows = set(self._needed), 0
+        self._largest: dict[int, float] = {}  # of cells that differ from training in the % sign
         self._notes = [
             f"Column {quoted(column.name)} holds durations, and a model of format version 1 "
             "takes them in the file's own unit; if it was fitted on another unit, fit it again."
@@ -87,6 +95,9 @@ class FittedReader:
             if column.is_text and stored not in (None, "other"):
                 column = replace(column, source_type=stored)
             blocks[index] = self._matcher.convert(index, column, rows)[:, np.newaxis]
+            if index in self._needed:
+                self._watch(index, blocks[index][:, 0])
+        self._n_rows += len(rows)
         if self.parser.has_decimal_commas and self._source.options.decimal is None:
             for column in ordered:
                 if column.may_have_thousands:
@@ -95,6 +106,37 @@ class FittedReader:
         if isinstance(self._columns, Columns):
             X.columns.file_style = self._columns.file_style
         return X
+
+    def _watch(self, index: int, cells: NDArray[Any]) -> None:
+        column = self._columns[index]
+        if index in self._unfilled and not Vector(cells, column.kind).missing().all():
+            self._unfilled.remove(index)
+        if column.largest and self._matcher.is_percent != column.is_percent:
+            largest = np.fmax.reduce(np.abs(cells, dtype=np.float64), initial=0)
+            self._largest[index] = max(self._largest.get(index, 0), largest)
+
+    def check(self) -> None:
+        """Stop where a column that the model needs is on another scale, or tells it nothing."""
+        is_sizeable = self._n_rows >= SIZEABLE
+        for index in sorted(self._needed):
+            column, fault = self._columns[index], None
+            trained, largest = column.largest or 0, self._largest.get(index, 0)
+            if is_sizeable and index in self._unfilled:
+                if self._matcher.n_unseen[column.name]:
+                    fault = f"holds none of the levels of training, {listed(column.levels, 3)}"
+                elif column.is_complete:
+                    fault = "is empty, and was complete in training"
+            elif column.is_percent and is_other_scale(largest, trained, True):
+                fault = f"runs to {largest:g}, and held percentages up to {trained:.0%} in training"
+            elif (
+                largest and not column.is_percent and is_other_scale(trained, largest, is_sizeable)
+            ):
+                fault = f"holds percentages, and ran to {trained:g} with no % in training"
+            if fault:
+                raise ValueError(
+                    f"column {quoted(column.name)}, which the model needs, {fault}; "
+                    "mend the file, or add --force to go on regardless"
+                )
 
     def notes(self) -> list[str]:
         return self._notes + self._matcher.notes()

@@ -91,7 +91,7 @@ def _open(
             file = _copy(stream, folder / "unpacked")
     start = _first_bytes(file)
     if _WORKBOOK.match(start):
-        cells, merged, notes = read_sheet(file, label, options.sheet)
+        cells, merged, notes = read_sheet(file, label, options.sheet, options.force)
         if options.transpose:
             fill_merged(cells, merged)
         source = _transposed(cells[options.skip :], options) if options.transpose else None

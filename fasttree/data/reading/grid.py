@@ -19,6 +19,7 @@ from fasttree.data.vectors import as_array, of_array
 MergedRange = tuple[tuple[int, int], tuple[int, int]]
 
 _SAMPLE_ROWS = 300
+_DAY_0 = dt.datetime(1899, 12, 30)
 _SOURCE_TYPES = {int: float, dt.date: dt.datetime}  # the types that read alike
 
 
@@ -62,7 +63,9 @@ class Grid(Source):
 
     def _column(self, cells: list[Any], as_text: bool) -> Texts | FileColumn:
         """Numbers, dates and times keep their values. Booleans are levels, as they are in text."""
-        types = {_SOURCE_TYPES.get(cls, cls) for cls in set(map(type, cells))} - {str, bool}
+        if not as_text and dt.datetime in (types := _types(cells)) and len(types) > 1:
+            cells = _as_dates(cells)
+        types = _types(cells)
         if len(types) != 1:
             return Texts.of(_spelled(cells))
         values = [None if isinstance(cell, str | bool) else cell for cell in cells]
@@ -80,6 +83,26 @@ class Grid(Source):
         if as_text:
             return replace(column, source_type=typed.source_type)
         return replace(column, typed_cells=typed)
+
+
+def _types(cells: list[Any]) -> set[type]:
+    return {_SOURCE_TYPES.get(cls, cls) for cls in set(map(type, cells))} - {str, bool}
+
+
+def _as_dates(cells: list[Any]) -> list[Any]:
+    """Dates that lost their format are counts of days, and a date of 0 arrives as midnight."""
+    days = [cell.toordinal() - _DAY_0.toordinal() for cell in cells if isinstance(cell, dt.date)]
+    numbers = [cell for cell in cells if type(cell) in (int, float)]
+    low, high = max(min(days) - 366, 3000), min(max(days) + 366, 10**5)
+    if not all(low < number < high for number in numbers):  # then they are other numbers
+        return cells
+
+    def as_date(cell: Any) -> Any:
+        if type(cell) in (int, float):
+            return _DAY_0 + dt.timedelta(milliseconds=round(cell * 864e5))
+        return "" if cell == dt.time(0) else cell
+
+    return list(map(as_date, cells))
 
 
 def fill_merged(rows: list[list[Any]], merged: Sequence[MergedRange]) -> None:

@@ -4,20 +4,22 @@ from fasttree.data import spellings
 from fasttree.data.file_column import FileColumn
 from fasttree.data.parsing import Rows, TextParser
 from fasttree.data.schema import Kind
-from fasttree.data.spellings import HOURS, MARKERS_AMONG_NUMBERS, SECONDS, USUAL_MARKERS
+from fasttree.data.spellings import HOURS, MARKERS_AMONG_NUMBERS, SECONDS, USUAL_MARKERS, ZERO_DATES
 from fasttree.data.wording import quoted
 
 FEW_LEVELS = 20
 FLAGS_FOR_STRAYS = ("--missing", "--skip", "--categorical")
 _MOST_CELLS = 0.9
 _SAMPLED_CELLS = 1000
+_FEW_STRAYS = 3  # words that may all stand for a missing value, such as "unknown" and "refused"
+_NEVER_LEVELS = USUAL_MARKERS | ZERO_DATES
 
 
 def judge(column: FileColumn, parser: TextParser, rows: Rows, is_typed: bool) -> FileColumn:
     """Make a cleaned column numeric or a date if that is what its text spells."""
     values = [level for level in column.levels if level not in MARKERS_AMONG_NUMBERS]
     if len(values) <= FEW_LEVELS:  # then `None` beside 1 and 2 is a level
-        values = [level for level in column.levels if level not in USUAL_MARKERS]
+        values = [level for level in column.levels if level not in _NEVER_LEVELS]
     if not values or _is_evidently_text(column, parser):
         return column
     dates = set(filter(parser.is_date, values))
@@ -28,26 +30,32 @@ def judge(column: FileColumn, parser: TextParser, rows: Rows, is_typed: bool) ->
     numbers = set(filter(spellings.is_number, values))
     if len(values) <= FEW_LEVELS and all(level[0] == "(" for level in values):
         return column  # (1) and (2) are more likely answers than debts
+    if len(values) <= min(FEW_LEVELS, len(rows) / 2) and spellings.are_versions(values):
+        parser.remark(column, "as categories, because numbers such as 2.4 and 2.40 both occur")
+        return column
     if len(numbers) == len(values) or any(
         all(spelling.read(level) is not None for level in values) for spelling in (HOURS, SECONDS)
     ):
         return parser.convert(column, "numeric", rows)
     marked = set(filter(spellings.NUMBER_LIKE.fullmatch, values))
-    known: list[tuple[Kind, set[str], set[str]]] = [
-        ("date", dates, dates),
-        ("numeric", numbers, numbers | marked),
-    ]
-    for kind, good, alike in known:
-        counts = column.counts()
-        share = counts[[level in alike for level in column.levels]].sum() / counts.sum()
-        if len(good) > FEW_LEVELS and share > _MOST_CELLS:
-            parser.refuse(column, kind, set(values) - good, rows, FLAGS_FOR_STRAYS)
-    if numbers or dates or (len(marked) == len(values) > FEW_LEVELS):
-        other = next(level for level in values if level not in numbers and level not in dates)
-        noun = "date" if len(dates) > len(numbers) else "number"
-        is_lone = len(values) - 1 == len(numbers | dates) > FEW_LEVELS
-        hint = "; if it marks a missing value, add --missing" if is_lone else ""
-        parser.remark(column, f"as categories, because {quoted(other)} is not a {noun}{hint}")
+    counts, either = column.counts(), numbers | dates
+    kind: Kind = "date" if len(dates) > len(numbers) else "numeric"
+    good = dates if kind == "date" else numbers
+    share = counts[[level in either or level in marked for level in column.levels]].sum()
+    has_few_strays = len(values) - len(either) <= _FEW_STRAYS
+    has_one_unit = len({level.lstrip("+-0123456789., ") for level in values}) == 1
+    is_varied = len(either) > max(FEW_LEVELS / 2, min(FEW_LEVELS, len(rows) / 2))
+    if is_varied and (has_few_strays or share > _MOST_CELLS * counts.sum()):
+        parser.refuse(column, kind, set(values) - good, rows, FLAGS_FOR_STRAYS)
+    if has_one_unit and len(marked) == len(values) > FEW_LEVELS and len(rows) > len(values):
+        raise ValueError(
+            f"column {quoted(column.name)} holds numbers with a unit, such as {quoted(values[0])}; "
+            "write them without it, or see --categorical and --drop"
+        )
+    if either or (len(marked) == len(values) > FEW_LEVELS):
+        other = next(level for level in values if level not in good)
+        noun = "date" if kind == "date" else "number"
+        parser.remark(column, f"as categories, because {quoted(other)} is not a {noun}")
     return column
 
 

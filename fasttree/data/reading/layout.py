@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from fasttree.data.file_column import tidy
 from fasttree.data.reading.options import Options
-from fasttree.data.spellings import PLAIN, USUAL_MARKERS, is_value
+from fasttree.data.spellings import MARKERS_AMONG_NUMBERS, PLAIN, USUAL_MARKERS, is_value
 from fasttree.data.wording import counted, quoted
 
 Row = Sequence[str]
@@ -24,8 +24,13 @@ class Layout:
     first_row: list[str]  # with a cell for each column
     header: bool
     is_header_certain: bool
-    starts_with_values: bool  # whether the first column holds numbers or dates
+    value_columns: list[int]  # those that hold numbers or dates
+    markers: frozenset[str]  # of a missing value, which such a column may hold too
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def starts_with_values(self) -> bool:
+        return 0 in self.value_columns
 
 
 def find_layout(rows: Sequence[Row], width: int, options: Options, unit: str) -> Layout:
@@ -56,13 +61,14 @@ def find_layout(rows: Sequence[Row], width: int, options: Options, unit: str) ->
     if header is None:
         header = bool(n_under) or is_header_odd or is_certain
         header = header or _is_header(first, body)
-    starts_with_values = 0 in _value_columns(body[:_JUDGED_ROWS], 1)
-    return Layout(n_above, n_under, first, header, is_certain, starts_with_values, notes)
+    values, markers = _value_columns(body[:_JUDGED_ROWS], width), options.markers
+    return Layout(n_above, n_under, first, header, is_certain, values, markers, notes)
 
 
 def count_below(last_rows: Iterable[Row], layout: Layout) -> int:
     """How many of a file's rows, given from the last one up, are blank or a footer."""
     width, n_below, n_filled = len(layout.first_row), 0, 0
+    has_footer = False
     for n_seen, row in enumerate(last_rows, 1):
         if is_blank(row):
             n_below = n_seen  # a blank row also sets apart the doubtful rows after it
@@ -76,7 +82,13 @@ def count_below(last_rows: Iterable[Row], layout: Layout) -> int:
         is_stray = is_text and layout.starts_with_values and not cells[0][0].isdigit()
         is_stray &= len(cells) == 1 or (len(row) != width and " " in cells[0])
         is_labelled = len(row) < width and ": " in cells[0]  # such as "Source: a survey, 2024"
-        if is_remark or is_stray or is_labelled or (is_sentence and len(row) == 1):
+        is_jotted = len(row) == width >= 2 * len(cells) and not any(map(_is_cell, cells))
+        is_jotted &= width > 2 and layout.markers.isdisjoint(cells)
+        if is_jotted:  # words where values belong end the table, as do the words next to them
+            is_misplaced = any(row[index].strip() for index in layout.value_columns)
+            is_below = is_misplaced or (has_footer and n_below == n_seen - 1)
+            n_below, has_footer = (n_seen, True) if is_below else (n_below, has_footer)
+        elif is_remark or is_stray or is_labelled or (is_sentence and len(row) == 1):
             n_below += n_below == n_seen - 1
         elif len(row) == width and not (is_sentence and width > 2):
             break
@@ -161,6 +173,10 @@ def _value_columns(body: Sequence[Row], width: int) -> list[int]:
         if 2 * sum(map(is_value, cells)) > len(cells):
             found.append(index)
     return found
+
+
+def _is_cell(text: str) -> bool:
+    return text in MARKERS_AMONG_NUMBERS or is_value(text) or PLAIN.read(text) is not None
 
 
 def _is_rule(row: Row) -> bool:

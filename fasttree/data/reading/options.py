@@ -31,6 +31,7 @@ class Options:
     encoding: str | None = None
     missing: Any = None
     sheet: str | None = None
+    force: bool = False
     # What a model remembers and no flag overrides. It settles doubts, but excludes no spelling.
     presumed: FileStyle = field(default_factory=FileStyle)
 

@@ -2,6 +2,7 @@
 
 import bisect
 import glob
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -53,6 +54,9 @@ def list_parts(path: str | os.PathLike[str]) -> list[Part]:
     else:
         return [Part(path)]
     files = {f for one in map(Path, matches) for f in (one.rglob("*") if one.is_dir() else [one])}
+    for folder in {folder for file in files for folder in file.absolute().parents}:
+        if (live := _live_files(folder)) is not None:
+            files = {f for f in files if f.absolute() in live or folder not in f.absolute().parents}
     parts = []
     for file in sorted(files, key=_natural_order):
         *folders, name = file.relative_to(root).parts
@@ -63,6 +67,31 @@ def list_parts(path: str | os.PathLike[str]) -> list[Part]:
     if not parts:
         raise ValueError(f"{path} holds no files of data")
     return parts
+
+
+def _live_files(folder: Path) -> set[Path] | None:
+    """The files that count, if the folder is a table that keeps deleted ones too."""
+    commits = sorted(folder.glob("_delta_log/" + "[0-9]" * 20 + ".json"))
+    is_readable = not (any(folder.glob("metadata/*.metadata.json")) or any(folder.glob(".hoodie")))
+    if is_readable and not (folder / "_delta_log").is_dir():
+        return None
+    is_readable &= [int(commit.stem) for commit in commits] == list(range(len(commits) or 1))
+    live: set[Path] = set()
+    for commit in commits:
+        try:
+            actions = list(map(json.loads, filter(None, commit.read_bytes().splitlines())))
+            added = [action["add"] for action in actions if "add" in action]
+            live -= {folder / unquote(a["remove"]["path"]) for a in actions if "remove" in a}
+            live |= {folder / unquote(file["path"]) for file in added}
+            is_readable &= not any(file.get("deletionVector") for file in added)
+        except (ValueError, LookupError, TypeError):
+            is_readable = False
+    if not (is_readable and all(map(Path.exists, live))):
+        raise ValueError(
+            f"{folder} is a Delta, Iceberg or Hudi table whose log fasttree cannot follow, and its "
+            "files may hold deleted rows; export the table as plain Parquet"
+        )
+    return live
 
 
 def _natural_order(file: Path) -> list[str | int]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
@@ -75,6 +75,7 @@ def plan_table(
     *,
     columns: Sequence[Column] | None = None,
     classes: NDArray[Any] | None = None,
+    used: Collection[int] | None = None,
     **keywords: Any,
 ) -> TablePlan:
     """Decide a table's columns and task as `read_table` does, from the first rows of each piece.
@@ -94,7 +95,7 @@ def plan_table(
         source.parts = [_first_rows(piece, source.max_rows + 1) for piece in pieces]
         if columns is not None:
             task, target = keywords["task"], keywords.get("target")
-            sample = fitted_table_of(source, columns, target, task, classes, **roles)
+            sample = fitted_table_of(source, columns, target, task, classes, used=used, **roles)
         else:
             sample = table_of(source, **keywords)
             task, classes = sample.task, np.unique(sample.y)
@@ -117,7 +118,8 @@ def plan_table(
         task,
         notes,
         classes if task == "classification" else None,
-        replace(options, header=None if source.typed else source.header),
+        # The sample was checked; one piece may well lack a column's values.
+        replace(options, header=None if source.typed else source.header, force=True),
         source.header,
         roles | {"own_levels": columns is None},
     )

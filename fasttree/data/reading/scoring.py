@@ -1,7 +1,7 @@
 """Reading a table to test a fitted model on: its columns as the model's were, and its target."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fasttree.data.file_column import FileColumn
 from fasttree.data.levels import typed_value
 from fasttree.data.matching import LevelIndex
-from fasttree.data.reading import checks, roles
+from fasttree.data.reading import checks, markers, roles, totals
 from fasttree.data.reading.fitted import FittedReader, name_columns, remembered_options
 from fasttree.data.reading.kinds import judge
 from fasttree.data.reading.names import Reference, find, find_all
@@ -37,17 +37,19 @@ def read_test_table(
     drop: Any = (),
     keep: Any = (),
     categorical: Any = (),
+    used: Collection[int] | None = None,
     **options: Any,
 ) -> Table:
     """Read a whole file into a model's `columns`, with labels of the type of its `classes`.
 
     A new class is kept, and a row with no label is left out. The other keywords are those of
-    `read_table`; `keep` changes nothing, since the model says which columns are features.
+    `read_table`; `keep` changes nothing, since the model says which columns are features. `used`
+    holds the indexes of those that it splits on, which must not be empty; by default, all.
     """
     notes: list[str] = []
     with open_source(path, remembered_options(Options(**options), columns, notes)) as source:
         table = fitted_table_of(
-            source, columns, target, task, classes, set_aside, extra, drop, categorical
+            source, columns, target, task, classes, set_aside, extra, drop, categorical, used
         )
     if not len(table.y):
         raise ValueError(f"the table has no rows with a label in {quoted(table.target_name)}")
@@ -64,6 +66,7 @@ def fitted_table_of(
     extra: Any = (),
     drop: Any = (),
     categorical: Any = (),
+    used: Collection[int] | None = None,
     own_levels: bool = False,
 ) -> Table:
     """The same, from an open source. With `own_levels`, text keeps the levels that it has here."""
@@ -72,7 +75,7 @@ def fitted_table_of(
     aside = {reference: find(reference, names) for reference in several(set_aside)}
     ignored = [*find_all(drop, names), *aside.values()]
     label = _find_target(source, target, ignored)
-    reader = FittedReader(source, columns, [*ignored, label], categorical)
+    reader = FittedReader(source, columns, [*ignored, label], categorical, None, used, True)
     if label in reader.places:
         raise ValueError(f"{quoted(names[label])} is one of the model's features; see --target")
     copied = {reference: find(reference, names) for reference in several(extra)}
@@ -90,16 +93,19 @@ def fitted_table_of(
         raise ValueError(f"the target, {quoted(labels.name)}, holds dates; see --target")
     notes = []
     is_kept = ~labels.missing()
+    if n_file_rows and not (source.typed or own_levels):
+        is_total = totals.find_totals(list(map(parser.clean, fetched.values()))) & is_kept
+        is_kept &= ~is_total
+        notes += [totals.left_out(int(is_total.sum()))] if is_total.any() else []
     if labels.n_missing:
         notes.append(f"Left out {counted(labels.n_missing, 'row')} with no label.")
-    may_have_totals = n_file_rows and is_kept[-1] and not (source.typed or own_levels)
-    if may_have_totals and checks.ends_with_totals(list(map(parser.clean, fetched.values()))):
-        is_kept[-1] = False
-        notes.append("Left out the last row, which holds the totals of the others.")
     if not is_kept.all():
         rows = rows[is_kept]
         labels, fetched = labels.take(rows), {i: c.take(rows) for i, c in fetched.items()}
     X = reader.features([fetched[index] for index in reader.wanted], rows, own_levels)
+    reader.check()
+    if task == "regression" and not source.options.force:
+        markers.check_target(labels)
     y = labels.cells if task == "regression" else _as_classes(labels, classes)
 
     def codes(index: int) -> FileColumn:
@@ -153,7 +159,8 @@ def _as_classes(labels: FileColumn, classes: NDArray[Any] | None) -> NDArray[Any
     if not labels.is_text:
         return labels.cells.astype(np.int64)
     known = classes.tolist()
-    index, found = LevelIndex(Column(labels.name, "categorical", tuple(known))), []
+    index = LevelIndex(Column(labels.name, "categorical", tuple(known), is_complete=True))
+    found = []
     for text in labels.levels:
         value = typed_value(text)
         code = index.code(text, "text")

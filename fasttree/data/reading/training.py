@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fasttree.data.features import Features
 from fasttree.data.file_column import FileColumn
 from fasttree.data.parsing import AmbiguousNumberError, Rows, TextParser
-from fasttree.data.reading import cautions, checks, roles
+from fasttree.data.reading import cautions, checks, markers, roles, totals
 from fasttree.data.reading.kinds import FEW_LEVELS, judge
 from fasttree.data.reading.names import Reference, find, find_all
 from fasttree.data.reading.options import Options, several
@@ -49,6 +49,7 @@ def read_table(
     encoding: str | None = None,
     missing: str | float | Sequence[str | float] | None = None,
     sheet: str | None = None,
+    force: bool = False,
 ) -> Table:
     """Read delimited text ("-" is standard input), Parquet, a workbook, or a folder or glob.
 
@@ -73,6 +74,7 @@ def read_table(
         encoding=encoding,
         missing=missing,
         sheet=sheet,
+        force=force,
     )
     with open_source(path, options) as source:
         return table_of(source, target, drop, keep, categorical, set_aside, extra, task)
@@ -211,20 +213,37 @@ class _Reader:
         suspects = [i for i in features if self._is_in(i) and i not in kept]
         indexes = [i for i in suspects if i in source.index_columns]
         self.leave_out(indexes, "as pandas' index; --keep overrides this")
+        self._leave_out_totals()  # before their label can make a column text
         n_unlabelled = self._keep_rows(~self.columns[label].missing())
+        self._leave_out_remarks(label)
+        n_numeric = sum(column.kind == "numeric" for column in self.columns.values())
         self._judge_texts(label)
         n_unlabelled += self._keep_rows(~self.columns[label].missing())
         if n_unlabelled:
             self._notes.append(f"Left out {counted(n_unlabelled, 'row')} with no label.")
-        is_whole_text = not (source.typed or source.n_sampled_parts)
-        if is_whole_text and checks.ends_with_totals(list(self.columns.values())):
-            self._keep_rows(self.rows != self.rows[-1])
-            self._notes.append("Left out the last row, which holds the totals of the others.")
+        if n_numeric < sum(column.kind == "numeric" for column in self.columns.values()):
+            self._leave_out_totals()
         suspects = [i for i in suspects if self._is_in(i) and i not in self._as_text]
         self._leave_out_ids(suspects)
         for index in filter(self._is_in, suspects):
             self._cautions += cautions.of_feature(self.columns[index], source.typed)
         return list(filter(self._is_in, features))
+
+    def _leave_out_totals(self) -> None:
+        if self._source.typed or self._source.n_sampled_parts:
+            return
+        if n_totals := self._keep_rows(~totals.find_totals(self.columns.values())):
+            self._notes.append(totals.left_out(n_totals))
+
+    def _leave_out_remarks(self, label: int) -> None:
+        """A word under the target, in a row that is nearly empty, is no class of its own."""
+        labels = self.columns[label]
+        if self._source.typed or not labels.is_text or not (labels.counts() == 1).any():
+            return
+        n_filled = np.sum([~column.missing() for column in self.columns.values()], axis=0)
+        is_lone = labels.look_up(labels.counts() == 1, False, bool)
+        if n_remarks := self._keep_rows(~is_lone | (2 * n_filled > np.median(n_filled))):
+            self._notes.append(f"Left out {counted(n_remarks, 'row')} of remarks.")
 
     def _judge_texts(self, label: int) -> None:
         source = self._source
@@ -317,6 +336,8 @@ class _Reader:
             else:
                 self._cautions += cautions.of_regression(column)
                 task = "regression"
+        if not self._source.options.force:
+            (markers.check_target if task == "regression" else checks.check_labels)(column)
         self._cautions += cautions.of_target(column)
         return column.as_array(), task or "classification"
 
@@ -344,6 +365,8 @@ class _Reader:
         if not indexes:
             raise ValueError(" ".join(["no column is left to predict from.", *self.notes()]))
         chosen = [self.columns[index] for index in indexes]
+        if not self._source.options.force:
+            markers.check_features(chosen)
         X = Features([c.schema() for c in chosen], [c.cells[:, np.newaxis] for c in chosen])
         X.columns.file_style = self._style
         scales = enumerate(column.version_1_scale for column in chosen)

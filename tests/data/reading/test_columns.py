@@ -229,10 +229,12 @@ def test_rows_without_a_label_are_counted(read):
     assert table.notes == ["Left out 2 rows with no label."]
 
 
-def test_twin_labels_get_a_warning(read):
-    assert (
-        "'>50K', '>50K.', 'No', 'no'" in read(with_labels([">50K", ">50K.", "no", "No"])).notes[0]
-    )
+def test_twin_labels_are_refused(read):
+    content = with_labels([">50K", ">50K.", "no", "No"])
+    with pytest.raises(ValueError, match=r"'>50K', '>50K.', 'No', 'no'.*--force"):
+        read(content)
+    assert len(set(read(content, force=True).y)) == 4
+    assert read(with_labels("AaAa")).y.tolist() == list("AaAa")
 
 
 @pytest.mark.parametrize(
@@ -243,7 +245,6 @@ def test_twin_labels_get_a_warning(read):
         (with_column([f"k{n % 30}" for n in range(40)]), "30 levels in 40 rows.*--drop"),
         (with_column([*range(29, -1, -1)]), "numbers the rows.*--drop"),
         (with_column([10**18 + n % 3 for n in range(9)]), "too long.*--categorical"),
-        (with_column([*np.arange(30) / 2, *"-" * 30]), "'-' is not a number.*--missing"),
         (with_labels(f"k{n}" for n in range(30)), "30 classes in 30 rows.*--target"),
         (with_column(["01", "1", "02"] * 3), "leading zeros.*--categorical"),
         (with_labels(range(23)), "23 distinct whole numbers.*--task"),

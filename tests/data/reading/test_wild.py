@@ -17,7 +17,7 @@ FILES = {
     "auto-mpg.data": ({}, 0, 0),
     "winequality-red.csv": ({}, 0, 0),
     "SeoulBikeData.csv": ({"encoding": "latin-1"}, 0, 0),
-    "AirQualityUCI.csv": ({}, 0, 0),
+    "AirQualityUCI.csv": ({"missing": -200}, 0, 366),
     "Heart.csv": ({}, 1, 0),
     "Hitters.csv": ({}, 1, 59),
     "titanic_train.csv": ({}, 2, 0),
@@ -45,9 +45,12 @@ def test_gives_what_is_expected(data_dir, name):
     assert classes == expected["classes"]
 
 
-def test_air_quality_without_its_missing_labels(data_dir):
-    table = read_table(data_dir / "wild" / "AirQualityUCI.csv", target="C6H6(GT)", missing="-200")
-    assert table.X.n_rows == 8991
+def test_air_quality_names_its_marker(data_dir):
+    path = data_dir / "wild" / "AirQualityUCI.csv"
+    for target in "CO(GT)", "NOx(GT)", "T":
+        with pytest.raises(ValueError, match="add --missing -200,"):
+            read_table(path, target=target)
+    table = read_table(path, target="C6H6(GT)", missing="-200")
     assert [column.kind for column in table.X.columns] == ["date"] + ["numeric"] * 13
 
 

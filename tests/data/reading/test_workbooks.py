@@ -1,4 +1,5 @@
 import datetime
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -100,3 +101,92 @@ def test_a_stray_space_far_away_costs_nothing(book, saved, cell):
     book.active[cell] = " "
     assert_is_the_table(read_table(path := saved()))
     assert sum(map(len, workbook.read_sheet(path, "book", None)[0])) < 20_000
+
+
+def rewrite(path, old, new):
+    with zipfile.ZipFile(path) as archive:
+        content = {name: archive.read(name) for name in archive.namelist()}
+    assert any(old in xml for xml in content.values())
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, xml in content.items():
+            archive.writestr(name, xml.replace(old, new))
+    return path
+
+
+def with_days(spell):
+    return [NAMES, *([spell(at, row[0]), *row[1:]] for at, row in enumerate(ROWS))]
+
+
+def test_merged_cells_move_with_a_sparse_sheet(book, saved):
+    for at, row in enumerate([["wood", "y"], ["ash", 1], [None, 2], ["elm", 1]]):
+        book.active[f"BA{5000 + at}"], book.active[f"BB{5000 + at}"] = row
+    book.active.merge_cells("BA5001:BA5002")
+    book.active["XFD1048576"] = " "
+    assert values(read_table(saved()).X) == [["ash", "ash", "elm"]]
+
+
+def test_dates_that_lost_their_format(saved):
+    first = datetime.date(1899, 12, 30)
+    path = saved(with_days(lambda at, day: day if at % 3 else (day - first).days))
+    assert_is_the_table(read_table(path))
+
+
+def test_other_numbers_among_dates_are_refused(saved):
+    with pytest.raises(ValueError, match=r"row 2: '1.5' does not read as a date"):
+        read_table(saved(with_days(lambda at, day: day if at % 3 else 1.5 + at)))
+
+
+def test_a_date_of_zero_is_missing(saved):
+    table = read_table(saved(with_days(lambda at, day: day if at else datetime.time(0))))
+    assert table.X.columns[0].kind == "date"
+    assert np.isnan(table.X.column(0)).tolist() == [True] + [False] * 59
+
+
+@pytest.mark.parametrize("order", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_half_converted_dates_are_refused(saved, order):
+    def as_excel_did(_, day):
+        return day.replace(month=day.day, day=day.month) if day.day <= 12 else day.strftime(order)
+
+    with pytest.raises(ValueError, match="swapped their day and month"):
+        read_table(saved(with_days(as_excel_did)))
+
+
+def test_some_dates_typed_as_text_are_read(saved):
+    path = saved(with_days(lambda at, day: day if at % 2 else day.strftime("%d/%m/%Y")))
+    assert_is_the_table(read_table(path))
+
+
+def test_formulas_need_saved_values(book, saved):
+    saved([["a", "twice", "y"], *([n % 7, f"=2*A{n}", "ab"[n % 2]] for n in range(2, 9))])
+    book.create_sheet("plain", 0).append(["x", "y"])
+    book["plain"].append([1, "a"])
+    path = saved()
+    assert read_table(path).feature_names == ["x"]
+    assert read_table(path, sheet="Sheet", force=True).feature_names == ["a"]
+    for old, new in (b"<v />", b"<v></v>"), (b"<v></v>", b"<v>0</v>"):  # 0 is XlsxWriter's
+        with pytest.raises(ValueError, match=r"formulas in column B .* no saved values"):
+            read_table(
+                path if old not in sheets_of(path) else rewrite(path, old, new), sheet="Sheet"
+            )
+    assert (
+        values(read_table(rewrite(path, b"<v>0</v>", b"<v>4</v>"), sheet="Sheet").X)[1] == [4] * 7
+    )
+
+
+def sheets_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return b"".join(map(archive.read, archive.namelist()))
+
+
+def test_a_new_kind_of_error_is_missing(saved):
+    path = rewrite(saved([["x", "y"], [1.5, "a"], ["#REF!", "b"]]), b"#REF!", b"#SPILL!")
+    np.testing.assert_array_equal(read_table(path).X.column(0), [1.5, np.nan])
+
+
+@pytest.mark.parametrize(("number", "style"), [(-1e18, "yyyy-mm-dd"), (1e18, "[h]:mm")])
+def test_a_date_out_of_range_takes_one_line(book, saved, capfd, number, style):
+    saved([["x", "y"], [number, "a"]])
+    book.active["A2"].number_format = style
+    with pytest.raises(ValueError, match="out of range"):
+        read_table(saved())
+    assert not capfd.readouterr().err
