@@ -24,7 +24,7 @@ _MIN_PAIRS, _MAX_PAIRS = 300, 3000
 _FAR_SHARE = 1 / 20  # of the rows: a series has wandered that far on, and a sorted table has not
 _MIN_WANDERING = 0.05  # the correlation that is lost over that distance
 _SMOOTH = 0.75  # the correlation of neighbours from which a jump in a column is plain to see
-_FEW_VALUES = 10
+_FEW_VALUES = 12
 _BIRTH = re.compile(r"birth|born|(^|[\W_])dob($|[\W_])", re.IGNORECASE)
 _CLOCK = re.compile(r"time|date|day|week|month|epoch|^ts?$", re.IGNORECASE)
 
@@ -85,10 +85,15 @@ def find_neighbours(features: Any, target: Target, rows: Rows) -> Neighbours:
     rest = np.array([standardised(each - group_means(each, strata)[strata]) for each in ranks])
     chance = math.sqrt(2 * math.log(1000 * len(cells)) / len(first))
     near = correlations(rest, 1)
+    are_few = np.array([len(np.unique(column)) <= _FEW_VALUES for column in cells])
     if is_by_class:  # a column of few values is then just a further key of the sorting
-        near[[len(np.unique(column)) <= _FEW_VALUES for column in cells]] = 0
-    if near.max() < chance:
+        near[are_few] = 0
+    is_exact = is_by_class and len(changes) < len(target.labels)
+    if near.max() < max(chance, _SMOOTH * is_exact):
         return Neighbours.UNRELATED
+    is_same = cells[:, : len(first)] == cells[:, len(first) : 2 * len(first)]
+    if are_few.all() and not is_same.all(axis=0).any():
+        return Neighbours.UNRELATED  # a list of combinations; a series of levels would repeat some
 
     keys = [i for i, column in enumerate(cells) if _is_sorted(column[: 2 * len(first)], first)]
     is_by_target = _is_sorted(values[: 2 * len(first)], first)
