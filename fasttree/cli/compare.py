@@ -47,7 +47,7 @@ def command(algorithms: tuple[str, ...], variants: tuple[str, ...], **flags: Any
         check_settings(each, flags["forest"])
     if algorithms and "test" in flags["method"]:
         raise click.UsageError("--test takes fasttree's own models, so it excludes --algorithm")
-    reserved = {"tree", "zero_rule", *flags["forest"]}
+    reserved = {"tree", "zero_rule", *(["forest"] if flags["forest"] else [])}
     seed = settings["random_state"]
     others = dict(_load(text, algorithms, reserved, seed) for text in algorithms)
     if "scheduler" in flags["cluster"]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fasttree.cli import model_flags, trees
+from fasttree.cli import forest_flags, model_flags, trees
 from fasttree.cli.flags import Command
 from fasttree.cli.labels import Classes
 from fasttree.cli.loading import Loader, cluster_options, is_one_file
@@ -36,7 +36,7 @@ def experiment_options(command: Command) -> Command:
     for add_options in (
         cluster_options,
         output_options,
-        model_flags.forest_options,
+        forest_flags.forest_options,
         model_flags.tree_options,
         objective_options,
         method_options,
@@ -98,14 +98,17 @@ class Experiment:
             extra = () if self._test else self.output.extra_columns
             self._sample = self._loader.training_sample(data, extra)
         table = self._sample.table
-        self._objective = objective_keywords(objective, Classes(table.task, table.y))
+        classes = Classes(table.task, table.y, weights=self._sample.weights)
+        self._objective = objective_keywords(objective, classes)
         self._keywords = self._sample.keywords | self._objective | {"resampling": resampling}
         self._keywords |= {"times": self._sample.times, "independent": "independent" in method}
         if "group" not in roles:
             self._keywords["groups"] = None
         self.description, self.notes = table.describe(), list(table.notes)
-        costs, threshold = self._objective["costs"], objective.get("threshold")
-        for line in describe_costs(costs, threshold, has_class_weights="class_weight" in settings):
+        lines = describe_costs(self._objective["costs"], objective.get("threshold"))
+        lines.append(trees.describe_limits(self.make_tree(settings)))
+        lines += map(trees.describe_forest, self.make_forests().values())
+        for line in filter(None, lines):
             self.output.tell(line)
         self._fitted: dict[str, Any] = {}
 
@@ -118,7 +121,8 @@ class Experiment:
             return {}
         table, n_trees = self._sample.table, self._forest.get("trees")
         settings = trees.without_size_limits(self.settings)
-        return {"forest": trees.make_forest(table, settings, self._objective, n_trees)}
+        own = self._forest.get("forest_with")
+        return {"forest": trees.make_forest(table, settings, self._objective, n_trees, own)}
 
     def run(self, algorithms: dict[str, Any], refit: bool = False) -> tuple[Comparison, Results]:
         """With `refit`, each algorithm is also fitted on all rows, for `fitted` to give."""

@@ -8,7 +8,6 @@ import click
 
 from fasttree.cli.flags import gathered
 from fasttree.cli.forest_flags import check_forest
-from fasttree.cli.forest_flags import forest_options as forest_options
 
 REGRESSION_LEAF_ROWS = 5
 _DIRECTIONS = {"up": 1, "down": -1}

@@ -96,9 +96,7 @@ def objective_keywords(flags: dict[str, Any], classes: Classes) -> dict[str, Any
     return {"metrics": metrics or None, "positive": positive, "costs": costs or None}
 
 
-def describe_costs(
-    costs: Costs | None, threshold: float | None = None, *, has_class_weights: bool = False
-) -> list[str]:
+def describe_costs(costs: Costs | None, threshold: float | None = None) -> list[str]:
     """The lines that say how a model decides. `threshold` is the one that gave the costs."""
     if not costs:
         return []

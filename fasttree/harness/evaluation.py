@@ -32,7 +32,7 @@ from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.tables import count_rows
 from fasttree.harness.wording import BASELINE
 from fasttree.models.capacity import check_shape
-from fasttree.models.input_warnings import extreme_weights, reordered_indexes
+from fasttree.models.input_warnings import check_index_order, extreme_weights
 from fasttree.models.protocol import FitContext, InnerSplits
 from fasttree.partitioned import check_supported, is_partitioned, open_table
 
@@ -133,6 +133,7 @@ def compare(
     `algorithms` maps names to algorithms. The other arguments are those of `evaluate`.
     """
     check_names(algorithms, "compare")
+    check_index_order(X=X, y=y, sample_weight=sample_weight, groups=groups, times=times)
     for name, algorithm in algorithms.items():
         check_algorithm(name, algorithm)
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
@@ -149,7 +150,6 @@ def compare(
         target, features = experiment.target, _features(algorithms, X)
         experiment.notes += [
             *arguments.refitted_models(algorithms),
-            *reordered_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups, times=times),
             *extreme_weights(target.weights),
         ]
         design = Design(resampling, features, target, groups, times, independent)
@@ -209,6 +209,7 @@ def fit_all_rows(
     """
     algorithms = {default_name(model): model}
     check_algorithm(default_name(model), model)
+    check_index_order(X=X, y=y, sample_weight=sample_weight, groups=groups, times=times)
     X, y, sample_weight, groups = _opened(algorithms, X, y, sample_weight, groups)
     count_rows(X, y)
     task = choose_task(None, algorithms, y)

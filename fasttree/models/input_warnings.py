@@ -37,11 +37,6 @@ def check_index_order(**arguments: Any) -> None:
             )
 
 
-def reordered_indexes(**arguments: Any) -> list[str]:
-    check_index_order(**arguments)
-    return []
-
-
 def extreme_weights(weights: Floats | None) -> list[str]:
     """Weights so uneven that nearly all splits tie, and a tree sheds its rows a few at a time."""
     if weights is None:

@@ -127,6 +127,11 @@ def test_risk_rises_where_it_is_told_to(run, loans):
     assert words in Path("r.html").read_text(encoding="utf-8")
 
 
+def test_the_rarer_class_is_that_of_less_weight(run, save):
+    save("t.csv", "x,n,y", [(x % 3, 1, "spam") for x in range(30)] + [(3, 50, "ham")] * 10)
+    assert "positive class 'spam'" in run("evaluate t.csv --weight n --folds 2").out
+
+
 def test_score_and_export_speak_of_the_model_s_class(run, loans):
     run(f"fit {LOANS} --positive good --threshold 0.8 -o m.json")
     assert "positive class 'good'" in run("score m.json loans.csv --threshold 0.8").out

@@ -30,6 +30,14 @@ def test_fit_saves_a_forest_that_can_be_scored(run):
     assert results["forest"]["accuracy"]["mean"] == expected.score(table.X, table.y)
 
 
+@pytest.mark.parametrize("command", ["evaluate", "compare"])
+def test_the_screen_says_which_forest_is_tested(run, command):
+    assert "The forest has 5 trees with no limit" in run(f"{command} {FOREST}").out
+    limited = run(f"{command} {FOREST} --forest-with max-leaf-nodes=2,max-features=none").out
+    assert "The forest has 5 trees with max-leaf-nodes=2,max-features=none." in limited
+    assert re.search(r"\n +forest +[78]\d\.\d\d%", limited)
+
+
 def test_fit_says_which_forest_it_saves(run):
     own = "max-depth=2,max-features=0.5"
     errors = run(f"fit {PENGUINS} --forest-with {own} --trees 3 --max-depth 1 -o m.json").err

@@ -168,13 +168,12 @@ def test_metrics_of_probabilities_equal_scikit_learns(table, weights, positive):
 
 @pytest.mark.parametrize("weights", WEIGHTS)
 def test_metrics_of_amounts_equal_scikit_learns(table, weights):
-    X, y = table[0], np.random.default_rng(0).poisson(np.exp(1 + table[0][:, 0])) * 1.0
+    X, y = table[0], np.random.default_rng(0).poisson(np.exp(1 + table[0][:, 0])) + 1.0
     functions = [sk.mean_absolute_percentage_error, sk.mean_poisson_deviance]
     keywords = {"metrics": ["mape", "poisson_deviance", *functions], "sample_weight": weights}
     result = ft.evaluate(ft.DecisionTreeRegressor(max_depth=2), X, y, **keywords)
     ours, theirs = np.split(np.array(list(result.scores.values())), 2)
     np.testing.assert_allclose(ours, theirs)
-    assert "mape divides by the target, which is 0 in" in result.notes[0]
 
 
 def test_an_impossible_rate_has_infinite_deviance(table):

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from fasttree.data.features import Features
 from fasttree.harness.wording import BASELINE, name_of
 from fasttree.models.base import Model
 from fasttree.models.protocol import fits_on_rows
@@ -74,11 +73,6 @@ def is_tree(algorithm: Any) -> bool:
 
 def is_forest(algorithm: Any) -> bool:
     return has_class_named(algorithm, "Forest")
-
-
-def gets_codes(algorithm: Any, X: Any) -> bool:
-    """Other libraries do not know the `X` of `read_table`, so they get the numbers inside it."""
-    return isinstance(X, Features) and not isinstance(algorithm, Model)
 
 
 def has_class_named(algorithm: Any, word: str) -> bool:
