@@ -10,7 +10,7 @@ from fasttree.cli.files import check_outputs
 from fasttree.cli.flags import Sectioned
 from fasttree.cli.labels import Classes
 from fasttree.cli.loading import Loader, cluster_options
-from fasttree.cli.methods import make_resampling
+from fasttree.cli.methods import independent_option
 from fasttree.cli.objective import (
     check_objective,
     describe_costs,
@@ -25,6 +25,7 @@ from fasttree.cli.screen import note, show_trees_grown
 @click.command(cls=Sectioned)
 @click.option("-o", "--output", metavar="MODEL.json", required=True, help="Where to save it.")
 @role_options
+@independent_option
 @objective_options
 @model_flags.tree_options
 @forest_flags.forest_options
@@ -34,6 +35,7 @@ def command(
     data: str,
     output: str,
     roles: dict[str, str],
+    independent: bool | None,
     objective: dict[str, Any],
     settings: dict[str, Any],
     forest: dict[str, Any],
@@ -46,11 +48,6 @@ def command(
     check_objective(objective)
     model_flags.check_settings(settings, forest)
     borrowed = forest_flags.borrowed_from_tree(settings, forest) if forest else ""
-    if "metrics" in objective and (forest or model_flags.prune_rule(settings) != "auto"):
-        raise click.UsageError(
-            "fit can tune only a tree under --prune auto for --metric: leave it out, and move "
-            "the decisions with --threshold or --cost"
-        )
     roles = model_flags.with_implied_task(roles, settings)
     loader = Loader(reading, roles, cluster, settings.get("n_jobs"))
     loader.refuse_on_partitions({"--forest": forest, "--lookahead": settings.get("lookahead")})
@@ -75,14 +72,16 @@ def command(
     from fasttree import save_model
     from fasttree.harness import fit_all_rows
 
-    resampling = make_resampling({}, settings["random_state"], "time" in roles)
+    rows = {"times": sample.times, "independent": bool(independent)}
+    if "group" not in roles:
+        rows["groups"] = None
     with loader.busy(f"Growing {'a forest' if forest else 'a tree'} on all rows") as display:
         progress = partial(show_trees_grown, display)
         model = fit_all_rows(
-            model, **sample.keywords, **keywords, resampling=resampling, progress=progress
+            model, **(sample.keywords | rows), **keywords, progress=progress
         )
         model.target_name_ = table.target_name
-        if keywords["metrics"]:
+        if keywords["metrics"] and getattr(model, "prune", None) == "auto":
             model.prune_metric = keywords["metrics"][0]  # so that a refit in Python tunes alike
         save_model(model, output)
     if tuning := trees.describe_tuning(model):

@@ -71,8 +71,8 @@ def evaluate(
         of such a pair, or the rarer class.
     sample_weight: the rows' weights, which reach both fitting and scoring.
     groups: a label for each row. No group is on both sides of a split.
-    costs: `{(actual, predicted): cost}` for the metric "cost"; other mistakes cost 1. By default
-        the algorithm's own `costs`.
+    costs: `{(actual, predicted): cost}` for the metric "cost"; other mistakes cost 1. Every
+        algorithm with probabilities decides by them. By default the algorithm's own `costs`.
     times: a date or number for each row. The splits then run forward in time, over whole moments.
     independent: True says that the rows are independent draws. Otherwise, without groups or times,
         our shuffled splits keep each entity's rows and each row's copies together. Where rows
@@ -175,15 +175,7 @@ def compare(
         else:
             results = run_trials(trials, splits, n_jobs, refit, steps.advance, about_data)
         experiment.notes += about_data()
-    n_main = len(plan.splits)
-    comparison = experiment.conclude(plan, trials, [(own[:n_main], m) for own, m in results])
-    if stricter is None:
-        return comparison
-    outcomes = {t.name: own[n_main:] for t, (own, _) in zip(trials, results, strict=True)}
-    run = replace(comparison._run, plan=stricter, outcomes=outcomes, column_names=None)
-    notes = {name: each.notes for name, each in comparison.items()}
-    models = {name: each.model for name, each in comparison.items()}
-    return Comparison(comparison._run, notes, models, run)
+    return experiment.conclude(plan, trials, results, stricter=stricter)
 
 
 def fit_all_rows(

@@ -118,12 +118,18 @@ class Experiment:
         )
 
     def conclude(
-        self, plan: Plan, trials: Sequence[Trial], results: Results, new_classes: Sequence[Any] = ()
+        self,
+        plan: Plan,
+        trials: Sequence[Trial],
+        results: Results,
+        new_classes: Sequence[Any] = (),
+        stricter: Plan | None = None,
     ) -> Comparison:
-        """Gathers the results, and raises their notes as warnings."""
+        """Gathers the results, and raises their notes as warnings. Stricter splits come last."""
         named = dict(zip((trial.name for trial in trials), results, strict=True))
+        n_main = len(plan.splits)
         outcomes = {
-            trial.name: trial.with_pooled_importances(named[trial.name][0], plan.splits)
+            trial.name: trial.with_pooled_importances(named[trial.name][0][:n_main], plan.splits)
             for trial in trials
         }
         if self.column_names is not None:  # Zero Rule reads no column
@@ -141,7 +147,10 @@ class Experiment:
             new_classes=new_classes,
         )
         notes = notes_by_algorithm(run, [*plan.notes, *self.notes])
-        comparison = Comparison(run, notes, {name: model for name, (_, model) in named.items()})
+        later = {name: own[n_main:] for name, (own, _) in named.items()}
+        second = stricter and replace(run, plan=stricter, outcomes=later, column_names=None)
+        models = {name: model for name, (_, model) in named.items()}
+        comparison = Comparison(run, notes, models, second)
         warn(comparison.notes)
         return comparison
 

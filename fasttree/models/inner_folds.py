@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ ENOUGH_MINORITY = 300  # and this many that are not of the majority class.
 # On a large table it grows one tree on a sample, and tests it on other rows.
 SAMPLE_SHARE = 1 / 6
 MIN_SAMPLE_ROWS = 30_000
+_MIN_GROUPS_TO_SAMPLE = 10_000  # fewer must be dealt with care, to give even parts
 HELD_OUT_FACTOR = 3  # rows to test on are plenty there, so it takes this many times enough
 # A split's gain by chance is about the same number of rows in a sample, and so a larger share of
 # them: that alone gives the exponent 1. With more rows, more of the small splits are real, too.
@@ -77,10 +79,13 @@ def enough_folds(
         n_minority = n_rows - int(np.bincount(target[rows]).max())
         needed = max(needed, ENOUGH_MINORITY / max(n_minority, 1))
     n_used = min(math.ceil(needed * N_FOLDS), N_FOLDS)
-    if n_used > 1 or inner_splits:
+    groups = inner_splits.groups if isinstance(inner_splits, _GroupedFolds) else None
+    n_units = n_rows if groups is None else int(groups.max()) + 1
+    if n_used > 1 or (inner_splits and (groups is None or n_units < _MIN_GROUPS_TO_SAMPLE)):
         return ten_folds(rows, target, seed, inner_splits, n_used)
     sampled = max(SAMPLE_SHARE, MIN_SAMPLE_ROWS / n_rows)
-    draws = np.random.default_rng(seed).integers(2**16, size=n_rows, dtype=np.uint16)
+    draws = np.random.default_rng(seed).integers(2**16, size=n_units, dtype=np.uint16)
+    draws = draws if groups is None else draws[groups[rows]]
     train_stop = int(sampled * 2**16)
     test_stop = train_stop + math.ceil(HELD_OUT_FACTOR * needed * 2**16)
     train, test = (
@@ -104,15 +109,19 @@ def _deal(target: NDArray[Any], n_folds: int, rng: np.random.Generator) -> NDArr
 
 def by_groups(groups: Any, target: NDArray[Any], is_classifier: bool) -> InnerSplits:
     """Stratified folds that divide no group. `target` holds class indexes, or numbers."""
-    return partial(_grouped_folds, encode_groups(groups, len(target)), target, is_classifier)
+    return _GroupedFolds(encode_groups(groups, len(target)), target, is_classifier)
 
 
-def _grouped_folds(
-    groups: Codes, target: NDArray[Any], is_classifier: bool, rows: Rows, n_folds: int, seed: int
-) -> list[tuple[Rows, Rows]]:
-    strata = target[rows] if is_classifier else numeric_strata(target[rows])
-    population = Population(strata, renumbered(groups[rows]))
-    if (n_folds := min(n_folds, population.n_units)) < 2:
-        return []
-    fold_of = deal_folds(population, n_folds, np.random.default_rng([seed, 0]))
-    return [(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(n_folds)]
+@dataclass(frozen=True, eq=False)
+class _GroupedFolds:
+    groups: Codes
+    target: NDArray[Any]
+    is_classifier: bool
+
+    def __call__(self, rows: Rows, n_folds: int, seed: int) -> list[tuple[Rows, Rows]]:
+        strata = self.target[rows] if self.is_classifier else numeric_strata(self.target[rows])
+        population = Population(strata, renumbered(self.groups[rows]))
+        if (n_folds := min(n_folds, population.n_units)) < 2:
+            return []
+        fold_of = deal_folds(population, n_folds, np.random.default_rng([seed, 0]))
+        return [(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(n_folds)]

@@ -54,7 +54,7 @@ def of_pair(
             return sentence.replace("There is", "there is", 1)
         other = b if leader == a else a
         own, rival = (scorer.format(each.score(name, scorer.name)) for name in (leader, other))
-        return f"{title(leader)} leads {title(other)} in {scorer.name}, by {own} to {rival}."
+        return f"{title(leader)} leads {title(other)} in {scorer.name}, with {own} against {rival}."
 
     sentences = [f"{_where(r)}, {finding(r, lead)}" for r, lead in zip(runs, leaders, strict=True)]
     if leaders[0] != leaders[1]:
