@@ -14,9 +14,10 @@ from fasttree.tree.flat import Floats
 from fasttree.tree.limits import MAX_ROWS
 from fasttree.tree.threads import run_all
 
-# A heavy row would be in every sample, and so have no out-of-bag score. It sits out enough trees
-# to be missing from this share of the samples, and is drawn more often for the others.
-MIN_SHARE_OUT_OF_BAG = 0.2
+# A heavy row could be in every sample, and so have no out-of-bag score. So it sits out one tree in
+# ten; more would cost a weighted rare class some of its recall.
+_TURNS = 10
+_HEAVY = 1.5  # times the mean weight; a lighter row is missing from a fifth of the samples anyway
 _CELLS_PER_STEP = 1 << 22
 
 
@@ -38,20 +39,19 @@ class BootstrapSamples:
         self._n_draws = len(rows) if max_samples is None else int(max_samples)
         if self._n_draws > MAX_ROWS:
             raise ValueError(f"max_samples asks for more than {MAX_ROWS:,} rows")
-        self._chances: tuple[Floats, Floats] | None = None
+        self._chances: Floats | None = None
         if weights is not None and np.ptp(held := weights[self._pool]):
             held = (held / held.max()).clip(1e-300)
-            # A max_samples above the rows does not make a row heavy: some row must never sit out.
-            mean_draws = held / held.mean() * min(self._n_draws / len(rows), 1)
-            missed = np.exp(-mean_draws).clip(max=MIN_SHARE_OUT_OF_BAG)
-            rests = (MIN_SHARE_OUT_OF_BAG - missed) / (1 - missed)
-            self._chances = held / (1 - rests), rests
+            self._is_heavy = held > _HEAVY * held.mean()
+            self._chances = np.where(self._is_heavy, held * _TURNS / (_TURNS - 1), held)
 
-    def counts(self, seed: int) -> Floats:
-        """How often each row of the table is drawn."""
+    def counts(self, index: int, seed: int) -> Floats:
+        """How often each row of the table is drawn for the tree with this index and seed."""
         if self._chances is None:
             return count_draws(self._pool, self._n_rows, self._n_draws, seed)
-        return count_weighted_draws(self._pool, *self._chances, self._n_rows, self._n_draws, seed)
+        chances, turn = self._chances.copy(), slice(index % _TURNS, None, _TURNS)
+        chances[turn][self._is_heavy[turn]] = 0
+        return count_weighted_draws(self._pool, chances, self._n_rows, self._n_draws, seed)
 
 
 def _sorted_by(hashes: NDArray[np.uint64], rows: Rows) -> NDArray[np.int32]:

@@ -89,7 +89,7 @@ class RandomForest(Model):
             raise AttributeError("a saved or copied forest does not keep estimators_samples_")
         if not isinstance(draws := self._draws, BootstrapSamples):
             return [draws.astype(np.int32) for _ in self]
-        counts = (draws.counts(tree.random_state).astype(np.intp) for tree in self)
+        counts = (draws.counts(i, tree.random_state).astype(np.intp) for i, tree in enumerate(self))
         return [np.arange(len(each), dtype=np.int32).repeat(each) for each in counts]
 
     def __len__(self) -> int:
@@ -197,18 +197,21 @@ class RandomForest(Model):
         tree_context = FitContext(n_threads=max(1, n_threads // n_trees))
         report_tree = self._progress_reporter(context)
 
-        def grow_tree(seed: int) -> DecisionTree:
-            tree = self._make_tree(random_state=seed, **for_all_rows)
+        is_seeded = isinstance(self.random_state, int | np.integer)
+        sequence = np.random.SeedSequence(int(self.random_state) if is_seeded else prepared.seed)
+        seeds = sequence.generate_state(n_trees).tolist()
+
+        def grow_tree(index: int) -> DecisionTree:
+            tree = self._make_tree(random_state=seeds[index], **for_all_rows)
             if samples is None:
                 tree.fit_rows(shared, rows, tree_context)
             else:
-                tree.fit_rows(replace(shared, weights=samples.counts(seed)), None, tree_context)
+                counts = samples.counts(index, seeds[index])
+                tree.fit_rows(replace(shared, weights=counts), None, tree_context)
             report_tree()
             return tree
 
-        is_seeded = isinstance(self.random_state, int | np.integer)
-        seeds = np.random.SeedSequence(int(self.random_state) if is_seeded else prepared.seed)
-        grown = run_all(grow_tree, seeds.generate_state(n_trees).tolist(), n_threads)
+        grown = run_all(grow_tree, range(n_trees), n_threads)
         plain = self._make_tree()
         for tree in grown:  # each shows the forest's own arguments
             vars(tree).update({name: getattr(plain, name) for name in for_all_rows})

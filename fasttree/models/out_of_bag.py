@@ -35,8 +35,8 @@ def out_of_bag_means(
     factor, n_rows = overflow_factor(trees), len(prepared.target)
     sums, n_trees = np.zeros((n_rows, trees[0].n_values)), np.zeros(n_rows)
     is_given = rows is None or np.bincount(rows, minlength=n_rows) > 0
-    for estimator, tree in zip(estimators, trees, strict=True):
-        is_left_out = is_given & (samples.counts(estimator.random_state) == 0)
+    for index, tree in enumerate(trees):
+        is_left_out = is_given & (samples.counts(index, estimators[index].random_state) == 0)
         left_out = is_left_out.nonzero()[0].astype(np.int32)
         leaves = tree.apply(prepared.features.blocks, left_out, n_threads)
         tree.leaf_values.add(leaves, sums, factor, left_out)

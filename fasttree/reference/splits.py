@@ -20,6 +20,7 @@ Cell = float | None  # None is missing
 
 _NEEDED_DEVIATIONS = 2  # with 1, noise takes more of the importance; with 3, levels help less
 _SHARE_TIE = 1e-6
+_MIN_LEVEL_SHARE = 1.1e-10  # of the weight; the kernels' sums are too coarse to test a lighter one
 
 
 class Threshold(NamedTuple):
@@ -199,6 +200,8 @@ def _is_worth_searching(groups: dict[Cell, Sums], criterion: Criterion) -> bool:
     """The best of many sets always looks good, so the levels must differ beyond chance."""
     n_levels, n_rows = len(groups), len(criterion.weights)
     if 2 ** (n_levels - 1) <= n_rows:  # no more splits than an ordered column could offer
+        return True
+    if min(map(criterion.weight_of, groups.values())) < _MIN_LEVEL_SHARE * criterion.weight:
         return True
     shares = [weight / criterion.weight for weight in criterion.weights]
     terms = [share * criterion.distance(criterion.sum_up([i])) for i, share in enumerate(shares)]

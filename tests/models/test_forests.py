@@ -92,7 +92,7 @@ def test_max_samples(max_samples, n_draws):
 def test_every_row_is_as_likely_to_be_drawn():
     prepared = ft.RandomForestClassifier().prepare(*mixed_table())
     samples = BootstrapSamples(prepared, np.arange(100), None, None, 1)
-    counts = np.array([samples.counts(seed) for seed in range(2000)])
+    counts = np.array([samples.counts(seed, seed) for seed in range(2000)])
     assert not counts[:, 100:].any()
     assert abs(counts[:, :100].mean(axis=0) - 1).max() < 0.1
     assert (counts[:, :100] == 0).mean() == pytest.approx(0.99**100, abs=0.005)
@@ -102,8 +102,7 @@ def test_every_row_is_as_likely_to_be_drawn():
 def test_out_of_bag_rows_are_predicted_by_the_trees_that_lack_them(kind):
     X, y = mixed_table()
     forest = getattr(ft, kind)(30, oob_score=True).fit(X, y)
-    samples = BootstrapSamples(forest.prepare(X, y), np.arange(len(y)), None, None, 1)
-    is_out = np.array([samples.counts(tree.random_state) == 0 for tree in forest.estimators_])
+    is_out = np.array([~np.isin(np.arange(len(y)), rows) for rows in forest.estimators_samples_])
     assert_array_equal((~is_out).sum(axis=1), [tree.n_node_samples[0] for tree in forest.trees_])
     each = np.array([outputs(tree, X).reshape(len(y), -1) for tree in forest.estimators_])
     means = (each * is_out[:, :, None]).sum(axis=0) / is_out.sum(axis=0)[:, None]

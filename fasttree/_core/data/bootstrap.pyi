@@ -10,7 +10,6 @@ def count_draws(
 def count_weighted_draws(
     pool: NDArray[np.int32],
     chances: NDArray[np.float64],
-    rests: NDArray[np.float64],
     n_rows: int,
     n_draws: int,
     seed: int,

@@ -63,23 +63,22 @@ def count_draws(
 
 
 def count_weighted_draws(
-    const row_t[::1] pool not None, const double[::1] chances not None,
-    const double[::1] rests not None, Py_ssize_t n_rows, Py_ssize_t n_draws, uint64_t seed,
+    const row_t[::1] pool not None, const double[::1] chances not None, Py_ssize_t n_rows,
+    Py_ssize_t n_draws, uint64_t seed,
 ):
-    """As `count_draws`, in proportion to `chances`, after each row sat out with chance `rests`."""
+    """As `count_draws`, but in proportion to `chances`."""
     cdef Py_ssize_t _draw, i, part = 0, last = -1, size = pool.shape[0]
-    if not size == chances.shape[0] == rests.shape[0]:
-        raise ValueError("each row of the pool needs its two chances")
+    if chances.shape[0] != size:
+        raise ValueError("each row of the pool needs its chance")
     cdef double[::1] counts = np.zeros(n_rows), ends = np.empty(size)
     cdef row_t[::1] firsts = np.empty(size + 1, np.int32)  # to search each equal part from
-    cdef uint64_t state = mix(seed), rest_state = mix(~seed)
+    cdef uint64_t state = mix(seed)
     cdef double point, step, total = 0
     with nogil:
         for i in range(size):
             if not 0 <= pool[i] < n_rows:
                 raise ValueError(f"row {pool[i]} is outside the table")
-            rest_state += GOLDEN_RATIO
-            if chances[i] > 0 and (mix(rest_state) >> 11) * 2.0**-53 >= rests[i]:
+            if chances[i] > 0:
                 total, last = total + chances[i], i
             ends[i] = total
         if last < 0:

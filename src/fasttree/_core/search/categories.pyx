@@ -14,6 +14,7 @@ cdef enum:
 # As in fasttree/reference/splits.py.
 cdef double NEEDED_DEVIATIONS = 2
 cdef double SHARE_TIE = 1e-6
+cdef double MIN_LEVEL_SHARE = 1.1e-10
 
 
 @cython.final
@@ -81,9 +82,12 @@ cdef class CategoricalSearch:
 
     cdef bint is_worth_searching(self) noexcept nogil:
         """The best of many sets always looks good, so the levels must differ beyond chance."""
-        cdef Py_ssize_t n_levels = self.levels.n
+        cdef Py_ssize_t level, n_levels = self.levels.n
         if has_few_sets(n_levels, self.n_rows):
             return True
+        for level in range(n_levels):
+            if self.levels.weight_of(level) * self.stats.weight_unit < MIN_LEVEL_SHARE:
+                return True
         # The mean and the variance of the share that noise explains, as in an analysis of variance.
         cdef double between = (n_levels - 1) * (self.n_rows / self.effective_rows)
         cdef double chance = between / (between + (self.n_rows - n_levels))
