@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fasttree.data import spellings
+from fasttree.data.file_column import plainest
 from fasttree.data.levels import ValueType, typed_value
 from fasttree.data.schema import Column, FileStyle, Level
 from fasttree.data.wording import quoted
@@ -82,10 +83,22 @@ class Input:
         level = str(self.column.levels[code])
         texts = [level]
         if self.column.is_padded:
-            texts += [f"'{level}'", unicodedata.normalize("NFD", level)]
+            texts += [f"'{level}'", f'="{level}"', unicodedata.normalize("NFD", level)]
+        if self.column.is_checked:  # the spellings that `plainest` merges, as files have them
+            plain = plainest(level)
+            others = [plain, plain.replace(" ", "\u00a0")]
+            if self.column.is_padded:
+                others += [plain.replace(" ", space) for space in ("  ", "\u202f")]
+            if plain.removeprefix("-").isdecimal():
+                others += [f"{plain}.0", f"{plain}.00"]
+            texts += others if self._plainest_counts[plain] == 1 else []
         if level.lower() in ("true", "false") and not self.alike_levels:
             texts += [level.lower(), level.title(), level.upper()]
         return list(dict.fromkeys(texts))
+
+    @cached_property
+    def _plainest_counts(self) -> Counter[str]:
+        return Counter(plainest(str(level)) for level in self.column.levels)
 
     def values(self, code: int) -> list[Any]:
         """The values that a typed cell of a level may have."""

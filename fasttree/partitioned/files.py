@@ -50,7 +50,7 @@ def read_partitioned(plan: TablePlan, like: Columns | None = None) -> Table:
     tasks, layout = Tasks(current_client()), Layout(len(plan.columns), plan.n_pieces)
     shared = tasks.share((plan, layout))
     parts = tasks.submit(_read_piece, [(shared, index) for index in range(plan.n_pieces)])
-    store, pieces = load(tasks, parts, layout, like)
+    store, pieces = load(tasks, parts, layout, like, are_files=True)
     store.columns.file_style = plan.columns.file_style
     starts = np.cumsum([0, *(piece.n_file_rows for piece in pieces)])
     left_out = np.concatenate(

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.features import Features
+from fasttree.data.file_column import plainest
 from fasttree.data.schema import Column, Columns, level_order
 from fasttree.data.vectors import NOUNS, Vector
 from fasttree.partitioned.tasks import Future, Tasks
@@ -98,7 +99,12 @@ class Layout:
 
 
 def load(
-    tasks: Tasks, parts: list[Future], layout: Layout, like: Columns | None = None
+    tasks: Tasks,
+    parts: list[Future],
+    layout: Layout,
+    like: Columns | None = None,
+    *,
+    are_files: bool = False,
 ) -> tuple[Store, list[Any]]:
     """The store, and each partition's vectors. `like` are the columns of a fitted model.
 
@@ -120,6 +126,8 @@ def load(
         raise ValueError(limit if surveys else "X has no rows")
 
     tasks.anchors = [own[2] for own in by_part]
+    if are_files and not like:
+        surveys = _in_one_spelling(surveys)
     columns = like or Columns(_shared_column(index, surveys) for index in range(layout.n_columns))
     store = Store(
         tasks,
@@ -178,6 +186,22 @@ def _even_sample(surveys: Sequence[Survey]) -> NDArray[np.float64]:
     return np.hstack([survey.sample for survey in surveys])[:, drawn]
 
 
+def _in_one_spelling(surveys: Sequence[Survey]) -> list[Survey]:
+    """As within one file, the shortest spelling of a level stands for all."""
+    own = [list(survey.columns) for survey in surveys]
+    for index in range(len(own[0])):
+        levels = {str(level) for columns in own for level in columns[index].levels}
+        longest_first = sorted(sorted(levels), key=len)[::-1]
+        spelled = {plainest(level): level for level in longest_first}
+        for columns in own if len(spelled) < len(levels) else ():
+            respelled = tuple(spelled[plainest(str(level))] for level in columns[index].levels)
+            columns[index] = replace(columns[index], levels=respelled, is_padded=True)
+    return [
+        replace(survey, columns=Columns(columns))
+        for survey, columns in zip(surveys, own, strict=True)
+    ]
+
+
 def _shared_column(index: int, surveys: Sequence[Survey]) -> Column:
     """A partition in which the column is all missing has no say in its kind."""
     filled = [each.columns[index] for each in surveys if each.n_missing[index] < each.n_rows]
@@ -193,8 +217,14 @@ def _shared_column(index: int, surveys: Sequence[Survey]) -> Column:
             f"column {first.name!r} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}; "
             "leave it out if it is an id, or group its rare levels"
         )
-    is_boolean = first.is_boolean and all(column.is_boolean for column in filled)
-    return replace(first, levels=tuple(sorted(levels, key=level_order)), is_boolean=is_boolean)
+    return replace(
+        first,
+        levels=tuple(sorted(levels, key=level_order)),
+        is_boolean=first.is_boolean and all(column.is_boolean for column in filled),
+        is_padded=any(column.is_padded for column in filled),
+        is_complete=not any(survey.n_missing[index] for survey in surveys),
+        largest=max((each.largest for each in filled if each.largest is not None), default=None),
+    )
 
 
 def _conformed(
