@@ -32,6 +32,12 @@ def noisy_series(rng):
     return X + rng.normal(0, 5, X.shape), y + rng.normal(0, 10, 1000) > np.median(y)
 
 
+def trend(rng):
+    """The row number is a column, and tells the level of a target that it does not cause."""
+    X, y = slow_noise(rng, 1000)
+    return np.column_stack([np.arange(1000), X]), y
+
+
 def by_day(rng):
     X, y = slow_noise(rng, 1000)
     return dated(X, rows_a_day=5), y
@@ -62,6 +68,7 @@ NOISE = {
     "memory 0.95, 1,000 numbers": lambda rng: slow_noise(rng, 1000, 0.95),
     "memory 0.99, 1,000 labels": lambda rng: slow_noise(rng, 1000, 0.99, as_classes=True),
     "random walks under noise": noisy_series,
+    "random walks beside the row number": trend,
     "random walks with dates": by_day,
     "times, 20 rows a day": with_times,
 }

@@ -14,7 +14,6 @@ from sklearn.model_selection import cross_val_score
 
 import fasttree as ft
 from benchmarks.tables import SIX_SETS
-from fasttree.harness import evaluation, experiment
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
 
@@ -43,30 +42,20 @@ def test_zero_rule_on_millions_of_labels(race, quick):
 
 
 @pytest.mark.parametrize("name", SIX_SETS)
-def test_the_warnings_share_of_an_evaluation(name, table, figure, quick, monkeypatch):
-    """In CPU time, because the checks run on one thread while trees grow on the others."""
-    spent = []
+def test_what_the_checks_and_the_stricter_test_add(name, table, figure, quick):
+    """To a self-tuned tree's ten folds on one thread, in CPU time."""
 
-    def timed(function, clock=time.thread_time):
-        def call(*args):
-            start = clock()
-            result = function(*args)
-            spent.append(clock() - start)
-            return result
+    def run(**keywords):
+        start = time.process_time()
+        result = ft.evaluate(ft.DecisionTreeClassifier(prune="auto"), *table, n_jobs=1, **keywords)
+        assert result.verdict
+        return time.process_time() - start, result
 
-        return call
-
-    monkeypatch.setattr(evaluation, "data_notes", timed(evaluation.data_notes))
-    monkeypatch.setattr(experiment, "notes_by_algorithm", timed(experiment.notes_by_algorithm))
-    evaluate, runs = timed(ft.evaluate, time.process_time), []
-    for _ in range(1 if quick else 3):
-        spent.clear()
-        evaluate(ft.DecisionTreeClassifier(max_depth=10), *table)
-        about_data, about_scores, whole = spent
-        runs.append((whole, about_data + about_scores))
-    whole, warnings = min(runs)
-    text = f"{warnings / whole:.1%} ({warnings * 1e3:.0f} of {whole * 1e3:.0f} ms)"
-    figure("Warnings' share of a 10-fold evaluation, depth 10", name, text)
+    pairs = [(run(), run(independent=True)) for _ in range(1 if quick else 3)]
+    checked, plain = (np.mean([pair[side][0] for pair in pairs]) for side in (0, 1))
+    stricter = pairs[0][0][1].stricter
+    text = f"{checked / plain - 1:+.0%}; {stricter.tested_on if stricter else 'no stricter test'}"
+    figure("Time added by the checks on rows and the stricter test", name, text)
 
 
 @pytest.mark.parametrize("n_classes", [300, 3000])

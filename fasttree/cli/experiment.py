@@ -102,8 +102,6 @@ class Experiment:
         self._objective = objective_keywords(objective, classes)
         self._keywords = self._sample.keywords | self._objective | {"resampling": resampling}
         self._keywords |= {"times": self._sample.times, "independent": "independent" in method}
-        if "group" not in roles:
-            self._keywords["groups"] = None
         self.description, self.notes = table.describe(), list(table.notes)
         lines = describe_costs(self._objective["costs"], objective.get("threshold"))
         lines.append(trees.describe_limits(self.make_tree(settings)))

@@ -73,13 +73,9 @@ def command(
     from fasttree.harness import fit_all_rows
 
     rows = {"times": sample.times, "independent": bool(independent)}
-    if "group" not in roles:
-        rows["groups"] = None
     with loader.busy(f"Growing {'a forest' if forest else 'a tree'} on all rows") as display:
         progress = partial(show_trees_grown, display)
-        model = fit_all_rows(
-            model, **(sample.keywords | rows), **keywords, progress=progress
-        )
+        model = fit_all_rows(model, **sample.keywords, **rows, **keywords, progress=progress)
         model.target_name_ = table.target_name
         if keywords["metrics"] and getattr(model, "prune", None) == "auto":
             model.prune_metric = keywords["metrics"][0]  # so that a refit in Python tunes alike

@@ -55,8 +55,7 @@ class Sample:
         weights = columns.get(weight)
         if weights is not None and weights.dtype.kind not in "biuf":
             raise ValueError(f"--weight needs a column of numbers, and {weight!r} is not one")
-        groups = columns.get(group or time)  # rows of one moment stay together, too
-        return cls(table, weights, groups, columns.get(time))
+        return cls(table, weights, columns.get(group), columns.get(time))
 
     @property
     def keywords(self) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from fasttree.harness.execution.algorithms import (
 from fasttree.harness.execution.learners import make_learner
 from fasttree.harness.execution.parallel import run_on_partitions, run_trials
 from fasttree.harness.execution.progress import progress_bar
+from fasttree.harness.execution.thresholds import threshold_metric
 from fasttree.harness.execution.trial import Trial
 from fasttree.harness.experiment import Experiment, check_names, choose_task
 from fasttree.harness.resampling import TimeSplit
@@ -250,9 +251,10 @@ def _make_trials(experiment: Experiment, X: Any, features: Any, y: Any, plan: Pl
     no_columns = X if is_partitioned(X) else Features(unnamed_columns(1), [blank])
     entries.append((BASELINE, zero_rule, no_columns))
     context = _fit_context(experiment, plan.inner_splits)
+    tuned = threshold_metric(algorithms.values(), target, context.metric)
     return [
-        experiment.trial(name, make_learner(name, algorithm, table, y, target, context), plan)
-        for name, algorithm, table in entries
+        experiment.trial(name, make_learner(name, each, table, y, target, context, tuned), plan)
+        for name, each, table in entries
     ]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.models.node_values import NodeValues
 from fasttree.models.tuning_metrics import HeldOut, TuningMetric
@@ -40,22 +41,37 @@ class AtThreshold(TuningMetric):
         return self.metric.errors(sums)
 
 
+def in_place_of(name: str) -> str:
+    """Flagging few rows, or all, wins by precision or recall alone, so F1 is tuned for instead."""
+    return "f1" if name in ("precision", "recall") else name
+
+
 def best_threshold(
     metric: TuningMetric, folds: Iterable[tuple[HeldOut, NodeValues]], alpha_index: int
 ) -> float:
-    """For the folds' trees, each pruned at that one of its alphas. It has two significant digits.
-
-    Of equally good thresholds, the nearest to a half wins.
-    """
-    in_bins = np.zeros((len(_THRESHOLDS) + 1, 2))  # each class's weight between two thresholds
+    """For the folds' trees, each pruned at that one of its alphas."""
+    parts = []
     for held_out, values in folds:
         positive, nodes = values.settings.positive, held_out.entry_nodes
         starts, stops = held_out.leaf_ranges
         is_leaf = (starts[nodes] <= alpha_index) & (alpha_index < stops[nodes])
         classes = held_out.class_weights.classes[is_leaf]
         weights = held_out.class_weights.weights[is_leaf] * _true_factors(values)[classes]
-        bins = _THRESHOLDS.searchsorted(values.probabilities(nodes[is_leaf])[:, positive])
-        np.add.at(in_bins, (bins, classes), weights)
+        parts.append((values.probabilities(nodes[is_leaf])[:, positive], classes, weights))
+    probabilities, classes, weights = map(np.concatenate, zip(*parts, strict=True))
+    return best_threshold_of_rows(metric, probabilities, classes, weights, positive)
+
+
+def best_threshold_of_rows(
+    metric: TuningMetric,
+    probabilities: Floats,
+    classes: NDArray[np.integer],
+    weights: Floats | None,
+    positive: int,
+) -> float:
+    """It has two significant digits. Of equally good thresholds, the nearest to a half wins."""
+    cells = 2 * _THRESHOLDS.searchsorted(probabilities) + classes
+    in_bins = np.bincount(cells, weights, 2 * len(_THRESHOLDS) + 2).reshape(-1, 2).astype(float)
     below, actual = in_bins.cumsum(axis=0)[:-1], in_bins.sum(axis=0)
     right = np.where(np.arange(2) == positive, actual - below, below)
     errors = metric.errors(_confusion_sums(right, np.broadcast_to(actual, right.shape)))

@@ -16,7 +16,7 @@ from fasttree.models.inner_folds import Fold, enough_folds, ten_folds
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.scaling import scaled
 from fasttree.models.settings import FittedSettings
-from fasttree.models.threshold import THRESHOLD_METRICS, AtThreshold
+from fasttree.models.threshold import THRESHOLD_METRICS, AtThreshold, in_place_of
 from fasttree.models.tuning_metrics import LOG_LOSS, RankingScore, TuningMetric
 from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Floats, Tree
@@ -75,9 +75,9 @@ def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Tun
         folds = ten_folds(rows, grower.target, grower.seed, context.inner_splits)
     grower = grower.with_settings(n_inner_folds=len(folds))
     name = _metric_name(grower, context)
-    if grower.n_classes == 2 and name in ("precision", "recall"):  # flagging few, or all, wins
+    if grower.n_classes == 2 and in_place_of(name) != name:
         grower = grower.with_settings(asked_metric=name)
-        name = "cost" if grower.settings.costs or context.costs else "f1"
+        name = "cost" if grower.settings.costs or context.costs else in_place_of(name)
     grower = grower.with_settings(prune_metric=name)
     metric = _metric(grower, rows, context)
     strengths = _strengths(grower, rows, metric)

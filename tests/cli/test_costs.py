@@ -103,8 +103,8 @@ def test_fit_tunes_for_the_metric(run, loans):
     finished = run(f"fit {LOANS} --metric roc_auc -o m.json")
     assert re.search(r"Tuned for roc_auc on \d+ inner folds: 2 leaves", finished.err)
     assert ft.load_model("m.json").settings_.prune_metric == "roc_auc"
-    for untuned in "--prune cv", "--ccp-alpha 0.1", "--forest":
-        assert "--prune auto" in run(f"fit {LOANS} --metric f1 {untuned} -o m.json", 2).err
+    run(f"fit {LOANS} --metric f1 --prune cv -o m.json")  # evaluate's flags give the tree it tested
+    assert ft.load_model("m.json").settings_.prune_metric == "accuracy"
 
 
 def test_recall_is_tuned_as_f1_with_a_threshold(run, loans):

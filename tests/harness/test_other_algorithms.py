@@ -197,3 +197,17 @@ def test_an_estimator_that_takes_only_class_indexes_gets_them(table):
     run = ft.compare({"a": XGBClassifier(), "b": LogisticRegression()}, *table)
     np.testing.assert_equal(run["a"].predictions, run["b"].predictions)
     np.testing.assert_equal(run["a"].probabilities, run["b"].probabilities)
+
+
+@pytest.mark.parametrize("metric", ["f1", "recall"])
+def test_beside_a_tuned_threshold_others_get_one_too(metric):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    y = X[:, 0] + 1.5 * rng.normal(size=3000) > 2.5
+    algorithms = {"tree": ft.DecisionTreeClassifier(prune="auto"), "logistic": LogisticRegression()}
+    keywords = {"metrics": list({metric: 0, "f1": 0}), "resampling": ft.KFold(5), "refit": True}
+    run = ft.compare(algorithms, X, y, **keywords)
+    alone = ft.evaluate(LogisticRegression(), X, y, **keywords)
+    assert run["logistic"].score("f1") > alone.score("f1") + 0.1
+    assert "better" not in run.verdict("tree", "logistic", "f1")
+    assert run["logistic"].model.predict(X).mean() > 3 * alone.model.predict(X).mean()

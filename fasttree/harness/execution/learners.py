@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -25,10 +26,12 @@ from fasttree.harness.execution.predictors import (
     NativePredictor,
     Predictor,
 )
+from fasttree.harness.execution.thresholds import tuned_costs
 from fasttree.harness.metrics.scorers import require_weights
 from fasttree.harness.tables import take_rows
 from fasttree.harness.target import Floats, Rows, Target
 from fasttree.models.base import Model, Prepared
+from fasttree.models.costs import Costs
 from fasttree.models.protocol import FitContext
 from fasttree.tree.threads import thread_count
 
@@ -39,8 +42,15 @@ class Learner(Protocol):
 
 
 def make_learner(
-    name: str, algorithm: Any, X: Any, y: Any, target: Target, context: FitContext
+    name: str,
+    algorithm: Any,
+    X: Any,
+    y: Any,
+    target: Target,
+    context: FitContext,
+    threshold_metric: str | None = None,
 ) -> Learner:
+    """With `threshold_metric`, another library's estimator gets the best threshold for it."""
     takes_costs = isinstance(algorithm, Model) and hasattr(algorithm, "costs")
     if takes_costs and target.costs is not None and not algorithm.costs:
         algorithm = copy.copy(algorithm)
@@ -49,9 +59,9 @@ def make_learner(
         return NativeLearner(algorithm, X, target, context, name_of(y))
     if target.weights is not None:
         require_weights(getattr(algorithm, "fit", algorithm), name)
-    return (EstimatorLearner if is_estimator(algorithm) else FunctionLearner)(
-        algorithm, X, y, target
-    )
+    if not is_estimator(algorithm):
+        return FunctionLearner(algorithm, X, y, target)
+    return EstimatorLearner(algorithm, X, y, target, context, threshold_metric)
 
 
 class NativeLearner:
@@ -131,17 +141,42 @@ class FunctionLearner(_ForeignLearner):
 
 
 class EstimatorLearner(_ForeignLearner):
+    def __init__(
+        self,
+        algorithm: Any,
+        X: Any,
+        y: Any,
+        target: Target,
+        context: FitContext,
+        threshold_metric: str | None,
+    ) -> None:
+        super().__init__(algorithm, X, y, target)
+        self._context, self._threshold_metric = context, threshold_metric
+
     def fit(self, train: Rows | None, n_threads: int | None) -> Predictor:
+        target, algorithm = self._target, self._algorithm
+        decides_itself = isinstance(algorithm, Model) or has_class_named(algorithm, "Threshold")
+        if decides_itself or not hasattr(algorithm, "predict_proba"):
+            return self._fit(train, None)
+        if self._threshold_metric is None:
+            return self._fit(train, target.costs)
+        rows, plain = target.all_rows() if train is None else train, partial(self._fit, costs=None)
+        return self._fit(
+            train, tuned_costs(plain, rows, target, self._context, self._threshold_metric)
+        )
+
+    def _fit(self, train: Rows | None, costs: Costs | None) -> Predictor:
         """Not all that an estimator takes is declared, so one that refuses a form gets the next."""
         refusals = []
         for form in self._forms:
             try:
-                return EstimatorPredictor(self._fitted(train, form), self._X, self._target, train)
+                model = self._fitted(train, form, costs)
+                return EstimatorPredictor(model, self._X, self._target, train)
             except (TypeError, ValueError) as error:
                 refusals.append(error)
         raise refusals[0]
 
-    def _fitted(self, train: Rows | None, form: Form) -> Any:
+    def _fitted(self, train: Rows | None, form: Form, costs: Costs | None) -> Any:
         # A clone forgets an earlier fit, which may have seen the test rows.
         clone = getattr(self._algorithm, "__sklearn_clone__", None)
         model = clone() if clone else copy.deepcopy(self._algorithm)
@@ -153,8 +188,6 @@ class EstimatorLearner(_ForeignLearner):
         seen = values[:0] if target.classes is None else np.unique(values)
         has_indexes = target.classes is not None and needs_class_indexes(model)
         model.fit(X_train, seen.searchsorted(values) if has_indexes else y_train, **keywords)
-        decides_itself = isinstance(model, Model) or has_class_named(model, "Threshold")
-        costs = None if decides_itself or not hasattr(model, "predict_proba") else target.costs
         if encoding is None and costs is None and not has_indexes:
             return model
         trained = replace(target, values=seen, weights=None, costs=costs)

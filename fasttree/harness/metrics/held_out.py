@@ -82,11 +82,14 @@ class HeldOut:
 
     @cached_property
     def stretches(self) -> list[slice]:
-        """A few runs of whole splits if they follow each other, and otherwise all rows as one."""
+        """A few runs of neighbouring rows if the splits test such, and otherwise all as one."""
         if not (self.is_serial and self.n_pooled):
             return [slice(0, self.n_rows)]
         runs = np.array_split(self._pools[0], min(self.n_pooled, _MAX_STRETCHES))
-        return _slices([0, *(self.splits[run[-1]].stop for run in runs[:-1]), self.n_rows])
+        ends = [0, *(self.splits[run[-1]].stop for run in runs[:-1]), self.n_rows]
+        places = np.arange(len(runs) * self.plan.stretches_per_split + 1)
+        ends = np.interp(places / self.plan.stretches_per_split, range(len(ends)), ends)
+        return _slices(np.unique(ends.astype(int)))
 
     def split_scores(self, entry: Entry) -> Floats:
         if entry.scores is not None:

@@ -74,6 +74,7 @@ class Plan:
     periods: Sequence[tuple[Any, Any]] = ()  # each time split's first and last tested moment
     groups: Codes | None = None  # each row's, as the intervals must allow for them
     tested_on: str = "on rows like these"
+    stretches_per_split: int = 1  # of equal length, where a split tests neighbouring rows
 
     @property
     def splits_per_repeat(self) -> int:

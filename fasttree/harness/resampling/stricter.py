@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.data.coding import Codes
 from fasttree.data.vectors import as_moments
@@ -16,7 +17,8 @@ from fasttree.harness.resampling.splits import AnySplit, Plan, Scheme, Split
 from fasttree.harness.target import Rows, Target
 
 _N_SPLITS = 3
-_N_STEPS = 40  # in a block; the step on either side of it is not trained on
+_N_STRETCHES = 2  # for each split: a whole third may be a kind of row that the rest never shows
+_N_STEPS = 20  # in a stretch; the step on either side of it is not trained on
 # All splits together train on this share of the rows that the main ones do, to bound the time.
 _TRAINING_BUDGET = 0.22
 _MIN_TRAINING_ROWS = 5_000
@@ -41,11 +43,14 @@ def stricter_plan(features: Any, target: Target, ties: Ties, main: Plan) -> Plan
         )
     elif (neighbours := find_neighbours(features, target, rows)) is not Neighbours.UNRELATED:
         in_class = neighbours is Neighbours.ALIKE_IN_CLASS
+        strata = target.values if in_class else np.zeros(n_rows, np.uint8)
+        n_stretches = 1 if in_class else _N_STRETCHES
         whose = "each class's" if in_class else "the"
         plan = replace(
             plan,
-            splits=_blocks(target.values if in_class else np.zeros(n_rows, np.uint8), ties.groups),
-            description=f"each third of {whose} rows held out in turn, as neighbours are alike",
+            splits=_blocks(strata, ties.groups, n_stretches),
+            description=f"{whose} rows held out in {_N_SPLITS * n_stretches} blocks, as neighbours are alike",
+            stretches_per_split=n_stretches,
             tested_on="on distant rows",
         )
     elif ties.crossing and ties.groups is not None:
@@ -61,27 +66,27 @@ def stricter_plan(features: Any, target: Target, ties: Ties, main: Plan) -> Plan
     return _within_budget(plan, main, n_rows)
 
 
-def _blocks(strata: Codes, groups: Codes | None) -> list[AnySplit]:
-    """Each split tests one stretch of each stratum's rows. A group follows its first row."""
+def _blocks(strata: Codes, groups: Codes | None, n_stretches: int) -> list[AnySplit]:
+    """The splits take turns along each stratum's rows. A group follows its first row."""
     sizes, order = np.bincount(strata), np.argsort(strata, kind="stable")
     places = np.arange(len(strata)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    steps = np.empty(len(strata), np.int8)
-    steps[order] = places * (_N_SPLITS * _N_STEPS) // np.repeat(sizes, sizes)
+    steps, n_steps = np.empty(len(strata), np.uint8), _N_SPLITS * _N_STRETCHES * _N_STEPS
+    steps[order] = places * n_steps // np.repeat(sizes, sizes)
     if groups is not None:
-        first = np.full(int(groups.max()) + 1, _N_SPLITS * _N_STEPS, np.int8)
+        first = np.full(int(groups.max()) + 1, n_steps, np.uint8)
         np.minimum.at(first, groups, steps)
         steps = first[groups]
-    return [
-        Split(
-            np.flatnonzero(steps // _N_STEPS == block),
-            partial(_beyond, steps, block * _N_STEPS - 1, (block + 1) * _N_STEPS),
-        )
-        for block in range(_N_SPLITS)
-    ]
+    split_of_step = np.arange(n_steps) * _N_SPLITS * n_stretches // n_steps % _N_SPLITS
+    splits: list[AnySplit] = []
+    for number in range(_N_SPLITS):
+        is_tested = split_of_step == number
+        is_far = np.convolve(is_tested, [1, 1, 1], "same") == 0
+        splits.append(Split(_rows_at(steps, is_tested), partial(_rows_at, steps, is_far)))
+    return splits
 
 
-def _beyond(steps: Codes, first: int, last: int) -> Rows:
-    return np.flatnonzero((steps < first) | (steps > last))
+def _rows_at(steps: Codes, is_wanted: NDArray[np.bool_]) -> Rows:
+    return np.flatnonzero(is_wanted[steps])
 
 
 def _crossed(groups: Codes, entities: Codes) -> list[AnySplit]:

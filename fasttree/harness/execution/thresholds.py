@@ -1,0 +1,50 @@
+"""A tuned threshold for other libraries' estimators, where one of our trees tunes its own."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from fasttree.harness.execution.predictors import Predictor
+from fasttree.harness.target import Rows, Target
+from fasttree.models.costs import Costs
+from fasttree.models.inner_folds import ENOUGH_HELD_OUT, by_groups
+from fasttree.models.protocol import FitContext
+from fasttree.models.threshold import THRESHOLD_METRICS, best_threshold_of_rows, in_place_of
+from fasttree.models.tuning_metrics import classification_metric
+
+_N_FOLDS = 3  # each is one more fit
+
+
+def threshold_metric(algorithms: Iterable[Any], target: Target, main: str | None) -> str | None:
+    """The metric for which one of the algorithms tunes its threshold, if one does."""
+    if target.positive is None or target.costs is not None:
+        return None
+    tuned = (each for each in algorithms if getattr(each, "prune", None) == "auto")
+    names = (in_place_of(getattr(each, "prune_metric", None) or main or "") for each in tuned)
+    return next((name for name in names if name in THRESHOLD_METRICS), None)
+
+
+def tuned_costs(
+    fit: Callable[[Rows], Predictor], rows: Rows, target: Target, context: FitContext, metric: str
+) -> Costs | None:
+    """Those of the best threshold on inner folds of `rows`; None if a class is too rare to tell."""
+    assert target.positive is not None
+    split = context.inner_splits or by_groups(target.all_rows(), target.values, True)
+    folds = split(rows, _N_FOLDS, 0)[-1 if len(rows) > _N_FOLDS * ENOUGH_HELD_OUT else 0 :]
+    folds = [(train, test) for train, test in folds if np.ptp(target.values[train])]
+    if not folds:
+        return None
+    given: list[Any] = []
+    for train, test in folds:
+        predictor = fit(train)
+        given.append(predictor.predict_proba(predictor.select(test)))
+    tested = np.concatenate([test for _, test in folds])
+    threshold = best_threshold_of_rows(
+        classification_metric(metric, Costs(2, ()), target.positive),
+        np.concatenate(given)[:, target.positive],
+        target.values[tested],
+        target.weights_of(tested),
+        target.positive,
+    )
+    return Costs.at_threshold(threshold, target.positive)
