@@ -1,4 +1,4 @@
-"""The accuracy of default forests on public sets, beside scikit-learn's on the same folds."""
+"""The accuracy of default forests: on public sets beside scikit-learn's, and with many levels."""
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,11 @@ TASKS = {
     "regression": (ft.RandomForestRegressor, r2_score),
 }
 TOLERANCE = 0.2  # points
+RELEASE_SCORES = {"classification": 90.34, "regression": 74.34}  # of e9c69b3, measured so
+# Training rows, the effect of one column's levels, and the best accuracy that e9c69b3 reached on a
+# like table, by sets of levels, plain codes or random splits.
+MANY_LEVELS = [(1000, 0, 79), (20_000, 0, 79), (20_000, 1.5, 82)]
+LEVELS_TOLERANCE = 2  # points
 
 
 def pooled_score(suite, name, task, n_trees, seed):
@@ -37,4 +42,30 @@ def test_forest_accuracy(task, data_dir, quick, figure):
     for name, own, theirs in zip(peers.name, scores, peers.score, strict=True):
         figure(row, name, f"{own.mean():.2f}%; scikit-learn {theirs:.2f}%")
     figure(row, "mean", f"{scores.mean():.2f}%; scikit-learn {peers.score.mean():.2f}%")
-    assert quick or scores.mean() >= peers.score.mean() - TOLERANCE
+    assert quick or scores.mean() >= max(peers.score.mean(), RELEASE_SCORES[task]) - TOLERANCE
+
+
+def many_levels_scores(n_rows, effect, seed):
+    """Two numbers that matter, and three columns of 300 levels; the first has this effect."""
+    rng, size = np.random.default_rng(seed), n_rows + 10_000
+    numbers, codes = rng.normal(size=(2, size)), rng.integers(0, 300, (3, size))
+    y = numbers.sum(axis=0) + effect * rng.normal(size=300)[codes[0]] + rng.normal(size=size) > 0
+    X, as_levels = np.vstack([numbers, codes]).T, {"categorical_features": [2, 3, 4]}
+    ways = {"default": as_levels, "codes": {}, "random": as_levels | {"splitter": "random"}}
+    scores = {}
+    for name, arguments in ways.items():
+        forest = ft.RandomForestClassifier(50, random_state=seed, **arguments)
+        scores[name] = 100 * forest.fit(X[:n_rows], y[:n_rows]).score(X[n_rows:], y[n_rows:])
+    return scores
+
+
+@pytest.mark.parametrize(("n_rows", "effect", "best_of_release"), MANY_LEVELS)
+def test_many_levels(n_rows, effect, best_of_release, quick, figure):
+    seeds = range(1 if quick else 5)
+    means = pd.DataFrame([many_levels_scores(n_rows, effect, seed) for seed in seeds]).mean()
+    figure(
+        f"Accuracy of 50 trees with 300 levels, mean of {len(seeds)} seeds",
+        f"{n_rows:,} rows; {'one column matters' if effect else 'noise'}",
+        "; ".join(f"{name} {score:.1f}%" for name, score in means.items()),
+    )
+    assert quick or means["default"] >= max(best_of_release, *means) - LEVELS_TOLERANCE

@@ -39,6 +39,7 @@ class Dialect:
     double = "DOUBLE"
     false, true = "FALSE", "TRUE"
     exact_collation = '"C"'  # in place of a column's own, which may ignore case
+    character = "chr"
     max_nesting = 100  # more than any tree that fits in memory needs
     stops_on_bad_text = True  # otherwise, the value of text that cannot be read is NULL
 
@@ -69,6 +70,10 @@ class Dialect:
 
     def as_double(self, expression: str) -> str:
         return f"CAST({expression} AS {self.double})"
+
+    def invisible(self, text: str) -> str:
+        """An unusual space is written by its number, which survives copying."""
+        return self.text(text) if text.isascii() else f"{self.character}({ord(text)})"
 
     def as_text(self, column: str) -> str:
         return f"CAST({column} AS TEXT)"
@@ -229,6 +234,7 @@ class SQLite(Dialect):
     double = "REAL"
     false, true = "0", "1"
     exact_collation = "BINARY"
+    character = "char"
     max_nesting = 12  # before version 3.46, its parser's stack has 100 entries
     stops_on_bad_text = False
 

@@ -78,6 +78,12 @@ class Input:
         levels = self.column.levels
         return len({str(level).strip() for level in levels}) == len(levels)
 
+    @cached_property
+    def is_single_spaced(self) -> bool:
+        """Whether the kind and number of spaces within a cell can be ignored too."""
+        is_distinct = len(self._plainest_counts) == len(self.column.levels)
+        return self.column.is_checked and self.is_trimmed and is_distinct
+
     def texts(self, code: int) -> list[str]:
         """The ways in which a file may spell a level, apart from spaces around it."""
         level = str(self.column.levels[code])

@@ -92,7 +92,8 @@ def _reading(source: Input) -> str:
     column, value_type = source.column, source.value_type
     cell = f"row[{column.name!r}]"
     if column.kind == "categorical":
-        cell = f"_trimmed({cell})" if source.is_trimmed and source.has_text_levels else cell
+        if source.is_trimmed and source.has_text_levels:
+            cell = f"_single_spaced({cell})" if source.is_single_spaced else f"_trimmed({cell})"
         if value_type is None:
             return f"_text({cell})"
         convert = "_exact_number" if value_type == "number" else _CONVERTERS[value_type]
@@ -123,7 +124,11 @@ def _helpers_of(expressions: Iterable[str]) -> list[str]:
 def _keys(source: Input, code: int) -> list[Any]:
     """What `_reading` may give for a level: its text, and the value that it spells."""
     texts = source.texts(code) if source.has_text_levels else []
-    return [*(text.strip() if source.is_trimmed else text for text in texts), *source.values(code)]
+    if source.is_single_spaced:
+        texts = [" ".join(text.replace("\u200b", "").split()) for text in texts]
+    elif source.is_trimmed:
+        texts = [text.strip() for text in texts]
+    return [*dict.fromkeys(texts), *source.values(code)]
 
 
 def _codes(source: Input) -> str:

@@ -118,6 +118,10 @@ _TRIMMED = """\
 def _trimmed(value):
     return value.strip() if isinstance(value, str) else value
 """
+_SINGLE_SPACED = """\
+def _single_spaced(value):
+    return " ".join(value.replace("\\u200b", "").split()) if isinstance(value, str) else value
+"""
 _OR_NEW = '''\
 def _or_new(convert, value):
     """A cell of another type is a new level."""
@@ -135,6 +139,7 @@ HELPERS = {
     source[4 : source.index("(")]: source
     for source in (
         *(_NUMBER, _MARKED_NUMBER, _CODE, _BOOLEAN, _HOURS, _SECONDS, _MICROSECONDS),
-        *(_FORMATTED_DATE, _CLOCK, _UNLESS, _TEXT, _TRIMMED, _OR_NEW, _REFUSE, _MISSING),
+        *(_FORMATTED_DATE, _CLOCK, _UNLESS, _TEXT, _TRIMMED, _SINGLE_SPACED, _OR_NEW, _REFUSE),
+        _MISSING,
     )
 }

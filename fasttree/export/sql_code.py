@@ -110,7 +110,8 @@ class _SqlColumn:
         """How many more levels of a parser's stack its tests take than those of a plain number."""
         source = self.source
         is_reordered = source.value_type == "date" and source.text_format is not None
-        return 2 * is_reordered + bool(self._marks) + len(source.missing_values)
+        n_marks = bool(self._marks) + len(source.missing_values)
+        return 2 * is_reordered + n_marks + (len(self._replacements) > 1)
 
     def guard(self) -> str | None:
         """A branch that stops the query on a value that the database would take for missing.
@@ -143,12 +144,15 @@ class _SqlColumn:
         source, spell = self.source, self.spell
         if not source.has_text_levels:
             return self._value_among(condition)
-        text = spell.as_text(self.name)
+        text = f"{spell.as_text(self.name)} COLLATE {spell.exact_collation}"
         texts = [each for code in sorted(condition.codes) for each in source.texts(code)]
+        for old, new in self._replacements:
+            text = f"replace({text}, {spell.invisible(old)}, '{new}')"
+            texts = [each.replace(old, new) for each in texts]
         if source.is_trimmed:
             spaces = " \t\u00a0" if source.column.is_padded else " "
             text, texts = f"trim({text}, '{spaces}')", [each.strip(spaces) for each in texts]
-        by_text = self._among(f"{text} COLLATE {spell.exact_collation}", texts)
+        by_text = self._among(text, dict.fromkeys(texts))
         if source.value_type in (None, "duration"):
             return by_text
         # The levels spell values, so the column may have been loaded with those values' type.
@@ -158,6 +162,15 @@ class _SqlColumn:
         else:
             by_value = self._value_among(condition)
         return f"CASE WHEN {spell.holds_text(self.name)} THEN {by_text} ELSE {by_value} END"
+
+    @property
+    def _replacements(self) -> list[tuple[str, str]]:
+        """The rarer spaces lengthen every test, so only a column that was untidy looks for them."""
+        source = self.source
+        if not (source.has_text_levels and source.is_single_spaced):
+            return []
+        rarer = [("\u202f", " "), ("\u200b", ""), ("  ", " ")] if source.column.is_padded else []
+        return [("\u00a0", " "), *rarer]
 
     def _value_among(self, condition: Condition) -> str:
         values = [each for code in sorted(condition.codes) for each in self.source.values(code)]

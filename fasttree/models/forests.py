@@ -191,8 +191,7 @@ class RandomForest(Model):
         shared.table.binning_threads = max(shared.table.binning_threads, n_threads)
         samples = None
         if self.bootstrap:
-            weights = grower.weights if self._draws_by_class_weight else prepared.weights
-            samples = BootstrapSamples(prepared, rows, weights, self.max_samples, n_threads)
+            samples = BootstrapSamples(prepared, rows, grower.weights, self.max_samples, n_threads)
         for_all_rows = self._settled_on_all_rows(grower.settings, len(rows))
         tree_context = FitContext(n_threads=max(1, n_threads // n_trees))
         report_tree = self._progress_reporter(context)
@@ -238,16 +237,11 @@ class RandomForest(Model):
             "min_samples_leaf": limits.min_samples_leaf,
             "min_level_rows": None,
         }
-        if self._draws_by_class_weight:
-            settled["class_weight"] = None
+        if self.bootstrap and vars(self).get("class_weight") not in (None, "balanced_subsample"):
+            settled["class_weight"] = None  # the draw has applied it
         if self.splitter == "best" and (self.bootstrap or settings.max_features):
             settled["splitter"] = TESTS_LEVELS
         return settled
-
-    @property
-    def _draws_by_class_weight(self) -> bool:
-        class_weight = vars(self).get("class_weight")
-        return self.bootstrap and class_weight not in (None, "balanced_subsample")
 
     def _progress_reporter(self, context: FitContext) -> Callable[[], None]:
         """A function that any thread may call after each tree."""
@@ -300,7 +294,7 @@ class RandomForestClassifier(RandomForest, Classifier):
     - `bootstrap`, `max_samples`: whether each tree draws its rows, and how many or what share.
     - `oob_score`: scores each row by the trees that did not draw it, as `oob_score_`.
     - `class_weight`: a dict or "balanced" sets the chance of being drawn, as `sample_weight` does;
-      "balanced_subsample" weighs the classes of each tree's own sample.
+      "balanced_subsample" also evens out the classes of each tree's own sample.
     - `verbose`: 1 or 2 reports progress on standard error.
     - `n_jobs`: threads, which never change the forest; None uses all cores on a large table.
 

@@ -60,7 +60,8 @@ def test_weight_on_a_rare_class_raises_its_recall():
 
     weighted = recall(np.where(y, 20.5, 1))
     assert weighted == recall(class_weight={1: 20.5})
-    assert min(weighted, recall(class_weight="balanced")) > recall() + 0.05
+    balanced = [recall(class_weight=name) for name in ("balanced", "balanced_subsample")]
+    assert min(weighted, *balanced) > recall() + 0.05
 
 
 def test_heavy_rows_have_an_out_of_bag_score_too():

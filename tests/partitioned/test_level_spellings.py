@@ -1,0 +1,47 @@
+"""Parts that spell a level in different ways give the table that one file gives."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fasttree as ft
+from fasttree.data.reading.plan import plan_table
+from fasttree.partitioned.files import read_partitioned
+from tests.tree.problems import assert_same_tree
+
+CASES = [
+    ([["New\u00a0York", "Oslo"], ["New York", "Oslo"]], ("New York", "Oslo")),
+    ([["New\u00a0York", "Oslo"], ["New  York", " Oslo"]], ("New\u00a0York", "Oslo")),
+    ([["1.0", "2.0"], ["1", "2"], ["1.00", "2"]], ("1", "2")),
+    ([["1.0", "west"], ["1", "west"]], ("1", "west")),
+]
+
+
+def write(folder, parts, ending):
+    """Each part's first level has the class `a`, and its second `b`."""
+    folder.mkdir()
+    for number, levels in enumerate(parts):
+        rows = pd.DataFrame({"x": levels * 10, "y": ["a", "b"] * 10})
+        getattr(rows, f"to_{ending}")(folder / f"{number}.{ending}", index=False)
+    return folder
+
+
+@pytest.mark.parametrize(("parts", "levels"), CASES)
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_parts_share_one_spelling(client, tmp_path, parts, levels, ending):
+    folder = write(tmp_path / "parts", parts, ending)
+    lazy = read_partitioned(plan_table(folder, target="y", categorical=["x"]))
+    whole = ft.read_table(folder, target="y", categorical=["x"])
+    ours, expected = (ft.DecisionTreeClassifier().fit(each.X, each.y) for each in (lazy, whole))
+    assert ours.columns_[0].levels == expected.columns_[0].levels == levels
+    assert_same_tree(ours.tree_, expected.tree_)
+    assert ft.export.sql(ours) == ft.export.sql(expected)
+
+
+@pytest.mark.parametrize(("parts", "levels"), CASES)
+def test_a_model_knows_its_levels_in_every_part(client, tmp_path, parts, levels):
+    model = ft.DecisionTreeClassifier().fit({"x": np.array(levels)}, ["a", "b"])
+    keywords = {"columns": model.columns_, "classes": model.classes_, "task": "classification"}
+    plan = plan_table(write(tmp_path / "parts", parts, "csv"), target="y", **keywords)
+    table = read_partitioned(plan, model.columns_)
+    assert table.X.column(0).tolist() == [0, 1] * 10 * len(parts)
