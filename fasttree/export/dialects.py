@@ -272,17 +272,18 @@ class SQLite(Dialect):
 
     def _numbers(self, column: str, decimal_mark: str | None = None) -> str:
         """The branches of a CASE."""
-        is_plain, marked = self._is_number(column), ""
+        is_plain, marked, unless = self._is_number(column), "", ""
         if decimal_mark:
             bare = f"trim({column}, '$€£¥₹%()+-\u2212 \u00a0\u202f')"
             bare = f"replace({bare}, '{'.' if decimal_mark == ',' else ','}', '')"
             if decimal_mark == ",":
                 bare = f"replace({bare}, ',', '.')"
+                unless = f" AND {column} NOT GLOB '0*.*'"  # as in the marker 00.01.1900
                 is_grouped = f"{column} GLOB '*[1-9]*.[0-9][0-9][0-9]'"
                 is_plain += f" AND NOT ({self.holds_text(column)} AND {is_grouped})"
             is_negative = f"{column} GLOB '*[-(\u2212]*' AND {column} NOT LIKE '%e%'"
             marked = (
-                f" WHEN {self._is_number(bare)} THEN "
+                f" WHEN {self._is_number(bare)}{unless} THEN "
                 f"CAST({bare} || 'e-' || (2 * (instr({column}, '%') > 0)) AS REAL) "
                 f"* (1 - 2 * ({is_negative}))"
             )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from fasttree.data.spellings import USUAL_MARKERS
+from fasttree.data.spellings import USUAL_MARKERS, ZERO_DATES
 from fasttree.export import python_forest, spelling
 from fasttree.export.chains import steps
 from fasttree.export.conditions import Condition
@@ -46,6 +46,8 @@ def python(model: Any, output: OutputKind = "label", *, positive: Any = None) ->
     marks = {mark for each in inputs.values() for mark in each.column.missing_text}
     if any(each.is_from_file for each in inputs.values()):
         marks |= USUAL_MARKERS
+    if any(each.column.kind == "date" for each in inputs.values()):
+        marks |= ZERO_DATES  # they would pass for real days
     constants = [
         f"COLUMNS = {outline.columns.names!r}",
         *([f"POSITIVE = {outline.classes[wanted]!r}"] if output == "probability" else []),

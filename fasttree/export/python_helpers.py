@@ -51,7 +51,7 @@ def _hours(value):
 '''
 _SECONDS = '''\
 def _seconds(value):
-    """From a duration, or text such as 2 days 01:30:00."""
+    """From a duration, or text such as 2 days 01:30:00 or, in minutes, 33:40."""
     if _is_missing(value):
         return NAN
     if type(value).__name__ == "timedelta64":
@@ -61,6 +61,7 @@ def _seconds(value):
     if "day" not in str(value) and ":" not in str(value):
         return float(value)
     days, _, clock = str(value).rpartition("day")
+    clock = f"0:{clock}" if not days and clock.count(":") == 1 else clock
     return (int(days or 0) * 86400 * 10**6 + _clock(clock.lstrip("s, +"))) / 1e6
 '''
 _MICROSECONDS = '''\

@@ -7,6 +7,7 @@ from typing import Any
 
 from fasttree.data.levels import typed_value
 from fasttree.data.schema import Level
+from fasttree.data.spellings import ZERO_DATES
 from fasttree.data.wording import quoted
 from fasttree.export.chains import steps
 from fasttree.export.conditions import Condition
@@ -116,12 +117,15 @@ class _SqlColumn:
     def guard(self) -> str | None:
         """A branch that stops the query on a value that the database would take for missing.
 
-        Text with no digit but 0, such as NA or 0000-00-00, is a marker and passes.
+        Text with no digit but 0, such as NA or 0000-00-00, is a marker and passes, and so does a
+        spreadsheet's day 0.
         """
         spell, name, column = self.spell, self.name, self.source.column
         if spell.stops_on_bad_text or column.kind == "categorical":
             return None
         is_unread = f"{self._reading()} IS NULL AND {name} GLOB '*[1-9]*'"
+        day_0 = sorted(text for text in ZERO_DATES if re.search("[1-9]", text))
+        is_unread += f" AND NOT {self._among(name, day_0)}"
         if self._marks:
             is_unread += f" AND NOT {self._is_marked}"
         failure = spell.failure(f"column {column.name} cannot be read: ", name)

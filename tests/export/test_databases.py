@@ -11,8 +11,8 @@ import pyarrow as pa
 import pytest
 
 import fasttree as ft
-from fasttree.data.spellings import MARKERS_AMONG_NUMBERS
-from tests.export.runtimes import in_postgres, in_sqlite
+from fasttree.data.spellings import MARKERS_AMONG_NUMBERS, ZERO_DATES
+from tests.export.runtimes import in_postgres, in_python, in_sqlite
 from tests.export.tables import one_column
 
 DAYS = ["01/02/2024", "2/1/2024", "13/02/2024", "25/12/2023 9:05", "25/12/2023 09:05:01 PM"]
@@ -56,6 +56,18 @@ def test_sqlite_reads_a_files_text_and_markers_that_training_never_saw(fit, cell
     model, markers = fit(cells, **reading), sorted(MARKERS_AMONG_NUMBERS)
     expected = classes(cells) + [f"class {len(cells)}"] * len(markers)
     assert in_sqlite(model, pa.table({"x": [*cells, *markers]})) == expected
+
+
+@pytest.mark.parametrize("cells", [["1970-01-01", "2024-02-29"], DAYS])
+def test_python_knows_zero_dates_that_training_never_saw(fit, cells):
+    assert set(in_python(fit(cells), pa.table({"x": sorted(ZERO_DATES)}))) == {
+        f"class {len(cells)}"
+    }
+
+
+def test_python_reads_a_stopwatchs_minutes_and_seconds(fit):
+    cells = ["0:59", "12:30", "33:40", "33:40.5", "75:00", "1:20:00", "25:33:40"]
+    assert in_python(fit(cells), pa.table({"x": cells})) == classes(cells)
 
 
 def test_sqlite_knows_a_given_marker_that_the_column_never_held(fit):
