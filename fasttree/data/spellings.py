@@ -17,7 +17,10 @@ ZERO_DATES = frozenset(
     day + time
     for day in ("0000-00-00", "0000/00/00", "00/00/0000", "00.00.0000", "00-00-0000", "00/00/00")
     for time in ("", " 00:00", " 00:00:00", "T00:00:00", " 00:00:00.000", " 00:00:00.000000")
-) | {"00/01/1900", "1/0/1900", "00.01.1900", "1900-01-00"}
+) | {
+    *("00/01/1900", "1/0/1900", "00.01.1900", "1900-01-00"),
+    *("0000-00-00" + time for time in ("T00:00:00Z", "T00:00:00.000Z", " 00:00:00+00")),
+}
 # These may be levels, but among numbers or dates they stand for a missing value.
 MARKERS_AMONG_NUMBERS = USUAL_MARKERS | {
     *(".", "None", "none", "NaT", "na", "n.a.", "N.A.", "Null", "missing"),

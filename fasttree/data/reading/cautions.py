@@ -10,13 +10,12 @@ from fasttree.data.reading.kinds import FEW_LEVELS
 from fasttree.data.wording import listed, quoted
 
 _MOST_CODED_CLASSES = 100
-_TOP_ROWS = 1000  # long codes fill their column, so its top shows them
 
 
 def of_target(column: FileColumn) -> Iterator[str]:
     if _seldom_repeats(column):
         yield (
-            f"Warning: the target, {quoted(column.name)}, has {len(column.levels):,} classes in "
+            f"The target, {quoted(column.name)}, has {len(column.levels):,} classes in "
             f"{len(column.cells):,} rows; if it is the wrong column, see --target."
         )
 
@@ -42,30 +41,8 @@ def of_feature(column: FileColumn, typed: bool) -> Iterator[str]:
         yield f"Column {name} numbers the rows, out of order; if it is an id, add --drop."
     if column.has_leading_zeros:
         yield f"Column {name} has numbers with leading zeros; if they are codes, add --categorical."
-    yield from _of_long_codes(column, typed)
-
-
-def of_country_codes(column: FileColumn) -> Iterator[str]:
-    """Among codes of two capitals, NA may be Namibia or North America."""
-    codes = [level for level in column.levels if level]
-    if "NA" in codes and len(codes) > 2 and all(len(c) == 2 and c.isupper() for c in codes):
-        yield (
-            f"Read NA in {quoted(column.name)} as a missing value; if it is a level, "
-            "add --missing ''."
-        )
 
 
 def _seldom_repeats(column: FileColumn) -> bool:
     n_levels = len(column.levels)
     return n_levels > FEW_LEVELS and 2 * n_levels > len(column.cells) - column.n_missing
-
-
-def _of_long_codes(column: FileColumn, typed: bool) -> Iterator[str]:
-    if typed or column.kind != "numeric":
-        return
-    top = column.cells[:_TOP_ROWS]
-    if np.mean((top > 2.0**53) & (top < 2.0**64)) > 0.5:
-        yield (
-            f"Column {quoted(column.name)} has numbers too long to be held exactly; "
-            "if they are codes, add --categorical."
-        )

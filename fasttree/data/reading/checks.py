@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fasttree.data.file_column import FileColumn, tidy
+from fasttree.data.file_column import LARGEST_EXACT, FileColumn, tidy
 from fasttree.data.parsing import Rows
 from fasttree.data.reading.kinds import FEW_LEVELS
 from fasttree.data.reading.source import Source
@@ -16,6 +16,7 @@ from fasttree.data.wording import counted, listed, quoted
 
 _ENOUGH_ROWS = 10  # in fewer, any column may be all different, or count up, by chance
 _MAX_HEADER_ROWS = 5
+_TOP_ROWS = 1000  # long codes fill their column, so its top shows them
 _ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|no|nr|row|index))\.?|.*[a-z]I[dD]")
 
 
@@ -195,6 +196,28 @@ def check_labels(column: FileColumn) -> None:
             f"the labels {listed(twins)} of {quoted(column.name)} differ only in their letters' "
             "case or form, or in a final period; spell them alike, or add --force to keep both"
         )
+
+
+def may_code_na(column: FileColumn) -> bool:
+    """Among codes of two capitals, NA may be Namibia or North America."""
+    codes = [level for level in column.levels if level]
+    return "NA" in codes and len(codes) > 2 and all(len(c) == 2 and c.isupper() for c in codes)
+
+
+def check_na(column: FileColumn, is_target: bool) -> str:
+    """Stop where such an NA would lose its rows, or merge with empty cells; else give a note."""
+    if is_target or "" in column.missing_text:
+        raise ValueError(
+            f"NA in column {quoted(column.name)} could be a code like {quoted(column.levels[0])}; "
+            "add --missing '' if it is, or --missing NA if it marks a missing value"
+        )
+    return (
+        f"Read NA in {quoted(column.name)} as a missing value; if it is a level, add --missing ''."
+    )
+
+
+def has_long_numbers(column: FileColumn) -> bool:
+    return column.kind == "numeric" and bool((column.cells[:_TOP_ROWS] > LARGEST_EXACT).any())
 
 
 def look_alikes(column: FileColumn) -> list[str]:

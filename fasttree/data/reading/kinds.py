@@ -12,6 +12,7 @@ FLAGS_FOR_STRAYS = ("--missing", "--skip", "--categorical")
 _MOST_CELLS = 0.9
 _SAMPLED_CELLS = 1000
 _FEW_STRAYS = 3  # words that may all stand for a missing value, such as "unknown" and "refused"
+_MOST_CODES = 30  # numbers that recur beside words, as chromosomes 1 to 22 do beside X and Y
 _NEVER_LEVELS = USUAL_MARKERS | ZERO_DATES
 
 
@@ -42,10 +43,12 @@ def judge(column: FileColumn, parser: TextParser, rows: Rows, is_typed: bool) ->
     kind: Kind = "date" if len(dates) > len(numbers) else "numeric"
     good = dates if kind == "date" else numbers
     share = counts[[level in either or level in marked for level in column.levels]].sum()
-    has_few_strays = len(values) - len(either) <= _FEW_STRAYS
+    are_codes = len(either) <= min(_MOST_CODES, len(rows) / 4)
+    has_few_strays = len(values) - len(either) <= _FEW_STRAYS and not are_codes
+    are_all_dates = kind == "date" and all(level[0].isdigit() for level in values)
     has_one_unit = len({level.lstrip("+-0123456789., ") for level in values}) == 1
     is_varied = len(either) > max(FEW_LEVELS / 2, min(FEW_LEVELS, len(rows) / 2))
-    if is_varied and (has_few_strays or share > _MOST_CELLS * counts.sum()):
+    if is_varied and (has_few_strays or are_all_dates or share > _MOST_CELLS * counts.sum()):
         parser.refuse(column, kind, set(values) - good, rows, FLAGS_FOR_STRAYS)
     if has_one_unit and len(marked) == len(values) > FEW_LEVELS and len(rows) > len(values):
         raise ValueError(

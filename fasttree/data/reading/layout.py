@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fasttree.data.file_column import tidy
+from fasttree.data.reading import totals
 from fasttree.data.reading.options import Options
 from fasttree.data.spellings import MARKERS_AMONG_NUMBERS, PLAIN, USUAL_MARKERS, is_value
 from fasttree.data.wording import counted, quoted
@@ -80,7 +81,9 @@ def count_below(last_rows: Iterable[Row], layout: Layout) -> int:
         is_text = bool(row[0].strip()) and cells[0] not in USUAL_MARKERS
         is_sentence = is_text and len(cells) == 1 and " " in cells[0]
         is_stray = is_text and layout.starts_with_values and not cells[0][0].isdigit()
-        is_stray &= len(cells) == 1 or (len(row) != width and " " in cells[0])
+        is_stray &= (
+            len(cells) == 1 or (len(row) != width and " " in cells[0]) or totals.is_label(cells[0])
+        )
         is_labelled = len(row) < width and ": " in cells[0]  # such as "Source: a survey, 2024"
         is_jotted = len(row) == width >= 2 * len(cells) and not any(map(_is_cell, cells))
         is_jotted &= width > 2 and layout.markers.isdisjoint(cells)

@@ -9,16 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.file_column import FileColumn
+from fasttree.data.targets import Task
 from fasttree.data.vectors import sample_of
 from fasttree.data.wording import listed
 
-_NINES = re.compile(r"-?99+\d?(?:\.9+)?")
+_NINES = re.compile(r"-?99+\d?(?:\.9+)?|-999+\.\d+")
 _ENOUGH_VALUES = 10  # fewer do not show where a column's values lie
+# In ranges of the other values, by whether a value is all nines, and negative. 999 may be a price.
+_WIDE_GAP = {(True, True): 0.25, (True, False): 2, (False, True): 1, (False, False): 10}
 
 
-def check_target(target: FileColumn) -> None:
-    """A regression would take a marker for the value to predict."""
-    if (marker := marker_of(target.cells)) is not None:
+def check_target(target: FileColumn, task: Task) -> None:
+    """A model would take a marker for the value to predict."""
+    find = marker_of if task == "regression" else _marker_among_classes
+    if target.kind == "numeric" and (marker := find(target.cells)) is not None:
         raise _refusal(marker, [target.name])
 
 
@@ -46,15 +50,23 @@ def marker_of(cells: NDArray[Any]) -> str | None:
         if not value or not (is_nines or (repeats and value.is_integer())):
             continue
         gap, spread = abs(value - rest[end]), rest[-1] - rest[0]
-        if gap > spread * (1 if repeats and (is_nines or value < 0) else 10):
+        if gap > spread * (_WIDE_GAP[is_nines, bool(value < 0)] if repeats else 10):
             return text
-        if repeats and value < 0 <= rest[0] and gap > 10 * np.median(np.diff(rest)):
+        is_apart = is_nines or gap > 10 * np.median(np.diff(rest))
+        if repeats and value < 0 <= rest[0] and is_apart:
             return text  # the only negative value
     return None
 
 
+def _marker_among_classes(cells: NDArray[Any]) -> str | None:
+    """Nobody numbers classes 1, 2 and -999."""
+    negatives = np.unique(cells[cells < 0])
+    text = str(negatives[0]).removesuffix(".0") if len(negatives) == 1 else ""
+    return text if _NINES.fullmatch(text) else None
+
+
 def _refusal(marker: str, names: list[str]) -> ValueError:
     return ValueError(
-        f"{marker} lies far from all other values of {listed(names, 3)}, like a marker of a "
+        f"{marker} stands apart from all other values of {listed(names, 3)}, like a marker of a "
         f"missing value; add --missing {marker}, or --force if it is a real value"
     )

@@ -104,9 +104,9 @@ def fitted_table_of(
         labels, fetched = labels.take(rows), {i: c.take(rows) for i, c in fetched.items()}
     X = reader.features([fetched[index] for index in reader.wanted], rows, own_levels)
     reader.check()
-    if task == "regression" and not source.options.force:
-        markers.check_target(labels)
     y = labels.cells if task == "regression" else _as_classes(labels, classes)
+    if y.dtype.kind in "iuf" and not source.options.force:
+        markers.check_target(FileColumn(y, name=labels.name), task)
 
     def codes(index: int) -> FileColumn:
         column = parser.clean(fetched[index])

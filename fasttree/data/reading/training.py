@@ -139,9 +139,10 @@ class _Reader:
         self._left_out: defaultdict[str, list[str]] = defaultdict(list)
         self._only_copied: set[int] = set()  # left out, but still wanted for `Table.extra`
         self.columns = dict(enumerate(source.fetch(range(len(source.names)), as_text)))
+        self._may_code_na: set[int] = set()
         for index, column in self.columns.items():
-            if source.options.missing is None and not source.typed:
-                self._cautions += cautions.of_country_codes(column)
+            if source.options.missing is None and not source.typed and checks.may_code_na(column):
+                self._may_code_na.add(index)
             self.columns[index] = self._parser.clean(column)
         self.n_file_rows = len(self.columns[0].cells)
         self.rows: Rows = np.arange(self.n_file_rows)
@@ -189,8 +190,9 @@ class _Reader:
 
     def _is_margin(self, index: int) -> bool:
         """Whether a column holds only remarks that were jotted beside the table."""
-        is_unnamed = any(self._source.titles) and not self._source.titles[index]
-        return is_unnamed and 2 * self.columns[index].n_missing > len(self.rows)
+        titles = self._source.titles
+        is_beside = not titles[index] or (index - 1 in self._empty and not titles[index - 1])
+        return any(titles) and is_beside and 2 * self.columns[index].n_missing > len(self.rows)
 
     def leave_out(self, indexes: Collection[int], why: str) -> None:
         for index in indexes:
@@ -213,6 +215,8 @@ class _Reader:
         suspects = [i for i in features if self._is_in(i) and i not in kept]
         indexes = [i for i in suspects if i in source.index_columns]
         self.leave_out(indexes, "as pandas' index; --keep overrides this")
+        for index in filter(self._is_in, sorted(self._may_code_na)):
+            self._cautions.append(checks.check_na(self.columns[index], index == label))
         self._leave_out_totals()  # before their label can make a column text
         n_unlabelled = self._keep_rows(~self.columns[label].missing())
         self._leave_out_remarks(label)
@@ -224,6 +228,9 @@ class _Reader:
         if n_numeric < sum(column.kind == "numeric" for column in self.columns.values()):
             self._leave_out_totals()
         suspects = [i for i in suspects if self._is_in(i) and i not in self._as_text]
+        for index in suspects:
+            if not source.typed and checks.has_long_numbers(self.columns[index]):
+                self._keep_codes_apart(index)
         self._leave_out_ids(suspects)
         for index in filter(self._is_in, suspects):
             self._cautions += cautions.of_feature(self.columns[index], source.typed)
@@ -261,6 +268,10 @@ class _Reader:
                 judged = judge(column, self._parser, self.rows, source.typed)
             except AmbiguousNumberError as doubt:
                 doubts[index] = doubt
+            except ValueError as error:
+                if source.options.transpose or len(texts) <= max(FEW_LEVELS, len(self.rows)):
+                    raise
+                raise ValueError(f"{error}; add --transpose if each column is a sample") from None
             else:
                 if index != label or judged.kind != "date":
                     self.columns[index] = judged
@@ -288,6 +299,13 @@ class _Reader:
             f"Read {listed(self.columns[index].name for index in doubts)} with "
             f"{self._style.decimal!r} as the decimal mark, like the other columns; see --decimal."
         )
+
+    def _keep_codes_apart(self, index: int) -> None:
+        column, written = self.columns[index], self._as_written(index)
+        n_numbers = len(np.unique(column.cells[~column.missing()]))
+        if len(written.levels) > n_numbers and all(map(str.isdecimal, written.levels)):
+            self.columns[index] = written
+            self._parser.remark(column, "as categories, because a float cannot hold all the digits")
 
     def _leave_out_ids(self, indexes: list[int]) -> None:
         source = self._source
@@ -337,7 +355,8 @@ class _Reader:
                 self._cautions += cautions.of_regression(column)
                 task = "regression"
         if not self._source.options.force:
-            (markers.check_target if task == "regression" else checks.check_labels)(column)
+            markers.check_target(column, task or "classification")
+            checks.check_labels(column)
         self._cautions += cautions.of_target(column)
         return column.as_array(), task or "classification"
 

@@ -115,8 +115,11 @@ def test_missing_values(read):
 
 def test_missing_replaces_the_usual_marks_in_text(read):
     content = with_column(["NA", "ZA", "DE", "", "ZA"])
-    assert values(read(content).X)[0] == [None, "ZA", "DE", None, "ZA"]
-    assert "--missing" in read(content).notes[0]
+    for doubtful in content, with_labels(["NA", "EU", "AS"]):
+        with pytest.raises(ValueError, match=r"could be a code.*--missing ''"):
+            read(doubtful)
+    assert values(read(content, missing="NA").X)[0] == [None, "ZA", "DE", None, "ZA"]
+    assert values(read(with_column(["NA", "ZA", "DE"])).X)[0] == [None, "ZA", "DE"]
     assert values(read(content, missing="").X)[0] == ["NA", "ZA", "DE", None, "ZA"]
 
 
@@ -244,7 +247,6 @@ def test_twin_labels_are_refused(read):
         (with_column(["ab", "\uff41\uff42", "c"] * 3), "look alike.*'ab'"),
         (with_column([f"k{n % 30}" for n in range(40)]), "30 levels in 40 rows.*--drop"),
         (with_column([*range(29, -1, -1)]), "numbers the rows.*--drop"),
-        (with_column([10**18 + n % 3 for n in range(9)]), "too long.*--categorical"),
         (with_labels(f"k{n}" for n in range(30)), "30 classes in 30 rows.*--target"),
         (with_column(["01", "1", "02"] * 3), "leading zeros.*--categorical"),
         (with_labels(range(23)), "23 distinct whole numbers.*--task"),

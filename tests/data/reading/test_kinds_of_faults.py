@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from fasttree.data.reading import read_table
+from fasttree.data.reading import read_batches, read_table
 from tests.data.reading.tables import assert_is_the_table, saved, values
 
 GROUPS = {"North": 12, "South": 1, "East": 9, "West": 14}
@@ -54,11 +54,38 @@ def test_subtotals_need_no_known_word(read, label):
     assert len(read("\n".join(lines)).y) == 35
 
 
-def test_a_total_under_dates(read):
+def test_a_total_under_dates(read, tmp_path):
     days = [datetime.date(2024, 1, 1) + datetime.timedelta(n) for n in range(len(ALL_SALES))]
     lines = [f"{day},${sold}" for day, sold in zip(days, ALL_SALES[:, 0], strict=True)]
     table = read("\n".join(["day,sold", *lines, f"Total,${ALL_SALES[:, 0].sum()}"]))
     assert (table.X.columns[0].kind, len(table.y)) == ("date", len(days))
+    [batch] = read_batches(tmp_path / "table.csv", table.X.columns, [])
+    assert batch.X.n_rows == len(days)
+
+
+@pytest.mark.parametrize("labels", [["Average"], ["Total", "Mean"], ["Avg", "Total"]])
+def test_averages_are_left_out(read, labels):
+    lines = [f"{name},{a},{b}" for name, rows in SALES.items() for a, b in rows]
+    for label in labels:
+        a, b = (ALL_SALES.sum if label == "Total" else ALL_SALES.mean)(axis=0)
+        lines.append(f"{label},{a:.2f},{b:.2f}")
+    assert read("\n".join(["region,units,sales", *lines])).y.tolist() == ALL_SALES[:, 1].tolist()
+
+
+def test_subtotals_under_their_groups_own_name(read):
+    groups = {name: [*rows, rows.sum(axis=0)] for name, rows in SALES.items() if len(rows) > 1}
+    lines = [f"{name},{a},{b}" for name, rows in groups.items() for a, b in rows]
+    assert len(read("\n".join(["region,units,sales", *lines])).y) == 35
+
+
+@pytest.mark.parametrize("rows", ["Total,3,1,0", "Average,1.5,0.5,1"])
+def test_a_level_that_is_called_a_total_stays(read, rows):
+    assert len(read(f"firm,a,b,y\nShell,1,2,1\nBP,2,0,0\nEni,0,3,1\n{rows}").y) == 4
+
+
+def test_a_remark_beside_the_header_is_not_the_target(read):
+    table = read("x,y,,see note\n" + "1.5,a,,\n2.5,b,,\n" * 9 + "3.5,a,,ask Bo\n")
+    assert (table.target_name, len(table.y)) == ("y", 19)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -125,6 +152,7 @@ def test_two_digit_years_are_not_put_far_in_the_future(read):
     [
         (["1970-01-02", "0000-00-00"], [864e8, np.nan]),
         (["1970-01-02 00:00:00", "0000-00-00 00:00:00"], [864e8, np.nan]),
+        (["1970-01-02T00:00:00Z", "0000-00-00T00:00:00Z"], [864e8, np.nan]),
         (["13/01/1970", "00/00/0000"], [12 * 864e8, np.nan]),
         (['="31"', '="2.5"', '=""'], [31, 2.5, np.nan]),
         (["33:40", "9:05.5", "1:02:03", "100:00:00"], [2020, 545.5, 3723, 360_000]),
@@ -141,6 +169,8 @@ def test_columns_of_values(read, cells, expected):
     [
         (["2.4", "2.9"] * 900 + ["2.40"], {}, ("2.4", "2.40", "2.9")),
         (["New York", "New\u00a0York", "New  York", "A\u00a0B"], {}, ("A\u00a0B", "New York")),
+        ([10**18, 10**18 + 1] * 3, {}, (str(10**18), str(10**18 + 1))),
+        ([*range(1, 23), *"XYM"] * 5, {}, tuple(sorted(map(str, [*range(1, 23), *"XYM"])))),
         (["1", "1.0", "01", "2.0"], {"categorical": "x"}, ("01", "1", "2.0")),
     ],
 )
@@ -153,6 +183,7 @@ def test_columns_of_levels(read, cells, flags, levels):
     [
         (["79%", "35%", "96"], "line 4: 96 has no %"),
         (AMOUNTS + ["unknown", "-"] * 40, "'unknown' does not read as a number.*--missing"),
+        ([f"2023-01-{n:02}" for n in range(1, 29)] + [f"{n}-02-23" for n in range(13, 29)], "date"),
         ([*AMOUNTS[:15], "signed"], "'signed' does not read as a number"),
         ([f"{amount} kg" for amount in AMOUNTS], "numbers with a unit"),
         (
@@ -178,7 +209,9 @@ def test_a_shuffled_id_is_left_out(read):
     assert read("\n".join(["row_id,x,y", *lines])).feature_names == ["x"]
 
 
-@pytest.mark.parametrize(("marker", "count"), [(-200, 9), (-30, 2), (999.9, 3), (-9999, 1)])
+@pytest.mark.parametrize(
+    ("marker", "count"), [(-200, 9), (-30, 2), (999.9, 3), (-9999, 1), (-999.25, 4)]
+)
 def test_a_marker_in_the_target_is_named(read, marker, count):
     content = with_target(AMOUNTS + [marker] * count)
     with pytest.raises(ValueError, match=f"add --missing {marker}, or --force"):
@@ -193,6 +226,7 @@ def test_a_marker_in_the_target_is_named(read, marker, count):
         [0] * 50 + [1000 + amount for amount in AMOUNTS],
         AMOUNTS + [99] * 9,
         AMOUNTS + [500] * 9,
+        [*range(10, 400, 3)] + [999] * 9,
         [*AMOUNTS, -5000],
         [*range(-1, 40)] * 3,
         [amount - 40 for amount in AMOUNTS] + [-100] * 9,
@@ -200,6 +234,20 @@ def test_a_marker_in_the_target_is_named(read, marker, count):
 )
 def test_floors_caps_and_outliers_are_values(read, cells):
     assert read(with_target(cells)).y.tolist() == cells
+
+
+@pytest.mark.parametrize("cells", [range(-25, 55), range(0, 90_000, 700), [1, 2, 3] * 9])
+def test_negative_nines_need_no_wide_gap(read, cells):
+    content = with_target([*cells, -99, -99])
+    with pytest.raises(ValueError, match="add --missing -99,"):
+        read(content)
+    assert read(content, missing=-99).y.tolist() == list(cells)
+
+
+def test_labels_in_the_last_row_suggest_transpose(read):
+    lines = [",".join(map(str, row)) for row in _random.uniform(0, 9, (12, 30)).round(2)]
+    with pytest.raises(ValueError, match="add --transpose"):
+        read("\n".join([*lines, ",".join("ab" * 15)]))
 
 
 def test_a_marker_that_features_share_is_named(read):
