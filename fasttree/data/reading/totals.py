@@ -82,8 +82,7 @@ def _suspects(columns: Collection[FileColumn], n_rows: int) -> Iterator[tuple[Ro
     """Sets of rows that may be the totals, and whether a word calls them so."""
     texts = [column for column in columns if column.is_text]
     for end in 0, n_rows - 1:
-        cells = [column.levels[column.cells[end]] for column in texts if column.cells[end] >= 0]
-        yield np.array([end]), any(map(_WORD.search, cells))
+        yield np.array([end]), any(_is_the_only_total(column, end) for column in texts)
     for rows in _called(texts, _WORD):
         yield rows, True
     if texts and len((first := texts[0]).levels) <= _MAX_LEVELS:
@@ -91,6 +90,11 @@ def _suspects(columns: Collection[FileColumn], n_rows: int) -> Iterator[tuple[Ro
         yield np.flatnonzero(first.look_up(first.counts() == 1, True, bool)), False
         if len(ends := np.flatnonzero(np.diff(first.cells, append=-2))) == len(first.levels) > 1:
             yield ends, False
+
+
+def _is_the_only_total(column: FileColumn, row: int) -> bool:
+    code = column.cells[row]
+    return bool(code >= 0 and _WORD.search(column.levels[code]) and column.counts()[code] == 1)
 
 
 def _called(columns: Collection[FileColumn], word: re.Pattern[str]) -> Iterator[Rows]:

@@ -78,9 +78,10 @@ def test_subtotals_under_their_groups_own_name(read):
     assert len(read("\n".join(["region,units,sales", *lines])).y) == 35
 
 
-@pytest.mark.parametrize("rows", ["Total,3,1,0", "Average,1.5,0.5,1"])
+@pytest.mark.parametrize("rows", ["Total,3,1,0", "Average,1.5,0.5,1", "Total,50,1,0\nTotal,53,1,0"])
 def test_a_level_that_is_called_a_total_stays(read, rows):
-    assert len(read(f"firm,a,b,y\nShell,1,2,1\nBP,2,0,0\nEni,0,3,1\n{rows}").y) == 4
+    content = f"firm,a,b,y\nShell,1,2,1\nBP,2,0,0\nEni,0,3,1\n{rows}"
+    assert len(read(content).y) == content.count("\n")
 
 
 def test_a_remark_beside_the_header_is_not_the_target(read):
