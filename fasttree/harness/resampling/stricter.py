@@ -45,11 +45,11 @@ def stricter_plan(features: Any, target: Target, ties: Ties, main: Plan) -> Plan
         in_class = neighbours is Neighbours.ALIKE_IN_CLASS
         strata = target.values if in_class else np.zeros(n_rows, np.uint8)
         n_stretches = 1 if in_class else _N_STRETCHES
-        whose = "each class's" if in_class else "the"
+        whose, n_blocks = "each class's" if in_class else "the", _N_SPLITS * n_stretches
         plan = replace(
             plan,
             splits=_blocks(strata, ties.groups, n_stretches),
-            description=f"{whose} rows held out in {_N_SPLITS * n_stretches} blocks, as neighbours are alike",
+            description=f"{whose} rows held out in {n_blocks} blocks, as neighbours are alike",
             stretches_per_split=n_stretches,
             tested_on="on distant rows",
         )
