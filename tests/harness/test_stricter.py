@@ -65,7 +65,9 @@ def test_a_real_effect_in_a_series_wins_both_tests(rng):
 def test_the_blocks_are_contiguous_and_away_from_the_training_rows(rng):
     X, y = slow_noise(rng, 1200)
     blocks = rows_seen(pd.DataFrame(X), y)[10:]
-    assert [(test // 200).tolist() for _, test in blocks] == [[k] * 200 + [k + 3] * 200 for k in range(3)]
+    assert [(test // 200).tolist() for _, test in blocks] == [
+        [k] * 200 + [k + 3] * 200 for k in range(3)
+    ]
     assert [np.abs(train[:, None] - test).min() for train, test in blocks] == [11] * 3
 
 
