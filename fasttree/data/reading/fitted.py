@@ -127,7 +127,8 @@ class FittedReader:
                 elif column.is_complete:
                     fault = "is empty, and was complete in training"
             elif column.is_percent and is_other_scale(largest, trained, True):
-                fault = f"runs to {largest:g}, and held percentages up to {100 * trained:g}% in training"
+                top = f"{100 * trained:g}%"
+                fault = f"runs to {largest:g}, and held percentages up to {top} in training"
             elif (
                 largest and not column.is_percent and is_other_scale(trained, largest, is_sizeable)
             ):
