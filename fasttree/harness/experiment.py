@@ -148,7 +148,9 @@ class Experiment:
         )
         notes = notes_by_algorithm(run, [*plan.notes, *self.notes])
         later = {name: own[n_main:] for name, (own, _) in named.items()}
-        second = stricter and replace(run, plan=stricter, outcomes=later, column_names=None)
+        second = (
+            replace(run, plan=stricter, outcomes=later, column_names=None) if stricter else None
+        )
         models = {name: model for name, (_, model) in named.items()}
         comparison = Comparison(run, notes, models, second)
         warn(comparison.notes)

@@ -18,7 +18,8 @@ from fasttree.data.targets import check_weights, encode_labels, name_of, to_numb
 from fasttree.data.vectors import Floats
 from fasttree.models import state
 from fasttree.models.capacity import check_classes, check_shape
-from fasttree.models.inner_folds import by_groups
+from fasttree.models.fold_assignment import encode_groups
+from fasttree.models.inner_folds import GroupedFolds
 from fasttree.models.input_warnings import check_index_order, extreme_weights
 from fasttree.models.protocol import FitContext, Rows
 from fasttree.models.settings import FittedSettings
@@ -90,7 +91,8 @@ class Model(Estimator):
         prepared = self.prepare(X, y, sample_weight)
         if groups is None:
             return self.fit_rows(prepared)
-        inner_splits = by_groups(groups, prepared.target, prepared.classes is not None)
+        codes = encode_groups(groups, len(prepared.target))
+        inner_splits = GroupedFolds(codes, prepared.target, prepared.classes is not None)
         return self.fit_rows(prepared, None, FitContext(inner_splits))
 
     @property

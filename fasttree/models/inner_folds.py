@@ -13,7 +13,6 @@ from fasttree.data.coding import Codes
 from fasttree.models.fold_assignment import (
     Population,
     deal_folds,
-    encode_groups,
     numeric_strata,
     renumbered,
 )
@@ -79,7 +78,7 @@ def enough_folds(
         n_minority = n_rows - int(np.bincount(target[rows]).max())
         needed = max(needed, ENOUGH_MINORITY / max(n_minority, 1))
     n_used = min(math.ceil(needed * N_FOLDS), N_FOLDS)
-    groups = inner_splits.groups if isinstance(inner_splits, _GroupedFolds) else None
+    groups = inner_splits.groups if isinstance(inner_splits, GroupedFolds) else None
     n_units = n_rows if groups is None else int(groups.max()) + 1
     if n_used > 1 or (inner_splits and (groups is None or n_units < _MIN_GROUPS_TO_SAMPLE)):
         return ten_folds(rows, target, seed, inner_splits, n_used)
@@ -107,13 +106,10 @@ def _deal(target: NDArray[Any], n_folds: int, rng: np.random.Generator) -> NDArr
     return fold_of
 
 
-def by_groups(groups: Any, target: NDArray[Any], is_classifier: bool) -> InnerSplits:
-    """Stratified folds that divide no group. `target` holds class indexes, or numbers."""
-    return _GroupedFolds(encode_groups(groups, len(target)), target, is_classifier)
-
-
 @dataclass(frozen=True, eq=False)
-class _GroupedFolds:
+class GroupedFolds:
+    """Stratified folds that divide no group. `target` holds class indexes, or numbers."""
+
     groups: Codes
     target: NDArray[Any]
     is_classifier: bool

@@ -58,7 +58,7 @@ def best_threshold(
         classes = held_out.class_weights.classes[is_leaf]
         weights = held_out.class_weights.weights[is_leaf] * _true_factors(values)[classes]
         parts.append((values.probabilities(nodes[is_leaf])[:, positive], classes, weights))
-    probabilities, classes, weights = map(np.concatenate, zip(*parts, strict=True))
+    probabilities, classes, weights = (np.concatenate(each) for each in zip(*parts, strict=True))
     return best_threshold_of_rows(metric, probabilities, classes, weights, positive)
 
 

@@ -68,4 +68,4 @@ def test_each_flag_that_it_shows_exists():
     }
     shown = set(re.findall(r"`(--[a-z-]+)", " ".join(map(released, PAGES))))
     assert len(shown) > 50
-    assert shown - flags == set()
+    assert shown - flags == {"--quick"}  # of the benchmarks

@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.harness.execution.predictors import Predictor
 from fasttree.harness.target import Rows, Target
 from fasttree.models.costs import Costs
-from fasttree.models.inner_folds import ENOUGH_HELD_OUT, by_groups
+from fasttree.models.inner_folds import ENOUGH_HELD_OUT, GroupedFolds
 from fasttree.models.protocol import FitContext
 from fasttree.models.threshold import THRESHOLD_METRICS, best_threshold_of_rows, in_place_of
 from fasttree.models.tuning_metrics import classification_metric
@@ -30,7 +30,7 @@ def tuned_costs(
 ) -> Costs | None:
     """Those of the best threshold on inner folds of `rows`; None if a class is too rare to tell."""
     assert target.positive is not None
-    split = context.inner_splits or by_groups(target.all_rows(), target.values, True)
+    split = context.inner_splits or GroupedFolds(target.all_rows(), target.values, True)
     folds = split(rows, _N_FOLDS, 0)[-1 if len(rows) > _N_FOLDS * ENOUGH_HELD_OUT else 0 :]
     folds = [(train, test) for train, test in folds if np.ptp(target.values[train])]
     if not folds:

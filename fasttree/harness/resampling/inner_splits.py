@@ -10,7 +10,7 @@ from fasttree.data.coding import Codes
 from fasttree.harness.resampling.periods import forward_splits
 from fasttree.harness.resampling.splits import Scheme
 from fasttree.harness.target import Rows, Target
-from fasttree.models.inner_folds import by_groups
+from fasttree.models.inner_folds import GroupedFolds
 from fasttree.models.protocol import InnerSplits
 
 
@@ -22,7 +22,9 @@ def make_inner_splits(
         return partial(_forward_folds, groups, gap, times)
     if groups is None and scheme is Scheme.BOOTSTRAP:
         groups = np.arange(len(target.values))  # a row's copies must not test each other
-    return None if groups is None else by_groups(groups, target.values, target.classes is not None)
+    return (
+        None if groups is None else GroupedFolds(groups, target.values, target.classes is not None)
+    )
 
 
 def _forward_folds(
