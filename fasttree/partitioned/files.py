@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.data.coding import factorize
+from fasttree.data.file_column import plainest
+from fasttree.data.levels import typed_value
 from fasttree.data.reading import Table
 from fasttree.data.reading.plan import TablePlan
 from fasttree.data.reading.table import describe_kinds, describe_rows
 from fasttree.data.schema import Columns
 from fasttree.data.wording import counted, quoted
 from fasttree.partitioned.frames import compact_series, join_series
-from fasttree.partitioned.loading import Layout, load
+from fasttree.partitioned.loading import Layout, load, shared_spellings
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks, current_client
 
@@ -92,7 +95,21 @@ def _read_piece(shared: tuple[TablePlan, Layout], index: int) -> list[Any]:
 
 
 def _joined(pieces: list[dict[Any, NDArray[Any]]]) -> dict[Any, NDArray[Any]]:
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    return {name: _one_column([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def _one_column(pieces: list[NDArray[Any]]) -> NDArray[Any]:
+    """A group that two parts spell in two ways must not be on both sides of a split."""
+    if (cells := np.concatenate(pieces)).dtype != object:
+        return cells
+    distinct, codes = factorize(cells)
+    spelled: dict[Any, str] = shared_spellings(cell for cell in distinct if isinstance(cell, str))
+    if spelled:  # a part that had no other text was read as numbers
+        by_value = {typed_value(text): text for text in spelled.values()}
+        for cell in distinct:
+            if isinstance(cell, int | float):
+                spelled[cell] = by_value.get(typed_value(cell), plainest(str(cell)))
+    return np.array([spelled.get(cell, cell) for cell in distinct], object)[codes]
 
 
 def _describe_target(y: Any, task: str) -> str:

@@ -1,7 +1,7 @@
 """Reading each partition once, and settling the columns that all of them share."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
@@ -186,15 +186,20 @@ def _even_sample(surveys: Sequence[Survey]) -> NDArray[np.float64]:
     return np.hstack([survey.sample for survey in surveys])[:, drawn]
 
 
-def _in_one_spelling(surveys: Sequence[Survey]) -> list[Survey]:
+def shared_spellings(levels: Iterable[str]) -> dict[str, str]:
     """As within one file, the shortest spelling of a level stands for all."""
+    first: dict[str, str] = {}
+    return {old: first.setdefault(plainest(old), old) for old in sorted(sorted(levels), key=len)}
+
+
+def _in_one_spelling(surveys: Sequence[Survey]) -> list[Survey]:
     own = [list(survey.columns) for survey in surveys]
     for index in range(len(own[0])):
-        levels = {str(level) for columns in own for level in columns[index].levels}
-        longest_first = sorted(sorted(levels), key=len)[::-1]
-        spelled = {plainest(level): level for level in longest_first}
-        for columns in own if len(spelled) < len(levels) else ():
-            respelled = tuple(spelled[plainest(str(level))] for level in columns[index].levels)
+        spelled = shared_spellings({str(level) for each in own for level in each[index].levels})
+        if all(old == new for old, new in spelled.items()):
+            continue
+        for columns in own:
+            respelled = tuple(spelled[str(level)] for level in columns[index].levels)
             columns[index] = replace(columns[index], levels=respelled, is_padded=True)
     return [
         replace(survey, columns=Columns(columns))

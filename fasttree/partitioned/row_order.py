@@ -11,7 +11,10 @@ from typing import Any
 import numpy as np
 
 # Dask's expressions that move rows. They go by name, since Dask does not export the classes.
-_SHUFFLES = {"BaseSetIndexSortValues", "JoinRecursive", "Merge", "Sample", "ShuffleBase"}
+_SHUFFLES = {
+    *("BaseSetIndexSortValues", "JoinRecursive", "Merge", "Sample", "ShuffleBase"),
+    *("DropDuplicates", "GroupByApply", "GroupByApplyConcatApply", "GroupByReduction", "NLargest"),
+}
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,10 @@ def assert_matched(X, y):
         lambda: (lazy(ROWS).set_index("key"), ROWS["y"]),
         lambda: (lazy(ROWS).sample(frac=1.0, random_state=0), ROWS["y"].to_numpy()),
         lambda: (merged().persist(), merged()["y"]),
+        lambda: (lazy(ROWS).drop_duplicates(), ROWS["y"].to_numpy()),
+        lambda: (lazy(ROWS).nlargest(60, "x"), ROWS["y"].to_numpy()),
+        lambda: (lazy(ROWS).groupby("key").mean(), ROWS["y"].to_numpy()),
+        lambda: (lazy(ROWS).groupby("key").sum(), ROWS["y"].to_numpy()),
     ],
 )
 def test_a_target_that_may_be_in_another_order_is_refused(client, make):
@@ -62,6 +66,7 @@ def test_a_target_that_may_be_in_another_order_is_refused(client, make):
         lambda: (lazy(BY_TEXT), BY_TEXT["y"].sort_index()),
         lambda: (lazy(BY_DAY).persist(), lazy(BY_DAY)["y"]),
         lambda: (merged(), merged()["y"]),
+        lambda: (lazy(ROWS).drop_duplicates(), lazy(ROWS).drop_duplicates()["y"]),
     ],
 )
 def test_a_target_in_the_same_order_is_taken(client, make):

@@ -45,3 +45,19 @@ def test_a_model_knows_its_levels_in_every_part(client, tmp_path, parts, levels)
     plan = plan_table(write(tmp_path / "parts", parts, "csv"), target="y", **keywords)
     table = read_partitioned(plan, model.columns_)
     assert table.X.column(0).tolist() == [0, 1] * 10 * len(parts)
+
+
+@pytest.mark.parametrize(
+    "parts", [*(parts for parts, _ in CASES), [["007", "2"], ["007", "west"], ["2", "3"]]]
+)
+def test_parts_share_their_groups(client, tmp_path, parts):
+    folder = write(tmp_path / "parts", parts, "csv")
+    for path in folder.iterdir():
+        pd.read_csv(path, dtype=str).assign(z=np.arange(20)).to_csv(path, index=False)
+    keywords = {"target": "y", "set_aside": ["x"], "extra": ["x"]}
+    lazy, whole = (
+        read_partitioned(plan_table(folder, **keywords)),
+        ft.read_table(folder, **keywords),
+    )
+    assert lazy.set_aside["x"].tolist() == whole.set_aside["x"].tolist()
+    assert lazy.extra["x"].tolist() == whole.extra["x"].tolist()
