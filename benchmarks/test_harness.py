@@ -43,18 +43,20 @@ def test_zero_rule_on_millions_of_labels(race, quick):
 
 @pytest.mark.parametrize("name", SIX_SETS)
 def test_what_the_checks_and_the_stricter_test_add(name, table, figure, quick):
-    """To a self-tuned tree's ten folds on one thread, in CPU time."""
+    """To a self-tuned tree's ten folds on one thread."""
 
     def run(**keywords):
-        start = time.process_time()
+        start = time.perf_counter()
         result = ft.evaluate(ft.DecisionTreeClassifier(prune="auto"), *table, n_jobs=1, **keywords)
         assert result.verdict
-        return time.process_time() - start, result
+        return time.perf_counter() - start, result
 
     pairs = [(run(), run(independent=True)) for _ in range(1 if quick else 3)]
     checked, plain = (np.mean([pair[side][0] for pair in pairs]) for side in (0, 1))
-    stricter = pairs[0][0][1].stricter
-    text = f"{checked / plain - 1:+.0%}; {stricter.tested_on if stricter else 'no stricter test'}"
+    text = f"{checked / plain - 1:+.0%} in all"
+    if stricter := [result.stricter for (_, result), _ in pairs if result.stricter]:
+        seconds = np.mean([(each.fit_seconds + each.predict_seconds).sum() for each in stricter])
+        text += f"; the stricter splits {seconds / plain:+.0%}"
     figure("Time added by the checks on rows and the stricter test", name, text)
 
 

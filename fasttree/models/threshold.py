@@ -59,6 +59,7 @@ def best_threshold(
         weights = held_out.class_weights.weights[is_leaf] * _true_factors(values)[classes]
         parts.append((values.probabilities(nodes[is_leaf])[:, positive], classes, weights))
     probabilities, classes, weights = (np.concatenate(each) for each in zip(*parts, strict=True))
+    assert positive is not None
     return best_threshold_of_rows(metric, probabilities, classes, weights, positive)
 
 
