@@ -1,16 +1,22 @@
 """Seeded tables whose truth is known, for the benchmarks of verdicts and intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.special import expit
 
 import fasttree as ft
 from fasttree.harness import score_all
 from fasttree.harness.metrics.named import NAMED
 
 N_COLUMNS = 5
-STUMP, SHALLOW = {"max_depth": 1}, {"max_depth": 3}
+TREES = {
+    "stump": {"max_depth": 1},
+    "depth 3": {"max_depth": 3},
+    "full tree": {},
+    "self-tuned": {"prune": "auto"},
+}
 
 
 @dataclass(frozen=True)
@@ -82,36 +88,73 @@ class Series:
         return (1 - self.memory**2) ** -0.5
 
 
-def tree_for(table, settings):
-    is_classes = table.task == "classification"
-    return (ft.DecisionTreeClassifier if is_classes else ft.DecisionTreeRegressor)(**settings)
+class Ranker:
+    """Ranks the rows by the first column, and calls only the highest two positive."""
+
+    classes_ = np.arange(2)
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return (X[:, 0] >= np.sort(X[:, 0])[-2]) * 1
+
+    def predict_proba(self, X):
+        return expit(np.outer(X[:, 0], [-1, 1]))
 
 
-def metrics_of(table):
-    return list(NAMED[table.task])
+@dataclass(frozen=True)
+class Case:
+    """`splits` is a number of folds, or a resampling, or None for a test set as large as the table.
 
-
-def tested(table, splits, settings, seed, metrics=None):
-    """One run, scored by every metric. `splits` is a number of folds, or a resampling, or None.
-
-    With None, the tree is fitted on one table and tested on another.
+    One run serves all the metrics, which by default are all that have names.
     """
-    rng = np.random.default_rng([seed, table.n_rows])
-    X, y = table.draw(rng, table.n_rows)
-    tree, keywords = tree_for(table, settings), {"metrics": metrics or metrics_of(table)}
-    if table.task == "classification" and y.max() == 1:
-        keywords["positive"] = 1
-    if splits is None:
-        return score_all({"tree": tree.fit(X, y)}, *table.draw(rng, table.n_rows), **keywords)
-    resampling = ft.KFold(splits, seed=seed) if isinstance(splits, int) else splits
-    keywords |= {"resampling": resampling, "independent": True, "n_jobs": 1}
-    return ft.compare({"tree": tree}, X, y, **keywords)
 
+    table: Classes | Numbers | Series
+    splits: int | ft.HoldOut | ft.TimeSplit | None = 10
+    model: str = "stump"
+    only: str | None = None
 
-def described(splits):
-    if isinstance(splits, ft.TimeSplit):
-        return f"{splits.n_folds} time splits"
-    return {int: f"{splits} folds", ft.HoldOut: "a hold-out"}.get(type(splits), "a test set")
+    def __str__(self):
+        if isinstance(self.splits, ft.TimeSplit):
+            splits = f"{self.splits.n_folds} time splits"
+        elif isinstance(self.splits, int):
+            splits = f"{self.splits} folds"
+        else:
+            splits = "a hold-out" if self.splits else "a test set"
+        return "; ".join(filter(None, [str(self.table), splits, self.model, self.only]))
+
+    @property
+    def metrics(self):
+        return [self.only] if self.only else list(NAMED[self.table.task])
+
+    def by(self, metric):
+        return replace(self, only=metric)
+
+    def algorithm(self):
+        if self.model == "ranker":
+            return Ranker()
+        is_classes = self.table.task == "classification"
+        kind = ft.DecisionTreeClassifier if is_classes else ft.DecisionTreeRegressor
+        return kind(**TREES[self.model])
+
+    def run(self, seed):
+        """The `Comparison` of the model, which is called "model", with Zero Rule."""
+        rng = np.random.default_rng([seed, self.table.n_rows])
+        X, y = self.table.draw(rng, self.table.n_rows)
+        if self.splits is None:
+            return self.on_new_rows(self.algorithm().fit(X, y), rng, self.table.n_rows)
+        splits = ft.KFold(self.splits, seed=seed) if isinstance(self.splits, int) else self.splits
+        keywords = {"resampling": splits, "independent": True, "n_jobs": 1, **self._scoring(y)}
+        return ft.compare({"model": self.algorithm()}, X, y, **keywords)
+
+    def on_new_rows(self, model, rng, n_rows):
+        X, y = self.table.draw(rng, n_rows)
+        return score_all({"model": model}, X, y, **self._scoring(y))
+
+    def _scoring(self, y):
+        has_two = self.table.task == "classification" and y.max() == 1
+        return {"metrics": self.metrics, "positive": 1 if has_two else None}
 
 
 def error_of(share, n_runs):

@@ -1,118 +1,125 @@
 """How often a win is declared: where there is none, and where there is one."""
 
-from dataclasses import dataclass, replace
-from itertools import cycle, product
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import fasttree as ft
+from benchmarks.simulation import N_COLUMNS, Case, Classes, Numbers, Series, error_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
 
-N_COLUMNS = 5
 LEVEL = 0.05
-TREES = {"stump": {"max_depth": 1}, "full": {}, "self-tuned": {"prune": "auto"}}
-CLASS_METRICS = ("accuracy", "balanced_accuracy", "roc_auc")
+TASKS = ("classification", "regression")
+
+# A stump on even classes is the hard case. A deeper tree of noise is truly worse than a constant.
+NOISE = {
+    "folds": [
+        *(Case(Classes(200), n_folds) for n_folds in (5, 10, 20, 50)),
+        *(Case(Numbers(200), n_folds) for n_folds in (5, 50)),
+        Case(Classes(30)),
+        Case(Classes(45, 3)),
+        Case(Classes(1000, 5)),
+        Case(Classes(200), model="full tree"),
+        Case(Classes(110), model="self-tuned", only="roc_auc"),
+        Case(Classes(300, share=0.03), model="depth 3"),
+        Case(Numbers(20)),
+        Case(Numbers(200, skew=1)),
+    ],
+    "one test set": [
+        Case(Classes(200), ft.HoldOut()),
+        Case(Classes(90, 3), ft.HoldOut(), "depth 3"),
+        Case(Numbers(100), ft.HoldOut()),
+        Case(Classes(200), None),
+        Case(Classes(40, share=0.05), None, "depth 3"),
+        Case(Numbers(50, skew=1), None),
+    ],
+    "time splits": [
+        *(
+            Case(Series(500, task, memory, trend), ft.TimeSplit())
+            for task in TASKS
+            for memory, trend in [(0.9, 0), (0.98, 0), (1, 0)]
+        ),
+        Case(Series(2000, "classification", 0.99), ft.TimeSplit(10), "depth 3"),
+    ],
+}
+
+KNOWN_TRAPS = [
+    Case(Classes(1000), None, "ranker", "precision"),
+    Case(Classes(1000, share=0.2), None, "ranker", "precision"),
+    Case(Classes(100, share=0.02), None, "ranker", "roc_auc"),
+    Case(Classes(200), 10, only="mcc"),
+    Case(Classes(200), 50, only="accuracy"),
+]
+
+# With the share of these same runs in which release e9c69b3 found the effect.
+EFFECTS = {
+    Case(Classes(200, shift=1.5), only="accuracy"): 1.0,
+    Case(Classes(40, shift=1.5), only="accuracy"): 0.57,
+    Case(Classes(50, shift=2.5), only="accuracy"): 1.0,
+    Case(Classes(50, shift=1.5), only="accuracy"): 0.66,
+    Case(Classes(50, shift=1.5), only="roc_auc"): 0.74,
+    Case(Numbers(100, shift=2), only="rmse"): 1.0,
+}
 
 
-@dataclass(frozen=True)
-class Case:
-    """Even classes are the hard case: on uneven ones, a tree of noise is worse than a constant."""
-
-    n_classes: int  # 1 stands for a normal numeric target
-    n_each: int
-    tree: str
-    metrics: tuple[str, ...]
-
-    def __str__(self):
-        rows = f"{self.n_classes} classes of {self.n_each}"
-        return f"{rows if self.n_classes > 1 else self.n_each} rows, {self.tree}"
-
-    def run(self, seed, shift=0.0):
-        """Each class is `shift` standard deviations from the next, in one column."""
-        rng = np.random.default_rng([seed, self.n_classes, self.n_each])
-        X = rng.normal(size=(self.n_classes * self.n_each, N_COLUMNS))
-        y = np.arange(len(X)) % self.n_classes if self.n_classes > 1 else rng.normal(size=len(X))
-        X[:, 0] += shift * y
-        kind = ft.DecisionTreeClassifier if self.n_classes > 1 else ft.DecisionTreeRegressor
-        keywords = {"resampling": ft.KFold(seed=seed), "metrics": self.metrics, "n_jobs": 1}
-        return ft.compare({"tree": kind(**TREES[self.tree])}, X, y, probabilities=False, **keywords)
-
-    def shares_of_wins(self, seeds):
-        """For each metric. One run serves them all, unless the tree tunes itself for one."""
-        runs = map(self.run, seeds)
-        wins = [
-            ["is better than" in run.verdict("tree", metric=m) for m in self.metrics]
-            for run in runs
-        ]
-        return dict(zip(self.metrics, np.mean(wins, axis=0), strict=True))
-
-
-def cases(tree):
-    """Classes of 10, 50 and 200 rows divide into the ten folds; those of 15, 25 and 55 do not."""
-    sizes = [
-        *product([2], [10, 15, 25, 50, 55, 200]),
-        *product([3, 5], [10, 15, 55]),
-        (4, 25),
-        (5, 200),
+def shares_of_wins(case, seeds):
+    wins = [
+        ["is better than" in run.verdict("model", metric=metric) for metric in case.metrics]
+        for run in map(case.run, seeds)
     ]
-    numbers = [Case(1, n_rows, tree, ("rmse",)) for n_rows in (20, 55, 400)]
-    if tree != "self-tuned":
-        return [Case(*size, tree, CLASS_METRICS) for size in sizes] + numbers
-    # These take 30 times as long, and a run serves one metric.
-    sizes = [(2, 10), (2, 25), (3, 15), (2, 55), (5, 10), (2, 200)]
-    pairs = zip(sizes, cycle(CLASS_METRICS))
-    return [*(Case(*size, tree, (metric,)) for size, metric in pairs), numbers[1]]
+    return dict(zip(map(case.by, case.metrics), np.mean(wins, axis=0), strict=True))
 
 
 def allowed(n_runs):
-    """The level, and two standard errors of the simulation."""
-    return LEVEL + 2 * np.sqrt(LEVEL * (1 - LEVEL) / n_runs)
+    return LEVEL + 2 * error_of(LEVEL, n_runs)
 
 
-@pytest.mark.parametrize(("tree", "n_runs"), [("stump", 200), ("full", 100), ("self-tuned", 60)])
-def test_noise_is_seldom_declared_a_win(tree, n_runs, figure, quick):
-    """The worst of many noisy shares is too high by chance, so it is measured again, afresh."""
-    n_runs, row = 2 if quick else n_runs, "False wins on noise (nominally 5%)"
-    shares = {
-        (case, metric): share
-        for case in cases(tree)
-        for metric, share in case.shares_of_wins(range(n_runs)).items()
-    }
-    case, metric = max(shares, key=shares.get)
-    seeds = range(n_runs, 6 * n_runs)
-    again = replace(case, metrics=(metric,)).shares_of_wins(seeds)[metric]
-    figure(row, f"{tree}, mean of {len(shares)} cells", f"{np.mean(list(shares.values())):.1%}")
-    figure(row, f"worst: {case}, {metric}", f"{shares[case, metric]:.1%} of {n_runs} runs")
-    figure(row, "the same, new seeds", f"{again:.1%} of {len(seeds)} runs")
-    assert quick or again <= allowed(len(seeds))  # a few runs cannot tell
+@pytest.mark.parametrize("splits", NOISE)
+def test_noise_is_seldom_a_win(splits, figure, quick):
+    """The worst of many noisy shares are too high by chance, so they are measured again."""
+    n_runs, row = 2 if quick else 200, f"False wins on noise, {splits}"
+    shares = {}
+    for case in NOISE[splits]:
+        shares |= shares_of_wins(case, range(n_runs))
+    figure(row, f"mean of {len(shares)} cells", f"{np.mean(list(shares.values())):.1%}")
+    ranked, seeds, again = sorted(shares, key=shares.get, reverse=True), range(n_runs, 6 * n_runs), []
+    for case in ranked[:1] + [each for each in ranked[1:] if shares[each] > allowed(n_runs)]:
+        again.append(shares_of_wins(case, seeds)[case])
+        text = f"{shares[case]:.1%} of {n_runs} runs; {again[-1]:.1%} of {len(seeds)} new ones"
+        figure(row, str(case), text)
+    assert quick or max(again) <= allowed(len(seeds))  # a few runs cannot tell
 
 
-@pytest.mark.parametrize(
-    ("n_classes", "n_each", "shift", "metric"),
-    [
-        (2, 100, 1.5, "accuracy"),
-        (2, 20, 1.5, "accuracy"),
-        (2, 25, 2.5, "accuracy"),
-        (2, 25, 1.5, "accuracy"),
-        (2, 25, 1.5, "roc_auc"),
-        (1, 100, 2.0, "rmse"),
-    ],
-)
-def test_a_real_effect_is_found(n_classes, n_each, shift, metric, figure, quick):
-    """Beside the test against Zero Rule alone, which was the verdict of release 0.1.0."""
-    case, n_runs = Case(n_classes, n_each, "stump", (metric,)), 5 if quick else 200
-    results = [case.run(seed, shift)["tree"] for seed in range(n_runs)]
-    sign = 1 if results[0].greater_is_better() else -1
-    found = np.mean([each.beats_baseline for each in results])
-    differences = [each.versus_baseline for each in results]
-    before = np.mean([each.is_clear and sign * each.mean > 0 for each in differences])
-    text = f"{found:.0%} of {n_runs} runs; against Zero Rule alone {before:.0%}"
-    figure("Real effects found", f"{case}, shift {shift}, {metric}", text)
-    # Where classes do not divide into the folds, Zero Rule's accuracy gave wins on noise too.
-    is_zero_rule_fair = n_each % 10 == 0 or metric != "accuracy"
-    assert quick or found >= (before - 0.05 if is_zero_rule_fair else 0.5)
+@pytest.mark.parametrize("case", KNOWN_TRAPS, ids=str)
+def test_a_handful_of_rows_or_many_folds_give_no_win(case, figure, quick):
+    n_runs = 2 if quick else 500
+    share = shares_of_wins(case, range(n_runs))[case]
+    figure("False wins on noise, known traps", str(case), f"{share:.1%} of {n_runs} runs")
+    assert quick or share <= allowed(n_runs)
+
+
+@pytest.mark.parametrize("case", EFFECTS, ids=str)
+def test_a_real_effect_is_found_as_often_as_before(case, figure, quick):
+    n_runs, before = 2 if quick else 200, EFFECTS[case]
+    found = shares_of_wins(case, range(n_runs))[case]
+    figure("Real effects found", str(case), f"{found:.1%} of {n_runs} runs; e9c69b3 {before:.1%}")
+    assert quick or found >= before - 2 * error_of(min(before, 0.99), n_runs)
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("memory", [0, 0.9])
+def test_a_strong_effect_is_found_on_time_splits(task, memory, figure, quick):
+    """A constant has a perfect recall, which nothing can beat."""
+    n_runs = 2 if quick else 100
+    case = Case(Series(500, task, memory, effect=2), ft.TimeSplit(), "depth 3")
+    shares = shares_of_wins(case, range(n_runs))
+    shares.pop(case.by("recall"), None)
+    worst = min(shares, key=shares.get)
+    text = f"{shares[case.by(case.metrics[0])]:.0%} of {n_runs} runs; {worst.only} {shares[worst]:.0%}"
+    figure("Strong effects found on time splits", str(case), text)
+    assert quick or shares[worst] >= 0.85
 
 
 def tree_on(columns):
