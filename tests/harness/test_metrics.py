@@ -107,13 +107,20 @@ def test_a_lower_loss_is_better(table):
 
 
 @pytest.mark.parametrize("metric", ["precision", "recall", "f1", "kappa", "mcc", "roc_auc"])
-def test_what_a_fold_cannot_define_is_nan_with_a_note(metric):
+def test_a_fold_without_a_score_leaves_the_headline_defined(metric):
     X, y = [[0], [1], [0], [1], [0], [0]], list("ababaa")
     splits = [([0, 1], [2, 3]), ([0, 1], [4, 5])]
     result = ft.evaluate(ft.DecisionTreeClassifier(), X, y, resampling=splits, metrics=[metric])
     np.testing.assert_equal(result.scores[metric], [1, np.nan])
-    assert result.mean() == 1
-    assert any(f"{metric} is undefined (NaN) for tree on 1 of 2" in note for note in result.notes)
+    assert result.mean() == result.score() == 1
+    assert not any("undefined" in note for note in result.notes)
+
+
+def test_a_headline_that_is_undefined_has_a_note(table):
+    tree = ft.DecisionTreeClassifier(min_samples_leaf=200)
+    result = ft.evaluate(tree, *table, metrics="precision", positive="yes")
+    assert np.isnan(result.score())
+    assert "precision is undefined (NaN) for tree, as no row is predicted positive." in result.notes
 
 
 def test_single_rows_have_no_r2_but_can_be_pooled():

@@ -169,8 +169,7 @@ def test_time_splits_report_their_periods(table):
     assert repr(last_period(times=np.arange(1000.0, 1200))) == "1150"
     assert last_period(times=np.arange(200) / 4) == 37.5
     assert last_period() == "row 151"
-    with pytest.raises(ValueError, match="need the rows in time order, but row 1 "):
-        last_period(times=days[::-1])
+    assert last_period(times=days[::-1]) == "2024-05-30"
 
 
 @pytest.mark.parametrize(("label", "spelled"), [("a\nb", r"a\nb"), ("\x1b[2J\t", r"\x1b[2J\t")])

@@ -78,26 +78,29 @@ class Evidence:
         margin = max(
             error.margin, significance.margin_of_long_blocks(self.pseudo_values, self.tested)
         )
-        ends = score - margin, score + margin, *self._ends_from_rows()
+        ends = score - margin, score + margin, *self._ends_from_rows(error.correction)
         if min(ends) == max(ends):
             return "the score is the same on all the tested rows"
         return max(min(ends), float(lowest)), min(max(ends), float(highest))
 
-    def _ends_from_rows(self) -> tuple[float, ...]:
+    def _ends_from_rows(self, correction: float) -> tuple[float, ...]:
         """Stratified folds agree more closely than their rows warrant, and so do a few rows."""
         score, metric = self.score, self.scorer.same_as
         if metric in steps.COUNTED:
             n_rows = 1 / (self.step * self.memory)
-            if metric in ("kappa", "mcc"):
-                shares = significance.wilson(min(abs(score), 1), n_rows)
-                return tuple(math.copysign(each, score) for each in shares)
+            if metric in ("precision", "recall", "f1"):
+                n_rows /= correction**2  # all splits learn much the same threshold, by luck too
+            if metric in ("kappa", "mcc") and score < 0:  # as wide as at 0, but to both sides
+                margin = significance.wilson(0, n_rows)[1]
+                return score - margin, score + margin
             return significance.wilson(score, n_rows) if 0 <= score <= 1 else ()
         if metric in ("cost", "brier") and not score:
             return (reach(0, steps.mistake(self.tested, self.entry())),)
         if (spread := steps.spread_of_losses(self.tested, self.entry())) is None:
             return ()
-        error = math.sqrt(spread.variance * self.memory)
-        ratios = max(0, 1 - reach(error, spread.down)), 1 + reach(error, spread.up)
+        error = math.sqrt(spread.variance * self.memory) * correction
+        up = spread.up * self.memory  # in a series, large losses come together
+        ratios = max(0, 1 - reach(error, spread.down)), 1 + reach(error, up)
         power, perfect = 0.5 if metric == "rmse" else 1, self.perfect
         return tuple(perfect + (score - perfect) * ratio**power for ratio in ratios)
 

@@ -19,7 +19,6 @@ COUNTED = (
     *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "kappa", "mcc"),
     *("roc_auc", "average_precision"),
 )
-_LOG_OF_FURTHEST = 5
 
 
 def step(tested: HeldOut, entry: Entry) -> float:
@@ -143,11 +142,11 @@ def _further(losses: Floats, times_tested: float) -> float:
     """How large a loss to allow for, as a multiple of the largest one. The mean loss is 1.
 
     It grows with Hill's estimate of the tail's weight, which is 0.2 for normal errors and 1 for
-    the squares of lognormal ones. The curve is fitted to cover such targets in simulations.
+    the squares of lognormal ones. The factor is fitted to cover such targets in simulations.
     Withholding the interval instead would keep just the samples that lack their large values.
     """
     n_largest = int(np.sqrt(len(losses) * times_tested))
     largest = np.append(losses[losses > 1], 1)
     largest = np.partition(largest, start := max(0, len(largest) - n_largest - 1))[start:]
     tail = np.log(largest / largest[0]).sum() / max(1, len(largest) - 1)
-    return float(np.expm1(min(1.4 * tail**2, _LOG_OF_FURTHEST)))
+    return float(8 * tail**2)
