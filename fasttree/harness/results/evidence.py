@@ -88,7 +88,7 @@ class Evidence:
         score, metric = self.score, self.scorer.same_as
         if metric in steps.COUNTED:
             n_rows = 1 / (self.step * self.memory)
-            if metric in ("precision", "recall", "f1"):
+            if metric in ("precision", "recall", "f1", "kappa", "mcc"):
                 n_rows /= correction**2  # all splits learn much the same threshold, by luck too
             if metric in ("kappa", "mcc") and score < 0:  # as wide as at 0, but to both sides
                 margin = significance.wilson(0, n_rows)[1]
