@@ -140,7 +140,7 @@ class Case:
 
     def run(self, seed):
         """The `Comparison` of the model, which is called "model", with Zero Rule."""
-        rng = np.random.default_rng([seed, self.table.n_rows])
+        rng = self._rng(seed)
         X, y = self.table.draw(rng, self.table.n_rows)
         if self.splits is None:
             return self.on_new_rows(self.algorithm().fit(X, y), rng, self.table.n_rows)
@@ -148,9 +148,16 @@ class Case:
         keywords = {"resampling": splits, "independent": True, "n_jobs": 1, **self._scoring(y)}
         return ft.compare({"model": self.algorithm()}, X, y, **keywords)
 
+    def fitted(self, seed):
+        """The model of that run's whole table."""
+        return self.algorithm().fit(*self.table.draw(self._rng(seed), self.table.n_rows))
+
     def on_new_rows(self, model, rng, n_rows):
         X, y = self.table.draw(rng, n_rows)
         return score_all({"model": model}, X, y, **self._scoring(y))
+
+    def _rng(self, seed):
+        return np.random.default_rng([seed, self.table.n_rows])
 
     def _scoring(self, y):
         has_two = self.table.task == "classification" and y.max() == 1

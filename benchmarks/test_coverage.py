@@ -1,5 +1,6 @@
 """How often a score's 95% interval holds the true score."""
 
+from collections import defaultdict
 from functools import cache
 
 import numpy as np
@@ -25,6 +26,7 @@ CASES = {
     for kind, tables in TABLES.items()
 }
 CASES["rare classes"].append(Case(Classes(300, shift=2, share=0.03), None, "ranker", "roc_auc"))
+STUMPS = [Case(Classes(200, shift=1.5)), Case(Classes(300, shift=1.5, share=0.1))]
 CASES["series"] = [
     Case(Series(500, task, 0.9, effect=2), ft.TimeSplit(), "depth 3")
     for task in ("classification", "regression")
@@ -37,52 +39,78 @@ def true_scores(case, model, rng):
 
 
 @cache
-def expected_scores(case, n_models):
+def expected_scores(case):
     """Of models that are trained on new tables, with as many rows as the splits train on."""
     rng, n_rows = np.random.default_rng(0), case.table.n_rows
     if isinstance(case.splits, int):
         sizes = [n_rows - n_rows // case.splits]
     else:
         sizes = np.linspace(0, n_rows, case.splits.n_folds + 2, dtype=int)[1:-1]
-    models = (case.algorithm().fit(*case.table.draw(rng, n)) for n in np.resize(sizes, n_models))
+    models = (case.algorithm().fit(*case.table.draw(rng, n)) for n in np.resize(sizes, N_MODELS))
     return np.ma.masked_invalid([true_scores(case, each, rng) for each in models]).mean(axis=0)
 
 
-def coverage(case, seeds, n_models):
-    """For each metric, whether each interval that was given holds the truth.
+def of_the_model(case, seed):
+    """The truth that matters to a user: the score of the model that is fitted on the table."""
+    return true_scores(case, case.fitted(seed), np.random.default_rng(seed))
 
-    A test set's interval is for the fitted model, and that of splits for the algorithm.
-    """
-    hits = {case.by(metric): [] for metric in case.metrics}
+
+def of_the_algorithm(case, seed):
+    return expected_scores(case)
+
+
+def coverage(case, truths, seeds):
+    """For each metric and kind of truth, whether each interval that was given holds it."""
+    hits = defaultdict(list)
     for seed in seeds:
         result = case.run(seed)["model"]
-        if case.splits is None:
-            truths = true_scores(case, result.model, np.random.default_rng(seed))
-        else:
-            truths = expected_scores(case, n_models)
-        for metric, truth in zip(case.metrics, truths, strict=True):
-            if ends := result.interval(metric):
-                hits[case.by(metric)].append(ends[0] <= truth <= ends[1])
-            else:
-                assert result.why_no_interval(metric)
-    return {cell: each for cell, each in hits.items() if each}
+        for truth in truths:
+            for metric, score in zip(case.metrics, truth(case, seed), strict=True):
+                if (ends := result.interval(metric)) is None:
+                    assert result.why_no_interval(metric)
+                elif not np.isnan(score):  # a model that flags no row has no precision to cover
+                    hits[case.by(metric), truth].append(ends[0] <= score <= ends[1])
+    return hits
+
+
+def truths_of(case):
+    """Time splits train on far fewer rows than the table has, and a test set tries one model."""
+    if isinstance(case.splits, ft.TimeSplit):
+        return [of_the_algorithm]
+    return [of_the_model, of_the_algorithm] if case.splits else [of_the_model]
+
+
+def worst_share(hits, n_runs, row, figure, quick):
+    """The worst of many noisy shares are too low by chance, so they are measured again."""
+    shares = {cell: np.mean(each) for cell, each in hits.items()}
+    withheld = 1 - np.mean(list(map(len, hits.values()))) / n_runs
+    text = f"{np.mean(list(shares.values())):.1%}; {withheld:.1%} withheld or undefined"
+    figure(row, f"mean of {len(shares)} cells", text)
+    ranked, again = sorted(shares, key=shares.get), []
+    for cell in ranked[:1] + [each for each in ranked[1:] if shares[each] < LEAST and not quick]:
+        case, truth = cell
+        new = coverage(case, [truth], range(n_runs, 5 * n_runs))[cell]
+        again.append(np.mean(new))
+        text = f"{shares[cell]:.1%} of {len(hits[cell])}; {again[-1]:.1%} of {len(new)} new ones"
+        figure(row, f"{case} {truth.__name__.replace('_', ' ')}", text)
+    return min(again)
 
 
 @pytest.mark.parametrize("kind", CASES)
 def test_intervals_cover(kind, figure, quick):
-    """The worst of many noisy shares are too low by chance, so they are measured again."""
-    n_runs, n_models = (2, 5) if quick else (150, N_MODELS)
-    row, hits = f"Coverage of 95% intervals, {kind}", {}
+    n_runs, hits = 2 if quick else 150, {}
     for case in CASES[kind]:
-        hits |= coverage(case, range(n_runs), n_models)
-    shares = {cell: np.mean(each) for cell, each in hits.items()}
-    withheld = 1 - sum(map(len, hits.values())) / n_runs / sum(len(c.metrics) for c in CASES[kind])
-    text = f"{np.mean(list(shares.values())):.1%}; {withheld:.1%} withheld"
-    figure(row, f"mean of {len(shares)} cells", text)
-    ranked, again = sorted(shares, key=shares.get), []
-    for cell in ranked[:1] + [each for each in ranked[1:] if shares[each] < LEAST and not quick]:
-        new = coverage(cell, range(n_runs, 5 * n_runs), n_models)[cell]
-        again.append(np.mean(new))
-        text = f"{shares[cell]:.1%} of {len(hits[cell])}; {again[-1]:.1%} of {len(new)} new ones"
-        figure(row, str(cell), text)
-    assert quick or min(again) >= LEAST
+        hits |= coverage(case, truths_of(case), range(n_runs))
+    worst = worst_share(hits, n_runs, f"Coverage, {kind}", figure, quick)
+    assert quick or worst >= LEAST
+
+
+@pytest.mark.parametrize("truth", [of_the_model, of_the_algorithm])
+def test_intervals_of_stumps_cover(truth, figure, quick):
+    n_runs, hits = 2 if quick else 150, {}
+    for case in STUMPS:
+        hits |= coverage(case, [truth], range(n_runs))
+    worst = worst_share(hits, n_runs, "Coverage, stumps", figure, quick)
+    if truth is of_the_algorithm and worst < LEAST:
+        pytest.xfail("no split of one table shows which threshold another table would give")
+    assert quick or worst >= LEAST

@@ -56,7 +56,7 @@ KNOWN_TRAPS = [
 # With the share of these same runs in which release e9c69b3 found the effect.
 EFFECTS = {
     Case(Classes(200, shift=1.5), only="accuracy"): 1.0,
-    Case(Classes(40, shift=1.5), only="accuracy"): 0.57,
+    Case(Classes(40, shift=1.5), only="accuracy"): 0.635,
     Case(Classes(50, shift=2.5), only="accuracy"): 1.0,
     Case(Classes(50, shift=1.5), only="accuracy"): 0.66,
     Case(Classes(50, shift=1.5), only="roc_auc"): 0.74,
@@ -123,9 +123,10 @@ def test_a_strong_effect_is_found_on_time_splits(task, memory, effect, figure, q
     missed = "".join(f"; {name} {share:.0%}" for name, share in shares.items() if share < 0.95)
     text = f"{np.median(list(shares.values())):.0%} of {n_runs} runs for the median metric{missed}"
     figure("Strong effects found on time splits", str(case), text)
-    # The rivals on these two know each period's share of positives, so the lead is smaller.
-    hard = ("precision", "f1") if memory and effect < 3 else ()
-    assert quick or all(share >= 0.85 for name, share in shares.items() if name not in hard)
+    short = [name for name, share in shares.items() if share < 0.85 and not quick]
+    if short == ["f1"] and (memory, effect) == (0.9, 2):
+        pytest.xfail("the F1 of flagging every row is high, and swings with the share of positives")
+    assert not short
 
 
 def tree_on(columns):

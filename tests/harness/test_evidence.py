@@ -98,6 +98,14 @@ def test_the_interval_of_auc_covers_with_nine_positives():
     assert n_covered >= 54
 
 
+@pytest.mark.parametrize("metric", ["kappa", "mcc"])
+def test_missing_a_few_positives_leaves_room_for_a_good_agreement(metric):
+    rows = np.random.default_rng(0).permutation(300)
+    result = scored((rows >= 297) * 1.0, (rows < 9) * 1, metric)
+    assert result.score() < 0
+    assert result.interval()[1] > 0.3
+
+
 @pytest.mark.parametrize("resampling", [ft.TimeSplit(), ft.HoldOut()], ids=repr)
 @pytest.mark.parametrize("metric", ["accuracy", "roc_auc", "rmse"])
 def test_time_splits_and_one_hold_out_can_give_a_win(resampling, metric):
