@@ -38,6 +38,12 @@ def trend(rng):
     return np.column_stack([np.arange(1000), X]), y
 
 
+def panel(rng):
+    walks = rng.normal(size=(4, 30, 25)).cumsum(axis=2).reshape(4, -1)
+    order = rng.permutation(750)
+    return np.column_stack([*walks[1:], np.arange(750) // 25])[order], walks[0, order]
+
+
 def by_day(rng):
     X, y = slow_noise(rng, 1000)
     return dated(X, rows_a_day=5), y
@@ -69,6 +75,7 @@ NOISE = {
     "memory 0.99, 1,000 labels": lambda rng: slow_noise(rng, 1000, 0.99, as_classes=True),
     "random walks under noise": noisy_series,
     "random walks beside the row number": trend,
+    "a shuffled panel of 30 random walks": panel,
     "random walks with dates": by_day,
     "times, 20 rows a day": with_times,
 }

@@ -214,7 +214,7 @@ def fit_all_rows(
     )
     scheme = Scheme.TIME if isinstance(design.resampling, TimeSplit) else Scheme.FOLDS
     context = replace(_fit_context(experiment, design.inner_splits(scheme)), progress=progress)
-    table = _table_for(model, X, features)
+    (model,), table = experiment.algorithms.values(), _table_for(model, X, features)
     learner = make_learner(default_name(model), model, table, y, experiment.target, context)
     return learner.fit(None, None).model
 

@@ -1,5 +1,6 @@
 """What `compare` and `score` share: the target, the metrics, and the gathering of results."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -61,6 +62,7 @@ class Experiment:
         if positive is None and task == "classification":
             ours = {name: each for name, each in algorithms.items() if isinstance(each, Model)}
             positive = shared_positive(ours, "positive")
+        algorithms = {name: _speaking_of(positive, each) for name, each in algorithms.items()}
         target = make_target(y, task, positive, sample_weight, costs)
         scorers, notes = make_scorers(metrics, target)
         if costs_differ and "cost" in scorers:
@@ -155,6 +157,15 @@ class Experiment:
         comparison = Comparison(run, notes, models, second)
         warn(comparison.notes)
         return comparison
+
+
+def _speaking_of(positive: Any, algorithm: Any) -> Any:
+    """A class that the caller named is the one that `monotonic_cst` is about, too."""
+    is_open = isinstance(algorithm, Model) and getattr(algorithm, "positive", "") is None
+    if positive is not None and is_open:
+        algorithm = copy.copy(algorithm)
+        algorithm.positive = positive
+    return algorithm
 
 
 def shared_positive(algorithms: Mapping[str, Any], attribute: str) -> Any:

@@ -104,11 +104,15 @@ def test_visits_without_an_id_are_found_as_near_copies(n_patients, n_visits, n_c
 
 
 def test_a_category_is_no_entity(rng):
+    """It has more rows in each level than levels, or leaves much of the target open."""
+    for n_levels, n_each, noise in (25, 40, 0), (40, 8, 1.5):
+        city = rng.permutation(np.repeat(np.arange(n_levels), n_each))
+        X = {"city": [f"c{each}" for each in city], "a": rng.normal(size=len(city))}
+        y = rng.normal(size=n_levels)[city] + noise * rng.normal(size=len(city))
+        assert "together" not in method_for(X, y)
     X, y = visits(rng, 40, 8, "city")
-    shuffled = rng.permutation(320)
-    assert "together" not in method_for(X.assign(a=shuffled, b=shuffled, c=shuffled), y)
     assert "city" not in method_for(X, X["city"] > 20)
-    assert "user_id" not in method_for(X.rename(columns={"city": "user_id"}), y[shuffled])
+    assert "user_id" not in method_for(X.rename(columns={"city": "user_id"}), rng.permutation(y))
 
 
 def test_a_tree_fitted_on_all_rows_is_tuned_on_new_entities(rng):
@@ -167,3 +171,37 @@ def test_a_common_kind_of_row_is_not_held_out_whole(rng):
     result = ft.evaluate(TREE, X, y)
     assert "copies" in result.method
     assert len(set(result.predictions["split"][result.predictions["row"] < 250])) == 10
+
+
+@pytest.mark.parametrize("name", ["patient_ref", "Patient #", "cust_no", "hospital"])
+def test_an_id_alone_shows_its_entities(name, rng):
+    patient = rng.permutation(np.repeat(np.arange(40), 8))
+    X = {name: [f"p{each}" for each in patient], "pulse": rng.normal(size=320)}
+    assert is_whole(ft.evaluate(TREE, X, (rng.random(40) < 0.5)[patient]), patient)
+
+
+@pytest.mark.parametrize(
+    ("name", "n_levels"), [("category_id", 15), ("account", 5), ("shop_id", 8)]
+)
+def test_a_category_with_the_name_of_an_id_keeps_its_win(name, n_levels, rng):
+    level = rng.integers(n_levels, size=600)
+    X = {name: level, "other": rng.normal(size=600)}
+    y = 2 * rng.normal(size=n_levels)[level] + rng.normal(size=600)
+    assert ft.evaluate(ft.DecisionTreeRegressor(min_samples_leaf=20), X, y).beats_baseline
+
+
+def test_a_shuffled_panel_is_tested_on_new_entities_too(rng):
+    walks = rng.normal(size=(4, 30, 25)).cumsum(axis=2).reshape(4, -1)
+    X = pd.DataFrame(walks[1:].T).assign(country=np.repeat([f"c{i}" for i in range(30)], 25))
+    order = rng.permutation(750)
+    result = ft.evaluate(ft.DecisionTreeRegressor(), X.iloc[order], walks[0, order])
+    assert result.versus_baseline.mean < 0
+    assert result.stricter.tested_on == "on rows of a new 'country'"
+    assert not result.beats_baseline
+
+
+@pytest.mark.parametrize("stamps", [np.arange(900), np.arange(900).astype("datetime64[s]")])
+def test_copies_are_found_under_new_ids_or_times(stamps, rng):
+    record = rng.permutation(np.repeat(np.arange(300), 3))
+    X = pd.DataFrame(rng.normal(size=(300, 4))[record]).assign(entry=stamps)
+    assert is_whole(ft.evaluate(TREE, X, (rng.random(300) < 0.5)[record]), record)

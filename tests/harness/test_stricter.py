@@ -171,3 +171,26 @@ def test_the_stricter_test_trains_on_a_sample_where_the_main_one_is_cheap(rng):
     main, *blocks = rows_seen(pd.DataFrame(X), y, resampling=ft.HoldOut())
     assert [len(train) for train, _ in blocks] == [5000] * 3
     assert len(main[0]) == 20_000
+
+
+def test_a_timestamp_is_a_time_even_as_a_number(rng):
+    X, y = slow_noise(rng, 600)
+    order = rng.permutation(600)
+    result = evaluate(pd.DataFrame(X[order]).assign(timestamp=1.7e9 + 60 * order), y[order])
+    assert (result.stricter.tested_on, result.beats_baseline) == ("on later rows", False)
+
+
+@pytest.mark.parametrize("n_first", [2, 398])
+def test_a_date_that_nearly_all_rows_share_is_no_time(n_first, rng):
+    X = pd.DataFrame({"x": rng.normal(size=400)})
+    X["day"] = np.datetime64("2020-01-01") + (np.arange(400) >= n_first).astype("m8[D]")
+    assert evaluate(X, X["x"].to_numpy() > 0).beats_baseline
+
+
+def test_a_lead_on_one_test_alone_is_not_clear(rng):
+    X, y = slow_noise(rng, 600)
+    trees = {"deep": ft.DecisionTreeRegressor(), "stump": ft.DecisionTreeRegressor(max_depth=1)}
+    run = ft.compare(trees, X, y)
+    assert run.difference("deep", "stump").is_clear
+    assert run.leader("deep", "stump") is None
+    assert " yes" not in run.report()

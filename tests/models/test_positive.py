@@ -156,3 +156,12 @@ def test_what_a_constant_can_win_is_not_tuned_for(metric, costs, aim):
 def test_only_auto_without_costs_moves_the_threshold(more):
     model = ft.DecisionTreeClassifier(**{"prune": "auto", "prune_metric": "f1"} | more)
     assert model.fit(*risks()).settings_.threshold is None
+
+
+def test_the_positive_class_of_an_evaluation_reaches_the_monotonic_limit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 1))
+    y = np.where(X[:, 0] + rng.normal(size=600) > 1, "bad", "good")
+    tree = ft.DecisionTreeClassifier(max_depth=2, monotonic_cst=[1])
+    assert ft.evaluate(tree, X, y, positive="bad", metrics="roc_auc").score() > 0.75
+    assert tree.positive is None

@@ -23,7 +23,8 @@ class Ties:
 
     groups: Codes | None = None
     description: str = ""
-    crossing: tuple[str, Codes] | None = None  # entities that cut across the groups, and their name
+    # For a stricter test: entities that cut across the groups or are in doubt, and their name.
+    others: tuple[str, Codes] | None = None
 
     def first_rows(self, n_rows: int) -> Rows:
         """One row for each group, in the table's order."""
@@ -40,8 +41,9 @@ def find_ties(features: Any, target: Target) -> Ties:
     # Fewer copies than this move a score by well under its standard error.
     copies = copy_groups(features, max(4, min(0.02 * n_rows, math.sqrt(n_rows) / 2)))
     distinct = Ties(copies).first_rows(n_rows)
-    entities = unnamed_entities(features, target, distinct) | named_entities(features, target)
-    groups, parts, crossing = None, [], None
+    entities, doubtful = unnamed_entities(features, target, distinct)
+    entities |= named_entities(features, target)
+    groups, parts, others = None, [], None
 
     def keep_together(codes: Codes, description: str) -> bool:
         nonlocal groups
@@ -54,15 +56,17 @@ def find_ties(features: Any, target: Target) -> Ties:
     for index, codes in sorted(entities.items(), key=lambda entry: entry[1].max()):
         name = quoted(features.columns[index].name)
         if not keep_together(codes, f"the rows of each {name}"):
-            crossing = name, codes
+            others = name, codes
     if not entities and (clusters := near_copy_groups(features, target, distinct)) is not None:
         keep_together(clusters, "near copies of a row")
     if copies is not None:
         keep_together(copies, "copies of a row")
+    for index, codes in doubtful.items() if not entities else ():
+        others = quoted(features.columns[index].name), codes
     if groups is None:
-        return Ties()
+        return Ties(others=others)
     n_groups = counted(int(groups.max()) + 1, "group")
-    return Ties(groups, f"{' and '.join(parts)} kept together ({n_groups})", crossing)
+    return Ties(groups, f"{' and '.join(parts)} kept together ({n_groups})", others)
 
 
 def _joined(first: Codes | None, second: Codes) -> Codes | None:

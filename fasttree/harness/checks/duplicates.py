@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fasttree.data.coding import Codes, factorize
 from fasttree.data.features import Features
 from fasttree.harness.tables import cells_of
-from fasttree.harness.target import Floats
+from fasttree.harness.target import Floats, Rows
 
 Hashes = NDArray[np.uint64]
 
@@ -26,11 +26,23 @@ _COMMON_SHARE, _COMMON_FACTOR = 0.05, 10
 def copy_groups(features: Any, min_rows: float) -> Codes | None:
     """A code for each row that only its copies share, if `min_rows` more have one than by chance.
 
-    `features` may be partitioned. The target is left out: repeated measurements are copies too.
+    `features` may be partitioned. The target is left out: repeated measurements are copies too. So
+    is a record that was entered again under a new id or time.
     """
     n_rows, n_columns = features.shape
     size = min(n_rows, int(np.clip(_SAMPLED_CELLS // n_columns, _MIN_SAMPLED, _MAX_SAMPLED)))
     sample = cells_of(features, np.random.default_rng(0).choice(n_rows, size, replace=False))
+    columns = np.arange(n_columns)
+    codes = _copies(features, columns, sample, min_rows)
+    is_stamp = (sample == np.floor(sample)).all(axis=1)
+    is_stamp[is_stamp] = np.diff(np.sort(sample[is_stamp])).all(axis=1)
+    if codes is None and 0 < np.count_nonzero(is_stamp) < n_columns:
+        return _copies(features, columns[~is_stamp], sample[~is_stamp], min_rows)
+    return codes
+
+
+def _copies(features: Any, columns: Rows, sample: Floats, min_rows: float) -> Codes | None:
+    n_rows, (n_columns, size) = features.shape[0], sample.shape
     if n_columns == 1 and not np.nansum(sample - np.floor(sample)):
         return None  # a level or a count that occurs twice is no sign of anything
     shares = np.array([_value_shares(cells) for cells in sample])
@@ -42,10 +54,10 @@ def copy_groups(features: Any, min_rows: float) -> Codes | None:
     varied = np.argsort(shares.mean(axis=1), kind="stable")
     n_keys = np.count_nonzero(np.cumprod(shares.mean(axis=1)[varied]) * n_rows**2 > min_rows) + 2
     if 2 * n_keys < n_columns:
-        keys = np.sort(_row_hashes(features, varied[:n_keys].tolist()))
+        keys = np.sort(_row_hashes(features, columns[varied[:n_keys]].tolist()))
         if 2 * np.count_nonzero(keys[1:] == keys[:-1]) < needed:
             return None
-    codes = factorize(_row_hashes(features, range(n_columns)))[1]
+    codes = factorize(_row_hashes(features, columns.tolist()))[1]
     sizes = np.bincount(codes)
     if sizes[sizes > 1].sum() < needed:
         return None

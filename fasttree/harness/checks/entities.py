@@ -22,56 +22,69 @@ from fasttree.harness.checks.similarity import (
 from fasttree.harness.tables import cells_of
 from fasttree.harness.target import Floats, Rows, Target
 
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])([gu]?u?id|pid|mrn|patient|subj(ect)?|participant|respondent|person|individual"
-    r"|customer|client|member|user|employee|student|player|speaker|writer|author|donor|animal"
-    r"|household|account|session)([\W_]?(id|no|nr|nbr|num|number|code|key|name))?$)"
-    r"|[a-z](Id|ID)$|(?i:^id[\W_])"
+_SUFFIX = r"([\W_]?(id|no|nr|nbr|num|number|code|key|name|ref|#))?$"
+_BEING = re.compile(
+    r"(^|[\W_])(pid|mrn|pt|patient|subj(ect)?|participant|respondent|person|individual|employee"
+    r"|student|player|speaker|writer|author|donor|animal)" + _SUFFIX,
+    re.IGNORECASE,
 )
+_OTHER_ID = re.compile(
+    r"(?i:(^|[\W_])([gu]?u?id|cust(omer)?|client|member|user|household|account|session|device)"
+    rf"{_SUFFIX})|[a-z](Id|ID)$|(?i:^id[\W_])"
+)
+_KIND = re.compile(r"categor|type|class|status|kind", re.IGNORECASE)  # as in "category_id"
 # A column with fewer values, or with a commoner one, is a category whatever its name.
-_MIN_NAMED, _MAX_NAMED_SHARE = 5, 0.5
-_MIN_UNNAMED, _MAX_UNNAMED_SHARE = 10, 0.2
+_MIN_BEINGS, _MAX_NAMED_SHARE = 4, 0.5
+_MIN_ENTITIES, _MAX_UNNAMED_SHARE = 10, 0.2
+_MANY_ENTITIES = 20  # needed where the evidence is weaker
 _MIN_REPEATS = 20
 _MAX_CELLS = 500_000
 _MAX_ROWS = 2_000_000  # in which a named column is judged
-# Without the name, a category that matters looks much the same. So an entity's rows must be
-# nearly alike in the target and in another column, or somewhat in the target and in most columns.
+# Without the name, a category that matters looks much the same. So an entity's rows must be nearly
+# alike in the target, and either be few or be alike in another column; or somewhat alike in the
+# target, and alike in most columns. Somewhat alike in the target and in a column leaves a doubt.
 _NEARLY_ALIKE, _SOMEWHAT_ALIKE, _ALIKE_IN_COLUMN = 0.8, 0.25, 0.75
 
+Entities = dict[int, Codes]  # by a column's index, each row's entity
 
-def named_entities(features: Any, target: Target) -> dict[int, Codes]:
+
+def named_entities(features: Any, target: Target) -> Entities:
     """Each row's entity, for the columns that are named as ids are and bear on the target."""
     found = {}
     rows = _sample(target.all_rows(), _MAX_ROWS)
     scores = cache(lambda: standard_ranks(target.values[rows]))
     for index, column in enumerate(features.columns):
-        if column.kind == "date" or not _ID_NAME.search(str(column.name)):
+        name = str(column.name)
+        is_id = _OTHER_ID.search(name) and not _KIND.search(name)
+        if column.kind == "date" or not (is_id or _BEING.search(name)):
             continue
+        fewest = _MIN_BEINGS if _BEING.search(name) else _MIN_ENTITIES
         codes = entity_codes(features, index)
         sizes = np.bincount(codes[rows])
         n_entities = int(np.count_nonzero(sizes))
-        if not _MIN_NAMED <= n_entities < len(rows) or sizes.max() > _MAX_NAMED_SHARE * len(rows):
+        if not fewest <= n_entities < len(rows) or sizes.max() > _MAX_NAMED_SHARE * len(rows):
             continue
         if resemblance(scores(), codes[rows]) > 2 * chance_resemblance(len(rows), n_entities):
             found[index] = codes
     return found
 
 
-def unnamed_entities(features: Any, target: Target, rows: Rows) -> dict[int, Codes]:
-    """The same for the column that acts most like an id among these rows, whatever its name."""
+def unnamed_entities(features: Any, target: Target, rows: Rows) -> tuple[Entities, Entities]:
+    """The column that surely acts as an id among these rows, and else one that may."""
+    doubtful: Entities = {}
     # Two rows of one entity meet in a sample of about the square root of the rows.
     size = min(max(1000, 12 * math.isqrt(len(rows))), max(200, _MAX_CELLS // features.shape[1]))
     rows = _sample(rows, size)
     cells, scores = cells_of(features, rows), standard_ranks(target.values[rows])
     ordered = np.sort(cells, axis=1)
     n_repeats = np.count_nonzero(ordered[:, 1:] == ordered[:, :-1], axis=1)
-    has_repeats = (n_repeats >= _MIN_REPEATS) & (len(rows) - n_repeats >= _MIN_UNNAMED)
+    has_repeats = (n_repeats >= _MIN_REPEATS) & (len(rows) - n_repeats >= _MIN_ENTITIES)
     column_scores = cache(lambda index: standard_ranks(cells[index]))
     for index in sorted(np.flatnonzero(has_repeats).tolist(), key=lambda i: -n_repeats[i]):
         kind, own = features.columns[index].kind, cells[index]
         known = np.flatnonzero(own >= 0 if kind == "categorical" else ~np.isnan(own))
         _, codes, sizes = np.unique(own[known], return_inverse=True, return_counts=True)
-        if kind == "date" or np.count_nonzero(sizes > 1) < _MIN_UNNAMED:
+        if kind == "date" or np.count_nonzero(sizes > 1) < _MIN_ENTITIES:
             continue
         if sizes.max() > _MAX_UNNAMED_SHARE * len(known):
             continue
@@ -84,15 +97,24 @@ def unnamed_entities(features: Any, target: Target, rows: Rows) -> dict[int, Cod
         if _is_smooth(group_means(own_scores, codes), alike):
             continue
         others = [i for i in np.flatnonzero(ordered[:, 0] != ordered[:, -1]) if i != index]
-        n_alike = sum(
-            resemblance(standardised(column_scores(other)[known]), codes) > _ALIKE_IN_COLUMN
-            for other in others
+        in_others = np.array(
+            [resemblance(standardised(column_scores(other)[known]), codes) for other in others]
         )
-        if n_alike and (alike >= _NEARLY_ALIKE or n_alike >= max(2, 0.8 * len(others))):
-            entities = entity_codes(features, index)
-            if 2 * np.count_nonzero(np.bincount(entities) == 1) < len(entities):
-                return {index: entities}
-    return {}
+        n_alike = np.count_nonzero(in_others > _ALIKE_IN_COLUMN)
+        is_sure = n_alike >= max(2, 0.8 * len(others))
+        if not (is_sure or alike >= _NEARLY_ALIKE or (in_others > _SOMEWHAT_ALIKE).any()):
+            continue
+        entities = entity_codes(features, index)
+        sizes = np.bincount(entities)
+        if 2 * np.count_nonzero(sizes == 1) >= len(entities):
+            continue
+        are_few_each = len(sizes) >= max(_MANY_ENTITIES, sizes.mean())
+        if is_sure or (alike >= _NEARLY_ALIKE and (n_alike or are_few_each)):
+            return {index: entities}, {}
+        is_code = len(sizes) >= _MANY_ENTITIES and not np.nansum(own - np.floor(own))
+        if is_code and not doubtful and (in_others > _SOMEWHAT_ALIKE).any():
+            doubtful = {index: entities}
+    return {}, doubtful
 
 
 def entity_codes(features: Any, index: int) -> Codes:

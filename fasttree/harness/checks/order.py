@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from fasttree.harness.checks.similarity import group_means, standard_ranks, standardised
-from fasttree.harness.resampling.periods import date_columns
 from fasttree.harness.tables import cells_of
 from fasttree.harness.target import Floats, Rows, Target
 from fasttree.models.fold_assignment import numeric_strata
@@ -26,7 +25,10 @@ _MIN_WANDERING = 0.05  # the correlation that is lost over that distance
 _SMOOTH = 0.75  # the correlation of neighbours from which a jump in a column is plain to see
 _FEW_VALUES = 12
 _BIRTH = re.compile(r"birth|born|(^|[\W_])dob($|[\W_])", re.IGNORECASE)
-_CLOCK = re.compile(r"time|date|day|week|month|epoch|^ts?$", re.IGNORECASE)
+_CLOCK = re.compile(r"time|date|day|week|month|year|epoch|^ts?$", re.IGNORECASE)
+# Numbers under such a name are times if they are as large as 190001, a year and a month.
+_STAMP, _MIN_STAMP = re.compile(r"time|date|epoch|(^|_)(ts|at)$", re.IGNORECASE), 190_001
+_MAX_MOMENT_SHARE = 0.8  # of the rows; more leaves too few to train on or to test
 
 
 class Neighbours(Enum):
@@ -41,16 +43,22 @@ def time_column(features: Any, target: Target, rows: Rows) -> tuple[int, Floats]
     Its cells come too, with the missing ones as the earliest. Only `rows` are judged.
     """
     found = None
-    for index in date_columns(features) if len(target.values) >= _MIN_ROWS else ():
-        cells = features.column(index)
-        is_known = ~np.isnan(cells)
-        steps = np.diff(cells[is_known])
-        if 2 * len(steps) < len(cells) or not steps.any():
+    for index, column in enumerate(features.columns if len(target.values) >= _MIN_ROWS else ()):
+        is_stamp = column.kind == "numeric" and _STAMP.search(str(column.name))
+        if not (is_stamp or column.kind == "date"):
             continue
+        cells = features.column(index)
+        is_known = np.isfinite(cells)
+        known = cells[is_known]
+        if 2 * len(known) <= len(cells) or (is_stamp and known.min() < _MIN_STAMP):
+            continue
+        if (known == np.median(known)).mean() > _MAX_MOMENT_SHARE:
+            continue
+        steps = np.diff(known)
         times = np.where(is_known, cells, -np.inf)
         if steps.min() >= 0 or steps.max() <= 0:
             return index, times
-        if found is None and not _BIRTH.search(str(features.columns[index].name)):
+        if found is None and not _BIRTH.search(str(column.name)):
             # Shuffled first, or the rows of one day would show the order of the file.
             shuffled = np.random.default_rng(0).permutation(rows)[: _WINDOW * _MAX_WINDOWS]
             in_order = shuffled[np.argsort(times[shuffled], kind="stable")]

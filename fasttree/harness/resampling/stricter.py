@@ -32,13 +32,15 @@ def stricter_plan(features: Any, target: Target, ties: Ties, main: Plan) -> Plan
     if dated := time_column(features, target, rows):
         index, cells = dated
         splits = list(forward_splits(target.all_rows(), _N_SPLITS, 0, None, cells))
-        name = quoted(features.columns[index].name)
+        name, times = quoted(features.columns[index].name), cells.clip(cells[cells > -np.inf].min())
         plan = replace(
             plan,
             splits=splits,
             scheme=Scheme.TIME,
             description=f"{counted(len(splits), 'forward time split')} by {name}",
-            periods=periods_of(splits, as_moments(cells.clip(cells[np.isfinite(cells)].min()))),
+            periods=periods_of(
+                splits, as_moments(times) if features.columns[index].kind == "date" else times
+            ),
             tested_on="on later rows",
         )
     elif (neighbours := find_neighbours(features, target, rows)) is not Neighbours.UNRELATED:
@@ -53,14 +55,17 @@ def stricter_plan(features: Any, target: Target, ties: Ties, main: Plan) -> Plan
             stretches_per_split=n_stretches,
             tested_on="on distant rows",
         )
-    elif ties.crossing and ties.groups is not None:
-        name, entities = ties.crossing
+    elif ties.others:
+        name, entities = ties.others
+        groups = ties.groups
+        if groups is None or _are_inside(groups, entities):
+            groups = entities
         plan = replace(
             plan,
-            splits=_crossed(ties.groups, entities),
-            description=f"{_N_SPLITS} splits that keep the rows of each {name} together as well",
-            n_groups=main.n_groups,
-            groups=ties.groups,
+            splits=_crossed(groups, entities),
+            description=f"{_N_SPLITS} splits that keep the rows of each {name} together",
+            n_groups=int(groups.max()) + 1,
+            groups=groups,
             tested_on=f"on rows of a new {name}",
         )
     return _within_budget(plan, main, n_rows)
@@ -89,10 +94,18 @@ def _rows_at(steps: Codes, is_wanted: NDArray[np.bool_]) -> Rows:
     return np.flatnonzero(is_wanted[steps])
 
 
+def _are_inside(groups: Codes, entities: Codes) -> bool:
+    entity_of = np.empty(int(groups.max()) + 1, entities.dtype)
+    entity_of[groups] = entities
+    return bool((entity_of[groups] == entities).all())
+
+
 def _crossed(groups: Codes, entities: Codes) -> list[AnySplit]:
-    """Each split tests rows that are new in both ways, so most rows are never tested."""
-    rng = np.random.default_rng(0)
-    a, b = ((rng.permutation(int(each.max()) + 1) % _N_SPLITS)[each] for each in (groups, entities))
+    """Each split tests rows that are new in both ways. Where those differ, most are not tested."""
+    a, b = (
+        (np.random.default_rng(seed).permutation(int(each.max()) + 1) % _N_SPLITS)[each]
+        for seed, each in ((0, groups), (int(groups is not entities), entities))
+    )
     return [
         Split(np.flatnonzero((a == k) & (b == k)), partial(np.flatnonzero, (a != k) & (b != k)))
         for k in range(_N_SPLITS)

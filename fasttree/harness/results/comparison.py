@@ -51,6 +51,12 @@ class Comparison(Mapping[str, Evaluation]):
         """
         return self._run.difference(a, b, metric)
 
+    def leader(self, a: str, b: str, metric: str | None = None) -> str | None:
+        """The one that is clearly ahead, on the stricter test too if there is one; or None."""
+        runs = filter(None, (self._run, self._stricter))
+        leaders = {verdicts.leader(run, a, b, run.scorer(metric)) for run in runs}
+        return leaders.pop() if len(leaders) == 1 else None
+
     def verdict(self, a: str, b: str = BASELINE, metric: str | None = None) -> str:
         """Whether `a` is better than `b`, in words. The best constant stands beside Zero Rule."""
         return verdicts.of_pair(self._run, a, b, metric, self._stricter)

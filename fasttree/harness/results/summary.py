@@ -106,7 +106,9 @@ def ranking_lines(comparison: "Comparison") -> Lines:
                 name,
                 each.format(score),
                 comparison.format_difference(difference.mean) if is_behind else "-",
-                _yes_or_no(difference.is_clear) if is_behind and is_tested else "-",
+                _yes_or_no(bool(comparison.leader(ranked[0], name)))
+                if is_behind and is_tested
+                else "-",
                 _yes_or_no(each.beats_baseline) if is_judged else "-",
             ]
         )

@@ -46,15 +46,15 @@ def of_pair(
     if stricter is None:
         return _on_one_test(run, a, b, metric)
     scorer, runs = run.scorer(metric), (run, stricter)
-    leaders = [_leader(each, a, b, scorer) for each in runs]
+    leaders = [leader(each, a, b, scorer) for each in runs]
 
-    def finding(each: Run, leader: str | None) -> str:
-        if leader is None or leaders[0] == leaders[1]:
+    def finding(each: Run, ahead: str | None) -> str:
+        if ahead is None or leaders[0] == leaders[1]:
             sentence = _on_one_test(each, a, b, metric)
             return sentence.replace("There is", "there is", 1)
-        other = b if leader == a else a
-        own, rival = (scorer.format(each.score(name, scorer.name)) for name in (leader, other))
-        return f"{title(leader)} leads {title(other)} in {scorer.name}, with {own} against {rival}."
+        other = b if ahead == a else a
+        own, rival = (scorer.format(each.score(name, scorer.name)) for name in (ahead, other))
+        return f"{title(ahead)} leads {title(other)} in {scorer.name}, with {own} against {rival}."
 
     sentences = [f"{_where(r)}, {finding(r, lead)}" for r, lead in zip(runs, leaders, strict=True)]
     if leaders[0] != leaders[1]:
@@ -62,7 +62,7 @@ def of_pair(
     return " ".join(sentences)
 
 
-def _leader(run: Run, a: str, b: str, scorer: Scorer) -> str | None:
+def leader(run: Run, a: str, b: str, scorer: Scorer) -> str | None:
     """The one that is clearly ahead. Against Zero Rule, that takes beating the baseline."""
     if b == BASELINE:
         return a if run.beats_baseline(a, scorer.name) else None
