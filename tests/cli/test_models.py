@@ -43,7 +43,7 @@ def test_the_saved_tree_is_the_librarys(run, flags, parameters):
 def test_pruning_respects_groups(run, save):
     rng = np.random.default_rng(0)
     save("t.csv", "who,x,y", [(n, rng.random(), rng.integers(2)) for n in range(60)] * 5)
-    run("fit t.csv --drop who --prune 1se -o by_heart.json")
+    run("fit t.csv --drop who --prune 1se --independent -o by_heart.json")
     run("fit t.csv --group who --prune 1se -o honest.json")
     assert (
         ft.load_model("honest.json").get_n_leaves()

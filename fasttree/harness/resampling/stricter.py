@@ -20,7 +20,7 @@ _N_SPLITS = 3
 _N_STRETCHES = 2  # for each split: a whole third may be a kind of row that the rest never shows
 _N_STEPS = 20  # in a stretch; the step on either side of it is not trained on
 # All splits together train on this share of the rows that the main ones do, to bound the time.
-_TRAINING_BUDGET = 0.22
+_TRAINING_BUDGET = 0.14
 _MIN_TRAINING_ROWS = 5_000
 
 
