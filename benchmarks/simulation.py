@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import fasttree as ft
 from fasttree.harness import score_all
-from fasttree.harness.metrics.named import NAMED
+from fasttree.metrics.named import NAMED
 
 N_COLUMNS = 5
 TREES = {

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fasttree as ft
-from fasttree.data.arrow import factorize_texts
+from fasttree.schema.arrow import factorize_texts
 
 READERS = {"pandas": pd.read_parquet, "polars": pl.read_parquet, "Arrow": pq.read_table}
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
     from fasttree import classic, export, plot, reference, report
-    from fasttree.data.reading import Table, read_table
     from fasttree.export import explain
     from fasttree.harness import (
         AlgorithmError,
@@ -24,6 +23,7 @@ if _TYPE_CHECKING:
         score,
     )
     from fasttree.harness.size_curve import SizeCurve, size_curve
+    from fasttree.io import Table, read_table
     from fasttree.models import (
         DecisionTreeClassifier,
         DecisionTreeRegressor,
@@ -74,7 +74,7 @@ __all__ = [
 # Each name is imported when it is first used, so that a program loads only what it needs.
 _MODULES = ("classic", "export", "plot", "reference", "report")
 _HOMES = {
-    "data.reading": "Table read_table",
+    "io": "Table read_table",
     "export": "explain",
     "harness": "AlgorithmError Bootstrap Comparison Difference Evaluation EvaluationWarning "
     "HoldOut KFold LeaveOneOut Metric TimeSplit compare evaluate score",

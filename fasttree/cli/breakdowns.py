@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from fasttree.data.wording import quoted
+from fasttree._wording import quoted
 
 if TYPE_CHECKING:
     from fasttree.harness import Evaluation

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 import click
 
+from fasttree._wording import naming_flags
 from fasttree.cli import compare, evaluate, export, fit, plot, predict, score, show
 from fasttree.cli.screen import note
 from fasttree.cli.signals import Stopped, raising_on_signals
@@ -43,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     _replace_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), naming_flags():
         warnings.showwarning = _show_warning
         sys.exit(_run(list(sys.argv[1:] if arguments is None else arguments)))
 

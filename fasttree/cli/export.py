@@ -4,10 +4,10 @@ import sys
 
 import click
 
+from fasttree._wording import listed, quoted
 from fasttree.cli.files import check_outputs
 from fasttree.cli.screen import note
 from fasttree.cli.trees import label_named
-from fasttree.data.wording import listed, quoted
 
 _CUT_BY_DEPTH = ("rules", "text", "dot")
 
@@ -63,7 +63,7 @@ def command(
     check_outputs([output], model_path)
 
     from fasttree import export, load_model
-    from fasttree.data.output import atomic_write
+    from fasttree.io.output import atomic_write
 
     model = load_model(model_path)
     options: dict[str, object] = {"dialect": dialect} if dialect else {}

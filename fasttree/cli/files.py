@@ -30,13 +30,13 @@ def _files_of(path: str) -> list[str]:
     """A file itself, or the parts of a folder or a glob."""
     if os.path.isfile(path):
         return [path]
-    from fasttree.data.reading import list_parts
+    from fasttree.io import list_parts
 
     return [part.path for part in list_parts(path) if os.path.isfile(part.path)]
 
 
 def table_output(path: str | None) -> AbstractContextManager[Callable[[Mapping[Any, Any]], None]]:
     """Give a function that appends columns to a CSV or Parquet file, or to standard output."""
-    from fasttree.data.table_writer import write_table
+    from fasttree.io.table_writer import write_table
 
     return write_table(path)

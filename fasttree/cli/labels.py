@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from fasttree.data.wording import listed
+from fasttree._wording import listed
 
 
 class Classes:
@@ -20,7 +20,7 @@ class Classes:
 
     def named(self, text: str, flag: str) -> Any:
         """A boolean or a number may be typed as the file spells it: true, or 1.0."""
-        from fasttree.data.levels import typed_value
+        from fasttree.schema.levels import typed_value
 
         by_name = {str(label): label for label in self.labels(flag)}
         if text in by_name:
@@ -35,8 +35,8 @@ class Classes:
         """The positive class that a model of the first target takes; None unless it has two."""
         if self._task != "classification":
             return None
-        from fasttree.data.positive import positive_index
-        from fasttree.data.targets import check_weights, encode_labels
+        from fasttree.schema.positive import positive_index
+        from fasttree.schema.targets import check_weights, encode_labels
 
         labels, weights = encode_labels(self._targets[0]), self._weights
         weights = None if weights is None else check_weights(weights, len(labels.codes))
@@ -45,6 +45,6 @@ class Classes:
 
     @cached_property
     def _labels(self) -> list[Any]:
-        from fasttree.data.targets import encode_labels
+        from fasttree.schema.targets import encode_labels
 
         return sorted({label for y in self._targets for label in encode_labels(y)[0].tolist()})

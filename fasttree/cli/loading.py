@@ -17,7 +17,7 @@ from fasttree.cli.sample import Sample, Tell, role_columns
 from fasttree.cli.screen import busy, note
 
 if TYPE_CHECKING:
-    from fasttree.data.reading import Table
+    from fasttree.io import Table
 
 # These choose columns to learn from. For a table to score, the model has chosen them already.
 _TRAINING_ONLY = ("drop", "keep", "categorical")
@@ -92,7 +92,7 @@ class Loader:
 
     def test_sample_like(self, path: str, training: Table, extra: Sequence[str] = ()) -> Sample:
         """A table to score, before any model has been fitted on `training`: all columns count."""
-        from fasttree.data.targets import encode_labels
+        from fasttree.schema.targets import encode_labels
 
         model = SimpleNamespace(columns_=training.X.columns, task=training.task)
         if training.task == "classification":
@@ -116,7 +116,7 @@ class Loader:
             table = partitions.read_parts(path, reading, self._tell, model=model, **keywords)
             return Sample.of(table, roles)
         with busy("Reading"):
-            from fasttree.data.reading import read_test_table
+            from fasttree.io import read_test_table
 
             partitions.check_fits(path)
             classes = getattr(model, "classes_", None)

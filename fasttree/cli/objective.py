@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
+from fasttree._wording import listed, quoted
 from fasttree.cli.flags import gathered
 from fasttree.cli.labels import Classes
-from fasttree.data.wording import listed, quoted
 
 Costs = dict[tuple[Any, Any], float]
 

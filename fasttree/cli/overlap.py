@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._wording import counted
 from fasttree.cli.sample import Sample
-from fasttree.data.features import Features
-from fasttree.data.wording import counted
 from fasttree.harness.checks.data import leak_notes, split_notes
-from fasttree.harness.resampling.splits import Plan, Scheme, Split
-from fasttree.harness.target import make_target
+from fasttree.schema.features import Features
+from fasttree.schema.target import make_target
+from fasttree.splits.plan import Plan, Scheme, Split
 
 _MAX_TEST_ROWS = 1000  # the checks read no more than this
 

@@ -14,7 +14,7 @@ from fasttree._extras import require
 from fasttree.cli.screen import busy, note
 
 if TYPE_CHECKING:
-    from fasttree.data.reading import Table
+    from fasttree.io import Table
     from fasttree.partitioned import PartitionedTable
 
 _FIT_FACTOR = 1.5  # the least that a fit in memory takes, in sizes of the typed table
@@ -55,7 +55,7 @@ def read_parts(
     **keywords: Any,
 ) -> Table:
     """Has the workers read the table, in the columns of `model` if there is one."""
-    from fasttree.data.reading import plan_table
+    from fasttree.io import plan_table
     from fasttree.partitioned.files import read_partitioned
 
     if data == "-":
@@ -86,7 +86,7 @@ def check_fits(data: str) -> None:
         return
     if os.path.isfile(data) and os.path.getsize(data) * _MOST_COMPRESSION < limit:
         return
-    from fasttree.data.reading import estimate_memory
+    from fasttree.io import estimate_memory
 
     if (needed := estimate_memory(data) * _FIT_FACTOR) > limit:
         raise ValueError(

@@ -17,7 +17,7 @@ from fasttree.cli.screen import note
 from fasttree.cli.trees import label_named, make_tree, task_option
 
 if TYPE_CHECKING:
-    from fasttree.data.reading import Table
+    from fasttree.io import Table
 
 
 @click.command(cls=Sectioned)
@@ -59,7 +59,7 @@ def command(
     if kind != "scatter" and (across or up or regions):
         raise click.UsageError("--x, --y and --regions go with --kind scatter")
 
-    from fasttree.data.output import atomic_write
+    from fasttree.io.output import atomic_write
     from fasttree.plot import scatter
     from fasttree.plot.canvas import check_format, render
 

@@ -12,7 +12,7 @@ from fasttree.cli.reading import reading_options, used_columns
 from fasttree.cli.screen import busy, note
 
 if TYPE_CHECKING:
-    from fasttree.data.reading import RowBatch
+    from fasttree.io import RowBatch
 
 _OUTPUT_CELLS = 2**21  # that are predicted and written at once
 _TREE_WALKS = 2**22  # rows times trees in one call, which then takes well under a second
@@ -38,7 +38,7 @@ def command(
     notes: list[str] = []
     # The spinner ends before anything reaches standard output.
     with table_output(output) as append, busy("Predicting"):
-        from fasttree.data.reading import read_batches
+        from fasttree.io import read_batches
         from fasttree.models import load_model
 
         model = load_model(model_path)

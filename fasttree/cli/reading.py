@@ -11,7 +11,7 @@ from fasttree.cli.flags import Command, gathered
 from fasttree.cli.screen import busy, note
 
 if TYPE_CHECKING:
-    from fasttree.data.reading import Table
+    from fasttree.io import Table
 
 
 def _columns(flag: str, text: str) -> Callable[[Any], Any]:
@@ -76,7 +76,7 @@ def read_data(
 ) -> Table:
     """Read the table, `tell` what was read, and note what was left out or decided."""
     with busy("Reading"):
-        from fasttree.data.reading import read_table
+        from fasttree.io import read_table
 
         table = read_table(data, **reading, **more)
     for line in table.describe():

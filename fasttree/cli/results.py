@@ -15,8 +15,8 @@ from fasttree.cli.flags import gathered
 from fasttree.cli.screen import busy, note, say, show
 
 if TYPE_CHECKING:
-    from fasttree.data.reading import Table
     from fasttree.harness import Comparison, Evaluation
+    from fasttree.io import Table
 
 _CELLS_PER_BATCH = 1_000_000
 _MAX_INDENTED_CLASSES = 1_000  # indenting is slow, and gives each confusion count a line
@@ -52,7 +52,7 @@ class Output:
             raise click.UsageError("standard output is for the scores: name a file to write")
         check_outputs(paths, *inputs)
         if "predictions" in flags:
-            from fasttree.data.table_writer import check_format
+            from fasttree.io.table_writer import check_format
 
             check_format(flags["predictions"])
         self._flags = flags
@@ -110,8 +110,8 @@ class Results:
         if "report" not in self._flags:
             return
         with busy("Drawing the report"):
-            from fasttree.data.features import Features
             from fasttree.report import write_report
+            from fasttree.schema.features import Features
 
             by = [
                 (self._flags["by"] + (f" ({name})" if len(self._by) > 1 else ""), groups)

@@ -12,7 +12,7 @@ from fasttree.cli.flags import gathered
 from fasttree.cli.trees import task_option
 
 if TYPE_CHECKING:
-    from fasttree.data.reading import Table
+    from fasttree.io import Table
 
 Tell = Callable[[str], None]
 

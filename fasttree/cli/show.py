@@ -2,9 +2,9 @@
 
 import click
 
+from fasttree._wording import counted, quoted
 from fasttree.cli.screen import say, show
 from fasttree.cli.trees import describe_model
-from fasttree.data.wording import counted, quoted
 
 _MAX_IMPORTANCES = 10
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fasttree._wording import counted
 from fasttree.cli.forest_flags import SHARED_WITH_FOREST, own_forest_names, spell_forest_settings
 from fasttree.cli.labels import Classes
 from fasttree.cli.model_flags import REGRESSION_LEAF_ROWS, prune_rule
-from fasttree.data.wording import counted
 
 if TYPE_CHECKING:
-    from fasttree.data.reading import Table
+    from fasttree.io import Table
 
 
 task_option = click.option(

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from fasttree.data.schema import Column, Level
 from fasttree.export import spelling
+from fasttree.schema.columns import Column, Level
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 import re
 import string
 
-from fasttree.data.schema import Level
+from fasttree.schema.columns import Level
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _CLOCK_FORMATS = (

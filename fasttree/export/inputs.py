@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fasttree.data import spellings
-from fasttree.data.file_column import plainest
-from fasttree.data.levels import ValueType, typed_value
-from fasttree.data.schema import Column, FileStyle, Level
-from fasttree.data.wording import quoted
+from fasttree._wording import quoted
 from fasttree.export.outline import Outline
+from fasttree.schema import spellings
+from fasttree.schema.columns import Column, FileStyle, Level
+from fasttree.schema.file_column import plainest
+from fasttree.schema.levels import ValueType, typed_value
 
 Loader = Literal["DuckDB", "pandas"]
 

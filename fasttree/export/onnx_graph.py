@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.schema import Column
+from fasttree._tolerances import WEIGHT_TIE
 from fasttree.export import spelling
 from fasttree.export.inputs import Input, inputs_of
 from fasttree.export.onnx_builder import ML, Graph
 from fasttree.export.outline import Outline, TreeOutline
 from fasttree.export.outputs import OutputKind, leaf_values, positive_index
 from fasttree.export.split_table import SplitTable
+from fasttree.schema.columns import Column
 from fasttree.tree.flat import Tree
-from fasttree.tree.tolerances import WEIGHT_TIE
 
 if TYPE_CHECKING:
     from onnx import ModelProto

@@ -11,15 +11,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.schema import Columns
-from fasttree.data.wording import counted
+from fasttree._wording import counted
 from fasttree.export import spelling
 from fasttree.export.conditions import Condition, Threshold
 from fasttree.export.settings import leaf_notes
-from fasttree.models.costs import Costs
 from fasttree.models.forests import RandomForest
 from fasttree.models.node_values import NodeValues
 from fasttree.models.trees import DecisionTree
+from fasttree.schema.columns import Columns
+from fasttree.schema.costs import Costs
 from fasttree.tree.flat import Tree
 
 Depth = int | Literal["auto"] | None

@@ -5,8 +5,8 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from fasttree.data.vectors import Floats
-from fasttree.data.wording import listed, quoted
+from fasttree._types import Floats
+from fasttree._wording import listed, quoted
 from fasttree.export.outline import Outline, TreeOutline
 
 OutputKind = Literal["label", "probability", "leaf"]

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from fasttree.data.spellings import USUAL_MARKERS, ZERO_DATES
 from fasttree.export import python_forest, spelling
 from fasttree.export.chains import steps
 from fasttree.export.conditions import Condition
@@ -13,6 +12,7 @@ from fasttree.export.inputs import Input, inputs_of
 from fasttree.export.outline import Outline
 from fasttree.export.outputs import OutputKind, leaf_outputs, positive_index
 from fasttree.export.python_helpers import HELPERS
+from fasttree.schema.spellings import USUAL_MARKERS, ZERO_DATES
 
 _CONVERTERS = {
     "number": "_number",

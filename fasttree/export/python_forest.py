@@ -8,11 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from fasttree.data.vectors import Floats
+from fasttree._tolerances import WEIGHT_TIE
+from fasttree._types import Floats
 from fasttree.export.outline import Outline, TreeOutline
 from fasttree.export.outputs import OutputKind, leaf_values
 from fasttree.export.split_table import SplitTable
-from fasttree.tree.tolerances import WEIGHT_TIE
 
 _WALK = '''\
 def _parse(line):

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fasttree.data.schema import Columns
 from fasttree.export import spelling
 from fasttree.models.settings import FittedSettings
+from fasttree.schema.columns import Columns
 
 _MAX_LISTED = 8
 

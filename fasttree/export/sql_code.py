@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from fasttree.data.levels import typed_value
-from fasttree.data.schema import Level
-from fasttree.data.spellings import ZERO_DATES
-from fasttree.data.wording import quoted
+from fasttree._wording import quoted
 from fasttree.export.chains import steps
 from fasttree.export.conditions import Condition
 from fasttree.export.dialects import DIALECTS, Dialect
 from fasttree.export.inputs import Input, inputs_of
 from fasttree.export.outline import Outline
 from fasttree.export.outputs import OutputKind, leaf_outputs, positive_index
+from fasttree.schema.columns import Level
+from fasttree.schema.levels import typed_value
+from fasttree.schema.spellings import ZERO_DATES
 
 
 def sql(

@@ -2,13 +2,13 @@
 
 from fasttree.harness.evaluation import compare, evaluate, fit_all_rows
 from fasttree.harness.execution.trial import AlgorithmError
-from fasttree.harness.metrics.scorers import Metric
 from fasttree.harness.resampling.methods import Bootstrap, HoldOut, KFold, LeaveOneOut, TimeSplit
 from fasttree.harness.results.comparison import Comparison
 from fasttree.harness.results.evaluation import Evaluation
-from fasttree.harness.results.significance import Difference
 from fasttree.harness.scoring import score, score_all
+from fasttree.harness.statistics.significance import Difference
 from fasttree.harness.wording import EvaluationWarning
+from fasttree.metrics.scorers import Metric
 
 __all__ = [
     "AlgorithmError",

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.features import Features, is_auto, to_features
-from fasttree.data.schema import unnamed_columns
 from fasttree.harness.checks import arguments
 from fasttree.harness.checks.data import leak_notes, split_notes
 from fasttree.harness.checks.dependence import Ties
@@ -27,15 +25,17 @@ from fasttree.harness.execution.trial import Trial
 from fasttree.harness.experiment import Experiment, check_names, choose_task
 from fasttree.harness.resampling import TimeSplit
 from fasttree.harness.resampling.planning import TEN_FOLDS, Design
-from fasttree.harness.resampling.splits import Plan, Scheme
 from fasttree.harness.resampling.stricter import stricter_plan
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.tables import count_rows
 from fasttree.harness.wording import BASELINE
-from fasttree.models.capacity import check_shape
 from fasttree.models.input_warnings import check_index_order, extreme_weights
-from fasttree.models.protocol import FitContext, InnerSplits
+from fasttree.models.protocol import FitContext
 from fasttree.partitioned import check_supported, is_partitioned, open_table
+from fasttree.schema.capacity import check_shape
+from fasttree.schema.columns import unnamed_columns
+from fasttree.schema.features import Features, is_auto, to_features
+from fasttree.splits.plan import InnerSplits, Plan, Scheme
 
 
 def evaluate(

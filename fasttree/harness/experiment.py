@@ -7,24 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.targets import judge_task
-from fasttree.data.wording import quoted
+from fasttree._wording import quoted
 from fasttree.harness.checks import arguments
 from fasttree.harness.execution.algorithms import ZERO_RULES, costs_of, is_forest, is_tree, task_of
 from fasttree.harness.execution.learners import Learner
 from fasttree.harness.execution.parallel import Results
 from fasttree.harness.execution.shuffling import column_names
 from fasttree.harness.execution.trial import Trial, n_shuffles
-from fasttree.harness.metrics.named import Scorer
-from fasttree.harness.metrics.scorers import make_scorers
-from fasttree.harness.resampling.splits import Plan
 from fasttree.harness.results.comparison import Comparison
 from fasttree.harness.results.notes import notes_by_algorithm
 from fasttree.harness.results.run import Run
-from fasttree.harness.target import Target, make_target
 from fasttree.harness.wording import BASELINE, warn
+from fasttree.metrics.named import Scorer
+from fasttree.metrics.scorers import make_scorers
 from fasttree.models.base import Model
 from fasttree.partitioned import is_partitioned
+from fasttree.schema.target import Target, make_target
+from fasttree.schema.targets import judge_task
+from fasttree.splits.plan import Plan
 
 # Unless the caller says, probabilities are kept for few classes, or up to this many numbers.
 FEW_CLASSES = 4

@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.exceptions import NotFittedError, familiar
-from fasttree.data.targets import Labels, encode_labels
-from fasttree.data.wording import counted, listed, quoted
+from fasttree._wording import counted, listed, named, quoted
 from fasttree.harness.execution.algorithms import default_name, is_fitted
 from fasttree.harness.execution.inputs import form_of_fitted
 from fasttree.harness.execution.learners import AlreadyFitted
 from fasttree.harness.execution.predictors import ConstantPredictor, EstimatorPredictor, Predictor
 from fasttree.harness.experiment import Experiment, check_names, choose_task, shared_positive
-from fasttree.harness.metrics.constants import majority_or_mean
-from fasttree.harness.metrics.formulas import Answers
 from fasttree.harness.resampling.planning import plan_test_set
 from fasttree.harness.results import Comparison, Evaluation
+from fasttree.harness.statistics.constants import majority_or_mean
 from fasttree.harness.tables import count_rows
-from fasttree.harness.wording import BASELINE, named
+from fasttree.harness.wording import BASELINE
+from fasttree.metrics.formulas import Answers
 from fasttree.models.input_warnings import check_index_order
 from fasttree.partitioned import check_supported, is_partitioned, open_table
+from fasttree.schema.exceptions import NotFittedError, familiar
+from fasttree.schema.targets import Labels, encode_labels
 
 # With more than two classes these are means over the classes, in which one row may weigh as much
 # as all the rows of another class.

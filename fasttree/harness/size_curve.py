@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._types import Floats
 from fasttree.harness.evaluation import compare
 from fasttree.harness.results import Comparison
 from fasttree.harness.results.summary import aligned
-from fasttree.harness.target import Floats
 from fasttree.harness.wording import BASELINE
 from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier

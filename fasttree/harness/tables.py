@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.harness.target import Floats, Rows
+from fasttree._types import Floats, Rows
 
 
 def count_rows(X: Any, y: Any = None) -> int:

@@ -1,13 +1,10 @@
 """Small pieces of the harness's sentences, and the warning that carries its notes."""
 
-import shlex
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Iterable
 
-from fasttree.data.wording import listed
+from fasttree._wording import printable
 
 BASELINE = "zero_rule"
 
@@ -25,26 +22,5 @@ def warn(notes: Iterable[str]) -> None:
         warnings.warn(note, EvaluationWarning, stacklevel=level)
 
 
-def printable(text: object) -> str:
-    """Line breaks and other control characters spelled out, so that a table stays whole."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
-
-
 def title(name: str) -> str:
     return "Zero Rule" if name == BASELINE else printable(name)
-
-
-def name_of(thing: Any) -> str:
-    """What to call a function or an object that came without a name."""
-    thing = thing.func if isinstance(thing, partial) else thing
-    return getattr(thing, "__name__", type(thing).__name__)
-
-
-def flag_value(value: object) -> str:
-    """A column's name or a label, as it is typed after a flag."""
-    return shlex.quote(printable(value))
-
-
-def named(items: Sequence[Any], one: str, many: str) -> str:
-    """Such as "class 'a'" or "classes 'a', 'b'"."""
-    return f"{one if len(items) == 1 else many} {listed(items)}"

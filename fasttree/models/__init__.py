@@ -1,7 +1,7 @@
 """The estimators, and the file that keeps them."""
 
-from fasttree.models.file import load_model, save_model
 from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
+from fasttree.models.store.file import load_model, save_model
 from fasttree.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
 

@@ -9,23 +9,23 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.containers import dense_pieces, is_sparse
-from fasttree.data.exceptions import NotFittedError, familiar
-from fasttree.data.features import Features, conform, ready_matrix, to_features
-from fasttree.data.positive import positive_index
-from fasttree.data.schema import Columns
-from fasttree.data.targets import check_weights, encode_labels, name_of, to_numbers
-from fasttree.data.vectors import Floats
-from fasttree.models import state
-from fasttree.models.capacity import check_classes, check_shape
-from fasttree.models.fold_assignment import encode_groups
-from fasttree.models.inner_folds import GroupedFolds
+from fasttree._types import Floats, Rows
 from fasttree.models.input_warnings import check_index_order, extreme_weights
-from fasttree.models.protocol import FitContext, Rows
+from fasttree.models.protocol import FitContext
 from fasttree.models.settings import FittedSettings
 from fasttree.models.sklearn_api import Estimator
+from fasttree.models.store import state
 from fasttree.models.table import LocalTable
 from fasttree.partitioned import check_supported, is_partitioned, map_rows, open_table
+from fasttree.schema.capacity import check_classes, check_shape
+from fasttree.schema.columns import Columns
+from fasttree.schema.containers import dense_pieces, is_sparse
+from fasttree.schema.exceptions import NotFittedError, familiar
+from fasttree.schema.features import Features, conform, ready_matrix, to_features
+from fasttree.schema.positive import positive_index
+from fasttree.schema.targets import check_weights, encode_labels, name_of, to_numbers
+from fasttree.splits.assignment import encode_groups
+from fasttree.splits.inner_folds import GroupedFolds
 from fasttree.tree.flat import Tree
 
 Blocks = Sequence[NDArray[Any]]

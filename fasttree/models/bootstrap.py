@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from fasttree._core.data.bootstrap import count_draws, count_weighted_draws, hash_rows
 from fasttree._core.data.matrix import FeatureMatrix
+from fasttree._types import Floats, Rows
 from fasttree.models.base import Prepared
-from fasttree.models.protocol import Rows
-from fasttree.tree.flat import Floats
-from fasttree.tree.limits import MAX_ROWS
+from fasttree.schema.capacity import MAX_ROWS
 from fasttree.tree.threads import run_all
 
 # A heavy row could be in every sample, and so have no out-of-bag score. So it sits out one tree in

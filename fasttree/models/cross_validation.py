@@ -6,16 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.models.costs import Costs
+from fasttree._types import Floats, Indices, Rows
 from fasttree.models.grower import Grower
-from fasttree.models.inner_folds import Fold
 from fasttree.models.node_values import NodeValues
-from fasttree.models.protocol import Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.models.threshold import best_threshold
 from fasttree.models.tuning_metrics import HeldOut, MeanLoss, TuningMetric
+from fasttree.schema.costs import Costs
+from fasttree.splits.inner_folds import Fold
 from fasttree.tree import pruning
-from fasttree.tree.flat import Floats, Indices, Tree
+from fasttree.tree.flat import Tree
 from fasttree.tree.pruning import Subtrees
 from fasttree.tree.threads import run_all
 

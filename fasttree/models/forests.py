@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.fitted.leaf_values import top_classes
-from fasttree.data.vectors import Floats
+from fasttree._tolerances import WEIGHT_TIE
+from fasttree._types import Floats, Rows
 from fasttree.models import parameters
 from fasttree.models.base import (
     Blocks,
@@ -25,14 +26,13 @@ from fasttree.models.base import (
 from fasttree.models.bootstrap import BootstrapSamples
 from fasttree.models.grower import TESTS_LEVELS
 from fasttree.models.out_of_bag import out_of_bag_means, out_of_bag_score
-from fasttree.models.protocol import FitContext, Rows
+from fasttree.models.protocol import FitContext
 from fasttree.models.settings import FittedSettings
 from fasttree.models.shap import shap_values
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.tree.ensemble import mean_values
 from fasttree.tree.flat import Tree
 from fasttree.tree.threads import run_all, thread_count
-from fasttree.tree.tolerances import WEIGHT_TIE
 
 MAX_TREES = 1_000_000
 _CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the table

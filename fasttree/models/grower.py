@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._types import Floats, Rows
 from fasttree.models import parameters
-from fasttree.models.costs import Costs
 from fasttree.models.node_values import monotonic_values
-from fasttree.models.protocol import Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.models.table import Table
+from fasttree.schema.costs import Costs
 from fasttree.tree.criteria import CRITERIA
-from fasttree.tree.flat import Floats, Tree
+from fasttree.tree.flat import Tree
 from fasttree.tree.limits import FeatureSampling
 
 # The `splitter` of a forest's tree while it grows: "best", with `FeatureSampling.tests_levels`.

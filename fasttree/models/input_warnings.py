@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fasttree.data.vectors import Floats
+from fasttree._types import Floats
 
 MAX_WEIGHT_RATIO = 2.0**53  # beyond it, a float sum does not notice the lighter weight
 

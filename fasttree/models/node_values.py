@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fasttree._core.fitted.node_values import clip_monotonic, shrunk_values
+from fasttree._tolerances import WEIGHT_TIE
+from fasttree._types import Floats, Indices
 from fasttree.models.settings import FittedSettings
-from fasttree.tree.flat import Floats, Indices, Tree
-from fasttree.tree.tolerances import WEIGHT_TIE
+from fasttree.tree.flat import Tree
 
 _DENSE_CELLS = 1 << 20  # of nodes times classes: what is worked out at once, or kept
 

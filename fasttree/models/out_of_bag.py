@@ -9,12 +9,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._types import Floats, Rows
 from fasttree.models.base import Prepared, r2_score
 from fasttree.models.bootstrap import BootstrapSamples
-from fasttree.models.protocol import Rows
 from fasttree.models.trees import DecisionTree
 from fasttree.tree.ensemble import overflow_factor
-from fasttree.tree.flat import Floats
 
 # What scikit-learn's metrics call their second argument if it is not a label.
 _PROBABILITY_NAMES = ("y_score", "y_proba", "y_prob")

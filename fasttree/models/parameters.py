@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.features import is_auto
-from fasttree.data.schema import Columns
-from fasttree.data.vectors import Floats
-from fasttree.data.wording import listed
-from fasttree.models.costs import check_costs
+from fasttree._types import Floats
+from fasttree._wording import listed
 from fasttree.models.tuning_metrics import CLASSIFICATION_ERRORS, REGRESSION_ERRORS
+from fasttree.schema.capacity import MAX_ROWS
+from fasttree.schema.columns import Columns
+from fasttree.schema.costs import check_costs
+from fasttree.schema.features import is_auto
 from fasttree.tree.criteria import CRITERIA
-from fasttree.tree.limits import MAX_ROWS, Limits
+from fasttree.tree.limits import Limits
 
 # By any of its names, each criterion's main name.
 _CRITERION_NAMES = {

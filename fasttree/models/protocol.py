@@ -4,19 +4,15 @@ It calls `prepare` once, which checks and bins the table. Then, for each split a
 of the estimator, it calls `fit_rows` and the two predictions. No split copies the table.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeGuard
 
-import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.targets import Task
-from fasttree.data.vectors import Floats
-
-Rows = NDArray[np.intp]
-# From training rows, a number of folds and a seed, to each fold's training and test rows.
-InnerSplits = Callable[[Rows, int, int], Sequence[tuple[Rows, Rows]]]
+from fasttree._types import Floats, Rows
+from fasttree.schema.targets import Task
+from fasttree.splits.plan import InnerSplits
 
 _ROW_METHODS = {"fit": "fit_rows", "predict": "predict_rows", "predict_proba": "predict_proba_rows"}
 

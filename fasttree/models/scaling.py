@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.vectors import Floats
+from fasttree._types import Floats
 from fasttree.tree.flat import LEAF, Tree
 
 _SAFE_EXPONENT = 400

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from fasttree.models.costs import Costs
+from fasttree.schema.costs import Costs
 
 
 @dataclass(frozen=True)

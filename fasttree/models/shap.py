@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.fitted.shap import TreeExplainer
+from fasttree._types import Floats
 from fasttree.models.node_values import NodeValues
 from fasttree.tree.class_weights import ClassWeights
-from fasttree.tree.flat import Floats, Tree
+from fasttree.tree.flat import Tree
 from fasttree.tree.threads import run_all, thread_count
 
 _VISITS_PER_STEP = 1 << 20  # of a row to a node; few enough for Ctrl-C to be prompt

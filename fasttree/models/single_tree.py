@@ -4,10 +4,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from fasttree.data.vectors import Floats
+from fasttree._types import Floats, Rows
 from fasttree.models.base import Blocks, Model, Prepared
 from fasttree.models.node_values import NodeValues
-from fasttree.models.protocol import Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.models.tuning import PruningCurve
 from fasttree.tree.flat import Tree

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.models.protocol import Rows
-from fasttree.tree.flat import Indices, Tree
+from fasttree._types import Indices, Rows
+from fasttree.tree.flat import Tree
 from fasttree.tree.growth import grow
 from fasttree.tree.lookahead import grow_with_lookahead
 from fasttree.tree.training import TrainingTable

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._types import Floats
 from fasttree.models.node_values import NodeValues
 from fasttree.models.tuning_metrics import HeldOut, TuningMetric
-from fasttree.tree.flat import Floats
 from fasttree.tree.pruning import PRUNING_TIE
 
 # The metrics whose best threshold is not a half, and is not at either end.

@@ -10,15 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._display import html_of
-from fasttree.data.features import Features, to_features
-from fasttree.data.targets import check_mape
-from fasttree.data.vectors import Floats
+from fasttree._types import Floats, Rows
 from fasttree.models import parameters, scaling
 from fasttree.models.base import Blocks, Classifier, Prepared, Regressor, check_in_memory
-from fasttree.models.costs import Costs
 from fasttree.models.grower import Grower
 from fasttree.models.node_values import NodeValues
-from fasttree.models.protocol import FitContext, Rows
+from fasttree.models.protocol import FitContext
 from fasttree.models.settings import FittedSettings
 from fasttree.models.shap import shap_values
 from fasttree.models.single_tree import SingleTree
@@ -26,11 +23,14 @@ from fasttree.models.table import LocalTable
 from fasttree.models.tuning import Tuned, tune
 from fasttree.models.tuning_metrics import regression_metric
 from fasttree.partitioned import PartitionedTable
+from fasttree.schema.capacity import MAX_LEVELS
+from fasttree.schema.costs import Costs
+from fasttree.schema.features import Features, to_features
+from fasttree.schema.targets import check_mape
 from fasttree.tree import pruning
 from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Tree
 from fasttree.tree.growth import grow
-from fasttree.tree.limits import MAX_LEVELS
 from fasttree.tree.threads import thread_count
 
 _CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the table

@@ -8,18 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._types import Floats, Rows
 from fasttree.models import tuning_metrics
-from fasttree.models.costs import Costs
 from fasttree.models.cross_validation import CrossValidation
 from fasttree.models.grower import Grower
-from fasttree.models.inner_folds import Fold, enough_folds, ten_folds
-from fasttree.models.protocol import FitContext, Rows
+from fasttree.models.protocol import FitContext
 from fasttree.models.scaling import scaled
 from fasttree.models.settings import FittedSettings
 from fasttree.models.threshold import THRESHOLD_METRICS, AtThreshold, in_place_of
 from fasttree.models.tuning_metrics import LOG_LOSS, RankingScore, TuningMetric
+from fasttree.schema.costs import Costs
+from fasttree.splits.inner_folds import Fold, enough_folds, ten_folds
 from fasttree.tree.criteria import CRITERIA
-from fasttree.tree.flat import Floats, Tree
+from fasttree.tree.flat import Tree
 from fasttree.tree.pruning import PRUNING_TIE, best_at
 
 # Of shrinkage, in rows of mean weight.

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from fasttree._core.fitted.nodes import sum_class_weights
 from fasttree._core.fitted.pruning import node_losses, ranking_sums
-from fasttree.models.costs import Costs
+from fasttree._types import Floats, Indices
 from fasttree.models.node_values import NodeValues
+from fasttree.schema.costs import Costs
 from fasttree.tree.class_weights import ClassWeights
-from fasttree.tree.flat import Floats, Indices
 from fasttree.tree.pruning import PRUNING_TIE, Subtrees, best_at
 
 _MIN_PROBABILITY = np.finfo(float).eps

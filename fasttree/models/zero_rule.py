@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.features import Features
+from fasttree._types import Rows
 from fasttree.models.base import Blocks, Classifier, Prepared, Regressor
-from fasttree.models.protocol import FitContext, Rows
+from fasttree.models.protocol import FitContext
 from fasttree.models.settings import FittedSettings
 from fasttree.models.single_tree import SingleTree
 from fasttree.models.table import LocalTable
+from fasttree.schema.features import Features
 from fasttree.tree.limits import Limits
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.rows.range_sums import N_KEYS, find_bins, keys_of
+from fasttree._types import Floats
 from fasttree.partitioned.loading import Group, Store, joined
 from fasttree.partitioned.tasks import Future
 
-Floats = NDArray[np.float64]
 Extremes = dict[int, tuple[Floats, Floats]]  # by ordered column, the ends of its bins
 
 

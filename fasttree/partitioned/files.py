@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.coding import factorize
-from fasttree.data.file_column import plainest
-from fasttree.data.levels import typed_value
-from fasttree.data.reading import Table
-from fasttree.data.reading.plan import TablePlan
-from fasttree.data.reading.table import describe_kinds, describe_rows
-from fasttree.data.schema import Columns
-from fasttree.data.wording import counted, quoted
+from fasttree._wording import counted, quoted
+from fasttree.io import Table
+from fasttree.io.plan import TablePlan
+from fasttree.io.table import describe_kinds, describe_rows
 from fasttree.partitioned.frames import compact_series, join_series
 from fasttree.partitioned.loading import Layout, load, shared_spellings
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks, current_client
+from fasttree.schema.coding import factorize
+from fasttree.schema.columns import Columns
+from fasttree.schema.file_column import plainest
+from fasttree.schema.levels import typed_value
 
 _CLASSES_SHOWN = 8
 

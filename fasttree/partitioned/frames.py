@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.features import conform, is_auto, to_features
 from fasttree.partitioned.loading import Layout, load
 from fasttree.partitioned.row_order import IndexDigest, check_order, is_read_beside
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks, current_client
-from fasttree.tree.limits import MAX_LEVELS
+from fasttree.schema.capacity import MAX_LEVELS
+from fasttree.schema.features import conform, is_auto, to_features
 
 _VECTORS = ("y", "sample_weight", "groups")
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree import _tolerances as tolerances
 from fasttree._core.growth.assembly import threshold_of
 from fasttree.partitioned import rows
 from fasttree.partitioned.bins import SharedBins
@@ -20,7 +21,6 @@ from fasttree.partitioned.search import NodeSearch
 from fasttree.partitioned.settings import Settings
 from fasttree.partitioned.summary import Summary
 from fasttree.partitioned.tasks import Constant, packed
-from fasttree.tree import tolerances
 from fasttree.tree.flat import Tree
 from fasttree.tree.training import affordable_bins
 

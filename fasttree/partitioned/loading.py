@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.features import Features
-from fasttree.data.file_column import plainest
-from fasttree.data.schema import Column, Columns, level_order
-from fasttree.data.vectors import NOUNS, Vector
 from fasttree.partitioned.tasks import Future, Tasks
-from fasttree.tree.limits import MAX_LEVELS, MAX_ROWS
+from fasttree.schema.capacity import MAX_LEVELS, MAX_ROWS
+from fasttree.schema.columns import Column, Columns, level_order
+from fasttree.schema.features import Features
+from fasttree.schema.file_column import plainest
+from fasttree.schema.vectors import NOUNS, Vector
 
 Cells = dict[int, NDArray[Any]]  # some columns of one partition, by their index in the table
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from fasttree import _tolerances as tolerances
 from fasttree.partitioned.rows import NodeKey
 from fasttree.partitioned.summary import Summary
-from fasttree.tree import tolerances
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.flat import STORED, Tree
 

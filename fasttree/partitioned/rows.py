@@ -16,12 +16,12 @@ from fasttree._core.rows.range_sums import (
     rows_by_node,
     split_rows,
 )
-from fasttree.partitioned.bins import BinnedPartition, Floats, as_floats
+from fasttree._types import Floats, Rows
+from fasttree.partitioned.bins import BinnedPartition, as_floats
 from fasttree.partitioned.loading import Group, joined
 from fasttree.partitioned.requests import PartRows, Request
 from fasttree.partitioned.summary import Summary
 
-Rows = NDArray[np.intp]
 Sums = NDArray[np.int64]  # (ranges, statistics), in a node's units
 Units = tuple[float, ...]  # of a node's fixed-point sums
 

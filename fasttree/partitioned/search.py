@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree import _tolerances as tolerances
 from fasttree._core.search.from_sums import SumSearch, scale_of
 from fasttree._core.search.request import SplitRules
 from fasttree.partitioned.bins import Extremes
 from fasttree.partitioned.nodes import Node
 from fasttree.partitioned.requests import Request
 from fasttree.partitioned.rows import Question, Ranges, Route, Sums
-from fasttree.tree import tolerances
 from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import UNDEFINED
 

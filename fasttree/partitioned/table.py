@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.features import Features
-from fasttree.data.schema import Columns
 from fasttree.partitioned.book import RequestBook
 from fasttree.partitioned.loading import Group, Store, joined
 from fasttree.partitioned.requests import PartRows, RareLevels, RowSet, rare_codes, without_levels
+from fasttree.schema.columns import Columns
+from fasttree.schema.features import Features
 from fasttree.tree.flat import Tree
 from fasttree.tree.limits import Limits
 

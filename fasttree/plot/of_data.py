@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._extras import require
-from fasttree.data.features import Features, to_features
-from fasttree.data.schema import Column
-from fasttree.data.targets import encode_labels, judge_task, name_of, to_numbers
-from fasttree.data.wording import counted, listed
+from fasttree._wording import counted, listed
 from fasttree.export import palette
 from fasttree.export.conditions import Condition
 from fasttree.export.outline import Outline, TreeOutline
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_beside, padded
 from fasttree.plot.points import MARKERS, draw_points
+from fasttree.schema.columns import Column
+from fasttree.schema.features import Features, to_features
+from fasttree.schema.targets import encode_labels, judge_task, name_of, to_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

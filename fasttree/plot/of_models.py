@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fasttree._extras import require
-from fasttree.data.vectors import Floats
-from fasttree.data.wording import counted
+from fasttree._types import Floats
+from fasttree._wording import counted
 from fasttree.export import palette, spelling
 from fasttree.export.outline import Depth, Outline
 from fasttree.harness.results import Evaluation

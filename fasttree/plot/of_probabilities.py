@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fasttree.data.vectors import Floats
-from fasttree.data.wording import listed, quoted
+from fasttree._types import Floats
+from fasttree._wording import listed, quoted
 from fasttree.export import palette
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.wording import BASELINE, title

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from fasttree.tree.tolerances import (
+from fasttree._tolerances import (
     CLASS_SPLIT_TIE,
     MEAN_STEPS,
     ORDERING_CLASSES,

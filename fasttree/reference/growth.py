@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._tolerances import WEIGHT_TIE, split_priority
 from fasttree.reference.criteria import CRITERIA, Criterion
 from fasttree.reference.sampling import LEFT_SEED, THRESHOLD_SEED, draw_columns, random_bits
 from fasttree.reference.splits import Cell, Rules, Split, Threshold, best_split, rule_as_given
 from fasttree.tree.flat import LEAF, UNDEFINED, Tree
 from fasttree.tree.limits import FeatureSampling, Limits
 from fasttree.tree.splits import Split as GivenSplit
-from fasttree.tree.tolerances import WEIGHT_TIE, split_priority
 from fasttree.tree.training import TrainingTable
 
 _NO_THRESHOLD = Threshold()

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from fasttree._tolerances import EXHAUSTIVE_LEVELS, WEIGHT_TIE
 from fasttree.reference.criteria import Criterion, Sums
 from fasttree.reference.sampling import random_below, random_bits
 from fasttree.tree.flat import UNDEFINED
 from fasttree.tree.limits import FeatureSampling
 from fasttree.tree.splits import Split as GivenSplit
-from fasttree.tree.tolerances import EXHAUSTIVE_LEVELS, WEIGHT_TIE
 
 Cell = float | None  # None is missing
 

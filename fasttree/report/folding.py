@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fasttree.data.wording import counted
+from fasttree._wording import counted
 from fasttree.export import palette
 from fasttree.export.outline import TreeOutline
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.features import Features
-from fasttree.data.schema import Column
-from fasttree.data.wording import counted
+from fasttree._wording import counted
 from fasttree.export import spelling
 from fasttree.harness.results import Evaluation
+from fasttree.schema.columns import Column
+from fasttree.schema.features import Features
 
 _MAX_ROWS, _MAX_COLUMNS = 200, 30
 _LONGEST_CELL = 60

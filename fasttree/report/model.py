@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from fasttree.data.wording import counted
+from fasttree._wording import counted
 from fasttree.export import settings, spelling
 from fasttree.export.outline import Outline
 from fasttree.report.folding import FoldingTree, folding_tree

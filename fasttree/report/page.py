@@ -14,10 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fasttree import plot
-from fasttree.data.features import to_features
-from fasttree.data.output import atomic_write
 from fasttree.export.outline import Outline
 from fasttree.harness.results import Comparison, Evaluation
+from fasttree.io.output import atomic_write
 from fasttree.models import ZeroRuleClassifier, ZeroRuleRegressor
 from fasttree.plot.canvas import render
 from fasttree.plot.of_probabilities import MAX_CURVES, can_rank
@@ -26,6 +25,7 @@ from fasttree.report.markup import fill
 from fasttree.report.mistakes import Mistakes, find_mistakes
 from fasttree.report.model import summarize
 from fasttree.report.scores import group_table, scores_of, size_table
+from fasttree.schema.features import to_features
 
 if TYPE_CHECKING:
     from fasttree.harness.size_curve import SizeCurve

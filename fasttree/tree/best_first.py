@@ -11,11 +11,9 @@ import math
 import threading
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fasttree._types import Floats
 from fasttree.tree.flat import Tree
-
-Floats = NDArray[np.float64]
 
 
 class Cutoff:

@@ -7,14 +7,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree import _tolerances as tolerances
 from fasttree._core.criteria import base
 from fasttree._core.criteria.entropy import Entropy
 from fasttree._core.criteria.gini import Gini
 from fasttree._core.criteria.poisson import Poisson
 from fasttree._core.criteria.squared_error import SquaredError
-from fasttree.tree import tolerances
-
-Floats = NDArray[np.float64]
+from fasttree._types import Floats
 
 
 @dataclass(frozen=True)

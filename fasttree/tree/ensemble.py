@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.data.matrix import FeatureMatrix
-from fasttree.tree.flat import Floats, Tree
+from fasttree._types import Floats
+from fasttree.tree.flat import Tree
 from fasttree.tree.threads import checkpoint, run_all
 
 # All trees take one block of rows in turn. A larger block shares the fetching of a tree's nodes

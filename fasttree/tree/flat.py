@@ -12,17 +12,16 @@ from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.fitted import nodes as kernels
 from fasttree._core.fitted.leaf_values import LeafValues
 from fasttree._core.fitted.predict import TreePredictor, reads_float32
+from fasttree._tolerances import WEIGHT_TIE
+from fasttree._types import Floats, Indices
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.threads import run_all
-from fasttree.tree.tolerances import WEIGHT_TIE
 
 ROWS_PER_STEP = 1 << 14
 _SMALL_VALUE_CELLS = 1 << 20  # up to here, keeping `value` is worth the faster look-ups
 LEAF = -1  # both children of a leaf
 UNDEFINED = -2  # a leaf's feature and threshold, as in scikit-learn
 
-Indices = NDArray[np.intp]
-Floats = NDArray[np.float64]
 Levels = Mapping[int, Sequence[Any]]
 Item = TypeVar("Item", bound=np.generic)
 

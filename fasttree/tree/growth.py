@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree import _tolerances as tolerances
 from fasttree._core.growth import given_splits
 from fasttree._core.growth.assembly import Assembly, threshold_of
 from fasttree._core.growth.node_search import NodeSearch
 from fasttree._core.growth.splitter import OpenNode, Splitter, root_of, small_node_rows
 from fasttree._core.rows.tree_rows import TreeRows
 from fasttree._core.search.request import SplitRules
-from fasttree.tree import tolerances
+from fasttree.schema.capacity import MAX_ROWS
 from fasttree.tree.best_first import Cutoff, keep_best_splits
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Tree
-from fasttree.tree.limits import MAX_ROWS, FeatureSampling, Limits
+from fasttree.tree.limits import FeatureSampling, Limits
 from fasttree.tree.splits import Split
 from fasttree.tree.threads import checkpoint, run_all, run_branching
 from fasttree.tree.training import TrainingTable

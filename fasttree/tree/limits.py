@@ -1,11 +1,6 @@
-"""The limits on a tree's growth, and on what it can be grown from."""
+"""The limits on a tree's growth."""
 
 from dataclasses import dataclass
-
-MAX_ROWS = 2**31 - 1
-MAX_COLUMNS = 2**23 - 1  # so that every bin of every column has a 32-bit index
-MAX_LEVELS = 65_535
-MAX_CLASSES = 65_535
 
 
 @dataclass(frozen=True)

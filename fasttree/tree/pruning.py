@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fasttree._core.fitted.pruning import collapse_alphas
-from fasttree.tree.flat import Floats, Indices, Tree
-from fasttree.tree.tolerances import WEIGHT_TIE
+from fasttree._tolerances import WEIGHT_TIE
+from fasttree._types import Floats, Indices
+from fasttree.tree.flat import Tree
 
 PRUNING_TIE = 1e-9  # relative: between two alphas or two errors, and of a gain to its impurity
 

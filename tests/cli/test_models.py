@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fasttree as ft
-from fasttree.data.reading import source
+from fasttree.io import source
 
 FIT = "fit penguins.csv --target species -o m.json"
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import fasttree as ft
-from fasttree.data.reading import source
-from fasttree.data.schema import Columns
+from fasttree.io import source
+from fasttree.schema.columns import Columns
 
 COMMANDS = [
     "predict m.json new.csv -o out.csv",

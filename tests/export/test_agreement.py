@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import fasttree as ft
 from fasttree.cli import main
-from fasttree.data.levels import typed_value
+from fasttree.schema.levels import typed_value
 from tests.export import runtimes
 
 N_ROWS = 48

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import fasttree as ft
-from fasttree.data.spellings import MARKERS_AMONG_NUMBERS, ZERO_DATES
+from fasttree.schema.spellings import MARKERS_AMONG_NUMBERS, ZERO_DATES
 from tests.export.runtimes import in_postgres, in_python, in_sqlite
 from tests.export.tables import one_column
 

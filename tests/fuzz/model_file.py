@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import fasttree as ft
-from fasttree.models.file import _checksum
+from fasttree.models.store.file import _checksum
 from tests.fuzz.tables import pick
 from tests.fuzz.verdicts import Refused, refusing
 

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import fasttree as ft
-from fasttree.data.features import to_features
+from fasttree.schema.features import to_features
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
 

@@ -10,8 +10,8 @@ from sklearn import model_selection as sk
 
 import fasttree as ft
 from fasttree.harness.resampling.planning import Design
-from fasttree.harness.resampling.splits import Scheme
-from fasttree.harness.target import make_target
+from fasttree.schema.target import make_target
+from fasttree.splits.plan import Scheme
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import fasttree as ft
-from fasttree.harness.results.distributions import sign_p_value, t_critical, t_p_value
-from fasttree.harness.results.significance import Difference, holm
+from fasttree.harness.statistics.distributions import sign_p_value, t_critical, t_p_value
+from fasttree.harness.statistics.significance import Difference, holm
 
 
 def by_column(column):

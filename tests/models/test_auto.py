@@ -9,12 +9,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
 
 import fasttree as ft
-from fasttree.models import inner_folds, tuning_metrics
-from fasttree.models.costs import Costs
+from fasttree.models import tuning_metrics
 from fasttree.models.node_values import NodeValues
 from fasttree.models.protocol import FitContext
 from fasttree.models.settings import FittedSettings
 from fasttree.models.tuning_metrics import HeldOut
+from fasttree.schema.costs import Costs
+from fasttree.splits import inner_folds
 from fasttree.tree.pruning import Subtrees, best_at, impurity_gains
 
 COSTS = {(0, 1): 4.0, (1, 1): 0.5}

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import fasttree as ft
-from fasttree.tree.limits import MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS
+from fasttree.schema.capacity import MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS
 
 
 def peak_bytes_of_refusal(message, X, y, **settings):

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import fasttree as ft
-from fasttree.data import containers
+from fasttree.schema import containers
 from fasttree.tree.threads import n_cores
 
 

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fasttree as ft
-from fasttree.models.file import _checksum
+from fasttree.models.store.file import _checksum
 
 VERSION_1 = Path(__file__).parent / "saved" / "version-1.json"
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fasttree as ft
 from fasttree.models import node_values
-from fasttree.models.costs import Costs
+from fasttree.schema.costs import Costs
 
 
 def noisy(n_classes, n=200):

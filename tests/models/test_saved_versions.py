@@ -12,9 +12,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fasttree as ft
-from fasttree.data.schema import Columns
-from fasttree.models.file import _checksum
-from fasttree.models.saved_fields import narrowed
+from fasttree.models.store.fields import narrowed
+from fasttree.models.store.file import _checksum
+from fasttree.schema.columns import Columns
 from fasttree.tree.flat import ARRAYS
 from tests.export.runtimes import in_python
 
@@ -213,3 +213,9 @@ def test_an_array_is_narrowed_only_where_no_bit_is_lost(items, kind):
     array = np.array(items)
     assert narrowed(array).dtype == kind
     assert narrowed(array).astype(array.dtype).tobytes() == array.tobytes()
+
+
+@pytest.mark.parametrize("module", ["resampling", "resampling.methods"])
+def test_the_resampling_inside_a_pickled_search_opens(module):
+    """Each release's pickles name it by one of these modules."""
+    assert pickle.loads(f"cfasttree.harness.{module}\nKFold\n.".encode()) is ft.KFold

@@ -8,11 +8,11 @@ import dask
 import numpy as np
 from hypothesis import given, settings
 
-from fasttree.data.features import Features
-from fasttree.data.schema import Column
 from fasttree.partitioned.loading import Layout, load
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks
+from fasttree.schema.columns import Column
+from fasttree.schema.features import Features
 from fasttree.tree.growth import grow
 from fasttree.tree.limits import Limits
 from fasttree.tree.training import TrainingTable

@@ -13,8 +13,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import fasttree as ft
-from fasttree.data.features import to_features
 from fasttree.partitioned import open_table
+from fasttree.schema.features import to_features
 from tests.partitioned.conftest import FEATURES, partitioned
 from tests.tree.problems import assert_same_tree
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fasttree as ft
-from fasttree.data.reading.plan import plan_table
+from fasttree.io.plan import plan_table
 from fasttree.partitioned.files import read_partitioned
 from tests.tree.problems import assert_same_tree
 

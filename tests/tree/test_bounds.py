@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from fasttree import _tolerances as tolerances
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.growth import screen_probe
 from fasttree._core.growth.node_search import NodeSearch
@@ -15,7 +16,6 @@ from fasttree._core.rows.tree_rows import TreeRows
 from fasttree._core.search.from_sums import SumSearch, scale_of
 from fasttree._core.search.request import SplitRules
 from fasttree.reference import criteria as reference
-from fasttree.tree import tolerances
 from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.limits import Limits
 from fasttree.tree.training import SIMD_LEVELS

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fasttree.data.targets import check_mape
 from fasttree.harness.execution.algorithms import is_estimator, is_fitted
-from fasttree.harness.metrics.named import Scorer
-from fasttree.harness.target import Target
 from fasttree.harness.wording import title
+from fasttree.metrics.named import Scorer
+from fasttree.schema.target import Target
+from fasttree.schema.targets import check_mape
 
 
 def refitted_models(algorithms: Mapping[str, Any]) -> list[str]:

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.coding import Codes
-from fasttree.data.wording import quoted
+from fasttree._types import Codes, Rows
+from fasttree._wording import named, quoted
 from fasttree.harness.checks.duplicates import copy_groups
 from fasttree.harness.checks.entities import named_entities
 from fasttree.harness.checks.leaks import leaky_columns
-from fasttree.harness.resampling.periods import date_columns
-from fasttree.harness.resampling.splits import AnySplit, Plan, Scheme
-from fasttree.harness.target import Rows, Target
-from fasttree.harness.wording import named
+from fasttree.schema.target import Target
+from fasttree.splits.periods import date_columns
+from fasttree.splits.plan import AnySplit, Plan, Scheme
 
 _SAMPLED_CELLS = 40_000
 _MIN_SAMPLED, _MAX_SAMPLED = 100, 1000  # rows

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.coding import Codes
-from fasttree.data.wording import counted, quoted
+from fasttree._types import Codes, Rows
+from fasttree._wording import counted, quoted
 from fasttree.harness.checks.duplicates import copy_groups
 from fasttree.harness.checks.entities import named_entities, unnamed_entities
 from fasttree.harness.checks.near_copies import near_copy_groups
 from fasttree.harness.checks.similarity import components
-from fasttree.harness.target import Rows, Target
+from fasttree.schema.target import Target
 
 _MAX_JOINED_SHARE = 0.5  # of the rows in one group, beyond which too little is left to test
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.coding import Codes, factorize
-from fasttree.data.features import Features
+from fasttree._types import Codes, Floats, Rows
 from fasttree.harness.tables import cells_of
-from fasttree.harness.target import Floats, Rows
+from fasttree.schema.coding import factorize
+from fasttree.schema.features import Features
 
 Hashes = NDArray[np.uint64]
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.coding import Codes, factorize
+from fasttree._types import Codes, Floats, Rows
 from fasttree.harness.checks.similarity import (
     chance_resemblance,
     group_means,
@@ -20,7 +20,8 @@ from fasttree.harness.checks.similarity import (
     standardised,
 )
 from fasttree.harness.tables import cells_of
-from fasttree.harness.target import Floats, Rows, Target
+from fasttree.schema.coding import factorize
+from fasttree.schema.target import Target
 
 _SUFFIX = r"([\W_]?(id|no|nr|nbr|num|number|code|key|name|ref|#))?$"
 _BEING = re.compile(

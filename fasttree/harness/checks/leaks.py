@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._types import Rows
 from fasttree.harness.tables import cells_of
-from fasttree.harness.target import Rows, Target
+from fasttree.schema.target import Target
 
 _MIN_CHANGES = 12  # that a column must be expected to show, were it unrelated to the target
 _LEAKY = {"classification": 0.05, "regression": 0.01}  # the share of those that it does show

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.coding import Codes
+from fasttree._types import Codes, Floats, Rows
 from fasttree.harness.checks.similarity import components, standard_ranks
 from fasttree.harness.tables import cells_of
-from fasttree.harness.target import Floats, Rows, Target
+from fasttree.schema.target import Target
 
 _N_SAMPLED = 1000
 _MAX_COLUMNS = 12

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._types import Floats, Rows
 from fasttree.harness.checks.similarity import group_means, standard_ranks, standardised
 from fasttree.harness.tables import cells_of
-from fasttree.harness.target import Floats, Rows, Target
-from fasttree.models.fold_assignment import numeric_strata
+from fasttree.schema.target import Target
+from fasttree.splits.assignment import numeric_strata
 
 _MIN_ROWS = 20
 _WINDOW, _MAX_WINDOWS = 16, 4000  # stretches of rows, in which a faint slow part shows

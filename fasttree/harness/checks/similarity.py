@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.coding import Codes
-from fasttree.harness.target import Floats
+from fasttree._types import Codes, Floats
 
 
 def standard_ranks(values: NDArray[np.number]) -> Floats:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.features import Features
+from fasttree._types import Floats
 from fasttree.harness.execution.encoding import Encoding
 from fasttree.harness.tables import count_rows
-from fasttree.harness.target import Floats, Target
+from fasttree.schema.features import Features
+from fasttree.schema.target import Target
 
 
 class Adapted:

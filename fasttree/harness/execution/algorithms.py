@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from fasttree.harness.wording import BASELINE, name_of
+from fasttree._wording import callable_name
+from fasttree.harness.wording import BASELINE
 from fasttree.models.base import Model
 from fasttree.models.protocol import fits_on_rows
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
@@ -31,7 +32,7 @@ def default_name(algorithm: Any) -> str:
         return BASELINE
     if isinstance(algorithm, Model):
         return "forest" if is_forest(algorithm) else "tree"
-    return "algorithm" if (name := name_of(algorithm)) in ("<lambda>", BASELINE) else name
+    return "algorithm" if (name := callable_name(algorithm)) in ("<lambda>", BASELINE) else name
 
 
 def task_of(algorithm: Any) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from fasttree._extras import require
 from fasttree.harness.execution.trial import AlgorithmError, Outcome, Trial
-from fasttree.harness.resampling.splits import AnySplit
+from fasttree.splits.plan import AnySplit
 
 _Place = tuple[int, int]  # which trial, and which split
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.features import Features, conform
-from fasttree.data.vectors import Floats
+from fasttree._types import Floats
+from fasttree.schema.features import Features, conform
 
 _MAX_LEVELS = 255  # one-hot columns for one column of text; the rarer levels get none
 _MAX_CELLS = 2**26  # of all one-hot columns, which are dense: a long table gets fewer of them

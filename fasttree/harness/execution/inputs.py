@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.features import Features, to_features
-from fasttree.data.schema import Columns
 from fasttree.harness.execution.adapted import as_numbers
 from fasttree.harness.execution.algorithms import has_class_named, is_estimator
 from fasttree.harness.execution.encoding import AsWritten, Categories, Encoding, Numbered, OneHot
 from fasttree.models.base import Model
+from fasttree.schema.columns import Columns
+from fasttree.schema.features import Features, to_features
 
 Form = Callable[[Features], Encoding] | None  # from the training rows; None leaves a table as it is
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fasttree.data.targets import Labels, name_of
+from fasttree._types import Floats, Rows
 from fasttree.harness.execution.adapted import Adapted, as_numbers
 from fasttree.harness.execution.algorithms import has_class_named, is_estimator, is_native
 from fasttree.harness.execution.encoding import Categories, Encoding
@@ -27,12 +27,13 @@ from fasttree.harness.execution.predictors import (
     Predictor,
 )
 from fasttree.harness.execution.thresholds import tuned_costs
-from fasttree.harness.metrics.scorers import require_weights
 from fasttree.harness.tables import take_rows
-from fasttree.harness.target import Floats, Rows, Target
+from fasttree.metrics.scorers import require_weights
 from fasttree.models.base import Model, Prepared
-from fasttree.models.costs import Costs
 from fasttree.models.protocol import FitContext
+from fasttree.schema.costs import Costs
+from fasttree.schema.target import Target
+from fasttree.schema.targets import Labels, name_of
 from fasttree.tree.threads import thread_count
 
 

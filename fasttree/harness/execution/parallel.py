@@ -11,9 +11,9 @@ from typing import Any
 from fasttree.harness.execution.cluster import run_on_cluster
 from fasttree.harness.execution.learners import NativeLearner
 from fasttree.harness.execution.trial import Outcome, Trial
-from fasttree.harness.resampling.splits import AnySplit
 from fasttree.harness.wording import BASELINE
 from fasttree.partitioned import PartitionedTable
+from fasttree.splits.plan import AnySplit
 from fasttree.tree.threads import run_all
 
 Results = list[tuple[list[Outcome], Any]]  # for each trial, its outcomes and its model of all rows

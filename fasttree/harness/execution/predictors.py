@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.vectors import as_array
+from fasttree._types import Floats, Rows
 from fasttree.harness.execution.adapted import Adapted, as_numbers, of_all_classes
 from fasttree.harness.execution.shuffling import with_each_column_from
-from fasttree.harness.metrics.constants import Constant
-from fasttree.harness.metrics.formulas import Answers
+from fasttree.harness.statistics.constants import Constant
 from fasttree.harness.tables import count_rows, take_rows
-from fasttree.harness.target import Floats, Rows, Target
+from fasttree.metrics.formulas import Answers
 from fasttree.models.base import Model, Prepared
 from fasttree.models.zero_rule import ZeroRule
 from fasttree.partitioned import is_partitioned
+from fasttree.schema.target import Target
+from fasttree.schema.vectors import as_array
 
 
 class Predictor:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.containers import NamedColumns, open_table
-from fasttree.data.features import Features
-from fasttree.data.schema import unnamed_columns
+from fasttree.schema.columns import unnamed_columns
+from fasttree.schema.containers import NamedColumns, open_table
+from fasttree.schema.features import Features
 
 
 def column_names(X: Any) -> list[Any]:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._types import Rows
 from fasttree.harness.execution.predictors import Predictor
-from fasttree.harness.target import Rows, Target
-from fasttree.models.costs import Costs
-from fasttree.models.inner_folds import ENOUGH_HELD_OUT, GroupedFolds
 from fasttree.models.protocol import FitContext
 from fasttree.models.threshold import THRESHOLD_METRICS, best_threshold_of_rows, in_place_of
 from fasttree.models.tuning_metrics import classification_metric
+from fasttree.schema.costs import Costs
+from fasttree.schema.target import Target
+from fasttree.splits.inner_folds import ENOUGH_HELD_OUT, GroupedFolds
 
 _N_FOLDS = 3  # each is one more fit
 

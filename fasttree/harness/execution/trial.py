@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._types import Floats, Rows
 from fasttree.harness.execution.learners import AlreadyFitted, FunctionLearner, Learner
 from fasttree.harness.execution.predictors import Predictor
-from fasttree.harness.metrics.formulas import Answers
-from fasttree.harness.metrics.named import Scorer
-from fasttree.harness.resampling.splits import AnySplit
-from fasttree.harness.target import Floats, Rows, Target
+from fasttree.metrics.formulas import Answers
+from fasttree.metrics.named import Scorer
+from fasttree.schema.target import Target
+from fasttree.splits.plan import AnySplit
 from fasttree.tree.threads import checkpoint
 
 _MIN_SHUFFLES = 5  # of each column, over all splits together

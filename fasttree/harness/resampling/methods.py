@@ -1,4 +1,7 @@
-"""The ways of dividing rows into training and test sets. Each works as scikit-learn's `cv=`."""
+"""The ways of dividing rows into training and test sets. Each works as scikit-learn's `cv=`.
+
+Users' pickled searches name these classes by this module, so they must not move.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,21 +12,21 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.coding import Codes
-from fasttree.data.targets import judge_task
-from fasttree.data.wording import counted
-from fasttree.harness.resampling.periods import forward_splits
-from fasttree.harness.resampling.splits import AnySplit, Fold, Scheme, Split
+from fasttree._types import Codes, Rows
+from fasttree._wording import counted, named
 from fasttree.harness.tables import count_rows
-from fasttree.harness.target import Rows, Target, make_target
-from fasttree.harness.wording import named, warn
-from fasttree.models.fold_assignment import (
+from fasttree.harness.wording import warn
+from fasttree.schema.target import Target, make_target
+from fasttree.schema.targets import judge_task
+from fasttree.splits.assignment import (
     Population,
     deal_folds,
     draw_test_rows,
     encode_groups,
     numeric_strata,
 )
+from fasttree.splits.periods import forward_splits
+from fasttree.splits.plan import AnySplit, Fold, Scheme, Split
 
 _MIN_ROWS_FOR_LAZY_FOLDS = 10_000_000  # from here, memory matters more than the time to find rows
 

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.coding import Codes
-from fasttree.data.wording import counted
+from fasttree._types import Codes
+from fasttree._wording import counted
 from fasttree.harness.checks.dependence import Ties, find_ties
-from fasttree.harness.resampling import periods
-from fasttree.harness.resampling.given_splits import divided_groups, read_splits, recognise
-from fasttree.harness.resampling.inner_splits import make_inner_splits
 from fasttree.harness.resampling.methods import KFold, Resampling, TimeSplit
-from fasttree.harness.resampling.splits import Plan, Scheme, Split
-from fasttree.harness.target import Target
-from fasttree.models.fold_assignment import encode_groups
-from fasttree.models.protocol import InnerSplits
+from fasttree.schema.target import Target
+from fasttree.splits import periods
+from fasttree.splits.assignment import encode_groups
+from fasttree.splits.given import divided_groups, read_splits, recognise
+from fasttree.splits.inner_splits import make_inner_splits
+from fasttree.splits.plan import InnerSplits, Plan, Scheme, Split
 
 # Every repeat's test rows and predictions are kept.
 MAX_REPEATS = 10_000

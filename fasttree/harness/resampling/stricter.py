@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.coding import Codes
-from fasttree.data.vectors import as_moments
-from fasttree.data.wording import counted, quoted
+from fasttree._types import Codes, Rows
+from fasttree._wording import counted, quoted
 from fasttree.harness.checks.dependence import Ties
 from fasttree.harness.checks.order import Neighbours, find_neighbours, time_column
-from fasttree.harness.resampling.periods import forward_splits, periods_of
-from fasttree.harness.resampling.splits import AnySplit, Plan, Scheme, Split
-from fasttree.harness.target import Rows, Target
+from fasttree.schema.target import Target
+from fasttree.schema.vectors import as_moments
+from fasttree.splits.periods import forward_splits, periods_of
+from fasttree.splits.plan import AnySplit, Plan, Scheme, Split
 
 _N_SPLITS = 3
 _N_STRETCHES = 2  # for each split: a whole third may be a kind of row that the rest never shows

@@ -1,7 +1,7 @@
-"""From scores to intervals, verdicts and text."""
+"""What a run measured, as objects, verdicts and text."""
 
 from fasttree.harness.results.comparison import Comparison
 from fasttree.harness.results.evaluation import Evaluation
-from fasttree.harness.results.significance import Difference
+from fasttree.harness.statistics.significance import Difference
 
 __all__ = ["Comparison", "Difference", "Evaluation"]

@@ -8,7 +8,7 @@ from fasttree._display import html_of
 from fasttree.harness.results import as_json, summary, verdicts
 from fasttree.harness.results.evaluation import Evaluation
 from fasttree.harness.results.run import Run
-from fasttree.harness.results.significance import Difference
+from fasttree.harness.statistics.significance import Difference
 from fasttree.harness.wording import BASELINE
 
 

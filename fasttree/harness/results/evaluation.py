@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._display import html_of
-from fasttree.harness.results import as_json, significance, summary, verdicts
+from fasttree._types import Floats
+from fasttree.harness.results import as_json, summary, verdicts
 from fasttree.harness.results.notes import undefined_scores
 from fasttree.harness.results.run import BestConstant, Run
-from fasttree.harness.results.significance import Difference
 from fasttree.harness.results.subsets import runs_by_value
-from fasttree.harness.target import Floats
+from fasttree.harness.statistics import significance
+from fasttree.harness.statistics.significance import Difference
 from fasttree.harness.wording import BASELINE
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fasttree._wording import named
 from fasttree.harness.results.run import Run
-from fasttree.harness.wording import BASELINE, named, title
+from fasttree.harness.wording import BASELINE, title
 
 
 def notes_by_algorithm(run: Run, about_data: Sequence[str]) -> dict[str, list[str]]:

@@ -11,24 +11,25 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fasttree.data.wording import listed
+from fasttree._types import Floats, Rows
+from fasttree._wording import listed
 from fasttree.harness.execution.trial import Outcome
-from fasttree.harness.metrics.constants import (
+from fasttree.harness.statistics import evidence, significance
+from fasttree.harness.statistics.constants import (
     BestConstant,
     find_best_constant,
     guessing,
     majority_or_mean,
     score_by_stretch,
 )
-from fasttree.harness.metrics.formulas import Answers, mean_of_defined
-from fasttree.harness.metrics.held_out import Entry, HeldOut
-from fasttree.harness.metrics.named import Scorer
-from fasttree.harness.resampling.splits import Plan
-from fasttree.harness.results import evidence, significance
-from fasttree.harness.results.evidence import Evidence
-from fasttree.harness.results.significance import Difference
-from fasttree.harness.target import Floats, Rows, Target
+from fasttree.harness.statistics.evidence import Evidence
+from fasttree.harness.statistics.held_out import Entry, HeldOut
+from fasttree.harness.statistics.significance import Difference
 from fasttree.harness.wording import BASELINE
+from fasttree.metrics.formulas import Answers, mean_of_defined
+from fasttree.metrics.named import Scorer
+from fasttree.schema.target import Target
+from fasttree.splits.plan import Plan
 
 Found = TypeVar("Found")
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.containers import read_vector
-from fasttree.data.vectors import as_moments
+from fasttree._types import Rows
 from fasttree.harness.execution.trial import Outcome
-from fasttree.harness.metrics.formulas import Answers
-from fasttree.harness.metrics.named import score_or_nan
-from fasttree.harness.resampling.splits import Split
 from fasttree.harness.results.run import Run
-from fasttree.harness.target import Rows
 from fasttree.harness.wording import BASELINE
+from fasttree.metrics.formulas import Answers
+from fasttree.metrics.named import score_or_nan
+from fasttree.schema.containers import read_vector
+from fasttree.schema.vectors import as_moments
+from fasttree.splits.plan import Split
 
 MAX_VALUES = 10_000
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fasttree.data.wording import counted
-from fasttree.harness.wording import BASELINE, printable
+from fasttree._wording import counted, printable
+from fasttree.harness.wording import BASELINE
 
 if TYPE_CHECKING:
     from fasttree.harness.results.comparison import Comparison

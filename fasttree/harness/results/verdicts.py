@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fasttree.data.wording import counted
-from fasttree.harness.metrics.named import Scorer
-from fasttree.harness.resampling.splits import Scheme
+from fasttree._types import Floats
+from fasttree._wording import counted
 from fasttree.harness.results.run import Run, is_win
-from fasttree.harness.results.significance import LEVEL, Difference
-from fasttree.harness.target import Floats
+from fasttree.harness.statistics.significance import LEVEL, Difference
 from fasttree.harness.wording import BASELINE, title
+from fasttree.metrics.named import Scorer
+from fasttree.splits.plan import Scheme
 
 # The mean or the class shares of the test rows always score a little better than those of the
 # training rows. The best constant is named only if it leads by this share of the score.

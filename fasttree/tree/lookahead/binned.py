@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.lookahead.bin_codes import find_bins
+from fasttree._types import Floats
 from fasttree.tree.lookahead.candidates import MISSING_BIN, N_BINS, NO_FEATURE, Candidate, Sides
 from fasttree.tree.splits import Split
 from fasttree.tree.threads import checkpoint, run_all
 from fasttree.tree.training import TrainingTable
 
-Floats = NDArray[np.float64]
 Rows = NDArray[np.int32]
 
 MAX_EDGES = MISSING_BIN - 1

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from fasttree._core.fitted.node_values import clip_monotonic
 from fasttree._core.lookahead.objective import IMPURITIES
+from fasttree._tolerances import WEIGHT_TIE
+from fasttree._types import Floats
 from fasttree.tree.criteria import CRITERIA
-from fasttree.tree.flat import Floats, Tree
+from fasttree.tree.flat import Tree
 from fasttree.tree.growth import grow
 from fasttree.tree.limits import Limits
 from fasttree.tree.lookahead.binned import BinnedRows
 from fasttree.tree.lookahead.problem import Problem
 from fasttree.tree.lookahead.search import search
-from fasttree.tree.tolerances import WEIGHT_TIE
 from fasttree.tree.training import TrainingTable
 
 

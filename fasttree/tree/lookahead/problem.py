@@ -11,12 +11,13 @@ from fasttree._core.lookahead.objective import Objective
 from fasttree._core.lookahead.refit import Refitter
 from fasttree._core.lookahead.scored_tree import ScoredTree
 from fasttree._core.lookahead.two_levels import MAX_CLASSES, TwoLevelSearch
+from fasttree._tolerances import WEIGHT_TIE
+from fasttree._types import Floats
 from fasttree.tree.growth import best_splits, grow
 from fasttree.tree.limits import Limits
-from fasttree.tree.lookahead.binned import BinnedRows, Floats, Rows, spread_sample
+from fasttree.tree.lookahead.binned import BinnedRows, Rows, spread_sample
 from fasttree.tree.lookahead.candidates import Candidate
 from fasttree.tree.threads import checkpoint
-from fasttree.tree.tolerances import WEIGHT_TIE
 
 # A classifier's loss is its errors plus this share of its impurity, which orders equal errors.
 IMPURITY_SHARE = 0.01

@@ -8,7 +8,7 @@ cdef class SplitRules:
     cdef public double min_weight_leaf
     cdef bint is_monotonic
     cdef const int8_t[::1] monotonic_cst  # by column; only if `is_monotonic`
-    # These are described in fasttree/tree/tolerances.py.
+    # These are described in fasttree/_tolerances.py.
     cdef double weight_tie, value_tie, value_rounding, share_steps, mean_steps
     cdef Py_ssize_t exhaustive_levels, ordering_classes
 

@@ -1,0 +1,151 @@
+"""How far one row can move a score.
+
+The rows that were tested cannot show the variance of rows that were not. Two flagged rows that are
+both right agree perfectly, and most samples of a skewed target lack its largest values.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttree._types import Codes, Floats
+from fasttree.harness.statistics.dependence import likeness
+from fasttree.harness.statistics.held_out import Entry, HeldOut
+from fasttree.metrics import formulas
+from fasttree.metrics.formulas import Answers
+
+COUNTED = (
+    *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "kappa", "mcc"),
+    *("roc_auc", "average_precision"),
+)
+
+
+def step(tested: HeldOut, entry: Entry) -> float:
+    """For a metric that counts rows, what one of them is worth.
+
+    For any other, the share of the evidence that one row holds.
+    """
+    answers, metric = entry.answers, entry.scorer.same_as
+
+    def count(codes: Codes | None = None) -> Floats:
+        return _effective_rows(tested, codes) / tested.times_tested
+
+    if answers.target.classes is None or metric == "accuracy":
+        return float(1 / count()[0])
+    there = count(answers.actual)
+    said = there if entry.scorer.needs_proba else count(answers.predicted)
+    if metric in ("balanced_accuracy", "roc_auc"):
+        return _step_of_mean(there)
+    by_class = {"precision": said, "recall": there, "average_precision": there}
+    if (counts := (by_class | {"f1": (there + said) / 2}).get(metric or "")) is not None:
+        positive = answers.target.positive
+        return _step_of_mean(counts if positive is None else counts[[positive]])
+    few, few_said = (each.sum() - each.max() for each in (there, said))
+    few_said = few_said or few  # a constant answer flags no row by luck
+    if metric == "kappa":
+        return 2 / max(2, few + few_said)
+    return 1 / max(1, float(np.sqrt(few * few_said)) if metric == "mcc" else min(few, few_said))
+
+
+def _step_of_mean(counts: Floats) -> float:
+    """Of a mean over classes. One small class among many can explain only its part of a lead."""
+    steps = 1 / counts[counts > 0] / max(1, int(np.count_nonzero(counts)))
+    return float(min(steps.max(), steps.sum() / max(1, len(steps) - 1))) if len(steps) else 1.0
+
+
+def _effective_rows(tested: HeldOut, codes: Codes | None) -> Floats:
+    """Kish's count for each class, or for all rows. A group is one row as far as it is alike."""
+    truth, groups = tested.truth, tested.groups
+    n_codes = 1 if codes is None else len(truth.target.labels)
+    if codes is None:
+        if truth.weights is None and groups is None:
+            return np.array([float(tested.n_rows)])
+        codes = np.zeros(tested.n_rows, np.uint8)
+    weights = None if truth.weights is None else truth.weights / truth.weights.max()
+    totals = np.bincount(codes, weights, n_codes).astype(float)
+    squares = totals if weights is None else np.bincount(codes, np.square(weights), n_codes)
+    if groups is not None and truth.target.classes is not None:
+        cells, cell_of_row = np.unique(
+            groups.astype(np.int64) * n_codes + codes, return_inverse=True
+        )
+        sums = np.bincount(cell_of_row, weights)
+        of_groups = np.bincount(cells % n_codes, np.square(sums), n_codes) / tested.times_tested
+        alike = likeness(truth.actual, groups)
+        squares = (1 - alike) * squares + alike * of_groups
+    return np.square(totals) / np.where(squares > 0, squares, 1)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A mean loss's variance from the rows, and what one more extreme row would add or take.
+
+    All are relative to the mean loss.
+    """
+
+    variance: float
+    down: float
+    up: float
+
+
+def spread_of_losses(tested: HeldOut, entry: Entry) -> Spread | None:
+    """None unless the metric is built on a loss for each row, and some row has one."""
+    answers, metric = entry.answers, entry.scorer.same_as
+    if metric not in ("rmse", "r2", *formulas.LOSSES) or not entry.can_rescore:
+        return None
+    with np.errstate(all="ignore"):
+        if metric in ("mse", "rmse", "r2"):
+            losses = _relative_squares(answers, answers.actual - answers.predicted)
+        else:
+            losses = formulas.LOSSES[metric](answers)
+            losses /= (mean := answers.mean(losses))
+        # R² is a ratio of two mean squares, and a large value raises both.
+        centre = answers.mean(answers.actual) if metric == "r2" else 0
+        effects = losses - (
+            _relative_squares(answers, answers.actual - centre) if metric == "r2" else 1
+        )
+    weights, times = answers.weights, tested.times_tested
+    effects *= 1 / tested.n_rows if weights is None else weights / weights.sum()
+    variance = float(effects @ effects) * times
+    if not np.isfinite(variance):
+        return None
+    down, up = -float(effects.min()) * times, float(effects.max()) * times
+    if tested.groups is not None:
+        sums = np.bincount(tested.groups, effects)
+        variance = max(variance, float(sums @ sums))
+        down, up = max(down, -float(sums.min())), max(up, float(sums.max()))
+    if answers.target.classes is not None:
+        return Spread(variance, down, max(up, mistake(tested, entry) / mean))
+    further = _further(losses if weights is None else losses[weights > 0], times)
+    return Spread(variance, down * min(further, 1), up * further)
+
+
+def mistake(tested: HeldOut, entry: Entry) -> float:
+    """What one more row of the wrong class adds to a mean loss."""
+    costs, probabilities = entry.answers.target.costs, entry.answers.probabilities
+    loss = 1.0
+    if entry.scorer.same_as == "log_loss" and probabilities is not None:
+        loss = -np.log((1 - probabilities.max(axis=1)).clip(np.finfo(float).eps)).mean()
+    elif entry.scorer.same_as == "cost" and costs is not None:
+        loss = max([1, *(cost for _, _, cost in costs.listed)])
+    return float(loss * tested.times_tested / _effective_rows(tested, None)[0])
+
+
+def _relative_squares(answers: Answers, values: Floats) -> Floats:
+    values /= max(values.max(), -values.min())
+    values *= values
+    values /= answers.mean(values)
+    return values
+
+
+def _further(losses: Floats, times_tested: float) -> float:
+    """How large a loss to allow for, as a multiple of the largest one. The mean loss is 1.
+
+    It grows with Hill's estimate of the tail's weight, which is 0.2 for normal errors and 1 for
+    the squares of lognormal ones. The factor is fitted to cover such targets in simulations.
+    Withholding the interval instead would keep just the samples that lack their large values.
+    """
+    n_largest = int(np.sqrt(len(losses) * times_tested))
+    largest = np.append(losses[losses > 1], 1)
+    largest = np.partition(largest, start := max(0, len(largest) - n_largest - 1))[start:]
+    tail = np.log(largest / largest[0]).sum() / max(1, len(largest) - 1)
+    return float(8 * tail**2)

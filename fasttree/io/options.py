@@ -1,0 +1,68 @@
+"""What the user has said about how a file is written."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from fasttree.schema.columns import FileStyle
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def several(given: Any) -> list[Any]:
+    """One name, number or marker, or any number of them, as a list."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+@dataclass(kw_only=True)
+class Options:
+    """The keywords of `read_table` that describe the file. None leaves the choice to the reader."""
+
+    transpose: bool = False
+    names: str | Sequence[str] | None = None
+    header: bool | None = None
+    sep: str | None = None
+    quote: str | None = None
+    escape: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    skip: int | None = None
+    skip_after_header: int | None = None
+    encoding: str | None = None
+    missing: Any = None
+    sheet: str | None = None
+    force: bool = False
+    # What a model remembers and no flag overrides. It settles doubts, but excludes no spelling.
+    presumed: FileStyle = field(default_factory=FileStyle)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.names, str):
+            self.names = self.names.split(",")
+        if self.sep is not None:
+            self.sep = _SEPARATORS.get(self.sep, self.sep)
+            if self.sep != "whitespace" and not 1 <= len(self.sep.encode()) <= 4:
+                raise ValueError(
+                    f"--sep must be a character, 'tab' or 'whitespace', not {self.sep!r}"
+                )
+        for flag, mark in ("--quote", self.quote), ("--escape", self.escape):
+            if mark is not None and (len(mark.encode()) > 1 or mark == self.sep):
+                raise ValueError(
+                    f"{flag} must be '' or one ASCII character other than --sep, not {mark!r}"
+                )
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}")
+        for flag, count in ("--skip", self.skip), ("--skip-after-header", self.skip_after_header):
+            if count is not None and not (isinstance(count, int) and 0 <= count < 2**62):
+                raise ValueError(f"{flag} must be a number of lines, not {count!r}")
+        if self.skip_after_header and (self.header is False or self.skip_after_header > 100):
+            raise ValueError("--skip-after-header needs a header, and takes at most 100 rows")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"--encoding {self.encoding!r} is not a known encoding") from None
+
+    @property
+    def markers(self) -> frozenset[str]:
+        """The markers of a missing value that the user named."""
+        named = [] if self.missing is None else several(self.missing)
+        return frozenset(str(marker).strip() for marker in named)

@@ -1,0 +1,192 @@
+"""A table that is read piece by piece, in several processes, with one decision for each column."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._wording import counted, quoted
+from fasttree.io.database import connect
+from fasttree.io.fitted import remembered_options
+from fasttree.io.formats import is_parquet, open_unpacked
+from fasttree.io.options import Options
+from fasttree.io.parquet import Parquet
+from fasttree.io.parts import Part, Parts, list_parts
+from fasttree.io.scoring import fitted_table_of
+from fasttree.io.table import Table, describe_kinds
+from fasttree.io.training import table_of
+from fasttree.schema.coding import factorize
+from fasttree.schema.columns import Column, Columns
+from fasttree.schema.targets import Task, judge_task
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_SAMPLE_CELLS = 3_000_000  # that decide the columns' kinds
+_PIECE_BYTES = 2**26
+_TEXT_SAMPLE_BYTES = 2**20
+_ROW_COUNT = re.compile(r"\d rows?\b")
+_MAX_OPENED = 8  # parts whose size is measured
+
+
+@dataclass(frozen=True, eq=False)
+class TablePlan:
+    """What `plan_table` decided. It can be pickled, and sent to the process that reads a piece."""
+
+    parts: list[Part]
+    pieces: list[Part]  # the parts, with large Parquet files cut into runs of rows
+    columns: Columns
+    target_name: str
+    task: Task
+    notes: list[str]
+    _classes: NDArray[Any] | None  # those of the sample, whose type all labels get
+    _options: Options
+    _header: bool | None
+    _keywords: dict[str, Any]  # of `fitted_table_of`
+
+    @property
+    def n_pieces(self) -> int:
+        return len(self.pieces)
+
+    def describe(self) -> list[str]:
+        return [
+            f"Found {counted(len(self.parts), 'part')}: {describe_kinds(self.columns)}.",
+            f"Target {quoted(self.target_name)}: {self.task}.",
+        ]
+
+    def read(self, index: int, n_threads: int = 1) -> Table:
+        """One piece, which may have no rows. Unless a model gave them, its levels are its own."""
+        with _opened(self.parts, self._options, n_threads) as source:
+            source.parts, source.header = [self.pieces[index]], self._header
+            return fitted_table_of(
+                source, self.columns, self.target_name, self.task, self._classes, **self._keywords
+            )
+
+
+def plan_table(
+    path: str | os.PathLike[str],
+    *,
+    columns: Sequence[Column] | None = None,
+    classes: NDArray[Any] | None = None,
+    used: Collection[int] | None = None,
+    **keywords: Any,
+) -> TablePlan:
+    """Decide a table's columns and task as `read_table` does, from the first rows of each piece.
+
+    It takes the keywords of `read_table`. With a model's `columns`, `classes` and `task`, the
+    pieces are read as `read_test_table` reads a file.
+    """
+    given = {one.name: keywords.pop(one.name) for one in fields(Options) if one.name in keywords}
+    options, parts, notes = Options(**given), list_parts(path), list[str]()
+    with connect() as database:
+        pieces = [piece for part in parts for piece in _cut(database, part)]
+    roles = {name: keywords.get(name, ()) for name in ("set_aside", "extra", "drop")}
+    if columns is not None:
+        options = remembered_options(options, columns, notes)
+    with _opened(parts, options) as source:
+        source.max_rows = max(1000, _SAMPLE_CELLS // len(source.first_row) // len(pieces))
+        source.parts = [_first_rows(piece, source.max_rows + 1) for piece in pieces]
+        if columns is not None:
+            task, target = keywords["task"], keywords.get("target")
+            sample = fitted_table_of(source, columns, target, task, classes, used=used, **roles)
+        else:
+            sample = table_of(source, **keywords)
+            task, classes = sample.task, np.unique(sample.y)
+            if source.n_sampled_parts and not keywords.get("task") and sample.y.dtype.kind in "iu":
+                source.parts, source.max_rows = pieces, None
+                task = task if task == "regression" else _task_of_all_rows(source, sample)
+            options = replace(options, decimal=sample.X.columns.file_style.decimal)
+    planned = sample.X.columns
+    if columns is None:
+        planned = Columns(replace(column, levels=()) for column in planned)
+        planned.file_style = sample.X.columns.file_style
+        options = replace(options, presumed=replace(options.presumed, sep=source.sep))
+    # A count of the sample's rows would pass for one of all.
+    notes += [n for n in sample.notes if not (source.n_sampled_parts and _ROW_COUNT.search(n))]
+    return TablePlan(
+        parts,
+        pieces,
+        planned,
+        sample.target_name,
+        task,
+        notes,
+        classes if task == "classification" else None,
+        # The sample was checked; one piece may well lack a column's values.
+        replace(options, header=None if source.typed else source.header, force=True),
+        source.header,
+        roles | {"own_levels": columns is None},
+    )
+
+
+def estimate_memory(path: str | os.PathLike[str]) -> int:
+    """About how many bytes a table takes once it is typed, or 0 for a pipe or a workbook.
+
+    A few parts are measured, and the rest are taken to be as dense. Compressed text is counted
+    at five times its size on disk.
+    """
+    files = [part.path for part in list_parts(path) if os.path.isfile(part.path)]
+    measured = files[:: max(1, len(files) // _MAX_OPENED)]
+    n_measured = sum(map(os.path.getsize, measured))
+    if not n_measured:
+        return 0
+    with connect() as database:
+        n_bytes = sum(_typed_bytes(database, path) for path in measured)
+    return n_bytes * sum(map(os.path.getsize, files)) // n_measured
+
+
+def _typed_bytes(database: "DuckDBPyConnection", path: str) -> int:
+    if is_parquet(path):
+        return Parquet(database, Path(path).absolute(), Options(), path).n_bytes
+    try:
+        with open_unpacked(Path(path)) as stream:
+            top = stream.read(_TEXT_SAMPLE_BYTES)
+    except (OSError, EOFError):  # reading the table will name the cause
+        return 0
+    if not top or b"\0" in top[:64]:
+        return 0
+    with open(path, "rb") as file:
+        size = os.path.getsize(path) * (1 if top.startswith(file.read(64)) else 5)
+    n_cells = top.count(b"\n") + max(map(top.count, b",;\t|"))
+    return 8 * n_cells * size // len(top)
+
+
+def _cut(database: "DuckDBPyConnection", part: Part) -> list[Part]:
+    if not os.path.isfile(part.path):
+        open(part.path).close()  # raises the system's own error
+        raise ValueError(f"{part.path} is not a file, so it cannot be read in pieces")
+    if not is_parquet(part.path):
+        return [part]
+    file = Parquet(database, Path(part.path).absolute(), Options(), part.path)
+    n_pieces = max(1, round(file.n_bytes / _PIECE_BYTES))
+    ends = [file.n_rows * index // n_pieces for index in range(n_pieces + 1)]
+    return [replace(part, rows=range(*pair)) for pair in pairwise(ends)]
+
+
+def _first_rows(piece: Part, n_rows: int) -> Part:
+    return piece if piece.rows is None else replace(piece, rows=piece.rows[:n_rows])
+
+
+@contextmanager
+def _opened(parts: list[Part], options: Options, n_threads: int | None = None) -> Iterator[Parts]:
+    with connect(n_threads) as database, closing(Parts(database, parts, options)) as source:
+        yield source
+
+
+def _task_of_all_rows(source: Parts, sample: Table) -> Task:
+    """A sorted target may have few values in the sample, and many in all."""
+    values, parser = np.unique(sample.y), source.parser()
+    with closing(source.batches([source.names.index(sample.target_name)], ())) as batches:
+        for [column] in batches:
+            if not column.is_text:
+                column = parser.clean(column)
+                values = np.union1d(values, factorize(column.cells[~column.missing()])[0])
+            if judge_task(values) == "regression":
+                return "regression"
+    return "classification"

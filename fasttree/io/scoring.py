@@ -1,0 +1,183 @@
+"""Reading a table to test a fitted model on: its columns as the model's were, and its target."""
+
+import os
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._wording import counted, quoted
+from fasttree.io import checks, markers, roles, totals
+from fasttree.io.fitted import FittedReader, name_columns, remembered_options
+from fasttree.io.kinds import judge
+from fasttree.io.names import Reference, find, find_all
+from fasttree.io.options import Options, several
+from fasttree.io.parts import open_source
+from fasttree.io.source import Source
+from fasttree.io.table import Table, describe_features, describe_target
+from fasttree.schema.columns import Column
+from fasttree.schema.file_column import FileColumn
+from fasttree.schema.levels import typed_value
+from fasttree.schema.matching import LevelIndex
+from fasttree.schema.targets import Task
+
+
+def read_test_table(
+    path: str | os.PathLike[str],
+    columns: Sequence[Column],
+    *,
+    target: Reference | None,
+    task: Task,
+    classes: NDArray[Any] | None = None,
+    set_aside: Any = (),
+    extra: Any = (),
+    drop: Any = (),
+    keep: Any = (),
+    categorical: Any = (),
+    used: Collection[int] | None = None,
+    **options: Any,
+) -> Table:
+    """Read a whole file into a model's `columns`, with labels of the type of its `classes`.
+
+    A new class is kept, and a row with no label is left out. The other keywords are those of
+    `read_table`; `keep` changes nothing, since the model says which columns are features. `used`
+    holds the indexes of those that it splits on, which must not be empty; by default, all.
+    """
+    notes: list[str] = []
+    with open_source(path, remembered_options(Options(**options), columns, notes)) as source:
+        table = fitted_table_of(
+            source, columns, target, task, classes, set_aside, extra, drop, categorical, used
+        )
+    if not len(table.y):
+        raise ValueError(f"the table has no rows with a label in {quoted(table.target_name)}")
+    return replace(table, notes=notes + table.notes)
+
+
+def fitted_table_of(
+    source: Source,
+    columns: Sequence[Column],
+    target: Reference | None,
+    task: Task,
+    classes: NDArray[Any] | None,
+    set_aside: Any = (),
+    extra: Any = (),
+    drop: Any = (),
+    categorical: Any = (),
+    used: Collection[int] | None = None,
+    own_levels: bool = False,
+) -> Table:
+    """The same, from an open source. With `own_levels`, text keeps the levels that it has here."""
+    name_columns(source, columns)
+    names = source.names
+    aside = {reference: find(reference, names) for reference in several(set_aside)}
+    ignored = [*find_all(drop, names), *aside.values()]
+    label = _find_target(source, target, ignored)
+    reader = FittedReader(source, columns, [*ignored, label], categorical, None, used, True)
+    if label in reader.places:
+        raise ValueError(f"{quoted(names[label])} is one of the model's features; see --target")
+    copied = {reference: find(reference, names) for reference in several(extra)}
+    is_text_label = task == "classification" and not _are_stored_numbers(source, label, classes)
+    wanted = list(dict.fromkeys([*reader.wanted, label, *aside.values(), *copied.values()]))
+    as_text = reader.as_text | ({label} if is_text_label else set())
+    fetched = dict(zip(wanted, source.fetch(wanted, as_text), strict=True))
+    parser = reader.parser
+    labels = parser.clean(fetched[label])
+    n_file_rows = len(labels.cells)
+    rows = np.arange(n_file_rows)
+    if task == "regression" and labels.is_text:
+        labels = parser.convert(labels, "numeric", rows)
+    elif labels.kind == "date":
+        raise ValueError(f"the target, {quoted(labels.name)}, holds dates; see --target")
+    notes = []
+    is_kept = ~labels.missing()
+    if n_file_rows and not (source.typed or own_levels):
+        is_total = totals.find_totals(list(map(parser.clean, fetched.values()))) & is_kept
+        is_kept &= ~is_total
+        notes += [totals.left_out(int(is_total.sum()))] if is_total.any() else []
+    if labels.n_missing:
+        notes.append(f"Left out {counted(labels.n_missing, 'row')} with no label.")
+    if not is_kept.all():
+        rows = rows[is_kept]
+        labels, fetched = labels.take(rows), {i: c.take(rows) for i, c in fetched.items()}
+    X = reader.features([fetched[index] for index in reader.wanted], rows, own_levels)
+    reader.check()
+    y = labels.cells if task == "regression" else _as_classes(labels, classes)
+    if y.dtype.kind in "iuf" and not source.options.force:
+        markers.check_target(FileColumn(y, name=labels.name), task)
+
+    def codes(index: int) -> FileColumn:
+        column = parser.clean(fetched[index])
+        if column.is_text and index not in as_text and len(rows):
+            column = judge(column, parser, rows, source.typed)
+        return roles.as_codes(column, lambda: roles.fetch_as_text(source, parser, index, rows))
+
+    return Table(
+        X=X,
+        y=y,
+        target_name=names[label],
+        task=task,
+        set_aside={key: roles.complete(codes(i), source, rows) for key, i in aside.items()},
+        extra={key: roles.with_none(codes(index)) for key, index in copied.items()},
+        notes=[*source.notes, *notes, *reader.notes()],
+        rows=rows,
+        n_file_rows=n_file_rows,
+        _names=names,
+        _description=[
+            describe_features(X, source.header),
+            describe_target(names[label], y, task, by_default=target is None),
+        ]
+        if len(y) and not own_levels
+        else [],
+    )
+
+
+def _find_target(source: Source, target: Reference | None, ignored: list[int]) -> int:
+    if target is None:
+        return checks.default_target(
+            source, [i for i in range(len(source.names)) if i not in ignored]
+        )
+    try:
+        return find(target, source.names)
+    except ValueError as error:
+        raise ValueError(f"the table lacks its target (see --target): {error}") from None
+
+
+def _are_stored_numbers(source: Source, label: int, classes: NDArray[Any] | None) -> bool:
+    """Whether Parquet holds the labels in the classes' own type, so that no text is needed."""
+    if classes is None or classes.dtype.kind not in "iu":
+        return False
+    return source.sql_types.get(label, "").endswith(("TINYINT", "SMALLINT", "INTEGER"))
+
+
+def _as_classes(labels: FileColumn, classes: NDArray[Any] | None) -> NDArray[Any]:
+    """Each label as the class that it spells, or as a new class of the same type."""
+    if classes is None:
+        return labels.as_array()
+    if not labels.is_text:
+        return labels.cells.astype(np.int64)
+    known = classes.tolist()
+    index = LevelIndex(Column(labels.name, "categorical", tuple(known), is_complete=True))
+    found = []
+    for text in labels.levels:
+        value = typed_value(text)
+        code = index.code(text, "text")
+        if code < 0 and value and value[0] == "number" and not _is_padded(text):
+            with suppress(ValueError):  # it could be either of two classes
+                code = index.code(text, "number")
+        if code >= 0 or isinstance(known[0], str):
+            found.append(known[code] if code >= 0 else text)
+        elif value and value[0] in ("number", "boolean") and float(value[1]).is_integer():
+            found.append(int(value[1]))
+        else:
+            raise ValueError(
+                f"the target, {quoted(labels.name)}, holds {quoted(text)}, but the model's classes "
+                f"are such as {known[0]!r}; see --target and --missing"
+            )
+    return np.array(found, object if isinstance(known[0], str) else None)[labels.cells]
+
+
+def _is_padded(text: str) -> bool:
+    return text.isdecimal() and text != str(int(text))

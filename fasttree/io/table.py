@@ -1,0 +1,99 @@
+"""A table that has been read, and its account of itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._wording import counted, quoted
+from fasttree.io.names import Reference, find
+from fasttree.schema.coding import factorize
+from fasttree.schema.columns import Column
+from fasttree.schema.features import Features
+from fasttree.schema.targets import Task
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """What `read_table` gives: `X` and `y` for a model, and `notes` on what it decided."""
+
+    X: Features
+    y: NDArray[Any]
+    target_name: str
+    task: Task
+    notes: list[str]
+    rows: NDArray[np.intp]  # each row's index among the file's data rows
+    set_aside: dict[Reference, NDArray[Any]]  # keyed as they were asked for
+    _names: list[str]  # of all the file's columns
+    _description: list[str]
+    extra: dict[Reference, NDArray[Any]] = field(default_factory=dict)  # None where missing
+    n_file_rows: int = 0  # of data, those that were left out included
+
+    def __repr__(self) -> str:
+        return "\n".join([*self._description, *self.notes])
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [str(column.name) for column in self.X.columns]
+
+    def describe(self) -> list[str]:
+        """A few sentences on the rows, the columns and the target."""
+        return list(self._description)
+
+    def feature_name(self, column: Reference) -> str:
+        """The name in `X` of a column of the file, which is given as `target` would be."""
+        name = self._names[find(column, self._names)]
+        if name == self.target_name:
+            raise ValueError(f"column {quoted(name)} is the target, not a feature; see --target")
+        if name not in self.feature_names:
+            raise ValueError(f"column {quoted(name)} was left out; see --keep and --drop")
+        return name
+
+    def ordered_by(self, column: Reference) -> "Table":
+        """The table with its rows sorted by a column that was set aside. Ties keep their order."""
+        if self.set_aside[column].dtype == object:
+            raise ValueError(f"rows are ordered by numbers or dates, but {quoted(column)} is text")
+        order = np.argsort(self.set_aside[column], kind="stable")
+        aside = {key: values[order] for key, values in self.set_aside.items()}
+        extra = {key: values[order] for key, values in self.extra.items()}
+        X, y, rows = self.X[order], self.y[order], self.rows[order]
+        return replace(self, X=X, y=y, rows=rows, set_aside=aside, extra=extra)
+
+
+def describe_rows(n_rows: int, header: bool | None) -> str:
+    top = {None: "", True: " under a header", False: " with no header"}[header]
+    return f"Read {counted(n_rows, 'row')}{top}"
+
+
+def describe_kinds(columns: Sequence[Column]) -> str:
+    kinds = [column.kind for column in columns]
+    each = ", ".join(
+        f"{kinds.count(k):,} {k}" for k in ("numeric", "categorical", "date") if k in kinds
+    )
+    return f"{counted(len(kinds), 'feature')} ({each})"
+
+
+def describe_features(
+    X: Features, header: bool | None, n_missing: int | None = None, n_empty: int = 0
+) -> str:
+    empty = f", less {counted(n_empty, 'empty row')}" if n_empty else ""
+    missing = f", {counted(n_missing, 'missing value')}" if n_missing else ", no missing values"
+    text = f"{describe_rows(X.n_rows, header)}{empty}: {describe_kinds(X.columns)}"
+    return f"{text}{'' if n_missing is None else missing}."
+
+
+def describe_target(name: str, y: NDArray[Any], task: Task, by_default: bool) -> str:
+    target = f"Target {quoted(name)}{' (the last column)' if by_default else ''}"
+    if task == "regression":
+        return f"{target}: regression, from {y.min():.6g} to {y.max():.6g}."
+    distinct, codes = factorize(y)
+    order = np.argsort(distinct)
+    classes, counts = distinct[order], np.bincount(codes)[order]
+    shown = [
+        f"{quoted(str(label), 30)[1:-1]} ({count:,})"
+        for label, count in zip(classes[:8], counts[:8], strict=True)
+    ]
+    rest = f" and {len(classes) - 8:,} more" if len(classes) > 8 else ""
+    return f"{target}: classification into {', '.join(shown)}{rest}."

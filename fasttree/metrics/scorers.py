@@ -1,0 +1,115 @@
+"""From the `metrics` argument, whatever it holds, to scorers."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Any
+
+from fasttree._wording import callable_name
+from fasttree.metrics import from_sklearn
+from fasttree.metrics.formulas import Answers
+from fasttree.metrics.named import Scorer, named_scorer
+from fasttree.schema.target import Target
+
+_DEFAULTS = {"classification": ["accuracy"], "regression": ["rmse", "mae", "r2"]}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric of your own: `function(actual, predicted) -> float`.
+
+    With `needs_proba`, `predicted` is the probability of the positive class, or for more than two
+    classes a column for each, in sorted order. Weights come as `sample_weight=`. By default greater
+    is better and no probabilities are needed, except that scikit-learn's functions get their own
+    direction and input.
+    """
+
+    function: Callable[..., float]
+    _: KW_ONLY
+    name: str | None = None
+    greater_is_better: bool | None = None
+    needs_proba: bool | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise TypeError(f"a metric is a name, a function or a Metric, not {self.function!r}")
+        is_known = from_sklearn.is_function(self.function)
+        if self.greater_is_better is None:
+            is_loss = is_known and from_sklearn.is_named_as_loss(self.function)
+            object.__setattr__(self, "greater_is_better", not is_loss)
+        if self.needs_proba is None:
+            needs_proba = is_known and from_sklearn.takes_probabilities(self.function)
+            object.__setattr__(self, "needs_proba", needs_proba)
+
+
+def make_scorers(metrics: Any, target: Target) -> tuple[dict[str, Scorer], list[str]]:
+    """The scorers by name, the main one first, and notes on what was assumed of them."""
+    scorers: dict[str, Scorer] = {}
+    notes = []
+    for metric in _as_list(metrics, target):
+        scorer = _scorer(metric, target)
+        if scorer.name in scorers:
+            raise ValueError(
+                f"two metrics are called {scorer.name!r}; Metric(name=...) renames one"
+            )
+        if _may_be_a_loss(metric):
+            remedy = f"give ft.Metric({scorer.name}, greater_is_better=False) or True to say which"
+            if not scorers:
+                raise ValueError(f"{scorer.name!r} sounds as if lower is better; {remedy}")
+            notes.append(f"Higher {scorer.name} counts as better, despite its name; {remedy}.")
+        scorers[scorer.name] = scorer
+    if not scorers:
+        raise ValueError("metrics is empty: give at least one, or None for the default")
+    return scorers, notes
+
+
+def require_weights(function: Callable[..., Any], owner: str) -> None:
+    """Refuses a function that would leave the weights out."""
+    try:
+        inspect.signature(function).bind_partial(sample_weight=None)
+    except TypeError:
+        raise ValueError(f"{owner} takes no sample_weight, so it cannot use the weights") from None
+
+
+def _as_list(metrics: Any, target: Target) -> Iterable[Any]:
+    if metrics is None:
+        return _DEFAULTS[target.task] if target.costs is None else ["cost", "accuracy"]
+    if isinstance(metrics, dict):
+        raise TypeError("metrics is a list; to name a function, use Metric(function, name=...)")
+    if isinstance(metrics, set | frozenset):
+        raise TypeError("metrics is a list, not a set: the first is the main one")
+    return [metrics] if isinstance(metrics, str) or not isinstance(metrics, Iterable) else metrics
+
+
+def _may_be_a_loss(metric: Any) -> bool:
+    if isinstance(metric, str | Metric) or from_sklearn.is_function(metric):
+        return False
+    return from_sklearn.is_named_as_loss(metric)
+
+
+def _scorer(metric: Any, target: Target) -> Scorer:
+    if isinstance(metric, str):
+        return named_scorer(metric, target)
+    metric = metric if isinstance(metric, Metric) else Metric(metric)
+    function = metric.function
+    if from_sklearn.is_scorer(function):
+        scorer = from_sklearn.of_scorer(function, target)
+        scorer = replace(scorer, name=metric.name or scorer.name)
+    else:
+        name, needs_proba = metric.name or callable_name(function), bool(metric.needs_proba)
+        formula = partial(call_function, metric)
+        scorer = Scorer(name, formula, bool(metric.greater_is_better), needs_proba)
+        if from_sklearn.is_function(function):
+            scorer = from_sklearn.of_function(function, scorer, target)
+    if scorer.needs_proba and target.classes is None:
+        raise ValueError(
+            f"the metric {scorer.name!r} needs probabilities, but the task is regression"
+        )
+    if target.weights is not None:
+        require_weights(function, f"the metric {scorer.name!r}")
+    return scorer
+
+
+def call_function(metric: Metric, answers: Answers) -> float:
+    return answers.pass_to(metric.function, bool(metric.needs_proba), answers.target.positive)

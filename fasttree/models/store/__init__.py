@@ -1,0 +1,1 @@
+"""The model file, the pickled state, and their migrations."""

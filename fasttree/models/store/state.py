@@ -1,0 +1,267 @@
+"""What a fitted model has learned, as plain versioned data. Model files and pickles both hold it.
+
+Nothing that comes back is trusted: each field is checked, and a fault is a ValueError.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from numbers import Real
+from types import NoneType
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.models.settings import FittedSettings
+from fasttree.models.store import trees as saved_trees
+from fasttree.models.store.fields import State, field, read_array
+from fasttree.models.tuning import PruningCurve
+from fasttree.schema.columns import Column, Columns, FileStyle, Kind, Level, SourceType, level_order
+from fasttree.schema.vectors import READABLE
+from fasttree.tree.flat import Tree
+
+FORMAT_VERSION = 3
+
+_LEARNED = (
+    *("columns_", "_named", "classes_", "target_name_", "settings_"),
+    *("tree_", "pruning_curve_", "estimators_", "oob_score_"),
+    "_draws",  # not saved at all: it grows with the training rows
+)
+_COLUMN_DEFAULTS = {
+    "source_type": None,
+    "text_format": None,
+    "missing_text": (),
+    "is_padded": False,
+    "is_complete": None,
+    "largest": None,
+    "is_percent": False,
+}
+_CURVE_ARRAYS = {
+    "alphas": np.float64,
+    "n_leaves": np.intp,
+    "errors": np.float64,
+    "standard_errors": np.float64,
+}
+_CLASS_TYPES = {"str", "object", *(dtype.name for dtype in READABLE)}
+
+
+def pickled(model: Any) -> State:
+    """A pickle holds what a model file does, beside the other attributes as they are."""
+    learned = learned_state(model) if model.__sklearn_is_fitted__() else {}
+    return {
+        "format_version": FORMAT_VERSION,
+        "attributes": {name: value for name, value in vars(model).items() if name not in _LEARNED},
+        **learned,
+    }
+
+
+def unpickle(model: Any, state: State) -> None:
+    check_version(state)
+    vars(model).update(field(state, "attributes", dict))
+    if "columns" in state:
+        restore(model, state)
+
+
+def check_version(state: State) -> None:
+    version = field(state, "format_version", int)
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"a newer fasttree saved it, in format version {version}, and this one reads up to "
+            f"version {FORMAT_VERSION}; upgrade fasttree"
+        )
+    if version < 1:
+        raise ValueError(f"there is no format version {version}")
+
+
+def learned_state(model: Any) -> State:
+    classes = getattr(model, "classes_", None)
+    state = {
+        "target_name": None if model.target_name_ is None else str(model.target_name_),
+        "named": model._named,
+        "columns": [_spell_column(column) for column in model.columns_],
+        "file_style": _spell_file_style(model.columns_.file_style),
+        "classes": None if classes is None else _spell_classes(classes),
+        "settings": dict(vars(model.settings_)),
+    }
+    if hasattr(model, "estimators_"):
+        return state | {
+            "forest": _spell_forest(model),
+            "trees": saved_trees.packed_state(model.trees_),
+        }
+    if saved_trees.suits_plain_layout(model.tree_):
+        state["tree"] = saved_trees.plain_state(model.tree_)
+    else:
+        state["trees"] = saved_trees.packed_state(model.trees_)
+    return state | {"pruning_curve": model.pruning_curve_ and dict(vars(model.pruning_curve_))}
+
+
+def restore(model: Any, state: State) -> None:
+    """Gives the model what `learned_state` took, with the fields checked against each other."""
+    columns = _read_columns(field(state, "columns", list))
+    columns.file_style = _read_file_style(field(state, "file_style", dict))
+    is_classifier = model.task == "classification"
+    classes = field(state, "classes", dict if is_classifier else NoneType)
+    learned: dict[str, Any] = {"classes_": _read_classes(classes)} if is_classifier else {}
+    n_classes = len(learned.get("classes_", ()))
+    settings = _implied_settings(model, learned.get("classes_"))
+    if "settings" in state:
+        settings = FittedSettings.read(state["settings"], len(columns), n_classes)
+    if n_classes == 2 and settings.positive is None:  # before format 3 it was always the second
+        settings = replace(settings, positive=1)
+    learned |= {
+        "columns_": columns,
+        "_named": field(state, "named", bool),
+        "target_name_": field(state, "target_name", str, NoneType),
+        "settings_": settings,
+    }
+    if "trees" in state:
+        trees = saved_trees.read_packed(field(state, "trees", dict), columns, n_classes)
+    else:
+        trees = [saved_trees.read_plain(field(state, "tree", dict), columns, n_classes)]
+
+    if hasattr(model, "n_estimators"):
+        _restore_forest(model, field(state, "forest", dict), learned, trees)
+    elif len(trees) == 1:
+        curve = field(state, "pruning_curve", dict, NoneType)
+        curve = None if curve is None else _read_curve(curve)
+        vars(model).update(learned, tree_=trees[0], pruning_curve_=curve)
+    else:
+        raise ValueError(f"it has {len(trees):,} trees, but is not a forest")
+
+
+def _implied_settings(model: Any, classes: NDArray[Any] | None) -> FittedSettings:
+    """The settings of a model that was saved without any, as the first release saved all."""
+    given = getattr(model, "class_weight", None)
+    if classes is None or not isinstance(given, Mapping):
+        return FittedSettings()
+    factors = [given.get(label, 1) for label in classes.tolist()]
+    if not all(isinstance(factor, Real) for factor in factors):  # a pickle's are not checked
+        return FittedSettings()
+    return FittedSettings(class_weight=tuple(map(float, factors)))
+
+
+def _spell_forest(model: Any) -> State:
+    weights = [tree.settings_.class_weight for tree in model.estimators_]
+    is_shared = all(own == model.settings_.class_weight for own in weights)
+    return {
+        "seeds": np.array([tree.random_state for tree in model.estimators_], np.uint32),
+        "class_weights": None if is_shared else weights,
+        "oob_score": np.array([model.oob_score_] if hasattr(model, "oob_score_") else [], float),
+    }
+
+
+def _restore_forest(model: Any, state: State, learned: dict[str, Any], trees: list[Tree]) -> None:
+    seeds = read_array(state, "seeds", np.uint32, len(trees)).tolist()
+    settings = [learned["settings_"]] * len(trees)
+    if (weights := field(state, "class_weights", list, NoneType)) is not None:
+        if len(weights) != len(trees):
+            raise ValueError("class_weights does not have one item for each tree")
+        shape = len(learned["columns_"]), len(learned.get("classes_", ()))
+        shared = vars(learned["settings_"])
+        settings = [FittedSettings.read(shared | {"class_weight": own}, *shape) for own in weights]
+    estimators = []
+    for tree, seed, own in zip(trees, seeds, settings, strict=True):
+        estimators.append(model._make_tree(random_state=seed))
+        vars(estimators[-1]).update(learned, tree_=tree, pruning_curve_=None, settings_=own)
+    vars(model).update(learned, estimators_=estimators)
+    if scores := read_array(state, "oob_score", np.float64).tolist():
+        model.oob_score_ = scores[0]
+
+
+def _read_curve(state: State) -> PruningCurve:
+    n_sizes, chosen = len(read_array(state, "alphas", np.float64)), field(state, "chosen", int)
+    if not 0 <= chosen < n_sizes:
+        raise ValueError("the pruning curve's chosen size is not on it")
+    arrays = {name: read_array(state, name, kind, n_sizes) for name, kind in _CURVE_ARRAYS.items()}
+    return PruningCurve(**arrays, chosen=chosen)
+
+
+def _spell_column(column: Column) -> State:
+    """Facts are left out at their defaults, which saves much on a wide table."""
+    given = {name: value for name, value in vars(column).items() if name != "levels"}
+    facts = {
+        name: value for name, value in given.items() if value != _COLUMN_DEFAULTS.get(name, ...)
+    }
+    facts |= {"missing_text": list(column.missing_text)} if column.missing_text else {}
+    return facts | {"levels": _spell_levels(column.levels)}
+
+
+def _read_column_facts(state: State) -> State:
+    state = _COLUMN_DEFAULTS | {"missing_text": []} | state
+    source_type, markers = state["source_type"], field(state, "missing_text", list)
+    if source_type not in (None, *get_args(SourceType)):
+        raise ValueError(f"the source type of column {state['name']!r} is unknown")
+    if not all(type(marker) is str for marker in markers):
+        raise ValueError("missing_text holds an item of a wrong type")
+    if not 0 <= (field(state, "largest", float, int, NoneType) or 0) < np.inf:
+        raise ValueError(f"the largest value of column {state['name']!r} is impossible")
+    return {
+        "source_type": source_type,
+        "text_format": field(state, "text_format", str, NoneType),
+        "missing_text": tuple(markers),
+        "is_padded": field(state, "is_padded", bool),
+        "is_complete": field(state, "is_complete", bool, NoneType),
+        "largest": state["largest"],
+        "is_percent": field(state, "is_percent", bool),
+    }
+
+
+def _read_columns(states: list[Any]) -> Columns:
+    columns = []
+    for state in states:
+        name, kind = field(state, "name", str, int), field(state, "kind", str)
+        levels = _read_levels(field(state, "levels", list), f"the levels of column {name!r}")
+        if kind not in get_args(Kind) or (levels and kind != "categorical"):
+            raise ValueError(f"column {name!r} cannot be of the kind {kind!r}")
+        if (is_boolean := field(state, "is_boolean", bool)) and kind != "numeric":
+            raise ValueError(f"column {name!r} cannot be both boolean and of the kind {kind!r}")
+        columns.append(Column(name, kind, tuple(levels), is_boolean, **_read_column_facts(state)))
+    if not columns or len({column.name for column in columns}) < len(columns):
+        raise ValueError("there are no columns, or two of one name")
+    return Columns(columns)
+
+
+def _spell_file_style(style: FileStyle) -> State:
+    return vars(style) | {"missing": None if style.missing is None else list(style.missing)}
+
+
+def _read_file_style(state: State) -> FileStyle:
+    marks = field(state, "missing", list, NoneType)
+    texts = {name: field(state, name, str, NoneType) for name in ("decimal", "date_format", "sep")}
+    if not all(type(mark) is str for mark in marks or ()):
+        raise ValueError("missing holds an item of a wrong type")
+    if texts["decimal"] not in (None, ".", ","):
+        raise ValueError("decimal is neither a point nor a comma")
+    return FileStyle(None if marks is None else tuple(marks), **texts)
+
+
+def _spell_levels(levels: Sequence[Level]) -> list[Any]:
+    """An infinite level is wrapped, since "inf" alone would be text."""
+    return [{"number": str(level)} if level in (np.inf, -np.inf) else level for level in levels]
+
+
+def _read_levels(items: list[Any], what: str) -> list[Level]:
+    infinite = ({"number": "inf"}, {"number": "-inf"})
+    levels = [float(item["number"]) if item in infinite else item for item in items]
+    if not all(type(level) in (str, int, float, bool) and level == level for level in levels):
+        raise ValueError(f"{what} hold an item of a wrong type")
+    if not all(low < high for low, high in pairwise(map(level_order, levels))):
+        raise ValueError(f"{what} are repeated or out of order")
+    return levels
+
+
+def _spell_classes(classes: NDArray[Any]) -> State:
+    kind = "str" if classes.dtype.kind == "U" else classes.dtype.name
+    return {"type": kind, "labels": classes.tolist()}
+
+
+def _read_classes(state: State) -> NDArray[Any]:
+    kind, labels = field(state, "type", str), field(state, "labels", list)
+    if kind not in _CLASS_TYPES or not _read_levels(labels, "the classes"):
+        raise ValueError("there are no classes, or their type is unknown")
+    is_text = kind in ("str", "object")
+    classes = np.array(labels, kind) if is_text else read_array(state, "labels", kind)
+    if classes.tolist() != labels or any(isinstance(label, str) != is_text for label in labels):
+        raise ValueError(f"the classes are not of the type {kind}")
+    return classes

@@ -1,0 +1,176 @@
+"""Deals rows out at random, so that each part resembles the whole and no group is divided."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from fasttree._types import Codes, Floats, Rows
+from fasttree.schema.capacity import MAX_CLASSES
+from fasttree.schema.containers import read_vector
+
+_N_QUANTILES = 10
+_COMMON = 10  # rows
+_FEW_STRATA = 10
+_MAX_PLACED_SINGLY = 200  # groups; the smaller ones go to the folds in turn
+_NEGLIGIBLE = 0.01  # of a fold: among many groups, one this small need not be placed singly
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The rows to be split: each one's stratum and group, as codes from 0."""
+
+    strata: Codes
+    groups: Codes | None = None
+    times: NDArray[Any] | None = None  # for time splits; None stands for the rows' own order
+
+    @classmethod
+    def unstratified(cls, n_rows: int, groups: Codes | None = None) -> "Population":
+        return cls(np.zeros(n_rows, np.uint8), groups)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.strata)
+
+    @property
+    def n_units(self) -> int:
+        """How many things can go to different sides of a split."""
+        return self.n_rows if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def unit(self) -> str:
+        return "row" if self.groups is None else "group"
+
+
+def numeric_strata(values: Floats) -> Codes:
+    """Each value's decile; or its rank, where all values are common and so may be classes."""
+    ordered = np.sort(values)
+    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+    if len(starts) <= MAX_CLASSES and np.diff(starts, append=len(values)).min() >= _COMMON:
+        return np.searchsorted(ordered[starts], values).astype(np.uint16)
+    strata = np.zeros(len(values), np.uint8)
+    for edge in ordered[np.arange(1, _N_QUANTILES) * (len(values) - 1) // _N_QUANTILES]:
+        strata += values > edge
+    return strata
+
+
+def encode_groups(groups: Any, n_rows: int) -> Codes:
+    codes = read_vector(groups, "groups", as_levels=True).as_categorical().sorted().cells
+    if len(codes) != n_rows:
+        raise ValueError(f"groups has {len(codes):,} values, but there are {n_rows:,} rows")
+    if codes.min() < 0:
+        raise ValueError(f"groups has a missing value at row {codes.argmin()}; each row needs one")
+    return renumbered(codes)
+
+
+def renumbered(codes: Codes) -> Codes:
+    """Codes in the same order, with none unused."""
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+
+
+def deal_folds(population: Population, n_folds: int, rng: Generator) -> Codes:
+    """Each row's fold."""
+    if population.groups is not None:
+        return _deal_groups(population.strata, population.groups, n_folds, rng)[population.groups]
+    return _shuffle_within(population.strata, _in_turn(population.n_rows, n_folds), rng)
+
+
+def draw_test_rows(population: Population, n_test: int, rng: Generator) -> Rows:
+    """`n_test` rows, or as near as whole groups allow."""
+    if population.groups is not None:
+        chosen = _draw_groups(population.strata, population.groups, n_test, rng)
+        return np.flatnonzero(chosen[population.groups])
+    sizes = np.bincount(population.strata)
+    quotas = _quotas(sizes, n_test, rng)
+    runs = np.column_stack([quotas, sizes - quotas]).ravel()
+    marks = np.repeat(np.tile([True, False], len(sizes)), runs)
+    return np.flatnonzero(_shuffle_within(population.strata, marks, rng))
+
+
+def _in_turn(length: int, n_folds: int) -> Codes:
+    one_round = np.arange(n_folds, dtype=np.min_scalar_type(n_folds))
+    return np.tile(one_round, length // n_folds + 1)[:length]
+
+
+def _shuffle_within(strata: Codes, marks: NDArray[Any], rng: Generator) -> NDArray[Any]:
+    """Gives each row a mark. `marks` holds the first stratum's, then the second's, and so on."""
+    by_row, n_strata = np.empty_like(marks), int(strata.max()) + 1
+    if n_strata <= _FEW_STRATA:  # the same result, without a sort's 16 bytes a row
+        start = 0
+        for stratum in range(n_strata):
+            is_inside = strata == stratum
+            own = marks[start : start + np.count_nonzero(is_inside)]
+            rng.shuffle(own)
+            by_row[is_inside], start = own, start + len(own)
+        return by_row
+    for own in np.split(marks, np.cumsum(np.bincount(strata))[:-1]):
+        rng.shuffle(own)
+    by_row[np.argsort(strata, kind="stable")] = marks
+    return by_row
+
+
+def _quotas(sizes: Rows, n_test: int, rng: Generator) -> Rows:
+    """Each stratum's share of the test rows. Its last row is taken only if no other is left.
+
+    A share is rounded up as often as its fraction says. Rounding to the nearest would favour the
+    same classes in every repeat.
+    """
+    n_rows, order = sizes.sum(), rng.permutation(len(sizes))
+    ends = (np.cumsum(sizes[order]) * n_test + rng.integers(n_rows)) // n_rows
+    quotas = np.minimum(np.diff(ends, prepend=0)[np.argsort(order)], (sizes - 1).clip(0))
+    neediest = np.argsort(quotas * n_rows - sizes * n_test, kind="stable")
+    for n_kept in (1, 0):
+        while (short := n_test - quotas.sum()) and (room := sizes - quotas > n_kept).any():
+            quotas[neediest[room[neediest]][:short]] += 1
+    return quotas
+
+
+def _group_strata(strata: Codes, groups: Codes) -> Rows:
+    """The middle stratum of each group: with two classes, its commoner one."""
+    sizes = np.bincount(groups)
+    n_strata = int(strata.max()) + 1
+    return np.sort(groups * n_strata + strata)[np.cumsum(sizes) - (sizes + 1) // 2] % n_strata
+
+
+def _draw_groups(strata: Codes, groups: Codes, n_test: int, rng: Generator) -> NDArray[np.bool_]:
+    sizes, kinds = np.bincount(groups), _group_strata(strata, groups)
+    # Each stratum's groups are spread evenly along a line, so any start of it is stratified.
+    counts = np.bincount(kinds)
+    ranks = np.arange(len(sizes)) - np.repeat(np.cumsum(counts) - counts, counts)
+    positions = (_shuffle_within(kinds, ranks, rng) + rng.random(len(sizes))) / counts[kinds]
+    order = np.argsort(positions, kind="stable")
+    n_chosen = np.abs(np.cumsum(sizes[order])[:-1] - n_test).argmin() + 1
+    chosen = np.zeros(len(sizes), bool)
+    chosen[order[:n_chosen]] = True
+    return chosen
+
+
+def _deal_groups(strata: Codes, groups: Codes, n_folds: int, rng: Generator) -> Codes:
+    """Each group's fold. Large groups go first, each where its classes are most lacking."""
+    sizes, totals = np.bincount(groups), np.bincount(strata).clip(1)
+    # Blurring the sizes lets the seed matter even where no two groups are equally large.
+    largest_first = np.argsort(-sizes * rng.uniform(1, 2, len(sizes)), kind="stable")
+    n_large = len(sizes)
+    if n_large > _MAX_PLACED_SINGLY:
+        negligible = max(_NEGLIGIBLE * len(groups) / n_folds, float(np.median(sizes)))
+        n_large = int(np.count_nonzero(sizes > negligible))
+    large, small = np.split(largest_first, [max(min(n_large, _MAX_PLACED_SINGLY), n_folds)])
+
+    def count_by_stratum(owners: Codes, n_owners: int) -> NDArray[Any]:
+        cells = np.bincount(owners * len(totals) + strata, minlength=(n_owners + 1) * len(totals))
+        return cells.reshape(-1, len(totals))[:n_owners]
+
+    folds = np.full(len(sizes), n_folds)
+    if len(small):
+        small = small[np.argsort(_group_strata(strata, groups)[small], kind="stable")]
+        folds[small] = _in_turn(len(small), n_folds)
+    positions = np.full(len(sizes), len(large))
+    positions[large] = np.arange(len(large))
+    held = count_by_stratum(folds[groups], n_folds)
+    for group, own in zip(large, count_by_stratum(positions[groups], len(large)), strict=True):
+        crowding = (held * (own / totals + sizes[group] / len(groups))).sum(axis=1)
+        folds[group] = crowding.argmin()
+        held[folds[group]] += own
+    return folds

@@ -1,0 +1,56 @@
+"""Reading a test file as a model's training file was read."""
+
+import pytest
+
+from fasttree.io import read_table, read_test_table
+from tests.io.tables import values
+
+
+@pytest.fixture
+def read_after(write):
+    def read_after(labels, content, **flags):
+        training = "code,x,y\n" + "".join(f"007,1.5,{label}\n" for label in labels)
+        table = read_table(write(training), categorical="code", task="classification")
+        flags = {"target": "y", "task": table.task, "classes": table.y} | flags
+        return read_test_table(write(content, "test.csv"), table.X.columns, **flags)
+
+    return read_after
+
+
+def test_columns_are_the_models_and_unlabelled_rows_are_left_out(read_after):
+    content = "y,x,code,who\na,2,007,\n,3,007,p\nnew,4,8,q\n"
+    table = read_after("ab", content, extra="who", set_aside="x")
+    assert values(table.X) == [["007", None], [2, 4]]
+    assert (table.y.tolist(), table.rows.tolist()) == (["a", "new"], [0, 2])
+    assert (table.extra["who"].tolist(), table.set_aside["x"].tolist()) == ([None, "q"], [2, 4])
+    assert "1 row with no label" in table.notes[0]
+    assert "never saw in 1 row" in table.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("classes", "written", "expected"),
+    [
+        ([1, 2], ["1.0", "3"], [1, 3]),
+        (["01", "1"], ["1", "001"], ["1", "001"]),
+        (["1", "1.5"], ["1.0", "1.50"], ["1", "1.5"]),
+        (["False", "True"], ["TRUE", " False"], ["True", "False"]),
+    ],
+)
+def test_labels_take_the_type_of_the_classes(read_after, classes, written, expected):
+    content = "code,x,y\n" + "".join(f"007,1,{label}\n" for label in written)
+    assert read_after(classes, content).y.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "complaint"),
+    [
+        ("code,x\n007,1\n", {}, "lacks its target.*no column 'y'"),
+        ("code,y\n007,1\n", {}, "lacks 'x'"),
+        ("code,x,y\n007,1,oak\n", {}, "holds 'oak', but the model's classes are such as 1"),
+        ("code,x,y\n007,1,\n", {}, "no rows with a label"),
+        ("code,x,y\n007,1,1\n", {"target": "x"}, "'x' is one of the model's features"),
+    ],
+)
+def test_refusals(read_after, content, flags, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        read_after([1, 2], content, **flags)
