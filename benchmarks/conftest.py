@@ -18,7 +18,7 @@ from rich.table import Table
 from benchmarks.tables import GENERATED, load
 
 ROOT = Path(__file__).parents[1]
-RELEASE_COMMIT = "f234e28"  # release 0.1.0
+RELEASE_COMMIT = "e9c69b3"  # the last release
 QUICK_ROWS = 30_000
 SECONDS_EACH = 1.5  # a call is repeated for about this long, and its best time counts
 MOST_ROUNDS = 2000

@@ -5,8 +5,12 @@ import pickle
 import subprocess
 import sys
 import time
-from dataclasses import fields
 from pathlib import Path
+
+ARRAYS = (
+    *("children_left", "children_right", "feature", "threshold", "missing_go_to_left", "impurity"),
+    *("n_node_samples", "weighted_n_node_samples", "value", "level_codes", "level_goes_left"),
+)
 
 
 class FitProcess:
@@ -49,10 +53,7 @@ class Fitter:
         return time.perf_counter() - start
 
     def arrays(self):
-        tree = self.model.tree_
-        return {
-            each.name: getattr(tree, each.name) for each in fields(tree) if each.name != "levels"
-        }
+        return {name: getattr(self.model.tree_, name) for name in ARRAYS}
 
 
 if __name__ == "__main__":

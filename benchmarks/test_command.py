@@ -1,4 +1,4 @@
-"""The whole default command, start-up and reading included, against the first release's."""
+"""The whole default command, start-up and reading included, against the last release's."""
 
 import os
 import re
@@ -47,12 +47,11 @@ def test_default_evaluate(race, figure, release, quick, name, parquet_file):
     # kddcup99's 23 classes are whole numbers, which both versions would take for a regression.
     arguments = [parquet_file, *(["--task", "classification"] if name == "kddcup99" else [])]
     race(
-        "fasttree evaluate FILE, all cores",
+        "fasttree evaluate FILE --independent, all cores",
         name,
-        lambda: scores.update(ours=accuracy_on_screen(ROOT, *arguments)),
+        lambda: scores.update(ours=accuracy_on_screen(ROOT, *arguments, "--independent")),
         lambda: scores.update(release=accuracy_on_screen(release, *arguments)),
-        peer_name="release 0.1.0",
-        target="6",
+        peer_name="the release",
     )
     figure("Its accuracy, and the release's", name, "{ours}% and {release}%".format_map(scores))
     assert scores["ours"] >= scores["release"] - 0.2 or quick
@@ -65,5 +64,5 @@ def test_start_up(race, release):
         "penguins",
         lambda: accuracy_on_screen(ROOT, *penguins),
         lambda: accuracy_on_screen(release, *penguins),
-        peer_name="release 0.1.0",
+        peer_name="the release",
     )

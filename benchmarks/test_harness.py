@@ -61,7 +61,7 @@ def test_what_the_checks_and_the_stricter_test_add(name, table, figure, quick):
 
 
 @pytest.mark.parametrize("n_classes", [300, 3000])
-def test_json_of_many_classes(n_classes, release, figure, quick, tmp_path):
+def test_json_of_many_classes(n_classes, figure, quick, tmp_path):
     """The tree is kept small, so that the results and their JSON are most of the work."""
     n_classes //= 10 if quick else 1
     codes = np.arange(10 * n_classes) % n_classes
@@ -83,5 +83,5 @@ def test_json_of_many_classes(n_classes, release, figure, quick, tmp_path):
         peak = int(re.search(r"VmHWM:\s*(\d+)", (tmp_path / "status").read_text())[1])
         return f"{seconds:.1f} s, {peak / 1024:,.0f} MB"
 
-    text = f"{cost(Path(ft.__file__).parents[1])}; release 0.1.0 {cost(release)}"
+    text = cost(Path(ft.__file__).parents[1])
     figure("evaluate --json, 10 rows a class, depth 8", f"{n_classes:,} classes", text)

@@ -1,4 +1,4 @@
-"""Today's fits against the first release's: their time, and that the trees are the same."""
+"""Today's fits against the last release's: their time, and that the trees are the same."""
 
 from contextlib import closing
 
@@ -22,6 +22,7 @@ ON_THE_SUITE = {
     "plain": {},
     'prune="cv"': {"prune": "cv", "random_state": 0},
     'prune="1se"': {"prune": "1se", "random_state": 0},
+    'prune="auto"': {"prune": "auto", "random_state": 0},
     "Gini": {"criterion": "gini"},
 }
 
@@ -55,7 +56,7 @@ def test_fit(sides, times, quick, name, table, limit):
         for side, seconds in zip(sides, (ours, theirs), strict=True):
             seconds.append(side.ask("fit", estimator, TIMED[limit]))
     row = f"Fit against the release, {limit}, one thread"
-    times(row, name, min(ours), min(theirs), peer_name="release 0.1.0", target="0.95")
+    times(row, name, min(ours), min(theirs), peer_name="the release", target="0.95")
     assert differing_arrays(sides) == []
 
 

@@ -111,7 +111,8 @@ def test_a_lone_leaf_and_a_table_without_rows():
 
 
 def test_the_manual_s_example_feeds_the_shap_package(monkeypatch):
-    shap = pytest.importorskip("shap")
+    import shap
+
     from matplotlib import pyplot
 
     monkeypatch.chdir(Path(__file__).parents[2])
