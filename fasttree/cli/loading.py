@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fasttree.cli import partitions
 from fasttree.cli.flags import gathered
-from fasttree.cli.reading import read_data, used_columns
+from fasttree.cli.reading import read_data
 from fasttree.cli.sample import Sample, Tell, role_columns
 from fasttree.cli.screen import busy, note
 
@@ -87,19 +86,16 @@ class Loader:
 
     def test_sample(self, path: str, model: Any, extra: Sequence[str] = ()) -> Sample:
         """A table to score, with the columns and the target that `model` was fitted on."""
-        reading = {"target": model.target_name_, "used": used_columns(model)} | self._reading
+        reading = {"target": model.target_name_} | self._reading
         return self._read_test(path, model, reading, extra)
 
     def test_sample_like(self, path: str, training: Table, extra: Sequence[str] = ()) -> Sample:
         """A table to score, before any model has been fitted on `training`: all columns count."""
-        from fasttree.schema.targets import encode_labels
-
-        model = SimpleNamespace(columns_=training.X.columns, task=training.task)
-        if training.task == "classification":
-            model.classes_ = encode_labels(training.y)[0]
         reading = {k: v for k, v in self._reading.items() if k not in _TRAINING_ONLY}
         try:
-            return self._read_test(path, model, reading | {"target": training.target_name}, extra)
+            return self._read_test(
+                path, training, reading | {"target": training.target_name}, extra
+            )
         except ValueError as error:
             raise ValueError(f"--test {path}: {error}") from error
 
@@ -108,23 +104,17 @@ class Loader:
         return nullcontext() if self.is_partitioned else busy(doing)
 
     def _read_test(
-        self, path: str, model: Any, reading: dict[str, Any], extra: Sequence[str]
+        self, path: str, like: Any, reading: dict[str, Any], extra: Sequence[str]
     ) -> Sample:
         roles = {role: name for role, name in self._roles.items() if role in ("weight", "group")}
-        keywords = {"task": model.task, "set_aside": role_columns(roles), "extra": extra}
+        keywords = {"like": like, "set_aside": role_columns(roles), "extra": extra}
         if self.is_partitioned:
-            table = partitions.read_parts(path, reading, self._tell, model=model, **keywords)
+            table = partitions.read_parts(path, reading, self._tell, **keywords)
             return Sample.of(table, roles)
         with busy("Reading"):
-            from fasttree.io import read_test_table
-
             partitions.check_fits(path)
-            classes = getattr(model, "classes_", None)
-            table = read_test_table(path, model.columns_, classes=classes, **reading, **keywords)
-        for line in table.describe():
-            self._tell(line)
-        for line in table.notes:
-            note(line, "yellow")
+        table = read_data(path, reading, self._tell, **keywords)
+        table.check_labelled()
         return Sample.of(table, roles)
 
 

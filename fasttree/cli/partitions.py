@@ -50,22 +50,17 @@ def read_parts(
     data: str,
     reading: dict[str, Any],
     tell: Callable[[str], None] = note,
-    *,
-    model: Any = None,
     **keywords: Any,
 ) -> Table:
-    """Has the workers read the table, in the columns of `model` if there is one."""
+    """Has the workers read the table."""
     from fasttree.io import plan_table
     from fasttree.partitioned.files import read_partitioned
 
     if data == "-":
         raise click.UsageError("workers cannot read standard input: name a folder, glob or file")
-    columns = model and model.columns_
-    if model is not None:
-        keywords |= {"columns": columns, "classes": getattr(model, "classes_", None)}
     with busy("Reading"):
         # The workers may run in another folder.
-        table = read_partitioned(plan_table(os.path.abspath(data), **reading, **keywords), columns)
+        table = read_partitioned(plan_table(os.path.abspath(data), **reading, **keywords))
     for line in table.describe():
         tell(line)
     for line in table.notes:

@@ -8,7 +8,7 @@ import click
 
 from fasttree.cli.files import check_outputs, table_output
 from fasttree.cli.flags import Sectioned
-from fasttree.cli.reading import reading_options, used_columns
+from fasttree.cli.reading import reading_options
 from fasttree.cli.screen import busy, note
 
 if TYPE_CHECKING:
@@ -45,15 +45,7 @@ def command(
         if proba and not hasattr(model, "classes_"):
             raise ValueError("--proba needs a classifier, but this model predicts numbers")
         names = tuple(f"probability_{label}" for label in model.classes_) if proba else ()
-        batches = read_batches(
-            data,
-            model.columns_,
-            notes,
-            trained_target=model.target_name_,
-            used=used_columns(model),
-            **reading,
-        )
-        with closing(batches):
+        with closing(read_batches(data, model, notes, **reading)) as batches:
             for batch in batches:
                 for results in _results(model, batch, names):
                     append(results)

@@ -84,11 +84,3 @@ def read_data(
     for line in table.notes:
         note(line, "yellow")
     return table
-
-
-def used_columns(model: Any) -> set[int]:
-    """The indexes of the columns that a model splits on."""
-    import numpy as np
-
-    split_on = np.concatenate([tree.stored["feature"] for tree in model.trees_])
-    return set(np.flatnonzero(np.bincount(split_on)).tolist())

@@ -3,7 +3,6 @@
 from fasttree.io.batches import RowBatch, read_batches
 from fasttree.io.parts import Part, list_parts
 from fasttree.io.plan import TablePlan, estimate_memory, plan_table
-from fasttree.io.scoring import read_test_table
 from fasttree.io.table import Table
 from fasttree.io.training import read_table
 
@@ -17,5 +16,4 @@ __all__ = [
     "plan_table",
     "read_batches",
     "read_table",
-    "read_test_table",
 ]

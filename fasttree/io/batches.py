@@ -1,7 +1,7 @@
 """Reading rows to predict, in batches."""
 
 import os
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from fasttree.io.fitted import FittedReader, name_columns, remembered_options
+from fasttree.io.like import Like, schema_of
 from fasttree.io.names import Reference, find, find_all
 from fasttree.io.options import Options
 from fasttree.io.parts import open_source
 from fasttree.io.table import describe_rows
-from fasttree.schema.columns import Column
 from fasttree.schema.features import Features
 from fasttree.schema.file_column import FileColumn
 from fasttree.schema.texts import Texts
@@ -43,29 +43,31 @@ def _take(column: FileColumn, rows: slice) -> FileColumn:
 
 def read_batches(
     path: str | os.PathLike[str],
-    columns: Sequence[Column],
-    notes: list[str],
+    like: Like,
+    notes: list[str] | None = None,
     *,
     target: Reference | None = None,
-    trained_target: str | None = None,
-    used: Collection[int] | None = None,
     drop: Any = (),
     keep: Any = (),
     categorical: Any = (),
     **options: Any,
 ) -> Generator[RowBatch, None, None]:
-    """Yield every row's values for a model's columns, and add to `notes` what was found.
+    """Yield every row's values for the columns of a model, and add to `notes` what was found.
 
     The keywords are those of `read_table`. `target` and `drop` name columns to pass over, which
-    matters only where the rest are matched by position. `used` holds the indexes of the columns
-    that the model splits on; other numeric columns may come as missing values. An error may
-    come after the last batch, since only then is it known that a column is empty.
+    matters only where the rest are matched by position. Numeric columns that the model does not
+    split on may come as missing values. An error may come after the last batch, since only then
+    is it known that a column is empty.
     """
+    schema, notes = schema_of(like), [] if notes is None else notes
+    columns = schema.columns
     with open_source(path, remembered_options(Options(**options), columns, notes)) as source:
         name_columns(source, columns)
         ignored = find_all(drop, source.names)
         ignored += [] if target is None else [find(target, source.names)]
-        reader = FittedReader(source, columns, ignored, categorical, trained_target, used)
+        reader = FittedReader(
+            source, columns, ignored, categorical, schema.target_name, schema.used
+        )
         kept, n_rows = find_all(keep, source.names), 0
         with closing(source.batches(reader.wanted, reader.as_text, kept)) as batches:
             for batch in batches:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
@@ -16,6 +16,7 @@ from fasttree._wording import counted, quoted
 from fasttree.io.database import connect
 from fasttree.io.fitted import remembered_options
 from fasttree.io.formats import is_parquet, open_unpacked
+from fasttree.io.like import Like, Schema, schema_of
 from fasttree.io.options import Options
 from fasttree.io.parquet import Parquet
 from fasttree.io.parts import Part, Parts, list_parts
@@ -23,7 +24,7 @@ from fasttree.io.scoring import fitted_table_of
 from fasttree.io.table import Table, describe_kinds
 from fasttree.io.training import table_of
 from fasttree.schema.coding import factorize
-from fasttree.schema.columns import Column, Columns
+from fasttree.schema.columns import Columns
 from fasttree.schema.targets import Task, judge_task
 
 if TYPE_CHECKING:
@@ -55,6 +56,10 @@ class TablePlan:
     def n_pieces(self) -> int:
         return len(self.pieces)
 
+    @property
+    def is_like_a_model(self) -> bool:
+        return not self._keywords["own_levels"]
+
     def describe(self) -> list[str]:
         return [
             f"Found {counted(len(self.parts), 'part')}: {describe_kinds(self.columns)}.",
@@ -65,24 +70,22 @@ class TablePlan:
         """One piece, which may have no rows. Unless a model gave them, its levels are its own."""
         with _opened(self.parts, self._options, n_threads) as source:
             source.parts, source.header = [self.pieces[index]], self._header
-            return fitted_table_of(
-                source, self.columns, self.target_name, self.task, self._classes, **self._keywords
-            )
+            schema = Schema(self.columns, self.target_name, self._classes)
+            return fitted_table_of(source, schema, self.target_name, **self._keywords)
 
 
 def plan_table(
     path: str | os.PathLike[str],
     *,
-    columns: Sequence[Column] | None = None,
-    classes: NDArray[Any] | None = None,
-    used: Collection[int] | None = None,
+    like: Like | None = None,
     **keywords: Any,
 ) -> TablePlan:
     """Decide a table's columns and task as `read_table` does, from the first rows of each piece.
 
-    It takes the keywords of `read_table`. With a model's `columns`, `classes` and `task`, the
-    pieces are read as `read_test_table` reads a file.
+    It takes the keywords of `read_table`. A table that is read `like` a model needs its target.
     """
+    schema = None if like is None else schema_of(like)
+    columns = None if schema is None else schema.columns
     given = {one.name: keywords.pop(one.name) for one in fields(Options) if one.name in keywords}
     options, parts, notes = Options(**given), list_parts(path), list[str]()
     with connect() as database:
@@ -93,9 +96,10 @@ def plan_table(
     with _opened(parts, options) as source:
         source.max_rows = max(1000, _SAMPLE_CELLS // len(source.first_row) // len(pieces))
         source.parts = [_first_rows(piece, source.max_rows + 1) for piece in pieces]
-        if columns is not None:
-            task, target = keywords["task"], keywords.get("target")
-            sample = fitted_table_of(source, columns, target, task, classes, used=used, **roles)
+        if schema is not None:
+            task, classes = schema.task, schema.classes
+            sample = fitted_table_of(source, schema, keywords.get("target"), **roles)
+            sample.check_labelled()
         else:
             sample = table_of(source, **keywords)
             task, classes = sample.task, np.unique(sample.y)

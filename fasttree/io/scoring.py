@@ -1,9 +1,6 @@
 """Reading a table to test a fitted model on: its columns as the model's were, and its target."""
 
-import os
-from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,70 +8,44 @@ from numpy.typing import NDArray
 
 from fasttree._wording import counted, quoted
 from fasttree.io import checks, markers, roles, totals
-from fasttree.io.fitted import FittedReader, name_columns, remembered_options
+from fasttree.io.fitted import FittedReader, name_columns
 from fasttree.io.kinds import judge
-from fasttree.io.names import Reference, find, find_all
-from fasttree.io.options import Options, several
-from fasttree.io.parts import open_source
+from fasttree.io.like import Schema
+from fasttree.io.names import Reference, default_name, find, find_all, match
+from fasttree.io.options import several
 from fasttree.io.source import Source
 from fasttree.io.table import Table, describe_features, describe_target
 from fasttree.schema.columns import Column
 from fasttree.schema.file_column import FileColumn
 from fasttree.schema.levels import typed_value
 from fasttree.schema.matching import LevelIndex
-from fasttree.schema.targets import Task
-
-
-def read_test_table(
-    path: str | os.PathLike[str],
-    columns: Sequence[Column],
-    *,
-    target: Reference | None,
-    task: Task,
-    classes: NDArray[Any] | None = None,
-    set_aside: Any = (),
-    extra: Any = (),
-    drop: Any = (),
-    keep: Any = (),
-    categorical: Any = (),
-    used: Collection[int] | None = None,
-    **options: Any,
-) -> Table:
-    """Read a whole file into a model's `columns`, with labels of the type of its `classes`.
-
-    A new class is kept, and a row with no label is left out. The other keywords are those of
-    `read_table`; `keep` changes nothing, since the model says which columns are features. `used`
-    holds the indexes of those that it splits on, which must not be empty; by default, all.
-    """
-    notes: list[str] = []
-    with open_source(path, remembered_options(Options(**options), columns, notes)) as source:
-        table = fitted_table_of(
-            source, columns, target, task, classes, set_aside, extra, drop, categorical, used
-        )
-    if not len(table.y):
-        raise ValueError(f"the table has no rows with a label in {quoted(table.target_name)}")
-    return replace(table, notes=notes + table.notes)
 
 
 def fitted_table_of(
     source: Source,
-    columns: Sequence[Column],
-    target: Reference | None,
-    task: Task,
-    classes: NDArray[Any] | None,
+    schema: Schema,
+    target: Reference | None = None,
     set_aside: Any = (),
     extra: Any = (),
     drop: Any = (),
     categorical: Any = (),
-    used: Collection[int] | None = None,
     own_levels: bool = False,
 ) -> Table:
-    """The same, from an open source. With `own_levels`, text keeps the levels that it has here."""
+    """With `own_levels`, text keeps the levels that it has here."""
+    columns, task, classes, used = schema.columns, schema.task, schema.classes, schema.used
     name_columns(source, columns)
     names = source.names
     aside = {reference: find(reference, names) for reference in several(set_aside)}
     ignored = [*find_all(drop, names), *aside.values()]
-    label = _find_target(source, target, ignored)
+    label = _find_target(source, schema, target, ignored)
+    if label is None:
+        reader = FittedReader(source, columns, ignored, categorical, schema.target_name, used, True)
+        cells = source.fetch(reader.wanted, reader.as_text)
+        rows = np.arange(len(cells[0].cells))
+        X = reader.features(cells, rows)
+        reader.check()
+        notes, text = [*source.notes, *reader.notes()], [describe_features(X, source.header)]
+        return Table(X, None, schema.target_name or "", task, notes, rows, {}, names, text)
     reader = FittedReader(source, columns, [*ignored, label], categorical, None, used, True)
     if label in reader.places:
         raise ValueError(f"{quoted(names[label])} is one of the model's features; see --target")
@@ -127,22 +98,33 @@ def fitted_table_of(
         _names=names,
         _description=[
             describe_features(X, source.header),
-            describe_target(names[label], y, task, by_default=target is None),
+            describe_target(
+                names[label], y, task, by_default=(target or schema.target_name) is None
+            ),
         ]
         if len(y) and not own_levels
         else [],
     )
 
 
-def _find_target(source: Source, target: Reference | None, ignored: list[int]) -> int:
-    if target is None:
-        return checks.default_target(
-            source, [i for i in range(len(source.names)) if i not in ignored]
-        )
-    try:
-        return find(target, source.names)
-    except ValueError as error:
-        raise ValueError(f"the table lacks its target (see --target): {error}") from None
+def _find_target(
+    source: Source, schema: Schema, target: Reference | None, ignored: list[int]
+) -> int | None:
+    """None for a file with no labels, unless the `target` was asked for."""
+    names, features = source.names, [str(column.name) for column in schema.columns]
+    if target is not None:
+        try:
+            return find(target, names)
+        except ValueError as error:
+            raise ValueError(f"the table lacks its target (see --target): {error}") from None
+    free = [index for index in range(len(names)) if index not in ignored]
+    has_moved = not any(source.titles) and default_name(len(names)) in features
+    if has_moved or len(set(free) - set(source.index_columns)) == len(features):
+        return None
+    if schema.target_name is not None:
+        return match(schema.target_name, names)
+    last = checks.default_target(source, free)
+    return None if any(source.titles) and match(names[last], features) is not None else last
 
 
 def _are_stored_numbers(source: Source, label: int, classes: NDArray[Any] | None) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._wording import counted, quoted
+from fasttree._wording import counted, option, quoted
 from fasttree.io.names import Reference, find
 from fasttree.schema.coding import factorize
 from fasttree.schema.columns import Column
@@ -20,7 +20,7 @@ class Table:
     """What `read_table` gives: `X` and `y` for a model, and `notes` on what it decided."""
 
     X: Features
-    y: NDArray[Any]
+    y: NDArray[Any] | Any  # None for a file with no target that was read like a model
     target_name: str
     task: Task
     notes: list[str]
@@ -41,6 +41,12 @@ class Table:
     def describe(self) -> list[str]:
         """A few sentences on the rows, the columns and the target."""
         return list(self._description)
+
+    def check_labelled(self) -> None:
+        """Stop unless the file had its target, which `read_table(like=...)` does not require."""
+        if self.y is None:
+            hint = f": there is no column {quoted(self.target_name)}" if self.target_name else ""
+            raise ValueError(f"the table lacks its target (see {option('target')}){hint}")
 
     def feature_name(self, column: Reference) -> str:
         """The name in `X` of a column of the file, which is given as `target` would be."""

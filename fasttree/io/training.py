@@ -13,10 +13,13 @@ from numpy.typing import NDArray
 from fasttree._types import Rows
 from fasttree._wording import counted, listed, quoted
 from fasttree.io import cautions, checks, markers, roles, totals
+from fasttree.io.fitted import remembered_options
 from fasttree.io.kinds import FEW_LEVELS, judge
+from fasttree.io.like import Like, schema_of
 from fasttree.io.names import Reference, find, find_all
 from fasttree.io.options import Options, several
 from fasttree.io.parts import open_source
+from fasttree.io.scoring import fitted_table_of
 from fasttree.io.source import Source
 from fasttree.io.table import Table, describe_features, describe_target
 from fasttree.schema.features import Features
@@ -30,6 +33,7 @@ References = Reference | Sequence[Reference]
 def read_table(
     path: str | os.PathLike[str],
     *,
+    like: Like | None = None,
     target: Reference | None = None,
     drop: References = (),
     keep: References = (),
@@ -60,6 +64,10 @@ def read_table(
     `Table.set_aside`; `extra` copies columns into `Table.extra`. The other keywords are the command
     line's reading flags. A file that could be read in two ways raises a ValueError that names the
     flag, and so the keyword, to settle it.
+
+    With `like`, a fitted model or its training `Table`, the file is read in those columns, with
+    that target and in that style. A new class is kept, and a row with no label is left out. For
+    a file without the target, `y` is None. `keep` and `task` then change nothing.
     """
     options = Options(
         transpose=transpose,
@@ -77,8 +85,16 @@ def read_table(
         sheet=sheet,
         force=force,
     )
-    with open_source(path, options) as source:
-        return table_of(source, target, drop, keep, categorical, set_aside, extra, task)
+    if like is None:
+        with open_source(path, options) as source:
+            return table_of(source, target, drop, keep, categorical, set_aside, extra, task)
+    schema, notes = schema_of(like), list[str]()
+    with open_source(path, remembered_options(options, schema.columns, notes)) as source:
+        table = fitted_table_of(source, schema, target, set_aside, extra, drop, categorical)
+    if not len(table.rows):
+        labelled = "" if table.y is None else f" with a label in {quoted(table.target_name)}"
+        raise ValueError(f"the table has no rows{labelled}")
+    return replace(table, notes=notes + table.notes)
 
 
 def table_of(

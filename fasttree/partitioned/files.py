@@ -15,7 +15,6 @@ from fasttree.partitioned.loading import Layout, load, shared_spellings
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks, current_client
 from fasttree.schema.coding import factorize
-from fasttree.schema.columns import Columns
 from fasttree.schema.file_column import plainest
 from fasttree.schema.levels import typed_value
 
@@ -48,11 +47,12 @@ class _FileRows:
         return self[np.arange(self.n_rows)]
 
 
-def read_partitioned(plan: TablePlan, like: Columns | None = None) -> Table:
-    """The table, whose `X` is a `PartitionedTable`. `like` are the columns of a fitted model."""
+def read_partitioned(plan: TablePlan) -> Table:
+    """The table, whose `X` is a `PartitionedTable`."""
     tasks, layout = Tasks(current_client()), Layout(len(plan.columns), plan.n_pieces)
     shared = tasks.share((plan, layout))
     parts = tasks.submit(_read_piece, [(shared, index) for index in range(plan.n_pieces)])
+    like = plan.columns if plan.is_like_a_model else None
     store, pieces = load(tasks, parts, layout, like, are_files=True)
     store.columns.file_style = plan.columns.file_style
     starts = np.cumsum([0, *(piece.n_file_rows for piece in pieces)])

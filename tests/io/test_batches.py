@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from fasttree.io import read_batches, source
+from fasttree.io.like import Schema
 from fasttree.schema.columns import Column
 from tests.io.tables import values
 
@@ -16,9 +17,9 @@ DAY = Column("day", "date")
 
 @pytest.fixture
 def read_for(write):
-    def read_for(columns, content, **options):
-        notes = []
-        batches = list(read_batches(write(content), columns, notes, **options))
+    def read_for(columns, content, trained_target=None, used=None, **options):
+        notes, schema = [], Schema(columns, trained_target, used=used)
+        batches = list(read_batches(write(content), schema, notes, **options))
         rows = [row for batch in batches for row in zip(*values(batch.X), strict=True)]
         return rows, " ".join(notes)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fasttree.io import read_batches, read_table
+from fasttree.io.like import Schema
 from tests.io.tables import assert_is_the_table, saved, values
 
 GROUPS = {"North": 12, "South": 1, "East": 9, "West": 14}
@@ -59,7 +60,7 @@ def test_a_total_under_dates(read, tmp_path):
     lines = [f"{day},${sold}" for day, sold in zip(days, ALL_SALES[:, 0], strict=True)]
     table = read("\n".join(["day,sold", *lines, f"Total,${ALL_SALES[:, 0].sum()}"]))
     assert (table.X.columns[0].kind, len(table.y)) == ("date", len(days))
-    [batch] = read_batches(tmp_path / "table.csv", table.X.columns, [])
+    [batch] = read_batches(tmp_path / "table.csv", Schema(table.X.columns))
     assert batch.X.n_rows == len(days)
 
 

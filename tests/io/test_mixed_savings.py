@@ -65,5 +65,5 @@ def test_training_and_prediction_see_the_cells_that_were_saved(write, seed):
     table, given = read_as_advised(path, flags)
     columns = [*values(table.X), table.y.tolist()]
     assert [[c if c == c else None for c in row] for row in zip(*columns, strict=True)] == rows
-    [batch] = read_batches(path, table.X.columns, [], trained_target=table.target_name, **given)
+    [batch] = read_batches(path, table, **given)
     np.testing.assert_array_equal(np.asarray(batch.X, float), np.asarray(table.X, float))

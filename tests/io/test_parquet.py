@@ -10,6 +10,7 @@ from pyarrow import parquet
 
 from fasttree.io import parquet as reader
 from fasttree.io import read_batches, read_table
+from fasttree.io.like import Schema
 from fasttree.schema.features import to_features
 from fasttree.schema.texts import Texts
 from tests.io.tables import values
@@ -81,7 +82,7 @@ def test_a_file_gives_what_its_frame_gives(saved, cells, stored):
     X, expected = read_table(path).X, to_features({"x": column})
     np.testing.assert_array_equal(X.column(0), expected.column(0))
     assert X.columns[0].source_type == expected.columns[0].source_type
-    [batch] = read_batches(path, expected.columns, [])
+    [batch] = read_batches(path, Schema(expected.columns))
     np.testing.assert_array_equal(batch.X.column(0), expected.column(0))
 
 
@@ -114,7 +115,7 @@ def test_long_answers_are_fetched_as_codes(saved, monkeypatch):
     answers = ["it's a long answer," * 3, None, "another" * 9] * 200
     path = saved(x=answers, y=[1] * 600)
     X = read_table(path).X
-    [batch] = read_batches(path, X.columns, [], keep="x")
+    [batch] = read_batches(path, Schema(X.columns), keep="x")
     assert values(X) == values(batch.X) == [answers] == [batch.kept["x"].as_array().tolist()]
 
 
@@ -123,6 +124,6 @@ def test_wide_rows_are_read_in_windows(saved, monkeypatch, name):
     monkeypatch.setattr(reader, "_CHUNK_BYTES", 1)
     numbers = np.arange(5000) / 2
     path = saved(**{name: numbers, "y": numbers})
-    batches = list(read_batches(path, read_table(path).X.columns, []))
+    batches = list(read_batches(path, Schema(read_table(path).X.columns)))
     assert [batch.X.n_rows for batch in batches] == [2048, 2048, 904]
     assert [n for batch in batches for n in batch.X.column(0)] == numbers.tolist()

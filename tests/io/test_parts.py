@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from fasttree.io import estimate_memory, plan, plan_table, read_batches, read_table
+from fasttree.io.like import Schema
 from tests.io.tables import NAMES, ROWS, assert_is_the_table, values
 
 FRAME = pd.DataFrame(ROWS, columns=NAMES)
@@ -33,7 +34,7 @@ def test_parts_are_one_table(save, suffix):
     for path in folder, folder / f"*.{suffix}":
         table = read_table(path)
         assert_is_the_table(table)
-        batches = list(read_batches(path, table.X.columns, []))
+        batches = list(read_batches(path, Schema(table.X.columns)))
         assert [day for batch in batches for day in batch.X.column(0)] == values(table.X)[0]
 
 

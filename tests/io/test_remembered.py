@@ -8,6 +8,7 @@ import pytest
 
 import fasttree as ft
 from fasttree.io import read_batches, source
+from fasttree.io.like import Schema
 
 MISSING = math.nan
 COMMAS = "a;b;y\n1,5;1.000;p\n2,5;2.000;q\n", {"decimal": ","}
@@ -26,7 +27,7 @@ def read_after(write):
         table = ft.read_table(write(training[0]), **training[1])
         columns = ft.DecisionTreeClassifier().fit(table.X, table.y).columns_
         path = write(content, name) if isinstance(content, str) else content
-        batches = read_batches(path, columns, [], **flags)
+        batches = read_batches(path, Schema(columns), **flags)
         numbers = np.vstack([np.asarray(batch.X, float) for batch in batches])
         return numbers / (864e8 if columns[0].kind == "date" else 1)
 

@@ -142,7 +142,7 @@ def test_is_read_with_a_note(read, kind):
 def test_predict_reads_it_as_fit_did(write, kind):
     path = write(SAME[kind] if kind in SAME else NOTED[kind][0])
     table = read_table(path)
-    [batch] = read_batches(path, table.X.columns, [], trained_target=table.target_name)
+    [batch] = read_batches(path, table)
     assert values(batch.X) == values(table.X)
 
 

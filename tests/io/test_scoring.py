@@ -2,7 +2,8 @@
 
 import pytest
 
-from fasttree.io import read_table, read_test_table
+import fasttree as ft
+from fasttree.io import read_table
 from tests.io.tables import values
 
 
@@ -11,8 +12,7 @@ def read_after(write):
     def read_after(labels, content, **flags):
         training = "code,x,y\n" + "".join(f"007,1.5,{label}\n" for label in labels)
         table = read_table(write(training), categorical="code", task="classification")
-        flags = {"target": "y", "task": table.task, "classes": table.y} | flags
-        return read_test_table(write(content, "test.csv"), table.X.columns, **flags)
+        return read_table(write(content, "test.csv"), like=table, **flags)
 
     return read_after
 
@@ -44,7 +44,7 @@ def test_labels_take_the_type_of_the_classes(read_after, classes, written, expec
 @pytest.mark.parametrize(
     ("content", "flags", "complaint"),
     [
-        ("code,x\n007,1\n", {}, "lacks its target.*no column 'y'"),
+        ("code,x\n007,1\n", {"target": "y"}, "lacks its target.*no column 'y'"),
         ("code,y\n007,1\n", {}, "lacks 'x'"),
         ("code,x,y\n007,1,oak\n", {}, "holds 'oak', but the model's classes are such as 1"),
         ("code,x,y\n007,1,\n", {}, "no rows with a label"),
@@ -54,3 +54,27 @@ def test_labels_take_the_type_of_the_classes(read_after, classes, written, expec
 def test_refusals(read_after, content, flags, complaint):
     with pytest.raises(ValueError, match=complaint):
         read_after([1, 2], content, **flags)
+
+
+@pytest.mark.parametrize(
+    ("training", "labelled", "unlabelled"),
+    [
+        ("x,y\n1,a\n2,b\n", "x,y\n2,b\n", "x\n2\n"),
+        ("x,z,y\n1,5,a\n2,5,b\n", "z,x,y\n5,2,b\n", "id,z,x\n9,5,2\n"),
+        ("1.5,5,a\n2,5,b\n1,5,a\n2,5,b\n", "2,5,b\n", "2,5\n"),
+    ],
+)
+def test_like_a_model_with_or_without_the_target(write, training, labelled, unlabelled):
+    table = read_table(write(training))
+    model = ft.DecisionTreeClassifier().fit(table.X, table.y)
+    test = read_table(write(labelled, "test.csv"), like=model)
+    assert model.predict(test.X).tolist() == test.y.tolist() == ["b"]
+    new = read_table(write(unlabelled, "new.csv"), like=model)
+    assert (model.predict(new.X).tolist(), new.y) == (["b"], None)
+    with pytest.raises(ValueError, match="lacks its target"):
+        new.check_labelled()
+
+
+def test_like_needs_a_fitted_model(write):
+    with pytest.raises(TypeError, match="fitted fasttree model or a Table"):
+        read_table(write("x,y\n1,a\n"), like=ft.DecisionTreeClassifier())

@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from fasttree.io import read_batches, read_table, workbook
+from fasttree.io.like import Schema
 from tests.io.tables import NAMES, ROWS, assert_is_the_table, values
 
 
@@ -91,7 +92,7 @@ def test_typed_cells_keep_their_values(saved, cells, expected, flags):
     path = saved([["x", "y"], *([cell, "a"] for cell in cells)])
     X = read_table(path, header=True, **flags).X
     np.testing.assert_array_equal(X.column(0), expected)
-    [batch] = read_batches(path, X.columns, [])
+    [batch] = read_batches(path, Schema(X.columns))
     np.testing.assert_array_equal(batch.X.column(0), expected)
 
 

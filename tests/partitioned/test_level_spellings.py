@@ -41,9 +41,9 @@ def test_parts_share_one_spelling(client, tmp_path, parts, levels, ending):
 @pytest.mark.parametrize(("parts", "levels"), CASES)
 def test_a_model_knows_its_levels_in_every_part(client, tmp_path, parts, levels):
     model = ft.DecisionTreeClassifier().fit({"x": np.array(levels)}, ["a", "b"])
-    keywords = {"columns": model.columns_, "classes": model.classes_, "task": "classification"}
+    keywords = {"like": model}
     plan = plan_table(write(tmp_path / "parts", parts, "csv"), target="y", **keywords)
-    table = read_partitioned(plan, model.columns_)
+    table = read_partitioned(plan)
     assert table.X.column(0).tolist() == [0, 1] * 10 * len(parts)
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import fasttree as ft
 from fasttree.io import read_batches
+from fasttree.io.like import Schema
 from fasttree.schema.columns import Column, Columns
 from fasttree.schema.features import conform, to_features
 
@@ -63,7 +64,7 @@ def test_one_row_is_read_in_the_order_of_day_and_month_of_the_training_file(path
     X = ft.read_table(path).X
     first = pd.read_csv(path)[:1]
     first.to_csv(path, index=False)
-    [batch] = read_batches(path, X.columns, [])
+    [batch] = read_batches(path, Schema(X.columns))
     for again in batch.X, conform(first, X.columns):
         np.testing.assert_array_equal(np.asarray(again, float), np.asarray(X[:1], float))
 
@@ -100,7 +101,7 @@ def test_text_matches_the_typed_cells_that_it_spells(cell, text, categorical):
 
 def assert_version_1_reads(path, name, expected):
     columns = Columns([Column(name)])
-    [batch] = read_batches(path, columns, [])
+    [batch] = read_batches(path, Schema(columns))
     for X in batch.X, conform(ft.read_table(path).X, columns):
         np.testing.assert_array_equal(X.column(0), expected)
 
@@ -124,7 +125,7 @@ def test_levels_of_format_version_1_are_not_lost_in_silence(tmp_path, levels):
     with pytest.raises(ValueError, match="fit it again"):
         conform(ft.read_table(path).X, columns)
     as_written = ft.read_table(path, categorical="x", missing="").X
-    [batch] = read_batches(path, columns, [])
+    [batch] = read_batches(path, Schema(columns))
     assert batch.X.column(0).tolist() == conform(as_written, columns).column(0).tolist() == [0, 1]
 
 
