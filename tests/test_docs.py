@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-LINK = re.compile(r"\]\((?!\w+:|#)([^)#\s]+)")
+LINK = re.compile(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)")
 
 
 def commands_in(block):
@@ -63,6 +63,15 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = LINK.findall(BLOCK.sub("", page.read_text(encoding="utf-8")))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    def is_there(name, anchor):
+        path = page.parent / name if name else page
+        return path.exists() and (not anchor or anchor in anchors_of(path))
+
+    links = LINK.findall(BLOCK.sub("", page.read_text(encoding="utf-8")))
+    assert [link for link in links if not is_there(*link)] == []
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

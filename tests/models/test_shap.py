@@ -110,18 +110,18 @@ def test_a_lone_leaf_and_a_table_without_rows():
         ft.RandomForestClassifier().shap_values([[0]])
 
 
-def test_the_manual_s_example_feeds_the_shap_package(monkeypatch):
+def test_the_values_feed_the_shap_package():
     import shap
-
     from matplotlib import pyplot
 
-    monkeypatch.chdir(Path(__file__).parents[2])
-    pyplot.switch_backend("agg")
-    example = Path("docs/forests.md").read_text("utf-8").split("```py\n")[1].split("```")[0]
-    exec(example, names := {})
-    assert any(
-        "bill_length_mm" in label.get_text() for label in pyplot.gcf().axes[0].get_yticklabels()
+    table = ft.read_table(Path(__file__).parents[2] / "examples/penguins.csv", target="species")
+    base, values = ft.RandomForestClassifier(10).fit(table.X, table.y).shap_values(table.X)
+    explanation = shap.Explanation(
+        values[:, :, 2], np.full(len(values), base[2]), feature_names=table.feature_names
     )
-    pyplot.close("all")
-    shap.plots.beeswarm(names["explanation"], show=False)
-    pyplot.close("all")
+    pyplot.switch_backend("agg")
+    for draw, shown in (shap.plots.waterfall, explanation[0]), (shap.plots.beeswarm, explanation):
+        draw(shown, show=False)
+        labels = [label.get_text() for label in pyplot.gcf().axes[0].get_yticklabels()]
+        pyplot.close("all")
+        assert any("bill_length_mm" in label for label in labels)

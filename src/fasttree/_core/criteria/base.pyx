@@ -1,4 +1,9 @@
-"""What the kernels need to know of a criterion."""
+"""What the kernels need to know of a criterion.
+
+Take a range whose rows weigh `k`, with the rows `L` on its left and `R` on its right. A split
+inside it sends some of its rows to each side. The *cost* of a side is its weight times its
+impurity, and a lower bound on the two costs is an upper bound on the gain.
+"""
 
 cimport cython
 from libc.math cimport INFINITY

@@ -1,4 +1,15 @@
-"""Entropy, in bits. docs/algorithm.md derives the bound."""
+"""Entropy, in bits.
+
+The bound, in the terms of base.pyx: a side with class weights `v` and total weight `m` costs
+`H(v) = m ln m - Σ v_c ln v_c`. Adding rows of several classes costs at least as much as adding each
+class alone, summed. And each class's cost is concave in the amount added. So at best, the range's
+whole weight `h_c` of class `c` joins one side, and the two sides cost at least
+
+    H(L) + H(R) + Σ_c min(H(L + h_c) - H(L), H(R + h_c) - H(R))
+
+This needs one logarithm that scoring the edges has not already computed. `ln(1 + x) ≥ 2x / (2 + x)`
+replaces it.
+"""
 
 from libc.math cimport M_LOG2E, log2
 from libc.stdint cimport int32_t

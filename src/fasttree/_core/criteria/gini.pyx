@@ -1,4 +1,12 @@
-"""The Gini index. docs/algorithm.md derives the bound."""
+"""The Gini index.
+
+The bound, in the terms of base.pyx: write a row of class `c` as the unit vector `e_c`. A side's
+cost `G` is then the sum of its rows' squared distances from its class shares `p`. Rows that weigh
+at most `k`, and join a side of weight `m`, add at least `m / (m + k)` of their squared distances
+from its old shares. So the two sides cost at least
+
+    G(L) + G(R) + Σ_c h_c min(m_L / (m_L + k) |e_c - p_L|², m_R / (m_R + k) |e_c - p_R|²)
+"""
 
 from libc.stdint cimport int32_t
 

@@ -1,7 +1,13 @@
 """Half the Poisson deviance. A gain is in units of the node's mean.
 
 A side with the share `w` of the node's weight and `s` of its sum of targets gains `s ln(s / w)`.
-docs/algorithm.md derives the bound.
+
+The bound, in the terms of base.pyx: that gain `g` is convex, so the four corners of
+squared_error.pyx bound it, provided that no corner has a negative sum. In the second bound, the
+range's rows gain `Σ w_i y_i ln y_i`. By Jensen's inequality that is at most `S ln(Q / S)`, so the
+gain is at most
+
+    g(L) + g(R) + S ln(Q / S)
 """
 
 from libc.math cimport INFINITY, M_LN2, hypot, log, sqrt

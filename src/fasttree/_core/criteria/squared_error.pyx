@@ -1,4 +1,15 @@
-"""Squared error. A gain is a share of the node's variance. docs/algorithm.md derives the bound."""
+"""Squared error. A gain is a share of the node's variance.
+
+The bound, in the terms of base.pyx: the gain is `E² / (m_left m_right)`, where `E` is how far the
+left side's sum of targets exceeds what the node's mean would give. Let the range's targets have the
+weighted sum `S` and sum of squares `Q`. Plot the left sum against the left weight as the split
+moves through the range. By the Cauchy-Schwarz inequality, it stays within `sqrt(kQ - S²) / 2` of
+the straight line between the two edges. The gain is convex in the sum and the weight, so its
+highest value in that band is at one of the four corners.
+
+At a column's ends one side is empty, and a corner's gain is infinite. There a second bound serves:
+no split gains more than giving `L`, `R` and each row of the range a leaf of its own.
+"""
 
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t

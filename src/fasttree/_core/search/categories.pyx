@@ -1,4 +1,4 @@
-"""Splits of a categorical column into two sets of levels. docs/tree.md gives the rules."""
+"""Splits of a categorical column into two sets of levels. reference/splits.py has the rules."""
 
 cimport cython
 from libc.math cimport floor, sqrt
