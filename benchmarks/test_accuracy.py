@@ -26,21 +26,21 @@ def read(suite, name):
 def measure(model, X, y, folds):
     """The scores of the pooled held-out predictions, and the mean number of leaves."""
     prepared, leaves = model.prepare(X, y), []
-    predicted, probabilities = np.empty(len(y)), np.empty((len(y), prepared.n_classes))
+    predicted, probabilities = np.empty(len(y)), np.empty((len(y), prepared.target.n_classes))
     for fold in np.unique(folds):
         test = np.flatnonzero(folds == fold)
         leaves.append(model.fit_rows(prepared, np.flatnonzero(folds != fold)).get_n_leaves())
         predicted[test] = model.predict_rows(prepared, test)
-        if prepared.n_classes:
+        if not prepared.target.is_regression:
             probabilities[test] = model.predict_proba_rows(prepared, test)
-    if not prepared.n_classes:
+    if prepared.target.is_regression:
         return {"score": 100 * metrics.r2_score(y, predicted), "leaves": np.mean(leaves)}
-    ranked = probabilities[:, 1] if prepared.n_classes == 2 else probabilities
+    ranked = probabilities[:, 1] if prepared.target.n_classes == 2 else probabilities
     return {
-        "score": 100 * np.mean(predicted == prepared.target),
+        "score": 100 * np.mean(predicted == prepared.target.values),
         "leaves": np.mean(leaves),
-        "log_loss": metrics.log_loss(prepared.target, probabilities),
-        "auc": 100 * metrics.roc_auc_score(prepared.target, ranked, multi_class="ovr"),
+        "log_loss": metrics.log_loss(prepared.target.values, probabilities),
+        "auc": 100 * metrics.roc_auc_score(prepared.target.values, ranked, multi_class="ovr"),
     }
 
 

@@ -36,7 +36,7 @@ class Classes:
         if self._task != "classification":
             return None
         from fasttree.schema.positive import positive_index
-        from fasttree.schema.targets import check_weights, encode_labels
+        from fasttree.schema.target import check_weights, encode_labels
 
         labels, weights = encode_labels(self._targets[0]), self._weights
         weights = None if weights is None else check_weights(weights, len(labels.codes))
@@ -45,6 +45,6 @@ class Classes:
 
     @cached_property
     def _labels(self) -> list[Any]:
-        from fasttree.schema.targets import encode_labels
+        from fasttree.schema.target import encode_labels
 
         return sorted({label for y in self._targets for label in encode_labels(y)[0].tolist()})

@@ -72,7 +72,7 @@ def size_of(tree: Any) -> str:
 
 def describe_model(model: Any) -> str:
     """Such as "a tree of 5 leaves and depth 3"."""
-    if not hasattr(model, "n_estimators"):
+    if model.kind != "forest":
         return f"a tree of {size_of(model)}"
     n_leaves = sum(tree.get_n_leaves() for tree in model.estimators_)
     trees = counted(len(model.estimators_), "tree")

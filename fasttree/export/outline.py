@@ -15,9 +15,8 @@ from fasttree._wording import counted
 from fasttree.export import spelling
 from fasttree.export.conditions import Condition, Threshold
 from fasttree.export.settings import leaf_notes
-from fasttree.models.forests import RandomForest
+from fasttree.models.base import Model
 from fasttree.models.node_values import NodeValues
-from fasttree.models.trees import DecisionTree
 from fasttree.schema.columns import Columns
 from fasttree.schema.costs import Costs
 from fasttree.tree.flat import Tree
@@ -31,11 +30,11 @@ class Outline:
     """A tree or a forest: its columns and classes, and a `TreeOutline` for each of its trees."""
 
     def __init__(self, model: Any) -> None:
-        self.is_forest = isinstance(model, RandomForest)
-        if not (self.is_forest or isinstance(model, DecisionTree)):
+        if not isinstance(model, Model) or model.kind == "zero_rule":
             raise TypeError(f"expected a fasttree tree or forest, not {type(model).__name__}")
         model._check_fitted()
-        self.model = model
+        self.model: Any = model
+        self.is_forest = model.kind == "forest"
         self.columns: Columns = model.columns_
         self.target_name: str | None = model.target_name_
         self.classes: list[Any] = model.classes_.tolist() if hasattr(model, "classes_") else []

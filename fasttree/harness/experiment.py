@@ -9,7 +9,7 @@ import numpy as np
 
 from fasttree._wording import quoted
 from fasttree.harness.checks import arguments
-from fasttree.harness.execution.algorithms import ZERO_RULES, costs_of, is_forest, is_tree, task_of
+from fasttree.harness.execution.algorithms import ZERO_RULES, costs_of, kind_of, task_of
 from fasttree.harness.execution.learners import Learner
 from fasttree.harness.execution.parallel import Results
 from fasttree.harness.execution.shuffling import column_names
@@ -22,8 +22,7 @@ from fasttree.metrics.named import Scorer
 from fasttree.metrics.scorers import make_scorers
 from fasttree.models.base import Model
 from fasttree.partitioned import is_partitioned
-from fasttree.schema.target import Target, make_target
-from fasttree.schema.targets import judge_task
+from fasttree.schema.target import Target, judge_task, make_target
 from fasttree.splits.plan import Plan
 
 # Unless the caller says, probabilities are kept for few classes, or up to this many numbers.
@@ -144,8 +143,8 @@ class Experiment:
             outcomes,
             len(self.target.values),
             self.column_names,
-            trees=[name for name, each in self.algorithms.items() if is_tree(each)],
-            forests=[name for name, each in self.algorithms.items() if is_forest(each)],
+            trees=[name for name, each in self.algorithms.items() if kind_of(each) == "tree"],
+            forests=[name for name, each in self.algorithms.items() if kind_of(each) == "forest"],
             new_classes=new_classes,
         )
         notes = notes_by_algorithm(run, [*plan.notes, *self.notes])

@@ -20,7 +20,7 @@ from fasttree.metrics.formulas import Answers
 from fasttree.models.input_warnings import check_index_order
 from fasttree.partitioned import check_supported, is_partitioned, open_table
 from fasttree.schema.exceptions import NotFittedError, familiar
-from fasttree.schema.targets import Labels, encode_labels
+from fasttree.schema.target import Labels, encode_labels
 
 # With more than two classes these are means over the classes, in which one row may weigh as much
 # as all the rows of another class.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fasttree.io.table import Table
 from fasttree.schema.columns import Column, Columns
-from fasttree.schema.targets import Task, encode_labels
+from fasttree.schema.target import Task, encode_labels
 
 
 class FittedModel(Protocol):

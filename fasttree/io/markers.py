@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree._wording import listed
 from fasttree.schema.file_column import FileColumn
-from fasttree.schema.targets import Task
+from fasttree.schema.target import Task
 from fasttree.schema.vectors import sample_of
 
 _NINES = re.compile(r"-?99+\d?(?:\.9+)?|-999+\.\d+")

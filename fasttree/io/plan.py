@@ -25,7 +25,7 @@ from fasttree.io.table import Table, describe_kinds
 from fasttree.io.training import table_of
 from fasttree.schema.coding import factorize
 from fasttree.schema.columns import Columns
-from fasttree.schema.targets import Task, judge_task
+from fasttree.schema.target import Task, judge_task
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -12,7 +12,7 @@ from fasttree.io.names import Reference, find
 from fasttree.schema.coding import factorize
 from fasttree.schema.columns import Column
 from fasttree.schema.features import Features
-from fasttree.schema.targets import Task
+from fasttree.schema.target import Task
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -25,7 +25,7 @@ from fasttree.io.table import Table, describe_features, describe_target
 from fasttree.schema.features import Features
 from fasttree.schema.file_column import FileColumn
 from fasttree.schema.parsing import AmbiguousNumberError, TextParser
-from fasttree.schema.targets import Task, judge_task
+from fasttree.schema.target import Task, judge_task
 
 References = Reference | Sequence[Reference]
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,18 +17,18 @@ from fasttree.models.sklearn_api import Estimator
 from fasttree.models.store import state
 from fasttree.models.table import LocalTable
 from fasttree.partitioned import check_supported, is_partitioned, map_rows, open_table
-from fasttree.schema.capacity import check_classes, check_shape
+from fasttree.schema.capacity import check_shape
 from fasttree.schema.columns import Columns
 from fasttree.schema.containers import dense_pieces, is_sparse
 from fasttree.schema.exceptions import NotFittedError, familiar
 from fasttree.schema.features import Features, conform, ready_matrix, to_features
-from fasttree.schema.positive import positive_index
-from fasttree.schema.targets import check_weights, encode_labels, name_of, to_numbers
+from fasttree.schema.target import Target, check_weights, encode_labels, make_target, to_numbers
 from fasttree.splits.assignment import encode_groups
 from fasttree.splits.inner_folds import GroupedFolds
 from fasttree.tree.flat import Tree
 
 Blocks = Sequence[NDArray[Any]]
+ModelKind = Literal["tree", "forest", "zero_rule"]
 
 _NO_CONTEXT = FitContext()
 
@@ -42,16 +42,8 @@ class Prepared:
 
     features: Features
     table: LocalTable
-    target: NDArray[Any]  # indexes into `classes`, or numbers where that is None
-    classes: NDArray[Any] | None
-    weights: Floats | None
-    target_name: str | None
+    target: Target  # its positive class is chosen on all rows, so that all fits agree
     seed: int = 0  # drawn once, where `random_state` is not a number
-    positive: int | None = None  # of two classes; chosen on all rows, so that all fits agree
-
-    @property
-    def n_classes(self) -> int:
-        return 0 if self.classes is None else len(self.classes)
 
     @property
     def blocks(self) -> Any:
@@ -65,11 +57,11 @@ class Model(Estimator):
     A subclass gives `trees_`, `_learn` and `_predict_blocks`, and for classes `_proba_blocks`.
     """
 
+    kind: ClassVar[ModelKind]
     columns_: Columns
     target_name_: str | None
     settings_ = FittedSettings()
     _named: bool  # whether the columns' names are the user's
-    _warns_of_weights = True
 
     def fit(
         self,
@@ -91,8 +83,9 @@ class Model(Estimator):
         prepared = self.prepare(X, y, sample_weight)
         if groups is None:
             return self.fit_rows(prepared)
-        codes = encode_groups(groups, len(prepared.target))
-        inner_splits = GroupedFolds(codes, prepared.target, prepared.classes is not None)
+        target = prepared.target
+        codes = encode_groups(groups, len(target.values))
+        inner_splits = GroupedFolds(codes, target.values, not target.is_regression)
         return self.fit_rows(prepared, None, FitContext(inner_splits))
 
     @property
@@ -144,45 +137,34 @@ class Model(Estimator):
         else:
             features = self._features(X)
         check_shape(features)  # lists and dicts have no shape until they are read
-        target: NDArray[Any]
-        if self.task == "classification":
-            classes, target = labels = encode_labels(y)
-            check_classes(labels)
-        else:
-            classes, target = None, to_numbers(y)
-        n_rows = features.n_rows
-        if len(target) != n_rows:
-            raise ValueError(f"X has {n_rows:,} rows, but y has {len(target):,}")
-        weights = None if sample_weight is None else check_weights(sample_weight, n_rows)
-        for sentence in extreme_weights(weights) if self._warns_of_weights else ():
+        positive, n_rows = getattr(self, "positive", None), features.n_rows
+        target = make_target(y, self.task, positive, sample_weight, n_rows=n_rows, copy=False)
+        for sentence in extreme_weights(target.weights) if self.kind != "zero_rule" else ():
             warnings.warn(sentence, stacklevel=4)
-        positive = None
-        if classes is not None:
-            positive = positive_index(getattr(self, "positive", None), labels, weights)
         table = features if is_partitioned(features) else self._table(features)
-        return Prepared(features, table, target, classes, weights, name_of(y), positive=positive)
+        return Prepared(features, table, target)
 
     def fit_rows(
         self, prepared: Prepared, rows: Rows | None = None, context: FitContext = _NO_CONTEXT
     ) -> Self:
         """Fits on some rows, which may repeat. The model knows the classes of all rows."""
         if context.positive is not None and getattr(self, "positive", None) is None:
-            prepared = replace(prepared, positive=context.positive)
+            prepared = replace(prepared, target=replace(prepared.target, positive=context.positive))
         if is_partitioned(table := cast(Any, prepared.table)):
             learn = partial(self._learn, prepared, rows, replace(context, n_threads=1))
             vars(self).update(table.share_passes(learn))
         else:
             vars(self).update(self._learn(prepared, rows, context))
         self.columns_, self._named = prepared.features.columns, prepared.features.named
-        self.target_name_ = prepared.target_name
-        if prepared.classes is not None:
-            self.classes_ = prepared.classes
+        self.target_name_ = prepared.target.name
+        if prepared.target.classes is not None:
+            self.classes_ = prepared.target.classes
         return self
 
     def predict_rows(
         self, prepared: Prepared, rows: Rows, n_threads: int | None = None
     ) -> NDArray[Any]:
-        """Predictions in the form of `prepared.target`."""
+        """Predictions in the form of `prepared.target.values`."""
         return self._predict_blocks(prepared.blocks, rows, n_threads)
 
     def _conform(self, X: Any) -> Features:

@@ -31,7 +31,7 @@ class BootstrapSamples:
         max_samples: Any,
         n_threads: int,
     ) -> None:
-        self._n_rows = len(prepared.target)
+        self._n_rows = len(prepared.target.values)
         self._pool = _sorted_by(_row_hashes(prepared, rows, n_threads), rows)
         if isinstance(max_samples, float | np.floating):
             max_samples = max(1, int(max_samples * len(rows)))
@@ -64,15 +64,17 @@ def _sorted_by(hashes: NDArray[np.uint64], rows: Rows) -> NDArray[np.int32]:
 def _row_hashes(prepared: Prepared, rows: Rows, n_threads: int) -> NDArray[np.uint64]:
     """Levels and classes are numbered among those of `rows`, so no other row changes a hash."""
     blocks: Sequence[NDArray[Any]] = prepared.features.blocks
-    n_levels, target = prepared.features.columns.n_levels, prepared.target
+    n_levels, target = prepared.features.columns.n_levels, prepared.target.values
     if len(rows) < len(target):
         columns = [column for block in blocks for column in block.T]
         for index, counts in prepared.table.level_counts(rows).items():
             if not counts.all():
                 columns[index] = _renumbered(columns[index], counts)
                 blocks = [column[:, np.newaxis] for column in columns]
-        if prepared.n_classes:
-            target = _renumbered(target, np.bincount(target[rows], minlength=prepared.n_classes))
+        if not prepared.target.is_regression:
+            target = _renumbered(
+                target, np.bincount(target[rows], minlength=prepared.target.n_classes)
+            )
     table = FeatureMatrix([*blocks, target[:, np.newaxis]], np.append(n_levels, np.int32(0)))
     hashes, step = np.ones(table.n_rows, np.uint64), _CELLS_PER_STEP // table.n_columns + 1
 

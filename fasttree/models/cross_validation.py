@@ -62,7 +62,7 @@ class CrossValidation:
         self.smoothed_alphas = self._grid[SMOOTHING_STEPS:-SMOOTHING_STEPS]
 
         # Standard errors square the weights; this unit keeps that in range.
-        weight_unit = 1.0 if grower.weights is None else grower.weights[rows].max()
+        weight_unit = 1.0 if grower.target.weights is None else grower.target.weights[rows].max()
         strength = grower.settings.shrinkage
 
         def run(fold: Fold) -> tuple[HeldOut | None, Floats]:
@@ -105,10 +105,12 @@ class CrossValidation:
         subtrees = self._subtrees_of(grower.grow(train, n_threads))
         leaves = grower.table.apply(subtrees.tree, test, n_threads)
         weights = (
-            np.ones(len(test)) if grower.weights is None else grower.weights[test] / weight_unit
+            np.ones(len(test))
+            if grower.target.weights is None
+            else grower.target.weights[test] / weight_unit
         )
         return HeldOut(
-            subtrees, self._alphas * fold.alpha_factor, leaves, grower.target[test], weights
+            subtrees, self._alphas * fold.alpha_factor, leaves, grower.target.values[test], weights
         )
 
     def _score(self, metric: TuningMetric, strength: float, held_out: HeldOut) -> Floats:
@@ -116,7 +118,7 @@ class CrossValidation:
 
     def _values(self, strength: float, held_out: HeldOut) -> NodeValues:
         settings = replace(self._grower.settings, shrinkage=strength * self._strength_factor)
-        return NodeValues(held_out.subtrees.tree, settings, self._grower.n_classes)
+        return NodeValues(held_out.subtrees.tree, settings, self._grower.target.task)
 
     def _subtrees_of(self, tree: Tree) -> Subtrees:
         """The pruning sequence for the training loss that is closest to the metric."""
@@ -146,7 +148,7 @@ def _cost_gains(tree: Tree, listed: tuple[tuple[int, int, float], ...]) -> Float
         terms = shares.weights * costs.of(shares.classes, predicted[owners])
         return np.bincount(owners, terms, len(nodes)) / unit
 
-    cheapest = NodeValues(tree, FittedSettings(costs=listed), tree.n_values).predictions
+    cheapest = NodeValues(tree, FittedSettings(costs=listed), "classification").predictions
     return pruning.loss_gains(tree, cheapest, mean_cost) * unit
 
 

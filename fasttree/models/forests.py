@@ -68,6 +68,7 @@ class RandomForest(Model):
     estimators_: list[DecisionTree] = field(init=False)
     _draws: BootstrapSamples | Rows = field(init=False)  # the rows, if each tree took them all
 
+    kind = "forest"
     _tree_class: ClassVar[type[DecisionTree]]  # the reference forests replace it
 
     @property
@@ -191,7 +192,9 @@ class RandomForest(Model):
         shared.table.binning_threads = max(shared.table.binning_threads, n_threads)
         samples = None
         if self.bootstrap:
-            samples = BootstrapSamples(prepared, rows, grower.weights, self.max_samples, n_threads)
+            samples = BootstrapSamples(
+                prepared, rows, grower.target.weights, self.max_samples, n_threads
+            )
         for_all_rows = self._settled_on_all_rows(grower.settings, len(rows))
         tree_context = FitContext(n_threads=max(1, n_threads // n_trees))
         report_tree = self._progress_reporter(context)
@@ -206,7 +209,11 @@ class RandomForest(Model):
                 tree.fit_rows(shared, rows, tree_context)
             else:
                 counts = samples.counts(index, seeds[index])
-                tree.fit_rows(replace(shared, weights=counts), None, tree_context)
+                tree.fit_rows(
+                    replace(shared, target=replace(shared.target, weights=counts)),
+                    None,
+                    tree_context,
+                )
             report_tree()
             return tree
 
@@ -221,7 +228,7 @@ class RandomForest(Model):
             means = out_of_bag_means(grown, prepared, given, samples, n_threads)
             decide = partial(self._decide, settings=grower.settings)
             learned["oob_score_"] = out_of_bag_score(self.oob_score, means, decide, prepared, given)
-            if prepared.classes is None:
+            if prepared.target.is_regression:
                 learned["oob_prediction_"] = means[:, 0]
             else:
                 learned["oob_decision_function_"] = means

@@ -13,6 +13,7 @@ from fasttree.models.node_values import monotonic_values
 from fasttree.models.settings import FittedSettings
 from fasttree.models.table import Table
 from fasttree.schema.costs import Costs
+from fasttree.schema.target import Target
 from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Tree
 from fasttree.tree.limits import FeatureSampling
@@ -23,19 +24,13 @@ TESTS_LEVELS = "best, on levels that differ"
 
 @dataclass(frozen=True, eq=False)
 class Grower:
-    """`weights` include the class weights. Self-tuning fills in the rest of `settings`."""
+    """The target's weights include the class weights. Self-tuning completes `settings`."""
 
     model: Any
     table: Table
-    target: NDArray[Any]
-    classes: NDArray[Any] | None
-    weights: Floats | None
+    target: Target
     settings: FittedSettings
     seed: int
-
-    @property
-    def n_classes(self) -> int:
-        return 0 if self.classes is None else len(self.classes)
 
     @property
     def criterion(self) -> str:
@@ -43,14 +38,16 @@ class Grower:
 
     def count(self, rows: Rows | None) -> int:
         """How many of the rows have a positive weight."""
-        if self.weights is None:
+        if self.target.weights is None:
             return self.table.n_rows if rows is None else len(rows)
-        return int(np.count_nonzero(self.weights if rows is None else self.weights[rows]))
+        return int(
+            np.count_nonzero(self.target.weights if rows is None else self.target.weights[rows])
+        )
 
     def present(self, rows: Rows | None) -> Rows:
         """The rows that have a positive weight."""
         rows = np.arange(self.table.n_rows, dtype=np.int32) if rows is None else np.asarray(rows)
-        return rows if self.weights is None else rows[self.weights[rows] > 0]
+        return rows if self.target.weights is None else rows[self.target.weights[rows] > 0]
 
     def with_settings(self, **changes: Any) -> "Grower":
         return replace(self, settings=replace(self.settings, **changes))
@@ -68,9 +65,9 @@ class Grower:
         limits = parameters.limits_of(self.model, n_rows)
         factors, weights = self._cost_weights
         tree = self.table.grow(
-            self.target,
+            self.target.values,
             criterion=self.criterion,
-            n_classes=self.n_classes,
+            n_classes=self.target.n_classes,
             limits=limits,
             weights=weights,
             rows=rows,
@@ -78,7 +75,9 @@ class Grower:
             **self._optional_arguments(factors),
         )
         if factors is not None:
-            tree = _without_class_factors(tree, factors, self.criterion, self.weights is None)
+            tree = _without_class_factors(
+                tree, factors, self.criterion, self.target.weights is None
+            )
         if settings.monotonic_cst:
             values = monotonic_values(tree, tree.values_at(), settings.monotonic_cst)
             tree = tree.replace(values=values)
@@ -88,9 +87,11 @@ class Grower:
     def _cost_weights(self) -> tuple[Floats | None, Floats | None]:
         """Each class's factor for the costs, and the weights with which the tree is grown."""
         if not self.settings.costs:
-            return None, self.weights
-        factors = Costs(self.n_classes, self.settings.costs).class_factors()
-        return factors, factors.take(self.target) * (1.0 if self.weights is None else self.weights)
+            return None, self.target.weights
+        factors = Costs(self.target.n_classes, self.settings.costs).class_factors()
+        return factors, factors.take(self.target.values) * (
+            1.0 if self.target.weights is None else self.target.weights
+        )
 
     def _optional_arguments(self, factors: Floats | None) -> dict[str, Any]:
         settings, is_random = self.settings, self.model.splitter == "random"
@@ -106,7 +107,9 @@ class Grower:
             arguments["lookahead"] = settings.lookahead
             if settings.costs and factors is not None:
                 # Row by actual class. The weights hold the factors, so they must not count twice.
-                matrix = Costs(self.n_classes, settings.costs).expected(np.eye(self.n_classes))
+                matrix = Costs(self.target.n_classes, settings.costs).expected(
+                    np.eye(self.target.n_classes)
+                )
                 arguments["costs"] = matrix / factors[:, np.newaxis]
         return arguments
 

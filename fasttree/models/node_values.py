@@ -11,16 +11,17 @@ from fasttree._core.fitted.node_values import clip_monotonic, shrunk_values
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Indices
 from fasttree.models.settings import FittedSettings
+from fasttree.schema.target import Task
 from fasttree.tree.flat import Tree
 
 _DENSE_CELLS = 1 << 20  # of nodes times classes: what is worked out at once, or kept
 
 
 class NodeValues:
-    """`n_classes` is 0 in regression. `nodes` is one index or an array of them."""
+    """`nodes` is one index or an array of them."""
 
-    def __init__(self, tree: Tree, settings: FittedSettings, n_classes: int) -> None:
-        self.tree, self.settings, self.n_classes = tree, settings, n_classes
+    def __init__(self, tree: Tree, settings: FittedSettings, task: Task) -> None:
+        self.tree, self.settings, self.task = tree, settings, task
 
     @property
     def is_raw(self) -> bool:
@@ -30,9 +31,9 @@ class NodeValues:
     @cached_property
     def predictions(self) -> NDArray[Any]:
         """Each node's class index, or its number."""
-        if not self.n_classes:
+        if self.task == "regression":
             return self._all_values[:, 0]
-        costs = self.settings.decision_costs(self.n_classes)
+        costs = self.settings.decision_costs(self.tree.n_values)
         if self.is_raw and not costs:
             return self.tree.majority_class
         decide = costs.cheapest if costs else top_class

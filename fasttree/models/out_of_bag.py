@@ -31,7 +31,7 @@ def out_of_bag_means(
     It is NaN if all did, and for a row that is not among `rows`.
     """
     trees = [estimator.tree_ for estimator in estimators]
-    factor, n_rows = overflow_factor(trees), len(prepared.target)
+    factor, n_rows = overflow_factor(trees), len(prepared.target.values)
     sums, n_trees = np.zeros((n_rows, trees[0].n_values)), np.zeros(n_rows)
     is_given = rows is None or np.bincount(rows, minlength=n_rows) > 0
     for index, tree in enumerate(trees):
@@ -53,8 +53,8 @@ def out_of_bag_score(
 ) -> float:
     """Weighted by `sample_weight`, as `score` is. `decide` turns means into predictions."""
     rows = np.arange(len(means), dtype=np.int32) if rows is None else np.asarray(rows)
-    if prepared.weights is not None:
-        rows = rows[prepared.weights[rows] > 0]
+    if prepared.target.weights is not None:
+        rows = rows[prepared.target.weights[rows] > 0]
     scored = rows[~np.isnan(means[rows, 0])]
     if len(scored) < len(rows):
         warnings.warn(
@@ -64,8 +64,8 @@ def out_of_bag_score(
         )
     if not len(scored):
         return math.nan
-    weights = None if prepared.weights is None else prepared.weights[scored]
-    actual, classes = prepared.target[scored], prepared.classes
+    weights = None if prepared.target.weights is None else prepared.target.weights[scored]
+    actual, classes = prepared.target.values[scored], prepared.target.classes
     predicted = decide(means[scored])
     if not callable(metric):
         weights = None if weights is None else weights / weights.max()

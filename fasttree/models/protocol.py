@@ -11,7 +11,7 @@ from typing import Any, Protocol, Self, TypeGuard
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
-from fasttree.schema.targets import Task
+from fasttree.schema.target import Task
 from fasttree.splits.plan import InnerSplits
 
 _ROW_METHODS = {"fit": "fit_rows", "predict": "predict_rows", "predict_proba": "predict_proba_rows"}

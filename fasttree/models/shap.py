@@ -35,7 +35,7 @@ def shap_values(
         n_threads = thread_count(n_jobs, len(X) * tree.node_count)
         step = max(1, min(_VISITS_PER_STEP // tree.node_count, len(X) // n_threads))
         run_all(partial(add_rows, explainer, step), range(0, len(X), step), n_threads)
-    return (base, sums) if trees[0].n_classes else (float(base[0]), sums[:, :, 0])
+    return (base, sums) if trees[0].task == "classification" else (float(base[0]), sums[:, :, 0])
 
 
 def _leaf_values(tree: Tree, node_values: NodeValues) -> ClassWeights:
@@ -43,6 +43,6 @@ def _leaf_values(tree: Tree, node_values: NodeValues) -> ClassWeights:
     leaves, stored = tree.leaf_nodes, tree.stored_values
     if node_values.is_raw and isinstance(stored, ClassWeights):
         return stored.divided_by(tree.weighted_n_node_samples[leaves])
-    if node_values.n_classes:
+    if node_values.task == "classification":
         return ClassWeights.from_dense(node_values.probabilities(leaves))
     return ClassWeights.from_dense(node_values.predictions[leaves, np.newaxis])

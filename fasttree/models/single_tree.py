@@ -29,8 +29,7 @@ class SingleTree(Model):
         values: NodeValues | None = getattr(self, "_node_values", None)
         if values is None or values.tree is not self.tree_ or values.settings is not self.settings_:
             self._check_fitted()
-            n_classes = len(getattr(self, "classes_", ()))
-            values = self._node_values = NodeValues(self.tree_, self.settings_, n_classes)
+            values = self._node_values = NodeValues(self.tree_, self.settings_, self.task)
         return values
 
     @staticmethod

@@ -3,7 +3,7 @@
 import inspect
 from typing import Any, ClassVar, Self
 
-from fasttree.schema.targets import Task
+from fasttree.schema.target import Task
 
 
 class _Requests(dict[str, dict[str, bool | str | None]]):

@@ -30,7 +30,7 @@ class AtThreshold(TuningMetric):
 
     def sums(self, held_out: HeldOut, values: NodeValues) -> Floats:
         settings = replace(values.settings, threshold=self.threshold)
-        sums = self.metric.sums(held_out, NodeValues(values.tree, settings, 2))
+        sums = self.metric.sums(held_out, NodeValues(values.tree, settings, values.task))
         if values.settings.class_weight is None:
             return sums
         right, actual, _ = np.split(sums, 3, axis=-1)

@@ -26,7 +26,7 @@ from fasttree.partitioned import PartitionedTable
 from fasttree.schema.capacity import MAX_LEVELS
 from fasttree.schema.costs import Costs
 from fasttree.schema.features import Features, to_features
-from fasttree.schema.targets import check_mape
+from fasttree.schema.target import check_mape
 from fasttree.tree import pruning
 from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Tree
@@ -71,6 +71,7 @@ class DecisionTree(SingleTree):
     splitter: str = "best"
     monotonic_cst: Any = None
 
+    kind = "tree"
     # The reference estimators replace these two.
     _grow: ClassVar[Callable[..., Tree]] = staticmethod(grow)
     _apply: ClassVar[Callable[..., NDArray[np.intp]]] = staticmethod(Tree.apply)
@@ -166,7 +167,7 @@ class DecisionTree(SingleTree):
         n_threads = context.n_threads or thread_count(self.n_jobs, n_cells)
         tree, curve, settings = self._grow_and_prune(grower, rows, context, n_threads)
         if self.merge_leaves:
-            predictions = NodeValues(tree, settings, prepared.n_classes).predictions
+            predictions = NodeValues(tree, settings, self.task).predictions
             tree = pruning.merge_leaves(tree, predictions)
         return self._fitted(prepared, tree, curve, settings)
 
@@ -176,12 +177,11 @@ class DecisionTree(SingleTree):
             shrinkage=0.0 if self.shrinkage in (None, "cv") else float(self.shrinkage or 0),
             lookahead=int(self.lookahead),
             max_features=parameters.max_features_of(self, len(columns)),
-            monotonic_cst=parameters.monotonic_cst_of(self, columns, prepared.n_classes),
-            positive=prepared.positive,
+            monotonic_cst=parameters.monotonic_cst_of(self, columns, prepared.target.n_classes),
+            positive=prepared.target.positive,
         )
         seed = int(self.random_state) if is_seeded else prepared.seed
-        data = prepared.table, prepared.target, prepared.classes, prepared.weights
-        return Grower(self, *data, settings, seed)
+        return Grower(self, prepared.table, prepared.target, settings, seed)
 
     def _grow_and_prune(
         self, grower: Grower, rows: Rows | None, context: FitContext, n_threads: int
@@ -250,25 +250,27 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     positive: Any = None
 
     def _grower(self, prepared: Prepared, rows: Rows | None) -> Grower:
-        grower, classes = super()._grower(prepared, rows), prepared.classes
+        grower, classes = super()._grower(prepared, rows), prepared.target.classes
         assert classes is not None
         if self.costs:
             grower = grower.with_settings(costs=Costs.from_labels(self.costs, classes).listed)
         directions = grower.settings.monotonic_cst
-        if directions and self.positive is not None and prepared.positive == 0:
+        if directions and self.positive is not None and prepared.target.positive == 0:
             grower = grower.with_settings(monotonic_cst=tuple(-each for each in directions))
         if self.class_weight is None:
             return grower
-        codes, weights = prepared.target, prepared.weights
+        codes, weights = prepared.target.values, prepared.target.weights
         chosen = slice(None) if rows is None else rows
         held = None if weights is None else weights[chosen]
-        totals = np.bincount(codes[chosen], held, prepared.n_classes).astype(np.float64)
+        totals = np.bincount(codes[chosen], held, prepared.target.n_classes).astype(np.float64)
         with np.errstate(over="ignore", invalid="ignore"):
             factors = parameters.weigh_classes(self.class_weight, classes, totals)
             if not np.isfinite((factors * totals).sum()):
                 raise ValueError("with class_weight, the weights are more than a float can hold")
         weights = factors.take(codes) if weights is None else factors.take(codes) * weights
-        return replace(grower, weights=weights).with_settings(class_weight=tuple(factors.tolist()))
+        return replace(grower, target=replace(grower.target, weights=weights)).with_settings(
+            class_weight=tuple(factors.tolist())
+        )
 
 
 class DecisionTreeRegressor(DecisionTree, Regressor):
@@ -280,7 +282,7 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
 
     def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
         prepared = super().prepare(X, y, sample_weight)
-        y, weights = prepared.target, prepared.weights
+        y, weights = prepared.target.values, prepared.target.weights
         if check_target := CRITERIA[parameters.criterion_of(self)].check_target:
             check_target(y if weights is None else y[weights > 0])
         if self.prune_metric == "mape":
@@ -298,14 +300,14 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
         if not (self._tunes or self.ccp_alpha) or grower.criterion != "squared_error":
             return super()._grow_and_prune(grower, rows, context, n_threads)
         present = grower.present(rows)
-        if not (exponent := scaling.extreme_exponent(grower.target[present])):
+        if not (exponent := scaling.extreme_exponent(grower.target.values[present])):
             return super()._grow_and_prune(grower, rows, context, n_threads)
-        target = np.zeros_like(grower.target)
-        target[present] = scaling.scaled(grower.target[present], -exponent)
+        target = np.zeros_like(grower.target.values)
+        target[present] = scaling.scaled(grower.target.values[present], -exponent)
         twin = copy(self)
         for name in "ccp_alpha", "min_impurity_decrease":
             setattr(twin, name, scaling.scaled(float(getattr(self, name)), -2 * exponent))
-        grower = replace(grower, model=twin, target=target)
+        grower = replace(grower, model=twin, target=replace(grower.target, values=target))
         tree, curve, settings = twin._grow_and_prune(grower, present, context, n_threads)
         if curve is not None:
             degree = regression_metric(str(settings.prune_metric), 1).degree

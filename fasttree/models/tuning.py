@@ -69,14 +69,16 @@ class Tuned(NamedTuple):
 
 def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Tuned:
     """Follows the `prune` and `shrinkage` of `grower.model`. All `rows` have a positive weight."""
-    model, is_classifier = grower.model, grower.n_classes > 0
+    model, is_classifier = grower.model, not grower.target.is_regression
     if model.prune == "auto":
-        folds = enough_folds(rows, grower.target, is_classifier, grower.seed, context.inner_splits)
+        folds = enough_folds(
+            rows, grower.target.values, is_classifier, grower.seed, context.inner_splits
+        )
     else:
-        folds = ten_folds(rows, grower.target, grower.seed, context.inner_splits)
+        folds = ten_folds(rows, grower.target.values, grower.seed, context.inner_splits)
     grower = grower.with_settings(n_inner_folds=len(folds))
     name = _metric_name(grower, context)
-    if grower.n_classes == 2 and in_place_of(name) != name:
+    if grower.target.n_classes == 2 and in_place_of(name) != name:
         grower = grower.with_settings(asked_metric=name)
         name = "cost" if grower.settings.costs or context.costs else in_place_of(name)
     grower = grower.with_settings(prune_metric=name)
@@ -94,7 +96,7 @@ def _metric_name(grower: Grower, context: FitContext) -> str:
     model, main = grower.model, context.metric
     if model.prune_metric:
         return str(model.prune_metric)
-    if not grower.n_classes:
+    if grower.target.is_regression:
         names, default = tuning_metrics.REGRESSION_ERRORS, "mse"
     else:
         names, default = tuning_metrics.CLASSIFICATION_ERRORS, "accuracy"
@@ -105,11 +107,11 @@ def _metric_name(grower: Grower, context: FitContext) -> str:
 
 def _metric(grower: Grower, rows: Rows, context: FitContext) -> TuningMetric:
     name = str(grower.settings.prune_metric)
-    if grower.classes is None:
-        return tuning_metrics.regression_metric(name, np.ptp(grower.target[rows]))
-    costs = Costs(grower.n_classes, grower.settings.costs or ())
+    if grower.target.classes is None:
+        return tuning_metrics.regression_metric(name, np.ptp(grower.target.values[rows]))
+    costs = Costs(grower.target.n_classes, grower.settings.costs or ())
     if context.costs and not costs.listed:
-        costs = Costs.from_labels(context.costs, grower.classes)
+        costs = Costs.from_labels(context.costs, grower.target.classes)
     is_own = grower.model.prune_metric or context.positive is None
     positive = grower.settings.positive if is_own else context.positive
     return tuning_metrics.classification_metric(name, costs, positive)
@@ -118,11 +120,13 @@ def _metric(grower: Grower, rows: Rows, context: FitContext) -> TuningMetric:
 def _strengths(grower: Grower, rows: Rows, metric: TuningMetric) -> list[float]:
     """The strengths of shrinkage to choose from."""
     model = grower.model
-    is_affordable = grower.n_classes <= MAX_SHRUNK_CLASSES or not metric.judges_labels
+    is_affordable = grower.target.n_classes <= MAX_SHRUNK_CLASSES or not metric.judges_labels
     is_open = model.shrinkage is None and model.prune == "auto" and is_affordable
     if not (is_open or model.shrinkage == "cv"):
         return [grower.settings.shrinkage]
-    mean_weight = 1.0 if grower.weights is None else float(grower.weights[rows].mean())
+    mean_weight = (
+        1.0 if grower.target.weights is None else float(grower.target.weights[rows].mean())
+    )
     return [min(strength * mean_weight, 2.0**1000) for strength in STRENGTHS]
 
 
@@ -188,7 +192,7 @@ def _tune_one(
 def _tunes_threshold(grower: Grower) -> bool:
     """Costs set the threshold themselves."""
     settings = grower.settings
-    is_open = grower.model.prune == "auto" and grower.n_classes == 2 and not settings.costs
+    is_open = grower.model.prune == "auto" and grower.target.n_classes == 2 and not settings.costs
     return is_open and settings.prune_metric in THRESHOLD_METRICS
 
 

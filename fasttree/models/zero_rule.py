@@ -17,7 +17,7 @@ from fasttree.tree.limits import Limits
 
 
 class ZeroRule(SingleTree):
-    _warns_of_weights = False
+    kind = "zero_rule"
 
     def __init__(self) -> None:
         pass
@@ -31,15 +31,16 @@ class ZeroRule(SingleTree):
         return LocalTable([np.zeros((features.n_rows, 1), np.uint8)], np.zeros(1, np.int32))
 
     def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
+        target = prepared.target
         leaf = prepared.table.grow(
-            prepared.target,
-            criterion="gini" if prepared.n_classes else "squared_error",
-            n_classes=prepared.n_classes,
+            target.values,
+            criterion="squared_error" if target.is_regression else "gini",
+            n_classes=target.n_classes,
             limits=Limits(max_depth=0),
-            weights=prepared.weights,
+            weights=target.weights,
             rows=rows,
         )
-        return self._fitted(prepared, leaf, None, FittedSettings(positive=prepared.positive))
+        return self._fitted(prepared, leaf, None, FittedSettings(positive=target.positive))
 
     def _look_up(
         self, by_node: NDArray[Any] | None, blocks: Blocks, rows: Rows | None, n_threads: int | None

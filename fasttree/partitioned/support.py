@@ -9,7 +9,7 @@ def check_supported(algorithm: Any, name: str | None = None) -> None:
     """Raises ValueError unless `algorithm` is one of our trees or Zero Rule, and can be served."""
     kind = getattr(algorithm, "__name__", type(algorithm).__name__)
     what = kind if name in (None, kind) else f"{name} ({kind})"
-    if not _is_ours(algorithm) or hasattr(algorithm, "n_estimators"):
+    if not _is_ours(algorithm) or algorithm.kind == "forest":
         raise ValueError(
             f"{what} is not supported on a partitioned table: only fasttree's decision trees and "
             "Zero Rule are. Use one of them, or a sample that fits in memory"

@@ -19,7 +19,7 @@ from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_
 from fasttree.plot.points import MARKERS, draw_points
 from fasttree.schema.columns import Column
 from fasttree.schema.features import Features, to_features
-from fasttree.schema.targets import encode_labels, judge_task, name_of, to_numbers
+from fasttree.schema.target import encode_labels, judge_task, name_of, to_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

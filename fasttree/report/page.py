@@ -17,7 +17,7 @@ from fasttree import plot
 from fasttree.export.outline import Outline
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.io.output import atomic_write
-from fasttree.models import ZeroRuleClassifier, ZeroRuleRegressor
+from fasttree.models.base import Model
 from fasttree.plot.canvas import render
 from fasttree.plot.of_probabilities import MAX_CURVES, can_rank
 from fasttree.plot.of_results import evaluations_in, predicted_against_actual
@@ -63,8 +63,8 @@ def write_report(
     """
     scores = scores_of(result, comparison)
     if model is None and isinstance(result, Evaluation):
-        model = result.model if hasattr(result.model, "trees_") else None
-    has_splits = not isinstance(model, ZeroRuleClassifier | ZeroRuleRegressor | None)
+        model = result.model if isinstance(result.model, Model) else None
+    has_splits = model is not None and getattr(model, "kind", None) != "zero_rule"
     outline = Outline(model) if has_splits else None
     groups = [group_table(result, *pair) for pair in ([by] if isinstance(by, tuple) else by or ())]
     shows_rows = X is not None or rows is not None

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fasttree.schema.targets import Labels
+from fasttree._types import Codes
 
 MAX_ROWS = 2**31 - 1
 MAX_COLUMNS = 2**23 - 1  # so that every bin of every column has a 32-bit index
@@ -24,12 +25,13 @@ def check_shape(X: Any) -> None:
             raise ValueError(f"X has {shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}")
 
 
-def check_classes(labels: Labels) -> None:
+def check_classes(labels: tuple[NDArray[Any], Codes]) -> None:
     """Refuses a target that is an id: a tree could only learn its rows by heart, and slowly."""
-    n_classes, n_rows = len(labels.classes), len(labels.codes)
+    classes, codes = labels
+    n_classes, n_rows = len(classes), len(codes)
     if n_classes <= FEW_CLASSES:
         return
-    n_single = np.count_nonzero(np.bincount(labels.codes) == 1)
+    n_single = np.count_nonzero(np.bincount(codes) == 1)
     if n_single > MAX_SINGLE_ROW_SHARE * n_classes:
         raise ValueError(
             f"y looks like an id or a continuous number, not like classes: its {n_rows:,} rows "

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import fasttree as ft
-from fasttree.schema.targets import check_weights, to_numbers
+from fasttree.schema.target import check_weights, to_numbers
 
 pytestmark = pytest.mark.fuzz
 

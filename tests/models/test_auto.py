@@ -30,12 +30,12 @@ def rare_events(n=3000, seed=0):
 
 def error_by_scikit_learn(name, y, values, leaves, weights):
     predicted = values.predictions[leaves]
-    if not values.n_classes:
+    if values.task == "regression":
         spelled = {"mae": "absolute_error", "mape": "absolute_percentage_error"}
         spelled |= {"poisson_deviance": name}
         loss = getattr(metrics, "mean_" + spelled.get(name, "squared_error"))
         return loss(y, predicted, sample_weight=weights)
-    given, is_binary = values.probabilities(leaves), values.n_classes == 2
+    given, is_binary = values.probabilities(leaves), values.tree.n_values == 2
     if name == "cost":
         costs = [COSTS.get((a, p), a != p) for a, p in zip(y, predicted, strict=True)]
         return np.average(costs, weights=weights)
@@ -45,7 +45,7 @@ def error_by_scikit_learn(name, y, values, leaves, weights):
     score = getattr(metrics, {"kappa": "cohen_kappa"}.get(name, name) + "_score", None)
     score = partial(score or metrics.matthews_corrcoef, sample_weight=weights)
     if name in ("roc_auc", "average_precision"):
-        codes = [1] if is_binary else range(values.n_classes)
+        codes = [1] if is_binary else range(values.tree.n_values)
         return 1 - np.mean([score(y == code, given[:, code]) for code in codes])
     if name in ("precision", "recall", "f1"):
         return 1 - score(
@@ -73,11 +73,11 @@ def test_each_size_is_scored_as_scikit_learn_scores_that_tree(name, n_classes):
     subtrees, settings = Subtrees(tree, impurity_gains(tree)), FittedSettings(shrinkage=3.0)
     alphas = np.append(subtrees.alphas[::8], np.inf)
     held_out = HeldOut(subtrees, alphas, tree.apply(X[:150]), y[:150], weights)
-    errors = metric.errors(metric.sums(held_out, NodeValues(tree, settings, n_classes)))
+    errors = metric.errors(metric.sums(held_out, NodeValues(tree, settings, model.task)))
     expected = []
     for index in best_at(subtrees.alphas, alphas):
         pruned = subtrees.subtree(index)
-        values = NodeValues(pruned, settings, n_classes)
+        values = NodeValues(pruned, settings, model.task)
         expected.append(
             error_by_scikit_learn(name, y[:150], values, pruned.apply(X[:150]), weights)
         )

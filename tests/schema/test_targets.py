@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from fasttree.schema.targets import check_weights, encode_labels, judge_task, to_numbers
+from fasttree.schema.target import check_weights, encode_labels, judge_task, to_numbers
 
 HOLDERS = {
     "list": list,

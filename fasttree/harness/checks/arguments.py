@@ -6,8 +6,7 @@ from typing import Any
 from fasttree.harness.execution.algorithms import is_estimator, is_fitted
 from fasttree.harness.wording import title
 from fasttree.metrics.named import Scorer
-from fasttree.schema.target import Target
-from fasttree.schema.targets import check_mape
+from fasttree.schema.target import Target, check_mape
 
 
 def refitted_models(algorithms: Mapping[str, Any]) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from fasttree._wording import callable_name
 from fasttree.harness.wording import BASELINE
-from fasttree.models.base import Model
+from fasttree.models.base import Model, ModelKind
 from fasttree.models.protocol import fits_on_rows
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
 
@@ -31,7 +31,7 @@ def default_name(algorithm: Any) -> str:
     if type(algorithm) in ZERO_RULES.values():
         return BASELINE
     if isinstance(algorithm, Model):
-        return "forest" if is_forest(algorithm) else "tree"
+        return "forest" if algorithm.kind == "forest" else "tree"
     return "algorithm" if (name := callable_name(algorithm)) in ("<lambda>", BASELINE) else name
 
 
@@ -68,14 +68,15 @@ def is_fitted(algorithm: Any) -> bool:
     return any(name.endswith("_") and not name.startswith("_") for name in names)
 
 
-def is_tree(algorithm: Any) -> bool:
-    return has_class_named(algorithm, "DecisionTree")
-
-
-def is_forest(algorithm: Any) -> bool:
-    return has_class_named(algorithm, "Forest")
+def kind_of(algorithm: Any) -> ModelKind | None:
+    """Our models say which they are. Other libraries' trees and forests are told by name."""
+    if isinstance(algorithm, Model):
+        return algorithm.kind
+    if has_class_named(algorithm, "Forest"):
+        return "forest"
+    return "tree" if has_class_named(algorithm, "DecisionTree") else None
 
 
 def has_class_named(algorithm: Any, word: str) -> bool:
-    """By name, so that other libraries' trees and forests count without being imported."""
+    """By name, so that other libraries' classes count without being imported."""
     return any(word in each.__name__ for each in type(algorithm).__mro__)

@@ -32,8 +32,7 @@ from fasttree.metrics.scorers import require_weights
 from fasttree.models.base import Model, Prepared
 from fasttree.models.protocol import FitContext
 from fasttree.schema.costs import Costs
-from fasttree.schema.target import Target
-from fasttree.schema.targets import Labels, name_of
+from fasttree.schema.target import Labels, Target
 from fasttree.tree.threads import thread_count
 
 
@@ -57,7 +56,7 @@ def make_learner(
         algorithm = copy.copy(algorithm)
         algorithm.costs = target.costs_by_label
     if is_native(algorithm) and algorithm.task == target.task:
-        return NativeLearner(algorithm, X, target, context, name_of(y))
+        return NativeLearner(algorithm, X, target, context)
     if target.weights is not None:
         require_weights(getattr(algorithm, "fit", algorithm), name)
     if not is_estimator(algorithm):
@@ -68,16 +67,14 @@ def make_learner(
 class NativeLearner:
     """One of our estimators. All splits share one prepared table, and none copies it."""
 
-    def __init__(
-        self, model: Any, X: Any, target: Target, context: FitContext, target_name: str | None
-    ) -> None:
+    def __init__(self, model: Any, X: Any, target: Target, context: FitContext) -> None:
         self._model, self._X, self._target = model, X, target
-        self._context, self._target_name = context, target_name
+        self._context = context
         self._prepared: Prepared | None = None
         self._preparing = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NativeLearner, (self._model, self._X, self._target, self._context, self._target_name)
+        return NativeLearner, (self._model, self._X, self._target, self._context)
 
     @property
     def prepared(self) -> Prepared:
@@ -86,7 +83,7 @@ class NativeLearner:
                 values, classes = self._target.values, self._target.classes
                 y = values if classes is None else Labels(classes, values)
                 self._prepared = self._model.prepare(self._X, y, self._target.weights)
-                self._prepared.target_name = self._target_name
+                self._prepared.target = replace(self._prepared.target, name=self._target.name)
             return self._prepared
 
     @contextmanager
@@ -94,7 +91,7 @@ class NativeLearner:
         """The threads of all splits together. The model's own `n_jobs` is the default."""
         table = self.prepared.table
         n_jobs = getattr(self._model, "n_jobs", None) if n_jobs is None else n_jobs
-        n_trees = n_splits * getattr(self._model, "n_estimators", 1)
+        n_trees = n_splits * (self._model.n_estimators if self._model.kind == "forest" else 1)
         n_threads = thread_count(n_jobs, table.n_rows * table.n_columns * n_trees)
         table.binning_threads = n_threads  # the other splits wait while the first one bins
         yield n_threads

@@ -14,7 +14,6 @@ from fasttree.harness.statistics.constants import Constant
 from fasttree.harness.tables import count_rows, take_rows
 from fasttree.metrics.formulas import Answers
 from fasttree.models.base import Model, Prepared
-from fasttree.models.zero_rule import ZeroRule
 from fasttree.partitioned import is_partitioned
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_array
@@ -57,12 +56,12 @@ class NativePredictor(Predictor):
 
     def predict(self, selection: tuple[Prepared, Rows]) -> NDArray[Any]:
         predicted = self.model.predict_rows(*selection, self._n_threads)
-        return predicted.astype(self._prepared.target.dtype)
+        return predicted.astype(self._prepared.target.values.dtype)
 
     def predict_proba(self, selection: tuple[Prepared, Rows]) -> Floats:
         prepared, rows = selection
-        if isinstance(self.model, ZeroRule):  # all its rows share one line
-            line = self.model.predict_proba_rows(prepared, rows[:1], 1)  # type: ignore[attr-defined]
+        if self.model.kind == "zero_rule":  # all its rows share one line
+            line = self.model.predict_proba_rows(prepared, rows[:1], 1)
             return np.broadcast_to(line, (len(rows), line.shape[1]))
         return self.model.predict_proba_rows(prepared, rows, self._n_threads)
 

@@ -16,8 +16,7 @@ from fasttree._types import Codes, Rows
 from fasttree._wording import counted, named
 from fasttree.harness.tables import count_rows
 from fasttree.harness.wording import warn
-from fasttree.schema.target import Target, make_target
-from fasttree.schema.targets import judge_task
+from fasttree.schema.target import Target, judge_task, make_target
 from fasttree.splits.assignment import (
     Population,
     deal_folds,

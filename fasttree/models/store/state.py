@@ -84,7 +84,7 @@ def learned_state(model: Any) -> State:
         "classes": None if classes is None else _spell_classes(classes),
         "settings": dict(vars(model.settings_)),
     }
-    if hasattr(model, "estimators_"):
+    if model.kind == "forest":
         return state | {
             "forest": _spell_forest(model),
             "trees": saved_trees.packed_state(model.trees_),
@@ -120,7 +120,7 @@ def restore(model: Any, state: State) -> None:
     else:
         trees = [saved_trees.read_plain(field(state, "tree", dict), columns, n_classes)]
 
-    if hasattr(model, "n_estimators"):
+    if model.kind == "forest":
         _restore_forest(model, field(state, "forest", dict), learned, trees)
     elif len(trees) == 1:
         curve = field(state, "pruning_curve", dict, NoneType)
