@@ -45,8 +45,6 @@ def command(algorithms: tuple[str, ...], variants: tuple[str, ...], **flags: Any
     trees |= {f"tree({text})": settings | _changed_settings(text) for text in variants}
     for each in trees.values():
         check_settings(each, flags["forest"])
-    if algorithms and "test" in flags["method"]:
-        raise click.UsageError("--test takes fasttree's own models, so it excludes --algorithm")
     reserved = {"tree", "zero_rule", *(["forest"] if flags["forest"] else [])}
     seed = settings["random_state"]
     others = dict(_load(text, algorithms, reserved, seed) for text in algorithms)

@@ -100,7 +100,9 @@ class Experiment:
         table = self._sample.table
         classes = Classes(table.task, table.y, weights=self._sample.weights)
         self._objective = objective_keywords(objective, classes)
-        self._keywords = self._sample.keywords | self._objective | {"resampling": resampling}
+        self._keywords = self._sample.keywords | self._objective
+        if self._test is None or "time" in roles:
+            self._keywords["resampling"] = resampling
         self._keywords |= {"times": self._sample.times, "independent": "independent" in method}
         self.description, self.notes = table.describe(), list(table.notes)
         lines = describe_costs(self._objective["costs"], objective.get("threshold"))
@@ -172,8 +174,7 @@ class Experiment:
         say(f"Read in {reading:.2f} s, evaluated in {evaluating:.2f} s.", "dim")
 
     def _score_on_test_table(self, algorithms: dict[str, Any]) -> tuple[Comparison, Results]:
-        from fasttree.cli.overlap import overlap_notes
-        from fasttree.harness import score_all
+        from fasttree.harness import compare
 
         assert self._test is not None
         with self._timed("reading"):  # first, so that a bad file does not waste a fit
@@ -182,19 +183,16 @@ class Experiment:
             )
         self.description += test.table.describe()
         self.notes += test.table.notes
-        keywords = test.keywords | self._objective | self.output.harness_keywords(test.table)
-        models, fit_seconds = {}, {}
-        for name, algorithm in algorithms.items():
-            start = time.perf_counter()
-            models[name] = self.fitted(name, algorithm)
-            fit_seconds[name] = time.perf_counter() - start
-        with self._evaluating(), self._loader.busy("Scoring"):
-            comparison = score_all(models, **keywords)
-            overlap = overlap_notes(self._sample, test)
-        for name, seconds in fit_seconds.items():
-            comparison[name].fit_seconds[:] = seconds
-        for notes in (comparison.notes, *(each.notes for each in comparison.values())):
-            notes[:0] = overlap
+        with self._evaluating():
+            comparison = compare(
+                algorithms,
+                **self._keywords,
+                **self.output.harness_keywords(test.table),
+                test=tuple(test.keywords.values()),
+                task=test.table.task,
+                progress=True,
+            )
+        self._fitted = {name: comparison[name].model for name in algorithms}
         return comparison, Results(self.output, comparison, test.table, self._test)
 
     @contextmanager

@@ -4,38 +4,41 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from numbers import Integral
+from time import perf_counter
 from typing import Any
 
-import numpy as np
-
-from fasttree.harness.checks import arguments
+from fasttree.harness.arguments import Arguments
+from fasttree.harness.checks.arguments import refitted_models
 from fasttree.harness.checks.data import leak_notes, split_notes
 from fasttree.harness.checks.dependence import Ties
+from fasttree.harness.checks.overlap import copies_and_leaks, shared_groups
 from fasttree.harness.execution.algorithms import (
     ZERO_RULES,
     check_algorithm,
     default_name,
     is_native,
 )
-from fasttree.harness.execution.learners import make_learner
 from fasttree.harness.execution.parallel import run_on_partitions, run_trials
+from fasttree.harness.execution.predictors import FunctionPredictor
 from fasttree.harness.execution.progress import progress_bar
-from fasttree.harness.execution.thresholds import threshold_metric
 from fasttree.harness.execution.trial import Trial
-from fasttree.harness.experiment import Experiment, check_names, choose_task
-from fasttree.harness.resampling import TimeSplit
+from fasttree.harness.experiment import Experiment, check_names
+from fasttree.harness.fitting import (
+    inner_splits_of_all_rows,
+    make_learners,
+    tunes_itself,
+    typed_columns,
+    zero_rule_learner,
+)
 from fasttree.harness.resampling.planning import TEN_FOLDS, Design
 from fasttree.harness.resampling.stricter import stricter_plan
 from fasttree.harness.results import Comparison, Evaluation
-from fasttree.harness.tables import count_rows
+from fasttree.harness.scoring import experiment_on_test_set, run_on_test_set
 from fasttree.harness.wording import BASELINE
-from fasttree.models.input_warnings import check_index_order, extreme_weights
-from fasttree.models.protocol import FitContext
-from fasttree.partitioned import check_supported, is_partitioned, open_table
-from fasttree.schema.capacity import check_shape
-from fasttree.schema.columns import unnamed_columns
-from fasttree.schema.features import Features, is_auto, to_features
-from fasttree.splits.plan import InnerSplits, Plan, Scheme
+from fasttree.models.input_warnings import extreme_weights
+from fasttree.partitioned import is_partitioned
+from fasttree.schema.features import Features
+from fasttree.tree.threads import thread_count
 
 
 def evaluate(
@@ -44,6 +47,7 @@ def evaluate(
     y: Any,
     *,
     resampling: Any = TEN_FOLDS,
+    test: tuple[Any, ...] | None = None,
     metrics: Any = None,
     task: str | None = None,
     positive: Any = None,
@@ -64,6 +68,10 @@ def evaluate(
         `(X_train, y_train, X_test) -> predictions`. To test a fitted model as it is, use `score`.
     resampling: `KFold`, `HoldOut`, `LeaveOneOut`, `Bootstrap` or `TimeSplit`, any object with
         scikit-learn's `split`, or a list of `(train, test)` index pairs.
+    test: `(X, y)` of a separate test table, or `(X, y, sample_weight)` or `(X, y, sample_weight,
+        groups)`. Nothing is split: the algorithm is fitted on all of `X`, for `Evaluation.model`,
+        and scored on that table as by `score`. `groups`, `times` and a `TimeSplit` then only guide
+        its self-tuning.
     metrics: names, functions `(actual, predicted) -> float`, scikit-learn's scorers, or `Metric`s.
         The first is the main one. By default accuracy, with costs cost and accuracy, and for
         regression rmse, mae and r2.
@@ -88,25 +96,7 @@ def evaluate(
     progress: on a terminal, a bar appears within a second; True shows it at once, False never.
     """
     name = default_name(algorithm)
-    return compare(
-        {name: algorithm},
-        X,
-        y,
-        resampling=resampling,
-        metrics=metrics,
-        task=task,
-        positive=positive,
-        sample_weight=sample_weight,
-        groups=groups,
-        costs=costs,
-        times=times,
-        independent=independent,
-        importance=importance,
-        probabilities=probabilities,
-        refit=refit,
-        n_jobs=n_jobs,
-        progress=progress,
-    )[name]
+    return _compare({name: algorithm}, Arguments.among(locals()))[name]
 
 
 def compare(
@@ -115,6 +105,7 @@ def compare(
     y: Any,
     *,
     resampling: Any = TEN_FOLDS,
+    test: tuple[Any, ...] | None = None,
     metrics: Any = None,
     task: str | None = None,
     positive: Any = None,
@@ -134,49 +125,7 @@ def compare(
     `algorithms` maps names to algorithms. The other arguments are those of `evaluate`.
     """
     check_names(algorithms, "compare")
-    check_index_order(X=X, y=y, sample_weight=sample_weight, groups=groups, times=times)
-    for name, algorithm in algorithms.items():
-        check_algorithm(name, algorithm)
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
-    if importance and is_partitioned(X):  # before its rows are read
-        raise ValueError("importance is not supported on a partitioned table")
-    X, y, sample_weight, groups = _opened(algorithms, X, y, sample_weight, groups)
-
-    # A partitioned table shows its own progress, by the depth reached.
-    with progress_bar(False if is_partitioned(X) else progress) as steps:
-        count_rows(X, y)
-        task = choose_task(task, algorithms, y)
-        experiment = Experiment.of(algorithms, y, task, metrics, positive, sample_weight, costs)
-        target, features = experiment.target, _features(algorithms, X)
-        experiment.notes += [
-            *arguments.refitted_models(algorithms),
-            *extreme_weights(target.weights),
-        ]
-        design = Design(resampling, features, target, groups, times, independent)
-        plan = design.plan(X, y, groups)
-        stricter = stricter_plan(features, target, design.ties, plan) if design.ties else None
-        experiment.choose_outputs(X, plan, importance, probabilities)
-        trials = _make_trials(experiment, X, features, y, plan)
-
-        @cache
-        def about_data() -> list[str]:
-            if features is None:
-                return []
-            is_settled = independent or design.ties is not None
-            about_splits = [] if is_settled else split_notes(features, target, plan)
-            rows = (design.ties or Ties()).first_rows(len(target.values))
-            return about_splits + leak_notes(features, target, rows)
-
-        # The stricter splits follow the others, and share their prepared table.
-        splits = [*plan.splits, *(stricter.splits if stricter else ())]
-        steps.expect(len(trials) * len(splits) + (len(trials) - 1 if refit else 0))
-        if is_partitioned(X):
-            results = run_on_partitions(X, trials, splits, refit, steps.advance)
-        else:
-            results = run_trials(trials, splits, n_jobs, refit, steps.advance, about_data)
-        experiment.notes += about_data()
-    return experiment.conclude(plan, trials, results, stricter=stricter)
+    return _compare(algorithms, Arguments.among(locals()))
 
 
 def fit_all_rows(
@@ -200,78 +149,97 @@ def fit_all_rows(
     or a `TimeSplit` validates forward in time. Nothing is tested. A forest tells `progress` its
     trees grown, and their total.
     """
-    algorithms = {default_name(model): model}
-    check_algorithm(default_name(model), model)
-    check_index_order(X=X, y=y, sample_weight=sample_weight, groups=groups, times=times)
-    X, y, sample_weight, groups = _opened(algorithms, X, y, sample_weight, groups)
-    count_rows(X, y)
-    task = choose_task(None, algorithms, y)
-    experiment = Experiment.of(algorithms, y, task, metrics, positive, sample_weight, costs)
-    tunes = getattr(model, "prune", None) or getattr(model, "shrinkage", None) == "cv"
-    features = _features(algorithms, X) if tunes else None
-    design = Design(
-        resampling or TEN_FOLDS, features, experiment.target, groups, times, independent
-    )
-    scheme = Scheme.TIME if isinstance(design.resampling, TimeSplit) else Scheme.FOLDS
-    context = replace(_fit_context(experiment, design.inner_splits(scheme)), progress=progress)
-    (model,), table = experiment.algorithms.values(), _table_for(model, X, features)
-    learner = make_learner(default_name(model), model, table, y, experiment.target, context)
+    experiment, given = _experiment({default_name(model): model}, Arguments.among(locals()))
+    features = typed_columns(experiment.algorithms, given.X) if tunes_itself(model) else None
+    inner_splits = inner_splits_of_all_rows(experiment, given, features)
+    ((_, learner),) = make_learners(experiment, given, features, inner_splits, progress)
     return learner.fit(None, None).model
 
 
-def _opened(algorithms: Mapping[str, Any], X: Any, *vectors: Any) -> tuple[Any, ...]:
-    """A Dask table is read on its workers, and the vectors beside it are fetched."""
-    if not is_partitioned(X):
-        return X, *vectors
+def _compare(algorithms: Mapping[str, Any], given: Arguments) -> Comparison:
+    n_jobs = given.n_jobs
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
+    experiment, given = _experiment(algorithms, given)
+    zero_rule = ZERO_RULES[experiment.target.task]
+    if BASELINE in algorithms and type(algorithms[BASELINE]) is not zero_rule:
+        raise ValueError(f"the name {BASELINE!r} is kept for {zero_rule.__name__}")
+    experiment.algorithms.pop(BASELINE, None)  # it takes part anyway
+    experiment.notes += [*refitted_models(algorithms), *extreme_weights(experiment.target.weights)]
+    if is_partitioned(given.X):  # it shows its own progress, by the depth reached
+        given = replace(given, progress=False)
+    return (_on_splits if given.test is None else _on_test_table)(experiment, given)
+
+
+def _experiment(algorithms: Mapping[str, Any], given: Arguments) -> tuple[Experiment, Arguments]:
     for name, algorithm in algorithms.items():
-        check_supported(algorithm, name)
+        check_algorithm(name, algorithm)
     trees = [each for each in algorithms.values() if hasattr(each, "categorical_features")]
     wanted = trees[0].categorical_features if trees else "auto"
-    return open_table(X, *vectors, categorical_features=wanted)
+    given = given.opened(algorithms, categorical_features=wanted)
+    return Experiment.of(algorithms, given), given
 
 
-def _fit_context(experiment: Experiment, inner_splits: InnerSplits | None) -> FitContext:
-    main, target = next(iter(experiment.scorers.values())), experiment.target
-    metric = main.same_as or ("log_loss" if main.needs_proba else None)
-    return FitContext(inner_splits, metric, target.positive, target.costs_by_label)
+def _on_splits(experiment: Experiment, given: Arguments) -> Comparison:
+    X, target, refit = given.X, experiment.target, given.refit
+    with progress_bar(given.progress) as steps:
+        features = typed_columns(experiment.algorithms, X)
+        design = Design(
+            given.resampling, features, target, given.groups, given.times, given.independent
+        )
+        plan = design.plan(X, given.y, given.groups)
+        stricter = stricter_plan(features, target, design.ties, plan) if design.ties else None
+        experiment.choose_outputs(given, plan)
+        learners = dict(make_learners(experiment, given, features, plan.inner_splits))
+        learners[BASELINE] = zero_rule_learner(given, target)
+        trials = [experiment.trial(name, learner, plan) for name, learner in learners.items()]
+
+        @cache
+        def about_data() -> list[str]:
+            if features is None:
+                return []
+            is_settled = given.independent or design.ties is not None
+            about_splits = [] if is_settled else split_notes(features, target, plan)
+            rows = (design.ties or Ties()).first_rows(len(target.values))
+            return about_splits + leak_notes(features, target, rows)
+
+        # The stricter splits follow the others, and share their prepared table.
+        splits = [*plan.splits, *(stricter.splits if stricter else ())]
+        steps.expect(len(trials) * len(splits) + (len(trials) - 1 if refit else 0))
+        if is_partitioned(X):
+            results = run_on_partitions(X, trials, splits, refit, steps.advance)
+        else:
+            results = run_trials(trials, splits, given.n_jobs, refit, steps.advance, about_data)
+        experiment.notes += about_data()
+    return experiment.conclude(plan, trials, results, stricter)
 
 
-def _make_trials(experiment: Experiment, X: Any, features: Any, y: Any, plan: Plan) -> list[Trial]:
-    """A trial for each algorithm, and last for Zero Rule."""
+def _on_test_table(experiment: Experiment, given: Arguments) -> Comparison:
     algorithms, target = experiment.algorithms, experiment.target
-    zero_rule = ZERO_RULES[target.task]()
-    if type(algorithms.get(BASELINE, zero_rule)) is not type(zero_rule):
-        raise ValueError(f"the name {BASELINE!r} is kept for {type(zero_rule).__name__}")
-    blank = np.broadcast_to(np.uint8(0), (len(target.values), 1))  # Zero Rule reads no column
-    entries = [
-        (name, each, _table_for(each, X, features))
-        for name, each in algorithms.items()
-        if name != BASELINE
-    ]
-    no_columns = X if is_partitioned(X) else Features(unnamed_columns(1), [blank])
-    entries.append((BASELINE, zero_rule, no_columns))
-    context = _fit_context(experiment, plan.inner_splits)
-    tuned = threshold_metric(algorithms.values(), target, context.metric)
-    return [
-        experiment.trial(name, make_learner(name, each, table, y, target, context, tuned), plan)
-        for name, each, table in entries
-    ]
-
-
-def _features(algorithms: Mapping[str, Any], X: Any) -> Any:
-    """`X` as typed columns, or None if it is no table: a list of documents, say."""
-    if is_partitioned(X):
-        return X
-    if hasattr(X, "tocsr") and not any(map(is_native, algorithms.values())):
-        return None  # too large, made dense
-    try:
-        check_shape(X)
-        return to_features(X)
-    except (TypeError, ValueError):
-        return None
-
-
-def _table_for(algorithm: Any, X: Any, features: Any) -> Any:
-    """Our own estimators need not type the columns again."""
-    types_alike = is_native(algorithm) and is_auto(getattr(algorithm, "categorical_features", None))
-    return features if types_alike and features is not None else X
+    n_threads = None if given.n_jobs is None else thread_count(given.n_jobs, 0)
+    models, seconds = {}, {}
+    with progress_bar(given.progress) as steps:
+        features = typed_columns(algorithms, given.X)
+        given, test = given.with_test_table(features)
+        inner = inner_splits_of_all_rows(experiment, given, features)
+        forests = [
+            each for each in algorithms.values() if is_native(each) and each.kind == "forest"
+        ]
+        steps.expect(len(algorithms) + sum(each.n_estimators for each in forests))
+        learners = make_learners(experiment, given, features, inner, lambda *_: steps.advance())
+        for name, learner in learners:
+            start = perf_counter()
+            with Trial(name, learner, target, [], 0).blaming(None):
+                fitted = learner.fit(None, n_threads)
+            models[name] = fitted if isinstance(fitted, FunctionPredictor) else fitted.model
+            seconds[name] = perf_counter() - start
+            steps.advance()
+    test = test.opened(algorithms, like=next(iter(models.values()), None))
+    positive = None if target.positive is None else target.labels[target.positive]
+    test = replace(test, task=target.task, positive=positive, costs=target.costs_by_label)
+    scoring = experiment_on_test_set(algorithms, test, target.classes)
+    overlap = shared_groups(given.groups, test.groups)
+    if isinstance(features, Features) and not is_partitioned(test.X):
+        overlap[:0] = copies_and_leaks(features, target, test.X, scoring.target)
+    scoring.notes[:0] = overlap + experiment.notes
+    return run_on_test_set(scoring, test, models, seconds)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fasttree._wording import quoted
-from fasttree.harness.checks import arguments
+from fasttree.harness.arguments import Arguments
+from fasttree.harness.checks.arguments import check_metrics
 from fasttree.harness.execution.algorithms import ZERO_RULES, costs_of, kind_of, task_of
 from fasttree.harness.execution.learners import Learner
 from fasttree.harness.execution.parallel import Results
@@ -35,25 +36,19 @@ _MAX_POOLED_ANSWERS = 2**25
 
 @dataclass(eq=False)
 class Experiment:
-    algorithms: Mapping[str, Any]
+    algorithms: dict[str, Any]
     target: Target
     scorers: dict[str, Scorer]
     notes: list[str]
     column_names: Sequence[Any] | None = None  # where importances are measured
     keeps_probabilities: bool = False
     pools_importance: bool = False
+    new_classes: Sequence[Any] = ()  # of a test set, which the fitted models do not know
 
     @classmethod
-    def of(
-        cls,
-        algorithms: Mapping[str, Any],
-        y: Any,
-        task: str,
-        metrics: Any,
-        positive: Any,
-        sample_weight: Any,
-        costs: Any,
-    ) -> "Experiment":
+    def of(cls, algorithms: Mapping[str, Any], given: Arguments) -> "Experiment":
+        positive, costs = given.positive, given.costs
+        task = choose_task(given.task, algorithms, given.y)
         own_costs = [own for own in map(costs_of, algorithms.values()) if own is not None]
         costs_differ = costs is None and any(own != own_costs[0] for own in own_costs)
         if costs is None and own_costs and not costs_differ and task == "classification":
@@ -62,20 +57,19 @@ class Experiment:
             ours = {name: each for name, each in algorithms.items() if isinstance(each, Model)}
             positive = shared_positive(ours, "positive")
         algorithms = {name: _speaking_of(positive, each) for name, each in algorithms.items()}
-        target = make_target(y, task, positive, sample_weight, costs)
-        scorers, notes = make_scorers(metrics, target)
+        target = make_target(given.y, task, positive, given.sample_weight, costs)
+        scorers, notes = make_scorers(given.metrics, target)
         if costs_differ and "cost" in scorers:
             raise ValueError("the algorithms have different costs; say which costs= to score")
-        arguments.check_metrics(scorers.values(), target)
+        check_metrics(scorers.values(), target)
         return cls(algorithms, target, scorers, notes)
 
-    def choose_outputs(self, X: Any, plan: Plan, importance: Any, probabilities: Any) -> None:
+    def choose_outputs(self, given: Arguments, plan: Plan) -> None:
         """Settles what is measured and kept beside the scores."""
+        X, importance, probabilities = given.X, given.importance, given.probabilities
         if not isinstance(importance, bool | np.bool_):
             raise ValueError(f"importance is True or False, not {importance!r:.40}")
         if importance:
-            if is_partitioned(X):
-                raise ValueError("importance is not supported on a partitioned table")
             self.column_names = column_names(X)
         n_classes = len(self.target.labels)
         n_numbers = n_classes * sum(split.n_test for split in plan.splits)
@@ -119,12 +113,7 @@ class Experiment:
         )
 
     def conclude(
-        self,
-        plan: Plan,
-        trials: Sequence[Trial],
-        results: Results,
-        new_classes: Sequence[Any] = (),
-        stricter: Plan | None = None,
+        self, plan: Plan, trials: Sequence[Trial], results: Results, stricter: Plan | None = None
     ) -> Comparison:
         """Gathers the results, and raises their notes as warnings. Stricter splits come last."""
         named = dict(zip((trial.name for trial in trials), results, strict=True))
@@ -145,9 +134,9 @@ class Experiment:
             self.column_names,
             trees=[name for name, each in self.algorithms.items() if kind_of(each) == "tree"],
             forests=[name for name, each in self.algorithms.items() if kind_of(each) == "forest"],
-            new_classes=new_classes,
+            new_classes=self.new_classes,
         )
-        notes = notes_by_algorithm(run, [*plan.notes, *self.notes])
+        notes = notes_by_algorithm(run, list(dict.fromkeys([*plan.notes, *self.notes])))
         later = {name: own[n_main:] for name, (own, _) in named.items()}
         second = (
             replace(run, plan=stricter, outcomes=later, column_names=None) if stricter else None

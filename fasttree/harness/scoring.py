@@ -1,24 +1,29 @@
 """`score`: a model that is already fitted, on a test set."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree._wording import counted, listed, named, quoted
+from fasttree.harness.arguments import Arguments
 from fasttree.harness.execution.algorithms import default_name, is_fitted
 from fasttree.harness.execution.inputs import form_of_fitted
 from fasttree.harness.execution.learners import AlreadyFitted
-from fasttree.harness.execution.predictors import ConstantPredictor, EstimatorPredictor, Predictor
+from fasttree.harness.execution.predictors import (
+    ConstantPredictor,
+    EstimatorPredictor,
+    FunctionPredictor,
+    Predictor,
+)
 from fasttree.harness.experiment import Experiment, check_names, choose_task, shared_positive
 from fasttree.harness.resampling.planning import plan_test_set
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.statistics.constants import majority_or_mean
-from fasttree.harness.tables import count_rows
 from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
-from fasttree.models.input_warnings import check_index_order
-from fasttree.partitioned import check_supported, is_partitioned, open_table
 from fasttree.schema.exceptions import NotFittedError, familiar
 from fasttree.schema.target import Labels, encode_labels
 
@@ -47,18 +52,7 @@ def score(
     `positive_`, and `costs` change no prediction. The other arguments are those of `evaluate`.
     """
     name = "model" if default_name(model) == BASELINE else default_name(model)
-    return score_all(
-        {name: model},
-        X,
-        y,
-        metrics=metrics,
-        positive=positive,
-        sample_weight=sample_weight,
-        costs=costs,
-        groups=groups,
-        importance=importance,
-        probabilities=probabilities,
-    )[name]
+    return _score({name: model}, Arguments.among(locals()))[name]
 
 
 def score_all(
@@ -76,48 +70,65 @@ def score_all(
 ) -> Comparison:
     """`score` for several fitted models, given by name, on the same rows."""
     check_names(models, "score_all")
+    return _score(models, Arguments.among(locals()))
+
+
+def _score(models: Mapping[str, Any], given: Arguments) -> Comparison:
     for name, model in models.items():
         _check_model(name, model)
-    if is_partitioned(X):
-        for name, model in models.items():
-            check_supported(model, name)
-        like = next(iter(models.values()))
-        X, y, sample_weight, groups = open_table(X, y, sample_weight, groups, like=like)
-    n_rows = count_rows(X, y)
-    check_index_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
+    given = given.opened(models, like=next(iter(models.values())))
     known = [np.asarray(each.classes_) for each in models.values() if hasattr(each, "classes_")]
-    task = "classification" if known and len(known) == len(models) else choose_task(None, models, y)
-    new: list[Any] = []
-    notes: list[str] = []
-    if task == "classification" and known:
-        classes = np.unique(np.concatenate(known))
-        y, new, notes = _among_known_classes(encode_labels(y), classes)
-        if new and (len(classes) == 2 or _spellings(new) & _spellings(classes.tolist())):
-            raise _unknown_class(y, new, classes)
-        if positive is None and len(classes) == 2:
-            positive = shared_positive(models, "positive_")
-    experiment = Experiment.of(models, y, task, metrics, positive, sample_weight, costs)
+    task = "classification" if len(known) == len(models) else choose_task(None, models, given.y)
+    classes = np.unique(np.concatenate(known)) if task == "classification" and known else None
+    if given.positive is None and classes is not None and len(classes) == 2:
+        given = replace(given, positive=shared_positive(models, "positive_"))
+    experiment = experiment_on_test_set(models, replace(given, task=task), classes)
+    return run_on_test_set(experiment, given, models, {})
+
+
+def experiment_on_test_set(
+    algorithms: Mapping[str, Any], given: Arguments, classes: NDArray[Any] | None
+) -> Experiment:
+    """`classes` are those that were trained on. Other labels may be mistyped, and are checked."""
+    if classes is None:
+        return Experiment.of(algorithms, given)
+    y, new, notes = _among_known_classes(encode_labels(given.y), classes)
+    if new and (len(classes) == 2 or _spellings(new) & _spellings(classes.tolist())):
+        raise _unknown_class(y, new, classes)
+    experiment = Experiment.of(algorithms, replace(given, y=y))
     for scorer in experiment.scorers.values() if new and len(classes) > 1 else ():
         if scorer.same_as in _CLASS_MEANS:
             raise _unknown_class(y, new, classes, f", or score accuracy and not {scorer.name}")
-    experiment.notes += notes
-    plan = plan_test_set(n_rows, groups)
-    experiment.choose_outputs(X, plan, importance, probabilities)
+    return replace(experiment, notes=experiment.notes + notes, new_classes=new)
 
-    target = experiment.target
-    zero_rule = majority_or_mean(
-        Answers(target, target.values, target.values, None, target.weights)
-    )
+
+def run_on_test_set(
+    experiment: Experiment,
+    given: Arguments,
+    models: Mapping[str, Any],
+    fit_seconds: Mapping[str, float],
+) -> Comparison:
+    """A function has no model, so among `models` it stands as its `FunctionPredictor`."""
+    X, target = given.X, experiment.target
+    plan = plan_test_set(len(target.values), given.groups)
+    experiment.choose_outputs(given, plan)
     predictors: dict[str, Predictor] = {
-        name: EstimatorPredictor(model, X, target, convert=form_of_fitted(model, X))
+        name: FunctionPredictor(model.function, X, target)
+        if isinstance(model, FunctionPredictor)
+        else EstimatorPredictor(model, X, target, convert=form_of_fitted(model, X))
         for name, model in models.items()
     }
-    predictors[BASELINE] = ConstantPredictor(zero_rule, target)
+    truth = Answers(target, target.values, target.values, None, target.weights)
+    predictors[BASELINE] = ConstantPredictor(majority_or_mean(truth), target)
     trials = [
         experiment.trial(name, AlreadyFitted(each), plan) for name, each in predictors.items()
     ]
-    results = [([trial.run(plan.splits[0], 0, 1)], models.get(trial.name)) for trial in trials]
-    return experiment.conclude(plan, trials, results, new)
+    results = []
+    for trial in trials:
+        outcome = trial.run(plan.splits[0], 0, 1)
+        seconds = outcome.fit_seconds + fit_seconds.get(trial.name, 0)
+        results.append(([replace(outcome, fit_seconds=seconds)], predictors[trial.name].model))
+    return experiment.conclude(plan, trials, results)
 
 
 def _check_model(name: str, model: Any) -> None:

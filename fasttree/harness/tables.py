@@ -38,6 +38,15 @@ def take_rows(table: Any, rows: Rows) -> Any:
     return table.take(rows) if hasattr(table, "take") else table[rows]
 
 
+def take_columns(table: Any, like: Any) -> Any:
+    """The columns of `like`, a table of the same kind, in its order. Not all readers use names."""
+    if isinstance(like, Mapping):
+        return {name: table[name] for name in like}
+    if hasattr(type(like), "column_names"):  # Arrow
+        return table.select(like.column_names)
+    return table[like.columns] if hasattr(like, "columns") else table
+
+
 def cells_of(features: Any, rows: Rows) -> Floats:
     """The numbers in some rows, with a line for each column."""
     return np.concatenate([block.T for block in features.take(rows).blocks], dtype=np.float64)

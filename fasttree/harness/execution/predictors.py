@@ -81,14 +81,14 @@ class NativePredictor(Predictor):
 
 class FunctionPredictor(Predictor):
     def __init__(self, function: Callable[[Any], Any], X: Any, target: Target) -> None:
-        self._function, self._X, self._target = function, X, target
+        self.function, self._X, self._target = function, X, target
 
     def select(self, rows: Rows) -> Any:
         return take_rows(self._X, rows)
 
     def predict(self, selection: Any) -> NDArray[Any]:
         n_rows = count_rows(selection)
-        return _encode(self._function(selection), n_rows, self._target)
+        return _encode(self.function(selection), n_rows, self._target)
 
 
 class EstimatorPredictor(Predictor):

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
-from fasttree.harness.execution.learners import AlreadyFitted, FunctionLearner, Learner
-from fasttree.harness.execution.predictors import Predictor
+from fasttree.harness.execution.learners import AlreadyFitted, Learner
+from fasttree.harness.execution.predictors import FunctionPredictor, Predictor
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.named import Scorer
 from fasttree.schema.target import Target
@@ -59,7 +59,7 @@ class Trial:
             predicted = predictor.predict(predictor.select(test))
             done = perf_counter()
             probabilities = self._probabilities(predictor, test)
-        if isinstance(self.learner, FunctionLearner):
+        if isinstance(predictor, FunctionPredictor):
             fitted = done  # its one call is mostly fitting
         answers = Answers.about(self.target, test, predicted, probabilities)
         scores = []

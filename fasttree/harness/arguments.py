@@ -1,0 +1,77 @@
+"""The arguments that `evaluate`, `compare`, `score`, `score_all` and `fit_all_rows` share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from itertools import zip_longest
+from typing import Any, Self
+
+from fasttree.harness.resampling import TimeSplit
+from fasttree.harness.resampling.planning import TEN_FOLDS
+from fasttree.harness.tables import count_rows, take_columns
+from fasttree.models.input_warnings import check_index_order
+from fasttree.partitioned import check_supported, is_partitioned, open_table
+from fasttree.schema.features import Features, conform
+
+_TEST = ("X", "y", "sample_weight", "groups")
+
+
+@dataclass(frozen=True, eq=False)
+class Arguments:
+    """Each function spells out those that it takes, for editors. `evaluate` says what they mean."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    groups: Any = None
+    times: Any = None
+    resampling: Any = TEN_FOLDS
+    test: tuple[Any, ...] | None = None
+    independent: bool = False
+    task: str | None = None
+    metrics: Any = None
+    positive: Any = None
+    costs: Any = None
+    importance: bool = False
+    probabilities: bool | None = None
+    refit: bool = False
+    n_jobs: int | None = None
+    progress: Any = None
+
+    @classmethod
+    def among(cls, names: Mapping[str, Any]) -> Self:
+        """`names` are a function's `locals()`."""
+        return cls(**{each.name: names[each.name] for each in fields(cls) if each.name in names})
+
+    def opened(self, algorithms: Mapping[str, Any], **reading: Any) -> Self:
+        """With checked rows. A Dask table is read on its workers, by `open_table(**reading)`."""
+        X, y, weights, groups = self.X, self.y, self.sample_weight, self.groups
+        check_index_order(X=X, y=y, sample_weight=weights, groups=groups, times=self.times)
+        if is_partitioned(X):
+            if self.importance:
+                raise ValueError("importance is not supported on a partitioned table")
+            for name, algorithm in algorithms.items():
+                check_supported(algorithm, name)
+            X, y, weights, groups = open_table(X, y, weights, groups, **reading)
+        count_rows(X, y)
+        return replace(self, X=X, y=y, sample_weight=weights, groups=groups)
+
+    def with_test_table(self, features: Any) -> tuple[Self, Self]:
+        """The arguments for the training table and for `test`, whose columns line up.
+
+        `features` is `X` as typed columns, or None if it is no table.
+        """
+        if not isinstance(self.test, tuple | list) or not 2 <= len(self.test) <= len(_TEST):
+            raise TypeError("test is (X, y), which sample_weight and then groups may follow")
+        if self.resampling is not TEN_FOLDS and not isinstance(self.resampling, TimeSplit):
+            raise ValueError("test and resampling exclude each other: a test table is not split")
+        X, X_test = self.X, self.test[0]
+        if isinstance(features, Features) and not is_partitioned(X_test):
+            count_rows(X_test, self.test[1])
+            check_index_order(X_test=X_test, y_test=self.test[1])
+            typed = conform(X_test, features.columns, features.named, "each algorithm")
+            if isinstance(X, Features) or type(X) is not type(X_test):
+                X, X_test = features, typed  # or an algorithm would get two kinds of table
+            else:
+                X_test = take_columns(X_test, like=X)
+        rows = dict(zip_longest(_TEST, [X_test, *self.test[1:]]))
+        return replace(self, X=X), replace(self, **rows, times=None)
