@@ -10,8 +10,8 @@ from typing import Any
 from fasttree.harness.arguments import Arguments
 from fasttree.harness.checks.arguments import refitted_models
 from fasttree.harness.checks.data import leak_notes, split_notes
-from fasttree.harness.checks.dependence import Ties
 from fasttree.harness.checks.overlap import copies_and_leaks, shared_groups
+from fasttree.harness.checks.ties import Ties
 from fasttree.harness.execution.algorithms import (
     ZERO_RULES,
     check_algorithm,
@@ -24,7 +24,7 @@ from fasttree.harness.execution.progress import progress_bar
 from fasttree.harness.execution.trial import Trial
 from fasttree.harness.experiment import Experiment, check_names
 from fasttree.harness.fitting import (
-    inner_splits_of_all_rows,
+    inner_rules_of_all_rows,
     make_learners,
     tunes_itself,
     typed_columns,
@@ -151,8 +151,8 @@ def fit_all_rows(
     """
     experiment, given = _experiment({default_name(model): model}, Arguments.among(locals()))
     features = typed_columns(experiment.algorithms, given.X) if tunes_itself(model) else None
-    inner_splits = inner_splits_of_all_rows(experiment, given, features)
-    ((_, learner),) = make_learners(experiment, given, features, inner_splits, progress)
+    inner_rules = inner_rules_of_all_rows(experiment, given, features)
+    ((_, learner),) = make_learners(experiment, given, features, inner_rules, progress)
     return learner.fit(None, None).model
 
 
@@ -190,7 +190,7 @@ def _on_splits(experiment: Experiment, given: Arguments) -> Comparison:
         plan = design.plan(X, given.y, given.groups)
         stricter = stricter_plan(features, target, design.ties, plan) if design.ties else None
         experiment.choose_outputs(given, plan)
-        learners = dict(make_learners(experiment, given, features, plan.inner_splits))
+        learners = dict(make_learners(experiment, given, features, plan.inner_rules))
         learners[BASELINE] = zero_rule_learner(given, target)
         trials = [experiment.trial(name, learner, plan) for name, learner in learners.items()]
 
@@ -221,7 +221,7 @@ def _on_test_table(experiment: Experiment, given: Arguments) -> Comparison:
     with progress_bar(given.progress) as steps:
         features = typed_columns(algorithms, given.X)
         given, test = given.with_test_table(features)
-        inner = inner_splits_of_all_rows(experiment, given, features)
+        inner = inner_rules_of_all_rows(experiment, given, features)
         forests = [
             each for each in algorithms.values() if is_native(each) and each.kind == "forest"
         ]

@@ -72,7 +72,7 @@ class Experiment:
         if importance:
             self.column_names = column_names(X)
         n_classes = len(self.target.labels)
-        n_numbers = n_classes * sum(split.n_test for split in plan.splits)
+        n_numbers = n_classes * plan.n_tested
         are_few = n_classes <= FEW_CLASSES and not is_partitioned(X)
         if any(scorer.needs_proba for scorer in self.scorers.values()):
             is_one_split = len(plan.splits) == 1  # whose scoring holds them all anyway
@@ -87,7 +87,7 @@ class Experiment:
     def _can_pool_importance(self, plan: Plan) -> bool:
         """A few rows, or one group, may be all of one class, where AUC or F1 says nothing."""
         sizes = [split.n_test for split in plan.splits]
-        if len(sizes) == 1 or (plan.groups is None and min(sizes) >= _FEW_TEST_ROWS):
+        if len(sizes) == 1 or (plan.rules.groups is None and min(sizes) >= _FEW_TEST_ROWS):
             return False
         needs_proba = next(iter(self.scorers.values())).needs_proba
         n_answers = sum(sizes) * n_shuffles(len(sizes)) * len(self.column_names or ())

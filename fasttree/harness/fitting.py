@@ -13,7 +13,6 @@ from fasttree.harness.execution.algorithms import (
 from fasttree.harness.execution.learners import Learner, make_learner
 from fasttree.harness.execution.thresholds import threshold_metric
 from fasttree.harness.experiment import Experiment
-from fasttree.harness.resampling import TimeSplit
 from fasttree.harness.resampling.planning import TEN_FOLDS, Design
 from fasttree.harness.wording import BASELINE
 from fasttree.models.protocol import FitContext
@@ -22,35 +21,31 @@ from fasttree.schema.capacity import check_shape
 from fasttree.schema.columns import unnamed_columns
 from fasttree.schema.features import Features, is_auto, to_features
 from fasttree.schema.target import Target
-from fasttree.splits.plan import InnerSplits, Scheme
+from fasttree.splits.rules import NO_RULES, SplitRules
 
 
 def tunes_itself(algorithm: Any) -> bool:
     return bool(getattr(algorithm, "prune", None) or getattr(algorithm, "shrinkage", None) == "cv")
 
 
-def inner_splits_of_all_rows(
-    experiment: Experiment, given: Arguments, features: Any
-) -> InnerSplits | None:
+def inner_rules_of_all_rows(experiment: Experiment, given: Arguments, features: Any) -> SplitRules:
     """Those of a fit on all rows. The rows are searched for ties only if a model tunes itself."""
     features = features if any(map(tunes_itself, experiment.algorithms.values())) else None
     rows = given.groups, given.times, given.independent
-    design = Design(given.resampling or TEN_FOLDS, features, experiment.target, *rows)
-    is_forward = isinstance(design.resampling, TimeSplit)
-    return design.inner_splits(Scheme.TIME if is_forward else Scheme.FOLDS)
+    return Design(given.resampling or TEN_FOLDS, features, experiment.target, *rows).inner_rules
 
 
 def make_learners(
     experiment: Experiment,
     given: Arguments,
     features: Any,
-    inner_splits: InnerSplits | None,
+    inner_rules: SplitRules,
     progress: Callable[[int, int], None] | None = None,
 ) -> Iterator[tuple[str, Learner]]:
     main, target = next(iter(experiment.scorers.values())), experiment.target
     metric = main.same_as or ("log_loss" if main.needs_proba else None)
     context = FitContext(
-        inner_splits, metric, target.positive, target.costs_by_label, progress=progress
+        inner_rules, metric, target.positive, target.costs_by_label, progress=progress
     )
     tuned = threshold_metric(experiment.algorithms.values(), target, metric)
     for name, each in experiment.algorithms.items():
@@ -63,7 +58,7 @@ def make_learners(
 def zero_rule_learner(given: Arguments, target: Target) -> Learner:
     blank = np.broadcast_to(np.uint8(0), (len(target.values), 1))  # it reads no column
     table = given.X if is_partitioned(given.X) else Features(unnamed_columns(1), [blank])
-    context = FitContext(None, None, target.positive, target.costs_by_label)
+    context = FitContext(NO_RULES, None, target.positive, target.costs_by_label)
     return make_learner(BASELINE, ZERO_RULES[target.task](), table, given.y, target, context)
 
 

@@ -19,13 +19,13 @@ from fasttree.harness.execution.predictors import (
     Predictor,
 )
 from fasttree.harness.experiment import Experiment, check_names, choose_task, shared_positive
-from fasttree.harness.resampling.planning import plan_test_set
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.statistics.constants import majority_or_mean
 from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
 from fasttree.schema.exceptions import NotFittedError, familiar
 from fasttree.schema.target import Labels, encode_labels
+from fasttree.splits.plan import plan_test_set
 
 # With more than two classes these are means over the classes, in which one row may weigh as much
 # as all the rows of another class.

@@ -23,8 +23,7 @@ from fasttree.schema.containers import dense_pieces, is_sparse
 from fasttree.schema.exceptions import NotFittedError, familiar
 from fasttree.schema.features import Features, conform, ready_matrix, to_features
 from fasttree.schema.target import Target, check_weights, encode_labels, make_target, to_numbers
-from fasttree.splits.assignment import encode_groups
-from fasttree.splits.inner_folds import GroupedFolds
+from fasttree.splits.rules import SplitRules, encode_groups
 from fasttree.tree.flat import Tree
 
 Blocks = Sequence[NDArray[Any]]
@@ -83,10 +82,8 @@ class Model(Estimator):
         prepared = self.prepare(X, y, sample_weight)
         if groups is None:
             return self.fit_rows(prepared)
-        target = prepared.target
-        codes = encode_groups(groups, len(target.values))
-        inner_splits = GroupedFolds(codes, target.values, not target.is_regression)
-        return self.fit_rows(prepared, None, FitContext(inner_splits))
+        rules = SplitRules(groups=encode_groups(groups, len(prepared.target.values)))
+        return self.fit_rows(prepared, None, FitContext(rules))
 
     @property
     def trees_(self) -> Sequence[Tree]:

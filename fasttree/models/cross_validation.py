@@ -13,7 +13,7 @@ from fasttree.models.settings import FittedSettings
 from fasttree.models.threshold import best_threshold
 from fasttree.models.tuning_metrics import HeldOut, MeanLoss, TuningMetric
 from fasttree.schema.costs import Costs
-from fasttree.splits.inner_folds import Fold
+from fasttree.splits.split import Split
 from fasttree.tree import pruning
 from fasttree.tree.flat import Tree
 from fasttree.tree.pruning import Subtrees
@@ -27,6 +27,11 @@ SMOOTHING = np.exp(
     -0.5 * (np.arange(-SMOOTHING_STEPS, SMOOTHING_STEPS + 1) * LOG_STEP / SMOOTHING_WIDTH) ** 2
 )
 
+# A split's gain by chance is about the same number of rows in a sample, and so a larger share of
+# them: that alone gives the exponent 1. With more rows, more of the small splits are real, too.
+SAMPLE_ALPHA_EXPONENT = 1.25
+SAMPLE_STRENGTH_EXPONENT = 0.5  # for the same reason, a sample's class shares need more shrinkage
+
 
 class CrossValidation:
     """`subtrees` are the sizes to choose from. Without a `prune` rule, only the largest is scored.
@@ -39,7 +44,7 @@ class CrossValidation:
         self,
         grower: Grower,
         rows: Rows,
-        folds: Sequence[Fold],
+        folds: Sequence[Split],
         metric: TuningMetric,
         keeps_folds: bool,
         n_threads: int,
@@ -47,7 +52,10 @@ class CrossValidation:
     ) -> None:
         self._grower, self._metric, self._n_threads = grower, metric, n_threads
         # A strength that the user gave is scored as it is.
-        self._strength_factor = folds[0].strength_factor if folds and tunes_strength else 1.0
+        share = (
+            folds[0].sample_share if folds and tunes_strength and grower.target.n_classes else 1.0
+        )
+        self._strength_factor = share**-SAMPLE_STRENGTH_EXPONENT
         whole = grower.grow(rows, n_threads)
         self._deviation = float(np.sqrt(whole.impurity[0])) or 1.0
         self.subtrees = self._subtrees_of(whole)
@@ -65,7 +73,7 @@ class CrossValidation:
         weight_unit = 1.0 if grower.target.weights is None else grower.target.weights[rows].max()
         strength = grower.settings.shrinkage
 
-        def run(fold: Fold) -> tuple[HeldOut | None, Floats]:
+        def run(fold: Split) -> tuple[HeldOut | None, Floats]:
             held_out = self._hold_out(fold, weight_unit, max(1, n_threads // len(folds)))
             return held_out if keeps_folds else None, self._score(metric, strength, held_out)
 
@@ -100,8 +108,8 @@ class CrossValidation:
             self._sums[metric, strength] = np.array(run_all(score, self._folds, self._n_threads))
         return self._sums[metric, strength]
 
-    def _hold_out(self, fold: Fold, weight_unit: float, n_threads: int) -> HeldOut:
-        grower, (train, test) = self._grower, fold.rows()
+    def _hold_out(self, fold: Split, weight_unit: float, n_threads: int) -> HeldOut:
+        grower, train, test = self._grower, fold.train(), fold.test
         subtrees = self._subtrees_of(grower.grow(train, n_threads))
         leaves = grower.table.apply(subtrees.tree, test, n_threads)
         weights = (
@@ -109,9 +117,8 @@ class CrossValidation:
             if grower.target.weights is None
             else grower.target.weights[test] / weight_unit
         )
-        return HeldOut(
-            subtrees, self._alphas * fold.alpha_factor, leaves, grower.target.values[test], weights
-        )
+        alphas = self._alphas * fold.sample_share**-SAMPLE_ALPHA_EXPONENT
+        return HeldOut(subtrees, alphas, leaves, grower.target.values[test], weights)
 
     def _score(self, metric: TuningMetric, strength: float, held_out: HeldOut) -> Floats:
         return metric.sums(held_out, self._values(strength, held_out))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
 from fasttree.schema.target import Task
-from fasttree.splits.plan import InnerSplits
+from fasttree.splits.rules import NO_RULES, SplitRules
 
 _ROW_METHODS = {"fit": "fit_rows", "predict": "predict_rows", "predict_proba": "predict_proba_rows"}
 
@@ -21,7 +21,7 @@ _ROW_METHODS = {"fit": "fit_rows", "predict": "predict_rows", "predict_proba": "
 class FitContext:
     """What the caller knows that a fit should respect. The estimator's own arguments come first."""
 
-    inner_splits: InnerSplits | None = None  # for self-tuning; None splits the rows at random
+    rules: SplitRules = NO_RULES  # for the inner folds of self-tuning
     metric: str | None = None  # the main metric, which `prune="auto"` then tunes for
     positive: int | None = None  # the positive one of two classes, as an index
     costs: Mapping[tuple[Any, Any], float] | None = None  # those of the metric "cost"

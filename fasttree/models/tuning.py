@@ -18,7 +18,8 @@ from fasttree.models.settings import FittedSettings
 from fasttree.models.threshold import THRESHOLD_METRICS, AtThreshold, in_place_of
 from fasttree.models.tuning_metrics import LOG_LOSS, RankingScore, TuningMetric
 from fasttree.schema.costs import Costs
-from fasttree.splits.inner_folds import Fold, enough_folds, ten_folds
+from fasttree.splits.inner_folds import enough_folds, inner_folds
+from fasttree.splits.split import Split
 from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Tree
 from fasttree.tree.pruning import PRUNING_TIE, best_at
@@ -69,13 +70,9 @@ class Tuned(NamedTuple):
 
 def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Tuned:
     """Follows the `prune` and `shrinkage` of `grower.model`. All `rows` have a positive weight."""
-    model, is_classifier = grower.model, not grower.target.is_regression
-    if model.prune == "auto":
-        folds = enough_folds(
-            rows, grower.target.values, is_classifier, grower.seed, context.inner_splits
-        )
-    else:
-        folds = ten_folds(rows, grower.target.values, grower.seed, context.inner_splits)
+    model = grower.model
+    make_folds = enough_folds if model.prune == "auto" else inner_folds
+    folds = make_folds(rows, grower.target, grower.seed, context.rules)
     grower = grower.with_settings(n_inner_folds=len(folds))
     name = _metric_name(grower, context)
     if grower.target.n_classes == 2 and in_place_of(name) != name:
@@ -154,7 +151,7 @@ def _is_clearly_better(one: PruningCurve | None, other: PruningCurve | None) -> 
 def _tune_one(
     grower: Grower,
     rows: Rows,
-    folds: Sequence[Fold],
+    folds: Sequence[Split],
     metric: TuningMetric,
     strengths: Sequence[float],
     n_threads: int,

@@ -1,15 +1,15 @@
 """Deals rows out at random, so that each part resembles the whole and no group is divided."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from fasttree._types import Codes, Floats, Rows
+from fasttree._types import Codes, Rows
 from fasttree.schema.capacity import MAX_CLASSES
-from fasttree.schema.containers import read_vector
+from fasttree.splits.split import Split
 
 _N_QUANTILES = 10
 _COMMON = 10  # rows
@@ -18,34 +18,13 @@ _MAX_PLACED_SINGLY = 200  # groups; the smaller ones go to the folds in turn
 _NEGLIGIBLE = 0.01  # of a fold: among many groups, one this small need not be placed singly
 
 
-@dataclass(frozen=True, eq=False)
-class Population:
-    """The rows to be split: each one's stratum and group, as codes from 0."""
+def strata_of(values: NDArray[Any]) -> Codes:
+    """A class's index is its stratum, and a number's is its decile.
 
-    strata: Codes
-    groups: Codes | None = None
-    times: NDArray[Any] | None = None  # for time splits; None stands for the rows' own order
-
-    @classmethod
-    def unstratified(cls, n_rows: int, groups: Codes | None = None) -> "Population":
-        return cls(np.zeros(n_rows, np.uint8), groups)
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.strata)
-
-    @property
-    def n_units(self) -> int:
-        """How many things can go to different sides of a split."""
-        return self.n_rows if self.groups is None else int(self.groups.max()) + 1
-
-    @property
-    def unit(self) -> str:
-        return "row" if self.groups is None else "group"
-
-
-def numeric_strata(values: Floats) -> Codes:
-    """Each value's decile; or its rank, where all values are common and so may be classes."""
+    Where all numbers are common, and so may be classes, each is a stratum.
+    """
+    if values.dtype.kind != "f":
+        return values
     ordered = np.sort(values)
     starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
     if len(starts) <= MAX_CLASSES and np.diff(starts, append=len(values)).min() >= _COMMON:
@@ -56,37 +35,52 @@ def numeric_strata(values: Floats) -> Codes:
     return strata
 
 
-def encode_groups(groups: Any, n_rows: int) -> Codes:
-    codes = read_vector(groups, "groups", as_levels=True).as_categorical().sorted().cells
-    if len(codes) != n_rows:
-        raise ValueError(f"groups has {len(codes):,} values, but there are {n_rows:,} rows")
-    if codes.min() < 0:
-        raise ValueError(f"groups has a missing value at row {codes.argmin()}; each row needs one")
-    return renumbered(codes)
-
-
-def renumbered(codes: Codes) -> Codes:
-    """Codes in the same order, with none unused."""
-    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
-
-
-def deal_folds(population: Population, n_folds: int, rng: Generator) -> Codes:
+def deal_folds(strata: Codes, groups: Codes | None, n_folds: int, rng: Generator) -> Codes:
     """Each row's fold."""
-    if population.groups is not None:
-        return _deal_groups(population.strata, population.groups, n_folds, rng)[population.groups]
-    return _shuffle_within(population.strata, _in_turn(population.n_rows, n_folds), rng)
+    if groups is not None:
+        return _deal_groups(strata, groups, n_folds, rng)[groups]
+    return _shuffle_within(strata, _in_turn(len(strata), n_folds), rng)
 
 
-def draw_test_rows(population: Population, n_test: int, rng: Generator) -> Rows:
+def deal_in_rounds(target: NDArray[Any], n_folds: int, rng: Generator) -> Codes:
+    """Shuffles the rows, sorts them by target, and deals them out, each round in a new order.
+
+    This deals the inner folds of ungrouped rows. It spreads a number more evenly than deciles do,
+    but sorts all rows, which the outer folds of a huge table have no memory for. Nor could either
+    dealer replace the other without changing the trees, or the scores, that a seed gives.
+    """
+    n_rows = len(target)
+    shuffled = rng.permutation(n_rows)
+    order = shuffled[np.argsort(target[shuffled], kind="stable")]
+    rounds = np.tile(np.arange(n_folds), (-(-n_rows // n_folds), 1))
+    fold_of_row = np.empty(n_rows, np.uint8)
+    fold_of_row[order] = rng.permuted(rounds, axis=1).ravel()[:n_rows]
+    return fold_of_row
+
+
+def draw_test_rows(strata: Codes, groups: Codes | None, n_test: int, rng: Generator) -> Rows:
     """`n_test` rows, or as near as whole groups allow."""
-    if population.groups is not None:
-        chosen = _draw_groups(population.strata, population.groups, n_test, rng)
-        return np.flatnonzero(chosen[population.groups])
-    sizes = np.bincount(population.strata)
+    if groups is not None:
+        return np.flatnonzero(_draw_groups(strata, groups, n_test, rng)[groups])
+    sizes = np.bincount(strata)
     quotas = _quotas(sizes, n_test, rng)
     runs = np.column_stack([quotas, sizes - quotas]).ravel()
     marks = np.repeat(np.tile([True, False], len(sizes)), runs)
-    return np.flatnonzero(_shuffle_within(population.strata, marks, rng))
+    return np.flatnonzero(_shuffle_within(strata, marks, rng))
+
+
+def draw_bootstrap(n_units: int, groups: Codes | None, rng: Generator) -> Split:
+    """The units are the groups, or else the rows."""
+    draws = np.ones(n_units, np.intp)
+    while draws.all():  # something must be left to test
+        draws = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+    draws = draws.astype(np.min_scalar_type(draws.max()))
+    draws = draws if groups is None else draws[groups]
+    return Split(np.flatnonzero(draws == 0), partial(_each_repeated, draws))
+
+
+def _each_repeated(draws: Codes) -> Rows:
+    return np.repeat(np.arange(len(draws)), draws)
 
 
 def _in_turn(length: int, n_folds: int) -> Codes:

@@ -8,12 +8,32 @@ import numpy as np
 from fasttree._types import Codes, Rows
 from fasttree._wording import counted
 from fasttree.schema.features import to_features
-from fasttree.splits.plan import AnySplit, Scheme, Split, all_but
+from fasttree.splits.plan import Plan, Scheme
+from fasttree.splits.rules import SplitRules
+from fasttree.splits.split import Split, all_but
 
 
-def read_splits(resampling: Any, X: Any, y: Any, groups: Any, n_rows: int) -> list[AnySplit]:
-    splits: list[AnySplit] = []
-    for number, pair in enumerate(_pairs(resampling, X, y, groups), 1):
+def plan_given(
+    resampling: Any, X: Any, y: Any, groups: Any, n_rows: int, rules: SplitRules
+) -> Plan:
+    """Another library's splitter gets `X`, `y` and `groups` as the caller gave them."""
+    splits = _read_splits(_pairs(resampling, X, y, groups), n_rows)
+    scheme, repeats = _recognise(splits, n_rows)
+    origin = f" from {type(resampling).__name__}" if hasattr(resampling, "split") else ", given"
+    return Plan(
+        splits,
+        scheme,
+        counted(len(splits), "split") + origin,
+        rules=rules,
+        repeats=repeats,
+        test_to_train=sum(each.n_test for each in splits) / sum(len(s.train()) for s in splits),
+        notes=[] if rules.groups is None else _divided_groups(splits, rules.groups),
+    )
+
+
+def _read_splits(pairs: Iterable[Any], n_rows: int) -> list[Split]:
+    splits = []
+    for number, pair in enumerate(pairs, 1):
         if not hasattr(pair, "__len__") or len(pair) != 2:
             raise ValueError(f"split {number} is not a (train, test) pair")
         train = _indexes(pair[0], n_rows, f"the training rows of split {number}")
@@ -31,7 +51,7 @@ def read_splits(resampling: Any, X: Any, y: Any, groups: Any, n_rows: int) -> li
     return splits
 
 
-def recognise(splits: Sequence[AnySplit], n_rows: int) -> tuple[Scheme, int]:
+def _recognise(splits: Sequence[Split], n_rows: int) -> tuple[Scheme, int]:
     """The scheme that others' splits follow, and its repeats."""
     if any(np.bincount(split.train()).max() > 1 for split in splits):
         return Scheme.BOOTSTRAP, len(splits)
@@ -50,9 +70,7 @@ def recognise(splits: Sequence[AnySplit], n_rows: int) -> tuple[Scheme, int]:
     return (Scheme.HOLD_OUT, len(splits)) if 2 * n_distinct > len(splits) else (Scheme.OTHER, 1)
 
 
-def divided_groups(splits: Sequence[AnySplit], groups: Codes | None) -> list[str]:
-    if groups is None:
-        return []
+def _divided_groups(splits: Sequence[Split], groups: Codes) -> list[str]:
     n_splits = sum(bool(np.isin(groups[each.test], groups[each.train()]).any()) for each in splits)
     note = (
         f"A group is on both sides of {counted(n_splits, 'split')}, so the scores may be too high "
@@ -90,7 +108,7 @@ def _indexes(given: Any, n_rows: int, what: str) -> Rows:
     return rows.astype(np.intp)
 
 
-def _count_partitions(splits: Sequence[AnySplit], n_rows: int) -> int:
+def _count_partitions(splits: Sequence[Split], n_rows: int) -> int:
     """How often the splits test the same rows exactly once each, or 0 if they are no folds."""
     times = np.zeros(n_rows, np.intp)
     for split in splits:

@@ -1,6 +1,7 @@
 """Rows in time: their times, the periods that time splits test, and the names of those."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Codes, Rows
-from fasttree._wording import quoted
+from fasttree._wording import option, quoted
 from fasttree.schema.containers import read_vector
 from fasttree.schema.vectors import as_moments
-from fasttree.splits.plan import AnySplit, Split
+from fasttree.splits.plan import Plan
+from fasttree.splits.rules import SplitRules
+from fasttree.splits.split import Split
 
 
 def read_times(times: Any, n_rows: int) -> NDArray[Any]:
@@ -26,22 +29,21 @@ def read_times(times: Any, n_rows: int) -> NDArray[Any]:
     return as_moments(vector.cells) if vector.kind == "date" else vector.cells
 
 
-def forward_splits(
-    rows: Rows, n_folds: int, gap: int, groups: Codes | None, times: NDArray[Any] | None
-) -> Iterator[AnySplit]:
+def forward_splits(rows: Rows, n_folds: int, rules: SplitRules) -> Iterator[Split]:
     """`TimeSplit` of these ascending rows. Without groups, each side is a view of one array.
 
     A period starts where a moment does, so there are fewer where one moment fills a period.
     """
     starts = len(rows) - len(rows) // (n_folds + 1) * np.arange(n_folds, 0, -1)
-    if times is not None:
-        rows = rows[np.argsort(times[rows], kind="stable")]
-        moments = times[rows]
+    if rules.times is not None:
+        rows = rows[np.argsort(rules.times[rows], kind="stable")]
+        moments = rules.times[rows]
         earliest = moments.searchsorted(moments[0], "right")
         starts = np.unique(moments.searchsorted(moments[starts]).clip(earliest))
     for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
         if len(test := rows[start:stop]):
-            yield Split(test, partial(_outside_groups, rows[: max(0, start - gap)], test, groups))
+            earlier = rows[: max(0, start - rules.gap)]
+            yield Split(test, partial(_outside_groups, earlier, test, rules.groups))
 
 
 def _outside_groups(rows: Rows, test: Rows, groups: Codes | None) -> Rows:
@@ -67,12 +69,17 @@ def times_in(features: Any) -> NDArray[Any] | None:
     for name in backwards:
         raise ValueError(
             f"time splits take the first rows as the earliest, but {quoted(name)} runs backwards; "
-            "reverse the rows, or give that column as times="
+            f"reverse the rows, or give that column as {option('times', flag='time')}"
         )
     return None
 
 
-def periods_of(splits: Sequence[AnySplit], times: NDArray[Any] | None) -> list[tuple[Any, Any]]:
+def with_periods(plan: Plan, times: NDArray[Any] | None) -> Plan:
+    """A plan of time splits, with the names of what they test."""
+    return replace(plan, periods=_periods_of(plan.splits, times), tested_on="on later rows")
+
+
+def _periods_of(splits: Sequence[Split], times: NDArray[Any] | None) -> list[tuple[Any, Any]]:
     """Each split's first and last tested moment: a date as text, a number, or "row 7"."""
     if times is None:
         return [(f"row {s.test.min() + 1:,}", f"row {s.test.max() + 1:,}") for s in splits]

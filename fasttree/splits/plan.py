@@ -1,17 +1,15 @@
 """The splits of one evaluation, and what statistics need to know about them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fasttree._types import Codes, Rows
-
-# From training rows, a number of folds and a seed, to each fold's training and test rows.
-InnerSplits = Callable[[Rows, int, int], Sequence[tuple[Rows, Rows]]]
+from fasttree._wording import counted
+from fasttree.splits.rules import NO_RULES, SplitRules, encode_groups
+from fasttree.splits.split import Split
 
 
 class Scheme(Enum):
@@ -28,61 +26,29 @@ class Scheme(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
-    """Test rows, and a recipe for the training rows: they are many, so they are made at need."""
-
-    test: Rows
-    train: Callable[[], Rows]
-
-    @classmethod
-    def holding_out(cls, test: Rows, n_rows: int) -> "Split":
-        return cls(test, partial(all_but, test, n_rows))
-
-    @property
-    def n_test(self) -> int:
-        return len(self.test)
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """A split that makes its test rows at need too. All folds together hold one byte a row."""
-
-    fold_of_row: Codes
-    number: int
-    n_test: int
-
-    @property
-    def test(self) -> Rows:
-        return np.flatnonzero(self.fold_of_row == self.number)
-
-    def train(self) -> Rows:
-        return np.flatnonzero(self.fold_of_row != self.number)
-
-
-AnySplit = Split | Fold
-
-
-@dataclass(frozen=True, eq=False)
 class Plan:
-    splits: Sequence[AnySplit]
+    splits: Sequence[Split]
     scheme: Scheme
-    description: str
-    repeats: int
-    test_to_train: float  # the ratio of their sizes
-    n_groups: int | None
-    inner_splits: InnerSplits | None
-    notes: Sequence[str]
+    description: str = ""
+    _: KW_ONLY
+    rules: SplitRules = NO_RULES  # the intervals must allow for their groups
+    inner_rules: SplitRules = NO_RULES  # for a model that tunes itself
+    repeats: int = 1
+    test_to_train: float = 0.0  # the ratio of their sizes
+    notes: Sequence[str] = ()
     periods: Sequence[tuple[Any, Any]] = ()  # each time split's first and last tested moment
-    groups: Codes | None = None  # each row's, as the intervals must allow for them
     tested_on: str = "on rows like these"
     stretches_per_split: int = 1  # of equal length, where a split tests neighbouring rows
 
     @property
-    def splits_per_repeat(self) -> int:
-        return len(self.splits) // self.repeats
+    def n_tested(self) -> int:
+        """The test rows of all splits together."""
+        return sum(split.n_test for split in self.splits)
 
 
-def all_but(rows: Rows, n_rows: int) -> Rows:
-    kept = np.ones(n_rows, bool)
-    kept[rows] = False
-    return np.flatnonzero(kept)
+def plan_test_set(n_rows: int, groups: Any) -> Plan:
+    """One split that tests all rows, and trains on none."""
+    rules = SplitRules(groups=encode_groups(groups, n_rows))
+    of_groups = f" of {counted(rules.n_groups, 'group')}" if rules.n_groups else ""
+    split = Split.holding_out(np.arange(n_rows), n_rows)
+    return Plan([split], Scheme.TEST_SET, f"a test set{of_groups}", rules=rules)

@@ -11,6 +11,7 @@ from sklearn import model_selection as sk
 import fasttree as ft
 from fasttree.harness.resampling.planning import Design
 from fasttree.schema.target import make_target
+from fasttree.splits.inner_folds import inner_folds as make_inner_folds
 from fasttree.splits.plan import Scheme
 
 
@@ -84,7 +85,8 @@ def inner_folds(table):
 
     class Watched(ft.DecisionTreeClassifier):
         def fit_rows(self, prepared, rows, context):
-            found.extend(context.inner_splits(rows, 10, 0))
+            folds = make_inner_folds(rows, prepared.target, 0, context.rules)
+            found.extend((fold.train(), fold.test) for fold in folds)
             return super().fit_rows(prepared, rows, context)
 
     def run(**keywords):
@@ -134,7 +136,7 @@ def test_folds_made_at_need_give_the_same_result(table, monkeypatch):
         return result.predictions, result.verdict
 
     expected = run()
-    monkeypatch.setattr("fasttree.harness.resampling.methods._MIN_ROWS_FOR_LAZY_FOLDS", 0)
+    monkeypatch.setattr("fasttree.splits.split._MIN_ROWS_FOR_LAZY_FOLDS", 0)
     np.testing.assert_equal(run(), expected)
 
 

@@ -15,7 +15,9 @@ from fasttree.models.protocol import FitContext
 from fasttree.models.settings import FittedSettings
 from fasttree.models.tuning_metrics import HeldOut
 from fasttree.schema.costs import Costs
+from fasttree.schema.target import Target
 from fasttree.splits import inner_folds
+from fasttree.splits.rules import SplitRules
 from fasttree.tree.pruning import Subtrees, best_at, impurity_gains
 
 COSTS = {(0, 1): 4.0, (1, 1): 0.5}
@@ -122,9 +124,9 @@ def test_given_settings_are_not_tuned():
 )
 def test_only_as_many_folds_as_the_rows_need(n_rows, minority, n_folds):
     rows, target = np.arange(n_rows), (np.arange(n_rows) < minority * n_rows).astype(np.uint8)
-    folds = inner_folds.enough_folds(rows, target, True, 0, None)
+    folds = inner_folds.enough_folds(rows, Target(target, np.arange(2)), 0, SplitRules())
     assert len(folds) == n_folds
-    train, test = folds[0].rows()
+    train, test = folds[0].train(), folds[0].test
     assert len(test)
     assert not np.isin(test, train, kind="table").any()
 
@@ -139,10 +141,10 @@ def test_a_large_table_is_tuned_on_a_sample():
     assert model.pruning_curve_.errors[model.pruning_curve_.chosen] == pytest.approx(0.3, abs=0.01)
 
 
-def test_given_splits_are_taken_from_the_latest():
-    splits = [(np.arange(k), np.array([k])) for k in range(1, 11)]
-    folds = inner_folds.enough_folds(np.arange(50_000), np.zeros(1), False, 0, lambda *_: splits)
-    assert [fold.rows()[1].tolist() for fold in folds] == [[9], [10]]
+def test_folds_in_time_are_taken_from_the_latest():
+    rows, rules = np.arange(55_000), SplitRules(is_forward=True)
+    folds = inner_folds.enough_folds(rows, Target(np.zeros(len(rows))), 0, rules)
+    assert [(fold.test[0], fold.n_test) for fold in folds] == [(45_000, 5000), (50_000, 5000)]
 
 
 @pytest.mark.parametrize("prune", ["auto", "cv"])

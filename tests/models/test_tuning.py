@@ -1,4 +1,6 @@
+from contextlib import nullcontext
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import given, settings
 from scipy.ndimage import gaussian_filter1d
 
 import fasttree as ft
-from fasttree.models.protocol import FitContext
+from fasttree.splits.split import Split
 from fasttree.tree.growth import grow
 from tests.tree.naive_pruning import best_leaves, node_costs, stopping_nodes
 from tests.tree.problems import Problem, assert_same_tree, seeds
@@ -22,7 +24,7 @@ def noisy_problem(seed, n_classes, n=90):
     return Problem([X], np.zeros(3, np.int32), y, criterion, n_classes)
 
 
-def tuned(problem, *, rule="cv", seed=0, inner_splits=None, n_threads=1, grown_on=None):
+def tuned(problem, *, rule="cv", seed=0, folds=None, n_threads=1, grown_on=None):
     def recording(*arguments, rows, **more):
         if grown_on is not None:
             grown_on.append(rows)
@@ -32,11 +34,16 @@ def tuned(problem, *, rule="cv", seed=0, inner_splits=None, n_threads=1, grown_o
     model = kind(prune=rule, random_state=seed, n_jobs=n_threads)
     model._grow = recording
     prepared = model.prepare(problem.blocks[0], problem.target, problem.weights)
-    model.fit_rows(prepared, problem.rows, FitContext(inner_splits))
+
+    def given_folds(rows, *_):
+        return [Split(test, train.copy) for train, test in folds(rows)]
+
+    with patch("fasttree.models.tuning.inner_folds", given_folds) if folds else nullcontext():
+        model.fit_rows(prepared, problem.rows)
     return model.tree_, model.pruning_curve_
 
 
-def thirds(rows, n_folds, seed):
+def thirds(rows):
     return [(np.delete(rows, slice(k, None, 3)), rows[k::3]) for k in range(3)]
 
 
@@ -60,10 +67,10 @@ def naive_losses(problem, train, test, alphas):
 def test_the_curve_equals_pruning_each_fold_at_each_alpha(n_classes, seed):
     weights = np.random.default_rng(seed).uniform(0.5, 4, 45)
     problem = replace(noisy_problem(seed, n_classes, 45), weights=weights)
-    tree, curve = tuned(problem, inner_splits=thirds)
+    tree, curve = tuned(problem, folds=thirds)
     alphas = [*np.sqrt(curve.alphas[:-1] * curve.alphas[1:]), 1e9]
     losses = np.empty((len(alphas), 45))
-    for train, test in thirds(np.arange(45), 3, 0):
+    for train, test in thirds(np.arange(45)):
         losses[:, test] = naive_losses(problem, train, test, alphas)
     errors = np.average(losses, axis=1, weights=weights)
     spread = np.linalg.norm((losses - errors[:, None]) * weights, axis=1) / weights.sum()
@@ -121,11 +128,10 @@ def test_1se_takes_the_smallest_tree_that_is_good_enough_and_none_larger_than_cv
 @given(seed=seeds)
 def test_cv_takes_the_alpha_whose_neighbourhood_has_the_lowest_error(n_classes, seed):
     problem = noisy_problem(seed, n_classes, 36)
-    _, curve = tuned(problem, inner_splits=thirds)
+    _, curve = tuned(problem, folds=thirds)
     logs = np.arange(np.log(curve.alphas[-1]) + 4.001, np.log(curve.alphas[1]) - 4, -0.05)[::-1]
     losses = sum(
-        naive_losses(problem, *fold, np.exp(logs)).sum(axis=1)
-        for fold in thirds(np.arange(36), 3, 0)
+        naive_losses(problem, *fold, np.exp(logs)).sum(axis=1) for fold in thirds(np.arange(36))
     )
     smoothed = gaussian_filter1d(losses.astype(float), 0.5 / 0.05)[40:-40]
     sizes = np.searchsorted(curve.alphas, np.exp(logs[40:-40])) - 1
@@ -163,7 +169,7 @@ def test_each_fold_gets_its_share_of_low_and_high_targets(n_classes):
 
 def test_without_any_fold_nothing_useful_is_pruned():
     problem = noisy_problem(3, 2)
-    tree, _ = tuned(problem, inner_splits=lambda rows, n_folds, seed: [])
+    tree, _ = tuned(problem, folds=lambda rows: [])
     assert_same_tree(tree, problem.reference_tree())
 
 

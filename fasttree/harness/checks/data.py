@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from fasttree._types import Codes, Rows
-from fasttree._wording import named, quoted
+from fasttree._wording import named, option, quoted
 from fasttree.harness.checks.duplicates import copy_groups
 from fasttree.harness.checks.entities import named_entities
 from fasttree.harness.checks.leaks import leaky_columns
 from fasttree.schema.target import Target
 from fasttree.splits.periods import date_columns
-from fasttree.splits.plan import AnySplit, Plan, Scheme
+from fasttree.splits.plan import Plan, Scheme
+from fasttree.splits.split import Split
 
 _SAMPLED_CELLS = 40_000
 _MIN_SAMPLED, _MAX_SAMPLED = 100, 1000  # rows
@@ -36,14 +37,14 @@ def leak_notes(features: Any, target: Target, rows: Rows) -> list[str]:
 def split_notes(features: Any, target: Target, plan: Plan) -> list[str]:
     """What the training rows give away about the test rows. `features` may be partitioned."""
     splits = plan.splits[-_MAX_SPLITS:]  # the last time splits train on the most
-    n_tested = min(len(target.values), sum(split.n_test for split in plan.splits))
+    n_tested = min(len(target.values), plan.n_tested)
     copies, notes = copy_groups(features, _NOTABLE_SHARE * n_tested), []
     if copies is not None and (share := _share_seen(copies, splits)) >= _NOTABLE_SHARE:
         notes.append(
             f"About {share:.0%} of the test rows have an exact duplicate among the training rows, "
             "which rewards memorising. If they are the same records, remove the duplicates."
         )
-    if plan.scheme is not Scheme.TIME and plan.groups is None:
+    if plan.scheme is not Scheme.TIME and plan.rules.groups is None:
         notes += [
             f"Rows with the same {quoted(features.columns[index].name)} have much the same target, "
             "and are on both sides of these splits, so the scores may not hold for new ones."
@@ -54,12 +55,13 @@ def split_notes(features: Any, target: Target, plan: Plan) -> list[str]:
     if is_by_row and (dates := date_columns(features)):
         notes.append(
             "Time splits take the rows in the order given, which is not that of the column "
-            f"{quoted(features.columns[dates[0]].name)}. If that is their time, give it as times=."
+            f"{quoted(features.columns[dates[0]].name)}. If that is their time, give it as "
+            f"{option('times', flag='time')}."
         )
     return notes
 
 
-def _share_seen(groups: Codes, splits: Sequence[AnySplit]) -> float:
+def _share_seen(groups: Codes, splits: Sequence[Split]) -> float:
     """The share of the test rows whose group is among the training rows."""
     n_seen = sum(np.isin(groups[each.test], groups[each.train()]).sum() for each in splits)
     return float(n_seen / sum(each.n_test for each in splits))

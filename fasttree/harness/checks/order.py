@@ -15,7 +15,7 @@ from fasttree._types import Floats, Rows
 from fasttree.harness.checks.similarity import group_means, standard_ranks, standardised
 from fasttree.harness.tables import cells_of
 from fasttree.schema.target import Target
-from fasttree.splits.assignment import numeric_strata
+from fasttree.splits.assignment import strata_of
 
 _MIN_ROWS = 20
 _WINDOW, _MAX_WINDOWS = 16, 4000  # stretches of rows, in which a faint slow part shows
@@ -90,7 +90,7 @@ def find_neighbours(features: Any, target: Target, rows: Rows) -> Neighbours:
         return np.where(scores.any(axis=1), 1 - distances / 2, 0)
 
     # Sorting by the target leaves the rest of each column in no order.
-    strata = numeric_strata(values) if target.classes is None else values
+    strata = strata_of(values)
     rest = np.array([standardised(each - group_means(each, strata)[strata]) for each in ranks])
     chance = math.sqrt(2 * math.log(1000 * len(cells)) / len(first))
     near = correlations(rest, 1)

@@ -11,7 +11,8 @@ from fasttree.harness.tables import take_rows
 from fasttree.schema.features import Features, conform
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_array
-from fasttree.splits.plan import Plan, Scheme, Split
+from fasttree.splits.plan import Plan, Scheme
+from fasttree.splits.split import Split
 
 _MAX_TEST_ROWS = 1000  # the checks read no more than this
 
@@ -29,7 +30,7 @@ def copies_and_leaks(features: Features, target: Target, X_test: Any, tested: Ta
     target = Target(np.concatenate([values, tested.values[sampled]]), tested.classes)
     split = Split(n_training + np.arange(n_test), partial(np.arange, n_training))
     # As for time splits, the user chose which rows are tested: no advice on splitting applies.
-    plan = Plan([split], Scheme.TIME, "", 1, n_test / n_training, None, None, [])
+    plan = Plan([split], Scheme.TIME)
     return split_notes(both, target, plan) + leak_notes(both, target, target.all_rows())
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from fasttree._extras import require
 from fasttree.harness.execution.trial import AlgorithmError, Outcome, Trial
-from fasttree.splits.plan import AnySplit
+from fasttree.splits.split import Split
 
 _Place = tuple[int, int]  # which trial, and which split
 
@@ -32,7 +32,7 @@ def on_cluster(address: str) -> Iterator[None]:
 
 
 def run_on_cluster(
-    client: Any, trials: Sequence[Trial], splits: Sequence[AnySplit], advance: Callable[[], None]
+    client: Any, trials: Sequence[Trial], splits: Sequence[Split], advance: Callable[[], None]
 ) -> list[list[Outcome]]:
     """Each trial's outcome on each split.
 
@@ -121,7 +121,7 @@ class SharedData:
 
 
 class SplitTask:
-    def __init__(self, which: int, split: AnySplit, number: int) -> None:
+    def __init__(self, which: int, split: Split, number: int) -> None:
         self.which, self.split, self.number = which, split, number
         self.__name__ = f"fasttree_split_of_{which}"  # Dask learns durations by name
 

@@ -13,7 +13,7 @@ from fasttree.harness.execution.learners import NativeLearner
 from fasttree.harness.execution.trial import Outcome, Trial
 from fasttree.harness.wording import BASELINE
 from fasttree.partitioned import PartitionedTable
-from fasttree.splits.plan import AnySplit
+from fasttree.splits.split import Split
 from fasttree.tree.threads import run_all
 
 Results = list[tuple[list[Outcome], Any]]  # for each trial, its outcomes and its model of all rows
@@ -21,7 +21,7 @@ Results = list[tuple[list[Outcome], Any]]  # for each trial, its outcomes and it
 
 def run_trials(
     trials: Sequence[Trial],
-    splits: Sequence[AnySplit],
+    splits: Sequence[Split],
     n_jobs: int | None,
     refit: bool,
     advance: Callable[[], None],
@@ -61,7 +61,7 @@ def run_trials(
 def run_on_partitions(
     table: PartitionedTable,
     trials: Sequence[Trial],
-    splits: Sequence[AnySplit],
+    splits: Sequence[Split],
     refit: bool,
     advance: Callable[[], None],
 ) -> Results:
@@ -106,7 +106,7 @@ def _fit_all_rows(trial: Trial, n_threads: int) -> Any:
 
 def _on_threads(
     trial: Trial,
-    splits: Sequence[AnySplit],
+    splits: Sequence[Split],
     n_threads: int,
     advance: Callable[[], None],
     meanwhile: Callable[[], object],
@@ -121,7 +121,7 @@ def _on_threads(
 
 
 def _through_joblib(
-    trial: Trial, splits: Sequence[AnySplit], n_jobs: int, advance: Callable[[], None]
+    trial: Trial, splits: Sequence[Split], n_jobs: int, advance: Callable[[], None]
 ) -> list[Outcome]:
     from joblib import Parallel, delayed
 

@@ -12,7 +12,8 @@ from fasttree.models.threshold import THRESHOLD_METRICS, best_threshold_of_rows,
 from fasttree.models.tuning_metrics import classification_metric
 from fasttree.schema.costs import Costs
 from fasttree.schema.target import Target
-from fasttree.splits.inner_folds import ENOUGH_HELD_OUT, GroupedFolds
+from fasttree.splits.inner_folds import ENOUGH_HELD_OUT, inner_folds
+from fasttree.splits.rules import SplitRules
 
 _N_FOLDS = 3  # each is one more fit
 
@@ -31,9 +32,12 @@ def tuned_costs(
 ) -> Costs | None:
     """Those of the best threshold on inner folds of `rows`; None if a class is too rare to tell."""
     assert target.positive is not None
-    split = context.inner_splits or GroupedFolds(target.all_rows(), target.values, True)
-    folds = split(rows, _N_FOLDS, 0)[-1 if len(rows) > _N_FOLDS * ENOUGH_HELD_OUT else 0 :]
-    folds = [(train, test) for train, test in folds if np.ptp(target.values[train])]
+    rules = context.rules
+    if rules.groups is None and not rules.is_forward:
+        rules = SplitRules(groups=target.all_rows())  # a row that repeats must not test itself
+    splits = inner_folds(rows, target, 0, rules, _N_FOLDS)
+    splits = splits[-1:] if len(rows) > _N_FOLDS * ENOUGH_HELD_OUT else splits
+    folds = [(train, each.test) for each in splits if np.ptp(target.values[train := each.train()])]
     if not folds:
         return None
     given: list[Any] = []

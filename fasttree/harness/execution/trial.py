@@ -17,7 +17,7 @@ from fasttree.harness.execution.predictors import FunctionPredictor, Predictor
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.named import Scorer
 from fasttree.schema.target import Target
-from fasttree.splits.plan import AnySplit
+from fasttree.splits.split import Split
 from fasttree.tree.threads import checkpoint
 
 _MIN_SHUFFLES = 5  # of each column, over all splits together
@@ -50,7 +50,7 @@ class Trial:
     measures_importance: bool = False
     pools_importance: bool = False  # where one split's rows are too few or too alike to score
 
-    def run(self, split: AnySplit, number: int, n_threads: int) -> Outcome:
+    def run(self, split: Split, number: int, n_threads: int) -> Outcome:
         train, test = split.train(), split.test
         with self.blaming(number):
             start = perf_counter()
@@ -80,7 +80,7 @@ class Trial:
         return Outcome(predicted, probabilities, scores, *seconds, importances, chosen, shuffled)
 
     def with_pooled_importances(
-        self, outcomes: Sequence[Outcome], splits: Sequence[AnySplit]
+        self, outcomes: Sequence[Outcome], splits: Sequence[Split]
     ) -> list[Outcome]:
         """Each outcome gets the importances of all splits' rows together."""
         if not self.pools_importance:

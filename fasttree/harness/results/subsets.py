@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._types import Rows
 from fasttree.harness.execution.trial import Outcome
 from fasttree.harness.results.run import Run
 from fasttree.harness.wording import BASELINE
@@ -15,7 +14,7 @@ from fasttree.metrics.formulas import Answers
 from fasttree.metrics.named import score_or_nan
 from fasttree.schema.containers import read_vector
 from fasttree.schema.vectors import as_moments
-from fasttree.splits.plan import Split
+from fasttree.splits.split import Split, rows_by_code
 
 MAX_VALUES = 10_000
 
@@ -26,7 +25,7 @@ def runs_by_value(run: Run, name: str, values: Any) -> Iterator[tuple[Any, Run]]
         run.require_predictions(name, scorer)
     levels, codes = _encode(values, len(run.target.values))
     tests = [split.test for split in run.plan.splits]
-    positions = [_positions_by_code(codes[test], len(levels)) for test in tests]
+    positions = [rows_by_code(codes[test], len(levels)) for test in tests]
     answers = {each: list(run.answers_by_split(each)) for each in dict.fromkeys([name, BASELINE])}
     sizes = np.bincount(codes, minlength=len(levels))
     for code, level in enumerate(levels):
@@ -68,11 +67,6 @@ def _encode(values: Any, n_rows: int) -> tuple[list[Any], NDArray[Any]]:
             f"by takes up to {MAX_VALUES:,} distinct values, and these are more; put them in ranges"
         )
     return levels, codes
-
-
-def _positions_by_code(codes: NDArray[Any], n_codes: int) -> list[Rows]:
-    ends = np.cumsum(np.bincount(codes, minlength=n_codes))
-    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
 
 
 def _rescored(run: Run, outcome: Outcome, answers: Answers) -> Outcome:

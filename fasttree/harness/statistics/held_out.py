@@ -14,6 +14,7 @@ from fasttree.metrics.formulas import Answers, mean_of_defined
 from fasttree.metrics.named import Scorer, score_or_nan
 from fasttree.schema.target import Target
 from fasttree.splits.plan import Plan, Scheme
+from fasttree.splits.split import rows_by_code
 
 Block = slice | Rows
 
@@ -52,13 +53,13 @@ class HeldOut:
         actual = tested(target.values)
         weights = None if target.weights is None else tested(target.weights)
         self.truth = Answers(target, actual, actual, None, weights)
-        self.groups = None if plan.groups is None else tested(plan.groups)
+        self.groups = None if plan.rules.groups is None else tested(plan.rules.groups)
         self.n_rows = len(actual)
         self.splits = _slices(np.cumsum([0, *(split.n_test for split in plan.splits)]))
         self.is_serial = plan.scheme in (Scheme.TIME, Scheme.BLOCKS)
         self._split_weights = np.array([self._weight(each) for each in self.splits])
         # Each repeat of the folds is a pool of its own.
-        size = plan.splits_per_repeat if plan.scheme is Scheme.FOLDS else self.n_splits
+        size = self.n_splits // (plan.repeats if plan.scheme is Scheme.FOLDS else 1)
         self._pools = [
             [i for i in range(start, start + size) if self._split_weights[i]]
             for start in range(0, self.n_splits, size)
@@ -255,8 +256,7 @@ def _slices(ends: Sequence[int] | Rows) -> list[slice]:
 
 
 def _rows_of_each(codes: NDArray[Any]) -> list[Block]:
-    parts = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    return [part for part in parts if len(part)]
+    return [rows for rows in rows_by_code(codes) if len(rows)]
 
 
 def _weighted_mean(scores: Floats, weights: Floats) -> float:

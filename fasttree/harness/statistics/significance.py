@@ -83,7 +83,7 @@ def standard_error(values: Floats, size: float, tested: HeldOut, memory: float) 
     n_draws: float = tested.n_pooled
     if plan.scheme is Scheme.HOLD_OUT:  # testing the same rows again brings no new evidence
         n_disjoint = 1 + 1 / plan.test_to_train
-        n_draws = min(n_draws, max(n_disjoint, _MAX_OVERLAPPING), plan.n_groups or n_draws)
+        n_draws = min(n_draws, max(n_disjoint, _MAX_OVERLAPPING), plan.rules.n_groups or n_draws)
     if n_draws < 2:
         return None
     error *= math.sqrt(tested.n_pooled / n_draws)
