@@ -22,7 +22,6 @@ if _TYPE_CHECKING:
         evaluate,
         score,
     )
-    from fasttree.harness.size_curve import SizeCurve, size_curve
     from fasttree.io import Table, read_table
     from fasttree.models import (
         DecisionTreeClassifier,
@@ -34,6 +33,8 @@ if _TYPE_CHECKING:
         load_model,
         save_model,
     )
+    from fasttree.workflow.prediction import predict_file
+    from fasttree.workflow.size_curve import SizeCurve, size_curve
 
 __version__ = "0.2.0"
 __all__ = [
@@ -63,6 +64,7 @@ __all__ = [
     "export",
     "load_model",
     "plot",
+    "predict_file",
     "read_table",
     "reference",
     "report",
@@ -78,7 +80,8 @@ _HOMES = {
     "export": "explain",
     "harness": "AlgorithmError Bootstrap Comparison Difference Evaluation EvaluationWarning "
     "HoldOut KFold LeaveOneOut Metric TimeSplit compare evaluate score",
-    "harness.size_curve": "SizeCurve size_curve",
+    "workflow.prediction": "predict_file",
+    "workflow.size_curve": "SizeCurve size_curve",
     "models": "DecisionTreeClassifier DecisionTreeRegressor ZeroRuleClassifier ZeroRuleRegressor "
     "RandomForestClassifier RandomForestRegressor load_model save_model",
 }

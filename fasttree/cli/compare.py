@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from fasttree._extras import require
-from fasttree.cli.experiment import Experiment, experiment_options
 from fasttree.cli.flags import Sectioned
 from fasttree.cli.model_flags import check_settings, tree_options
+from fasttree.cli.shared_flags import evaluation_options
 
 _ALGORITHM = re.compile(r"(?P<module>\w[\w.]*):(?P<call>(?P<name>\w+)(?:\(.*\))?)", re.DOTALL)
 
@@ -34,33 +34,29 @@ _ALGORITHM = re.compile(r"(?P<module>\w[\w.]*):(?P<call>(?P<name>\w+)(?:\(.*\))?
     multiple=True,
     help="A tree with some flags changed, such as max-depth=3,prune=none; repeatable.",
 )
-@experiment_options
+@evaluation_options
 def command(algorithms: tuple[str, ...], variants: tuple[str, ...], **flags: Any) -> None:
     """Test several algorithms on the same splits.
 
     The tree that the flags describe and Zero Rule always take part.
     """
     settings = flags["settings"]
-    trees = {"tree": settings}
-    trees |= {f"tree({text})": settings | _changed_settings(text) for text in variants}
-    for each in trees.values():
-        check_settings(each, flags["forest"])
+    trees = {f"tree({text})": settings | _changed_settings(text) for text in variants}
+    for each in settings, *trees.values():
+        check_settings(each, flags["forest"], flags["objective"])
     reserved = {"tree", "zero_rule", *(["forest"] if flags["forest"] else [])}
     seed = settings["random_state"]
     others = dict(_load(text, algorithms, reserved, seed) for text in algorithms)
     if "scheduler" in flags["cluster"]:
         _send_local_modules_by_value()
-    lookahead = any(each.get("lookahead") for each in trees.values())
+
+    from fasttree.cli.evaluating import EvaluationCommand
+
+    lookahead = any(each.get("lookahead") for each in (settings, *trees.values()))
     in_memory_flags = {"--algorithm": algorithms, "--lookahead": lookahead}
-    experiment = Experiment(**flags, in_memory_flags=in_memory_flags)
-    own = {name: experiment.make_tree(each) for name, each in trees.items()}
-    comparison, results = experiment.run(own | experiment.make_forests() | others)
-    results.write_predictions(comparison)
-    results.write_report(comparison, experiment.description + experiment.notes)
-    if experiment.output.is_json:
-        results.print_json(comparison, experiment.notes, **experiment.json_fields())
-    else:
-        results.print_screen(comparison, experiment.print_times)
+    run = EvaluationCommand(**flags, in_memory_flags=in_memory_flags)
+    own = {"tree": run.models["tree"]} | {name: run.make_tree(each) for name, each in trees.items()}
+    run.output.deliver(run.compare(own | run.models | others), run.datasets, seed)
 
 
 def _changed_settings(text: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import click
@@ -45,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(), naming_flags():
-        warnings.showwarning = _show_warning
+        warnings.showwarning = partial(_show_warning, set())
         sys.exit(_run(list(sys.argv[1:] if arguments is None else arguments)))
 
 
@@ -114,5 +115,8 @@ def _abandon_unwritable_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    note(f"Warning: {message}", "yellow")
+def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    """Each once: Python's own memory of them is wiped whenever a library changes its filters."""
+    if str(message) not in shown:
+        shown.add(str(message))
+        note(f"Warning: {message}", "yellow")

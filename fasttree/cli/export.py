@@ -4,10 +4,9 @@ import sys
 
 import click
 
+import fasttree as ft
 from fasttree._wording import listed, quoted
-from fasttree.cli.files import check_outputs
 from fasttree.cli.screen import note
-from fasttree.cli.trees import label_named
 
 _CUT_BY_DEPTH = ("rules", "text", "dot")
 
@@ -60,26 +59,25 @@ def command(
         raise click.UsageError("--positive goes with --output-kind probability")
     if form == "onnx" and output == "-" and sys.stdout.isatty():
         raise click.UsageError("ONNX is binary: name a file with -o")
+
+    from fasttree.workflow.classes import Classes
+    from fasttree.workflow.files import check_outputs, write_file
+
     check_outputs([output], model_path)
-
-    from fasttree import export, load_model
-    from fasttree.io.output import atomic_write
-
-    model = load_model(model_path)
+    model = ft.load_model(model_path)
     options: dict[str, object] = {"dialect": dialect} if dialect else {}
     if form in _CUT_BY_DEPTH:
         options["max_depth"] = max_depth
     else:
         options["output"] = output_kind or "label"
     if positive is not None and hasattr(model, "classes_"):
-        options["positive"] = label_named(positive, model.classes_, "--positive")
-    result = getattr(export, form)(model, **options)
+        options["positive"] = Classes(model.task, model.classes_).named(positive, "--positive")
+    result = getattr(ft.export, form)(model, **options)
     content = result.SerializeToString() if form == "onnx" else f"{result.rstrip()}\n".encode()
     if output == "-":
         click.echo(content, nl=False)
     else:
-        with atomic_write(output, "wb") as file:
-            file.write(content)
+        write_file(output, content)
     if output_kind == "probability" and positive is None:
         own = model.classes_.tolist()[-1] if model.positive_ is None else model.positive_
         note(f"This is the probability of {quoted(own)}; --positive chooses another class.")

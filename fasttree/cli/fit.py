@@ -1,25 +1,16 @@
 """fasttree fit: grow a tree or a forest on all rows, and save it."""
 
-from functools import partial
 from typing import Any
 
 import click
 
-from fasttree.cli import forest_flags, model_flags, trees
-from fasttree.cli.files import check_outputs
+from fasttree.cli import forest_flags, model_flags
 from fasttree.cli.flags import Sectioned
-from fasttree.cli.labels import Classes
-from fasttree.cli.loading import Loader, cluster_options
 from fasttree.cli.methods import independent_option
-from fasttree.cli.objective import (
-    check_objective,
-    describe_costs,
-    objective_keywords,
-    objective_options,
-)
+from fasttree.cli.objective import objective_options
 from fasttree.cli.reading import reading_options
-from fasttree.cli.sample import role_options
-from fasttree.cli.screen import note, show_trees_grown
+from fasttree.cli.screen import note
+from fasttree.cli.shared_flags import cluster_options, role_options
 
 
 @click.command(cls=Sectioned)
@@ -45,41 +36,37 @@ def command(
     """Grow a tree, or a forest, on all rows of a table, and save it."""
     if output == "-":
         raise click.UsageError("a model is saved to a file: name one with -o")
-    check_objective(objective)
-    model_flags.check_settings(settings, forest)
-    borrowed = forest_flags.borrowed_from_tree(settings, forest) if forest else ""
-    roles = model_flags.with_implied_task(roles, settings)
-    loader = Loader(reading, roles, cluster, settings.get("n_jobs"))
-    loader.refuse_on_partitions({"--forest": forest, "--lookahead": settings.get("lookahead")})
+    model_flags.check_settings(settings, forest, objective)
+    borrowed = forest_flags.borrowed_from_tree(settings, forest) if forest else {}
+
+    from fasttree.cli.loading import start_cluster, tell_read
+    from fasttree.export.descriptions import describe_aims, describe_size, describe_tuning
+    from fasttree.workflow.dataset import Dataset
+    from fasttree.workflow.estimators import default_tree
+    from fasttree.workflow.files import check_outputs
+    from fasttree.workflow.objective import read_objective
+
     check_outputs([output], data)
-
-    loader.start_cluster()
-    sample = loader.training_sample(data)
-    table = sample.table
-    keywords = objective_keywords(objective, Classes(table.task, table.y, weights=sample.weights))
+    in_memory_flags = {
+        "--time": roles.get("time"),
+        "--forest": forest,
+        "--lookahead": settings.get("lookahead"),
+    }
+    is_partitioned = start_cluster(cluster, settings.get("n_jobs"), [data], in_memory_flags)
+    reading |= model_flags.with_task(roles, settings)
+    dataset = Dataset(data, is_partitioned=is_partitioned, **reading)
+    tell_read(dataset.table)
+    aims = read_objective(dataset, **objective)
+    model = default_tree(dataset.table, aims["positive"], aims["costs"], **settings)
+    lines = describe_aims(model, objective.get("threshold"))
     if forest:
-        n_trees, own = forest.get("trees"), forest.get("forest_with")
-        model = trees.make_forest(table, settings, keywords, n_trees, own)
-    else:
-        model = trees.make_tree(table, settings, keywords)
-    lines = describe_costs(keywords["costs"], objective.get("threshold"))
-    lines += [trees.describe_limits(model), trees.describe_forest(model) if forest else ""]
-    if borrowed:
-        lines.append(f"To test this forest, give evaluate or compare --forest-with {borrowed}.")
-    for line in filter(None, lines):
+        model = forest_flags.make_forest(model, forest, **borrowed)
+        lines.append(forest_flags.describe_forest(model))
+    if own := forest_flags.spell_forest_settings(borrowed):
+        lines.append(f"To test this forest, give evaluate or compare --forest-with {own}.")
+    for line in lines:
         note(line)
-
-    from fasttree import save_model
-    from fasttree.harness import fit_all_rows
-
-    rows = {"times": sample.times, "independent": bool(independent)}
-    with loader.busy(f"Growing {'a forest' if forest else 'a tree'} on all rows") as display:
-        progress = partial(show_trees_grown, display)
-        model = fit_all_rows(model, **sample.keywords, **rows, **keywords, progress=progress)
-        model.target_name_ = table.target_name
-        if keywords["metrics"] and getattr(model, "prune", None) == "auto":
-            model.prune_metric = keywords["metrics"][0]  # so that a refit in Python tunes alike
-        save_model(model, output)
-    if tuning := trees.describe_tuning(model):
+    model = dataset.fit_and_save(model, output, independent=bool(independent), **aims)
+    if tuning := describe_tuning(model):
         note(tuning)
-    note(f"Saved {trees.describe_model(model)} to {output}.")
+    note(f"Saved {describe_size(model)} to {output}.")

@@ -3,7 +3,8 @@
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -47,3 +48,17 @@ def gathered(
         return gather
 
     return decorate
+
+
+def switch(flag: str, text: str) -> Callable[[Any], Any]:
+    """A flag that takes no value, and is among the gathered ones only if it is given."""
+    return click.option(flag, is_flag=True, default=None, help=text)
+
+
+@contextmanager
+def usage_errors(prefix: str = "") -> Iterator[None]:
+    """The library's refusal of a flag's value is wrong usage."""
+    try:
+        yield
+    except ValueError as error:
+        raise click.UsageError(f"{prefix}{error}") from None

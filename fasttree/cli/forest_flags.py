@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-from fasttree.cli.flags import gathered
-
-# A forest beside the tree shares these of its flags, but not the limits on size.
-SHARED_WITH_FOREST = ("criterion", "class_weight", "monotonic_cst", "random_state", "n_jobs")
+import fasttree as ft
+from fasttree._wording import counted
+from fasttree.cli.flags import gathered, switch, usage_errors
 
 _MAX_TREES = 10_000
 _WORDS = {"true": True, "false": False, "none": None}
@@ -21,9 +20,7 @@ _NOT_OWN = {
 
 def own_forest_names() -> list[str]:
     """The parameters that --forest-with can set."""
-    from fasttree import RandomForestClassifier
-
-    return [name for name in RandomForestClassifier().get_params() if name not in _NOT_OWN]
+    return [name for name in ft.RandomForestClassifier().get_params() if name not in _NOT_OWN]
 
 
 def spell_forest_settings(settings: dict[str, Any]) -> str:
@@ -57,12 +54,7 @@ def _value(text: str) -> Any:
 forest_options = gathered(
     "forest",
     "The forest",
-    click.option(
-        "--forest",
-        is_flag=True,
-        default=None,
-        help="evaluate and compare add a random forest beside the tree; fit saves one.",
-    ),
+    switch("--forest", "evaluate and compare add a random forest beside the tree; fit saves one."),
     click.option(
         "--forest-with",
         metavar="SETTINGS",
@@ -86,11 +78,13 @@ def check_forest(forest: dict[str, Any]) -> None:
         raise click.UsageError("--trees and --forest-with both give the number of trees")
 
 
-def borrowed_from_tree(settings: dict[str, Any], forest: dict[str, Any]) -> str:
+def borrowed_from_tree(settings: dict[str, Any], forest: dict[str, Any]) -> dict[str, Any]:
     """What `fit --forest` takes from the tree's flags, though a forest beside the tree does not.
 
-    It is spelled for --forest-with. With that flag, every command must make the same forest.
+    With --forest-with, every command must make the same forest.
     """
+    from fasttree.workflow.estimators import SHARED_WITH_FOREST
+
     own, borrowed = forest.get("forest_with", {}), {}
     for name, value in settings.items():
         if name in SHARED_WITH_FOREST or name in own or value == "none":
@@ -105,4 +99,24 @@ def borrowed_from_tree(settings: dict[str, Any], forest: dict[str, Any]) -> str:
             f"beside --forest-with, {flags} would be for a single tree: leave that out, or give "
             f"the forest all of it with --forest-with {spell_forest_settings(own | borrowed)}"
         )
-    return spell_forest_settings(borrowed)
+    return borrowed
+
+
+def make_forest(tree: Any, flags: dict[str, Any], **borrowed: Any) -> Any:
+    from fasttree.workflow.estimators import forest_beside
+
+    n_trees = {"n_estimators": flags["trees"]} if "trees" in flags else {}
+    forest = forest_beside(tree, **borrowed, **n_trees)
+    with usage_errors("--forest-with: "):
+        forest.set_params(**flags.get("forest_with", {})).check_parameters()
+    return forest
+
+
+def describe_forest(forest: Any) -> str:
+    """The sentence that says which forest it is, in the words of --forest-with."""
+    defaults, given = type(forest)().get_params(), forest.get_params()
+    own = {name: given[name] for name in own_forest_names() if given[name] != defaults[name]}
+    trees = counted(own.pop("n_estimators", forest.n_estimators), "tree")
+    if not own:
+        return f"The forest has {trees} with no limit on their size; --forest-with sets limits."
+    return f"The forest has {trees} with {spell_forest_settings(own)}."

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from fasttree.cli.flags import gathered
+import fasttree as ft
+from fasttree.cli.flags import gathered, switch
 
 # For each method, the flag that picks it and the flags that go with it. The first that fits wins.
 _COMPANIONS = {
@@ -26,11 +27,9 @@ def _share_or_rows(_context: Any, _option: Any, size: float | None) -> float | i
     raise click.BadParameter("give a share between 0 and 1, or a whole number of rows")
 
 
-independent_option = click.option(
+independent_option = switch(
     "--independent",
-    is_flag=True,
-    default=None,
-    help="The rows are independent draws: shuffle them freely, and run no stricter test.",
+    "The rows are independent draws: shuffle them freely, and run no stricter test.",
 )
 method_options = gathered(
     "method",
@@ -46,15 +45,8 @@ method_options = gathered(
         help="Hold out this share, or this many rows, in place of folds.",
     ),
     click.option("--test", metavar="TEST", help="Fit on DATA and score on this table, unsplit."),
-    click.option(
-        "--leave-one-out", is_flag=True, default=None, help="Test each row, or group, alone."
-    ),
-    click.option(
-        "--bootstrap",
-        is_flag=True,
-        default=None,
-        help="Train on rows drawn with replacement, and test on the rest.",
-    ),
+    switch("--leave-one-out", "Test each row, or group, alone."),
+    switch("--bootstrap", "Train on rows drawn with replacement, and test on the rest."),
     click.option(
         "--repeats",
         metavar="R",
@@ -68,10 +60,17 @@ method_options = gathered(
 )
 
 
-def make_resampling(method: dict[str, Any], seed: int, in_time_order: bool) -> Any:
-    """The resampling that the flags describe. With --test, only a tree's inner folds follow it."""
-    import fasttree as ft
+def splitting_keywords(method: dict[str, Any], roles: dict[str, str], seed: int) -> dict[str, Any]:
+    """The harness's `independent` and `resampling`."""
+    if "independent" in method and roles.keys() & {"group", "time"}:
+        raise click.UsageError("--independent excludes --group and --time")
+    keywords = {"independent": "independent" in method}
+    resampling = _resampling(method, seed, "time" in roles)
+    return keywords if resampling is None else keywords | {"resampling": resampling}
 
+
+def _resampling(method: dict[str, Any], seed: int, in_time_order: bool) -> Any:
+    """With --test there is none, unless a tree's inner folds must follow --time."""
     asked = method.keys() | ({"time"} if in_time_order else set())
     chosen = next((name for name in _COMPANIONS if name in asked), "folds")
     if "gap" in method and not in_time_order:
@@ -82,6 +81,8 @@ def make_resampling(method: dict[str, Any], seed: int, in_time_order: bool) -> A
     given = {keywords[name]: value for name, value in method.items() if name in keywords}
     if in_time_order:
         return ft.TimeSplit(**given)
+    if chosen == "test":
+        return None
     if chosen == "leave_one_out":
         return ft.LeaveOneOut()
     shuffled = {"test_size": ft.HoldOut, "bootstrap": ft.Bootstrap}

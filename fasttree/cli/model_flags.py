@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from fasttree.cli.flags import gathered
+from fasttree.cli.flags import gathered, switch
 from fasttree.cli.forest_flags import check_forest
+from fasttree.cli.objective import check_objective
 
-REGRESSION_LEAF_ROWS = 5
 _DIRECTIONS = {"up": 1, "down": -1}
 _MONOTONIC = re.compile(r"(.+?)=(up|down)(?:,|$)")
 
@@ -47,11 +47,23 @@ def _read_directions(_context: Any, _option: Any, texts: tuple[str, ...]) -> tup
     return tuple((column.strip(), _DIRECTIONS[direction]) for column, direction in pairs)
 
 
+def _read_weights(_context: Any, _option: Any, text: str | None) -> dict[str, float] | str | None:
+    if text is None or text == "balanced":
+        return text
+    try:
+        pairs = (pair.rsplit("=", 1) for pair in text.split(","))
+        return {name.strip(): float(weight) for name, weight in pairs}
+    except ValueError:
+        raise click.UsageError(
+            "--class-weight is 'balanced', or a list such as yes=5,no=1"
+        ) from None
+
+
 def _known_criterion(_context: Any, _option: Any, name: str | None) -> str | None:
     if name is not None:
-        from fasttree.tree.criteria import CRITERIA
+        from fasttree.workflow.estimators import TASK_OF_CRITERION
 
-        click.Choice(list(CRITERIA)).convert(name, None, None)
+        click.Choice(list(TASK_OF_CRITERION)).convert(name, None, None)
     return name
 
 
@@ -77,9 +89,7 @@ tree_options = gathered(
     _count("--max-leaf-nodes", 2, "The most leaves, grown best first."),
     _count("--min-samples-split", 2, "The fewest rows that are split.  [default: 2]"),
     _count(
-        "--min-samples-leaf",
-        1,
-        f"The fewest rows in a leaf.  [default: 1, or {REGRESSION_LEAF_ROWS} for regression]",
+        "--min-samples-leaf", 1, "The fewest rows in a leaf.  [default: 1, or 5 for regression]"
     ),
     _amount("--min-impurity-decrease", "The minimum gain that earns a split."),
     _amount("--ccp-alpha", "Prune with this alpha, in place of --prune."),
@@ -120,14 +130,10 @@ tree_options = gathered(
     click.option(
         "--class-weight",
         metavar="WEIGHTS",
+        callback=_read_weights,
         help="'balanced', or a list such as yes=5,no=1.",
     ),
-    click.option(
-        "--merge-leaves",
-        is_flag=True,
-        default=None,
-        help="Join sibling leaves that predict the same.",
-    ),
+    switch("--merge-leaves", "Join sibling leaves that predict the same."),
     click.option(
         "--seed",
         "random_state",
@@ -140,26 +146,28 @@ tree_options = gathered(
 )
 
 
-def check_settings(settings: dict[str, Any], forest: dict[str, Any]) -> None:
+def check_settings(
+    settings: dict[str, Any], forest: dict[str, Any], objective: dict[str, Any]
+) -> None:
     """Refuse flags that contradict each other, before the table is read."""
     if "ccp_alpha" in settings and settings.get("prune", "none") != "none":
         raise click.UsageError("--prune and --ccp-alpha exclude each other")
     if settings.get("lookahead") and not settings.keys() & {"max_depth", "max_leaf_nodes"}:
         raise click.UsageError("--lookahead needs --max-depth or --max-leaf-nodes")
     check_forest(forest)
+    check_objective(objective)
+    if "class_weight" in settings and objective.keys() & {"costs", "threshold"}:
+        raise click.UsageError(
+            "--class-weight excludes --cost and --threshold: their effects would multiply, "
+            "and the predictions would not be the cheapest"
+        )
 
 
-def prune_rule(settings: dict[str, Any]) -> str | None:
-    """The tree's `prune`."""
-    rule = settings.get("prune", "none" if "ccp_alpha" in settings else "auto")
-    return None if rule == "none" else str(rule)
-
-
-def with_implied_task(roles: dict[str, str], settings: dict[str, Any]) -> dict[str, str]:
+def with_task(roles: dict[str, str], settings: dict[str, Any]) -> dict[str, str]:
     """A criterion for regression settles the task: small counts would be taken for classes."""
     if "criterion" not in settings:
         return roles
-    from fasttree.tree.criteria import CRITERIA
+    from fasttree.workflow.estimators import TASK_OF_CRITERION
 
-    task = CRITERIA[settings["criterion"]].task
+    task = TASK_OF_CRITERION[settings["criterion"]]
     return {"task": task} | roles if task == "regression" else roles

@@ -1,19 +1,11 @@
 """The flags that say what a good prediction is: the metrics, the positive class and the costs."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator
-from fractions import Fraction
 from typing import Any
 
 import click
 
-from fasttree._wording import listed, quoted
 from fasttree.cli.flags import gathered
-from fasttree.cli.labels import Classes
-
-Costs = dict[tuple[Any, Any], float]
 
 _MIN_THRESHOLD = 1e-99  # a lower one stands for a larger cost than the models take
 
@@ -78,59 +70,3 @@ objective_options = gathered(
 def check_objective(flags: dict[str, Any]) -> None:
     if "costs" in flags and "threshold" in flags:
         raise click.UsageError("--cost and --threshold exclude each other")
-
-
-def objective_keywords(flags: dict[str, Any], classes: Classes) -> dict[str, Any]:
-    """The harness's `metrics`, `positive` and `costs`."""
-    metrics = [name.strip() for names in flags.get("metrics", ()) for name in names.split(",")]
-    if "positive" in flags:
-        positive = classes.named(flags["positive"], "--positive")
-    else:
-        positive = classes.default_positive()
-    costs: Costs = {}
-    if "threshold" in flags:
-        costs = _threshold_costs(flags["threshold"], positive, classes)
-    for text, cost in flags.get("costs", ()):
-        if costs.setdefault(_mistake_named(text, classes), cost) != cost:
-            raise ValueError(f"--cost gives two costs for {text}")
-    return {"metrics": metrics or None, "positive": positive, "costs": costs or None}
-
-
-def describe_costs(costs: Costs | None, threshold: float | None = None) -> list[str]:
-    """The lines that say how a model decides. `threshold` is the one that gave the costs."""
-    if not costs:
-        return []
-    from fasttree.export.settings import costs_sentence
-
-    lines = [costs_sentence(costs)]
-    if threshold is not None:
-        ((positive, _),) = costs
-        lines.append(
-            f"So the positive class, {quoted(positive)}, is predicted where its probability is "
-            f"above {threshold:g}. --positive chooses the class."
-        )
-    return lines
-
-
-def _threshold_costs(threshold: float, positive: Any, classes: Classes) -> Costs:
-    """At probability p, a miss that costs (1 - p) / p weighs as much as a false alarm."""
-    labels = classes.labels("--threshold")
-    if len(labels) != 2:
-        raise ValueError(
-            f"--threshold needs two classes, but there are {len(labels):,}: {listed(labels)}; "
-            "use --cost"
-        )
-    negative, positive = labels[::-1] if positive == labels[0] else labels
-    return {(positive, negative): float(1 / Fraction(repr(threshold)) - 1)}
-
-
-def _mistake_named(text: str, classes: Classes) -> tuple[Any, Any]:
-    names = set(map(str, classes.labels("--cost")))
-    actual, predicted = max(_cuts_at_colons(text), key=lambda pair: sum(n in names for n in pair))
-    return classes.named(actual, "--cost"), classes.named(predicted, "--cost")
-
-
-def _cuts_at_colons(text: str) -> Iterator[tuple[str, str]]:
-    """A class may hold a colon itself."""
-    for colon in re.finditer(":", text):
-        yield text[: colon.start()].strip(), text[colon.end() :].strip()

@@ -1,23 +1,18 @@
 """fasttree plot: two columns of a table, or how good a tree's probabilities are on it."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from fasttree.cli.files import check_outputs
+import fasttree as ft
 from fasttree.cli.flags import Sectioned
-from fasttree.cli.reading import read_data, reading_options
+from fasttree.cli.reading import reading_options
 from fasttree.cli.screen import note
-from fasttree.cli.trees import label_named, make_tree, task_option
-
-if TYPE_CHECKING:
-    from fasttree.io import Table
+from fasttree.cli.shared_flags import task_option
 
 
 @click.command(cls=Sectioned)
@@ -59,20 +54,22 @@ def command(
     if kind != "scatter" and (across or up or regions):
         raise click.UsageError("--x, --y and --regions go with --kind scatter")
 
-    from fasttree.io.output import atomic_write
-    from fasttree.plot import scatter
+    from fasttree.cli.loading import tell_read
     from fasttree.plot.canvas import check_format, render
+    from fasttree.workflow.dataset import Dataset
+    from fasttree.workflow.files import check_outputs, write_file
 
     file_format = Path(output).suffix[1:].lower()
     check_format(file_format)
     check_outputs([output], data)
-    table = read_data(data, reading, task=task)
+    table = Dataset(data, task=task, **reading).table
+    tell_read(table)
     if across is None or up is None:
         draw = _curve(table, kind, positive)
     else:
         columns = table.feature_name(across), table.feature_name(up)
         draw = partial(
-            scatter,
+            ft.plot.scatter,
             table.X,
             table.y,
             *columns,
@@ -80,30 +77,20 @@ def command(
             task=table.task,
             target_name=table.target_name,
         )
-    picture = render(draw, file_format)
-    with atomic_write(output, "wb") as file:
-        file.write(picture)
+    write_file(output, render(draw, file_format))
     note(f"Wrote {output}.")
 
 
-def _curve(table: Table, kind: str, positive: str | None) -> Callable[..., Any]:
+def _curve(table: "ft.Table", kind: str, positive: str | None) -> Callable[..., Any]:
     """The tree is tuned for the metric that the picture is about."""
-    import fasttree as ft
+    from fasttree.workflow.classes import Classes
+    from fasttree.workflow.estimators import default_tree
 
-    if table.task != "classification":
-        raise ValueError(f"--kind {kind} needs classes, but the task is regression; see --task")
-    label = None if positive is None else label_named(positive, table.y, "--positive")
+    (classes := Classes(table.task, table.y)).labels(f"--kind {kind}")
+    label = None if positive is None else classes.named(positive, "--positive")
     metric = "log_loss" if kind == "calibration" else "roc_auc"
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ft.EvaluationWarning)
-        result = ft.compare(
-            {"tree": make_tree(table, {})},
-            table.X,
-            table.y,
-            metrics=metric,
-            task=table.task,
-            probabilities=True,
-        )
+    warnings.simplefilter("ignore", ft.EvaluationWarning)
+    result = ft.evaluate(default_tree(table), table.X, table.y, metrics=metric, probabilities=True)
     for line in result.notes:
         note(f"Warning: {line}", "yellow")
     return partial(getattr(ft.plot, kind.replace("-", "_")), result, positive=label)

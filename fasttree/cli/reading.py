@@ -1,17 +1,11 @@
 """The DATA argument and the reading flags, shared by every command that reads a table."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from fasttree.cli.flags import Command, gathered
-from fasttree.cli.screen import busy, note
-
-if TYPE_CHECKING:
-    from fasttree.io import Table
 
 
 def _columns(flag: str, text: str) -> Callable[[Any], Any]:
@@ -69,18 +63,3 @@ _flags = gathered(
 def reading_options(command: Command) -> Command:
     """Give a command `data`, a path or "-", and `reading`, the keywords for `read_table`."""
     return click.argument("data")(_flags(command))
-
-
-def read_data(
-    data: str, reading: dict[str, Any], tell: Callable[[str], None] = note, **more: Any
-) -> Table:
-    """Read the table, `tell` what was read, and note what was left out or decided."""
-    with busy("Reading"):
-        from fasttree.io import read_table
-
-        table = read_table(data, **reading, **more)
-    for line in table.describe():
-        tell(line)
-    for line in table.notes:
-        note(line, "yellow")
-    return table

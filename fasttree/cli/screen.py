@@ -2,8 +2,6 @@
 
 import re
 import sys
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 import click
 
@@ -25,42 +23,15 @@ def note(sentence: str, style: str = "") -> None:
     _print_words(sentence, style, stderr=True)
 
 
-def busy(doing: str) -> AbstractContextManager[Any]:
-    """Show a spinner and a clock during a step that cannot be counted, on a terminal only."""
-    if not sys.stderr.isatty():
-        return nullcontext()
-    from rich import progress
-
-    display = progress.Progress(
-        progress.SpinnerColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-        progress.TimeElapsedColumn(),
-        console=_console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    )
-    display.add_task(_visible(doing), total=None)
-    return display
-
-
-def show_trees_grown(display: Any, n_grown: int, n_trees: int) -> None:
-    """Tell a forest's progress on the display that `busy` gave."""
-    if display is not None:
-        display.update(display.task_ids[0], description=f"Grown {n_grown:,} of {n_trees:,} trees")
-
-
 def _print_words(text: str, style: str, stderr: bool) -> None:
     """A terminal gets styles, and lines wrapped between words; a pipe gets one plain line."""
     if (sys.stderr if stderr else sys.stdout).isatty():
-        _console(stderr).print(_visible(text), style=style)
+        from rich.console import Console
+
+        console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+        console.print(_visible(text), style=style)
     else:
         click.echo(_visible(text), err=stderr)
-
-
-def _console(stderr: bool) -> Any:
-    from rich.console import Console
-
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def _visible(text: str) -> str:

@@ -2,9 +2,9 @@
 
 import click
 
+import fasttree as ft
 from fasttree._wording import counted, quoted
 from fasttree.cli.screen import say, show
-from fasttree.cli.trees import describe_model
 
 _MAX_IMPORTANCES = 10
 
@@ -19,23 +19,18 @@ _MAX_IMPORTANCES = 10
 )
 def command(model_path: str, max_depth: int | None) -> None:
     """Print a saved tree, and the features that a tree or forest relies on."""
-    from fasttree import export, load_model
-    from fasttree.export.outline import Outline
-    from fasttree.export.settings import fitted_limits
+    from fasttree.export.descriptions import describe_forest_rules, describe_size
 
-    model = load_model(model_path)
-    outline = Outline(model)
-    if outline.is_forest and max_depth is None:
-        tree = "A forest has too many rules to print. It exports to Python and ONNX."
-        if limited := fitted_limits(model.settings_, outline.classes, outline.columns):
-            tree += f"\nIn each of its trees, {limited}."
+    model = ft.load_model(model_path)
+    if model.kind == "forest" and max_depth is None:
+        tree = describe_forest_rules(model)
     else:
-        tree = export.text(model, "auto" if max_depth is None else max_depth)
+        tree = ft.export.text(model, "auto" if max_depth is None else max_depth)
     target = "" if model.target_name_ is None else f" {quoted(model.target_name_)}"
     features = counted(len(model.columns_), "feature")
-    say(f"{describe_model(model).capitalize()} that predicts{target} from {features}.", "bold")
+    say(f"{describe_size(model).capitalize()} that predicts{target} from {features}.", "bold")
     say(repr(model))
-    if len(outline.classes) == 2:
+    if len(getattr(model, "classes_", ())) == 2:
         say(f"The positive class is {quoted(model.positive_)}.")
     show(f"\n{tree}")
     shares = zip(model.feature_importances_, model.columns_, strict=True)

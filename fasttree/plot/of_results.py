@@ -25,7 +25,7 @@ from fasttree.plot.points import MARKERS, draw_points
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from fasttree.harness.size_curve import SizeCurve
+    from fasttree.workflow.size_curve import SizeCurve
 
 _MAX_SIZE_TICKS = 12
 _COARSE_GRID = 20  # cells a side

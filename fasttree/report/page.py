@@ -28,7 +28,7 @@ from fasttree.report.scores import group_table, scores_of, size_table
 from fasttree.schema.features import to_features
 
 if TYPE_CHECKING:
-    from fasttree.harness.size_curve import SizeCurve
+    from fasttree.workflow.size_curve import SizeCurve
 
 _MAX_CLASSES = 200  # in a picture of the confusion matrix
 

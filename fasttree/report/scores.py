@@ -13,7 +13,7 @@ from fasttree.harness.wording import BASELINE, title
 from fasttree.plot.of_results import evaluations_in
 
 if TYPE_CHECKING:
-    from fasttree.harness.size_curve import SizeCurve
+    from fasttree.workflow.size_curve import SizeCurve
 
 _MAX_GROUPS = 200
 

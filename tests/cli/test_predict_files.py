@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fasttree.cli import predict
+from fasttree.workflow import prediction
 
 COLUMNS = {
     "id": [2**60 + 1, None, 3, 4],
@@ -29,7 +29,7 @@ def run(run):
 
 @pytest.mark.parametrize("output_cells", [3, 100])
 def test_parquet_output_keeps_the_types(run, monkeypatch, output_cells):
-    monkeypatch.setattr(predict, "_OUTPUT_CELLS", output_cells)
+    monkeypatch.setattr(prediction, "_OUTPUT_CELLS", output_cells)
     run("predict m.json parts --keep id,day,remark,k --proba -o out.parquet")
     assert pq.read_table("out.parquet").to_pydict() == {
         **{name: COLUMNS[name] for name in ("id", "day", "remark")},

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 import fasttree as ft
-from fasttree.cli import partitions
 from fasttree.cli.entry import main
+from fasttree.workflow import memory
 from tests.tree.problems import assert_same_tree
 
 TREE = ["--target", "band", "--drop", "price", "--weight", "weight", "--max-depth", "3"]
@@ -68,7 +68,7 @@ def test_an_unreadable_part_is_named_and_no_model_is_written(client, run, folder
 
 
 def test_a_table_that_cannot_fit_is_told_the_two_flags(run, folder, monkeypatch):
-    monkeypatch.setattr(partitions, "_memory_of_process", lambda: 1000)
+    monkeypatch.setattr(memory, "_memory_of_process", lambda: 1000)
     status, _, messages = run("evaluate", folder)
     assert (status, messages.count("\n")) == (1, 1)
     assert "--memory-limit" in messages

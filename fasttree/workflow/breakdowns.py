@@ -1,37 +1,37 @@
 """Scores by group and the importance of columns, as tables for the screen and as JSON."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from typing import Any
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from fasttree._wording import option, quoted
+from fasttree.harness import Evaluation
+from fasttree.harness.results.summary import aligned
 
-from fasttree._wording import quoted
+Groups = Mapping[Any, Evaluation]
 
-if TYPE_CHECKING:
-    from fasttree.harness import Evaluation
-
-    Groups = Mapping[Any, Evaluation]
-
-_MAX_GROUPS = 200
+MAX_GROUPS = 200
 _MAX_COLUMNS_SHOWN = 15
 
 
 def check_groups(column: str, values: Any) -> None:
     n_groups = len({value for value in set(values.tolist()) if value == value})
-    if n_groups > _MAX_GROUPS:
+    if n_groups > MAX_GROUPS:
         raise ValueError(
-            f"--by takes a column of at most {_MAX_GROUPS} different values, and "
+            f"{option('by')} takes a column of at most {MAX_GROUPS} different values, and "
             f"{quoted(column)} has {n_groups:,}"
         )
 
 
+def group_cells(group: Evaluation) -> list[str]:
+    """Its rows, its score, that score's interval, and Zero Rule's score."""
+    interval = " to ".join(map(group.format, group.interval() or ())) or "-"
+    score, baseline = group.format(group.score()), group.format(group.baseline.score())
+    return [f"{group.n_rows:,}", score, interval, baseline]
+
+
 def groups_table(name: str, groups: Groups) -> str:
-    lines = [["", "rows", name, "95% interval", "zero_rule"]]
-    for value, each in groups.items():
-        interval = " to ".join(map(each.format, each.interval() or ())) or "-"
-        score, baseline = each.format(each.score()), each.format(each.baseline.score())
-        lines.append([_cell(value), f"{each.n_rows:,}", score, interval, baseline])
-    return _aligned(lines)
+    lines = [[_cell(value), *group_cells(each)] for value, each in groups.items()]
+    return aligned([["", "rows", name, "95% interval", "zero_rule"], *lines])
 
 
 def groups_to_dict(column: str, groups_of: Mapping[str, Groups]) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def importances_table(evaluation: Evaluation) -> str:
     losses = list((evaluation.importances or {}).items())
     lines = [[_cell(name), evaluation.format(loss)] for name, loss in losses[:_MAX_COLUMNS_SHOWN]]
     n_hidden = len(losses) - len(lines)
-    return _aligned(lines) + (f"\nand {n_hidden:,} more" if n_hidden else "")
+    return aligned(lines) + (f"\nand {n_hidden:,} more" if n_hidden else "")
 
 
 def _plain(value: Any) -> Any:
@@ -62,9 +62,3 @@ def _plain(value: Any) -> Any:
 
 def _cell(value: Any) -> str:
     return "(missing)" if value is None else str(_plain(value))
-
-
-def _aligned(lines: Sequence[Sequence[str]]) -> str:
-    from fasttree.harness.results.summary import aligned
-
-    return aligned(lines)

@@ -1,16 +1,20 @@
-"""The files that commands write."""
+"""The files that are written: checked before the work, and put in place only when whole."""
 
 import errno
 import os
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Iterable
+
+from fasttree.io import list_parts
+from fasttree.io.output import atomic_write
 
 
-def check_outputs(outputs: Iterable[str | None], *inputs: str) -> None:
-    """Fail before the work, not after it, and never write over what is being read."""
+def check_outputs(outputs: Iterable[str | None], *inputs: str, table: str | None = None) -> None:
+    """Fail before the work, not after it, and never write over what is being read.
+
+    `table` is a further output, whose name must promise a format in which tables are written.
+    """
     taken = {os.path.realpath(file) for path in inputs for file in _files_of(path)}
-    for path in outputs:
+    for path in table, *outputs:
         if path is None or path == "-":
             continue
         real = os.path.realpath(path)
@@ -24,19 +28,19 @@ def check_outputs(outputs: Iterable[str | None], *inputs: str) -> None:
         if not is_device and not os.access(folder, os.W_OK):
             code = errno.EACCES if os.path.isdir(folder) else errno.ENOENT
             raise OSError(code, os.strerror(code), path)
+    if table is not None:
+        from fasttree.io.table_writer import check_format
+
+        check_format(table)
+
+
+def write_file(path: str, content: bytes) -> None:
+    with atomic_write(path, "wb") as file:
+        file.write(content)
 
 
 def _files_of(path: str) -> list[str]:
     """A file itself, or the parts of a folder or a glob."""
     if os.path.isfile(path):
         return [path]
-    from fasttree.io import list_parts
-
     return [part.path for part in list_parts(path) if os.path.isfile(part.path)]
-
-
-def table_output(path: str | None) -> AbstractContextManager[Callable[[Mapping[Any, Any]], None]]:
-    """Give a function that appends columns to a CSV or Parquet file, or to standard output."""
-    from fasttree.io.table_writer import write_table
-
-    return write_table(path)

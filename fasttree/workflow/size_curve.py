@@ -13,21 +13,11 @@ from fasttree.harness.evaluation import compare
 from fasttree.harness.results import Comparison
 from fasttree.harness.results.summary import aligned
 from fasttree.harness.wording import BASELINE
-from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
-from fasttree.models.trees import DecisionTree, DecisionTreeClassifier
+from fasttree.models.trees import DecisionTree
 from fasttree.partitioned import is_partitioned
+from fasttree.workflow.estimators import forest_beside
 
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32)
-# What defines the task, and so holds for the forest too.
-_SHARED = (
-    "categorical_features",
-    "class_weight",
-    "costs",
-    "min_level_rows",
-    "monotonic_cst",
-    "positive",
-    "random_state",
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,6 +111,8 @@ def size_curve(
         raise TypeError(f"size_curve needs a fasttree decision tree, not {type(tree).__name__}")
     if is_partitioned(X):
         raise ValueError("size_curve is not supported on a partitioned table")
+    if options.get("test") is not None:
+        raise ValueError("size_curve chooses among sizes, so it may not look at a test table")
     sizes = list(n_leaves) if isinstance(n_leaves, Iterable) else []
     if not sizes or not all(isinstance(size, Integral) and size >= 2 for size in sizes):
         raise ValueError(f"n_leaves must list whole numbers from 2, not {n_leaves!r}")
@@ -136,10 +128,7 @@ def size_curve(
         for size in sizes
     }
     if forest is True:
-        is_classifier = isinstance(tree, DecisionTreeClassifier)
-        forest = RandomForestClassifier() if is_classifier else RandomForestRegressor()
-        shared = settings.keys() & forest.get_params().keys() & set(_SHARED)
-        forest.set_params(**{name: settings[name] for name in shared})
+        forest = forest_beside(tree)
     if forest is not False and forest is not None:
         algorithms["forest"] = forest
     options.setdefault("probabilities", False)  # of so many algorithms, they would be large

@@ -1,0 +1,116 @@
+"""A file's table with the columns that weight, group or order its rows, and the work on it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from fasttree._wording import option
+from fasttree.harness import Comparison, Evaluation, compare, fit_all_rows, score
+from fasttree.io import Table, plan_table, read_table
+from fasttree.models import save_model
+from fasttree.models.base import Model
+from fasttree.workflow.memory import check_fits
+from fasttree.workflow.progress import spinner
+
+# These choose columns to learn from. For a test table, the training table has chosen them already.
+_TRAINING_ONLY = ("drop", "keep", "categorical", "task")
+
+
+class Dataset:
+    """Reads `path` with `reading`, the keywords of `read_table`.
+
+    `weight`, `group` and `time` name columns that are no features. With `is_partitioned`, the
+    workers of the current Dask client read the rows and hold them. The methods take the other
+    keywords of the harness's functions.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        *,
+        weight: str | None = None,
+        group: str | None = None,
+        time: str | None = None,
+        is_partitioned: bool = False,
+        **reading: Any,
+    ) -> None:
+        self.path, self.is_partitioned = path, is_partitioned
+        self._read_with = reading | {"weight": weight, "group": group}
+        set_aside = [name for name in (weight, group, time) if name is not None]
+        with spinner("Reading"):
+            read = _read_partitions if is_partitioned else _read_into_memory
+            table = read(path, set_aside=set_aside, **reading)
+        self.table = table if time is None else table.ordered_by(time)
+        columns: dict[Any, Any] = self.table.set_aside
+        self.weights, self.groups, self.times = map(columns.get, (weight, group, time))
+        if self.weights is not None and self.weights.dtype.kind not in "biuf":
+            raise ValueError(
+                f"{option('weight')} needs a column of numbers, and {weight!r} is not one"
+            )
+
+    @classmethod
+    def for_model(cls, path: str, model: Model, **keywords: Any) -> "Dataset":
+        """A table to score, with the columns and the target that `model` was fitted on."""
+        return cls(path, like=model, **{"target": model.target_name_} | keywords)
+
+    def read_test(self, path: str, extra: Sequence[str] = ()) -> "Dataset":
+        """A test table for the models of this one, read in the same way and the same columns."""
+        keywords = {k: v for k, v in self._read_with.items() if k not in _TRAINING_ONLY}
+        keywords |= {"like": self.table, "target": self.table.target_name, "extra": extra}
+        try:
+            return Dataset(path, is_partitioned=self.is_partitioned, **keywords)
+        except ValueError as error:
+            raise ValueError(f"{option('test', path)}: {error}") from error
+
+    @property
+    def rows(self) -> dict[str, Any]:
+        """As the harness's functions take them, in the order of `test`."""
+        X, y = self.table.X, self.table.y
+        return {"X": X, "y": y, "sample_weight": self.weights, "groups": self.groups}
+
+    def compare(
+        self, algorithms: Mapping[str, Any], test: "Dataset | None" = None, **keywords: Any
+    ) -> Comparison:
+        keywords |= {"test": test and tuple(test.rows.values()), "task": self.table.task}
+        comparison = compare(algorithms, **self.rows, times=self.times, **keywords)
+        for model in (each.model for each in comparison.values()):
+            if isinstance(model, Model):
+                model.target_name_ = self.table.target_name  # `y` is an array, which has no name
+        return comparison
+
+    def fit(self, model: Model, **keywords: Any) -> Any:
+        """A copy of the model, fitted on all rows and tuned as it is inside a split."""
+        with spinner(f"Growing a {model.kind} on all rows", not self.is_partitioned) as show:
+            keywords["progress"] = lambda n, total: show(f"Grown {n:,} of {total:,} trees")
+            fitted = fit_all_rows(model, **self.rows, times=self.times, **keywords)
+        fitted.target_name_ = self.table.target_name
+        return fitted
+
+    def fit_and_save(self, model: Model, path: str, **keywords: Any) -> Any:
+        fitted = self.fit(model, **keywords)
+        if keywords.get("metrics") and getattr(fitted, "prune", None) == "auto":
+            fitted.prune_metric = keywords["metrics"][0]  # so that a refit in Python tunes alike
+        with spinner("Saving"):
+            save_model(fitted, path)
+        return fitted
+
+    def score(self, model: Model, **keywords: Any) -> Evaluation:
+        with spinner("Scoring", not self.is_partitioned):
+            return score(model, **self.rows, **keywords)
+
+
+def _read_into_memory(path: str, **reading: Any) -> Table:
+    check_fits(path)
+    table = read_table(path, **reading)
+    table.check_labelled()
+    return table
+
+
+def _read_partitions(path: str, **reading: Any) -> Table:
+    from fasttree.partitioned.files import read_partitioned
+
+    # The workers may run in another folder.
+    table: Any = read_partitioned(plan_table(os.path.abspath(path), **reading))
+    table.X.book.progress = partial(spinner, "Growing")
+    return table

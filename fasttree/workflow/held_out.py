@@ -1,0 +1,50 @@
+"""The table of held-out predictions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fasttree.harness import Evaluation
+from fasttree.io import Table
+from fasttree.io.table_writer import write_table
+from fasttree.workflow.prediction import probability_names
+from fasttree.workflow.progress import spinner
+
+_CELLS_PER_BATCH = 1_000_000
+
+
+def write_predictions(
+    path: str, evaluations: Sequence[Evaluation], tested: Table, proba: bool = False
+) -> None:
+    """A line for each tested row, in the file's order. Rows and splits count from 1."""
+    with spinner("Writing the predictions"), write_table(path) as append:
+        for evaluation in evaluations:
+            columns = _columns(evaluation, tested)
+            n_lines = len(columns["row"])
+            if len(evaluations) > 1:
+                columns["algorithm"] = np.broadcast_to(np.array(evaluation.name, object), n_lines)
+            if proba:
+                names, probabilities = (
+                    probability_names(evaluation.classes),
+                    evaluation.probabilities,
+                )
+                if probabilities is None:  # the algorithm gives none
+                    probabilities = np.broadcast_to(np.nan, (n_lines, len(names)))
+                columns |= zip(names, probabilities.T, strict=True)
+            order = np.argsort(columns["row"], kind="stable")
+            step = max(1, _CELLS_PER_BATCH // len(columns))
+            for start in range(0, n_lines, step):
+                rows = order[start : start + step]
+                append({title: values[rows] for title, values in columns.items()})
+
+
+def _columns(evaluation: Evaluation, tested: Table) -> dict[str, Any]:
+    lines = evaluation.predictions
+    actual, predicted = lines["actual"], lines["predicted"]
+    columns = {"row": tested.rows[lines["row"]] + 1, "actual": actual, "predicted": predicted}
+    if evaluation.task == "classification":
+        columns["correct"] = actual == predicted
+    else:
+        columns["error"] = predicted - actual
+    return columns | {"split": lines["split"] + 1}

@@ -1,0 +1,75 @@
+"""`predict_file`: a model's answer for each row of a file that may be larger than memory."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+from fasttree._wording import option
+from fasttree.io import RowBatch, read_batches
+from fasttree.io.table_writer import write_table
+from fasttree.models.base import Model
+from fasttree.workflow.files import check_outputs
+from fasttree.workflow.progress import spinner
+
+_OUTPUT_CELLS = 2**21  # that are predicted and written at once
+_TREE_WALKS = 2**22  # rows times trees in one call, which then takes well under a second
+
+
+def predict_file(
+    model: Model,
+    path: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    keep: str | int | Sequence[str | int] = (),
+    proba: bool = False,
+    progress: bool = True,
+    **reading: Any,
+) -> list[str]:
+    """Writes a `predicted` column with a row for each row of a file, and returns notes on the file.
+
+    model: a fitted fasttree model. The file's columns are matched to its own by name.
+    output: CSV, or Parquet if the name ends in .parquet; "-" is standard output. Nothing appears
+        until all rows are done.
+    keep: columns to copy to the output, such as an id.
+    proba: whether to add each class's probability.
+    progress: whether to show a spinner, on a terminal.
+    reading: the keywords of `read_table` that say how the file is written.
+    """
+    if not isinstance(model, Model):
+        raise TypeError(f"predict_file takes a fitted fasttree model, not {model!r:.60}")
+    model._check_fitted()
+    if proba and model.task != "classification":
+        raise ValueError(
+            f"{option('proba', True)} needs a classifier, but this model predicts numbers"
+        )
+    path, output, notes = os.fspath(path), os.fspath(output), list[str]()
+    check_outputs([output], path)
+    names = probability_names(model.classes_) if proba else ()
+    # The spinner ends before anything reaches standard output.
+    with (
+        write_table(output) as append,
+        spinner("Predicting", progress),
+        closing(read_batches(path, model, notes, keep=keep, **reading)) as batches,
+    ):
+        for batch in batches:
+            for columns in _answers(model, batch, names):
+                append(columns)
+    return notes
+
+
+def probability_names(classes: Any) -> tuple[str, ...]:
+    return tuple(f"probability_{label}" for label in classes)
+
+
+def _answers(model: Any, batch: RowBatch, names: tuple[str, ...]) -> Iterator[dict[Any, Any]]:
+    """The output's columns, a bounded number of rows at a time. `names` are the probabilities'."""
+    if clash := batch.kept.keys() & {"predicted", *names}:
+        raise ValueError(f"{option('keep', min(clash))}: the output has a column of that name")
+    n_classes = len(getattr(model, "classes_", ()))
+    is_wide = names or len(model.trees_) > 1  # a forest adds up probabilities even for a label
+    step = min(_OUTPUT_CELLS // (1 + n_classes * bool(is_wide)), _TREE_WALKS // len(model.trees_))
+    for start in range(0, batch.X.n_rows, step or 1):
+        part = batch.take(slice(start, start + (step or 1)))
+        columns: dict[Any, Any] = part.kept | {"predicted": model.predict(part.X)}
+        yield columns | {names: model.predict_proba(part.X)} if names else columns
