@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import fasttree as ft
 from fasttree.harness import score_all
-from fasttree.metrics.named import NAMED
+from fasttree.metrics.registry import BY_TASK
 
 N_COLUMNS = 5
 TREES = {
@@ -126,7 +126,7 @@ class Case:
 
     @property
     def metrics(self):
-        return [self.only] if self.only else list(NAMED[self.table.task])
+        return [self.only] if self.only else list(BY_TASK[self.table.task])
 
     def by(self, metric):
         return replace(self, only=metric)

@@ -8,7 +8,7 @@ from fasttree.harness.results.evaluation import Evaluation
 from fasttree.harness.scoring import score, score_all
 from fasttree.harness.statistics.significance import Difference
 from fasttree.harness.wording import EvaluationWarning
-from fasttree.metrics.scorers import Metric
+from fasttree.metrics.given import Metric
 
 __all__ = [
     "AlgorithmError",

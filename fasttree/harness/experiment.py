@@ -9,7 +9,6 @@ import numpy as np
 
 from fasttree._wording import quoted
 from fasttree.harness.arguments import Arguments
-from fasttree.harness.checks.arguments import check_metrics
 from fasttree.harness.execution.algorithms import ZERO_RULES, costs_of, kind_of, task_of
 from fasttree.harness.execution.learners import Learner
 from fasttree.harness.execution.parallel import Results
@@ -19,8 +18,8 @@ from fasttree.harness.results.comparison import Comparison
 from fasttree.harness.results.notes import notes_by_algorithm
 from fasttree.harness.results.run import Run
 from fasttree.harness.wording import BASELINE, warn
-from fasttree.metrics.named import Scorer
-from fasttree.metrics.scorers import make_scorers
+from fasttree.metrics.given import make_scorers
+from fasttree.metrics.scorer import Scorer
 from fasttree.models.base import Model
 from fasttree.partitioned import is_partitioned
 from fasttree.schema.target import Target, judge_task, make_target
@@ -61,7 +60,6 @@ class Experiment:
         scorers, notes = make_scorers(given.metrics, target)
         if costs_differ and "cost" in scorers:
             raise ValueError("the algorithms have different costs; say which costs= to score")
-        check_metrics(scorers.values(), target)
         return cls(algorithms, target, scorers, notes)
 
     def choose_outputs(self, given: Arguments, plan: Plan) -> None:

@@ -20,16 +20,13 @@ from fasttree.harness.execution.predictors import (
 )
 from fasttree.harness.experiment import Experiment, check_names, choose_task, shared_positive
 from fasttree.harness.results import Comparison, Evaluation
-from fasttree.harness.statistics.constants import majority_or_mean
+from fasttree.harness.statistics.best_constant import majority_or_mean
 from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
+from fasttree.metrics.scorer import Family
 from fasttree.schema.exceptions import NotFittedError, familiar
 from fasttree.schema.target import Labels, encode_labels
 from fasttree.splits.plan import plan_test_set
-
-# With more than two classes these are means over the classes, in which one row may weigh as much
-# as all the rows of another class.
-_CLASS_MEANS = ("balanced_accuracy", "precision", "recall", "f1", "roc_auc", "average_precision")
 
 
 def score(
@@ -97,7 +94,7 @@ def experiment_on_test_set(
         raise _unknown_class(y, new, classes)
     experiment = Experiment.of(algorithms, replace(given, y=y))
     for scorer in experiment.scorers.values() if new and len(classes) > 1 else ():
-        if scorer.same_as in _CLASS_MEANS:
+        if scorer.family in Family.CLASS_MEANS:  # where one row may weigh as much as a whole class
             raise _unknown_class(y, new, classes, f", or score accuracy and not {scorer.name}")
     return replace(experiment, notes=experiment.notes + notes, new_classes=new)
 

@@ -1,5 +1,1 @@
-"""From predictions to a score."""
-
-from fasttree.metrics.scorers import Metric
-
-__all__ = ["Metric"]
+"""Each metric once: its formula, its form for pruning, and what the statistics know of it."""

@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
+from fasttree._wording import counted
 from fasttree.schema.target import Target
+
+# From each class's rightly predicted, actual and predicted weight, to a score for each class or one
+# for all. The classes are the last axis, so that pruning can score all sizes of a tree at once.
+ConfusionFormula = Callable[[Floats, Floats, Floats], Floats]
+
+EPSILON = np.finfo(float).eps
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +25,8 @@ class Answers:
     target: Target
     actual: NDArray[Any]
     predicted: NDArray[Any]
-    probabilities: Floats | None
-    weights: Floats | None
+    probabilities: Floats | None = None
+    weights: Floats | None = None
 
     @classmethod
     def about(
@@ -56,7 +63,7 @@ class Answers:
 
     def class_totals(self) -> tuple[Floats, Floats, Floats]:
         """Each class's weight that is rightly predicted, that is there, and that is predicted."""
-        n_classes = len(self.target.labels)
+        n_classes = self.target.n_classes
         right = self.actual == self.predicted
         hits = right if self.weights is None else right * self.weights
         return (
@@ -65,9 +72,9 @@ class Answers:
             np.bincount(self.predicted, self.weights, n_classes).astype(float),
         )
 
-    def class_shares(self) -> tuple[Floats, Floats, Floats]:
-        right, there, predicted = self.class_totals()
-        return right / there.sum(), there / there.sum(), predicted / predicted.sum()
+    def class_shares(self) -> Floats:
+        totals = np.bincount(self.actual, self.weights, self.target.n_classes)
+        return totals / (totals.sum() or 1)
 
 
 def mean_of_defined(values: Floats) -> float:
@@ -75,48 +82,40 @@ def mean_of_defined(values: Floats) -> float:
     return float(defined.mean()) if len(defined) else np.nan
 
 
-def _over_classes(answers: Answers, values: Floats) -> float:
-    """The positive class's value, or with more than two classes the plain mean."""
-    positive = answers.target.positive
-    return mean_of_defined(values) if positive is None else float(values[positive])
-
-
 def accuracy(answers: Answers) -> float:
     return answers.mean(answers.actual == answers.predicted)
 
 
-def balanced_accuracy(answers: Answers) -> float:
-    right, there, _ = answers.class_totals()
-    return mean_of_defined(right / there)
+def precision(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return right / predicted
 
 
-def precision(answers: Answers) -> float:
-    right, _, predicted = answers.class_totals()
-    return _over_classes(answers, right / predicted)
+def recall(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return right / actual
 
 
-def recall(answers: Answers) -> float:
-    right, there, _ = answers.class_totals()
-    return _over_classes(answers, right / there)
+def f1(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return 2 * right / (actual + predicted)
 
 
-def f1(answers: Answers) -> float:
-    right, there, predicted = answers.class_totals()
-    return _over_classes(answers, 2 * right / (there + predicted))
+def kappa(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    chance = _coincidence(actual, predicted)
+    return np.where(chance < 1, (_sum(right / _sum(actual)) - chance) / (1 - chance), np.nan)
 
 
-def kappa(answers: Answers) -> float:
-    right, there, predicted = answers.class_shares()
-    chance = (there * predicted).sum()
-    return float((right.sum() - chance) / (1 - chance)) if chance < 1 else np.nan
+def mcc(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    lead = _sum(right / _sum(actual)) - _coincidence(actual, predicted)
+    spread = (1 - _coincidence(actual, actual)) * (1 - _coincidence(predicted, predicted))
+    return np.where(spread > 0, lead / np.sqrt(spread), np.nan)
 
 
-def mcc(answers: Answers) -> float:
-    right, there, predicted = answers.class_shares()
-    spread = (1 - np.square(there).sum()) * (1 - np.square(predicted).sum())
-    if spread <= 0:
-        return np.nan
-    return float((right.sum() - (there * predicted).sum()) / np.sqrt(spread))
+def _coincidence(one: Floats, other: Floats) -> Floats:
+    """The chance that a row drawn from each has the same class."""
+    return _sum((one / _sum(one)) * (other / _sum(other)))
+
+
+def _sum(by_class: Floats) -> Floats:
+    return by_class.sum(axis=-1, keepdims=True)
 
 
 def _over_rankings(answers: Answers, area: Callable[[NDArray[Any], NDArray[Any]], float]) -> float:
@@ -156,8 +155,7 @@ def average_precision(answers: Answers) -> float:
 def log_losses(answers: Answers) -> Floats:
     assert answers.probabilities is not None
     given = answers.probabilities[np.arange(len(answers.actual)), answers.actual]
-    least = np.finfo(float).eps
-    return -np.log(given.clip(least, 1 - least))
+    return -np.log(given.clip(EPSILON, 1 - EPSILON))
 
 
 def brier_losses(answers: Answers) -> Floats:
@@ -177,8 +175,14 @@ def costs(answers: Answers) -> Floats:
     return answers.target.costs.of(answers.actual, answers.predicted)
 
 
-def squared_errors(answers: Answers) -> Floats:
-    return np.square(answers.actual - answers.predicted)
+def scaled_squares(values: Floats) -> Floats:
+    """In the unit of the largest, so that they stay in range. It overwrites `values`."""
+    values /= max(values.max(), -values.min())
+    return np.square(values, out=values)
+
+
+def scaled_squared_errors(answers: Answers) -> Floats:
+    return scaled_squares(answers.actual - answers.predicted)
 
 
 def absolute_errors(answers: Answers) -> Floats:
@@ -190,7 +194,7 @@ def relative_errors(answers: Answers) -> Floats:
 
 
 def mape_divisors(actual: Floats) -> Floats:
-    return np.abs(actual).clip(np.finfo(float).eps)
+    return np.abs(actual).clip(EPSILON)
 
 
 def poisson_deviances(answers: Answers) -> Floats:
@@ -201,35 +205,95 @@ def poisson_deviances(answers: Answers) -> Floats:
     return deviances if answers.weights is None else np.where(answers.weights > 0, deviances, 0)
 
 
-# The metrics that are the mean of a loss for each row.
-LOSSES: dict[str, Callable[[Answers], Floats]] = {
-    "log_loss": log_losses,
-    "brier": brier_losses,
-    "cost": costs,
-    "mse": squared_errors,
-    "mae": absolute_errors,
-    "mape": relative_errors,
-    "poisson_deviance": poisson_deviances,
-}
+def mean_of(losses: Callable[[Answers], Floats], answers: Answers) -> float:
+    return answers.mean(losses(answers))
 
 
-def mean_loss(name: str, answers: Answers) -> float:
-    return answers.mean(LOSSES[name](answers))
+def mse(answers: Answers) -> float:
+    return answers.mean(np.square(answers.actual - answers.predicted))
 
 
 def _root_mean_square(answers: Answers, values: Floats) -> float:
-    unit = float(np.abs(values).max()) or 1.0  # so that the squares stay in range
-    return unit * float(np.sqrt(answers.mean(np.square(values / unit))))
+    unit = np.abs(values).max()  # so that the squares stay in range
+    return unit * np.sqrt(answers.mean(np.square(values / unit))) if 0 < unit < np.inf else unit
 
 
 def rmse(answers: Answers) -> float:
-    return _root_mean_square(answers, answers.actual - answers.predicted)
+    return float(_root_mean_square(answers, answers.actual - answers.predicted))
 
 
 def r2(answers: Answers) -> float:
-    actual = answers.actual
-    present = actual if answers.weights is None else actual[answers.weights > 0]
-    if present.min() == present.max():
+    present = answers.actual if answers.weights is None else answers.actual[answers.weights > 0]
+    if (lowest := present.min()) == (highest := present.max()):
         return np.nan
-    spread = _root_mean_square(answers, actual - answers.mean(actual))
-    return float(1 - np.square(rmse(answers) / spread))
+    unit = 2.0 ** (np.frexp(max(-lowest, highest))[1] - 1)  # exact, and keeps the sums in range
+    actual = answers.actual / unit
+    error = _root_mean_square(answers, actual - answers.predicted / unit)
+    return float(1 - np.square(error / _root_mean_square(answers, actual - answers.mean(actual))))
+
+
+def check_mape(y: Floats, weights: Floats | None) -> None:
+    """One target of 0 would outweigh all other rows in the mean absolute percentage error."""
+    if n_zeros := int(np.count_nonzero((y if weights is None else y[weights > 0]) == 0)):
+        raise ValueError(
+            f"mape divides by the target, which is 0 in {counted(n_zeros, 'row')}; use mae"
+        )
+
+
+def check_poisson(y: Floats, weights: Floats | None) -> None:
+    if y.min() < 0:
+        raise ValueError(
+            f"poisson_deviance is for counts and rates, but y goes down to {y.min():g} "
+            f"at row {y.argmin()}"
+        )
+
+
+# What random guesses can expect. Without these, a model of noise would often beat every constant.
+
+
+def mcc_by_chance(answers: Answers) -> float:
+    return 0.0
+
+
+def f1_by_chance(answers: Answers) -> float:
+    return 1 / len(np.unique(answers.actual)) if answers.target.positive is None else np.nan
+
+
+def average_precision_by_chance(answers: Answers) -> float:
+    n_rows, shares, positive = len(answers.actual), answers.class_shares(), answers.target.positive
+    shares = shares[shares > 0] if positive is None else shares[positive]
+    # A random ranking lifts a class's share towards 1, and the more so the fewer the rows.
+    lift = ((1 / np.arange(1, n_rows + 1)).sum() - 1) / max(1, n_rows - 1)
+    return float(np.mean(shares + (1 - shares) * lift)) if np.any(shares) else np.nan
+
+
+# The loss of one more row of the wrong class.
+
+
+def log_loss_of_mistake(answers: Answers) -> float:
+    given = answers.probabilities
+    return 1.0 if given is None else -np.log((1 - given.max(axis=1)).clip(EPSILON)).mean()
+
+
+def highest_cost(answers: Answers) -> float:
+    costs = answers.target.costs
+    return max([1, *(cost for _, _, cost in (costs.listed if costs else ()))])
+
+
+# The rows that a score rests on, from a class's actual and predicted rows.
+
+
+def actual_rows(actual: Floats, predicted: Floats) -> Floats:
+    return actual
+
+
+def predicted_rows(actual: Floats, predicted: Floats) -> Floats:
+    return predicted
+
+
+def mean_rows(actual: Floats, predicted: Floats) -> Floats:
+    return (actual + predicted) / 2
+
+
+def geometric_mean_rows(actual: Floats, predicted: Floats) -> Floats:
+    return np.sqrt(actual * predicted)

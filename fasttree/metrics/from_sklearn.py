@@ -13,32 +13,15 @@ from numpy.typing import NDArray
 from fasttree._types import Floats
 from fasttree._wording import callable_name
 from fasttree.metrics.formulas import Answers
-from fasttree.metrics.named import Scorer
+from fasttree.metrics.registry import BY_TASK
+from fasttree.metrics.scorer import Scorer
 from fasttree.schema.target import Target
 
-_SAME_AS = {
-    "accuracy_score": "accuracy",
-    "average_precision_score": "average_precision",
-    "balanced_accuracy_score": "balanced_accuracy",
-    "brier_score_loss": "brier",
-    "cohen_kappa_score": "kappa",
-    "d2_absolute_error_score": "mae",
-    "d2_brier_score": "brier",
-    "d2_log_loss_score": "log_loss",
-    "f1_score": "f1",
-    "log_loss": "log_loss",
-    "matthews_corrcoef": "mcc",
-    "mean_absolute_error": "mae",
-    "mean_absolute_percentage_error": "mape",
-    "mean_poisson_deviance": "poisson_deviance",
-    "mean_squared_error": "mse",
-    "precision_score": "precision",
-    "r2_score": "r2",
-    "recall_score": "recall",
-    "roc_auc_score": "roc_auc",
-    "root_mean_squared_error": "rmse",
-    "zero_one_loss": "accuracy",
-}
+# A function has its own scale and sign. All else is as for the named metric that it ranks with.
+_OWN_FIELDS = (
+    *("name", "formula", "greater_is_better", "needs_proba"),
+    *("bounds", "in_percent", "undefined_when", "is_mean"),
+)
 
 
 def is_function(metric: Any) -> bool:
@@ -62,13 +45,21 @@ def is_named_as_loss(function: Any) -> bool:
 
 def takes_probabilities(function: Callable[..., float]) -> bool:
     """Its second argument says so. Older releases call it `y_pred` in the log losses."""
-    arguments = list(inspect.signature(function).parameters)
-    return "log_loss" in callable_name(function) or arguments[1:2] in (["y_score"], ["y_proba"])
+    second = list(arguments_of(function))[1:2]
+    return "log_loss" in callable_name(function) or second in (["y_score"], ["y_proba"], ["y_prob"])
+
+
+def arguments_of(function: Callable[..., float]) -> dict[str, object]:
+    """Each one's default, by its name."""
+    try:
+        return {name: each.default for name, each in inspect.signature(function).parameters.items()}
+    except ValueError:  # a compiled function may not tell
+        return {}
 
 
 def of_function(function: Callable[..., float], plain: Scorer, target: Target) -> Scorer:
     """`plain`, with the function told of the classes and of which is positive."""
-    name, accepted = callable_name(function), inspect.signature(function).parameters
+    name, accepted = callable_name(function), arguments_of(function)
     if "pred_decision" in accepted:
         raise ValueError(f"{name} needs a decision function, but only probabilities are kept")
     given = function.keywords if isinstance(function, partial) else {}
@@ -82,18 +73,16 @@ def of_function(function: Callable[..., float], plain: Scorer, target: Target) -
     if plain.needs_proba and target.positive is not None:
         # Without `pos_label`, a function expects the probability of the last class.
         column = int(target.codes_of([keywords.get("pos_label", target.labels[1])])[0])
-    return replace(
-        plain,
-        formula=partial(_call_function, partial(function, **keywords), plain.needs_proba, column),
-        same_as=_SAME_AS.get(name),
-        is_about_positive="pos_label" in keywords.keys() - given.keys(),
-    )
+    told = partial(function, **keywords)
+    formula = partial(Answers.pass_to, function=told, needs_proba=plain.needs_proba, column=column)
+    return _like_named(replace(plain, formula=formula), name, target)
 
 
-def _call_function(
-    function: Callable[..., float], needs_proba: bool, column: int | None, answers: Answers
-) -> float:
-    return answers.pass_to(function, needs_proba, column)
+def _like_named(scorer: Scorer, function_name: str, target: Target) -> Scorer:
+    for named in BY_TASK[target.task].values():
+        if function_name in named.sklearn_names:
+            return replace(named, **{field: getattr(scorer, field) for field in _OWN_FIELDS})
+    return scorer
 
 
 def of_scorer(scorer: Any, target: Target) -> Scorer:
@@ -105,9 +94,8 @@ def of_scorer(scorer: Any, target: Target) -> Scorer:
         raise TypeError(f"a scorer must come from make_scorer or get_scorer, not {described:.60}")
     name = ("neg_" if "greater_is_better=False" in described else "") + found[1]
     name = "_".join([name, *re.findall(r"(?:average|multi_class)=(?!binary)(\w+)", described)])
-    needs_proba = "predict_proba" in described
-    formula = partial(_call_scorer, scorer)
-    return Scorer(name, formula, True, needs_proba, same_as=_SAME_AS.get(found[1]))
+    plain = Scorer(name, partial(_call_scorer, scorer), needs_proba="predict_proba" in described)
+    return _like_named(plain, found[1], target)
 
 
 def _call_scorer(scorer: Any, answers: Answers) -> float:

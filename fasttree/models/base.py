@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
+from fasttree.metrics.formulas import Answers
+from fasttree.metrics.registry import estimator_score
 from fasttree.models.input_warnings import check_index_order, extreme_weights
 from fasttree.models.protocol import FitContext
 from fasttree.models.settings import FittedSettings
@@ -255,15 +257,14 @@ class Classifier(Model):
         X, y, sample_weight = self._to_score(X, y, sample_weight)
         predicted = self._class_indexes(X)
         labels, codes = encode_labels(y)
-        weights = _scoring_weights(len(predicted), len(codes), sample_weight)
         known = {label: code for code, label in enumerate(self.classes_.tolist())}
-        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
+        if len(labels) and isinstance(labels[0], str) != isinstance(self.classes_[0], str):
             raise ValueError(
                 f"y has labels such as {labels.tolist()[0]!r}, but the model's classes are "
                 f"such as {next(iter(known))!r}"
             )
-        actual = np.array([known.get(label, -1) for label in labels.tolist()]).take(codes)
-        return float(np.average(actual == predicted, weights=weights))
+        actual = np.array([known.get(label, -1) for label in labels.tolist()], int).take(codes)
+        return _score(Target(actual, self.classes_), predicted, sample_weight)
 
     @property
     def n_classes_(self) -> int:
@@ -302,9 +303,8 @@ class Regressor(Model):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R². Where `y` is constant, it is 1 for a perfect fit and otherwise 0."""
         X, y, sample_weight = self._to_score(X, y, sample_weight)
-        predicted, actual = self.predict(X), to_numbers(y)
-        weights = _scoring_weights(len(predicted), len(actual), sample_weight)
-        return r2_score(actual, predicted, weights)
+        predicted = self.predict(X)
+        return _score(Target(to_numbers(y)), predicted, sample_weight)
 
 
 def check_in_memory(X: Any, method: str) -> None:
@@ -315,25 +315,10 @@ def check_in_memory(X: Any, method: str) -> None:
         )
 
 
-def r2_score(actual: Floats, predicted: Floats, weights: Floats | None = None) -> float:
-    if weights is not None:
-        predicted, actual, weights = (a[weights > 0] for a in (predicted, actual, weights))
-    if actual.min() == actual.max():
-        return float((predicted == actual).all())
-    exponent = np.frexp(np.abs(actual).max())[1]  # an exact scaling keeps the squares in range
-    with np.errstate(over="ignore"):  # an error beyond all range scores -inf
-        actual, predicted = np.ldexp(actual, -exponent), np.ldexp(predicted, -exponent)
-        mean = np.average(actual, weights=weights)
-        spread = np.average((actual - mean) ** 2, weights=weights)
-        return float(1 - np.average((actual - predicted) ** 2, weights=weights) / spread)
-
-
-def _scoring_weights(n_rows: int, n_targets: int, sample_weight: Any) -> Floats | None:
-    if n_rows != n_targets:
-        raise ValueError(f"X has {n_rows:,} rows, but y has {n_targets:,}")
+def _score(target: Target, predicted: NDArray[Any], sample_weight: Any) -> float:
+    if (n_rows := len(predicted)) != len(target.values):
+        raise ValueError(f"X has {n_rows:,} rows, but y has {len(target.values):,}")
     if not n_rows:
         raise ValueError("X has no rows")
-    if sample_weight is None:
-        return None
-    weights = check_weights(sample_weight, n_rows)
-    return np.ldexp(weights, -np.frexp(weights.max())[1])
+    weights = None if sample_weight is None else check_weights(sample_weight, n_rows)
+    return estimator_score(Answers(target, target.values, predicted, weights=weights))

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from fasttree._types import Floats, Indices, Rows
+from fasttree.metrics.pruning import HeldOut, MeanLoss, TuningMetric
 from fasttree.models.grower import Grower
 from fasttree.models.node_values import NodeValues
 from fasttree.models.settings import FittedSettings
 from fasttree.models.threshold import best_threshold
-from fasttree.models.tuning_metrics import HeldOut, MeanLoss, TuningMetric
 from fasttree.schema.costs import Costs
 from fasttree.splits.split import Split
 from fasttree.tree import pruning

@@ -1,22 +1,21 @@
 """Scores a forest's training rows, each by the trees that did not draw it."""
 
-import inspect
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
-from fasttree.models.base import Prepared, r2_score
+from fasttree.metrics.formulas import Answers
+from fasttree.metrics.from_sklearn import arguments_of, takes_probabilities
+from fasttree.metrics.registry import estimator_score
+from fasttree.models.base import Prepared
 from fasttree.models.bootstrap import BootstrapSamples
 from fasttree.models.trees import DecisionTree
 from fasttree.tree.ensemble import overflow_factor
-
-# What scikit-learn's metrics call their second argument if it is not a label.
-_PROBABILITY_NAMES = ("y_score", "y_proba", "y_prob")
 
 
 def out_of_bag_means(
@@ -53,8 +52,9 @@ def out_of_bag_score(
 ) -> float:
     """Weighted by `sample_weight`, as `score` is. `decide` turns means into predictions."""
     rows = np.arange(len(means), dtype=np.int32) if rows is None else np.asarray(rows)
-    if prepared.target.weights is not None:
-        rows = rows[prepared.target.weights[rows] > 0]
+    target = prepared.target
+    if target.weights is not None:
+        rows = rows[target.weights[rows] > 0]
     scored = rows[~np.isnan(means[rows, 0])]
     if len(scored) < len(rows):
         warnings.warn(
@@ -64,39 +64,10 @@ def out_of_bag_score(
         )
     if not len(scored):
         return math.nan
-    weights = None if prepared.target.weights is None else prepared.target.weights[scored]
-    actual, classes = prepared.target.values[scored], prepared.target.classes
-    predicted = decide(means[scored])
+    answers = Answers.about(target, scored, decide(means[scored]), means[scored])
     if not callable(metric):
-        weights = None if weights is None else weights / weights.max()
-        if classes is None:
-            return r2_score(actual, predicted.astype(float), weights)
-        return float(np.average(actual == predicted, weights=weights))
-
-    defaults = _arguments_of(metric)
-    if classes is not None:
-        actual, predicted = classes[actual], classes.take(predicted.astype(np.intp))
-        if takes_probabilities(metric):
-            predicted = means[scored]
-            if len(classes) == 2:
-                is_first = classes.tolist()[0] == defaults.get("pos_label")
-                predicted = predicted[:, 0 if is_first else 1]
-    if weights is not None and "sample_weight" in defaults:
-        metric = partial(metric, sample_weight=weights)
-    return float(metric(actual, predicted))
-
-
-def takes_probabilities(metric: Callable[..., float]) -> bool:
-    """Its second argument says so. Older releases call it `y_pred` in the log losses."""
-    name = getattr(metric.func if isinstance(metric, partial) else metric, "__name__", "")
-    return "log_loss" in name or any(
-        second in _PROBABILITY_NAMES for second in list(_arguments_of(metric))[1:2]
-    )
-
-
-def _arguments_of(function: Callable[..., float]) -> dict[str, object]:
-    """Each one's default, by its name."""
-    try:
-        return {name: each.default for name, each in inspect.signature(function).parameters.items()}
-    except ValueError:  # a compiled function may not tell
-        return {}
+        return estimator_score(answers)
+    defaults = arguments_of(metric)
+    answers = answers if "sample_weight" in defaults else replace(answers, weights=None)
+    column = int(target.labels[0] != defaults.get("pos_label")) if target.n_classes == 2 else None
+    return answers.pass_to(metric, not target.is_regression and takes_probabilities(metric), column)

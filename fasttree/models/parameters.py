@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fasttree._types import Floats
 from fasttree._wording import listed
-from fasttree.models.tuning_metrics import CLASSIFICATION_ERRORS, REGRESSION_ERRORS
+from fasttree.metrics.registry import BY_TASK
 from fasttree.schema.capacity import MAX_ROWS
 from fasttree.schema.columns import Columns
 from fasttree.schema.costs import check_costs
@@ -101,7 +101,7 @@ def check(model: Any) -> None:
     positive = plain(getattr(model, "positive", None))
     require("positive", isinstance(positive, str | int | float | None), "None or a class")
 
-    metrics = CLASSIFICATION_ERRORS if model.task == "classification" else REGRESSION_ERRORS
+    metrics = BY_TASK[model.task]
     metric, shrinkage, level_rows = model.prune_metric, model.shrinkage, model.min_level_rows
     require(
         "prune_metric",

@@ -7,12 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats
+from fasttree.metrics.pruning import HeldOut, TuningMetric
 from fasttree.models.node_values import NodeValues
-from fasttree.models.tuning_metrics import HeldOut, TuningMetric
 from fasttree.tree.pruning import PRUNING_TIE
-
-# The metrics whose best threshold is not a half, and is not at either end.
-THRESHOLD_METRICS = ("f1", "balanced_accuracy", "mcc", "kappa")
 
 # Thresholds are tried from one in a million to its opposite, evenly in the log of the odds. Their
 # scores are noisy, so each is judged with its neighbours, by Gaussian weights.
@@ -39,11 +36,6 @@ class AtThreshold(TuningMetric):
 
     def errors(self, sums: Floats) -> Floats:
         return self.metric.errors(sums)
-
-
-def in_place_of(name: str) -> str:
-    """Flagging few rows, or all, wins by precision or recall alone, so F1 is tuned for instead."""
-    return "f1" if name in ("precision", "recall") else name
 
 
 def best_threshold(

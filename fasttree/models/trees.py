@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fasttree._display import html_of
 from fasttree._types import Floats, Rows
+from fasttree.metrics.registry import METRICS
 from fasttree.models import parameters, scaling
 from fasttree.models.base import Blocks, Classifier, Prepared, Regressor, check_in_memory
 from fasttree.models.grower import Grower
@@ -21,12 +22,10 @@ from fasttree.models.shap import shap_values
 from fasttree.models.single_tree import SingleTree
 from fasttree.models.table import LocalTable
 from fasttree.models.tuning import Tuned, tune
-from fasttree.models.tuning_metrics import regression_metric
 from fasttree.partitioned import PartitionedTable
 from fasttree.schema.capacity import MAX_LEVELS
 from fasttree.schema.costs import Costs
 from fasttree.schema.features import Features, to_features
-from fasttree.schema.target import check_mape
 from fasttree.tree import pruning
 from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Tree
@@ -285,12 +284,8 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
         y, weights = prepared.target.values, prepared.target.weights
         if check_target := CRITERIA[parameters.criterion_of(self)].check_target:
             check_target(y if weights is None else y[weights > 0])
-        if self.prune_metric == "mape":
-            check_mape(y, weights)
-        if self.prune_metric == "poisson_deviance" and y.min() < 0:
-            raise ValueError(
-                f"the Poisson deviance needs a y from 0, and row {y.argmin()} has {y.min()}"
-            )
+        if self.prune_metric and (check_for_metric := METRICS[self.prune_metric].check_target):
+            check_for_metric(y, weights)
         return prepared
 
     def _grow_and_prune(
@@ -310,7 +305,7 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
         grower = replace(grower, model=twin, target=replace(grower.target, values=target))
         tree, curve, settings = twin._grow_and_prune(grower, present, context, n_threads)
         if curve is not None:
-            degree = regression_metric(str(settings.prune_metric), 1).degree
+            degree = METRICS[str(settings.prune_metric)].pruning.degree
             curve = curve.scaled(2 * exponent, degree * exponent)
         return Tuned(scaling.scaled_tree(tree, exponent), curve, settings)
 

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
-from fasttree.models import tuning_metrics
+from fasttree.metrics.pruning import LOG_LOSS, RankingScore, TuningMetric
+from fasttree.metrics.registry import BY_TASK, METRICS
 from fasttree.models.cross_validation import CrossValidation
 from fasttree.models.grower import Grower
 from fasttree.models.protocol import FitContext
 from fasttree.models.scaling import scaled
 from fasttree.models.settings import FittedSettings
-from fasttree.models.threshold import THRESHOLD_METRICS, AtThreshold, in_place_of
-from fasttree.models.tuning_metrics import LOG_LOSS, RankingScore, TuningMetric
+from fasttree.models.threshold import AtThreshold
 from fasttree.schema.costs import Costs
 from fasttree.splits.inner_folds import enough_folds, inner_folds
 from fasttree.splits.split import Split
@@ -75,9 +75,9 @@ def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Tun
     folds = make_folds(rows, grower.target, grower.seed, context.rules)
     grower = grower.with_settings(n_inner_folds=len(folds))
     name = _metric_name(grower, context)
-    if grower.target.n_classes == 2 and in_place_of(name) != name:
+    if grower.target.n_classes == 2 and (aim := METRICS[name].threshold_for) not in ("", name):
         grower = grower.with_settings(asked_metric=name)
-        name = "cost" if grower.settings.costs or context.costs else in_place_of(name)
+        name = "cost" if grower.settings.costs or context.costs else aim
     grower = grower.with_settings(prune_metric=name)
     metric = _metric(grower, rows, context)
     strengths = _strengths(grower, rows, metric)
@@ -93,25 +93,22 @@ def _metric_name(grower: Grower, context: FitContext) -> str:
     model, main = grower.model, context.metric
     if model.prune_metric:
         return str(model.prune_metric)
-    if grower.target.is_regression:
-        names, default = tuning_metrics.REGRESSION_ERRORS, "mse"
-    else:
-        names, default = tuning_metrics.CLASSIFICATION_ERRORS, "accuracy"
+    names, default = BY_TASK[model.task], "mse" if grower.target.is_regression else "accuracy"
     default = "cost" if grower.settings.costs else CRITERIA[grower.criterion].loss or default
     # Accuracy is the main metric where nobody chose one, so it does not overrule the tree's costs.
     return main if model.prune == "auto" and main in names and main != "accuracy" else default
 
 
 def _metric(grower: Grower, rows: Rows, context: FitContext) -> TuningMetric:
-    name = str(grower.settings.prune_metric)
+    form = METRICS[str(grower.settings.prune_metric)].pruning
     if grower.target.classes is None:
-        return tuning_metrics.regression_metric(name, np.ptp(grower.target.values[rows]))
+        return form.for_numbers(grower.target.values[rows])
     costs = Costs(grower.target.n_classes, grower.settings.costs or ())
     if context.costs and not costs.listed:
         costs = Costs.from_labels(context.costs, grower.target.classes)
     is_own = grower.model.prune_metric or context.positive is None
     positive = grower.settings.positive if is_own else context.positive
-    return tuning_metrics.classification_metric(name, costs, positive)
+    return form.for_classes(positive, costs)
 
 
 def _strengths(grower: Grower, rows: Rows, metric: TuningMetric) -> list[float]:
@@ -190,7 +187,7 @@ def _tunes_threshold(grower: Grower) -> bool:
     """Costs set the threshold themselves."""
     settings = grower.settings
     is_open = grower.model.prune == "auto" and grower.target.n_classes == 2 and not settings.costs
-    return is_open and settings.prune_metric in THRESHOLD_METRICS
+    return is_open and bool(METRICS[str(settings.prune_metric)].threshold_for)
 
 
 def _choose(

@@ -13,7 +13,7 @@ from fasttree._wording import counted
 from fasttree.export import palette, spelling
 from fasttree.export.outline import Depth, Outline
 from fasttree.harness.results import Evaluation
-from fasttree.models.tuning_metrics import ERROR_NAMES
+from fasttree.metrics.registry import METRICS
 from fasttree.plot.canvas import (
     axes_for,
     caption,
@@ -112,5 +112,6 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     legend_below(ax, ax.get_legend_handles_labels()[0], 2)
     error = "Share misclassified" if outline.classes else "Mean squared error"
     if metric := model.settings_.prune_metric:
-        error = ERROR_NAMES[metric][0].upper() + ERROR_NAMES[metric][1:]
+        name = METRICS[metric].error_name
+        error = name[0].upper() + name[1:]
     return finish(ax, "Pruning: cross-validated error by size", "Leaves", error)

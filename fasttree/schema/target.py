@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
-from fasttree._wording import counted, listed
+from fasttree._wording import listed
 from fasttree.schema.capacity import check_classes
 from fasttree.schema.coding import factorize, recode
 from fasttree.schema.containers import NamedColumns, open_table, read_vector
@@ -188,14 +188,6 @@ def check_weights(weights: Any, n_rows: int) -> Floats:
     if total == np.inf:
         raise ValueError("sample_weight adds up to more than a float can hold; scale it down")
     return numbers
-
-
-def check_mape(y: Floats, weights: Floats | None) -> None:
-    """One target of 0 would outweigh all other rows in the mean absolute percentage error."""
-    if n_zeros := int(np.count_nonzero((y if weights is None else y[weights > 0]) == 0)):
-        raise ValueError(
-            f"mape divides by the target, which is 0 in {counted(n_zeros, 'row')}; use mae"
-        )
 
 
 def judge_task(y: Any) -> Task:

@@ -278,7 +278,7 @@ def test_an_exception_names_the_algorithm_and_the_split(table):
         ({"algorithm": lambda *_: [np.inf] * 20, "y": range(200)}, ValueError, "one is infinite"),
         ({"algorithm": lambda *_: ["no"] * 20, "y": range(200)}, ValueError, "regression.*'no'"),
         ({"metrics": {"f1", "accuracy"}}, TypeError, "not a set"),
-        ({"metrics": ["rmse"]}, ValueError, "or set the task to regression"),
+        ({"metrics": ["rmse"]}, ValueError, "or set task='regression'"),
         ({"metrics": ["roc_auc"]}, ValueError, "by_sign has no predict_proba"),
         ({"sample_weight": np.ones(200)}, ValueError, "by_sign takes no sample_weight"),
         (

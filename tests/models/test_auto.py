@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
 
 import fasttree as ft
-from fasttree.models import tuning_metrics
+from fasttree.metrics.pruning import HeldOut
+from fasttree.metrics.registry import CLASSIFICATION, METRICS, REGRESSION
 from fasttree.models.node_values import NodeValues
 from fasttree.models.protocol import FitContext
 from fasttree.models.settings import FittedSettings
-from fasttree.models.tuning_metrics import HeldOut
 from fasttree.schema.costs import Costs
 from fasttree.schema.target import Target
 from fasttree.splits import inner_folds
@@ -58,8 +58,7 @@ def error_by_scikit_learn(name, y, values, leaves, weights):
 
 @pytest.mark.parametrize(
     ("name", "n_classes"),
-    [(name, k) for name in tuning_metrics.CLASSIFICATION_ERRORS for k in (2, 3)]
-    + [(name, 0) for name in tuning_metrics.REGRESSION_ERRORS],
+    [(name, k) for name in CLASSIFICATION for k in (2, 3)] + [(name, 0) for name in REGRESSION],
 )
 def test_each_size_is_scored_as_scikit_learn_scores_that_tree(name, n_classes):
     rng = np.random.default_rng(1)
@@ -68,9 +67,9 @@ def test_each_size_is_scored_as_scikit_learn_scores_that_tree(name, n_classes):
     if n_classes:
         y, model = (y * n_classes / 12).astype(np.uint8), ft.DecisionTreeClassifier()
         costs = Costs.from_labels(COSTS, np.arange(n_classes))
-        metric = tuning_metrics.classification_metric(name, costs, None)
+        metric = METRICS[name].pruning.for_classes(1 if n_classes == 2 else None, costs)
     else:
-        model, metric = ft.DecisionTreeRegressor(), tuning_metrics.regression_metric(name, 10)
+        model, metric = ft.DecisionTreeRegressor(), METRICS[name].pruning.for_numbers(y)
     tree = model.fit(X[150:], y[150:]).tree_
     subtrees, settings = Subtrees(tree, impurity_gains(tree)), FittedSettings(shrinkage=3.0)
     alphas = np.append(subtrees.alphas[::8], np.inf)
@@ -190,7 +189,7 @@ def test_neither_threads_nor_the_scale_of_the_weights_change_the_result(kind):
     assert_allclose(one.predict(X), other.predict(X))
 
 
-@pytest.mark.parametrize("metric", tuning_metrics.CLASSIFICATION_ERRORS)
+@pytest.mark.parametrize("metric", CLASSIFICATION)
 @pytest.mark.parametrize("y", [[0], [0, 0, 0], [0, 1], [0, 1, 2, 2, 0]], ids=str)
 def test_too_few_rows_for_a_metric_still_give_a_tree(metric, y):
     X = np.arange(len(y))[:, np.newaxis]

@@ -1,12 +1,10 @@
 """Checks of arguments that are valid, but may not be what the caller meant."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from fasttree.harness.execution.algorithms import is_estimator, is_fitted
 from fasttree.harness.wording import title
-from fasttree.metrics.named import Scorer
-from fasttree.schema.target import Target, check_mape
 
 
 def refitted_models(algorithms: Mapping[str, Any]) -> list[str]:
@@ -22,8 +20,3 @@ def refitted_models(algorithms: Mapping[str, Any]) -> list[str]:
         for name, algorithm in algorithms.items()
         if is_refitted(algorithm)
     ]
-
-
-def check_metrics(scorers: Iterable[Scorer], target: Target) -> None:
-    if any(scorer.same_as == "mape" for scorer in scorers):
-        check_mape(target.values, target.weights)

@@ -28,7 +28,7 @@ from fasttree.harness.execution.predictors import (
 )
 from fasttree.harness.execution.thresholds import tuned_costs
 from fasttree.harness.tables import take_rows
-from fasttree.metrics.scorers import require_weights
+from fasttree.metrics.given import require_weights
 from fasttree.models.base import Model, Prepared
 from fasttree.models.protocol import FitContext
 from fasttree.schema.costs import Costs

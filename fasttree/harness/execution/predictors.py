@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fasttree._types import Floats, Rows
 from fasttree.harness.execution.adapted import Adapted, as_numbers, of_all_classes
 from fasttree.harness.execution.shuffling import with_each_column_from
-from fasttree.harness.statistics.constants import Constant
+from fasttree.harness.statistics.best_constant import Constant
 from fasttree.harness.tables import count_rows, take_rows
 from fasttree.metrics.formulas import Answers
 from fasttree.models.base import Model, Prepared

@@ -7,9 +7,9 @@ import numpy as np
 
 from fasttree._types import Rows
 from fasttree.harness.execution.predictors import Predictor
+from fasttree.metrics.registry import METRICS
 from fasttree.models.protocol import FitContext
-from fasttree.models.threshold import THRESHOLD_METRICS, best_threshold_of_rows, in_place_of
-from fasttree.models.tuning_metrics import classification_metric
+from fasttree.models.threshold import best_threshold_of_rows
 from fasttree.schema.costs import Costs
 from fasttree.schema.target import Target
 from fasttree.splits.inner_folds import ENOUGH_HELD_OUT, inner_folds
@@ -23,8 +23,9 @@ def threshold_metric(algorithms: Iterable[Any], target: Target, main: str | None
     if target.positive is None or target.costs is not None:
         return None
     tuned = (each for each in algorithms if getattr(each, "prune", None) == "auto")
-    names = (in_place_of(getattr(each, "prune_metric", None) or main or "") for each in tuned)
-    return next((name for name in names if name in THRESHOLD_METRICS), None)
+    names = (getattr(each, "prune_metric", None) or main for each in tuned)
+    aims = (METRICS[name].threshold_for for name in names if name in METRICS)
+    return next(filter(None, aims), None)
 
 
 def tuned_costs(
@@ -46,7 +47,7 @@ def tuned_costs(
         given.append(predictor.predict_proba(predictor.select(test)))
     tested = np.concatenate([test for _, test in folds])
     threshold = best_threshold_of_rows(
-        classification_metric(metric, Costs(2, ()), target.positive),
+        METRICS[metric].pruning.for_classes(target.positive),
         np.concatenate(given)[:, target.positive],
         target.values[tested],
         target.weights_of(tested),

@@ -15,7 +15,7 @@ from fasttree._types import Floats, Rows
 from fasttree.harness.execution.learners import AlreadyFitted, Learner
 from fasttree.harness.execution.predictors import FunctionPredictor, Predictor
 from fasttree.metrics.formulas import Answers
-from fasttree.metrics.named import Scorer
+from fasttree.metrics.scorer import Scorer
 from fasttree.schema.target import Target
 from fasttree.splits.split import Split
 from fasttree.tree.threads import checkpoint

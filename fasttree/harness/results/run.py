@@ -15,19 +15,18 @@ from fasttree._types import Floats, Rows
 from fasttree._wording import listed
 from fasttree.harness.execution.trial import Outcome
 from fasttree.harness.statistics import evidence, significance
-from fasttree.harness.statistics.constants import (
+from fasttree.harness.statistics.best_constant import (
     BestConstant,
     find_best_constant,
-    guessing,
     majority_or_mean,
     score_by_stretch,
 )
 from fasttree.harness.statistics.evidence import Evidence
-from fasttree.harness.statistics.held_out import Entry, HeldOut
 from fasttree.harness.statistics.significance import Difference
+from fasttree.harness.statistics.tested_rows import Entry, TestedRows
 from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers, mean_of_defined
-from fasttree.metrics.named import Scorer
+from fasttree.metrics.scorer import Scorer
 from fasttree.schema.target import Target
 from fasttree.splits.plan import Plan
 
@@ -170,8 +169,8 @@ class Run:
         return next(forests, None) if name in self.trees else None
 
     @property
-    def _tested(self) -> HeldOut:
-        return self._once("tested", lambda: HeldOut(self.target, self.plan))
+    def _tested(self) -> TestedRows:
+        return self._once("tested", lambda: TestedRows(self.target, self.plan))
 
     def _once(self, key: Hashable, find: Callable[[], Found]) -> Found:
         if key not in self._known:
@@ -209,9 +208,7 @@ class Run:
     def _entry(self, name: str | None, scorer: Scorer) -> Entry:
         truth = self._tested.truth
         if name is None:
-            best = self.best_constant(scorer.name)
-            own = guessing(scorer) if best.is_guessing else scorer
-            return Entry(own, best.answer.instead_of(truth), best.scores)
+            return self.best_constant(scorer.name).entry
         if name == BASELINE and self._tested.ranks_across_splits(scorer):
             # Its shares differ between splits only by the rows held out, which is no ranking.
             return Entry(scorer, majority_or_mean(truth).instead_of(truth))

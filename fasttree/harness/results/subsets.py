@@ -11,7 +11,6 @@ from fasttree.harness.execution.trial import Outcome
 from fasttree.harness.results.run import Run
 from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
-from fasttree.metrics.named import score_or_nan
 from fasttree.schema.containers import read_vector
 from fasttree.schema.vectors import as_moments
 from fasttree.splits.split import Split, rows_by_code
@@ -74,6 +73,6 @@ def _rescored(run: Run, outcome: Outcome, answers: Answers) -> Outcome:
         outcome,
         predicted=answers.predicted,
         probabilities=answers.probabilities,
-        scores=[score_or_nan(scorer, answers) for scorer in run.scorers.values()],
+        scores=[scorer.or_nan(answers) for scorer in run.scorers.values()],
         importances=None,
     )

@@ -7,9 +7,10 @@ import numpy as np
 from fasttree._types import Floats
 from fasttree._wording import counted
 from fasttree.harness.results.run import Run, is_win
+from fasttree.harness.statistics.best_constant import GUESSING
 from fasttree.harness.statistics.significance import LEVEL, Difference
 from fasttree.harness.wording import BASELINE, title
-from fasttree.metrics.named import Scorer
+from fasttree.metrics.scorer import Scorer
 from fasttree.splits.plan import Scheme
 
 # The mean or the class shares of the test rows always score a little better than those of the
@@ -96,7 +97,7 @@ def constant_is_stronger(run: Run, scorer: Scorer) -> bool:
     lead = constant - zero_rule if scorer.greater_is_better else zero_rule - constant
     if run.target.classes is not None and not scorer.needs_proba:
         return lead > 1e-9 * abs(constant)
-    return lead > _NOTABLE_LEAD * (1 if scorer.same_as == "r2" else abs(constant))
+    return lead > _NOTABLE_LEAD * (1 if scorer.is_relative else abs(constant))
 
 
 def _constant_matters(run: Run, name: str, scorer: Scorer) -> bool:
@@ -108,7 +109,9 @@ def _constant_matters(run: Run, name: str, scorer: Scorer) -> bool:
 def _with_constant(run: Run, name: str, scorer: Scorer) -> str:
     best = run.best_constant(scorer.name)
     who = title(name)
-    constant = best.description if best.is_guessing else f"the best constant ({best.description})"
+    constant = (
+        GUESSING if best.description == GUESSING else f"the best constant ({best.description})"
+    )
     to_zero_rule = run.difference(name, BASELINE, scorer.name)
     to_constant = run.versus_constant(name, scorer.name)
     if to_zero_rule.is_clear and to_constant.is_clear and to_zero_rule.mean * to_constant.mean > 0:

@@ -9,21 +9,19 @@ import numpy as np
 
 from fasttree._types import Floats
 from fasttree.harness.statistics import dependence, significance, steps
-from fasttree.harness.statistics.held_out import Entry, HeldOut
 from fasttree.harness.statistics.significance import UNSOUND, Difference, reach, standard_error
-from fasttree.metrics import formulas
-from fasttree.metrics.named import Scorer
+from fasttree.harness.statistics.tested_rows import Entry, TestedRows
+from fasttree.metrics.scorer import Family, Scorer
 
 _TOO_FEW = "the score rests on too few rows or groups"
-_LEAST_OF_MCC = 0.9
-_BLIND_TO_SHARES = ("balanced_accuracy", "kappa", "mcc", "roc_auc")
+_LEAST_OF_CORRELATION = 0.9  # the share of its usual error that is always allowed for
 
 
 @dataclass(eq=False)
 class Evidence:
     """One algorithm by one metric. Its answers take memory, so `entry` joins them at need."""
 
-    tested: HeldOut
+    tested: TestedRows
     scorer: Scorer
     entry: Callable[[], Entry]
     is_baseline: bool
@@ -51,7 +49,9 @@ class Evidence:
         """Whether the score is the share of hits among independent rows that are tested once."""
         tested = self.tested
         is_plain = tested.groups is None and tested.truth.weights is None and not tested.is_serial
-        is_share = self.scorer.formula is formulas.accuracy and tested.n_splits == 1
+        is_share = (
+            self.scorer.family is Family.HITS and self.scorer.is_mean and tested.n_splits == 1
+        )
         return is_plain and is_share and (self.is_baseline or self.memory == 1)
 
     @property
@@ -73,7 +73,7 @@ class Evidence:
         error = standard_error(self.pseudo_values, abs(score), self.tested, self.memory)
         if error is None:
             return _TOO_FEW
-        if self.is_baseline and not error.of_rows and self.scorer.same_as in steps.COUNTED[1:]:
+        if self.is_baseline and not error.of_rows and self.scorer.family in Family.BY_CLASS:
             return "a constant answer gets this score on any rows"
         margin = max(
             error.margin, significance.margin_of_long_blocks(self.pseudo_values, self.tested)
@@ -85,47 +85,42 @@ class Evidence:
 
     def _ends_from_rows(self, correction: float) -> tuple[float, ...]:
         """Stratified folds agree more closely than their rows warrant, and so do a few rows."""
-        score, metric = self.score, self.scorer.same_as
-        if metric in steps.COUNTED:
+        score, scorer, perfect = self.score, self.scorer, self.scorer.perfect
+        if scorer.family in Family.COUNTED:
             n_rows = 1 / (self.step * self.memory)
-            if metric in ("precision", "recall", "f1", "kappa", "mcc"):
+            if scorer.family in Family.POSITIVE_LABELS | Family.AGREEMENT:
                 n_rows /= correction**2  # all splits learn much the same threshold, by luck too
-            if metric in ("kappa", "mcc") and score < 0:  # as wide as at 0, but to both sides
+            if (
+                scorer.family is Family.AGREEMENT and score < 0
+            ):  # as wide as at 0, but to both sides
                 margin = significance.wilson(0, n_rows)[1]
                 return score - margin, score + margin
             return significance.wilson(score, n_rows) if 0 <= score <= 1 else ()
-        if metric in ("cost", "brier") and not score:
+        if scorer.can_be_zero and not score:
             return (reach(0, steps.mistake(self.tested, self.entry())),)
         if (spread := steps.spread_of_losses(self.tested, self.entry())) is None:
             return ()
         error = math.sqrt(spread.variance * self.memory) * correction
         up = spread.up * self.memory  # in a series, large losses come together
         ratios = max(0, 1 - reach(error, spread.down)), 1 + reach(error, up)
-        power, perfect = 0.5 if metric == "rmse" else 1, self.perfect
-        return tuple(perfect + (score - perfect) * ratio**power for ratio in ratios)
-
-    @property
-    def perfect(self) -> float:
-        """The score of no loss."""
-        scorer = self.scorer
-        return float(scorer.same_as == "r2" or "d2_" in scorer.name)
+        return tuple(perfect + (score - perfect) * ratio**scorer.loss_power for ratio in ratios)
 
     def step_against(self, rival: "Evidence") -> float:
         """How fast the variance of the lead over `rival` grows as the lead shrinks."""
-        metric, excess = self.scorer.same_as, self.memory - 1
-        if metric == "cost":
+        family, excess = self.scorer.family, self.memory - 1
+        if family is Family.LOSS and self.scorer.pruning.judges_labels:
             return steps.mistake(self.tested, self.entry()) * self.memory
-        if metric not in steps.COUNTED:
+        if family not in Family.COUNTED:
             # By chance, unrelated series explain one part of each other for each independent row.
-            loss = max(abs(each.score - each.perfect) for each in (self, rival))
+            loss = max(abs(each.score - each.scorer.perfect) for each in (self, rival))
             return loss * excess / self.tested.n_rows / 2
         # A share's variance is flat near a half, unless it is a mean over uneven classes.
         both = abs(self.score + rival.score)
-        slope = min(1, both if metric in ("kappa", "mcc") else abs(both - 1))
-        if metric not in ("accuracy", "average_precision"):
+        slope = min(1, both if family is Family.AGREEMENT else abs(both - 1))
+        if family not in Family.HITS | Family.POSITIVE_RANKS:
             slope += (1 - slope) * self.tested.imbalance
         if excess:  # long memories are underestimated, and on some metrics nothing makes up for it
-            slope = 1 + excess * (2 if metric in _BLIND_TO_SHARES else 1)
+            slope = 1 + excess * (2 if family in Family.BALANCED | Family.AGREEMENT else 1)
         return self.step * slope
 
 
@@ -152,11 +147,11 @@ def difference(first: Evidence, second: Evidence) -> Difference:
     error = standard_error(values, size, first.tested, max(each.memory for each in models))
     if error is None:
         return result(_TOO_FEW)
-    if first.scorer.same_as == "mcc" and first.is_baseline != second.is_baseline:
+    if first.scorer.is_correlation and first.is_baseline != second.is_baseline:
         # A correlation's usual error. The jackknife finds far less if few rows are flagged.
         n_rows = first.tested.n_rows / first.tested.times_tested
         n_rows *= max(1, len(first.tested.truth.target.labels) - 1)
-        least = _LEAST_OF_MCC * math.sqrt(max(0, 1 - models[0].score ** 2) / n_rows)
+        least = _LEAST_OF_CORRELATION * math.sqrt(max(0, 1 - models[0].score ** 2) / n_rows)
         error = replace(error, of_rows=max(error.of_rows, least))
     if abs(lead) <= 1e-12 * size:
         lead = 0.0

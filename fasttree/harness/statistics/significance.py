@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fasttree._types import Floats
 from fasttree.harness.statistics.distributions import sign_p_value, t_critical, t_p_value
-from fasttree.harness.statistics.held_out import HeldOut
+from fasttree.harness.statistics.tested_rows import TestedRows
 from fasttree.splits.plan import Scheme
 
 LEVEL = 0.05
@@ -68,7 +68,7 @@ class Error:
         return self.of_rows * self.correction * t_critical(LEVEL, self.degrees)
 
 
-def standard_error(values: Floats, size: float, tested: HeldOut, memory: float) -> Error | None:
+def standard_error(values: Floats, size: float, tested: TestedRows, memory: float) -> Error | None:
     """From the jackknife's pseudo-values, whose rounding is that of scores of this `size`."""
     if len(values) < 2 or not np.isfinite(values).all():
         return None
@@ -97,7 +97,7 @@ def standard_error(values: Floats, size: float, tested: HeldOut, memory: float) 
     return Error(error, correction * growth, degrees, "corrected paired t-test")
 
 
-def margin_of_long_blocks(values: Floats, tested: HeldOut) -> float:
+def margin_of_long_blocks(values: Floats, tested: TestedRows) -> float:
     """A score can drift for longer than a block lasts, though its lead over a rival does not."""
     if not tested.is_serial or len(values) < 2 * _N_LONG_BLOCKS:
         return 0.0

@@ -10,41 +10,32 @@ import numpy as np
 
 from fasttree._types import Codes, Floats
 from fasttree.harness.statistics.dependence import likeness
-from fasttree.harness.statistics.held_out import Entry, HeldOut
-from fasttree.metrics import formulas
-from fasttree.metrics.formulas import Answers
-
-COUNTED = (
-    *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "kappa", "mcc"),
-    *("roc_auc", "average_precision"),
-)
+from fasttree.harness.statistics.tested_rows import Entry, TestedRows
+from fasttree.metrics.formulas import scaled_squares
+from fasttree.metrics.scorer import Family
 
 
-def step(tested: HeldOut, entry: Entry) -> float:
+def step(tested: TestedRows, entry: Entry) -> float:
     """For a metric that counts rows, what one of them is worth.
 
     For any other, the share of the evidence that one row holds.
     """
-    answers, metric = entry.answers, entry.scorer.same_as
+    answers, scorer = entry.answers, entry.scorer
 
     def count(codes: Codes | None = None) -> Floats:
         return _effective_rows(tested, codes) / tested.times_tested
 
-    if answers.target.classes is None or metric == "accuracy":
+    if answers.target.is_regression or scorer.family is Family.HITS:
         return float(1 / count()[0])
     there = count(answers.actual)
-    said = there if entry.scorer.needs_proba else count(answers.predicted)
-    if metric in ("balanced_accuracy", "roc_auc"):
-        return _step_of_mean(there)
-    by_class = {"precision": said, "recall": there, "average_precision": there}
-    if (counts := (by_class | {"f1": (there + said) / 2}).get(metric or "")) is not None:
-        positive = answers.target.positive
+    said = there if scorer.needs_proba else count(answers.predicted)
+    if scorer.family in Family.CLASS_MEANS:
+        counts = scorer.rests_on(there, said)
+        positive = None if scorer.family is Family.BALANCED else answers.target.positive
         return _step_of_mean(counts if positive is None else counts[[positive]])
     few, few_said = (each.sum() - each.max() for each in (there, said))
     few_said = few_said or few  # a constant answer flags no row by luck
-    if metric == "kappa":
-        return 2 / max(2, few + few_said)
-    return 1 / max(1, float(np.sqrt(few * few_said)) if metric == "mcc" else min(few, few_said))
+    return 1 / max(1, float(scorer.rests_on(few, few_said)))
 
 
 def _step_of_mean(counts: Floats) -> float:
@@ -53,7 +44,7 @@ def _step_of_mean(counts: Floats) -> float:
     return float(min(steps.max(), steps.sum() / max(1, len(steps) - 1))) if len(steps) else 1.0
 
 
-def _effective_rows(tested: HeldOut, codes: Codes | None) -> Floats:
+def _effective_rows(tested: TestedRows, codes: Codes | None) -> Floats:
     """Kish's count for each class, or for all rows. A group is one row as far as it is alike."""
     truth, groups = tested.truth, tested.groups
     n_codes = 1 if codes is None else len(truth.target.labels)
@@ -87,22 +78,19 @@ class Spread:
     up: float
 
 
-def spread_of_losses(tested: HeldOut, entry: Entry) -> Spread | None:
+def spread_of_losses(tested: TestedRows, entry: Entry) -> Spread | None:
     """None unless the metric is built on a loss for each row, and some row has one."""
-    answers, metric = entry.answers, entry.scorer.same_as
-    if metric not in ("rmse", "r2", *formulas.LOSSES) or not entry.can_rescore:
+    answers, scorer = entry.answers, entry.scorer
+    if scorer.losses is None or not entry.can_rescore:
         return None
     with np.errstate(all="ignore"):
-        if metric in ("mse", "rmse", "r2"):
-            losses = _relative_squares(answers, answers.actual - answers.predicted)
+        losses = scorer.losses(answers)
+        losses /= (mean := answers.mean(losses))
+        if scorer.is_relative:  # a ratio of two mean squares, and a large value raises both
+            squares = scaled_squares(answers.actual - answers.mean(answers.actual))
+            effects = losses - squares / answers.mean(squares)
         else:
-            losses = formulas.LOSSES[metric](answers)
-            losses /= (mean := answers.mean(losses))
-        # R² is a ratio of two mean squares, and a large value raises both.
-        centre = answers.mean(answers.actual) if metric == "r2" else 0
-        effects = losses - (
-            _relative_squares(answers, answers.actual - centre) if metric == "r2" else 1
-        )
+            effects = losses - 1
     weights, times = answers.weights, tested.times_tested
     effects *= 1 / tested.n_rows if weights is None else weights / weights.sum()
     variance = float(effects @ effects) * times
@@ -119,22 +107,10 @@ def spread_of_losses(tested: HeldOut, entry: Entry) -> Spread | None:
     return Spread(variance, down * min(further, 1), up * further)
 
 
-def mistake(tested: HeldOut, entry: Entry) -> float:
+def mistake(tested: TestedRows, entry: Entry) -> float:
     """What one more row of the wrong class adds to a mean loss."""
-    costs, probabilities = entry.answers.target.costs, entry.answers.probabilities
-    loss = 1.0
-    if entry.scorer.same_as == "log_loss" and probabilities is not None:
-        loss = -np.log((1 - probabilities.max(axis=1)).clip(np.finfo(float).eps)).mean()
-    elif entry.scorer.same_as == "cost" and costs is not None:
-        loss = max([1, *(cost for _, _, cost in costs.listed)])
+    loss = entry.scorer.mistake(entry.answers) if entry.scorer.mistake else 1.0
     return float(loss * tested.times_tested / _effective_rows(tested, None)[0])
-
-
-def _relative_squares(answers: Answers, values: Floats) -> Floats:
-    values /= max(values.max(), -values.min())
-    values *= values
-    values /= answers.mean(values)
-    return values
 
 
 def _further(losses: Floats, times_tested: float) -> float:

@@ -6,10 +6,11 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
 
-from fasttree._wording import callable_name
+from fasttree._wording import callable_name, option
 from fasttree.metrics import from_sklearn
 from fasttree.metrics.formulas import Answers
-from fasttree.metrics.named import Scorer, named_scorer
+from fasttree.metrics.registry import BY_TASK
+from fasttree.metrics.scorer import Scorer
 from fasttree.schema.target import Target
 
 _DEFAULTS = {"classification": ["accuracy"], "regression": ["rmse", "mae", "r2"]}
@@ -58,6 +59,8 @@ def make_scorers(metrics: Any, target: Target) -> tuple[dict[str, Scorer], list[
             if not scorers:
                 raise ValueError(f"{scorer.name!r} sounds as if lower is better; {remedy}")
             notes.append(f"Higher {scorer.name} counts as better, despite its name; {remedy}.")
+        if scorer.check_target:
+            scorer.check_target(target.values, target.weights)
         scorers[scorer.name] = scorer
     if not scorers:
         raise ValueError("metrics is empty: give at least one, or None for the default")
@@ -90,7 +93,7 @@ def _may_be_a_loss(metric: Any) -> bool:
 
 def _scorer(metric: Any, target: Target) -> Scorer:
     if isinstance(metric, str):
-        return named_scorer(metric, target)
+        return _named(metric, target.task)
     metric = metric if isinstance(metric, Metric) else Metric(metric)
     function = metric.function
     if from_sklearn.is_scorer(function):
@@ -98,8 +101,11 @@ def _scorer(metric: Any, target: Target) -> Scorer:
         scorer = replace(scorer, name=metric.name or scorer.name)
     else:
         name, needs_proba = metric.name or callable_name(function), bool(metric.needs_proba)
-        formula = partial(call_function, metric)
-        scorer = Scorer(name, formula, bool(metric.greater_is_better), needs_proba)
+        formula = partial(
+            Answers.pass_to, function=function, needs_proba=needs_proba, column=target.positive
+        )
+        is_gain = bool(metric.greater_is_better)
+        scorer = Scorer(name, formula, greater_is_better=is_gain, needs_proba=needs_proba)
         if from_sklearn.is_function(function):
             scorer = from_sklearn.of_function(function, scorer, target)
     if scorer.needs_proba and target.classes is None:
@@ -111,5 +117,8 @@ def _scorer(metric: Any, target: Target) -> Scorer:
     return scorer
 
 
-def call_function(metric: Metric, answers: Answers) -> float:
-    return answers.pass_to(metric.function, bool(metric.needs_proba), answers.target.positive)
+def _named(name: str, task: str) -> Scorer:
+    if name in BY_TASK[task]:
+        return BY_TASK[task][name]
+    hint = "".join(f", or set {option('task', each)}" for each in BY_TASK if name in BY_TASK[each])
+    raise ValueError(f"{name!r} is not a metric for {task}; use {', '.join(BY_TASK[task])}{hint}")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
 from fasttree.metrics.formulas import Answers, mean_of_defined
-from fasttree.metrics.named import Scorer, score_or_nan
+from fasttree.metrics.scorer import Family, Scorer
 from fasttree.schema.target import Target
 from fasttree.splits.plan import Plan, Scheme
 from fasttree.splits.split import rows_by_code
@@ -39,10 +39,10 @@ class Entry:
         return not self.scorer.needs_proba or self.answers.probabilities is not None
 
     def score(self, rows: Block) -> float:
-        return score_or_nan(self.scorer, self.answers.take(rows))
+        return self.scorer.or_nan(self.answers.take(rows))
 
 
-class HeldOut:
+class TestedRows:
     """The rows that the splits tested, laid end to end. Splits that tested none are passed over."""
 
     def __init__(self, target: Target, plan: Plan) -> None:
@@ -109,7 +109,7 @@ class HeldOut:
         """Different models' probabilities are ranked together only where splits are too small."""
         if not scorer.ranks or self.n_splits == 1:
             return False
-        needed = _MIN_ROWS_FOR_PRECISIONS if scorer.same_as == "average_precision" else 1
+        needed = _MIN_ROWS_FOR_PRECISIONS if scorer.family is Family.POSITIVE_RANKS else 1
         weights = self._split_weights
         return bool(2 * weights[self._minorities >= needed].sum() <= weights.sum())
 

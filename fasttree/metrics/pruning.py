@@ -1,13 +1,15 @@
-"""The metrics that self-tuning can aim at, each scored for all pruned sizes of a tree at once.
+"""The forms of the metrics for self-tuning, which score all pruned sizes of a tree at once.
 
 A metric gives sums over one fold's held-out rows, with a row of sums for each alpha. The folds'
 sums are added, and only then turned into errors: lower is better, and 0 is perfect.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +17,13 @@ from numpy.typing import NDArray
 from fasttree._core.fitted.nodes import sum_class_weights
 from fasttree._core.fitted.pruning import node_losses, ranking_sums
 from fasttree._types import Floats, Indices
-from fasttree.models.node_values import NodeValues
+from fasttree.metrics.formulas import EPSILON, Answers, ConfusionFormula, mean_of_defined
 from fasttree.schema.costs import Costs
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.pruning import PRUNING_TIE, Subtrees, best_at
 
-_MIN_PROBABILITY = np.finfo(float).eps
+if TYPE_CHECKING:
+    from fasttree.models.node_values import NodeValues
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +79,23 @@ class HeldOut:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
 class TuningMetric:
+    """The registry holds each form bare. A fit tells it of its target."""
+
     judges_labels = False  # whether it sees only the predicted class
-    # Its errors are in this power of the target's unit, and the target in this power of two.
-    degree = 0
-    unit_exponent = 0
+    degree: int = 0  # its errors are in this power of the target's unit,
+    unit_exponent: int = 0  # and the target is in this power of two
+    positive: int | None = None
+    costs: Costs | None = None
+
+    def for_classes(self, positive: int | None, costs: Costs | None = None) -> Self:
+        return replace(self, positive=positive, costs=costs)
+
+    def for_numbers(self, values: Floats) -> Self:
+        return (
+            replace(self, unit_exponent=int(np.frexp(np.ptp(values))[1])) if self.degree else self
+        )
 
     def sums(self, held_out: HeldOut, values: NodeValues) -> Floats:
         raise NotImplementedError
@@ -127,8 +142,6 @@ class PredictionLoss(MeanLoss):
     """A loss of the `node_losses` kernel. Targets are scaled, to keep their squares in range."""
 
     loss: str
-    degree: int = 0
-    unit_exponent: int = 0
     judges_labels: bool = False
 
     def _node_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
@@ -157,21 +170,20 @@ class ClassLoss(MeanLoss):
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
 class MeanCost(ClassLoss):
-    costs: Costs
     judges_labels = True
 
     def _entry_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        assert self.costs is not None
         predicted = values.predictions[held_out.entry_nodes]
         return self.costs.of(held_out.class_weights.classes, predicted)
 
 
 @dataclass(frozen=True)
 class ProbabilityLoss(ClassLoss):
-    """`formula` takes the actual class's probability, and the sum of all squared probabilities."""
+    """`formula` takes some nodes' probabilities, and each entry's node among them and its class."""
 
-    formula: Callable[[Floats, Floats], Floats]
+    formula: Callable[[Floats, Indices, NDArray[Any]], Floats]
 
     def _entry_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
         offsets, classes = held_out.class_weights[:2]
@@ -180,18 +192,36 @@ class ProbabilityLoss(ClassLoss):
             nodes = reached[piece]
             rows = np.repeat(np.arange(len(nodes)), offsets[nodes + 1] - offsets[nodes])
             actual = classes[offsets[nodes[0]] : offsets[nodes[-1] + 1]]
-            squares = np.einsum("ij,ij->i", probabilities, probabilities)
-            losses.append(self.formula(probabilities[rows, actual], squares[rows]))
+            losses.append(self.formula(probabilities, rows, actual))
         return np.concatenate(losses)
+
+
+def _log_losses(probabilities: Floats, rows: Indices, actual: NDArray[Any]) -> Floats:
+    return -np.log(probabilities[rows, actual].clip(EPSILON, 1))
+
+
+def _brier_losses(probabilities: Floats, rows: Indices, actual: NDArray[Any]) -> Floats:
+    squares = np.einsum("ij,ij->i", probabilities, probabilities)
+    losses = 1 - 2 * probabilities[rows, actual] + squares[rows]
+    return losses / 2 if probabilities.shape[1] == 2 else losses
+
+
+LOG_LOSS, BRIER = ProbabilityLoss(_log_losses), ProbabilityLoss(_brier_losses)
 
 
 @dataclass(frozen=True)
 class ConfusionScore(TuningMetric):
     """One minus a score of each class's rightly predicted, actual and predicted share of weight."""
 
-    formula: Callable[[Floats, Floats, Floats], Floats]  # a score for each class, or one for all
-    positive: int | None = None
+    formula: ConfusionFormula
+    is_of_positive: bool  # of two classes; otherwise the classes' scores are averaged
+    if_undefined: float = np.nan
     judges_labels = True
+
+    def score(self, answers: Answers) -> float:
+        """Of one set of answers, as the harness reports it."""
+        scores = self.formula(*answers.class_totals())
+        return mean_of_defined(self._that_count(scores, answers.target.positive))
 
     def sums(self, held_out: HeldOut, values: NodeValues) -> Floats:
         _, actual, weights, n_classes = held_out.class_weights
@@ -212,7 +242,11 @@ class ConfusionScore(TuningMetric):
         shares[shares < PRUNING_TIE**1.5] = 0  # what adding and removing leaves left over
         with np.errstate(divide="ignore", invalid="ignore"):
             scores = self.formula(*np.split(shares, 3, axis=-1))
-        return _one_minus_mean(scores if self.positive is None else scores[..., [self.positive]])
+        scores[np.isnan(scores)] = self.if_undefined
+        return _one_minus_mean(self._that_count(scores, self.positive))
+
+    def _that_count(self, scores: Floats, positive: int | None) -> Floats:
+        return scores[..., [positive]] if self.is_of_positive and positive is not None else scores
 
 
 @dataclass(frozen=True)
@@ -220,7 +254,6 @@ class RankingScore(TuningMetric):
     """One minus ROC AUC or average precision. Rows are ranked only against those of their fold."""
 
     is_auc: bool
-    positive: int | None
 
     def sums(self, held_out: HeldOut, values: NodeValues) -> Floats:
         entries, (starts, stops) = held_out.class_weights, held_out.leaf_ranges
@@ -254,83 +287,3 @@ def _one_minus_mean(scores: Floats) -> Floats:
         means = np.where(is_defined, scores, 0).sum(axis=-1) / is_defined.sum(axis=-1)
     errors: Floats = (1 - means).clip(0)
     return errors
-
-
-def _inner(one: Floats, other: Floats) -> Floats:
-    products: Floats = (one * other).sum(axis=-1, keepdims=True)
-    return products
-
-
-def _kappa(right: Floats, actual: Floats, predicted: Floats) -> Floats:
-    chance = _inner(actual, predicted)
-    kappa: Floats = (right.sum(axis=-1, keepdims=True) - chance) / (1 - chance)
-    return kappa
-
-
-def _mcc(right: Floats, actual: Floats, predicted: Floats) -> Floats:
-    spread = (1 - _inner(actual, actual)) * (1 - _inner(predicted, predicted))
-    lead = right.sum(axis=-1, keepdims=True) - _inner(actual, predicted)
-    return np.where(spread > PRUNING_TIE**1.5, lead / np.sqrt(spread), 0.0)
-
-
-def _recall(right: Floats, actual: Floats, predicted: Floats) -> Floats:
-    return right / actual
-
-
-LOG_LOSS = ProbabilityLoss(lambda given, _: -np.log(given.clip(_MIN_PROBABILITY, 1)))
-
-# Each metric's name, and the name of the error that tuning for it minimises.
-CLASSIFICATION_ERRORS = {
-    "accuracy": "share misclassified",
-    "cost": "mean cost",
-    "log_loss": "log loss",
-    "brier": "Brier score",
-    "roc_auc": "1 - ROC AUC",
-    "average_precision": "1 - average precision",
-    "balanced_accuracy": "1 - balanced accuracy",
-    "precision": "1 - precision",
-    "recall": "1 - recall",
-    "f1": "1 - F1",
-    "kappa": "1 - kappa",
-    "mcc": "1 - MCC",
-}
-REGRESSION_ERRORS = {
-    "mse": "mean squared error",
-    "rmse": "mean squared error",
-    "r2": "mean squared error",
-    "mae": "mean absolute error",
-    "mape": "mean absolute percentage error",
-    "poisson_deviance": "mean Poisson deviance",
-}
-ERROR_NAMES = CLASSIFICATION_ERRORS | REGRESSION_ERRORS
-
-
-def classification_metric(name: str, costs: Costs, positive: int | None) -> TuningMetric:
-    """Of two classes, `positive` is the one that is scored; by default the second."""
-    positive = (1 if positive is None else positive) if costs.n_classes == 2 else None
-    brier_scale = 0.5 if costs.n_classes == 2 else 1.0
-    metrics: dict[str, TuningMetric] = {
-        "accuracy": PredictionLoss("zero_one", judges_labels=True),
-        "cost": MeanCost(costs),
-        "log_loss": LOG_LOSS,
-        "brier": ProbabilityLoss(lambda given, squares: brier_scale * (1 - 2 * given + squares)),
-        "roc_auc": RankingScore(True, positive),
-        "average_precision": RankingScore(False, positive),
-        "balanced_accuracy": ConfusionScore(_recall),
-        "precision": ConfusionScore(lambda right, _, predicted: right / predicted, positive),
-        "recall": ConfusionScore(_recall, positive),
-        "f1": ConfusionScore(lambda right, one, other: 2 * right / (one + other), positive),
-        "kappa": ConfusionScore(_kappa),
-        "mcc": ConfusionScore(_mcc),
-    }
-    return metrics[name]
-
-
-def regression_metric(name: str, spread: float) -> PredictionLoss:
-    """`spread` is the range of the targets."""
-    exponent = int(np.frexp(spread)[1])
-    if name == "mape":
-        return PredictionLoss("relative")
-    if name in ("mae", "poisson_deviance"):
-        return PredictionLoss("absolute" if name == "mae" else "poisson", 1, exponent)
-    return PredictionLoss("squared", 2, exponent)
