@@ -5,23 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-_names_flags = False  # not a context variable, since threads write messages too
+# Not a context variable, since threads write messages too. A worker's tasks end in any order.
+_scopes: dict[object, bool] = {}
 
 
 @contextmanager
 def naming_flags(wanted: bool = True) -> Iterator[None]:
     """Inside it, `option` gives the command's flags in place of Python's keywords."""
-    global _names_flags
-    before, _names_flags = _names_flags, wanted
+    _scopes[scope := object()] = wanted
     try:
         yield
     finally:
-        _names_flags = before
+        del _scopes[scope]
 
 
 def names_flags() -> bool:
     """For another process that works for this one, and must word its messages alike."""
-    return _names_flags
+    return [False, *_scopes.values()][-1]
 
 
 def option(keyword: str, value: object = None, *, flag: str | None = None) -> str:
@@ -29,12 +29,17 @@ def option(keyword: str, value: object = None, *, flag: str | None = None) -> st
 
     `flag` is the flag's name where that is not the keyword's.
     """
-    if not _names_flags:
+    if not names_flags():
         return f"{keyword}=" if value is None else f"{keyword}={value!r}"
     flag = flag or keyword.replace("_", "-")
     if value is None or isinstance(value, bool):
         return f"--no-{flag}" if value is False else f"--{flag}"
     return f"--{flag} {shlex.quote(printable(value))}"
+
+
+def argument(keyword: str, *, flag: str | None = None) -> str:
+    """The name alone, as a sentence's subject: `class_weight` in Python, or `--class-weight`."""
+    return option(keyword, flag=flag).removesuffix("=")
 
 
 def printable(text: object) -> str:

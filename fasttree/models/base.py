@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, ClassVar, Literal, Self, cast
+from itertools import islice
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,56 +13,57 @@ from fasttree._types import Floats, Rows
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.registry import estimator_score
 from fasttree.models.input_warnings import check_index_order, extreme_weights
-from fasttree.models.protocol import FitContext
+from fasttree.models.protocol import FitContext, FitPlan
 from fasttree.models.settings import FittedSettings
 from fasttree.models.sklearn_api import Estimator
 from fasttree.models.store import state
-from fasttree.models.table import LocalTable
 from fasttree.partitioned import check_supported, is_partitioned, map_rows, open_table
 from fasttree.schema.capacity import check_shape
 from fasttree.schema.columns import Columns
 from fasttree.schema.containers import dense_pieces, is_sparse
 from fasttree.schema.exceptions import NotFittedError, familiar
-from fasttree.schema.features import Features, conform, ready_matrix, to_features
+from fasttree.schema.features import Features, conform, ready_matrix
 from fasttree.schema.target import Target, check_weights, encode_labels, make_target, to_numbers
 from fasttree.splits.rules import SplitRules, encode_groups
 from fasttree.tree.flat import Tree
+from fasttree.tree.tables import LocalTable, OpenTable
 
-Blocks = Sequence[NDArray[Any]]
 ModelKind = Literal["tree", "forest", "zero_rule"]
+Learned = dict[str, Any]  # fitted attributes by name
 
 _NO_CONTEXT = FitContext()
 
 
 @dataclass(eq=False)
 class Prepared:
-    """Checked training data. Any number of fits on its rows may share it, in any threads.
+    """Checked training data. Any number of fits on its rows may share it, in any threads."""
 
-    On Dask, a `PartitionedTable` stands in for both `features` and `table`.
-    """
-
-    features: Features
-    table: LocalTable
+    table: OpenTable
     target: Target  # its positive class is chosen on all rows, so that all fits agree
-    seed: int = 0  # drawn once, where `random_state` is not a number
+    seed: int  # drawn once, where `random_state` is not a number
+    groups: Any = None  # as they were given, but in memory
 
     @property
-    def blocks(self) -> Any:
-        """What predictions read: the `Blocks` of the features, or the partitioned table."""
-        return self.table if is_partitioned(self.table) else self.features.blocks
+    def description(self) -> Learned:
+        """What every model that is fitted on it knows."""
+        table, target = self.table, self.target
+        known = {"columns_": table.columns, "_named": table.named, "target_name_": target.name}
+        return known if target.is_regression else known | {"classes_": target.classes}
 
 
 class Model(Estimator):
-    """One tree or several. It implements `protocol.RowEstimator`.
+    """One tree or several.
 
-    A subclass gives `trees_`, `_learn` and `_predict_blocks`, and for classes `_proba_blocks`.
+    A subclass gives `trees_`, `_plan` and `_predictions`, and for classes `_probabilities`.
     """
 
     kind: ClassVar[ModelKind]
     columns_: Columns
     target_name_: str | None
+    classes_: NDArray[Any]  # of a classifier
     settings_ = FittedSettings()
     _named: bool  # whether the columns' names are the user's
+    _table_class: ClassVar[type[LocalTable]] = LocalTable  # the reference has its own back end
 
     def fit(
         self,
@@ -79,12 +80,10 @@ class Model(Estimator):
         `check_input`, here and in the predictions, is scikit-learn's; inputs are always checked.
         """
         check_index_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        if is_partitioned(X):
-            X, y, sample_weight, groups = self._open_partitions(X, y, sample_weight, groups)
-        prepared = self.prepare(X, y, sample_weight)
+        prepared = self.prepare(X, y, sample_weight, groups)
         if groups is None:
             return self.fit_rows(prepared)
-        rules = SplitRules(groups=encode_groups(groups, len(prepared.target.values)))
+        rules = SplitRules(groups=encode_groups(prepared.groups, prepared.table.n_rows))
         return self.fit_rows(prepared, None, FitContext(rules))
 
     @property
@@ -127,44 +126,52 @@ class Model(Estimator):
     def check_parameters(self) -> None:
         """Raises ValueError for the first argument that is out of range."""
 
-    def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
-        """Checks and types the training data, for any number of calls of `fit_rows`."""
+    def prepare(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Prepared:
+        """Opens and checks the training data, for any number of calls of `fit_rows`."""
         self.check_parameters()
-        check_shape(X)
+        table: OpenTable
         if is_partitioned(X):
-            features, y, sample_weight, _ = self._open_partitions(X, y, sample_weight, None)
+            check_supported(self)
+            wanted = getattr(self, "categorical_features", getattr(X, "categorical_features", None))
+            table, y, sample_weight, groups = open_table(
+                X, y, sample_weight, groups, categorical_features=wanted
+            )
         else:
-            features = self._features(X)
-        check_shape(features)  # lists and dicts have no shape until they are read
-        positive, n_rows = getattr(self, "positive", None), features.n_rows
+            check_shape(X)
+            table = self._open(X)
+            check_shape(table.features)  # lists and dicts have no shape until they are read
+        positive, n_rows = getattr(self, "positive", None), table.n_rows
         target = make_target(y, self.task, positive, sample_weight, n_rows=n_rows, copy=False)
         for sentence in extreme_weights(target.weights) if self.kind != "zero_rule" else ():
-            warnings.warn(sentence, stacklevel=4)
-        table = features if is_partitioned(features) else self._table(features)
-        return Prepared(features, table, target)
+            warnings.warn(sentence, stacklevel=3)
+        self._check_target(target)
+        return Prepared(table, target, self._seed(), groups)
+
+    def plan_rows(
+        self, prepared: Prepared, rows: Rows | None, context: FitContext
+    ) -> FitPlan[Learned]:
+        """The same arguments give the same requests, so a caller may have them grown ahead."""
+        if context.positive is not None and getattr(self, "positive", None) is None:
+            prepared = replace(prepared, target=replace(prepared.target, positive=context.positive))
+        return self._plan(prepared, rows, context)
 
     def fit_rows(
         self, prepared: Prepared, rows: Rows | None = None, context: FitContext = _NO_CONTEXT
     ) -> Self:
         """Fits on some rows, which may repeat. The model knows the classes of all rows."""
-        if context.positive is not None and getattr(self, "positive", None) is None:
-            prepared = replace(prepared, target=replace(prepared.target, positive=context.positive))
-        if is_partitioned(table := cast(Any, prepared.table)):
-            learn = partial(self._learn, prepared, rows, replace(context, n_threads=1))
-            vars(self).update(table.share_passes(learn))
+        plan = self.plan_rows(prepared, rows, context)
+        if context.grown is None:
+            trees = prepared.table.grow_many(plan.requests, plan.n_threads)
         else:
-            vars(self).update(self._learn(prepared, rows, context))
-        self.columns_, self._named = prepared.features.columns, prepared.features.named
-        self.target_name_ = prepared.target.name
-        if prepared.target.classes is not None:
-            self.classes_ = prepared.target.classes
+            trees = list(islice(context.grown, len(plan.requests)))
+        vars(self).update(plan.finish(trees), **prepared.description)
         return self
 
     def predict_rows(
         self, prepared: Prepared, rows: Rows, n_threads: int | None = None
     ) -> NDArray[Any]:
         """Predictions in the form of `prepared.target.values`."""
-        return self._predict_blocks(prepared.blocks, rows, n_threads)
+        return self._predictions(prepared.table, rows, n_threads)
 
     def _conform(self, X: Any) -> Features:
         self._check_fitted()
@@ -172,23 +179,17 @@ class Model(Estimator):
         check_shape(X)
         return conform(X, self.columns_, self._named, type(self).__name__)
 
-    def _open_partitions(self, X: Any, y: Any, weights: Any, groups: Any) -> tuple[Any, ...]:
-        self.check_parameters()
-        check_supported(self)
-        categorical = getattr(
-            self, "categorical_features", getattr(X, "categorical_features", None)
-        )
-        return open_table(X, y, weights, groups, categorical_features=categorical)
-
-    def _for_each_row(self, X: Any, method: str, answer: Callable[[Blocks], NDArray[Any]]) -> Any:
+    def _for_each_row(
+        self, X: Any, method: str, answer: Callable[[LocalTable], NDArray[Any]]
+    ) -> Any:
         """The `answer` of the public `method` for any kind of table. For Dask's it is lazy."""
         if type(X) is not np.ndarray:
             self._check_fitted()
             if is_partitioned(X):
                 return map_rows(self, method, X)
             if is_sparse(X):
-                return np.concatenate([answer(self._blocks_of(rows)) for rows in dense_pieces(X)])
-        return answer(self._blocks_of(X))
+                return np.concatenate([answer(self._table_of(rows)) for rows in dense_pieces(X)])
+        return answer(self._table_of(X))
 
     def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
         """The arguments of `score`, with the rows of a Dask DataFrame kept in step with `y`."""
@@ -196,29 +197,32 @@ class Model(Estimator):
         check_index_order(X=X, y=y, sample_weight=weights)
         return open_table(X, y, weights, like=self)[:3] if is_partitioned(X) else (X, y, weights)
 
-    def _blocks_of(self, X: Any) -> Blocks:
+    def _table_of(self, X: Any) -> LocalTable:
         columns = vars(self).get("columns_")
         if columns and (matrix := ready_matrix(X, columns)) is not None:
-            return (matrix,)
-        return self._conform(X).blocks
+            return self._table_class(Features(columns, (matrix,)))
+        return self._table_class(self._conform(X))
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             name = type(self).__name__
             raise familiar(NotFittedError)(f"this {name} is not fitted yet: call fit first")
 
-    def _features(self, X: Any) -> Features:
-        return to_features(X)
-
-    def _table(self, features: Features) -> LocalTable:
-        return LocalTable(features.blocks, features.columns.n_levels)
-
-    def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
-        """The fitted attributes by name, less those that `fit_rows` takes from `prepared`."""
+    def _open(self, X: Any) -> LocalTable:
         raise NotImplementedError
 
-    def _predict_blocks(
-        self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
+    def _check_target(self, target: Target) -> None:
+        """Raises ValueError if the arguments do not suit it."""
+
+    def _seed(self) -> int:
+        return 0
+
+    def _plan(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> FitPlan[Learned]:
+        """It gives the fitted attributes, less those of `prepared.description`."""
+        raise NotImplementedError
+
+    def _predictions(
+        self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> NDArray[Any]:
         """Each row's class index, or its number. `n_threads` replaces `n_jobs`."""
         raise NotImplementedError
@@ -230,27 +234,24 @@ class Classifier(Model):
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Each row's class."""
-        labels: NDArray[Any] = self._for_each_row(X, "predict", self._label_blocks)
+        labels: NDArray[Any] = self._for_each_row(X, "predict", self._labels)
         return labels
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Floats:
         """For each row, each class's probability, in the order of `classes_`."""
-        probabilities: Floats = self._for_each_row(X, "predict_proba", self._proba_blocks)
+        probabilities: Floats = self._for_each_row(X, "predict_proba", self._probabilities)
         return probabilities
 
     def predict_proba_rows(
         self, prepared: Prepared, rows: Rows, n_threads: int | None = None
     ) -> Floats:
         """`predict_proba` of some of the prepared rows."""
-        return self._proba_blocks(prepared.blocks, rows, n_threads)
+        return self._probabilities(prepared.table, rows, n_threads)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The natural logarithm of `predict_proba`."""
-        if is_partitioned(X):  # the logarithm is taken later, and must be as quiet there
-            self._check_fitted()
-            return cast(Floats, map_rows(self, "predict_log_proba", X))
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+        logarithms: Floats = self._for_each_row(X, "predict_log_proba", self._log_probabilities)
+        return logarithms
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows' weight that is predicted right."""
@@ -279,14 +280,18 @@ class Classifier(Model):
         return None if index is None else self.classes_.tolist()[index]
 
     def _class_indexes(self, X: Any) -> NDArray[Any]:
-        indexes: NDArray[Any] = self._for_each_row(X, "_class_indexes", self._predict_blocks)
+        indexes: NDArray[Any] = self._for_each_row(X, "_class_indexes", self._predictions)
         return indexes
 
-    def _label_blocks(self, blocks: Blocks) -> NDArray[Any]:
-        return self.classes_.take(self._predict_blocks(blocks))
+    def _labels(self, table: OpenTable) -> NDArray[Any]:
+        return self.classes_.take(self._predictions(table))
 
-    def _proba_blocks(
-        self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
+    def _log_probabilities(self, table: OpenTable) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self._probabilities(table))
+
+    def _probabilities(
+        self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> Floats:
         raise NotImplementedError
 
@@ -297,7 +302,7 @@ class Regressor(Model):
 
     def predict(self, X: Any, check_input: bool = True) -> Floats:
         """Each row's number."""
-        numbers: Floats = self._for_each_row(X, "predict", self._predict_blocks)
+        numbers: Floats = self._for_each_row(X, "predict", self._predictions)
         return numbers
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -11,6 +11,7 @@ from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._types import Floats, Rows
 from fasttree.models.base import Prepared
 from fasttree.schema.capacity import MAX_ROWS
+from fasttree.tree.levels import codes_in
 from fasttree.tree.threads import run_all
 
 # A heavy row could be in every sample, and so have no out-of-bag score. So it sits out one tree in
@@ -63,8 +64,8 @@ def _sorted_by(hashes: NDArray[np.uint64], rows: Rows) -> NDArray[np.int32]:
 
 def _row_hashes(prepared: Prepared, rows: Rows, n_threads: int) -> NDArray[np.uint64]:
     """Levels and classes are numbered among those of `rows`, so no other row changes a hash."""
-    blocks: Sequence[NDArray[Any]] = prepared.features.blocks
-    n_levels, target = prepared.features.columns.n_levels, prepared.target.values
+    blocks: Sequence[NDArray[Any]] = prepared.table.features.blocks
+    n_levels, target = prepared.table.columns.n_levels, prepared.target.values
     if len(rows) < len(target):
         columns = [column for block in blocks for column in block.T]
         for index, counts in prepared.table.level_counts(rows).items():
@@ -88,4 +89,4 @@ def _row_hashes(prepared: Prepared, rows: Rows, n_threads: int) -> NDArray[np.ui
 def _renumbered(codes: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.int32]:
     """Without gaps for the codes that have no count. A missing value is NaN or -1."""
     ranks = np.append((counts > 0).cumsum() - 1, -1).astype(np.int32)
-    return ranks.take(np.nan_to_num(codes, nan=-1).astype(np.intp))
+    return ranks.take(codes_in(codes))

@@ -17,6 +17,7 @@ from fasttree.splits.split import Split
 from fasttree.tree import pruning
 from fasttree.tree.flat import Tree
 from fasttree.tree.pruning import Subtrees
+from fasttree.tree.requests import LazyRequest, PendingTree, Request
 from fasttree.tree.threads import run_all
 
 # The error curve is noisy, so each alpha is judged with its neighbours, by Gaussian weights.
@@ -33,11 +34,21 @@ SAMPLE_ALPHA_EXPONENT = 1.25
 SAMPLE_STRENGTH_EXPONENT = 0.5  # for the same reason, a sample's class shares need more shrinkage
 
 
+def fold_requests(grower: Grower, rows: Rows, folds: Sequence[Split]) -> list[LazyRequest]:
+    """For the tree of all rows, and then for that of each fold."""
+
+    def of_fold(fold: Split) -> Request:
+        return grower.request(fold.train())
+
+    return [partial(grower.request, rows), *(partial(of_fold, fold) for fold in folds)]
+
+
 class CrossValidation:
     """`subtrees` are the sizes to choose from. Without a `prune` rule, only the largest is scored.
 
-    With `keeps_folds`, any metric and any strength of shrinkage can be scored afterwards. Otherwise
-    only `metric` at the grower's own strength can, and each fold's tree is freed at once.
+    `trees` are those of `fold_requests`. With `keeps_folds`, any metric and any strength of
+    shrinkage can be scored afterwards. Otherwise only `metric` at the grower's own strength can,
+    and each fold's tree is freed at once.
     """
 
     def __init__(
@@ -45,6 +56,7 @@ class CrossValidation:
         grower: Grower,
         rows: Rows,
         folds: Sequence[Split],
+        trees: Sequence[PendingTree],
         metric: TuningMetric,
         keeps_folds: bool,
         n_threads: int,
@@ -52,11 +64,10 @@ class CrossValidation:
     ) -> None:
         self._grower, self._metric, self._n_threads = grower, metric, n_threads
         # A strength that the user gave is scored as it is.
-        share = (
-            folds[0].sample_share if folds and tunes_strength and grower.target.n_classes else 1.0
-        )
+        is_sampled = folds and tunes_strength and not grower.target.is_regression
+        share = folds[0].sample_share if is_sampled else 1.0
         self._strength_factor = share**-SAMPLE_STRENGTH_EXPONENT
-        whole = grower.grow(rows, n_threads)
+        whole = grower.unpruned(trees[0](n_threads))
         self._deviation = float(np.sqrt(whole.impurity[0])) or 1.0
         self.subtrees = self._subtrees_of(whole)
 
@@ -73,11 +84,12 @@ class CrossValidation:
         weight_unit = 1.0 if grower.target.weights is None else grower.target.weights[rows].max()
         strength = grower.settings.shrinkage
 
-        def run(fold: Split) -> tuple[HeldOut | None, Floats]:
-            held_out = self._hold_out(fold, weight_unit, max(1, n_threads // len(folds)))
+        def run(index: int) -> tuple[HeldOut | None, Floats]:
+            own_threads = max(1, n_threads // len(folds))
+            held_out = self._hold_out(folds[index], trees[1 + index], weight_unit, own_threads)
             return held_out if keeps_folds else None, self._score(metric, strength, held_out)
 
-        results = run_all(run, folds, n_threads)
+        results = run_all(run, range(len(folds)), n_threads)
         self._folds = [held_out for held_out, _ in results if held_out]
         self._sums = {(metric, strength): np.array([sums for _, sums in results])}
 
@@ -108,15 +120,14 @@ class CrossValidation:
             self._sums[metric, strength] = np.array(run_all(score, self._folds, self._n_threads))
         return self._sums[metric, strength]
 
-    def _hold_out(self, fold: Split, weight_unit: float, n_threads: int) -> HeldOut:
-        grower, train, test = self._grower, fold.train(), fold.test
-        subtrees = self._subtrees_of(grower.grow(train, n_threads))
-        leaves = grower.table.apply(subtrees.tree, test, n_threads)
-        weights = (
-            np.ones(len(test))
-            if grower.target.weights is None
-            else grower.target.weights[test] / weight_unit
-        )
+    def _hold_out(
+        self, fold: Split, tree: PendingTree, weight_unit: float, n_threads: int
+    ) -> HeldOut:
+        grower, test = self._grower, fold.test
+        subtrees = self._subtrees_of(grower.unpruned(tree(n_threads)))
+        leaves = grower.table.look_up(subtrees.tree, None, test, n_threads)
+        weights = grower.target.weights_of(test)
+        weights = np.ones(len(test)) if weights is None else weights / weight_unit
         alphas = self._alphas * fold.sample_share**-SAMPLE_ALPHA_EXPONENT
         return HeldOut(subtrees, alphas, leaves, grower.target.values[test], weights)
 
@@ -131,13 +142,13 @@ class CrossValidation:
         """The pruning sequence for the training loss that is closest to the metric."""
         grower = self._grower
         if not grower.model.prune:
-            tree = pruning.prune_at(tree, grower.model.ccp_alpha)
+            tree = pruning.prune_at(tree, grower.ccp_alpha)
             return Subtrees(tree, np.ones(tree.node_count))
         if self._metric.judges_labels:
             costs = grower.settings.costs
             gains = _cost_gains(tree, costs) if costs else pruning.misclassification_gains(tree)
             return Subtrees(tree, gains)
-        if grower.criterion != "squared_error":
+        if not grower.criterion.is_variance:
             return Subtrees(tree, pruning.impurity_gains(tree))
         # Where the target scatters more, chance alone gains more, so a split there costs more.
         scatter = np.sqrt(tree.impurity) / self._deviation

@@ -3,8 +3,8 @@
 import math
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, ClassVar
 
@@ -15,27 +15,27 @@ from fasttree._core.fitted.leaf_values import top_classes
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Rows
 from fasttree.models import parameters
-from fasttree.models.base import (
-    Blocks,
-    Classifier,
-    Model,
-    Prepared,
-    Regressor,
-    check_in_memory,
-)
+from fasttree.models.base import Classifier, Learned, Model, Prepared, Regressor, check_in_memory
 from fasttree.models.bootstrap import BootstrapSamples
-from fasttree.models.grower import TESTS_LEVELS
+from fasttree.models.members import Members
 from fasttree.models.out_of_bag import out_of_bag_means, out_of_bag_score
-from fasttree.models.protocol import FitContext
+from fasttree.models.protocol import FitContext, FitPlan
 from fasttree.models.settings import FittedSettings
 from fasttree.models.shap import shap_values
-from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree.models.trees import (
+    CELLS_PER_PREDICTION,
+    DecisionTree,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+)
+from fasttree.schema.target import Target
 from fasttree.tree.ensemble import mean_values
 from fasttree.tree.flat import Tree
-from fasttree.tree.threads import run_all, thread_count
+from fasttree.tree.requests import PendingTree
+from fasttree.tree.tables import LocalTable, OpenTable
+from fasttree.tree.threads import run_all
 
 MAX_TREES = 1_000_000
-_CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the table
 # Below these, a tree's work is mostly Python's, and threads would only wait for each other.
 _MIN_CELLS_FOR_THREADS = 10_000
 _MIN_ROWS_FOR_THREADS = 2_000
@@ -132,14 +132,11 @@ class RandomForest(Model):
 
     def shap_values(self, X: Any) -> tuple[Any, Floats]:
         """`(base, values)`: over the columns, `values` add up to the prediction less `base`."""
-        blocks = self._blocks_of(X)
+        blocks = self._table_of(X).features.blocks
         return shap_values([tree.node_values_ for tree in self.estimators_], blocks, self.n_jobs)
 
     def check_parameters(self) -> None:
-        def require(name: str, is_valid: Any, wanted: str) -> None:
-            if not is_valid:
-                raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
-
+        require = partial(parameters.require_of, self)
         n_trees, size = parameters.plain(self.n_estimators), parameters.plain(self.max_samples)
         is_count = type(n_trees) is int and 1 <= n_trees <= MAX_TREES
         require("n_estimators", is_count, f"a whole number from 1 to {MAX_TREES:,}")
@@ -163,11 +160,14 @@ class RandomForest(Model):
             raise ValueError(f"{name} needs bootstrap=True: without it every tree sees every row")
         self._make_tree(random_state=self.random_state, n_jobs=self.n_jobs).check_parameters()
 
-    def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
-        self.check_parameters()
-        prepared = self._make_tree().prepare(X, y, sample_weight)
-        prepared.seed = parameters.seed_of(self.random_state)
-        return prepared
+    def _open(self, X: Any) -> LocalTable:
+        return self._make_tree()._open(X)
+
+    def _check_target(self, target: Target) -> None:
+        self._make_tree()._check_target(target)
+
+    def _seed(self) -> int:
+        return parameters.seed_of(self.random_state)
 
     def _make_tree(self, **changes: Any) -> DecisionTree:
         """An unfitted tree with the arguments that the forest shares with it."""
@@ -177,78 +177,47 @@ class RandomForest(Model):
             shared["class_weight"] = shared["class_weight"].removesuffix("_subsample")
         return self._tree_class(**shared | changes)
 
-    def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
-        grower = self._make_tree()._grower(prepared, rows)
-        given, rows = rows, grower.present(rows)
-        if not len(rows):
-            raise ValueError("sample_weight or class_weight is zero for every training row")
-        if (min_rows := int(self.min_level_rows or 1)) > 1:
-            grower = grower.without_rare_levels(grower.table.level_counts(rows), min_rows)
-        n_trees, n_cells = int(self.n_estimators), len(rows) * prepared.table.n_columns
-        n_threads = context.n_threads or thread_count(self.n_jobs, n_trees * n_cells)
+    def _plan(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> FitPlan[Learned]:
+        table, grower = prepared.table, self._make_tree()._grower(prepared, rows)
+        present = grower.present(rows)
+        n_trees, n_cells = int(self.n_estimators), len(present) * len(table.columns)
+        n_threads = context.n_threads or table.thread_count(self.n_jobs, n_trees * n_cells)
         if self.n_jobs is None and not context.n_threads and n_cells < _MIN_CELLS_FOR_THREADS:
             n_threads = 1
-        shared = replace(prepared, table=grower.table)  # type: ignore[arg-type]
-        shared.table.binning_threads = max(shared.table.binning_threads, n_threads)
-        samples = None
+        samples, weights = None, grower.target.weights
         if self.bootstrap:
-            samples = BootstrapSamples(
-                prepared, rows, grower.target.weights, self.max_samples, n_threads
-            )
-        for_all_rows = self._settled_on_all_rows(grower.settings, len(rows))
-        tree_context = FitContext(n_threads=max(1, n_threads // n_trees))
+            samples = BootstrapSamples(prepared, present, weights, self.max_samples, n_threads)
+        seeds = np.random.SeedSequence(prepared.seed).generate_state(n_trees).tolist()
+        is_balanced = vars(self).get("class_weight") == "balanced_subsample"
+        members = Members(grower, present, samples, seeds, is_balanced)
         report_tree = self._progress_reporter(context)
 
-        is_seeded = isinstance(self.random_state, int | np.integer)
-        sequence = np.random.SeedSequence(int(self.random_state) if is_seeded else prepared.seed)
-        seeds = sequence.generate_state(n_trees).tolist()
-
-        def grow_tree(index: int) -> DecisionTree:
-            tree = self._make_tree(random_state=seeds[index], **for_all_rows)
-            if samples is None:
-                tree.fit_rows(shared, rows, tree_context)
-            else:
-                counts = samples.counts(index, seeds[index])
-                tree.fit_rows(
-                    replace(shared, target=replace(shared.target, weights=counts)),
-                    None,
-                    tree_context,
-                )
+        def estimator(trees: Sequence[PendingTree], index: int) -> DecisionTree:
+            tree, settings = members.finished(index, trees[index](max(1, n_threads // n_trees)))
+            model = self._make_tree(random_state=seeds[index])
+            vars(model).update(model._fitted(table.columns, tree, settings), **prepared.description)
             report_tree()
-            return tree
+            return model
 
-        grown = run_all(grow_tree, range(n_trees), n_threads)
-        plain = self._make_tree()
-        for tree in grown:  # each shows the forest's own arguments
-            vars(tree).update({name: getattr(plain, name) for name in for_all_rows})
-            tree.settings_ = replace(tree.settings_, min_level_rows=grower.settings.min_level_rows)
-        learned: dict[str, Any] = {"estimators_": grown, "settings_": grower.settings}
-        learned["_draws"] = samples or rows.astype(np.int32)
-        if self.oob_score and samples is not None:
-            means = out_of_bag_means(grown, prepared, given, samples, n_threads)
-            decide = partial(self._decide, settings=grower.settings)
-            learned["oob_score_"] = out_of_bag_score(self.oob_score, means, decide, prepared, given)
-            if prepared.target.is_regression:
-                learned["oob_prediction_"] = means[:, 0]
-            else:
-                learned["oob_decision_function_"] = means
-        for name in _OUT_OF_BAG:
-            vars(self).pop(name, None)
-        return learned
+        def finish(trees: Sequence[PendingTree]) -> Learned:
+            grown = run_all(partial(estimator, trees), range(n_trees), n_threads)
+            learned: Learned = {"estimators_": grown, "settings_": grower.settings}
+            learned["_draws"] = samples or present.astype(np.int32)
+            if self.oob_score and samples:
+                means = out_of_bag_means(grown, prepared, rows, samples, n_threads)
+                decide = partial(self._decide, settings=grower.settings)
+                learned["oob_score_"] = out_of_bag_score(
+                    self.oob_score, means, decide, prepared, rows
+                )
+                if prepared.target.is_regression:
+                    learned["oob_prediction_"] = means[:, 0]
+                else:
+                    learned["oob_decision_function_"] = means
+            for name in _OUT_OF_BAG:
+                vars(self).pop(name, None)
+            return learned
 
-    def _settled_on_all_rows(self, settings: FittedSettings, n_rows: int) -> dict[str, Any]:
-        """The arguments with which a tree grows, where they are not the forest's own."""
-        limits = parameters.limits_of(self, n_rows)
-        settled: dict[str, Any] = {
-            "min_samples_split": limits.min_samples_split,
-            "min_samples_leaf": limits.min_samples_leaf,
-            "min_level_rows": None,
-        }
-        if self.bootstrap and vars(self).get("class_weight") not in (None, "balanced_subsample"):
-            settled["class_weight"] = None  # the draw has applied it
-        if self.splitter == "best" and (self.bootstrap or settings.max_features):
-            settled["splitter"] = TESTS_LEVELS
-        return settled
+        return FitPlan([partial(members.request, i) for i in range(n_trees)], finish, n_threads)
 
     def _progress_reporter(self, context: FitContext) -> Callable[[], None]:
         """A function that any thread may call after each tree."""
@@ -266,22 +235,21 @@ class RandomForest(Model):
 
         return report
 
-    def _predict_blocks(
-        self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
+    def _predictions(
+        self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> NDArray[Any]:
-        n_threads = n_threads or self._prediction_threads(blocks, rows)
-        return mean_values(
-            self.trees_, blocks, rows, n_threads, lambda means: self._decide(means, self.settings_)
-        )
+        decide = partial(self._decide, settings=self.settings_)
+        n_threads = n_threads or self._prediction_threads(table, rows)
+        return mean_values(self.trees_, table.features.blocks, rows, n_threads, decide)
 
-    def _leaves(self, blocks: Blocks) -> NDArray[np.intp]:
-        n_threads = self._prediction_threads(blocks, None)
+    def _leaves(self, table: OpenTable) -> NDArray[np.intp]:
+        blocks, n_threads = table.features.blocks, self._prediction_threads(table, None)
         return np.column_stack(run_all(lambda tree: tree.apply(blocks), self.trees_, n_threads))
 
-    def _prediction_threads(self, blocks: Blocks, rows: Rows | None) -> int:
-        n_rows = len(blocks[0] if rows is None else rows)
-        n_cells = n_rows * len(self.estimators_) * _CELLS_PER_PREDICTION
-        return thread_count(self.n_jobs, n_cells) if n_rows >= _MIN_ROWS_FOR_THREADS else 1
+    def _prediction_threads(self, table: OpenTable, rows: Rows | None) -> int:
+        n_rows = table.n_rows if rows is None else len(rows)
+        n_cells = n_rows * len(self.estimators_) * CELLS_PER_PREDICTION
+        return table.thread_count(self.n_jobs, n_cells) if n_rows >= _MIN_ROWS_FOR_THREADS else 1
 
     def _decide(self, means: Floats, settings: FittedSettings) -> NDArray[Any]:
         """From the trees' mean values to each row's class index, or its number."""
@@ -316,11 +284,11 @@ class RandomForestClassifier(RandomForest, Classifier):
 
     _tree_class = DecisionTreeClassifier
 
-    def _proba_blocks(
-        self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
+    def _probabilities(
+        self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> Floats:
-        n_threads = n_threads or self._prediction_threads(blocks, rows)
-        return mean_values(self.trees_, blocks, rows, n_threads)
+        n_threads = n_threads or self._prediction_threads(table, rows)
+        return mean_values(self.trees_, table.features.blocks, rows, n_threads)
 
 
 class RandomForestRegressor(RandomForest, Regressor):

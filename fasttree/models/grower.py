@@ -1,120 +1,156 @@
-"""From an estimator's arguments to unpruned trees, on any rows of one prepared table."""
+"""From an estimator's arguments to requests for trees, and from a grown tree to the model's."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
-from fasttree.models import parameters
-from fasttree.models.node_values import monotonic_values
+from fasttree._wording import argument
+from fasttree.models import parameters, scaling
 from fasttree.models.settings import FittedSettings
-from fasttree.models.table import Table
 from fasttree.schema.costs import Costs
 from fasttree.schema.target import Target
-from fasttree.tree.criteria import CRITERIA
+from fasttree.tree.criteria import Criterion, criterion_named
 from fasttree.tree.flat import Tree
+from fasttree.tree.levels import LevelCounts, RareLevels, rare_levels
 from fasttree.tree.limits import FeatureSampling
+from fasttree.tree.monotonic import monotonic_values
+from fasttree.tree.pruning import prune_at
+from fasttree.tree.requests import Request
+from fasttree.tree.tables import OpenTable
 
-# The `splitter` of a forest's tree while it grows: "best", with `FeatureSampling.tests_levels`.
-TESTS_LEVELS = "best, on levels that differ"
+if TYPE_CHECKING:
+    from fasttree.models.trees import DecisionTree
 
 
 @dataclass(frozen=True, eq=False)
 class Grower:
-    """The target's weights include the class weights. Self-tuning completes `settings`."""
+    """One way of growing, on any rows of the table. Self-tuning completes `settings`."""
 
-    model: Any
-    table: Table
-    target: Target
+    model: DecisionTree
+    table: OpenTable
+    target: Target  # its weights include the class weights
     settings: FittedSettings
     seed: int
+    rare_levels: RareLevels = ()
+    tests_levels: bool = False  # as in `FeatureSampling`
+    exponent: int = 0  # the target was divided by this power of two
 
     @property
-    def criterion(self) -> str:
-        return parameters.criterion_of(self.model)
+    def criterion(self) -> Criterion:
+        return criterion_named(self.model.criterion)
+
+    @property
+    def ccp_alpha(self) -> float:
+        return self._scaled_impurity(self.model.ccp_alpha)
 
     def count(self, rows: Rows | None) -> int:
         """How many of the rows have a positive weight."""
-        if self.target.weights is None:
+        if (weights := self.target.weights) is None:
             return self.table.n_rows if rows is None else len(rows)
-        return int(
-            np.count_nonzero(self.target.weights if rows is None else self.target.weights[rows])
-        )
+        return int(np.count_nonzero(weights if rows is None else weights[rows]))
 
     def present(self, rows: Rows | None) -> Rows:
         """The rows that have a positive weight."""
         rows = np.arange(self.table.n_rows, dtype=np.int32) if rows is None else np.asarray(rows)
         return rows if self.target.weights is None else rows[self.target.weights[rows] > 0]
 
-    def with_settings(self, **changes: Any) -> "Grower":
+    def with_settings(self, **changes: Any) -> Grower:
         return replace(self, settings=replace(self.settings, **changes))
 
-    def without_rare_levels(self, counts: dict[int, NDArray[np.int64]], min_rows: int) -> "Grower":
-        """`counts` are the table's `level_counts` of the training rows."""
-        rare = {index: (count > 0) & (count < min_rows) for index, count in counts.items()}
-        rare = {index: is_rare for index, is_rare in rare.items() if is_rare.any()}
-        table = self.table.without_levels(rare) if rare else self.table
-        return replace(self, table=table).with_settings(min_level_rows=min_rows)
+    def with_class_weight(self, class_weight: Any, rows: Rows | None) -> Grower:
+        codes, weights, classes = self.target.values, self.target.weights, self.target.labels
+        chosen = slice(None) if rows is None else rows
+        held = None if weights is None else weights[chosen]
+        totals = np.bincount(codes[chosen], held, len(classes)).astype(np.float64)
+        with np.errstate(over="ignore", invalid="ignore"):
+            factors = parameters.weigh_classes(class_weight, classes, totals)
+            if not np.isfinite((factors * totals).sum()):
+                raise ValueError(
+                    f"with {argument('class_weight')}, the weights are more than a float can hold"
+                )
+        weights = factors.take(codes) if weights is None else factors.take(codes) * weights
+        weighted = replace(self, target=replace(self.target, weights=weights))
+        return weighted.with_settings(class_weight=tuple(factors.tolist()))
 
-    def grow(self, rows: Rows | None, n_threads: int) -> Tree:
-        """A tree whose statistics are those of its rows, clipped to any monotonic constraints."""
-        n_rows, settings = self.count(rows), self.settings
-        limits = parameters.limits_of(self.model, n_rows)
-        factors, weights = self._cost_weights
-        tree = self.table.grow(
-            self.target.values,
-            criterion=self.criterion,
-            n_classes=self.target.n_classes,
-            limits=limits,
-            weights=weights,
-            rows=rows,
-            n_threads=n_threads,
-            **self._optional_arguments(factors),
+    def without_rare_levels(self, counts: LevelCounts, min_rows: int) -> Grower:
+        """`counts` are the table's `level_counts` of the training rows."""
+        rare = rare_levels(counts, min_rows)
+        return replace(self, rare_levels=rare).with_settings(min_level_rows=min_rows)
+
+    def scaled_for_pruning(self, rows: Rows | None) -> Grower:
+        """Targets of an extreme size are scaled, for as long as squared errors are added up."""
+        if not (self.criterion.is_variance and (self.model._tunes or self.model.ccp_alpha)):
+            return self
+        present = self.present(rows)
+        if not (exponent := scaling.extreme_exponent(self.target.values[present])):
+            return self
+        values = np.zeros_like(self.target.values)
+        values[present] = scaling.scaled(self.target.values[present], -exponent)
+        return replace(self, target=replace(self.target, values=values), exponent=exponent)
+
+    def request(self, rows: Rows | None, n_rows: int | None = None) -> Request:
+        """A limit that is a share of the rows counts among `n_rows`, by default these."""
+        settings, is_random = self.settings, self.model.splitter == "random"
+        limits = parameters.limits_of(self.model, n_rows or self.count(rows))
+        if self.exponent:
+            decrease = self._scaled_impurity(limits.min_impurity_decrease)
+            limits = replace(limits, min_impurity_decrease=decrease)
+        sampling = costs = None
+        if settings.max_features or is_random or self.tests_levels:
+            n_drawn = settings.max_features or (len(self.table.columns) if is_random else None)
+            seed = self.seed % (2**64 - 1)
+            sampling = FeatureSampling(n_drawn, is_random, seed, self.tests_levels)
+        if settings.lookahead and settings.costs:
+            # Row by actual class. The weights hold the factors, so they must not count twice.
+            matrix = self._costs.expected(np.eye(self.target.n_classes))
+            costs = matrix / self._costs.class_factors()[:, np.newaxis]
+        return Request(
+            self._target_by_costs if settings.costs else self.target,
+            self.criterion,
+            limits,
+            rows,
+            sampling,
+            np.array(settings.monotonic_cst, np.int8) if settings.monotonic_cst else None,
+            rare_levels=self.rare_levels,
+            lookahead=settings.lookahead,
+            costs=costs,
         )
-        if factors is not None:
-            tree = _without_class_factors(
-                tree, factors, self.criterion, self.target.weights is None
-            )
-        if settings.monotonic_cst:
-            values = monotonic_values(tree, tree.values_at(), settings.monotonic_cst)
-            tree = tree.replace(values=values)
-        return tree
+
+    def unpruned(self, grown: Tree) -> Tree:
+        """With the statistics of its own rows, clipped to any monotonic constraints."""
+        if self.settings.costs:
+            factors, is_whole = self._costs.class_factors(), self.target.weights is None
+            grown = _without_class_factors(grown, factors, self.criterion, is_whole)
+        if constraints := self.settings.monotonic_cst:
+            grown = grown.replace(values=monotonic_values(grown, grown.values_at(), constraints))
+        return grown
+
+    def pruned(self, grown: Tree) -> Tree:
+        """By `ccp_alpha`, and in the target's own units."""
+        return scaling.scaled_tree(prune_at(self.unpruned(grown), self.ccp_alpha), self.exponent)
+
+    def _scaled_impurity(self, amount: float) -> float:
+        return float(scaling.scaled(float(amount), -2 * self.exponent)) if self.exponent else amount
+
+    @property
+    def _costs(self) -> Costs:
+        return Costs(self.target.n_classes, self.settings.costs or ())
 
     @cached_property
-    def _cost_weights(self) -> tuple[Floats | None, Floats | None]:
-        """Each class's factor for the costs, and the weights with which the tree is grown."""
-        if not self.settings.costs:
-            return None, self.target.weights
-        factors = Costs(self.target.n_classes, self.settings.costs).class_factors()
-        return factors, factors.take(self.target.values) * (
-            1.0 if self.target.weights is None else self.target.weights
-        )
-
-    def _optional_arguments(self, factors: Floats | None) -> dict[str, Any]:
-        settings, is_random = self.settings, self.model.splitter == "random"
-        arguments: dict[str, Any] = {}
-        tests_levels = self.model.splitter == TESTS_LEVELS
-        if settings.max_features or is_random or tests_levels:
-            n_drawn = settings.max_features or (self.table.n_columns if is_random else None)
-            seed = self.seed % (2**64 - 1)
-            arguments["sampling"] = FeatureSampling(n_drawn, is_random, seed, tests_levels)
-        if settings.monotonic_cst:
-            arguments["monotonic_cst"] = np.array(settings.monotonic_cst, np.int8)
-        if settings.lookahead:
-            arguments["lookahead"] = settings.lookahead
-            if settings.costs and factors is not None:
-                # Row by actual class. The weights hold the factors, so they must not count twice.
-                matrix = Costs(self.target.n_classes, settings.costs).expected(
-                    np.eye(self.target.n_classes)
-                )
-                arguments["costs"] = matrix / factors[:, np.newaxis]
-        return arguments
+    def _target_by_costs(self) -> Target:
+        """Its weights steer growth to the costly classes."""
+        factors, weights = self._costs.class_factors().take(self.target.values), self.target.weights
+        return replace(self.target, weights=factors if weights is None else factors * weights)
 
 
-def _without_class_factors(tree: Tree, factors: Floats, criterion: str, is_whole: bool) -> Tree:
+def _without_class_factors(
+    tree: Tree, factors: Floats, criterion: Criterion, is_whole: bool
+) -> Tree:
     """The same splits, with the statistics that the nodes have before their classes are weighted.
 
     `is_whole` says that every row then weighs 1, so that rounding can restore the exact counts.
@@ -124,9 +160,7 @@ def _without_class_factors(tree: Tree, factors: Floats, criterion: str, is_whole
     weights = shares.weights * tree.weighted_n_node_samples[nodes] / factors[shares.classes]
     weights = weights.round() if is_whole else weights
     totals = np.bincount(nodes, weights, tree.node_count)
-    class_impurity = CRITERIA[criterion].class_impurity
-    assert class_impurity is not None
-    terms = class_impurity(weights / totals[nodes])
+    terms = criterion.kernel.class_impurities(weights / totals[nodes])
     return tree.replace(
         values=shares._replace(weights=weights).take(tree.leaf_nodes),
         weighted_n_node_samples=totals,

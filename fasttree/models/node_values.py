@@ -1,18 +1,19 @@
 """What a tree predicts at each node. Predictions, exports and views all read it here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fasttree._core.fitted.node_values import clip_monotonic, shrunk_values
+from fasttree._core.fitted.node_values import shrunk_values
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Indices
 from fasttree.models.settings import FittedSettings
 from fasttree.schema.target import Task
 from fasttree.tree.flat import Tree
+from fasttree.tree.monotonic import monotonic_values
 
 _DENSE_CELLS = 1 << 20  # of nodes times classes: what is worked out at once, or kept
 
@@ -89,20 +90,6 @@ class NodeValues:
             self.settings.shrinkage,
             nodes,
         )
-
-
-def monotonic_values(tree: Tree, values: Floats, constraints: Sequence[int]) -> Floats:
-    """The nodes' means or their shares of two classes, clipped to follow each column's constraint.
-
-    A node's bounds come from the splits above it alone, so they hold for every pruned tree too.
-    """
-    directions = np.zeros(tree.node_count, np.int8)
-    directions[tree.is_split] = np.take(constraints, tree.stored["feature"])
-    last = np.ascontiguousarray(values[:, -1])
-    clipped = clip_monotonic(tree.children_right, directions, last)
-    if values.shape[1] == 1:
-        return clipped[:, np.newaxis]
-    return np.column_stack([1 - clipped, clipped])
 
 
 def top_class(probabilities: Floats) -> Indices:

@@ -36,7 +36,7 @@ def out_of_bag_means(
     for index, tree in enumerate(trees):
         is_left_out = is_given & (samples.counts(index, estimators[index].random_state) == 0)
         left_out = is_left_out.nonzero()[0].astype(np.int32)
-        leaves = tree.apply(prepared.features.blocks, left_out, n_threads)
+        leaves = tree.apply(prepared.table.features.blocks, left_out, n_threads)
         tree.leaf_values.add(leaves, sums, factor, left_out)
         n_trees += is_left_out
     with np.errstate(invalid="ignore"):

@@ -2,37 +2,35 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Set
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fasttree._types import Floats
-from fasttree._wording import listed
+from fasttree._wording import argument, listed, option
 from fasttree.metrics.registry import BY_TASK
 from fasttree.schema.capacity import MAX_ROWS
 from fasttree.schema.columns import Columns
 from fasttree.schema.costs import check_costs
 from fasttree.schema.features import is_auto
-from fasttree.tree.criteria import CRITERIA
+from fasttree.tree.criteria import BY_ANY_NAME
 from fasttree.tree.limits import Limits
 
-# By any of its names, each criterion's main name.
-_CRITERION_NAMES = {
-    name: main for main, criterion in CRITERIA.items() for name in (main, *criterion.other_names)
-}
+# The command checks its other flags itself, so these are the ones that its users can get wrong.
+_FLAGS = ("criterion", "min_impurity_decrease", "ccp_alpha", "class_weight")
+
+
+def require_of(model: Any, name: str, is_valid: object, wanted: str) -> None:
+    if not is_valid:
+        subject = argument(name) if name in _FLAGS else name
+        raise ValueError(f"{subject} must be {wanted}, not {getattr(model, name)!r}")
 
 
 def check(model: Any) -> None:
     """Raises ValueError for the first argument that is out of range."""
-
-    def require(name: str, is_valid: Any, wanted: str) -> None:
-        if not is_valid:
-            raise ValueError(f"{name} must be {wanted}, not {getattr(model, name)!r}")
-
-    criteria = [
-        name for name, main in _CRITERION_NAMES.items() if CRITERIA[main].task == model.task
-    ]
+    require = partial(require_of, model)
+    criteria = [name for name, each in BY_ANY_NAME.items() if each.task == model.task]
     if model.task == "regression" and _is_one_of(model.criterion, ("absolute_error", "mae")):
         raise ValueError(
             f"criterion={model.criterion!r} is not supported; use 'squared_error', and "
@@ -135,6 +133,9 @@ def check(model: Any) -> None:
         )
     if model.lookahead and (drawn is not None or model.splitter == "random"):
         raise ValueError("lookahead excludes max_features and splitter='random'")
+    if model.lookahead and not BY_ANY_NAME[model.criterion].is_of_sums:
+        criterion = option("criterion", model.criterion)
+        raise ValueError(f"{argument('lookahead')} does not support {criterion}")
     if (constraints := model.monotonic_cst) is not None:
         is_dict = isinstance(constraints, Mapping)
         directions = constraints.values() if is_dict else constraints
@@ -163,16 +164,15 @@ def monotonic_cst_of(model: Any, columns: Columns, n_classes: int) -> tuple[int,
     given = model.monotonic_cst
     if given is None:
         return None
+    setting = argument("monotonic_cst", flag="monotonic")
     if n_classes > 2:
         raise ValueError(
             "Monotonicity constraints are not supported with multiclass classification: "
-            f"monotonic_cst needs a number or two classes to predict, and y has {n_classes:,}"
+            f"{setting} needs a number or two classes to predict, and y has {n_classes:,}"
         )
     if isinstance(given, Mapping):
         if unknown := [name for name in given if name not in columns.names]:
-            raise ValueError(
-                f"monotonic_cst has {listed(unknown)}, but X has {listed(columns.names)}"
-            )
+            raise ValueError(f"{setting} has {listed(unknown)}, but X has {listed(columns.names)}")
         given = [given.get(name, 0) for name in columns.names]
     elif hasattr(given, "keys"):  # a pandas Series counts by position, as in scikit-learn
         labels = list(given.keys())
@@ -190,13 +190,9 @@ def monotonic_cst_of(model: Any, columns: Columns, n_classes: int) -> tuple[int,
     for column, direction in zip(columns, directions, strict=True):
         if direction and column.kind == "categorical":
             raise ValueError(
-                f"monotonic_cst constrains {column.name!r}, whose categories have no order"
+                f"{setting} constrains {column.name!r}, whose categories have no order"
             )
     return directions if any(directions) else None
-
-
-def criterion_of(model: Any) -> str:
-    return _CRITERION_NAMES[model.criterion]
 
 
 def limits_of(model: Any, n_rows: int) -> Limits:
@@ -222,18 +218,17 @@ def seed_of(random_state: Any) -> int:
     return int.from_bytes((random_state or np.random.default_rng()).bytes(8))
 
 
-def weigh_classes(class_weight: Any, classes: NDArray[Any], totals: Floats) -> Floats:
+def weigh_classes(class_weight: Any, labels: list[Any], totals: Floats) -> Floats:
     """Each class's factor on its rows' weights, which add up to `totals`."""
     if isinstance(class_weight, str):
         is_present = totals > 0
         share = totals.sum() / np.count_nonzero(is_present)
         return np.divide(share, totals, out=np.zeros(len(totals)), where=is_present)
-    labels = classes.tolist()
     # A class may be absent from a fold; but beside a class with no weight, the key is a typo.
     if (unknown := class_weight.keys() - labels) and labels - class_weight.keys():
         raise ValueError(
-            f"class_weight has {min(map(repr, unknown))}, which is not one of the classes, "
-            f"{listed(labels)}"
+            f"{argument('class_weight')} has {min(map(repr, unknown))}, which is not one of the "
+            f"classes, {listed(labels)}"
         )
     return np.array([class_weight.get(label, 1) for label in labels], np.float64)
 

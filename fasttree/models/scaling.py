@@ -27,6 +27,8 @@ def scaled(numbers: Any, exponent: int) -> Any:
 
 
 def scaled_tree(tree: Tree, exponent: int) -> Tree:
+    if not exponent:
+        return tree
     impurity = scaled(tree.impurity, 2 * exponent)
     return tree.replace(values=scaled(tree.values_at(), exponent), impurity=impurity)
 

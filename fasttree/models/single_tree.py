@@ -5,11 +5,13 @@ from typing import Any
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
-from fasttree.models.base import Blocks, Model, Prepared
+from fasttree.models.base import Learned, Model
 from fasttree.models.node_values import NodeValues
 from fasttree.models.settings import FittedSettings
 from fasttree.models.tuning import PruningCurve
+from fasttree.schema.columns import Columns
 from fasttree.tree.flat import Tree
+from fasttree.tree.tables import OpenTable
 
 
 class SingleTree(Model):
@@ -34,33 +36,34 @@ class SingleTree(Model):
 
     @staticmethod
     def _fitted(
-        prepared: Prepared,
-        tree: Tree,
-        curve: PruningCurve | None = None,
-        settings: FittedSettings = Model.settings_,
-    ) -> dict[str, Any]:
-        if levels := prepared.features.columns.levels:
+        columns: Columns, tree: Tree, settings: FittedSettings, curve: PruningCurve | None = None
+    ) -> Learned:
+        if levels := columns.levels:
             tree = tree.replace(levels=dict(levels))
         return {"tree_": tree, "pruning_curve_": curve, "settings_": settings}
 
-    def _predict_blocks(
-        self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
+    def _predictions(
+        self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> NDArray[Any]:
-        return self._look_up(self.node_values_.predictions, blocks, rows, n_threads)
+        return self._look_up(self.node_values_.predictions, table, rows, n_threads)
 
-    def _label_blocks(self, blocks: Blocks) -> NDArray[Any]:
+    def _labels(self, table: OpenTable) -> NDArray[Any]:
         classes: NDArray[Any] = vars(self)["classes_"]
-        if len(blocks[0]) > self.tree_.node_count:  # labelling the nodes is less work than the rows
-            return self._look_up(classes.take(self.node_values_.predictions), blocks, None, None)
-        return classes.take(self._predict_blocks(blocks))
+        if table.n_rows > self.tree_.node_count:  # labelling the nodes is less work than the rows
+            return self._look_up(classes.take(self.node_values_.predictions), table, None, None)
+        return classes.take(self._predictions(table))
 
-    def _proba_blocks(
-        self, blocks: Blocks, rows: Rows | None = None, n_threads: int | None = None
+    def _probabilities(
+        self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> Floats:
-        return self.node_values_.probabilities(self._look_up(None, blocks, rows, n_threads))
+        return self.node_values_.probabilities(self._look_up(None, table, rows, n_threads))
 
     def _look_up(
-        self, by_node: NDArray[Any] | None, blocks: Blocks, rows: Rows | None, n_threads: int | None
+        self,
+        by_node: NDArray[Any] | None,
+        table: OpenTable,
+        rows: Rows | None,
+        n_threads: int | None,
     ) -> NDArray[Any]:
         """The item of `by_node` at each row's leaf; for None, the leaf itself."""
         raise NotImplementedError

@@ -1,38 +1,37 @@
 """The decision trees."""
 
-from collections.abc import Callable, Mapping
-from copy import copy
-from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._display import html_of
 from fasttree._types import Floats, Rows
+from fasttree._wording import argument
 from fasttree.metrics.registry import METRICS
 from fasttree.models import parameters, scaling
-from fasttree.models.base import Blocks, Classifier, Prepared, Regressor, check_in_memory
+from fasttree.models.base import Classifier, Learned, Prepared, Regressor, check_in_memory
 from fasttree.models.grower import Grower
 from fasttree.models.node_values import NodeValues
-from fasttree.models.protocol import FitContext
+from fasttree.models.protocol import FitContext, FitPlan
 from fasttree.models.settings import FittedSettings
 from fasttree.models.shap import shap_values
 from fasttree.models.single_tree import SingleTree
-from fasttree.models.table import LocalTable
-from fasttree.models.tuning import Tuned, tune
-from fasttree.partitioned import PartitionedTable
+from fasttree.models.tuning import tune
 from fasttree.schema.capacity import MAX_LEVELS
 from fasttree.schema.costs import Costs
-from fasttree.schema.features import Features, to_features
+from fasttree.schema.features import to_features
+from fasttree.schema.target import Target
 from fasttree.tree import pruning
-from fasttree.tree.criteria import CRITERIA
+from fasttree.tree.criteria import criterion_named
 from fasttree.tree.flat import Tree
-from fasttree.tree.growth import grow
-from fasttree.tree.threads import thread_count
+from fasttree.tree.requests import PendingTree
+from fasttree.tree.tables import LocalTable, OpenTable
 
-_CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the table
+CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the table
 
 
 class PruningPath(dict[str, Floats]):
@@ -71,30 +70,23 @@ class DecisionTree(SingleTree):
     monotonic_cst: Any = None
 
     kind = "tree"
-    # The reference estimators replace these two.
-    _grow: ClassVar[Callable[..., Tree]] = staticmethod(grow)
-    _apply: ClassVar[Callable[..., NDArray[np.intp]]] = staticmethod(Tree.apply)
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """The leaf that each row reaches, as an index into the arrays of `tree_`."""
         leaves: NDArray[np.intp] = self._for_each_row(
-            X, "apply", lambda blocks: self._look_up(None, blocks, None, None)
+            X, "apply", lambda table: self._look_up(None, table, None, None)
         )
         return leaves
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """A SciPy CSR matrix of rows by nodes, with a 1 at each node that the row passes."""
-        from scipy.sparse import csr_matrix
-
         check_in_memory(X, "decision_path")
         leaves = self.apply(X)
-        offsets, nodes = self.tree_.paths_to(leaves)
-        shape = len(leaves), self.tree_.node_count
-        return csr_matrix((np.ones(len(nodes), np.intp), nodes, offsets), shape)
+        return self.tree_.path_matrix(leaves)
 
     def shap_values(self, X: Any) -> tuple[Any, Floats]:
         """`(base, values)`: over the columns, `values` add up to the prediction less `base`."""
-        blocks = self._blocks_of(X)
+        blocks = self._table_of(X).features.blocks
         return shap_values([self.node_values_], blocks, self.n_jobs)
 
     @property
@@ -146,53 +138,53 @@ class DecisionTree(SingleTree):
     def check_parameters(self) -> None:
         parameters.check(self)
 
-    def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
-        prepared = super().prepare(X, y, sample_weight)
-        if self._tunes or self.max_features is not None or self.splitter == "random":
-            prepared.seed = parameters.seed_of(self.random_state)
-        return prepared
+    def _open(self, X: Any) -> LocalTable:
+        return self._table_class(to_features(X, self.categorical_features, MAX_LEVELS))
 
-    def _features(self, X: Any) -> Features:
-        return to_features(X, self.categorical_features, MAX_LEVELS)
+    def _seed(self) -> int:
+        is_random = self._tunes or self.max_features is not None or self.splitter == "random"
+        return parameters.seed_of(self.random_state) if is_random else 0
 
-    def _table(self, features: Features) -> LocalTable:
-        return LocalTable(features.blocks, features.columns.n_levels, self._grow, self._apply)
+    def _plan(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> FitPlan[Learned]:
+        table, grower = prepared.table, self._grower(prepared, rows).scaled_for_pruning(rows)
+        n_cells = grower.count(rows) * len(table.columns)
+        n_threads = context.n_threads or table.thread_count(self.n_jobs, n_cells)
+        tuning = tune(grower, grower.present(rows), context, n_threads) if self._tunes else None
 
-    def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
-        grower = self._grower(prepared, rows)
-        if not (n_rows := grower.count(rows)):
-            raise ValueError("sample_weight or class_weight is zero for every training row")
-        n_cells = n_rows * prepared.table.n_columns
-        n_threads = context.n_threads or thread_count(self.n_jobs, n_cells)
-        tree, curve, settings = self._grow_and_prune(grower, rows, context, n_threads)
-        if self.merge_leaves:
-            predictions = NodeValues(tree, settings, self.task).predictions
-            tree = pruning.merge_leaves(tree, predictions)
-        return self._fitted(prepared, tree, curve, settings)
+        def finish(trees: Sequence[PendingTree]) -> Learned:
+            if tuning:
+                tree, curve, settings = tuning.finish(trees)
+            else:
+                tree, curve, settings = grower.pruned(trees[0](n_threads)), None, grower.settings
+            if self.merge_leaves:
+                tree = pruning.merge_leaves(tree, NodeValues(tree, settings, self.task).predictions)
+            return self._fitted(table.columns, tree, settings, curve)
+
+        requests = tuning.requests if tuning else [partial(grower.request, rows)]
+        return FitPlan(requests, finish, n_threads)
 
     def _grower(self, prepared: Prepared, rows: Rows | None) -> Grower:
-        columns, is_seeded = prepared.features.columns, isinstance(self.random_state, Integral)
+        table, target = prepared.table, prepared.target
         settings = FittedSettings(
             shrinkage=0.0 if self.shrinkage in (None, "cv") else float(self.shrinkage or 0),
             lookahead=int(self.lookahead),
-            max_features=parameters.max_features_of(self, len(columns)),
-            monotonic_cst=parameters.monotonic_cst_of(self, columns, prepared.target.n_classes),
-            positive=prepared.target.positive,
+            max_features=parameters.max_features_of(self, len(table.columns)),
+            monotonic_cst=parameters.monotonic_cst_of(self, table.columns, target.n_classes),
+            positive=target.positive,
         )
-        seed = int(self.random_state) if is_seeded else prepared.seed
-        return Grower(self, prepared.table, prepared.target, settings, seed)
+        grower = self._for_classes(Grower(self, table, target, settings, prepared.seed), rows)
+        if not grower.count(rows):
+            weights = argument("sample_weight", flag="weight")
+            raise ValueError(
+                f"{weights} or {argument('class_weight')} is zero for every training row"
+            )
+        if (min_rows := int(self.min_level_rows or 1)) > 1:
+            return grower.without_rare_levels(table.level_counts(grower.present(rows)), min_rows)
+        return grower
 
-    def _grow_and_prune(
-        self, grower: Grower, rows: Rows | None, context: FitContext, n_threads: int
-    ) -> Tuned:
-        if self.min_level_rows not in (None, 1):
-            counts = grower.table.level_counts(grower.present(rows))
-            grower = grower.without_rare_levels(counts, int(self.min_level_rows or 1))
-        if self._tunes:
-            return tune(grower, grower.present(rows), context, n_threads)
-        return Tuned(
-            pruning.prune_at(grower.grow(rows, n_threads), self.ccp_alpha), None, grower.settings
-        )
+    def _for_classes(self, grower: Grower, rows: Rows | None) -> Grower:
+        """With the arguments that only a classifier has."""
+        return grower
 
     @property
     def _tunes(self) -> bool:
@@ -202,17 +194,15 @@ class DecisionTree(SingleTree):
         return pruning.impurity_gains(tree)
 
     def _look_up(
-        self, by_node: NDArray[Any] | None, blocks: Blocks, rows: Rows | None, n_threads: int | None
+        self,
+        by_node: NDArray[Any] | None,
+        table: OpenTable,
+        rows: Rows | None,
+        n_threads: int | None,
     ) -> NDArray[Any]:
-        if isinstance(blocks, PartitionedTable):
-            leaves = blocks.apply(self.tree_, rows)
-        elif self._apply is not Tree.apply:
-            leaves = self._apply(self.tree_, blocks, rows)
-        else:
-            n_cells = len(blocks[0] if rows is None else rows) * _CELLS_PER_PREDICTION
-            n_threads = n_threads or thread_count(self.n_jobs, n_cells)
-            return self.tree_.look_up(by_node, blocks, rows, n_threads)
-        return leaves if by_node is None else by_node.take(leaves)
+        n_cells = (table.n_rows if rows is None else len(rows)) * CELLS_PER_PREDICTION
+        n_threads = n_threads or table.thread_count(self.n_jobs, n_cells)
+        return table.look_up(self.tree_, by_node, rows, n_threads)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -248,28 +238,17 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     costs: Mapping[tuple[Any, Any], float] | None = None
     positive: Any = None
 
-    def _grower(self, prepared: Prepared, rows: Rows | None) -> Grower:
-        grower, classes = super()._grower(prepared, rows), prepared.target.classes
+    def _for_classes(self, grower: Grower, rows: Rows | None) -> Grower:
+        classes = grower.target.classes
         assert classes is not None
         if self.costs:
             grower = grower.with_settings(costs=Costs.from_labels(self.costs, classes).listed)
         directions = grower.settings.monotonic_cst
-        if directions and self.positive is not None and prepared.target.positive == 0:
+        if directions and self.positive is not None and grower.target.positive == 0:
             grower = grower.with_settings(monotonic_cst=tuple(-each for each in directions))
         if self.class_weight is None:
             return grower
-        codes, weights = prepared.target.values, prepared.target.weights
-        chosen = slice(None) if rows is None else rows
-        held = None if weights is None else weights[chosen]
-        totals = np.bincount(codes[chosen], held, prepared.target.n_classes).astype(np.float64)
-        with np.errstate(over="ignore", invalid="ignore"):
-            factors = parameters.weigh_classes(self.class_weight, classes, totals)
-            if not np.isfinite((factors * totals).sum()):
-                raise ValueError("with class_weight, the weights are more than a float can hold")
-        weights = factors.take(codes) if weights is None else factors.take(codes) * weights
-        return replace(grower, target=replace(grower.target, weights=weights)).with_settings(
-            class_weight=tuple(factors.tolist())
-        )
+        return grower.with_class_weight(self.class_weight, rows)
 
 
 class DecisionTreeRegressor(DecisionTree, Regressor):
@@ -279,35 +258,12 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
     `positive`. The `criterion` is "squared_error" or "poisson".
     """
 
-    def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Prepared:
-        prepared = super().prepare(X, y, sample_weight)
-        y, weights = prepared.target.values, prepared.target.weights
-        if check_target := CRITERIA[parameters.criterion_of(self)].check_target:
+    def _check_target(self, target: Target) -> None:
+        y, weights = target.values, target.weights
+        if check_target := criterion_named(self.criterion).check_target:
             check_target(y if weights is None else y[weights > 0])
         if self.prune_metric and (check_for_metric := METRICS[self.prune_metric].check_target):
             check_for_metric(y, weights)
-        return prepared
-
-    def _grow_and_prune(
-        self, grower: Grower, rows: Rows | None, context: FitContext, n_threads: int
-    ) -> Tuned:
-        """Targets of an extreme size are scaled for the time of the pruning."""
-        if not (self._tunes or self.ccp_alpha) or grower.criterion != "squared_error":
-            return super()._grow_and_prune(grower, rows, context, n_threads)
-        present = grower.present(rows)
-        if not (exponent := scaling.extreme_exponent(grower.target.values[present])):
-            return super()._grow_and_prune(grower, rows, context, n_threads)
-        target = np.zeros_like(grower.target.values)
-        target[present] = scaling.scaled(grower.target.values[present], -exponent)
-        twin = copy(self)
-        for name in "ccp_alpha", "min_impurity_decrease":
-            setattr(twin, name, scaling.scaled(float(getattr(self, name)), -2 * exponent))
-        grower = replace(grower, model=twin, target=replace(grower.target, values=target))
-        tree, curve, settings = twin._grow_and_prune(grower, present, context, n_threads)
-        if curve is not None:
-            degree = METRICS[str(settings.prune_metric)].pruning.degree
-            curve = curve.scaled(2 * exponent, degree * exponent)
-        return Tuned(scaling.scaled_tree(tree, exponent), curve, settings)
 
     def _gains(self, tree: Tree) -> Floats:
         if scaling.holds_impurities(tree):

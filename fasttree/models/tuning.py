@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 from fasttree._types import Floats, Rows
 from fasttree.metrics.pruning import LOG_LOSS, RankingScore, TuningMetric
 from fasttree.metrics.registry import BY_TASK, METRICS
-from fasttree.models.cross_validation import CrossValidation
+from fasttree.models.cross_validation import CrossValidation, fold_requests
 from fasttree.models.grower import Grower
-from fasttree.models.protocol import FitContext
-from fasttree.models.scaling import scaled
+from fasttree.models.protocol import FitContext, FitPlan
+from fasttree.models.scaling import scaled, scaled_tree
 from fasttree.models.settings import FittedSettings
 from fasttree.models.threshold import AtThreshold
 from fasttree.schema.costs import Costs
 from fasttree.splits.inner_folds import enough_folds, inner_folds
 from fasttree.splits.split import Split
-from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Tree
 from fasttree.tree.pruning import PRUNING_TIE, best_at
+from fasttree.tree.requests import PendingTree
 
 # Of shrinkage, in rows of mean weight.
 STRENGTHS = (0, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 5000, 20_000, 100_000)
@@ -68,7 +68,7 @@ class Tuned(NamedTuple):
     settings: FittedSettings
 
 
-def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Tuned:
+def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> FitPlan[Tuned]:
     """Follows the `prune` and `shrinkage` of `grower.model`. All `rows` have a positive weight."""
     model = grower.model
     make_folds = enough_folds if model.prune == "auto" else inner_folds
@@ -82,11 +82,23 @@ def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Tun
     metric = _metric(grower, rows, context)
     strengths = _strengths(grower, rows, metric)
     growers = _candidates(grower, rows) if model.prune == "auto" else [grower]
-    best, *others = (_tune_one(each, rows, folds, metric, strengths, n_threads) for each in growers)
-    for other in others:
-        if _is_clearly_better(other.curve, best.curve):
-            best = other
-    return best
+
+    def finish(trees: Sequence[PendingTree]) -> Tuned:
+        n_each = 1 + len(folds)
+        best, *others = (
+            _tune_one(each, rows, folds, trees[at : at + n_each], metric, strengths, n_threads)
+            for each, at in zip(growers, range(0, len(trees), n_each), strict=True)
+        )
+        for other in others:
+            if _is_clearly_better(other.curve, best.curve):
+                best = other
+        tree, curve, exponent = best.tree, best.curve, grower.exponent
+        if exponent and curve:
+            curve = curve.scaled(2 * exponent, metric.degree * exponent)
+        return Tuned(scaled_tree(tree, exponent), curve, best.settings)
+
+    requests = [request for each in growers for request in fold_requests(each, rows, folds)]
+    return FitPlan(requests, finish, n_threads)
 
 
 def _metric_name(grower: Grower, context: FitContext) -> str:
@@ -94,7 +106,7 @@ def _metric_name(grower: Grower, context: FitContext) -> str:
     if model.prune_metric:
         return str(model.prune_metric)
     names, default = BY_TASK[model.task], "mse" if grower.target.is_regression else "accuracy"
-    default = "cost" if grower.settings.costs else CRITERIA[grower.criterion].loss or default
+    default = "cost" if grower.settings.costs else grower.criterion.loss or default
     # Accuracy is the main metric where nobody chose one, so it does not overrule the tree's costs.
     return main if model.prune == "auto" and main in names and main != "accuracy" else default
 
@@ -149,6 +161,7 @@ def _tune_one(
     grower: Grower,
     rows: Rows,
     folds: Sequence[Split],
+    trees: Sequence[PendingTree],
     metric: TuningMetric,
     strengths: Sequence[float],
     n_threads: int,
@@ -157,7 +170,9 @@ def _tune_one(
     has_threshold, has_strengths = _tunes_threshold(grower), len(strengths) > 1
     guide = LOG_LOSS if has_threshold else metric
     keeps_folds = has_threshold or has_strengths
-    scores = CrossValidation(grower, rows, folds, guide, keeps_folds, n_threads, has_strengths)
+    scores = CrossValidation(
+        grower, rows, folds, trees, guide, keeps_folds, n_threads, has_strengths
+    )
     subtrees, rule, settings = scores.subtrees, grower.model.prune, grower.settings
     chosen, errors = 0, np.full(len(subtrees.alphas), np.nan)
     standard_errors = errors

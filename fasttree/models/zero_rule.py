@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Rows
-from fasttree.models.base import Blocks, Classifier, Prepared, Regressor
-from fasttree.models.protocol import FitContext
+from fasttree.models.base import Classifier, Learned, Prepared, Regressor
+from fasttree.models.protocol import FitContext, FitPlan
 from fasttree.models.settings import FittedSettings
 from fasttree.models.single_tree import SingleTree
-from fasttree.models.table import LocalTable
-from fasttree.schema.features import Features
+from fasttree.schema.features import to_features
+from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.limits import Limits
+from fasttree.tree.requests import Request
+from fasttree.tree.tables import LocalTable, OpenTable
+from fasttree.tree.training import blank_table
 
 
 class ZeroRule(SingleTree):
@@ -27,25 +30,28 @@ class ZeroRule(SingleTree):
         (tags.classifier_tags or tags.regressor_tags).poor_score = True
         return tags
 
-    def _table(self, features: Features) -> LocalTable:
-        return LocalTable([np.zeros((features.n_rows, 1), np.uint8)], np.zeros(1, np.int32))
+    def _open(self, X: Any) -> LocalTable:
+        table = LocalTable(to_features(X))
+        table.training = blank_table(table.n_rows)
+        return table
 
-    def _learn(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> dict[str, Any]:
-        target = prepared.target
-        leaf = prepared.table.grow(
-            target.values,
-            criterion="squared_error" if target.is_regression else "gini",
-            n_classes=target.n_classes,
-            limits=Limits(max_depth=0),
-            weights=target.weights,
-            rows=rows,
+    def _plan(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> FitPlan[Learned]:
+        target, columns = prepared.target, prepared.table.columns
+        criterion = CRITERIA["squared_error" if target.is_regression else "gini"]
+        request = Request(target, criterion, Limits(max_depth=0), rows)
+        settings = FittedSettings(positive=target.positive)
+        return FitPlan(
+            [lambda: request], lambda trees: self._fitted(columns, trees[0](1), settings)
         )
-        return self._fitted(prepared, leaf, None, FittedSettings(positive=target.positive))
 
     def _look_up(
-        self, by_node: NDArray[Any] | None, blocks: Blocks, rows: Rows | None, n_threads: int | None
+        self,
+        by_node: NDArray[Any] | None,
+        table: OpenTable,
+        rows: Rows | None,
+        n_threads: int | None,
     ) -> NDArray[Any]:
-        leaves = np.zeros(len(blocks[0] if rows is None else rows), np.intp)
+        leaves = np.zeros(table.n_rows if rows is None else len(rows), np.intp)
         return leaves if by_node is None else by_node.take(leaves)
 
 

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from fasttree.partitioned.loading import Group, Store, joined
 from fasttree.partitioned.nodes import Node
-from fasttree.partitioned.requests import without_levels
+from fasttree.partitioned.requests import PackedRequest
 from fasttree.partitioned.rows import NodeKey, Positions, Targets, rows_of
-from fasttree.partitioned.tasks import Future, packed
+from fasttree.partitioned.tasks import Constant, Future, packed
+from fasttree.schema.target import Target
 from fasttree.tree.flat import Tree
 from fasttree.tree.growth import grow
-from fasttree.tree.limits import Limits
+from fasttree.tree.levels import without_levels
+from fasttree.tree.requests import Request
 from fasttree.tree.training import TrainingTable
 
 
@@ -23,9 +25,7 @@ class Subtree(NamedTuple):
     """What to grow below a node."""
 
     node: Node
-    criterion: str
-    n_classes: int
-    limits: Limits
+    request: PackedRequest
 
     @property
     def n_rows(self) -> int:
@@ -70,7 +70,7 @@ def finish_subtrees(
         pieces = tasks.divide(tasks.each(_cut_pieces, calls), len(wave))
         n_levels = store.columns.n_levels
         calls = [
-            ([subtree[1:] for subtree in load], n_levels, *(own[index] for own in pieces))
+            (Constant([each.request for each in load]), n_levels, *(own[index] for own in pieces))
             for index, load in enumerate(wave)
         ]
         futures = tasks.submit(_grow_subtrees, calls)
@@ -109,20 +109,16 @@ def _cut_pieces(
 
 
 def _grow_subtrees(
-    settings: list[tuple[str, int, Limits]], n_levels: NDArray[np.int32], *loads: list[_Piece]
+    requests: Constant, n_levels: NDArray[np.int32], *loads: list[_Piece]
 ) -> list[Tree]:
     return [
-        _grow_subtree([load[index] for load in loads], n_levels, *own)
-        for index, own in enumerate(settings)
+        _grow_subtree([load[index] for load in loads], n_levels, request)
+        for index, request in enumerate(requests.get())
     ]
 
 
 def _grow_subtree(
-    pieces: list[_Piece],
-    n_levels: NDArray[np.int32],
-    criterion: str,
-    n_classes: int,
-    limits: Limits,
+    pieces: list[_Piece], n_levels: NDArray[np.int32], request: PackedRequest
 ) -> Tree:
     columns: list[list[NDArray[Any]]] = [[] for _ in n_levels]
     for piece in pieces:
@@ -137,11 +133,9 @@ def _grow_subtree(
             np.concatenate(parts, out=line)
         blocks.append(block.T)
     weights = [piece.weights for piece in pieces if piece.weights is not None]
-    return grow(
-        TrainingTable(blocks, n_levels),
+    target = Target(
         np.concatenate([piece.target for piece in pieces]),
-        criterion=criterion,
-        n_classes=n_classes,
-        limits=limits,
+        None if request.is_regression else np.arange(request.n_classes),
         weights=np.concatenate(weights) if weights else None,
     )
+    return grow(TrainingTable(blocks, n_levels), Request(target, request.criterion, request.limits))

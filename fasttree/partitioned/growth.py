@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -13,51 +13,32 @@ from fasttree._core.growth.assembly import threshold_of
 from fasttree.partitioned import rows
 from fasttree.partitioned.bins import SharedBins
 from fasttree.partitioned.gathering import Subtree, finish_subtrees
-from fasttree.partitioned.loading import Store
-from fasttree.partitioned.nodes import Node, assemble, best_first, decrease_of
-from fasttree.partitioned.requests import Request, RowSet
+from fasttree.partitioned.nodes import Node, assemble, decreases_of, priorities_of
+from fasttree.partitioned.requests import PackedRequest, RowSet
 from fasttree.partitioned.rows import ROOT, NodeKey, Route, Routed, Targets
-from fasttree.partitioned.search import NodeSearch
+from fasttree.partitioned.search import RoundSearch
 from fasttree.partitioned.settings import Settings
 from fasttree.partitioned.summary import Summary
+from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Constant, packed
+from fasttree.tree.best_first import first_splits, keep_best_splits
 from fasttree.tree.flat import Tree
 from fasttree.tree.training import affordable_bins
 
 ROUND_SUMS = 1 << 22  # in one answer of a worker, at 8 bytes each; further nodes wait their turn
 
 
-class Grower:
-    """Keeps the bins, which all trees of a table share."""
-
-    def __init__(self, store: Store) -> None:
-        self.store, self.settings = store, Settings.of(store)
-        self._bins: SharedBins | None = None
-
-    def bins(self, n_classes: int) -> SharedBins:
-        """Made at the first call. Many classes or columns get fewer bins."""
-        if self._bins is None:
-            affordable = affordable_bins(len(self.store.columns), n_classes)
-            max_bins = min(affordable, self.settings.max_bins, 255)
-            self._bins = SharedBins.of(self.store, max_bins)
-        return self._bins
-
-    def grow(
-        self, requests: list[Request], arrays: list[NDArray[Any]], progress: Callable[[str], None]
-    ) -> list[Tree]:
-        return _Rounds(self, requests, arrays).run(progress)
-
-
-class _Rounds:
-    def __init__(self, grower: Grower, requests: list[Request], arrays: list[NDArray[Any]]) -> None:
-        self.grower, self.store, self.tasks = grower, grower.store, grower.store.tasks
-        self.requests = requests
+class Rounds:
+    def __init__(
+        self, table: PartitionedTable, requests: list[PackedRequest], arrays: list[NDArray[Any]]
+    ) -> None:
+        self.table, self.store, self.tasks = table, table.store, table.store.tasks
+        self.requests, self.settings = requests, Settings.of(table.store)
         self.numbers = [count(ROOT + 1) for _ in requests]
-        used = {n for each in requests for n in (each.target, each.weights) if n is not None}
         without_rows = [replace(request, rows=RowSet(())) for request in requests]
         targets = [
             Targets(
-                {number: arrays[number][own] for number in used},
+                [array[own] for array in arrays],
                 [request.rows.parts[index] for request in requests],
                 without_rows,
             )
@@ -72,7 +53,7 @@ class _Rounds:
 
     def run(self, progress: Callable[[str], None]) -> list[Tree]:
         doing = "Growing a tree" if len(self.roots) == 1 else f"Growing {len(self.roots):,} trees"
-        gather_rows, frontier, small = self.grower.settings.gather_rows, self.roots, []
+        gather_rows, frontier, small = self.settings.gather_rows, self.roots, []
         while frontier := self.worth_searching(frontier):
             depth = frontier[0].depth
             progress(f"{doing}: depth {depth}")
@@ -105,8 +86,7 @@ class _Rounds:
             return (
                 not node.summary.is_pure
                 and node.depth != limits.max_depth
-                and node.summary.n_rows
-                >= max(limits.min_samples_split, 2 * limits.min_samples_leaf)
+                and node.summary.n_rows >= limits.min_rows_to_split
                 and (allowed is None or node in allowed)
             )
 
@@ -120,15 +100,20 @@ class _Rounds:
         request, root = self.requests[tree], self.roots[tree]
         if (max_leaves := request.limits.max_leaf_nodes) is None:
             return None
-        nodes = list(root.depth_first())
-        taken = best_first(assemble(root), max_leaves - 2, not request.n_classes)
-        return {root, *(child for index in taken for child in nodes[index].children)}
+        top = assemble(root)
+        is_taken = first_splits(top, max_leaves - 2, priorities_of(top, request.criterion))
+        taken = compress(root.depth_first(), is_taken)
+        return {root, *(child for node in taken for child in node.children)}
 
     def search(self, nodes: list[Node]) -> Iterator[tuple[Node, Route, dict[str, Any]]]:
         """The nodes that have a split worth taking, with the split."""
         if not nodes:
             return
-        bins = self.grower.bins(self.requests[nodes[0].key.tree].n_classes)
+        if self.table.bins is None:  # many classes or columns get fewer bins
+            affordable = affordable_bins(len(self.store.columns), self.requests[0].n_classes)
+            max_bins = min(affordable, self.settings.max_bins, 255)
+            self.table.bins = SharedBins.of(self.store, max_bins)
+        bins = self.table.bins
         starts = np.cumsum([0, *(n_bins + 1 for n_bins in bins.n_bins)]).tolist()
 
         def size(node: Node) -> int:
@@ -136,7 +121,7 @@ class _Rounds:
 
         for batch in packed(nodes, size, ROUND_SUMS):
             searches = {
-                node.key: NodeSearch(
+                node.key: RoundSearch(
                     node, self.requests[node.key.tree], len(bins.n_bins), self.root_weight(node)
                 )
                 for node in batch
@@ -151,9 +136,9 @@ class _Rounds:
                 if found := search.split(next(self.numbers[node.key.tree])):
                     yield node, *found
 
-    def refine(self, searches: list[NodeSearch]) -> None:
+    def refine(self, searches: list[RoundSearch]) -> None:
         """Asks about the unresolved ranges until there are none."""
-        fetch_rows = self.grower.settings.fetch_rows
+        fetch_rows = self.settings.fetch_rows
         while asking := [(each, own) for each in searches if (own := each.questions(fetch_rows))]:
             searches = [search for search, _ in asking]
             for batch in packed(asking, lambda pair: pair[0].answer_size, ROUND_SUMS):
@@ -187,36 +172,25 @@ class _Rounds:
         request, family = self.requests[node.key.tree], (node.summary, routed.left, routed.right)
         if not request.limits.min_impurity_decrease:
             return True
-        shares = [each.weight / self.root_weight(node) for each in family]
-        decrease, tie = decrease_of(
-            [each.impurity for each in family], shares, not request.n_classes
-        )
-        return decrease + tie >= request.limits.min_impurity_decrease
+        shares = np.array([[each.weight / self.root_weight(node)] for each in family])
+        impurities = np.array([[each.impurity] for each in family])
+        means = np.array([node.summary.mean])
+        decrease, tie = decreases_of(impurities, shares, means, request.criterion)
+        return bool(decrease[0] + tie[0] >= request.limits.min_impurity_decrease)
 
     def root_weight(self, node: Node) -> float:
         return self.roots[node.key.tree].summary.weight
 
     def subtree(self, node: Node) -> Subtree:
-        """The limits that are shares of the whole tree's weight become shares of the node's."""
-        request = self.requests[node.key.tree]
-        limits, factor = request.limits, self.root_weight(node) / node.summary.weight
-        own = replace(
-            limits,
-            max_depth=limits.max_depth and limits.max_depth - node.depth,
-            max_leaf_nodes=limits.max_leaf_nodes and limits.max_leaf_nodes - node.depth,
-            min_impurity_decrease=limits.min_impurity_decrease
-            and limits.min_impurity_decrease * factor,
-            min_weight_fraction_leaf=min(limits.min_weight_fraction_leaf * factor, 1.0),
-        )
-        return Subtree(node, request.criterion, request.n_classes, own)
+        request, ratio = self.requests[node.key.tree], self.root_weight(node) / node.summary.weight
+        limits = request.limits.below(node.depth, ratio)
+        return Subtree(node, replace(request, limits=limits, rows=RowSet(())))
 
     def finished(self, root: Node) -> Tree:
         request, tree = self.requests[root.key.tree], assemble(root)
         if (max_leaves := request.limits.max_leaf_nodes) is None:
             return tree
-        is_split = np.zeros(tree.node_count, bool)
-        is_split[best_first(tree, max_leaves - 1, not request.n_classes)] = True
-        return tree.keep_splits(is_split)
+        return keep_best_splits(tree, max_leaves - 1, priorities_of(tree, request.criterion))
 
     def cells(self, asked: Sequence[Route | rows.Question]) -> Callable[[int], list[Any]]:
         columns = list({each.column for each in asked})

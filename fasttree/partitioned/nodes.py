@@ -1,16 +1,17 @@
 """The top of a tree as the driver holds it, and joining it with its subtrees into a flat tree."""
 
-import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from fasttree import _tolerances as tolerances
+from fasttree._tolerances import split_priority
+from fasttree._types import Floats
 from fasttree.partitioned.rows import NodeKey
 from fasttree.partitioned.summary import Summary
 from fasttree.tree.class_weights import ClassWeights
+from fasttree.tree.criteria import Criterion
 from fasttree.tree.flat import STORED, Tree
 
 
@@ -51,13 +52,7 @@ def assemble(root: Node) -> Tree:
         elif summary.class_weights is None:
             values.append([[summary.mean]])
         elif not node.children:
-            held, n_classes = summary.class_weights.nonzero()[0], len(summary.class_weights)
-            offsets = np.array([0, len(held)])
-            values.append(
-                ClassWeights(
-                    offsets, held.astype(np.uint16), summary.class_weights[held], n_classes
-                )
-            )
+            values.append(ClassWeights.from_dense(summary.class_weights[np.newaxis]))
     stored: dict[str, Any] = {
         name: np.concatenate(parts) if parts else [] for name, parts in arrays.items()
     }
@@ -77,32 +72,25 @@ def _joined(parts: list[ClassWeights]) -> ClassWeights:
     )
 
 
-def decrease_of(impurity: Any, shares: Any, is_regression: bool) -> tuple[float, float]:
-    """What a split takes off the tree's impurity, and the tolerance of that.
+def decreases_of(
+    impurities: Floats, shares: Floats, means: Floats, criterion: Criterion
+) -> tuple[Floats, Floats]:
+    """What each split takes off the tree's impurity, and the tolerance of that.
 
-    The arguments are of the node and its two children; `shares` are of the tree's weight.
+    `impurities` and `shares` of the tree's weight have three lines: the nodes and their children.
     """
-    tie = tolerances.CLASS_SPLIT_TIE
-    if is_regression:
-        tie = tolerances.REGRESSION_SPLIT_TIE * impurity[0]
-    return sum(shares[i] * (impurity[0] - impurity[i]) for i in (1, 2)), tie * shares[0]
+    decreases = (shares[1:] * (impurities[0] - impurities[1:])).sum(axis=0)
+    return decreases, criterion.kernel.ties(means, impurities[0]) * shares[0]
 
 
-def best_first(tree: Tree, n_splits: int, is_regression: bool) -> list[int]:
-    """The nodes that growing best first would split, of those that `tree` splits, in that order."""
-    left, right = tree.children_left, tree.children_right
-    impurity, shares = tree.impurity, tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
-
-    def entry(node: int) -> tuple[float, int]:
-        own = [node, left[node], right[node]]
-        decrease, tie = decrease_of(impurity[own], shares[own], is_regression)
-        return -tolerances.split_priority(decrease if decrease > tie else 0), node
-
-    waiting = [entry(0)] if tree.is_split[0] else []
-    taken: list[int] = []
-    while waiting and len(taken) < n_splits:
-        taken.append(node := heapq.heappop(waiting)[1])
-        for child in (left[node], right[node]):
-            if tree.is_split[child]:
-                heapq.heappush(waiting, entry(child))
-    return taken
+def priorities_of(tree: Tree, criterion: Criterion) -> Floats:
+    """Of each split, for the best-first order."""
+    splits, weights = tree.split_nodes, tree.weighted_n_node_samples
+    families = np.array([splits, splits + 1, tree.children_right[splits]])
+    means = (
+        tree.values_at(splits)[:, 0] if criterion.kernel.is_regression else np.zeros(len(splits))
+    )
+    decreases, ties = decreases_of(
+        tree.impurity[families], weights[families] / weights[0], means, criterion
+    )
+    return np.array([split_priority(each) for each in np.where(decreases > ties, decreases, 0)])

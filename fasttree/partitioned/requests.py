@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.partitioned.loading import Cells, Store
+from fasttree.partitioned.loading import Store
+from fasttree.schema.target import Target
+from fasttree.tree.criteria import Criterion
+from fasttree.tree.levels import RareLevels
 from fasttree.tree.limits import Limits
+from fasttree.tree.requests import NO_ROWS, Request
 
-RareLevels = dict[int, NDArray[np.bool_]]  # by column, whether each level counts as missing
+_TARGET_RANGE = 1e150  # so that a float holds the squared errors
 
 
 @dataclass(frozen=True)
@@ -69,17 +73,45 @@ class RowSet:
 
 
 @dataclass(frozen=True)
-class Request:
-    """The arguments of `grow`. `target` and `weights` index the arrays that all requests share."""
+class PackedRequest:
+    """Equal ones give one tree. `target` and `weights` index the arrays that all of them share."""
 
-    criterion: str
+    criterion: Criterion
     n_classes: int
     limits: Limits
     rows: RowSet
     target: int
     weights: int | None
     class_weights: tuple[float, ...] | None  # in place of `weights`, if the class decides them
-    rare_codes: tuple[tuple[int, bytes], ...]
+    rare_levels: RareLevels
+
+    @classmethod
+    def of(cls, request: Request, store: Store, arrays: list[NDArray[Any]]) -> "PackedRequest":
+        """Adds the target and the weights to `arrays`, unless they are there."""
+        is_steered = request.sampling or request.given or request.lookahead
+        if is_steered or request.monotonic_cst is not None:
+            raise ValueError("a partitioned table grows only greedy trees on all its columns")
+        target, weights = request.target, request.target.weights
+        rows = RowSet.of(request.rows, weights, store)
+        if not rows.n_rows:
+            raise ValueError(NO_ROWS)
+        if target.is_regression:
+            _check_range(target.values)
+        by_class = _class_weights(target, store)
+        return cls(
+            request.criterion,
+            target.n_classes,
+            request.limits,
+            rows,
+            _index_in(arrays, target.values),
+            None if weights is None or by_class else _index_in(arrays, weights),
+            by_class,
+            request.rare_levels,
+        )
+
+    @property
+    def is_regression(self) -> bool:
+        return self.criterion.kernel.is_regression
 
     @property
     def is_weighted(self) -> bool:
@@ -88,21 +120,32 @@ class Request:
     @property
     def n_sums(self) -> int:
         """One for each class, and with weights one that counts rows; four in regression."""
-        return self.n_classes + self.is_weighted if self.n_classes else 4
-
-    @property
-    def rare_levels(self) -> RareLevels:
-        return {column: np.frombuffer(marks, bool) for column, marks in self.rare_codes}
+        return 4 if self.is_regression else self.n_classes + self.is_weighted
 
 
-def rare_codes(rare_levels: RareLevels) -> tuple[tuple[int, bytes], ...]:
-    """A form that can be hashed."""
-    return tuple((index, marks.tobytes()) for index, marks in sorted(rare_levels.items()))
+def _index_in(arrays: list[NDArray[Any]], array: NDArray[Any]) -> int:
+    for index, known in enumerate(arrays):
+        if known is array or (known.dtype == array.dtype and np.array_equal(known, array)):
+            return index
+    arrays.append(array)
+    return len(arrays) - 1
 
 
-def without_levels(cells: Cells, rare_levels: RareLevels) -> Cells:
-    return cells | {
-        index: np.where(is_rare[cells[index]], -1, cells[index])
-        for index, is_rare in rare_levels.items()
-        if index in cells
-    }
+def _class_weights(target: Target, store: Store) -> tuple[float, ...] | None:
+    """Balanced weights differ from fold to fold, and would take 8 bytes a row for each."""
+    if (weights := target.weights) is None or target.is_regression:
+        return None
+    by_class, codes = np.zeros(target.n_classes), target.values
+    for own in store.slices():
+        by_class[codes[own]] = weights[own]
+    if all(np.array_equal(by_class[codes[own]], weights[own]) for own in store.slices()):
+        return tuple(by_class.tolist())
+    return None
+
+
+def _check_range(values: NDArray[Any]) -> None:
+    spread = float(values.max() / 2 - values.min() / 2)
+    if spread and not 1 / _TARGET_RANGE < spread < _TARGET_RANGE:
+        raise ValueError(
+            "on a partitioned table, the range of y must lie between 1e-150 and 1e150; rescale it"
+        )

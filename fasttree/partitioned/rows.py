@@ -19,7 +19,7 @@ from fasttree._core.rows.range_sums import (
 from fasttree._types import Floats, Rows
 from fasttree.partitioned.bins import BinnedPartition, as_floats
 from fasttree.partitioned.loading import Group, joined
-from fasttree.partitioned.requests import PartRows, Request
+from fasttree.partitioned.requests import PackedRequest, PartRows
 from fasttree.partitioned.summary import Summary
 
 Sums = NDArray[np.int64]  # (ranges, statistics), in a node's units
@@ -78,12 +78,12 @@ class Ranges(NamedTuple):
 class Targets:
     """One partition's share of the targets and weights, and each tree's rows and request."""
 
-    arrays: dict[int, NDArray[Any]]
+    arrays: list[NDArray[Any]]
     rows: list[PartRows]
-    requests: list[Request]
+    requests: list[PackedRequest]
 
     def __sizeof__(self) -> int:
-        n_bytes = sum(array.nbytes for array in self.arrays.values())
+        n_bytes = sum(array.nbytes for array in self.arrays)
         return n_bytes + sum(len(rows.packed) for rows in self.rows)
 
     def of(self, tree: int, rows: Rows) -> tuple[NDArray[Any], Floats | None]:
@@ -182,7 +182,7 @@ class _NodeRows:
     def __init__(self, rows: Rows, units: Units, targets: Targets, tree: int) -> None:
         request, (target, weights) = targets.requests[tree], targets.of(tree, rows)
         self.rows, self.n_sums = rows, request.n_sums
-        if request.n_classes:
+        if not request.is_regression:
             self.firsts = target.astype(np.uint16)
             self.amounts = None if weights is None else weight_amounts(units, weights)
         else:

@@ -9,34 +9,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree import _tolerances as tolerances
 from fasttree._core.search.from_sums import SumSearch, scale_of
-from fasttree._core.search.request import SplitRules
 from fasttree.partitioned.bins import Extremes
 from fasttree.partitioned.nodes import Node
-from fasttree.partitioned.requests import Request
+from fasttree.partitioned.requests import PackedRequest
 from fasttree.partitioned.rows import Question, Ranges, Route, Sums
-from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import UNDEFINED
+from fasttree.tree.levels import marks_of
 
 MIN_SLICES, MAX_SLICES = 4, 256  # of one range
 NODE_SLICES = 1 << 16  # of all of a node's ranges, in one round
 _MIN_DEVIATION = 1e-150
 
 
-class NodeSearch:
+class RoundSearch:
     """Call `take_histogram`; then `questions` and `take_answers` until none is left; `split`."""
 
-    def __init__(self, node: Node, request: Request, n_columns: int, root_weight: float) -> None:
+    def __init__(
+        self, node: Node, request: PackedRequest, n_columns: int, root_weight: float
+    ) -> None:
         self.node, self.request, summary = node, request, node.summary
-        criterion, limits = CRITERIA[request.criterion].kernel, request.limits
-        rules = SplitRules(limits.min_samples_leaf, None, tolerances)
-        rules.min_weight_leaf = limits.min_weight_fraction_leaf * root_weight
+        criterion = request.criterion.kernel
+        rules = request.limits.split_rules(summary.n_rows, root_weight)
         self._kernel = SumSearch(
             criterion, rules, request.n_classes, n_columns, request.is_weighted
         )
         deviation = max(math.sqrt(summary.variance), _MIN_DEVIATION)
-        self._moments = (1, 0, 1) if request.n_classes else (1, summary.mean, deviation)
+        self._moments = (1, summary.mean, deviation) if request.is_regression else (1, 0, 1)
         self.units = scale_of(criterion, summary.weight, self._moments)
         self.answer_size = 0  # the most sums that the answers to the last questions can hold
         self._ranges: dict[int, Ranges] = {}  # by ordered column, those that hold rows
@@ -48,7 +47,7 @@ class NodeSearch:
     def take_histogram(self, columns: list[Sums], extremes: Extremes) -> None:
         """Each column's sums by bin. The last bin is for missing values."""
         self._totals = self._statistics(columns[0].sum(axis=0, keepdims=True))[0]
-        rare_levels = self.request.rare_levels
+        rare_levels = marks_of(self.request.rare_levels)
         for column, sums in enumerate(columns):
             if column in extremes:
                 self._ranges[column] = _filled(Ranges(sums[:-1], *extremes[column]))

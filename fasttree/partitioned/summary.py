@@ -8,20 +8,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.tree.flat import Tree
+from fasttree._types import Floats
+from fasttree.schema.target import Target
+from fasttree.tree.criteria import Criterion
 from fasttree.tree.growth import grow
 from fasttree.tree.limits import Limits
-from fasttree.tree.training import TrainingTable
+from fasttree.tree.requests import Request
+from fasttree.tree.training import blank_table
 
 
 @dataclass(frozen=True, eq=False)
 class Summary:
     """The mean is `origin + offset`, which keeps its digits where targets lie far from zero."""
 
-    criterion: str
+    criterion: Criterion
     n_rows: int = 0
     weight: float = 0.0
-    class_weights: NDArray[np.float64] | None = None
+    class_weights: Floats | None = None
     lowest: float = math.inf
     highest: float = -math.inf
     origin: float = 0.0
@@ -31,25 +34,17 @@ class Summary:
 
     @classmethod
     def of(
-        cls,
-        target: NDArray[Any],
-        weights: NDArray[np.float64] | None,
-        criterion: str,
-        n_classes: int,
+        cls, target: NDArray[Any], weights: Floats | None, criterion: Criterion, n_classes: int
     ) -> "Summary":
         if not (n_rows := len(target)):
             return cls(criterion)
         weight = float(n_rows if weights is None else weights.sum())
-        if n_classes:
-            return cls(
-                criterion,
-                n_rows,
-                weight,
-                np.bincount(target, weights, n_classes).astype(np.float64),
-            )
+        if not criterion.kernel.is_regression:
+            class_weights = np.bincount(target, weights, n_classes).astype(np.float64)
+            return cls(criterion, n_rows, weight, class_weights)
         shares = None if weights is None else weights / weight
 
-        def mean(values: NDArray[np.float64]) -> float:
+        def mean(values: Floats) -> float:
             return float(values.mean() if shares is None else (values * shares).sum())
 
         lowest, highest = float(target.min()), float(target.max())
@@ -94,10 +89,9 @@ class Summary:
     @cached_property
     def impurity(self) -> float:
         if (weights := self.class_weights) is None:
-            return self.variance if self.criterion == "squared_error" else self.deviance
-        return single_leaf(np.arange(len(weights)), weights, self.criterion, len(weights)).impurity[
-            0
-        ]
+            return self.variance if self.criterion.is_variance else self.deviance
+        classes = np.arange(len(weights))
+        return _impurity(Target(classes, classes, weights=weights), self.criterion)
 
     @property
     def is_pure(self) -> bool:
@@ -106,19 +100,12 @@ class Summary:
         return np.count_nonzero(self.class_weights) == 1
 
 
-def single_leaf(
-    target: NDArray[Any], weights: NDArray[np.float64] | None, criterion: str, n_classes: int
-) -> Tree:
+def _impurity(target: Target, criterion: Criterion) -> float:
     """The grower knows each criterion's impurity, so it is asked."""
-    table = TrainingTable([np.zeros((len(target), 1), np.uint8)], np.zeros(1, np.int32))
-    limits = Limits(max_depth=0)
-    return grow(
-        table, target, criterion=criterion, n_classes=n_classes, limits=limits, weights=weights
-    )
+    leaf = grow(blank_table(len(target.values)), Request(target, criterion, Limits(max_depth=0)))
+    return float(leaf.impurity[0])
 
 
-def _deviance(target: NDArray[Any], weights: NDArray[np.float64] | None, criterion: str) -> float:
+def _deviance(target: NDArray[Any], weights: Floats | None, criterion: Criterion) -> float:
     """Like a variance, it is the sum of that within the partitions and that of their means."""
-    if criterion == "squared_error":
-        return 0.0
-    return float(single_leaf(target, weights, criterion, 0).impurity[0])
+    return 0.0 if criterion.is_variance else _impurity(Target(target, weights=weights), criterion)

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from fasttree._wording import argument, option
+from fasttree.tree.criteria import criterion_named
+
 _HINT = "fit a fasttree tree without it, or use a sample that fits in memory"
 
 
@@ -20,12 +23,15 @@ def check_supported(algorithm: Any, name: str | None = None) -> None:
         "max_features": settings.get("max_features") is not None,
         "splitter": settings.get("splitter", "best") != "best",
         "monotonic_cst": settings.get("monotonic_cst") is not None,
+        "criterion": "criterion" in settings
+        and not criterion_named(algorithm.criterion).is_of_sums,
     }
     for setting, is_used in unsupported.items():
         if is_used:
-            raise ValueError(
-                f"{setting}={settings[setting]!r} is not supported on a partitioned table; {_HINT}"
-            )
+            given = option(setting, settings[setting])
+            if setting == "monotonic_cst":
+                given = argument(setting, flag="monotonic")
+            raise ValueError(f"{given} is not supported on a partitioned table; {_HINT}")
 
 
 def _is_ours(algorithm: Any) -> bool:

@@ -1,35 +1,36 @@
 """A table whose cells are on the workers, with the calls that a model makes on its table."""
 
-import copy
-from collections.abc import Callable, Sequence
-from time import perf_counter
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.partitioned.book import RequestBook
+from fasttree._types import Rows
 from fasttree.partitioned.loading import Group, Store, joined
-from fasttree.partitioned.requests import PartRows, RareLevels, RowSet, rare_codes, without_levels
+from fasttree.partitioned.requests import PackedRequest, PartRows, RowSet
 from fasttree.schema.columns import Columns
 from fasttree.schema.features import Features
 from fasttree.tree.flat import Tree
-from fasttree.tree.limits import Limits
+from fasttree.tree.levels import LevelCounts, count_levels
+from fasttree.tree.requests import LazyRequest, PendingTree
 
-Rows = NDArray[np.integer]
-Result = TypeVar("Result")
+if TYPE_CHECKING:
+    from fasttree.partitioned.bins import SharedBins
 
 
 class PartitionedTable:
-    """Rows are numbered through the partitions, in their order."""
+    """An `OpenTable`. Rows are numbered through the partitions, in their order."""
 
     def __init__(self, store: Store, categorical_features: list[Any] | None = None) -> None:
         self.store, self.categorical_features = store, categorical_features
         self.columns, self.named = store.columns, store.named
         self.n_rows, self.n_columns = self.shape = store.n_rows, len(store.columns)
-        self.n_levels = store.columns.n_levels
-        self.book = RequestBook(store)  # the tables that `without_levels` makes share it
-        self._rare_levels: RareLevels = {}
+        self.bins: SharedBins | None = None  # the first tree that needs them makes them
+        # It is entered while trees grow, and gives a function that shows the depth reached.
+        self.progress: Callable[[], AbstractContextManager[Callable[[str], None]]] = _silent
+        self._level_counts: dict[RowSet, LevelCounts] = {}
 
     def __len__(self) -> int:
         return self.n_rows
@@ -38,95 +39,48 @@ class PartitionedTable:
         size = f"{self.n_rows:,} rows of {self.n_columns:,} columns"
         return f"<PartitionedTable: {size} in {len(self.store.groups):,} partitions>"
 
-    def __array__(self, *args: Any, **kwargs: Any) -> NDArray[Any]:
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError("this needs the table in memory, and is not supported on partitions")
 
-    @property
-    def growing_seconds(self) -> float:
-        """How long the last call of `share_passes` spent on growing its trees."""
-        return self.book.seconds
+    features = property(__array__)
 
-    def share_passes(self, fit: Callable[[], Result]) -> Result:
-        """Calls `fit`, and grows all the trees that it asks for in the same passes over the rows.
+    def grow_many(self, requests: Iterable[LazyRequest], n_threads: int = 1) -> list[PendingTree]:
+        """Grows all the trees now, in the same passes over the rows."""
+        from fasttree.partitioned.growth import Rounds
 
-        `fit` must be deterministic, since it runs more than once. In a dry run, `grow` notes each
-        new request and answers with a single leaf. The noted trees are then grown together, and
-        the run that finds all its trees ready gives the result. Running the folds side by side
-        instead would keep the row indexes of all of them in the driver's memory at once.
-        """
-        book = self.book
-        if book.is_noting:
-            return fit()
-        book.seconds = 0.0
-        while True:
-            book.is_noting = True
-            try:
-                result = fit()
-            finally:
-                book.is_noting = False
-            if not book.waiting:
-                return result
-            start = perf_counter()
-            book.grow_waiting()
-            book.seconds += perf_counter() - start
+        arrays: list[NDArray[Any]] = []
+        packed = [PackedRequest.of(make(), self.store, arrays) for make in requests]
+        distinct = list(dict.fromkeys(packed))
+        with self.progress() as show:
+            trees = dict(zip(distinct, Rounds(self, distinct, arrays).run(show), strict=True))
+        return [_pending(trees[each]) for each in packed]
 
-    def grow(
-        self,
-        target: NDArray[Any],
-        *,
-        criterion: str,
-        n_classes: int,
-        limits: Limits,
-        weights: NDArray[np.float64] | None = None,
-        rows: Rows | None = None,
-        n_threads: int = 1,
-        **unsupported: Any,
-    ) -> Tree:
-        """The tree that `tree.growth.grow` gives for the same rows in memory."""
-        for name, value in unsupported.items():
-            if value is not None:
-                raise ValueError(f"{name} is not supported on a partitioned table")
-        return self.book.tree(
-            target, criterion, n_classes, limits, weights, rows, self._rare_levels
-        )
+    def look_up(
+        self, tree: Tree, by_node: NDArray[Any] | None, rows: Rows | None, n_threads: int = 1
+    ) -> NDArray[Any]:
+        leaves = np.zeros(self.n_rows if rows is None else len(rows), np.uint8)
+        if tree.node_count > 1:
+            chosen, used = RowSet.of(rows, None, self.store), np.unique(tree.stored["feature"])
+            arguments = self.store.tasks.share(tree), self.n_columns
+            leaves = _in_order_of(rows, self._on_rows(_apply, chosen, used.tolist(), *arguments))
+        return leaves.astype(np.intp) if by_node is None else by_node.take(leaves)
 
-    def apply(self, tree: Tree, rows: Rows | None = None, n_threads: int = 1) -> NDArray[Any]:
-        """The leaf that each of these rows reaches."""
-        if tree.node_count == 1:
-            return np.zeros(self.n_rows if rows is None else len(rows), np.intp)
-        chosen = RowSet.of(rows, None, self.store)
-        # Each run of `share_passes` asks again, so the leaves are kept, in their smallest type.
-        key = tree, chosen, rare_codes(self._rare_levels)
-        if (leaves := self.book.leaves.get(key)) is None:
-            used = np.unique(tree.stored["feature"]).tolist()
-            shared = self.store.tasks.share((tree, self._rare_levels))
-            leaves = self._on_rows(_apply, chosen, used, shared, self.n_columns)
-            if self.book.is_noting:
-                self.book.leaves[key] = leaves
-        return _in_order_of(rows, leaves.astype(np.intp))
-
-    def level_counts(self, rows: Rows | None = None) -> dict[int, NDArray[np.int64]]:
-        """For each categorical column, how many of these rows hold each level."""
+    def level_counts(self, rows: Rows | None) -> LevelCounts:
+        """They are kept, since the harness plans each fit twice."""
+        if not (levels := {index: range(len(own)) for index, own in self.columns.levels.items()}):
+            return {}
         store, chosen = self.store, RowSet.of(rows, None, self.store)
-        n_levels = {index: len(levels) for index, levels in self.columns.levels.items()}
-        if n_levels and chosen not in self.book.level_counts:
+        if chosen not in self._level_counts:
             calls = [
-                (own, n_levels, *store.cells(partition, list(n_levels)))
+                (own, levels, *store.cells(partition, list(levels)))
                 for partition, own in enumerate(chosen.parts)
             ]
-            self.book.level_counts[chosen] = store.tasks.total(_count_levels, calls, _add_counts)
-        counts = self.book.level_counts.get(chosen, {})
-        return {i: np.where(self._rare_levels.get(i, False), 0, own) for i, own in counts.items()}
+            self._level_counts[chosen] = store.tasks.total(_count_levels, calls, _add_counts)
+        return self._level_counts[chosen]
 
-    def without_levels(self, rare: RareLevels) -> "PartitionedTable":
-        """The same table, in which the marked levels of each column count as missing."""
-        table = copy.copy(self)
-        table._rare_levels = self._rare_levels | {
-            index: is_rare | self._rare_levels.get(index, False)
-            for index, is_rare in rare.items()
-            if is_rare.any()
-        }
-        return table
+    def thread_count(self, n_jobs: int | None, n_cells: int) -> int:
+        """The workers do the work, and each further thread would hold a fold's rows here."""
+        return 1
 
     def take(self, rows: Rows) -> Features:
         """A few rows, in memory."""
@@ -158,15 +112,22 @@ class PartitionedTable:
         return np.concatenate(store.tasks.fetch(store.tasks.each(function, calls, partitions)))
 
 
+def _silent() -> AbstractContextManager[Callable[[str], None]]:
+    return nullcontext(lambda doing: None)
+
+
+def _pending(tree: Tree) -> PendingTree:
+    return lambda n_threads: tree
+
+
 def _in_order_of(rows: Rows | None, answers: NDArray[Any]) -> NDArray[Any]:
     if rows is not None and (rows[1:] < rows[:-1]).any():
         answers[np.argsort(rows, kind="stable")] = answers.copy()
     return answers
 
 
-def _apply(own: PartRows, shared: tuple[Tree, RareLevels], n_columns: int, *groups: Group) -> Any:
-    tree, rare_levels = shared
-    cells = without_levels(joined(groups), rare_levels)
+def _apply(own: PartRows, tree: Tree, n_columns: int, *groups: Group) -> NDArray[Any]:
+    cells = joined(groups)
     unread = np.broadcast_to(np.uint8(0), own.size)
     blocks = [cells.get(index, unread)[:, np.newaxis] for index in range(n_columns)]
     return tree.apply(blocks, own.rows()).astype(np.min_scalar_type(tree.node_count))
@@ -187,13 +148,9 @@ def _map(own: PartRows, shared: tuple[Any, Columns, bool], *groups: Group) -> ND
     return function(Features(columns, blocks, named))
 
 
-def _count_levels(own: PartRows, n_levels: dict[int, int], *groups: Group) -> dict[int, Any]:
-    cells, rows = joined(groups), own.rows()
-    return {
-        index: np.bincount(cells[index][rows].astype(np.intp) + 1, minlength=count + 1)[1:]
-        for index, count in n_levels.items()
-    }
+def _count_levels(own: PartRows, levels: dict[int, range], *groups: Group) -> LevelCounts:
+    return count_levels(joined(groups), levels, own.rows())
 
 
-def _add_counts(first: dict[int, Any], second: dict[int, Any]) -> dict[int, Any]:
+def _add_counts(first: LevelCounts, second: LevelCounts) -> LevelCounts:
     return {index: counts + second[index] for index, counts in first.items()}

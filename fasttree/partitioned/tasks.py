@@ -12,6 +12,7 @@ from operator import getitem
 from typing import Any, TypeVar
 
 from fasttree._extras import require
+from fasttree._wording import names_flags, naming_flags
 
 Future = Any
 Graph = dict[Hashable, Any]
@@ -176,7 +177,13 @@ def _graph(function: Callable[..., Any], calls: Iterable[Sequence[Any]]) -> Grap
 def _task(key: Any, function: Callable[..., Any], *arguments: Any) -> Any:
     from dask.task_spec import Task
 
-    return Task(key, function, *arguments)
+    return Task(key, _call, names_flags(), function, *arguments)
+
+
+def _call(uses_flags: bool, function: Callable[..., Answer], *arguments: Any) -> Answer:
+    """A worker words its messages as the driver does."""
+    with naming_flags(uses_flags):
+        return function(*arguments)
 
 
 def _name(function: Callable[..., Any]) -> str:

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from fasttree._tolerances import WEIGHT_TIE, split_priority
 from fasttree.reference.criteria import CRITERIA, Criterion
 from fasttree.reference.sampling import LEFT_SEED, THRESHOLD_SEED, draw_columns, random_bits
-from fasttree.reference.splits import Cell, Rules, Split, Threshold, best_split, rule_as_given
+from fasttree.reference.splits import Cell, Rules, ScoredSplit, Threshold, best_split, rule_as_given
 from fasttree.tree.flat import LEAF, UNDEFINED, Tree
-from fasttree.tree.limits import FeatureSampling, Limits
-from fasttree.tree.splits import Split as GivenSplit
+from fasttree.tree.requests import NO_ROWS, Request
+from fasttree.tree.splits import GivenSplit
 from fasttree.tree.training import TrainingTable
 
 _NO_THRESHOLD = Threshold()
@@ -43,37 +43,26 @@ class _Leaf(NamedTuple):
     max_value: float = math.inf
 
 
-def grow(
-    table: TrainingTable,
-    target: NDArray[Any],
-    *,
-    criterion: str,
-    n_classes: int,
-    limits: Limits,
-    weights: NDArray[np.float64] | None = None,
-    rows: NDArray[np.integer] | None = None,
-    n_threads: int = 1,
-    sampling: FeatureSampling | None = None,
-    monotonic_cst: NDArray[np.int8] | None = None,
-    given: GivenSplit | None = None,
-) -> Tree:
+def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
     """The tree that `fasttree.tree.growth.grow` must give. It always uses one thread."""
+    target, rows, limits, sampling = request.target, request.rows, request.limits, request.sampling
+    monotonic_cst, weights = request.monotonic_cst, target.weights
     is_categorical = [n_levels > 0 for n_levels in table.n_levels]
     columns = _columns(table.blocks, is_categorical)
     directions = [0] * len(columns) if monotonic_cst is None else monotonic_cst.tolist()
-    targets = target.tolist()
+    targets = target.values.tolist()
     row_weights = [1.0] * len(targets) if weights is None else weights.tolist()
     chosen = range(len(targets)) if rows is None else rows.tolist()
     root_rows = [row for row in chosen if row_weights[row] > 0]
     if not root_rows:
-        raise ValueError("There are no rows with a positive weight to grow a tree from.")
+        raise ValueError(NO_ROWS)
 
     def measure(members: list[int]) -> Criterion:
         held = [targets[row] for row in members], [row_weights[row] for row in members]
-        return CRITERIA[criterion](*held, n_classes)
+        return CRITERIA[request.criterion.name](*held, target.n_classes)
 
     nodes: dict[str, _Node] = {}
-    splittable: list[tuple[float, _Leaf, Criterion, Split]] = []
+    splittable: list[tuple[float, _Leaf, Criterion, ScoredSplit]] = []
     root = measure(root_rows)
     min_decrease = _times(limits.min_impurity_decrease, 1 / root.target_unit, root.target_power)
     min_weight = limits.min_weight_fraction_leaf * root.weight * root.weight_unit
@@ -105,7 +94,7 @@ def grow(
         if (split.gain + here.tie) * share >= min_decrease:
             heapq.heappush(splittable, (-split_priority(split.gain * share), leaf, here, split))
 
-    def children_of(leaf: _Leaf, here: Criterion, split: Split) -> list[_Leaf]:
+    def children_of(leaf: _Leaf, here: Criterion, split: ScoredSplit) -> list[_Leaf]:
         cells = [columns[split.column][row] for row in leaf.rows]
         sides = _split_node(nodes[leaf.path], split, cells, here)
         members = [[i for i, left in enumerate(sides) if left == side] for side in (True, False)]
@@ -132,13 +121,13 @@ def grow(
         if isinstance(rule, bool):
             follow(leaf, given.left if rule else given.right)
         else:
-            left, right = children_of(leaf, here, Split(0.0, given.feature, rule))
+            left, right = children_of(leaf, here, ScoredSplit(0.0, given.feature, rule))
             follow(left, given.left)
             follow(right, given.right)
 
     first = _Leaf("", root_rows, sampling.seed if sampling else 0)
-    if given is not None:
-        follow(first, given)
+    if request.given is not None:
+        follow(first, request.given)
         return _flatten(nodes)
     search(first)
     while splittable and (len(nodes) + 1) // 2 != limits.max_leaf_nodes:
@@ -153,10 +142,7 @@ def _times(number: float, factor: float, power: int) -> float:
 
 
 def apply(
-    tree: Tree,
-    blocks: Sequence[NDArray[Any]],
-    rows: NDArray[np.integer] | None = None,
-    n_threads: int = 1,
+    tree: Tree, blocks: Sequence[NDArray[Any]], rows: NDArray[np.integer] | None = None
 ) -> NDArray[np.intp]:
     """The leaf that each row reaches, as `Tree.apply` must give it."""
     lefts, rights = tree.children_left.tolist(), tree.children_right.tolist()
@@ -192,7 +178,7 @@ def _columns(blocks: Sequence[NDArray[Any]], is_categorical: Sequence[bool]) -> 
     ]
 
 
-def _split_node(node: _Node, split: Split, cells: list[Cell], here: Criterion) -> list[bool]:
+def _split_node(node: _Node, split: ScoredSplit, cells: list[Cell], here: Criterion) -> list[bool]:
     """Records the split in the node, and tells which of its rows go left."""
     sides = split.rule.sides(cells)
     side_of = dict(zip(cells, sides, strict=True))

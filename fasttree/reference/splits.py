@@ -14,7 +14,7 @@ from fasttree.reference.criteria import Criterion, Sums
 from fasttree.reference.sampling import random_below, random_bits
 from fasttree.tree.flat import UNDEFINED
 from fasttree.tree.limits import FeatureSampling
-from fasttree.tree.splits import Split as GivenSplit
+from fasttree.tree.splits import GivenSplit
 
 Cell = float | None  # None is missing
 
@@ -52,7 +52,7 @@ class LevelSet(NamedTuple):
         return [(cell in chosen) == (first in chosen) for cell in cells]
 
 
-class Split(NamedTuple):
+class ScoredSplit(NamedTuple):
     gain: float
     column: int
     rule: Threshold | LevelSet
@@ -77,7 +77,7 @@ def best_split(
     criterion: Criterion,
     rules: Rules,
     sampling: FeatureSampling | None = None,
-) -> Split | None:
+) -> ScoredSplit | None:
     """The best split of a node's cells in these columns, or None if no split is allowed.
 
     `sampling` has the seed of this node's drawn splits.
@@ -111,7 +111,7 @@ def best_split(
         else:
             candidates = _all_level_sets(groups)
         splits += [
-            Split(gain, column, rule)
+            ScoredSplit(gain, column, rule)
             for rule, one, other in candidates
             if is_enough(one) and is_enough(other)
             if not direction or is_monotonic(direction, one, other)

@@ -11,6 +11,7 @@ import math
 import threading
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree._types import Floats
 from fasttree.tree.flat import Tree
@@ -38,10 +39,25 @@ class Cutoff:
                 self.value, self._recent, self._n_recent = float(self._best[0]), [], 0
 
 
-def keep_best_splits(tree: Tree, priorities: Floats, path_priorities: Floats, n: int) -> Tree:
-    """The `n` splits that best-first growth takes. Of equals, it takes the first, depth first."""
+def keep_best_splits(
+    tree: Tree, n: int, priorities: Floats, path_priorities: Floats | None = None
+) -> Tree:
     if len(priorities) <= n:
         return tree
+    return tree.keep_splits(first_splits(tree, n, priorities, path_priorities))
+
+
+def first_splits(
+    tree: Tree, n: int, priorities: Floats, path_priorities: Floats | None = None
+) -> NDArray[np.bool_]:
+    """Marks the `n` nodes that best-first growth splits. Of equals it takes the first, depth first.
+
+    The priorities have an item for each of the tree's splits.
+    """
+    if not 0 < n < len(priorities):
+        return tree.is_split & (n > 0)
+    if path_priorities is None:
+        path_priorities = _lowest_on_paths(tree, priorities)
     cutoff = np.partition(path_priorities, -n)[-n]
     splits = tree.split_nodes
     is_kept = np.zeros(tree.node_count, bool)
@@ -58,4 +74,12 @@ def keep_best_splits(tree: Tree, priorities: Floats, path_priorities: Floats, n:
         for child in node + 1, int(tree.children_right[node]):
             if child in tied:
                 heapq.heappush(waiting, (-tied[child], child))
-    return tree.keep_splits(is_kept)
+    return is_kept
+
+
+def _lowest_on_paths(tree: Tree, priorities: Floats) -> Floats:
+    """Each turn doubles the stretch of the path that is covered."""
+    above = tree.split_nodes.searchsorted(tree.parents[tree.is_split])
+    while above.any():
+        priorities, above = np.minimum(priorities, priorities[above]), above[above]
+    return np.minimum(priorities, priorities[0])

@@ -1,8 +1,8 @@
-"""The criteria, each described once."""
+"""The criteria, each described once: for the grower, lookahead, partitions and pruning."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,52 +13,59 @@ from fasttree._core.criteria.entropy import Entropy
 from fasttree._core.criteria.gini import Gini
 from fasttree._core.criteria.poisson import Poisson
 from fasttree._core.criteria.squared_error import SquaredError
-from fasttree._types import Floats
+from fasttree._wording import option
+from fasttree.schema.target import Task
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Criterion:
-    task: Literal["classification", "regression"]
-    kernel: base.Criterion  # its sums, impurity, gain and bounds
+    name: str
+    kernel: base.Criterion  # all its formulas: impurity, gain, bounds, and the loss of a leaf
+    _: KW_ONLY
     other_names: tuple[str, ...] = ()
     loss: str | None = None  # the metric that pruning minimizes, if not the task's usual one
     check_target: Callable[[NDArray[Any]], None] | None = None  # raises ValueError
-    # Classes: what a class with this share of a node adds to its impurity.
-    class_impurity: Callable[[Floats], Floats] | None = None
-    # Regression: the mean loss of rows with the mean `actual`, less what no prediction changes.
-    leaf_loss: Callable[[Floats, Floats], Floats] | None = None
+    is_of_sums: bool = True  # a node's sums decide its impurity, as lookahead and partitions need
+    is_variance: bool = False  # the impurity is the variance of the node's targets
     ignores_offset: bool = False  # adding a constant to the target changes no gain
+
+    @property
+    def task(self) -> Task:
+        return "regression" if self.kernel.is_regression else "classification"
+
+    def __reduce__(self) -> tuple[Callable[[str], "Criterion"], tuple[str]]:
+        return criterion_named, (self.name,)
 
 
 def _check_counts(target: NDArray[Any]) -> None:
     if target.min() < 0 or not np.any(target):
-        raise ValueError("criterion='poisson' needs a y that is never negative, and not all 0")
+        raise ValueError(
+            f"{option('criterion', 'poisson')} needs a y that is never negative, and not all 0"
+        )
 
 
 CRITERIA = {
-    "entropy": Criterion(
-        "classification",
-        Entropy(tolerances.CLASS_SPLIT_TIE),
-        ("log_loss",),
-        class_impurity=lambda share: -share * np.log2(share.clip(1e-300)),
-    ),
-    "gini": Criterion(
-        "classification",
-        Gini(tolerances.CLASS_SPLIT_TIE),
-        class_impurity=lambda share: share * (1 - share),
-    ),
-    "squared_error": Criterion(
-        "regression",
-        SquaredError(tolerances.REGRESSION_SPLIT_TIE),
-        ("friedman_mse", "mse"),
-        leaf_loss=lambda actual, predicted: predicted * (predicted - 2 * actual),
-        ignores_offset=True,
-    ),
-    "poisson": Criterion(
-        "regression",
-        Poisson(tolerances.POISSON_SPLIT_TIE),
-        loss="poisson_deviance",
-        check_target=_check_counts,
-        leaf_loss=lambda actual, predicted: predicted - actual * np.log(predicted.clip(1e-300)),
-    ),
+    each.name: each
+    for each in (
+        Criterion("entropy", Entropy(tolerances.CLASS_SPLIT_TIE), other_names=("log_loss",)),
+        Criterion("gini", Gini(tolerances.CLASS_SPLIT_TIE)),
+        Criterion(
+            "squared_error",
+            SquaredError(tolerances.REGRESSION_SPLIT_TIE),
+            other_names=("friedman_mse", "mse"),
+            is_variance=True,
+            ignores_offset=True,
+        ),
+        Criterion(
+            "poisson",
+            Poisson(tolerances.POISSON_SPLIT_TIE),
+            loss="poisson_deviance",
+            check_target=_check_counts,
+        ),
+    )
 }
+BY_ANY_NAME = {name: each for each in CRITERIA.values() for name in (each.name, *each.other_names)}
+
+
+def criterion_named(name: str) -> Criterion:
+    return BY_ANY_NAME[name]

@@ -1,7 +1,7 @@
 """The fitted tree: stored compactly, and read as scikit-learn's flat arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Generic, Literal, Self, TypeVar
 
@@ -95,7 +95,6 @@ class Tree:
     nothing; code that runs for each tree of a forest reads `stored`, so that forests stay small.
     """
 
-    # Pickles of earlier releases give the fields in this order.
     children_left: Array[np.intp] = Array(np.intp, derived=_left_children)
     children_right: Array[np.intp] = Array(np.intp, derived=_right_children)
     feature: Array[np.intp] = Array(np.intp, "split", stored_as=np.int32, at_leaves=UNDEFINED)
@@ -121,8 +120,7 @@ class Tree:
     is_split = Array(np.bool_, "node")
     n_levels = Array(np.intp, "split", stored_as=np.uint16)  # that the node saw
 
-    def __init__(self, *args: Any, **arrays: Any) -> None:
-        arrays |= dict(zip((field.name for field in fields(self)), args, strict=False))
+    def __init__(self, **arrays: Any) -> None:
         is_split = np.asarray(arrays["children_left"]) != LEAF
         arrays |= {"is_split": is_split, "n_levels": np.diff(arrays["level_offsets"])}
         stored = {
@@ -354,9 +352,13 @@ class Tree:
 
     def decision_path(self, X: Any) -> Any:
         """A SciPy CSR matrix of rows by nodes, with a 1 at each node that the row passes."""
+        return self.path_matrix(self.apply(X))
+
+    def path_matrix(self, leaves: Indices) -> Any:
+        """`decision_path` of rows that reach these leaves."""
         from scipy.sparse import csr_matrix
 
-        offsets, nodes = self.paths_to(self.apply(X))
+        offsets, nodes = self.paths_to(leaves)
         shape = len(offsets) - 1, self.node_count
         return csr_matrix((np.ones(len(nodes), np.intp), nodes, offsets), shape)
 

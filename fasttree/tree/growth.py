@@ -4,25 +4,21 @@ import heapq
 import itertools
 import threading
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree import _tolerances as tolerances
 from fasttree._core.growth import given_splits
 from fasttree._core.growth.assembly import Assembly, threshold_of
 from fasttree._core.growth.node_search import NodeSearch
 from fasttree._core.growth.splitter import OpenNode, Splitter, root_of, small_node_rows
 from fasttree._core.rows.tree_rows import TreeRows
-from fasttree._core.search.request import SplitRules
 from fasttree.schema.capacity import MAX_ROWS
 from fasttree.tree.best_first import Cutoff, keep_best_splits
 from fasttree.tree.class_weights import ClassWeights
-from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.flat import Tree
-from fasttree.tree.limits import FeatureSampling, Limits
-from fasttree.tree.splits import Split
+from fasttree.tree.requests import NO_ROWS, Request
+from fasttree.tree.splits import GivenSplit
 from fasttree.tree.threads import checkpoint, run_all, run_branching
 from fasttree.tree.training import TrainingTable
 
@@ -30,115 +26,69 @@ _NODE_CELLS = 24  # a row's share of the nodes fills about as much cache as this
 _WAITING_HISTOGRAMS = 16  # best first; beyond them, memory matters more than a second count
 
 
-def grow(
-    table: TrainingTable,
-    target: NDArray[Any],
-    *,
-    criterion: str,
-    n_classes: int,
-    limits: Limits,
-    weights: NDArray[np.float64] | None = None,
-    rows: NDArray[np.integer] | None = None,
-    n_threads: int = 1,
-    sampling: FeatureSampling | None = None,
-    monotonic_cst: NDArray[np.int8] | None = None,
-    given: Split | None = None,
-) -> Tree:
-    """The tree of `rows`, which may repeat. `target` holds class codes, or else numbers.
-
-    `monotonic_cst` has 1, -1 or 0 for each column; it restricts the splits, and clips no value.
-    With `given`, exactly those splits are taken, less any that sends all its rows one way.
-    """
-    tree_rows = _tree_rows(target, criterion, n_classes, weights, rows)
-    needs_search = given is None and limits.max_depth != 0
-    if limits.max_leaf_nodes is not None and n_classes and weights is not None:
+def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
+    target, max_leaves = request.target, request.limits.max_leaf_nodes
+    if max_leaves is not None and not target.is_regression and target.weights is not None:
         # A leaf's class weights add up those of the splits that were tried below it. The threads'
         # timing would decide which those are, and so how the sum is rounded.
         n_threads = 1
-    growth = _Growth(table, tree_rows, limits, sampling, monotonic_cst, n_threads, needs_search)
-    if given is not None:
-        growth.follow(given)
-    elif limits.max_leaf_nodes is None:
+    growth = _Growth(table, request, n_threads)
+    if request.given is not None:
+        growth.follow(request.given)
+    elif max_leaves is None:
         growth.depth_first()
     else:
-        return growth.best_first(limits.max_leaf_nodes - 1)
+        return growth.best_first(max_leaves - 1)
     return growth.assemble()[0]
 
 
-def best_splits(
-    table: TrainingTable,
-    target: NDArray[Any],
-    *,
-    criterion: str,
-    n_classes: int,
-    limits: Limits,
-    weights: NDArray[np.float64] | None = None,
-    rows: NDArray[np.integer] | None = None,
-    monotonic_cst: NDArray[np.int8] | None = None,
-) -> list[Split]:
-    """Each column's exact best split of `rows`, if it has one, from the highest gain down."""
-    tree_rows = _tree_rows(target, criterion, n_classes, weights, rows)
-    growth = _Growth(table, tree_rows, limits, None, monotonic_cst, 1, needs_search=True)
+def best_splits(table: TrainingTable, request: Request) -> list[GivenSplit]:
+    """Each column's exact best split of the rows, if it has one, from the highest gain down."""
+    growth = _Growth(table, request, 1)
     found = given_splits.best_of_each_column(growth.splitters[0], growth.root)
     return [
-        Split(column, threshold_of(below, above), missing_left, None, gain)
+        GivenSplit(column, threshold_of(below, above), missing_left, None, gain)
         if levels is None
-        else Split(column, np.nan, missing_left, levels, gain)
+        else GivenSplit(column, np.nan, missing_left, levels, gain)
         for gain, column, below, above, missing_left, levels in sorted(found, reverse=True)
     ]
 
 
-def _tree_rows(
-    target: NDArray[Any],
-    criterion: str,
-    n_classes: int,
-    weights: NDArray[np.float64] | None,
-    rows: NDArray[np.integer] | None,
-) -> TreeRows:
+def _tree_rows(request: Request) -> TreeRows:
+    target, rows, weights = request.target, request.rows, request.target.weights
     if weights is not None:
         weights = np.ascontiguousarray(weights, np.float64)
         if not weights.all():
             rows = (weights > 0).nonzero()[0] if rows is None else rows[weights[rows] > 0]
-    if not len(target if rows is None else rows):
-        raise ValueError("There are no rows with a positive weight to grow a tree from.")
+    if not len(target.values if rows is None else rows):
+        raise ValueError(NO_ROWS)
     return TreeRows(
-        np.ascontiguousarray(target, np.int32 if n_classes else np.float64),
+        np.ascontiguousarray(target.values, np.float64 if target.is_regression else np.int32),
         weights,
         None if rows is None else np.ascontiguousarray(rows, np.int32),
-        CRITERIA[criterion].kernel,
-        n_classes,
+        request.criterion.kernel,
+        target.n_classes,
     )
 
 
 class _Growth:
     """One tree's root, and a splitter for each thread."""
 
-    def __init__(
-        self,
-        table: TrainingTable,
-        rows: TreeRows,
-        limits: Limits,
-        sampling: FeatureSampling | None,
-        monotonic_cst: NDArray[np.int8] | None,
-        n_threads: int,
-        needs_search: bool,
-    ) -> None:
+    def __init__(self, table: TrainingTable, request: Request, n_threads: int) -> None:
+        rows, limits, sampling = _tree_rows(request), request.limits, request.sampling
         config = table.config
         small_rows = config.small_node_rows or small_node_rows(
             MAX_ROWS, rows.n_classes, config.simd_level
         )
         # A random split is found without bins or sorting, so its nodes can go to any thread.
         self.is_random = sampling is not None and sampling.random_thresholds
-        is_small = rows.n_rows <= small_rows or not needs_search
+        is_small = rows.n_rows <= small_rows or request.given is not None or limits.max_depth == 0
         bins = None if is_small or self.is_random else table.bins(rows.n_classes, n_threads)
-        self.rows = rows
+        self.rows, self.is_regression = rows, request.target.is_regression
         self.root = root_of(rows, table.n_columns, bins is None, sampling.seed if sampling else 0)
         self.batch_rows = config.batch_cells // (table.n_columns + _NODE_CELLS)
 
-        if monotonic_cst is not None:
-            monotonic_cst = np.ascontiguousarray(monotonic_cst, np.int8)
-        rules = SplitRules(min(limits.min_samples_leaf, rows.n_rows), monotonic_cst, tolerances)
-        rules.min_weight_leaf = limits.min_weight_fraction_leaf * self.root.weight
+        rules = limits.split_rules(rows.n_rows, self.root.weight, request.monotonic_cst)
         self.splitters = [
             Splitter(
                 NodeSearch(
@@ -202,11 +152,11 @@ class _Growth:
 
         run_branching([partial(step, splitter) for splitter in self.splitters], None)
         tree, priorities = self.assemble(wants_priorities=True)
-        return keep_best_splits(tree, priorities[0], priorities[1], n_splits)
+        return keep_best_splits(tree, n_splits, priorities[0], priorities[1])
 
-    def follow(self, given: Split) -> None:
+    def follow(self, given: GivenSplit) -> None:
         splitter = self.splitters[0]
-        waiting: list[tuple[OpenNode | None, Split | None]] = [(self.root, given)]
+        waiting: list[tuple[OpenNode | None, GivenSplit | None]] = [(self.root, given)]
         while waiting:
             node, split = waiting.pop()
             if node is not None and split is not None:
@@ -222,6 +172,6 @@ class _Growth:
         means = assembly.place_nodes()
         priorities = assembly.place_splits(wants_priorities)
         values: ClassWeights | NDArray[np.float64] = means[:, None]
-        if self.rows.n_classes:
+        if not self.is_regression:
             values = ClassWeights(*assembly.weigh_classes(), self.rows.n_classes)
         return Tree.from_stored(values=values, **assembly.arrays), priorities

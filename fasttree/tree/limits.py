@@ -1,6 +1,12 @@
 """The limits on a tree's growth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree import _tolerances as tolerances
+from fasttree._core.search.request import SplitRules
 
 
 @dataclass(frozen=True)
@@ -13,6 +19,29 @@ class Limits:
     min_impurity_decrease: float = 0.0
     max_leaf_nodes: int | None = None
     min_weight_fraction_leaf: float = 0.0
+
+    @property
+    def min_rows_to_split(self) -> int:
+        return max(self.min_samples_split, 2 * self.min_samples_leaf)
+
+    def split_rules(
+        self, n_rows: int, root_weight: float, monotonic_cst: NDArray[np.int8] | None = None
+    ) -> SplitRules:
+        """What the search asks of the two children, in nodes of up to `n_rows`."""
+        rules = SplitRules(min(self.min_samples_leaf, n_rows), monotonic_cst, tolerances)
+        rules.min_weight_leaf = self.min_weight_fraction_leaf * root_weight
+        return rules
+
+    def below(self, depth: int, weight_ratio: float) -> "Limits":
+        """For the subtree of a node at this depth, which the root outweighs so many times."""
+        decrease = self.min_impurity_decrease
+        return replace(
+            self,
+            max_depth=self.max_depth and self.max_depth - depth,
+            max_leaf_nodes=self.max_leaf_nodes and self.max_leaf_nodes - depth,
+            min_impurity_decrease=decrease and decrease * weight_ratio,
+            min_weight_fraction_leaf=min(self.min_weight_fraction_leaf * weight_ratio, 1.0),
+        )
 
 
 @dataclass(frozen=True)

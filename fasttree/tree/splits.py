@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 
 @dataclass
-class Split:
+class GivenSplit:
     """Values up to `threshold` go left, or in a categorical column the codes `left_levels`."""
 
     feature: int
@@ -18,5 +18,5 @@ class Split:
     missing_go_to_left: bool = False
     left_levels: Sequence[int] | NDArray[np.integer] | None = None
     gain: float = 0.0  # the node's impurity less the weighted mean of its children's
-    left: Split | None = None
-    right: Split | None = None
+    left: GivenSplit | None = None
+    right: GivenSplit | None = None

@@ -14,7 +14,7 @@ from fasttree._core.data.binning import TILE_ROWS, Bins
 from fasttree._core.data.matrix import SIMD_LEVELS, FeatureMatrix
 from fasttree.tree.threads import run_all
 
-__all__ = ["SIMD_LEVELS", "KernelConfig", "TrainingTable", "affordable_bins"]
+__all__ = ["SIMD_LEVELS", "KernelConfig", "TrainingTable", "affordable_bins", "blank_table"]
 
 HISTOGRAM_CELLS = 1 << 19
 MIN_BINS = 15
@@ -66,9 +66,6 @@ class TrainingTable:
         self._bins: Bins | None = None
         self._binning = threading.Lock()
 
-    def __reduce__(self) -> tuple[type["TrainingTable"], tuple[Any, ...]]:
-        return TrainingTable, (self.blocks, self.n_levels)  # another machine may have another CPU
-
     def bins(self, n_classes: int, n_threads: int) -> Bins:
         """Made at the first call. Many classes or columns get fewer bins."""
         max_bins = affordable_bins(self.n_columns, n_classes)
@@ -87,6 +84,11 @@ class TrainingTable:
         run_all(partial(bins.fill, rows), range(0, self.n_rows, rows), n_threads)
         bins.finish(_spread_rows(self.n_rows, 128))
         return bins
+
+
+def blank_table(n_rows: int) -> TrainingTable:
+    """For a tree that reads no column."""
+    return TrainingTable([np.zeros((n_rows, 1), np.uint8)], np.zeros(1, np.int32))
 
 
 def _spread_rows(n_rows: int, n_wanted: int) -> NDArray[np.int32]:

@@ -112,5 +112,5 @@ def _read_partitions(path: str, **reading: Any) -> Table:
 
     # The workers may run in another folder.
     table: Any = read_partitioned(plan_table(os.path.abspath(path), **reading))
-    table.X.book.progress = partial(spinner, "Growing")
+    table.X.progress = partial(spinner, "Growing")
     return table

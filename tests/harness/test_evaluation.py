@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 
 import fasttree as ft
 from fasttree.models.trees import DecisionTree
+from fasttree.tree.tables import LocalTable
 
 
 def by_sign(X_train, y_train, X_test):
@@ -52,13 +53,14 @@ def test_shared_preparation_predicts_as_separate_fits_do(model, resampling, tabl
 
 
 def test_folds_share_one_table_that_is_not_a_copy(table, monkeypatch):
-    seen, grow = [], DecisionTree._grow
+    seen, grow = [], LocalTable.grow
 
-    def watch(training_table, *args, **keywords):
-        seen.append(training_table)
-        return grow(training_table, *args, **keywords)
+    def watch(training_table, request, n_threads):
+        if request.limits.max_depth != 0:  # not Zero Rule's
+            seen.append(training_table)
+        return grow(training_table, request, n_threads)
 
-    monkeypatch.setattr(DecisionTree, "_grow", staticmethod(watch))
+    monkeypatch.setattr(LocalTable, "grow", staticmethod(watch))
     tree = ft.DecisionTreeClassifier(max_depth=1)
     ft.evaluate(tree, *table, n_jobs=2)
     assert len(seen) == 10
@@ -309,14 +311,14 @@ def test_a_bad_setting_is_named_before_anything_is_fitted(table):
 
 
 def test_a_comparison_holds_the_bins_of_one_tree_at_a_time(table, monkeypatch):
-    tables, n_alive, grow = weakref.WeakSet(), [], DecisionTree._grow
+    tables, n_alive, grow = weakref.WeakSet(), [], LocalTable.grow
 
     def watch(training_table, *args, **keywords):
         tables.add(training_table)
         n_alive.append(len(tables))
         return grow(training_table, *args, **keywords)
 
-    monkeypatch.setattr(DecisionTree, "_grow", staticmethod(watch))
+    monkeypatch.setattr(LocalTable, "grow", staticmethod(watch))
     ft.compare({str(n): ft.DecisionTreeClassifier(max_depth=n) for n in (1, 2, 3)}, *table)
     assert set(n_alive) == {1}
 

@@ -12,21 +12,22 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 import fasttree as ft
-from fasttree.models.trees import DecisionTree
+from fasttree.tree.tables import LocalTable
 from fasttree.tree.threads import checkpoint
 
 
 @pytest.fixture
 def on_growth(monkeypatch):
     """Calls a function with `n_threads` before each tree is grown."""
-    grow = DecisionTree._grow
+    grow = LocalTable.grow
 
     def install(function):
-        def watch(*args, **keywords):
-            function(keywords["n_threads"])
-            return grow(*args, **keywords)
+        def watch(table, request, n_threads):
+            if request.limits.max_depth != 0:  # not Zero Rule's
+                function(n_threads)
+            return grow(table, request, n_threads)
 
-        monkeypatch.setattr(DecisionTree, "_grow", staticmethod(watch))
+        monkeypatch.setattr(LocalTable, "grow", staticmethod(watch))
 
     return install
 

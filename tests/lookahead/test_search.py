@@ -9,9 +9,6 @@ import pandas as pd
 import pytest
 
 import fasttree as ft
-from fasttree.tree.limits import Limits
-from fasttree.tree.lookahead import grow_with_lookahead
-from fasttree.tree.training import TrainingTable
 
 
 def untidy_table(rng, n_rows):
@@ -226,11 +223,6 @@ def test_self_tuning_keeps_the_search_only_where_it_helps():
 def test_a_size_is_required():
     with pytest.raises(ValueError, match="set max_depth or max_leaf_nodes"):
         ft.DecisionTreeClassifier(lookahead=1).fit([[0], [1]], [0, 1])
-    table = TrainingTable([np.eye(2)], np.zeros(2, np.int32))
-    with pytest.raises(ValueError, match="set max_depth or max_leaf_nodes"):
-        grow_with_lookahead(
-            table, np.arange(2), lookahead=1, criterion="gini", n_classes=2, limits=Limits()
-        )
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fasttree as ft
-from fasttree.models.protocol import fits_on_rows
+from fasttree.harness.execution.algorithms import is_native
 
 with pytest.warns(UserWarning, match="does not inherit from"):
     each_check = parametrize_with_checks(
@@ -108,6 +108,6 @@ def test_the_protocol_is_not_used_where_it_would_skip_an_override(kind):
         def predict_rows(self, *arguments):
             return super().predict_rows(*arguments)
 
-    assert [fits_on_rows(each()) for each in (kind, Renamed, Overriding, Consistent, dict)] == [
+    assert [is_native(each()) for each in (kind, Renamed, Overriding, Consistent, dict)] == [
         *(True, True, False, True, False)
     ]

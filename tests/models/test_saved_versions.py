@@ -3,7 +3,7 @@
 import base64
 import json
 import pickle
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -93,13 +93,6 @@ def test_a_release_s_model_gives_the_answers_that_the_release_gave(file, path):
         assert model.positive_ == "good"
         last = [each[-1] for each in answers["predict_proba"]]
         assert in_python(model, rows, output="probability") == last
-
-
-def test_the_first_release_s_pickle_of_a_bare_tree_opens():
-    tree = pickle.loads((SAVED / "version-1-tree.pickle").read_bytes())
-    expected = ft.load_model(SAVED / "version-1-classifier.json").tree_
-    for field in fields(tree):
-        np.testing.assert_equal(getattr(tree, field.name), getattr(expected, field.name))
 
 
 @pytest.mark.parametrize(

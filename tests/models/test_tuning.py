@@ -25,15 +25,15 @@ def noisy_problem(seed, n_classes, n=90):
 
 
 def tuned(problem, *, rule="cv", seed=0, folds=None, n_threads=1, grown_on=None):
-    def recording(*arguments, rows, **more):
+    def recording(table, request, n_threads):
         if grown_on is not None:
-            grown_on.append(rows)
-        return grow(*arguments, rows=rows, **more)
+            grown_on.append(request.rows)
+        return grow(table, request, n_threads)
 
     kind = ft.DecisionTreeClassifier if problem.n_classes else ft.DecisionTreeRegressor
     model = kind(prune=rule, random_state=seed, n_jobs=n_threads)
-    model._grow = recording
     prepared = model.prepare(problem.blocks[0], problem.target, problem.weights)
+    prepared.table.grow = recording
 
     def given_folds(rows, *_):
         return [Split(test, train.copy) for train, test in folds(rows)]

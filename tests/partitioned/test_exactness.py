@@ -89,8 +89,8 @@ def check(problem, rng, tasks, gather_rows):
         "fasttree.max-bins": int(rng.choice([2, 5, 255])),
     }
     with dask.config.set(low):
-        tree = problem.grow(PartitionedTable.grow, open_problem(problem, cuts, tasks))
-    assert_same_tree(tree, problem.grow(grow, TrainingTable(problem.blocks, problem.n_levels)))
+        (tree,) = open_problem(problem, cuts, tasks).grow_many([problem.request])
+    assert_same_tree(tree(1), problem.grow(grow, TrainingTable(problem.blocks, problem.n_levels)))
 
 
 @settings(max_examples=120)
@@ -119,12 +119,13 @@ def test_trees_that_share_the_passes_equal_those_grown_alone():
         replace(problem, rows=np.arange(50, 200), weights=rng.random(200), limits=Limits()),
         replace(problem, weights=problem.target + 1.0, limits=Limits(max_depth=3)),
     ]
+    problems.append(replace(problems[0]))  # an equal request shares its tree
     messages = []
     with dask.config.set({"fasttree.gather-rows": 20}):
         table = open_problem(problem, [70], TasksInProcess())
-        table.book.progress = lambda: nullcontext(messages.append)
-        trees = table.share_passes(lambda: [p.grow(PartitionedTable.grow, table) for p in problems])
+        table.progress = lambda: nullcontext(messages.append)
+        trees = table.grow_many(each.request for each in problems)
     assert {message.partition(":")[0] for message in messages} == {"Growing 3 trees"}
     assert messages[1] == "Growing 3 trees: depth 1"
     for tree, each in zip(trees, problems, strict=True):
-        assert_same_tree(tree, each.grow(grow, in_memory))
+        assert_same_tree(tree(1), each.grow(grow, in_memory))

@@ -119,7 +119,7 @@ def test_a_killed_worker_gives_the_same_tree(client, frame, table):
             killed.set()
             psutil.Process(*process.values()).kill()
 
-    X.book.progress = lambda: nullcontext(kill_once)
+    X.progress = lambda: nullcontext(kill_once)
     assert_same_tree(Classifier().fit(X, y).tree_, fit(Classifier(), frame, "band").tree_)
     assert killed.is_set()
 

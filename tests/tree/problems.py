@@ -7,7 +7,10 @@ import numpy as np
 from hypothesis import strategies as st
 
 from fasttree.reference import growth as reference
+from fasttree.schema.target import Target
+from fasttree.tree.criteria import CRITERIA
 from fasttree.tree.limits import Limits
+from fasttree.tree.requests import Request
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -31,7 +34,7 @@ ROUNDED = ("impurity", "weighted_n_node_samples", "value")
 
 @dataclass(frozen=True)
 class Problem:
-    """The arguments of `grow`. For the reference it is the table too."""
+    """A table and a request. For the reference it is the table too."""
 
     blocks: list
     n_levels: np.ndarray
@@ -43,8 +46,13 @@ class Problem:
     rows: np.ndarray | None = None
 
     def grow(self, grower, table, **more):
-        names = ("criterion", "n_classes", "limits", "weights", "rows")
-        return grower(table, self.target, **{name: getattr(self, name) for name in names} | more)
+        threads = [more.pop("n_threads")] if "n_threads" in more else []
+        return grower(table, self.request()._replace(**more), *threads)
+
+    def request(self):
+        classes = np.arange(self.n_classes) if self.n_classes else None
+        target = Target(self.target, classes, weights=self.weights)
+        return Request(target, CRITERIA[self.criterion], self.limits, self.rows)
 
     def reference_tree(self):
         return self.grow(reference.grow, self)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fasttree.reference import growth as reference
 from fasttree.tree.growth import best_splits, grow
 from fasttree.tree.limits import FeatureSampling, Limits
-from fasttree.tree.splits import Split
+from fasttree.tree.splits import GivenSplit
 from fasttree.tree.training import KernelConfig, TrainingTable
 from tests.tree.problems import assert_same_tree, make_problem, seeds
 from tests.tree.test_exactness import configs
@@ -71,7 +71,7 @@ def test_monotonic_limits_restrict_the_splits(seed, config, is_sampled):
 def as_given(tree, node=0):
     if not tree.is_split[node]:
         return None
-    return Split(
+    return GivenSplit(
         tree.feature[node],
         tree.threshold[node],
         tree.missing_go_to_left[node],
@@ -93,14 +93,16 @@ def test_given_splits_get_the_statistics_of_their_rows(seed, config):
 def test_a_given_split_that_divides_nothing_is_passed_over():
     problem = make_problem(3, categories=False, missing=False, n=50, limited=False, subset=False)
     inner = as_given(replace(problem, limits=Limits(max_depth=1)).reference_tree())
-    assert_agree(problem, KernelConfig(), given=Split(0, np.inf, True, left=inner))
+    assert_agree(problem, KernelConfig(), given=GivenSplit(0, np.inf, True, left=inner))
 
 
 @pytest.mark.parametrize("feature", [-1, 99])
 def test_a_given_column_must_exist(feature):
     problem = make_problem(3, categories=False, n=50)
     with pytest.raises(ValueError, match="no column"):
-        problem.grow(grow, TrainingTable(problem.blocks, problem.n_levels), given=Split(feature, 0))
+        problem.grow(
+            grow, TrainingTable(problem.blocks, problem.n_levels), given=GivenSplit(feature, 0)
+        )
 
 
 @settings(max_examples=40)

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-IMPURITIES: dict[str, int]
+from fasttree._core.criteria.base import Criterion
 
 class Objective:
     def __init__(
@@ -17,7 +17,7 @@ class Objective:
         weights: NDArray[np.float64],
         n_classes: int,
         costs: NDArray[np.float64] | None,
-        criterion: str,
+        criterion: Criterion,
         min_samples_split: float,
         min_samples_leaf: float,
         min_leaf_weight: float,

@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -33,7 +33,8 @@ from fasttree.models.base import Model, Prepared
 from fasttree.models.protocol import FitContext
 from fasttree.schema.costs import Costs
 from fasttree.schema.target import Labels, Target
-from fasttree.tree.threads import thread_count
+from fasttree.tree.requests import LazyRequest, PendingTree
+from fasttree.tree.tables import LocalTable
 
 
 class Learner(Protocol):
@@ -90,12 +91,21 @@ class NativeLearner:
     def threads(self, n_jobs: int | None, n_splits: int) -> Iterator[int]:
         """The threads of all splits together. The model's own `n_jobs` is the default."""
         table = self.prepared.table
+        assert isinstance(table, LocalTable)
         n_jobs = getattr(self._model, "n_jobs", None) if n_jobs is None else n_jobs
         n_trees = n_splits * (self._model.n_estimators if self._model.kind == "forest" else 1)
-        n_threads = thread_count(n_jobs, table.n_rows * table.n_columns * n_trees)
-        table.binning_threads = n_threads  # the other splits wait while the first one bins
+        n_threads = table.thread_count(n_jobs, table.n_rows * len(table.columns) * n_trees)
+        table.training.binning_threads = n_threads  # the other splits wait while the first bins
         yield n_threads
         self._prepared = None  # or a comparison would hold the bins of all its trees at once
+
+    def requests(self, train: Rows | None) -> Sequence[LazyRequest]:
+        """For the trees that `fit` needs on these rows."""
+        return self._model.plan_rows(self.prepared, train, self._context).requests
+
+    def take_trees_from(self, grown: Iterator[PendingTree]) -> None:
+        """The fits must then come in the order in which their `requests` were grown."""
+        self._context = replace(self._context, grown=grown)
 
     def fit(self, train: Rows | None, n_threads: int | None) -> Predictor:
         prepared, model = self.prepared, copy.copy(self._model)

@@ -1,11 +1,12 @@
 """Where the splits run: in turn, on threads, in joblib's processes or on a cluster."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from operator import call
+from time import perf_counter
 from typing import Any
 
 from fasttree.harness.execution.cluster import run_on_cluster
@@ -14,6 +15,7 @@ from fasttree.harness.execution.trial import Outcome, Trial
 from fasttree.harness.wording import BASELINE
 from fasttree.partitioned import PartitionedTable
 from fasttree.splits.split import Split
+from fasttree.tree.requests import LazyRequest
 from fasttree.tree.threads import run_all
 
 Results = list[tuple[list[Outcome], Any]]  # for each trial, its outcomes and its model of all rows
@@ -66,16 +68,21 @@ def run_on_partitions(
     advance: Callable[[], None],
 ) -> Results:
     """All splits' trees are grown first, in the same passes. The last trial is Zero Rule's."""
+    ours = [(t.name, t.learner) for t in trials if isinstance(t.learner, NativeLearner)]
 
-    def fit_all() -> None:
-        for trial in trials:
+    def requests() -> Iterator[LazyRequest]:
+        """Each plan is dropped at once: together they would hold the rows of all splits."""
+        for name, learner in ours:
             for split in splits:
-                trial.learner.fit(split.train(), 1)
-            if refit:
-                trial.learner.fit(None, 1)
+                yield from learner.requests(split.train())
+            if refit and name != BASELINE:
+                yield from learner.requests(None)
 
-    table.share_passes(fit_all)
-    seconds_each = table.growing_seconds / max(1, (len(trials) - 1) * len(splits))
+    start = perf_counter()
+    grown = iter(table.grow_many(requests()))
+    seconds_each = (perf_counter() - start) / max(1, (len(trials) - 1) * len(splits))
+    for _, learner in ours:
+        learner.take_trees_from(grown)
     results = []
     for trial in trials:
         outcomes = _on_threads(trial, splits, 1, advance, lambda: None)

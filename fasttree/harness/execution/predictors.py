@@ -50,9 +50,9 @@ class NativePredictor(Predictor):
         return self._prepared, rows
 
     def shuffled(self, rows: Rows, donors: Rows) -> Iterator[tuple[Prepared, Rows]]:
-        positions, table = np.arange(len(rows)), self._prepared.features
+        positions, table = np.arange(len(rows)), self._prepared.table.features
         for features in with_each_column_from(table.take(rows), table.take(donors)):
-            yield replace(self._prepared, features=features), positions
+            yield replace(self._prepared, table=self.model._table_class(features)), positions
 
     def predict(self, selection: tuple[Prepared, Rows]) -> NDArray[Any]:
         predicted = self.model.predict_rows(*selection, self._n_threads)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
+from fasttree._wording import names_flags, naming_flags
 from fasttree.harness.execution.learners import AlreadyFitted, Learner
 from fasttree.harness.execution.predictors import FunctionPredictor, Predictor
 from fasttree.metrics.formulas import Answers
@@ -49,6 +50,7 @@ class Trial:
     keeps_probabilities: bool = False  # after the scoring, which may need them in any case
     measures_importance: bool = False
     pools_importance: bool = False  # where one split's rows are too few or too alike to score
+    uses_flags: bool = field(default_factory=names_flags)  # for the messages of another process
 
     def run(self, split: Split, number: int, n_threads: int) -> Outcome:
         train, test = split.train(), split.test
@@ -88,8 +90,8 @@ class Trial:
         main = outcomes[: self.n_splits]
         rows = np.concatenate([split.test for split in splits])
 
-        def joined(field: str, axis: int = 0) -> NDArray[Any]:
-            return np.concatenate([getattr(each, field) for each in main], axis)
+        def joined(name: str, axis: int = 0) -> NDArray[Any]:
+            return np.concatenate([getattr(each, name) for each in main], axis)
 
         probabilities = joined("probabilities") if self.scorers[0].needs_proba else None
         answers = Answers.about(self.target, rows, joined("predicted"), probabilities)
@@ -112,7 +114,8 @@ class Trial:
     @contextmanager
     def blaming(self, number: int | None, culprit: str = "") -> Iterator[None]:
         try:
-            yield
+            with naming_flags(self.uses_flags):
+                yield
         except CancelledError:
             raise
         except MemoryError as error:

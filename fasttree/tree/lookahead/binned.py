@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fasttree._core.lookahead.bin_codes import find_bins
 from fasttree._types import Floats
 from fasttree.tree.lookahead.candidates import MISSING_BIN, N_BINS, NO_FEATURE, Candidate, Sides
-from fasttree.tree.splits import Split
+from fasttree.tree.splits import GivenSplit
 from fasttree.tree.threads import checkpoint, run_all
 from fasttree.tree.training import TrainingTable
 
@@ -83,10 +83,10 @@ class BinnedRows:
         self._bin_values(new_edges)
         return Candidate(tree.feature, goes_left)
 
-    def to_splits(self, tree: Candidate) -> Split | None:
+    def to_splits(self, tree: Candidate) -> GivenSplit | None:
         """The same tree in the values of the columns. Every node must have rows."""
         root = None
-        waiting: list[tuple[Candidate, Rows, Split | None, str]]
+        waiting: list[tuple[Candidate, Rows, GivenSplit | None, str]]
         waiting = [(tree, np.arange(len(self.bins), dtype=np.int32), None, "")]
         while waiting:
             subtree, rows, parent, side = waiting.pop()
@@ -104,7 +104,9 @@ class BinnedRows:
             waiting += [(child, its_rows, split, side) for child, its_rows, side in children]
         return root
 
-    def _threshold_split(self, column: int, goes_left: Sides, rows: Rows) -> tuple[Split, bool]:
+    def _threshold_split(
+        self, column: int, goes_left: Sides, rows: Rows
+    ) -> tuple[GivenSplit, bool]:
         """The split, and whether its left is the candidate's right: low values must go left."""
         bins = self.bins[:, column][rows]
         held = np.flatnonzero(np.bincount(bins, minlength=N_BINS)[:MISSING_BIN])
@@ -117,9 +119,9 @@ class BinnedRows:
             middle = below / 2 + above / 2
             threshold = middle if below <= middle < above else below
         missing_go_to_left = bool(goes_left[MISSING_BIN] != is_mirrored)
-        return Split(column, threshold, missing_go_to_left), is_mirrored
+        return GivenSplit(column, threshold, missing_go_to_left), is_mirrored
 
-    def _level_split(self, column: int, goes_left: Sides, rows: Rows) -> tuple[Split, bool]:
+    def _level_split(self, column: int, goes_left: Sides, rows: Rows) -> tuple[GivenSplit, bool]:
         """As `_threshold_split`: the node's first level must go left."""
         rows = rows[self.bins[:, column][rows] != MISSING_BIN]
         bin_of_level = np.full(self._source.n_levels[column], MISSING_BIN)
@@ -128,7 +130,9 @@ class BinnedRows:
         sides = goes_left[bin_of_level[levels]]
         is_mirrored = not sides[0]
         missing_go_to_left = bool(goes_left[MISSING_BIN] != is_mirrored)
-        return Split(column, np.nan, missing_go_to_left, levels[sides != is_mirrored]), is_mirrored
+        return GivenSplit(
+            column, np.nan, missing_go_to_left, levels[sides != is_mirrored]
+        ), is_mirrored
 
     def _values(self, column: int, rows: NDArray[np.integer] | slice) -> Floats:
         return self._columns[column][self._rows[rows]].astype(np.float64)

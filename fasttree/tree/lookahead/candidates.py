@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.tree.flat import Tree
-from fasttree.tree.splits import Split
+from fasttree.tree.splits import GivenSplit
 
 N_BINS = 256
 MISSING_BIN = N_BINS - 1
@@ -38,7 +38,7 @@ class Candidate:
         return cls(np.array([feature, NO_FEATURE, NO_FEATURE], np.int32), sides)
 
     @classmethod
-    def from_split(cls, split: Split) -> "Candidate":
+    def from_split(cls, split: GivenSplit) -> "Candidate":
         """From a split of the table of bins."""
         if split.left_levels is None:
             goes_left = np.arange(N_BINS) <= split.threshold

@@ -17,6 +17,7 @@ from fasttree.tree.growth import best_splits, grow
 from fasttree.tree.limits import Limits
 from fasttree.tree.lookahead.binned import BinnedRows, Rows, spread_sample
 from fasttree.tree.lookahead.candidates import Candidate
+from fasttree.tree.requests import Request
 from fasttree.tree.threads import checkpoint
 
 # A classifier's loss is its errors plus this share of its impurity, which orders equal errors.
@@ -29,7 +30,7 @@ MINOR_GAIN_SHARE = 0.04  # of the whole tree's gain
 
 
 @dataclass(frozen=True)
-class Node:
+class Place:
     """A place in the tree: its rows, and the limits on the subtree that may stand there."""
 
     rows: Rows
@@ -54,58 +55,42 @@ class Node:
 
 
 class Problem:
-    """`target` and `weights` belong to the binned rows, and are of about the size of 1."""
+    """The request is for all the binned rows, with targets and weights of about the size of 1."""
 
-    def __init__(
-        self,
-        binned: BinnedRows,
-        target: NDArray[Any],
-        weights: Floats | None,
-        *,
-        criterion: str,
-        n_classes: int,
-        limits: Limits,
-        costs: Floats | None,
-        monotonic_cst: NDArray[np.int8] | None,
-    ) -> None:
-        self.binned, self.table = binned, binned.for_grower()
-        self.target, self.n_classes, self.limits = target, n_classes, limits
+    def __init__(self, binned: BinnedRows, request: Request) -> None:
+        target, limits, monotonic_cst = request.target, request.limits, request.monotonic_cst
+        self.binned, self.table, self._request = binned, binned.for_grower(), request
+        self.target, self.limits = target, limits
         self.n_rows, self.n_columns = binned.bins.shape
-        self.weights = np.ones(self.n_rows) if weights is None else weights
+        self.weights = np.ones(self.n_rows) if target.weights is None else target.weights
         self.total_weight = float(self.weights.sum())
-        self._growing: dict[str, Any] = {
-            "criterion": criterion,
-            "n_classes": n_classes,
-            "weights": weights,
-            "monotonic_cst": monotonic_cst,
-        }
         directions = np.zeros(self.n_columns, np.int8) if monotonic_cst is None else monotonic_cst
         self._objective = Objective(
             bins=binned.bins,
             n_bins=binned.n_bins,
             is_categorical=binned.is_categorical.view(np.uint8),
             monotonic_cst=np.ascontiguousarray(directions, np.int8),
-            target=target,
+            target=target.values,
             weights=self.weights,
-            n_classes=n_classes,
-            costs=costs,
-            criterion=criterion,
+            n_classes=target.n_classes,
+            costs=request.costs,
+            criterion=request.criterion.kernel,
             min_samples_split=limits.min_samples_split,
             min_samples_leaf=limits.min_samples_leaf,
             min_leaf_weight=limits.min_weight_fraction_leaf * self.total_weight,
             min_decrease=limits.min_impurity_decrease * self.total_weight,
-            impurity_share=IMPURITY_SHARE if n_classes else 0.0,
+            impurity_share=0.0 if target.is_regression else IMPURITY_SHARE,
         )
 
-    def root(self) -> Node:
+    def root(self) -> Place:
         max_depth, max_leaves = self.limits.max_depth, self.limits.max_leaf_nodes
-        return Node(
+        return Place(
             np.arange(self.n_rows, dtype=np.int32),
             min(self.n_rows if max_depth is None else max_depth, self.n_rows),
             min(max_leaves or self.n_rows, self.n_rows),
         )
 
-    def score(self, tree: Candidate, node: Node, n_refits: int = 0) -> Candidate:
+    def score(self, tree: Candidate, node: Place, n_refits: int = 0) -> Candidate:
         """The tree cut back to all limits, then refitted up to so many times, with its loss."""
         if n_refits and tree.n_leaves > node.max_leaves:
             tree = self.score(tree, node)
@@ -118,44 +103,39 @@ class Problem:
         feature, goes_left, loss = scored.pruned(node.max_leaves)
         return Candidate(feature, goes_left.view(bool), loss)
 
-    def without_minor_splits(self, tree: Candidate, node: Node) -> Candidate:
+    def without_minor_splits(self, tree: Candidate, node: Place) -> Candidate:
         feature, goes_left, _ = self._scored(tree, node).pruned(node.max_leaves, MINOR_GAIN_SHARE)
         return Candidate(feature, goes_left.view(bool))
 
-    def children(self, tree: Candidate, node: Node, max_leaves: tuple[int, int]) -> list[Node]:
+    def children(self, tree: Candidate, node: Place, max_leaves: tuple[int, int]) -> list[Place]:
         """The places below the tree's root."""
         bounds = [(node.lower, node.upper)] * 2
-        if self._growing["monotonic_cst"] is not None:
+        if self._request.monotonic_cst is not None:
             bounds = self._scored(tree, node).child_bounds()
         parts = zip(self.binned.divide(tree, node.rows), max_leaves, bounds, strict=True)
-        return [Node(rows, node.max_depth - 1, most, *bound) for rows, most, bound in parts]
+        return [Place(rows, node.max_depth - 1, most, *bound) for rows, most, bound in parts]
 
-    def is_pure(self, node: Node) -> bool:
-        targets = self.target[node.rows]
+    def is_pure(self, node: Place) -> bool:
+        targets = self.target.values[node.rows]
         return len(targets) < 2 or bool((targets == targets[0]).all())
 
     def is_perfect(self, tree: Candidate) -> bool:
         """Whether a scored tree has only pure leaves; a regression's loss does not tell."""
-        return self.n_classes > 0 and tree.loss <= WEIGHT_TIE * self.total_weight
+        return not self.target.is_regression and tree.loss <= WEIGHT_TIE * self.total_weight
 
-    def best_stumps(self, node: Node, n_rows: int) -> list[Candidate]:
+    def best_stumps(self, node: Place, n_rows: int) -> list[Candidate]:
         """The grower's best split of each column, best first, on a sample of so many rows."""
-        rows = spread_sample(node.rows, n_rows)
-        limits = self._limits_on(rows, node)
-        splits = best_splits(self.table, self.target, rows=rows, limits=limits, **self._growing)
+        splits = best_splits(self.table, self._on_sample(node, n_rows))
         return [Candidate.from_split(split) for split in splits]
 
-    def complete(self, node: Node, n_rows: int) -> Candidate:
+    def complete(self, node: Place, n_rows: int) -> Candidate:
         """The greedy subtree, grown on a sample of so many rows."""
         if node.n_levels == 0 or len(node.rows) < 2:
             return Candidate.leaf()
-        rows = spread_sample(node.rows, n_rows)
-        limits = self._limits_on(rows, node)
-        tree = grow(self.table, self.target, rows=rows, limits=limits, **self._growing)
-        return Candidate.from_tree(tree)
+        return Candidate.from_tree(grow(self.table, self._on_sample(node, n_rows)))
 
     def two_level_trees(
-        self, node: Node, n_rows: int, columns: list[int], n_trees: int, *, is_top: bool = False
+        self, node: Place, n_rows: int, columns: list[int], n_trees: int, *, is_top: bool = False
     ) -> list[Candidate]:
         """Good trees of two levels with different roots, from a coarse grid on a sample.
 
@@ -193,18 +173,22 @@ class Problem:
 
     def _responses(self, rows: Rows, weights: Floats) -> tuple[Floats, int]:
         """Standardised targets, or classes numbered without gaps, with the lightest as one."""
-        target = self.target[rows]
-        if not self.n_classes:
+        target = self.target.values[rows]
+        if self.target.is_regression:
             centred = target - np.average(target, weights=weights)
             return centred / (np.abs(centred).max() or 1.0), 0
-        class_weights = np.bincount(target, weights, self.n_classes)
+        class_weights = np.bincount(target, weights, self.target.n_classes)
         kept = np.sort(np.argsort(-class_weights, kind="stable")[:MAX_CLASSES])
         kept = kept[class_weights[kept] > 0]
-        numbers = np.full(self.n_classes, class_weights[kept].argmin(), np.float64)
+        numbers = np.full(self.target.n_classes, class_weights[kept].argmin(), np.float64)
         numbers[kept] = np.arange(len(kept))
         return numbers.take(target), len(kept)
 
-    def _limits_on(self, sample: Rows, node: Node) -> Limits:
+    def _on_sample(self, node: Place, n_rows: int) -> Request:
+        rows = spread_sample(node.rows, n_rows)
+        return self._request._replace(rows=rows, limits=self._limits_on(rows, node))
+
+    def _limits_on(self, sample: Rows, node: Place) -> Limits:
         """The limits that make a subtree of the sample likely to keep the real ones at the node."""
         limits, share = self.limits, len(sample) / len(node.rows)
         changes: dict[str, Any] = {
@@ -216,12 +200,11 @@ class Problem:
             changes["min_samples_leaf"] = math.ceil(expected + math.sqrt(expected * (1 - share)))
             changes["min_samples_split"] = max(2, math.ceil(limits.min_samples_split * share))
         if limits.min_weight_fraction_leaf or limits.min_impurity_decrease:
-            ratio = self.total_weight / self.weights[node.rows].sum()
-            changes["min_weight_fraction_leaf"] = min(limits.min_weight_fraction_leaf * ratio, 0.5)
-            changes["min_impurity_decrease"] = limits.min_impurity_decrease * ratio
+            limits = limits.below(0, self.total_weight / self.weights[node.rows].sum())
+            changes["min_weight_fraction_leaf"] = min(limits.min_weight_fraction_leaf, 0.5)
         return replace(limits, **changes)
 
-    def _scored(self, tree: Candidate, node: Node) -> ScoredTree:
+    def _scored(self, tree: Candidate, node: Place) -> ScoredTree:
         return ScoredTree(
             self._objective, tree.feature, tree.goes_left, node.rows, node.lower, node.upper
         )

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from fasttree.tree.lookahead.binned import spread_sample
 from fasttree.tree.lookahead.candidates import Candidate
-from fasttree.tree.lookahead.problem import Node, Problem
+from fasttree.tree.lookahead.problem import Place, Problem
 from fasttree.tree.threads import checkpoint, run_all
 
 # At an effort of 1:
@@ -45,7 +45,7 @@ class _Search:
     def __init__(self, problem: Problem, effort: int, n_threads: int) -> None:
         self.problem, self.effort, self.n_threads = problem, effort, n_threads
 
-    def run(self, tree: Candidate, root: Node) -> Candidate:
+    def run(self, tree: Candidate, root: Place) -> Candidate:
         # With a limit on leaves, the second step moves them to where they gain the most.
         for step in (self.improve, self.extend)[: 1 + root.limits_leaves]:
             changed = self.problem.score(self.rebuild(tree, root, step), root, FINAL_REFITS)
@@ -53,7 +53,10 @@ class _Search:
         return tree
 
     def rebuild(
-        self, tree: Candidate, root: Node, step: Callable[[Candidate, Node], tuple[Candidate, bool]]
+        self,
+        tree: Candidate,
+        root: Place,
+        step: Callable[[Candidate, Place], tuple[Candidate, bool]],
     ) -> Candidate:
         """Replaces subtrees from the root down. `step` also says whether its result is final."""
         parts, waiting = [], [(tree, root)]
@@ -73,19 +76,19 @@ class _Search:
             waiting += [(right, right_node), (left, left_node)]
         return Candidate.join(parts)
 
-    def n_proposals(self, node: Node) -> int:
+    def n_proposals(self, node: Place) -> int:
         return int(self.effort * ROOT_PROPOSALS * self.share(node) ** PROPOSAL_POWER)
 
-    def share(self, node: Node) -> float:
+    def share(self, node: Place) -> float:
         return len(node.rows) / self.problem.n_rows
 
-    def extend(self, tree: Candidate, node: Node) -> tuple[Candidate, bool]:
+    def extend(self, tree: Candidate, node: Place) -> tuple[Candidate, bool]:
         """Gives a leaf up to two more levels, whatever the limit on leaves."""
         if tree.n_leaves > 1:
             return tree, False
         return self.improve(tree, replace(node, max_depth=min(node.max_depth, 2), max_leaves=4))
 
-    def improve(self, tree: Candidate, node: Node) -> tuple[Candidate, bool]:
+    def improve(self, tree: Candidate, node: Place) -> tuple[Candidate, bool]:
         problem = self.problem
         if node.n_levels == 0 or problem.is_pure(node):
             return Candidate.leaf(), True
@@ -99,7 +102,7 @@ class _Search:
         finalists = [problem.score(each, node, 1) for each in ranked[:n_finalists]]
         return min([tree, *finalists], key=by_loss), node.n_levels <= 2
 
-    def candidates(self, node: Node) -> list[Candidate]:
+    def candidates(self, node: Place) -> list[Candidate]:
         problem = self.problem
         stumps = problem.best_stumps(node, PROPOSING_ROWS)
         if node.n_levels == 1 or not stumps:
@@ -119,7 +122,7 @@ class _Search:
         completed = run_all(complete, stumps[:N_STUMPS] + proposals, n_threads)
         return completed + proposals[:BOTTOM_TREES]
 
-    def complete(self, node: Node, columns: list[int], proposal: Candidate) -> Candidate:
+    def complete(self, node: Place, columns: list[int], proposal: Candidate) -> Candidate:
         """The proposal's first split, with new subtrees. Pruning will divide the leaves."""
         problem = self.problem
         sampled = min(1.0, GROWING_ROWS / len(node.rows))

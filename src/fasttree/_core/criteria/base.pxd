@@ -42,6 +42,9 @@ cdef class Criterion:
     cdef FixedPointScale scale_of(self, const Node* node) noexcept nogil
     cdef double gain_unit(self, const Node* node, double scale) noexcept nogil
     cdef double max_gain(self, double impurity) noexcept nogil
+    cdef double summed_impurity(self, double total, double weight) noexcept nogil
+    cdef double leaf_loss(self, double total, double weight, double prediction) noexcept nogil
+    cdef bint allows_leaf(self, double total) noexcept nogil
     cdef void score(self, Lanes lanes) noexcept nogil
     cdef void screen(self, Screen screen) noexcept nogil
 

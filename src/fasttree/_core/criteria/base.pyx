@@ -6,7 +6,9 @@ impurity, and a lower bound on the two costs is an upper bound on the gain.
 """
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
+
+from fasttree._core.common.node cimport Moments
 
 import numpy as np
 
@@ -30,6 +32,25 @@ cdef class Criterion:
 
     def __cinit__(self, double tie):
         self.tie = tie
+
+    def class_impurities(self, const double[:] shares):
+        """What a class with each of these shares of a node adds to its impurity."""
+        cdef double[::1] terms = np.empty(shares.shape[0])
+        for i in range(shares.shape[0]):
+            terms[i] = self.summed_impurity(shares[i], 1)
+        return terms.base
+
+    def mean_loss(self, double mean, double prediction):
+        return self.leaf_loss(mean, 1, prediction)
+
+    def ties(self, const double[:] means, const double[:] impurities):
+        """`tie` in the units of the impurity, at each of these nodes."""
+        cdef double[::1] ties = np.empty(means.shape[0])
+        cdef Node node
+        for i in range(means.shape[0]):
+            node.moments = Moments(1, means[i], sqrt(impurities[i]))
+            ties[i] = self.tie * self.gain_unit(&node, 1)
+        return ties.base
 
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
         """Classes: the impurity once a further class joins. `old` and `new` are shares of 1."""
@@ -60,6 +81,20 @@ cdef class Criterion:
     cdef double max_gain(self, double impurity) noexcept nogil:
         """The gain of a split into two pure children; INFINITY if it is not known."""
         return impurity
+
+    cdef double summed_impurity(self, double total, double weight) noexcept nogil:
+        """What the rows of a leaf add to a tree's impurity, less what no tree changes.
+
+        `total` is their weighted sum of targets, or the weight of one class, for that class's part.
+        """
+        return 0
+
+    cdef double leaf_loss(self, double total, double weight, double prediction) noexcept nogil:
+        """Regression: likewise, their loss under any prediction. It is linear in the two sums."""
+        return 0
+
+    cdef bint allows_leaf(self, double total) noexcept nogil:
+        return True
 
     cdef void score(self, Lanes lanes) noexcept nogil:
         """Sets the gains, -1 for a forbidden split, and the bounds if they are wanted.

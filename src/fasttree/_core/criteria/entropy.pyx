@@ -45,6 +45,9 @@ cdef class Entropy(Criterion):
     cdef double side_cost(self, double share, double terms) noexcept nogil:
         return self.class_term(share) - terms
 
+    cdef double summed_impurity(self, double total, double weight) noexcept nogil:
+        return -total * log2(total / weight) if total > 0 else 0
+
     cdef void score(self, Lanes lanes) noexcept nogil:
         score_on(lanes.simd_level, <void*>lanes)
 

@@ -38,6 +38,9 @@ cdef class Gini(Criterion):
     cdef double side_cost(self, double share, double terms) noexcept nogil:
         return max(share - terms / or_tiny(share), 0.0)
 
+    cdef double summed_impurity(self, double total, double weight) noexcept nogil:
+        return total * (1 - total / weight)
+
     cdef void score(self, Lanes lanes) noexcept nogil:
         score_on(lanes.simd_level, <void*>lanes)
 

@@ -63,6 +63,15 @@ cdef class Poisson(Criterion):
     cdef double max_gain(self, double impurity) noexcept nogil:
         return INFINITY
 
+    cdef double summed_impurity(self, double total, double weight) noexcept nogil:
+        return -total * log(total / weight) if total > 0 else 0
+
+    cdef double leaf_loss(self, double total, double weight, double prediction) noexcept nogil:
+        return prediction * weight - total * log(max(prediction, 1e-300))
+
+    cdef bint allows_leaf(self, double total) noexcept nogil:
+        return total > 0
+
     cdef void score(self, Lanes lanes) noexcept nogil:
         score_on(lanes.simd_level, <void*>lanes)
 

@@ -53,6 +53,12 @@ cdef class SquaredError(Criterion):
     cdef double max_gain(self, double impurity) noexcept nogil:
         return 1
 
+    cdef double summed_impurity(self, double total, double weight) noexcept nogil:
+        return -total * total / weight
+
+    cdef double leaf_loss(self, double total, double weight, double prediction) noexcept nogil:
+        return prediction * (prediction * weight - 2 * total)
+
     cdef void score(self, Lanes lanes) noexcept nogil:
         score_on(lanes.simd_level, <void*>lanes)
 

@@ -95,7 +95,7 @@ cdef class Splitter:
         self.level, self.next_level = new_array(64, NODE), new_array(64, NODE)
         self.small_rows = -1 if small_rows is None else min(small_rows, MAX_SORTED_ROWS)
         self.max_depth = INT32_MAX if limits.max_depth is None else min(limits.max_depth, INT32_MAX)
-        self.min_rows = min(max(limits.min_samples_split, 2 * limits.min_samples_leaf), 2**31)
+        self.min_rows = min(limits.min_rows_to_split, 2**31)
         self.root_weight, self.root_scale = root.node.weight, root.node.moments.scale
         self.min_decrease = limits.min_impurity_decrease
         for _ in range(self.rows.criterion.target_power):

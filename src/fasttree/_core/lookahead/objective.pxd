@@ -1,6 +1,8 @@
 cimport cython
 from libc.stdint cimport int8_t, int32_t, uint8_t
 
+from fasttree._core.criteria.base cimport Criterion
+
 cdef enum:
     MISSING_BIN = 255
     N_BINS = 256
@@ -10,12 +12,6 @@ cdef enum:
     COUNT
     WEIGHT
     SUMS
-
-cdef enum Impurity:
-    ENTROPY
-    GINI
-    SQUARED_ERROR
-    POISSON
 
 
 @cython.final
@@ -29,7 +25,7 @@ cdef class Objective:
     cdef const double[::1] weights
     cdef const double[:, ::1] costs
     cdef bint has_costs
-    cdef Impurity kind
+    cdef Criterion criterion
     cdef Py_ssize_t n_classes, n_sums
     cdef double min_samples_split, min_samples_leaf, min_leaf_weight, min_decrease
     cdef double impurity_share

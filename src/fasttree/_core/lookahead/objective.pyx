@@ -1,11 +1,9 @@
 """What the search minimises: the binned rows, the loss of a leaf, and the limits on a split."""
 
 cimport cython
-from libc.math cimport INFINITY, log, log2
+from libc.math cimport INFINITY
 
 import numpy as np
-
-IMPURITIES = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR, "poisson": POISSON}
 
 
 @cython.final
@@ -17,8 +15,8 @@ cdef class Objective:
 
     def __init__(
         self, *, bins, n_bins, is_categorical, monotonic_cst, target, weights, n_classes, costs,
-        criterion, min_samples_split, min_samples_leaf, min_leaf_weight, min_decrease,
-        impurity_share,
+        Criterion criterion not None, min_samples_split, min_samples_leaf, min_leaf_weight,
+        min_decrease, impurity_share,
     ):
         self.bins, self.n_bins, self.is_categorical = bins, n_bins, is_categorical
         self.monotonic_cst, self.weights = monotonic_cst, weights
@@ -27,24 +25,17 @@ cdef class Objective:
         self.n_classes, self.n_sums = n_classes, SUMS + max(n_classes, 1)
         self.has_costs = costs is not None
         self.costs = costs if self.has_costs else np.empty((0, 0))
-        self.kind = IMPURITIES[criterion]
+        self.criterion = criterion
         self.min_samples_split, self.min_samples_leaf = min_samples_split, min_samples_leaf
         self.min_leaf_weight, self.min_decrease = min_leaf_weight, min_decrease
         self.impurity_share = impurity_share
 
     cdef double impurity(self, double[:, ::1] sums, Py_ssize_t node) noexcept nogil:
-        cdef double weight = sums[node, <int>WEIGHT], total = sums[node, <int>SUMS], result = 0
+        cdef double result = 0
         cdef Py_ssize_t k
-        if self.kind == SQUARED_ERROR:
-            return -total * total / weight
-        if self.kind == POISSON:
-            return -total * log(total / weight) if total > 0 else 0
         for k in range(SUMS, self.n_sums):
-            if sums[node, k] > 0:
-                if self.kind == GINI:
-                    result += sums[node, k] * (1 - sums[node, k] / weight)
-                else:
-                    result -= sums[node, k] * log2(sums[node, k] / weight)
+            if sums[node, k] != 0:
+                result += self.criterion.summed_impurity(sums[node, k], sums[node, <int>WEIGHT])
         return result
 
     cdef double leaf_loss(
@@ -56,10 +47,8 @@ cdef class Objective:
         cdef double loss, lowest = INFINITY
         cdef Py_ssize_t predicted, actual
         prediction[0] = clipped
-        if self.kind == SQUARED_ERROR:
-            return clipped * (clipped * weight - 2 * total)
-        if self.kind == POISSON:
-            return clipped * weight - (total * log(clipped) if total > 0 else 0)
+        if self.criterion.is_regression:
+            return self.criterion.leaf_loss(total, weight, clipped)
 
         cdef Py_ssize_t first = 0, stop = self.n_classes
         if clipped != mean:  # two classes, and the clipped share picks one
@@ -85,5 +74,5 @@ cdef class Objective:
         return (
             sums[node, <int>COUNT] >= self.min_samples_leaf
             and sums[node, <int>WEIGHT] >= self.min_leaf_weight
-            and (self.kind != POISSON or sums[node, <int>SUMS] > 0)
+            and self.criterion.allows_leaf(sums[node, <int>SUMS])
         )

@@ -8,18 +8,15 @@ tree alternating optimization).
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport fabs, log
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
 
-from fasttree._core.lookahead.objective cimport (
-    COUNT, MISSING_BIN, N_BINS, POISSON, WEIGHT, Objective,
-)
+from fasttree._core.lookahead.objective cimport COUNT, MISSING_BIN, N_BINS, WEIGHT, Objective
 from fasttree._core.lookahead.scored_tree cimport UNUSED, ScoredTree
 
 import numpy as np
 
 cdef double MIN_GAIN = 1e-12  # of the node's weight
-cdef double TINY = 1e-300
 cdef double[2] WHETHER = [0, 1]  # a look-up, where a compiler would branch
 
 cdef enum:
@@ -35,7 +32,7 @@ cdef class Refitter:
     cdef Objective objective
     cdef float[:, ::1] histogram  # of regrets, by column and bin; it only proposes, so is coarse
     cdef float[::1] regrets
-    cdef double[::1] log_prediction
+    cdef double[::1] offsets, slopes  # regression: each node's loss, as a line in the target
     cdef int32_t[::1] other_leaves  # what each position would reach on the other side
     cdef int32_t[::1] spare
     cdef Py_ssize_t[::1] starts
@@ -46,7 +43,8 @@ cdef class Refitter:
         self.tree, self.objective = tree, tree.objective
         # The spare cells keep the columns out of each other's cache sets.
         self.histogram = np.empty((tree.objective.bins.shape[1], N_BINS + 16), np.float32)
-        self.regrets, self.log_prediction = np.empty(TILE_ROWS, np.float32), np.empty(n_nodes)
+        self.regrets = np.empty(TILE_ROWS, np.float32)
+        self.offsets, self.slopes = np.empty((2, n_nodes))
         self.other_leaves, self.spare = np.empty((2, n_rows + 1), np.int32)
         self.starts, self.sides = np.zeros(n_nodes, np.intp), np.empty(N_BINS, np.uint8)
 
@@ -112,7 +110,7 @@ cdef class Refitter:
         cdef const double[::1] prediction = self.tree.prediction, weights = self.objective.weights
         cdef const int32_t[::1] rows = self.tree.rows, leaves = self.tree.leaves
         cdef Py_ssize_t i, row, left, right, label, n = 0
-        cdef double regret, target, total = 0
+        cdef double regret, total = 0
         for i in range(start, stop):
             row = rows[i]
             left, right = min(leaves[i], self.other_leaves[i]), max(leaves[i], self.other_leaves[i])
@@ -126,11 +124,8 @@ cdef class Refitter:
                         label == <Py_ssize_t>prediction[left]
                     )
             else:
-                target, regret = self.objective.targets[row], prediction[left] - prediction[right]
-                if self.objective.kind == POISSON:
-                    regret -= target * (self.log_prediction[left] - self.log_prediction[right])
-                else:
-                    regret *= prediction[left] + prediction[right] - 2 * target
+                regret = self.offsets[left] - self.offsets[right]
+                regret += self.objective.targets[row] * (self.slopes[left] - self.slopes[right])
             regret *= weights[row]
             total += regret * WHETHER[<int>(leaves[i] == left)]
             self.spare[n], self.regrets[n] = row, regret
@@ -144,9 +139,10 @@ cdef class Refitter:
         """Fills the histogram, and returns the sum of the regrets that go left now."""
         cdef Py_ssize_t i, column, end
         cdef double going_left = 0
-        if self.objective.kind == POISSON:
+        if self.objective.criterion.is_regression:
             for i in range(node, self.tree.end[node]):
-                self.log_prediction[i] = log(max(self.tree.prediction[i], TINY))
+                self.offsets[i] = self.objective.criterion.leaf_loss(0, 1, self.tree.prediction[i])
+                self.slopes[i] = self.objective.criterion.leaf_loss(1, 0, self.tree.prediction[i])
         for column in range(self.histogram.shape[0]):
             for i in range(self.objective.n_bins[column]):
                 self.histogram[column, i] = 0

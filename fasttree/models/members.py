@@ -1,0 +1,52 @@
+"""How each tree of a forest differs from the others: by its seed, and by the rows that it drew."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fasttree._types import Rows
+from fasttree.models.bootstrap import BootstrapSamples
+from fasttree.models.grower import Grower
+from fasttree.models.settings import FittedSettings
+from fasttree.tree.flat import Tree
+from fasttree.tree.requests import Request
+
+
+class Members:
+    """Without `samples`, each tree takes all `rows`. No sample is kept: they would fill the memory.
+
+    `is_balanced` evens out the classes of each tree's own sample.
+    """
+
+    def __init__(
+        self,
+        grower: Grower,
+        rows: Rows,
+        samples: BootstrapSamples | None,
+        seeds: Sequence[int],
+        is_balanced: bool,
+    ) -> None:
+        if grower.model.splitter == "best" and (samples or grower.settings.max_features):
+            grower = replace(grower, tests_levels=True)
+        if samples:  # the draw applies the weights of the rows and of the classes
+            grower = grower.with_settings(class_weight=None)
+        self._grower, self._samples, self._seeds = grower, samples, seeds
+        self._rows, self._n_rows = None if samples else rows, len(rows)
+        self._is_balanced = is_balanced
+
+    def request(self, index: int) -> Request:
+        return self._grower_of(index).request(self._rows, self._n_rows)
+
+    def finished(self, index: int, grown: Tree) -> tuple[Tree, FittedSettings]:
+        grower = self._grower
+        if self._is_balanced or grower.settings.costs or grower.ccp_alpha:
+            grower = self._grower_of(index)  # these depend on the sample, so it is drawn again
+        return grower.pruned(grown), grower.settings
+
+    def _grower_of(self, index: int) -> Grower:
+        seed, target = self._seeds[index], self._grower.target
+        if self._samples:
+            target = replace(target, weights=self._samples.counts(index, seed))
+        grower = replace(self._grower, target=target, seed=seed)
+        if self._samples and self._is_balanced:
+            grower = grower.with_class_weight("balanced", None)
+        return grower.scaled_for_pruning(self._rows)
