@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fasttree as ft
-from fasttree.schema.arrow import factorize_texts
+from fasttree.schema.containers import read_vector
 
 READERS = {"pandas": pd.read_parquet, "polars": pl.read_parquet, "Arrow": pq.read_table}
 
@@ -52,7 +52,7 @@ def test_coding_text(race, data_dir, library):
     race(
         "Code a column of text",
         f"nycflights' dest, {library}",
-        lambda: factorize_texts(texts),
+        lambda: read_vector(texts, "dest"),
         lambda: FACTORIZERS[library](texts),
         peer_name=library,
         target="1",

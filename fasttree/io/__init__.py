@@ -1,19 +1,37 @@
 """Files to typed columns: a library parses each format, and rules decide what each column is."""
 
-from fasttree.io.batches import RowBatch, read_batches
-from fasttree.io.parts import Part, list_parts
-from fasttree.io.plan import TablePlan, estimate_memory, plan_table
-from fasttree.io.table import Table
-from fasttree.io.training import read_table
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fasttree.io.batches import RowBatch, read_batches
+    from fasttree.io.parts import list_parts
+    from fasttree.io.plan import estimate_memory, plan_table
+    from fasttree.io.table import Table
+    from fasttree.io.training import read_table
 
 __all__ = [
-    "Part",
     "RowBatch",
     "Table",
-    "TablePlan",
     "estimate_memory",
     "list_parts",
     "plan_table",
     "read_batches",
     "read_table",
 ]
+
+# Each is imported when it is first used, so that a program that reads no table loads no pyarrow.
+_HOMES = {
+    "batches": "RowBatch read_batches",
+    "parts": "list_parts",
+    "plan": "estimate_memory plan_table",
+    "table": "Table",
+    "training": "read_table",
+}
+
+
+def __getattr__(name: str) -> object:
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from fasttree.io.fitted import FittedReader, name_columns, remembered_options
 from fasttree.io.like import Like, schema_of
@@ -15,8 +16,6 @@ from fasttree.io.options import Options
 from fasttree.io.parts import open_source
 from fasttree.io.table import describe_rows
 from fasttree.schema.features import Features
-from fasttree.schema.file_column import FileColumn
-from fasttree.schema.texts import Texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,21 +23,12 @@ class RowBatch:
     """Consecutive rows of a file."""
 
     X: Features
-    kept: dict[str, FileColumn]  # the columns in `keep`, as they were written
+    kept: dict[str, pa.Array]  # the columns in `keep`, as they were written
 
     def take(self, rows: slice) -> "RowBatch":
         if rows.stop - rows.start >= self.X.n_rows:
             return self
-        return RowBatch(self.X[rows], {name: _take(one, rows) for name, one in self.kept.items()})
-
-
-def _take(column: FileColumn, rows: slice) -> FileColumn:
-    cells = column.cells[rows]
-    if not isinstance(column.levels, Texts):
-        return replace(column, cells=cells)
-    # Here each row has a text of its own, and the others' need not be written out.
-    cells = np.where(cells < 0, -1, cells - rows.start)
-    return replace(column, cells=cells, levels=column.levels[rows])
+        return RowBatch(self.X[rows], {name: one[rows] for name, one in self.kept.items()})
 
 
 def read_batches(
@@ -69,12 +59,12 @@ def read_batches(
             source, columns, ignored, categorical, schema.target_name, schema.used
         )
         kept, n_rows = find_all(keep, source.names), 0
-        with closing(source.batches(reader.wanted, reader.as_text, kept)) as batches:
-            for batch in batches:
-                rows = np.arange(n_rows, n_rows + len(batch[0].cells))
-                n_rows += len(rows)
-                own, copies = batch[: len(reader.wanted)], batch[len(reader.wanted) :]
-                yield RowBatch(reader.features(own, rows), {one.name: one for one in copies})
+        with closing(source.batches(reader.wanted, kept)) as batches:
+            for batch, copies in batches:
+                own = list(batch.values())
+                rows = np.arange(n_rows, n_rows := n_rows + len(own[0].cells))
+                names = (source.names[index] for index in kept)
+                yield RowBatch(reader.features(own, rows), dict(zip(names, copies, strict=True)))
         if not n_rows:
             raise ValueError("the table has no rows")
         reader.check()

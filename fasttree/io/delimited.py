@@ -1,38 +1,31 @@
-"""Delimited text, as DuckDB parses it. A line that does not fit the table stops the reading."""
+"""Delimited text, as pyarrow parses it. A line that does not fit the table stops the reading."""
 
 import codecs
-import csv
 import itertools
 import mmap
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NoReturn
+from typing import IO, NoReturn
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
 
 from fasttree._wording import counted, quoted
 from fasttree.io import layout
-from fasttree.io.database import literal, n_threads_of, path_literal, plain_errors
-from fasttree.io.dialect import (
-    MAX_LINE_BYTES,
-    Dialect,
-    find_dialect,
-    has_backslash_quotes,
-)
+from fasttree.io.dialect import MAX_ROW_BYTES, Dialect, find_dialect, has_backslash_quotes
 from fasttree.io.options import Options
-from fasttree.io.source import Chunks, Request, Source
-from fasttree.schema.arrow import read_chunks
+from fasttree.io.quotes import QuoteChecker, StrayQuoteError
+from fasttree.io.source import Chunks, Request, Source, read_ahead
 from fasttree.schema.spellings import MARKERS_AMONG_NUMBERS
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 NOT_UTF8 = "name its encoding with --encoding, such as cp1252, latin-1 or utf-16"
 _SAMPLE_LINES, _SAMPLE_BYTES = 300, 2**17  # that decide the dialect and the layout
 _MAX_PREAMBLE_LINES = 5000  # of comments, which do not count among those
 _BLOCK_BYTES = 2**22
-_MAX_REJECTS = 100_000
-_MANY_COLUMNS = 200  # each of DuckDB's threads takes over 32 kB for each column
+_BLOCK_ROWS = 1000  # at least, up to eight blocks: each column of a block costs some 50 µs
 _HASH_CELL = re.compile(r"#(?:\d+|[#A-Z][^a-z\s]*)")  # such as #5, ##### and #WERT!
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # as Excel reads it
 
@@ -42,13 +35,11 @@ class EmptyFileError(ValueError):
 
 
 class Delimited(Source):
-    """`path` holds UTF-8, `label` names it in messages, and `folder` takes temporary files."""
+    """`path` holds UTF-8."""
 
-    def __init__(
-        self, database: "DuckDBPyConnection", path: Path, options: Options, label: str, folder: Path
-    ) -> None:
+    def __init__(self, path: Path, options: Options) -> None:
         super().__init__(options)
-        self._database, self._path, self._label, self._folder = database, path, label, folder
+        self._path = path
         lines = self._read_top()
         self.dialect, width = self._find_dialect(lines)
         self.sep = self.dialect.sep
@@ -60,11 +51,12 @@ class Delimited(Source):
         self.first_row, self.header = found.first_row, found.header
         self.is_header_certain = found.is_header_certain
         self.notes += found.notes
-        self._is_header_whole = len(rows[found.n_above]) == width
         data = rows[found.n_above + 1 :]
         self._has_hash_cells = any(layout.is_comment(row) for row in data if len(row) == width)
-        self._line_bytes = max(MAX_LINE_BYTES, 4 * max(map(len, lines)))
-        self.n_rows = int(1.2 * len(lines) * path.stat().st_size / sum(map(len, lines)))
+        line_bytes = sum(map(len, lines)) // len(lines)
+        self._block_bytes = min(max(_BLOCK_BYTES, _BLOCK_ROWS * line_bytes), 8 * _BLOCK_BYTES)
+        self.n_rows = int(1.2 * path.stat().st_size / line_bytes)
+        self._quotes = QuoteChecker(self.dialect)
         if len(self.first_row) != width:
             line = self._line_ends[0] + 1
             count = "more" if len(self.first_row) > width else "fewer"
@@ -116,30 +108,10 @@ class Delimited(Source):
         return dialect, width
 
     def chunks(self, requests: Sequence[Request]) -> Chunks:
-        path, settings = self._body()
-        settings |= {
-            # All is read as text, so that one pass serves whatever a column turns out to be.
-            "columns": {f"c{index}": "VARCHAR" for index in range(len(self.first_row))},
-            # With '', a line could end in extra empty cells. A lone column's blank lines need it.
-            "nullstr": "\x01" if len(self.first_row) > 1 else "",
-            "auto_detect": False,
-            "hive_partitioning": False,
-            "compression": "none",
-            "comment": "",
-            "max_line_size": self._line_bytes,
-            "store_rejects": True,
-            "rejects_limit": _MAX_REJECTS,
-        }
-        if is_wide := len(self.first_row) > _MANY_COLUMNS:
-            settings["buffer_size"] = 2 * self._line_bytes
-        arguments = ", ".join(f'"{name}" = {literal(value)}' for name, value in settings.items())
-        listing = ", ".join(f"c{index} AS a{at}" for at, (index, _) in enumerate(requests))
-        query = f"SELECT {listing} FROM read_csv({path_literal(path)}, {arguments})"
-        with plain_errors(f"{self._label} cannot be read"), self._database.cursor() as cursor:
-            # On one thread DuckDB's batches have 131,072 rows, however wide; on more, one buffer.
-            cursor.execute(f"SET threads = {2 if is_wide else max(2, n_threads_of(cursor))}")
-            yield from read_chunks(cursor.sql(query))  # type: ignore[misc]
-            self._check_rejects(cursor, path)
+        names = list(dict.fromkeys(str(index) for index, _ in requests))
+        for batch in read_ahead(self._parsed(names)):
+            columns = dict(zip(names, batch.columns, strict=True))
+            yield [columns[str(index)] for index, _ in requests]
 
     def rows(self) -> Iterator[list[str]]:
         """Every row from the first of the table on, as Python splits them."""
@@ -159,44 +131,77 @@ class Delimited(Source):
         n_rows = bool(self.header) + self._layout.n_under_header
         return self._line_ends[min(n_rows, len(self._line_ends) - 1)]
 
-    def _body(self) -> tuple[Path, dict[str, Any]]:
-        """A file of the rows of data alone, or of a plain header and them, and its dialect."""
-        dialect, n_above = self.dialect, self._n_lines_above_data()
-        settings = {"delim": dialect.sep, "quote": dialect.quote, "escape": dialect.escape}
-        copy = self._folder / "body.csv"
+    def _parsed(self, names: list[str]) -> Generator[pa.RecordBatch]:
+        """The columns that are named by their indexes, a block of lines at a time."""
+        line, rest = self._n_lines_above_data() + 1, b""
         with open(self._path, "rb") as file:
             file.seek(len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0)
-            start = file.tell() + sum(map(len, itertools.islice(file, n_above)))
+            start = file.tell() + sum(map(len, itertools.islice(file, line - 1)))
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 end = self._end_of_data(content, start)
-                is_plain = end == len(content) and n_above <= self._is_header_whole
-            has_comments = any(map(_has_hash_line, _blocks(file, start, end)))
-            if is_plain and not has_comments and dialect.sep != "whitespace":
-                self._n_lines_cut = 0
-                return self._path, settings | {"header": n_above == 1}
-            self._n_lines_cut = n_above
-            with open(copy, "wb") as body:
-                blocks = _blocks(file, start, end)
-                body.writelines(self._without_comments(blocks) if has_comments else blocks)
-        if dialect.sep != "whitespace":
-            return copy, settings | {"header": False}
-        tabbed = self._folder / "tabbed.csv"
-        with open(copy, encoding="utf-8") as text, open(tabbed, "w", encoding="utf-8") as out:
-            writer = csv.writer(out, delimiter="\t", lineterminator="\n")
-            writer.writerows(row for _, row in dialect.split(text))
-        return tabbed, {"delim": "\t", "quote": '"', "escape": '"', "header": False}
+            for block in self._without_comments(_blocks(file, start, end, self._block_bytes)):
+                try:
+                    rows, rest = self._quotes.whole_rows(rest + block)
+                    _ = rows.isascii() or rows.decode()
+                except StrayQuoteError as error:
+                    self._refuse(line, error.text, error.at)
+                except UnicodeDecodeError as error:
+                    line += rows.count(b"\n", 0, error.start)
+                    raise ValueError(f"line {line} is not UTF-8 text; {NOT_UTF8}") from None
+                yield from self._parse(rows, names, line) if rows else ()
+                line += _count(rows, b"\n")
+                if len(rest) > MAX_ROW_BYTES:
+                    break
+        if rest:
+            self._refuse(line, rest, 0)
+
+    def _parse(self, rows: bytes, names: list[str], line: int) -> list[pa.RecordBatch]:
+        """All is read as text, so that one pass serves whatever a column turns out to be."""
+        width, sep, misfits = len(self.first_row), self._quotes.sep, []
+
+        def skip_if_blank(row: csv.InvalidRow) -> str:
+            if not row.text.replace(sep, "").strip(layout.PADDING):
+                return "skip"
+            misfits.append(row)
+            return "error"
+
+        all_names = list(map(str, range(width)))
+        reading = csv.ReadOptions(
+            use_threads=False, block_size=len(rows) + 1, column_names=all_names
+        )
+        parsing = csv.ParseOptions(
+            delimiter=sep,
+            quote_char=self.dialect.quote or False,
+            newlines_in_values=True,
+            ignore_empty_lines=width > 1,  # in a lone column they are missing values
+            invalid_row_handler=skip_if_blank,
+        )
+        as_text = dict.fromkeys(names, pa.string())
+        converting = csv.ConvertOptions(
+            check_utf8=False, column_types=as_text, include_columns=names
+        )
+        try:
+            return csv.read_csv(pa.py_buffer(rows), reading, parsing, converting).to_batches()
+        except pa.ArrowInvalid:
+            if not misfits:
+                raise
+        found = re.search(rb"(?<![^\r\n])%b(?![^\r\n])" % re.escape(misfits[0].text.encode()), rows)
+        self._refuse(line, rows, found.start() if found else 0, misfits[0].actual_columns)
 
     def _without_comments(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        """The lines, with a blank one for each comment, so that their numbers hold."""
-        quote, comments, is_in_cell = self.dialect.quote.encode(), [], False
-        for line in (line for block in blocks for line in block.splitlines(keepends=True)):
-            if line[:1] == b"#" and not is_in_cell and self._is_comment(text := line.decode()):
-                comments.append([text])
-                yield line[len(line.rstrip(b"\r\n")) :]
-                continue
-            unescaped = line.replace(b'\\"', b"") if self.dialect.escape == "\\" else line
-            is_in_cell ^= bool(quote) and unescaped.count(quote) % 2 == 1
-            yield line
+        """The blocks, with a blank line for each comment, so that the lines' numbers hold."""
+        comments, is_in_cell = [], False
+        for block in blocks:
+            has_hash_line = b"#" in block and (block[:1] == b"#" or b"\n#" in block)  # fast first
+            lines = block.splitlines(keepends=True) if has_hash_line else [block]
+            for at, line in enumerate(lines):
+                if line[:1] == b"#" and not is_in_cell and self._is_comment(text := line.decode()):
+                    comments.append([text])
+                    lines[at] = line[len(line.rstrip(b"\r\n")) :]
+                elif (quote := self.dialect.quote.encode()) and quote in line:
+                    unescaped = re.sub(rb"\\.", b"", line) if self.dialect.escape == "\\" else line
+                    is_in_cell ^= _count(unescaped, quote) % 2 == 1
+            yield b"".join(lines)
         if comments:
             self._note(layout.left_out(comments, "comment line", "inside"))
 
@@ -235,46 +240,42 @@ class Delimited(Source):
         if note not in self.notes:  # the file may be read twice
             self.notes.append(note)
 
-    def _check_rejects(self, cursor: "DuckDBPyConnection", path: Path) -> None:
-        """Of the lines that DuckDB has passed over, only blank ones may be."""
-        rejects = cursor.execute(
-            "SELECT line_byte_position, error_type::VARCHAR, csv_line, error_message "
-            "FROM reject_errors ORDER BY 1"
-        ).fetchall()
-        for position, fault, text, message in rejects:
-            if text.replace(self.sep, "").strip(layout.PADDING) or len(rejects) >= _MAX_REJECTS:
-                with open(path, "rb") as file:
-                    n_above = sum(block.count(b"\n") for block in _blocks(file, 0, position - 1))
-                n_above += text[: len(text) - len(text.lstrip("\r\n"))].count("\n")
-                self._refuse(self._n_lines_cut + n_above + 1, fault, text.strip(), message)
+    def _refuse(self, line: int, block: bytes, at: int, n_cells: int | None = None) -> NoReturn:
+        """For a row of `n_cells`, or else a stray quote, `at` an offset of a block of lines.
 
-    def _refuse(self, line: int, fault: str, text: str, message: str) -> NoReturn:
-        where = f"line {line}, {quoted(text)},"
-        if fault == "INVALID ENCODING" or "\0" in text:
+        `line` is the number of the block's first.
+        """
+        line += block.count(b"\n", 0, at)
+        text = block[block.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0].decode(errors="replace")
+        text = text.replace(self._quotes.sep, " " if self.sep == "whitespace" else self.sep)
+        where, width = f"line {line}, {quoted(text.strip())},", len(self.first_row)
+        if "\0" in text:
             raise ValueError(f"line {line} is not UTF-8 text; {NOT_UTF8}")
         if '\\"' in text and self.dialect.escape != "\\":
             raise ValueError(f"{where} has a backslash before a quote; add --escape '\\'")
-        if fault == "UNQUOTED VALUE":
+        if n_cells is None:
             raise ValueError(
                 f"{where} has a quote that does not enclose a cell; mend it, or name the "
                 "quote character with --quote ('' for none)"
             )
-        if fault not in ("TOO MANY COLUMNS", "MISSING COLUMNS"):
-            raise ValueError(f"{where} cannot be read: {message.splitlines()[0]}")
-        count = "more" if fault == "TOO MANY COLUMNS" else "fewer"
+        count = "more" if n_cells > width else "fewer"
         split = "" if self.options.sep else f", split at {self.sep!r}"
         raise ValueError(
-            f"{where} has {count} cells than the table's {len(self.first_row)}{split}; "
+            f"{where} has {count} cells than the table's {width}{split}; "
             "mend it, or see --sep, --quote and --skip"
         )
 
 
-def _blocks(file: IO[bytes], start: int, end: int) -> Iterator[bytes]:
+def _blocks(file: IO[bytes], start: int, end: int, size: int) -> Iterator[bytes]:
     """A range of a file's bytes, in blocks that end with a line."""
-    file.seek(start)
-    while file.tell() < end and (block := file.read(min(_BLOCK_BYTES, end - file.tell()))):
-        yield block + file.readline(end - file.tell())
+    while start < end:
+        file.seek(min(start + size, end))
+        stop = file.tell() + len(file.readline(end - file.tell()))
+        file.seek(start)
+        yield file.read(stop - start)
+        start = stop
 
 
-def _has_hash_line(block: bytes) -> bool:
-    return b"#" in block and (block[:1] == b"#" or b"\n#" in block)  # the first test is the fastest
+def _count(block: bytes, byte: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == byte[0]))

@@ -10,7 +10,7 @@ from fasttree.io.layout import Row, is_blank, is_comment, names_values
 from fasttree.io.options import Options
 from fasttree.schema.spellings import is_number, is_value
 
-MAX_LINE_BYTES = 2_000_000
+MAX_ROW_BYTES = 2**26  # beyond it, a quote counts as left open
 _SEPARATORS = ",;\t|"
 _MIN_SHARE = 0.5  # of the rows that must have one width, for a table
 _CELL_END = r"\s*(?:[,;\t|]|$)"
@@ -32,7 +32,7 @@ class Dialect:
             lines = (line.replace("\t", " ").strip() for line in lines)
         elif len(sep) > 1:  # Python's reader takes one character
             lines, sep = (line.replace(self.sep, "\x1f") for line in lines), "\x1f"
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
         reader = csv.reader(
             lines,
             delimiter=sep,

@@ -65,7 +65,7 @@ class FittedReader:
             if not reads_all and (is_wide or source.stored_type(place) == "number")
         }
         self._read = [index for index in range(len(columns)) if index not in unused] or [0]
-        self.wanted = [self.places[index] for index in self._read]
+        self.wanted = {self.places[index]: columns[index].kind for index in self._read}
         needed = [] if source.options.force else range(len(columns)) if used is None else used
         self._needed = {index for index in needed if columns[index].is_checked}
         self._unfilled, self._n_rows = set(self._needed), 0

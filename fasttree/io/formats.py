@@ -14,18 +14,19 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from json import JSONDecodeError
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
+import pyarrow as pa
+
+from fasttree.io.arrow_source import ArrowSource
 from fasttree.io.delimited import NOT_UTF8, Delimited
 from fasttree.io.grid import Grid, fill_merged
 from fasttree.io.options import Options
-from fasttree.io.parquet import Parquet
+from fasttree.io.parquet import ParquetFile
 from fasttree.io.source import Source
 from fasttree.io.workbook import read_sheet
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 _PARQUET = re.compile(rb"PAR1[\x00-\x08\x15]")
 _WORKBOOK = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0")
@@ -36,29 +37,36 @@ _OTHERS = (
     ".7z .arff .arrow .avro .db .dta .duckdb .feather .h5 .hdf5 .html .json .jsonl .mat .ndjson "
     ".npy .npz .orc .pdf .pickle .pkl .rdata .rds .sas7bdat .sav .sqlite .tar .tgz .xml .zip .zst"
 )
-_LARGEST_COPY = 2**25  # bytes; a larger UTF-8 file is parsed where it lies
+_DAMAGE = pa.ArrowException, csv.Error, EOFError, JSONDecodeError, lzma.LZMAError, zlib.error
+_LARGEST_COPY = 2**22  # bytes; a larger UTF-8 file is parsed where it lies
 
 
 @contextmanager
-def open_file(
-    database: "DuckDBPyConnection", path: str, options: Options, rows: range | None = None
-) -> Iterator[Source]:
+def open_file(path: str, options: Options, rows: range | None = None) -> Iterator[Source]:
     """Open a file, or standard input for "-". `rows` chooses among those of a Parquet file."""
     label = "standard input" if path == "-" else path
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            yield _open(database, path, label, options, Path(folder), rows)
+        with plain_errors(label), tempfile.TemporaryDirectory() as folder:
+            yield _open(path, label, options, Path(folder), rows)
     except UnicodeError as error:
         encoding = options.encoding or "UTF-8"
         raise ValueError(f"{label} is not {encoding} text; {NOT_UTF8}") from error
     except OSError as error:
-        if error.errno is None:  # how gzip and bz2 report a damaged file
-            raise ValueError(f"{label} cannot be read: {error}") from error
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             error.filename = f"the copy of {label} in {tempfile.gettempdir()} (see TMPDIR)"
         raise
-    except (csv.Error, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise ValueError(f"{label} cannot be read: {error}") from error
+
+
+@contextmanager
+def plain_errors(label: str) -> Iterator[None]:
+    """Raise what the libraries say of a damaged file as a ValueError of one line."""
+    try:
+        yield
+    except (OSError, *_DAMAGE) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) is not None:
+            raise
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"{label} cannot be read: {cause}") from error
 
 
 def is_parquet(path: str) -> bool:
@@ -70,14 +78,7 @@ def open_unpacked(file: Path) -> IO[bytes]:
     return (_packer(file).open if _packer(file) else open)(file, "rb")
 
 
-def _open(
-    database: "DuckDBPyConnection",
-    path: str,
-    label: str,
-    options: Options,
-    folder: Path,
-    rows: range | None,
-) -> Source:
+def _open(path: str, label: str, options: Options, folder: Path, rows: range | None) -> Source:
     name = Path(path.lower())
     suffix = Path(name.stem).suffix if name.suffix in _PACKED_SUFFIXES else name.suffix
     file = Path(path).absolute()
@@ -108,12 +109,13 @@ def _open(
             or options.header is False
         ):
             raise ValueError("--transpose, --skip and --no-header do not apply to Parquet")
-        return Parquet(database, file, options, label, rows)
+        parquet = ParquetFile(file, rows)
+        return ArrowSource(parquet.schema, parquet.read, options, len(parquet.rows))
     if suffix in _BINARY_SUFFIXES and start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<"):
         raise _not_read(label, "HTML or XML")
     if suffix in _BINARY_SUFFIXES and b"\0" in start and not options.encoding and start[0] < 0xFE:
         raise ValueError(f"{label} cannot be read: it is damaged, or not what its name says")
-    text = Delimited(database, _as_utf8(file, options, folder), options, label, folder)
+    text = Delimited(_as_utf8(file, options, folder), options)
     if suffix in _BINARY_SUFFIXES or (name.suffix in _PACKED_SUFFIXES and not is_packed):
         text.notes.insert(0, "Read the file as plain delimited text, which it is despite its name.")
     if not options.transpose:

@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from fasttree.io import layout
 from fasttree.io.options import Options
 from fasttree.io.source import Chunks, Request, Source
+from fasttree.schema import arrow
+from fasttree.schema.coding import factorize
 from fasttree.schema.file_column import FileColumn, text_column
 from fasttree.schema.spellings import USUAL_MARKERS
-from fasttree.schema.texts import Texts
 from fasttree.schema.vectors import as_array, of_array
 
 # The row and column of a merged range's first cell, and of its last.
@@ -53,7 +55,9 @@ class Grid(Source):
 
     def chunks(self, requests: Sequence[Request]) -> Chunks:
         rows = self._rows[self._first_of_data() :]
-        yield [self._column([row[index] for row in rows], as_text) for index, as_text in requests]
+        yield [
+            self._column([row[i] for row in rows], kind == "categorical") for i, kind in requests
+        ]
 
     def locate(self, row: int, cell: str) -> str:
         return f"{self._unit} {self._first_of_data() + row + 1}"
@@ -61,13 +65,13 @@ class Grid(Source):
     def _first_of_data(self) -> int:
         return self._start + bool(self.header) + self._n_under_header
 
-    def _column(self, cells: list[Any], as_text: bool) -> Texts | FileColumn:
+    def _column(self, cells: list[Any], as_text: bool) -> pa.Array | FileColumn:
         """Numbers, dates and times keep their values. Booleans are levels, as they are in text."""
         if not as_text and dt.datetime in (types := _types(cells)) and len(types) > 1:
             cells = _as_dates(cells)
         types = _types(cells)
         if len(types) != 1:
-            return Texts.of(_spelled(cells))
+            return arrow.from_texts(_spelled(cells))
         values = [None if isinstance(cell, str | bool) else cell for cell in cells]
         typed = of_array(as_array(values), "a column")
         others = {str(cell).strip() for cell in cells if isinstance(cell, str | bool)}
@@ -79,7 +83,8 @@ class Grid(Source):
                 missing_text=frozenset(others),
                 version_1_scale=1 / 3600 if typed.source_type == "duration" else 1,
             )
-        column = text_column(*Texts.of(_spelled(cells)).factorize())
+        texts, codes = factorize(np.array(_spelled(cells), object))
+        column = text_column(texts.tolist(), codes)
         if as_text:
             return replace(column, source_type=typed.source_type)
         return replace(column, typed_cells=typed)

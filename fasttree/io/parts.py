@@ -9,24 +9,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import numpy as np
 
 from fasttree._wording import counted, listed, quoted
-from fasttree.io.database import connect
 from fasttree.io.decoder import ColumnDecoder
 from fasttree.io.delimited import Delimited, EmptyFileError
 from fasttree.io.formats import open_file
 from fasttree.io.options import Options
-from fasttree.io.source import Chunks, Request, Source, n_rows_of, rows_of
+from fasttree.io.source import Chunk, Chunks, Request, Source, n_rows_of, rows_of
+from fasttree.schema import arrow
 from fasttree.schema.columns import SourceType
 from fasttree.schema.file_column import FileColumn, text_column, tidy
-from fasttree.schema.texts import Texts
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 _NOT_DATA = (".crc", ".json", ".md", ".log", ".yaml", ".yml")
@@ -103,23 +98,17 @@ def _natural_order(file: Path) -> list[str | int]:
 def open_source(path: str | os.PathLike[str], options: Options) -> Iterator[Source]:
     """Open a file, standard input for "-", a folder or a glob."""
     parts = list_parts(path)
-    with connect() as database:
-        if parts == [Part(os.fspath(path))]:
-            with open_file(database, parts[0].path, options) as source:
-                yield source
-        else:
-            with closing(Parts(database, parts, options)) as source:
-                yield source
+    is_file = parts == [Part(os.fspath(path))]
+    with open_file(parts[0].path, options) if is_file else closing(Parts(parts, options)) as source:
+        yield source
 
 
 class Parts(Source):
     """The first part gives the columns, and each other is opened and checked as it is reached."""
 
-    def __init__(
-        self, database: "DuckDBPyConnection", parts: Sequence[Part], options: Options
-    ) -> None:
+    def __init__(self, parts: Sequence[Part], options: Options) -> None:
         super().__init__(options)
-        self._database, self._all_parts, self._stack = database, parts, ExitStack()
+        self._all_parts, self._stack = parts, ExitStack()
         self.parts = parts  # those that are read
         self.max_rows: int | None = None  # that are read of each part
         self._starts: list[int] = []  # the first row of each part that has been reached
@@ -134,8 +123,7 @@ class Parts(Source):
         self.n_key_columns = len(self._keys)
         self.first_row = [*first.first_row, *self._keys]
         self.header, self.is_header_certain = first.header, first.is_header_certain
-        self.typed, self.sep, self.sql_types = first.typed, first.sep, first.sql_types
-        self.unreadable, self.index_columns = first.unreadable, first.index_columns
+        self.typed, self.sep, self.index_columns = first.typed, first.sep, first.index_columns
         self.stored_types: list[SourceType | None] = list(first.stored_types)
         self._retyped: set[int] = set()  # columns of nulls in the first part, typed by a later one
         self.notes += [f"Read {len(parts):,} parts as one table."] * (len(parts) > 1) + first.notes
@@ -145,7 +133,7 @@ class Parts(Source):
         self._stack.close()
 
     def chunks(self, requests: Sequence[Request]) -> Chunks:
-        own = [request for request in requests if request[0] < self._width] or [(0, True)]
+        own = [request for request in requests if request[0] < self._width] or [(0, "categorical")]
         self._starts, n_rows = [], 0
         for part in self.parts:
             self._starts.append(n_rows)
@@ -155,7 +143,7 @@ class Parts(Source):
                     continue
                 places = self._places(source, part)
                 stack.enter_context(_naming(part))
-                chunks = source.chunks([(places[index], as_text) for index, as_text in own])
+                chunks = source.chunks([(places[index], kind) for index, kind in own])
                 for chunk in stack.enter_context(closing(chunks)):
                     n_left = self.max_rows and self._starts[-1] + self.max_rows - n_rows
                     if is_last := n_left is not None and n_rows_of(chunk) > n_left:
@@ -178,7 +166,7 @@ class Parts(Source):
         """None for an empty file, which a job writes for a partition with no rows."""
         with _naming(part):
             try:
-                return stack.enter_context(open_file(self._database, part.path, options, part.rows))
+                return stack.enter_context(open_file(part.path, options, part.rows))
             except EmptyFileError:
                 return None
 
@@ -224,20 +212,18 @@ class Parts(Source):
     def _key_column(self, key: str) -> tuple[dict[str, int], FileColumn]:
         """A key's distinct values, typed together, and the index of each among them."""
         values = list(dict.fromkeys(part.keys.get(key, "") for part in self._all_parts))
-        column = ColumnDecoder("", self.options, ",", False).decode(Texts.of(values), False)
+        column = ColumnDecoder("", None, self.options, ",", False).decode(arrow.from_texts(values))
         return {value: index for index, value in enumerate(values)}, column
 
-    def _with_keys(
-        self, chunk: list[Texts | FileColumn], requests: Sequence[Request], part: Part
-    ) -> list[Texts | FileColumn]:
+    def _with_keys(self, chunk: Chunk, requests: Sequence[Request], part: Part) -> Chunk:
         own, n_rows, columns = iter(chunk), n_rows_of(chunk), []
-        for index, as_text in requests:
+        for index, kind in requests:
             if index < self._width:
                 columns.append(next(own))
                 continue
             value = part.keys[self._keys[index - self._width]]
             place_of, typed = self._key_columns[index - self._width]
-            if as_text or typed.is_text:
+            if kind == "categorical" or typed.is_text:
                 columns.append(text_column([value], np.zeros(n_rows, np.int8)))
             else:
                 columns.append(replace(typed, cells=np.full(n_rows, typed.cells[place_of[value]])))
@@ -246,11 +232,8 @@ class Parts(Source):
 
 def _is_all_null(source: Source, index: int) -> bool:
     """A writer gives such a column any type."""
-    with closing(source.chunks([(index, True)])) as chunks:
-        return all(
-            isinstance(texts, Texts) and texts.is_valid is not None and not texts.is_valid.any()
-            for [texts] in chunks
-        )
+    with closing(source.chunks([(index, None)])) as chunks:
+        return all(cells.null_count == len(cells) for [cells] in chunks)
 
 
 @contextmanager

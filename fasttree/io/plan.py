@@ -2,23 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._wording import counted, quoted
-from fasttree.io.database import connect
 from fasttree.io.fitted import remembered_options
-from fasttree.io.formats import is_parquet, open_unpacked
+from fasttree.io.formats import is_parquet, open_unpacked, plain_errors
 from fasttree.io.like import Like, Schema, schema_of
 from fasttree.io.options import Options
-from fasttree.io.parquet import Parquet
+from fasttree.io.parquet import ParquetFile
 from fasttree.io.parts import Part, Parts, list_parts
 from fasttree.io.scoring import fitted_table_of
 from fasttree.io.table import Table, describe_kinds
@@ -26,9 +24,6 @@ from fasttree.io.training import table_of
 from fasttree.schema.coding import factorize
 from fasttree.schema.columns import Columns
 from fasttree.schema.target import Task, judge_task
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 _SAMPLE_CELLS = 3_000_000  # that decide the columns' kinds
 _PIECE_BYTES = 2**26
@@ -66,9 +61,9 @@ class TablePlan:
             f"Target {quoted(self.target_name)}: {self.task}.",
         ]
 
-    def read(self, index: int, n_threads: int = 1) -> Table:
+    def read(self, index: int) -> Table:
         """One piece, which may have no rows. Unless a model gave them, its levels are its own."""
-        with _opened(self.parts, self._options, n_threads) as source:
+        with closing(Parts(self.parts, self._options)) as source:
             source.parts, source.header = [self.pieces[index]], self._header
             schema = Schema(self.columns, self.target_name, self._classes)
             return fitted_table_of(source, schema, self.target_name, **self._keywords)
@@ -88,12 +83,11 @@ def plan_table(
     columns = None if schema is None else schema.columns
     given = {one.name: keywords.pop(one.name) for one in fields(Options) if one.name in keywords}
     options, parts, notes = Options(**given), list_parts(path), list[str]()
-    with connect() as database:
-        pieces = [piece for part in parts for piece in _cut(database, part)]
+    pieces = [piece for part in parts for piece in _cut(part)]
     roles = {name: keywords.get(name, ()) for name in ("set_aside", "extra", "drop")}
     if columns is not None:
         options = remembered_options(options, columns, notes)
-    with _opened(parts, options) as source:
+    with closing(Parts(parts, options)) as source:
         source.max_rows = max(1000, _SAMPLE_CELLS // len(source.first_row) // len(pieces))
         source.parts = [_first_rows(piece, source.max_rows + 1) for piece in pieces]
         if schema is not None:
@@ -140,14 +134,13 @@ def estimate_memory(path: str | os.PathLike[str]) -> int:
     n_measured = sum(map(os.path.getsize, measured))
     if not n_measured:
         return 0
-    with connect() as database:
-        n_bytes = sum(_typed_bytes(database, path) for path in measured)
-    return n_bytes * sum(map(os.path.getsize, files)) // n_measured
+    return sum(map(_typed_bytes, measured)) * sum(map(os.path.getsize, files)) // n_measured
 
 
-def _typed_bytes(database: "DuckDBPyConnection", path: str) -> int:
+def _typed_bytes(path: str) -> int:
     if is_parquet(path):
-        return Parquet(database, Path(path).absolute(), Options(), path).n_bytes
+        with plain_errors(path):
+            return ParquetFile(Path(path).absolute()).n_bytes
     try:
         with open_unpacked(Path(path)) as stream:
             top = stream.read(_TEXT_SAMPLE_BYTES)
@@ -161,15 +154,20 @@ def _typed_bytes(database: "DuckDBPyConnection", path: str) -> int:
     return 8 * n_cells * size // len(top)
 
 
-def _cut(database: "DuckDBPyConnection", part: Part) -> list[Part]:
+def _cut(part: Part) -> list[Part]:
     if not os.path.isfile(part.path):
         open(part.path).close()  # raises the system's own error
         raise ValueError(f"{part.path} is not a file, so it cannot be read in pieces")
     if not is_parquet(part.path):
         return [part]
-    file = Parquet(database, Path(part.path).absolute(), Options(), part.path)
+    with plain_errors(part.path):
+        file = ParquetFile(Path(part.path).absolute())
     n_pieces = max(1, round(file.n_bytes / _PIECE_BYTES))
-    ends = [file.n_rows * index // n_pieces for index in range(n_pieces + 1)]
+    ends, step = [0], len(file.rows) / n_pieces
+    for end in (round(step * index) for index in range(1, n_pieces + 1)):
+        # To start inside a row group, a reader must decode the rows before, so an end nearby wins.
+        nearest = min(file.group_starts, key=lambda start: abs(start - end))
+        ends.append(nearest if 2 * abs(nearest - end) < step else end)
     return [replace(part, rows=range(*pair)) for pair in pairwise(ends)]
 
 
@@ -177,19 +175,14 @@ def _first_rows(piece: Part, n_rows: int) -> Part:
     return piece if piece.rows is None else replace(piece, rows=piece.rows[:n_rows])
 
 
-@contextmanager
-def _opened(parts: list[Part], options: Options, n_threads: int | None = None) -> Iterator[Parts]:
-    with connect(n_threads) as database, closing(Parts(database, parts, options)) as source:
-        yield source
-
-
 def _task_of_all_rows(source: Parts, sample: Table) -> Task:
     """A sorted target may have few values in the sample, and many in all."""
     values, parser = np.unique(sample.y), source.parser()
-    with closing(source.batches([source.names.index(sample.target_name)], ())) as batches:
-        for [column] in batches:
-            if not column.is_text:
-                column = parser.clean(column)
+    label = source.names.index(sample.target_name)
+    with closing(source.batches({label: None})) as batches:
+        for batch, _ in batches:
+            if not batch[label].is_text:
+                column = parser.clean(batch[label])
                 values = np.union1d(values, factorize(column.cells[~column.missing()])[0])
             if judge_task(values) == "regression":
                 return "regression"

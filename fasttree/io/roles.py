@@ -17,7 +17,7 @@ from fasttree.schema.parsing import TextParser
 
 def fetch_as_text(source: Source, parser: TextParser, index: int, rows: Rows) -> FileColumn:
     """Some rows of a column, read again as they were written."""
-    return parser.clean(source.fetch([index], [index])[0].take(rows))
+    return parser.clean(source.fetch({index: "categorical"})[index].take(rows))
 
 
 def has_long_numbers(column: FileColumn) -> bool:

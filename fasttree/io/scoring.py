@@ -40,7 +40,7 @@ def fitted_table_of(
     label = _find_target(source, schema, target, ignored)
     if label is None:
         reader = FittedReader(source, columns, ignored, categorical, schema.target_name, used, True)
-        cells = source.fetch(reader.wanted, reader.as_text)
+        cells = list(source.fetch(reader.wanted).values())
         rows = np.arange(len(cells[0].cells))
         X = reader.features(cells, rows)
         reader.check()
@@ -50,10 +50,10 @@ def fitted_table_of(
     if label in reader.places:
         raise ValueError(f"{quoted(names[label])} is one of the model's features; see --target")
     copied = {reference: find(reference, names) for reference in several(extra)}
-    is_text_label = task == "classification" and not _are_stored_numbers(source, label, classes)
-    wanted = list(dict.fromkeys([*reader.wanted, label, *aside.values(), *copied.values()]))
-    as_text = reader.as_text | ({label} if is_text_label else set())
-    fetched = dict(zip(wanted, source.fetch(wanted, as_text), strict=True))
+    wanted = dict.fromkeys([label, *aside.values(), *copied.values()]) | reader.wanted
+    wanted |= {label: "categorical"} if task == "classification" else {}
+    as_text = {index for index, kind in wanted.items() if kind == "categorical"}
+    fetched = source.fetch(dict.fromkeys(reader.wanted) | wanted)
     parser = reader.parser
     labels = parser.clean(fetched[label])
     n_file_rows = len(labels.cells)
@@ -127,19 +127,10 @@ def _find_target(
     return None if any(source.titles) and match(names[last], features) is not None else last
 
 
-def _are_stored_numbers(source: Source, label: int, classes: NDArray[Any] | None) -> bool:
-    """Whether Parquet holds the labels in the classes' own type, so that no text is needed."""
-    if classes is None or classes.dtype.kind not in "iu":
-        return False
-    return source.sql_types.get(label, "").endswith(("TINYINT", "SMALLINT", "INTEGER"))
-
-
 def _as_classes(labels: FileColumn, classes: NDArray[Any] | None) -> NDArray[Any]:
     """Each label as the class that it spells, or as a new class of the same type."""
     if classes is None:
         return labels.as_array()
-    if not labels.is_text:
-        return labels.cells.astype(np.int64)
     known = classes.tolist()
     index = LevelIndex(Column(labels.name, "categorical", tuple(known), is_complete=True))
     found = []

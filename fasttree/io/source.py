@@ -2,29 +2,33 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
+from typing import TypeVar
 
-import numpy as np
+import pyarrow as pa
 
 from fasttree._wording import counted, listed
 from fasttree.io.builder import ColumnBuilder
 from fasttree.io.decoder import ColumnDecoder
 from fasttree.io.names import unique_names
 from fasttree.io.options import Options
-from fasttree.schema.columns import FileStyle, SourceType
-from fasttree.schema.file_column import FileColumn, text_column, tidy
+from fasttree.schema import arrow
+from fasttree.schema.columns import FileStyle, Kind, SourceType
+from fasttree.schema.file_column import FileColumn, tidy
 from fasttree.schema.parsing import TextParser
-from fasttree.schema.texts import Texts
 
 _BATCH_CELLS = 2**23
 
-Request = tuple[int, bool]  # a column's index, and whether it is wanted as text
-Chunks = Generator[list[Texts | FileColumn], None, None]
+Item = TypeVar("Item")
+Wanted = Mapping[int, Kind | None]  # the indexes of some columns, and their kinds where known
+Request = tuple[int, Kind | None]
+Chunk = list[pa.Array | FileColumn]  # a workbook's cells of several types do not fit Arrow
+Chunks = Generator[Chunk, None, None]
 
 
 class Source(ABC):
-    """Columns are known to SQL by position alone, so no name from a file enters a query."""
+    """A format gives `first_row` and `chunks`. For one that comes as Arrow, see `ArrowSource`."""
 
     first_row: list[str]  # the names, where there is a header
     header: bool | None = None  # None where the format always names its columns
@@ -35,10 +39,8 @@ class Source(ABC):
     n_key_columns = 0  # the last columns, which come from the names of folders
     n_sampled_parts = 0  # where only the first rows of each part are read
     # What a typed format says of its columns:
-    stored_types: Sequence[SourceType | None] = ()  # None for a column of nulls
-    unreadable: Collection[int] = ()  # lists, blobs and the like
+    stored_types: Sequence[SourceType | None] = ()  # None for nulls; "other" for lists and the like
     index_columns: Collection[int] = ()  # pandas' index
-    sql_types: Mapping[int, str] = {}  # that a column's text can be cast back to
 
     def __init__(self, options: Options) -> None:
         self.options = options
@@ -85,56 +87,57 @@ class Source(ABC):
             self.notes.append(f"Column names repeat; the later ones are called {listed(renamed)}.")
 
     def batches(
-        self, wanted: Sequence[int], as_text: Collection[int], verbatim: Sequence[int] = ()
-    ) -> Generator[list[FileColumn], None, None]:
-        """A bounded number of rows at a time. The `verbatim` columns come last, as written."""
-        requests = [(i, i in as_text) for i in wanted] + [(i, True) for i in verbatim]
-        decoders = [
-            ColumnDecoder(self.names[i], self.options, self.sep, i in as_text) for i in wanted
-        ]
+        self, wanted: Wanted, copied: Sequence[int] = ()
+    ) -> Generator[tuple[dict[int, FileColumn], list[pa.Array]], None, None]:
+        """A bounded number of rows at a time: the `wanted` columns, and the `copied` as written."""
+        requests: list[Request] = [*wanted.items(), *((i, "categorical") for i in copied)]
+        decoders = {
+            index: ColumnDecoder(self.names[index], kind, self.options, self.sep, self.typed)
+            for index, kind in wanted.items()
+        }
         with closing(self.chunks(requests)) as chunks:
             for batch in (batch for chunk in chunks for batch in _slices(chunk)):
-                columns = [
-                    decoder.decode(cells, self.typed) if isinstance(cells, Texts) else cells
-                    for decoder, cells in zip(decoders, batch, strict=False)
-                ]
-                for index, cells in zip(verbatim, batch[len(wanted) :], strict=True):
-                    columns.append(_verbatim(cells, self.sql_types.get(index, "VARCHAR")))
-                yield [
-                    column if column.name else replace(column, name=self.names[index])
-                    for column, (index, _) in zip(columns, requests, strict=True)
-                ]
+                pairs = zip(decoders.items(), batch, strict=False)
+                columns = {index: decoder.decode(cells) for (index, decoder), cells in pairs}
+                yield columns, list(map(_as_arrow, batch[len(wanted) :]))
 
-    def fetch(self, wanted: Sequence[int], as_text: Collection[int]) -> list[FileColumn]:
+    def fetch(self, wanted: Wanted) -> dict[int, FileColumn]:
         """Whole columns. One that turns out to be text only in a later batch is read again."""
         builders = {index: ColumnBuilder(self.names[index], self.n_rows) for index in wanted}
-        for batch in self.batches(wanted, as_text):
-            for builder, column in zip(builders.values(), batch, strict=True):
-                builder.append(column)
-        columns = {i: builder.column() for i, builder in builders.items() if not builder.is_mixed}
-        if mixed := [index for index in wanted if index not in columns]:
-            columns.update(zip(mixed, self.fetch(mixed, mixed), strict=True))
-        return [columns[index] for index in wanted]
+        for batch, _ in self.batches(wanted):
+            for index, column in batch.items():
+                builders[index].append(column)
+        mixed: Wanted = {i: "categorical" for i, builder in builders.items() if builder.is_mixed}
+        again = self.fetch(mixed) if mixed else {}
+        return {index: again.get(index) or builders[index].column() for index in wanted}
 
 
-def _slices(chunk: list[Texts | FileColumn]) -> Iterator[list[Texts | FileColumn]]:
+def read_ahead(items: Generator[Item]) -> Iterator[Item]:
+    """The same items. While one is in use, another thread reads the next."""
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            ahead = thread.submit(next, items, None)
+            while (item := ahead.result()) is not None:
+                ahead = thread.submit(next, items, None)
+                yield item
+        finally:
+            thread.submit(items.close)  # after the item that it may be reading
+
+
+def n_rows_of(chunk: Chunk) -> int:
+    return len(chunk[0].cells if isinstance(chunk[0], FileColumn) else chunk[0])
+
+
+def rows_of(chunk: Chunk, rows: slice) -> Chunk:
+    return [cells.take(rows) if isinstance(cells, FileColumn) else cells[rows] for cells in chunk]
+
+
+def _slices(chunk: Chunk) -> Iterator[Chunk]:
     n_rows, step = n_rows_of(chunk), max(1, _BATCH_CELLS // len(chunk))
     for start in range(0, n_rows, step):
         yield chunk if n_rows <= step else rows_of(chunk, slice(start, start + step))
 
 
-def n_rows_of(chunk: list[Texts | FileColumn]) -> int:
-    return len(chunk[0] if isinstance(chunk[0], Texts) else chunk[0].cells)
-
-
-def rows_of(chunk: list[Texts | FileColumn], rows: slice) -> list[Texts | FileColumn]:
-    return [cells[rows] if isinstance(cells, Texts) else cells.take(rows) for cells in chunk]
-
-
-def _verbatim(cells: Texts | FileColumn, sql_type: str) -> FileColumn:
-    if isinstance(cells, FileColumn):
-        return replace(cells, sql_type=sql_type)
-    codes = np.arange(len(cells), dtype=np.int32)
-    if cells.is_valid is not None:
-        codes[~cells.is_valid] = -1
-    return text_column(cells, codes, sql_type=sql_type)
+def _as_arrow(cells: pa.Array | FileColumn) -> pa.Array:
+    is_coded = isinstance(cells, FileColumn)
+    return arrow.take(arrow.from_texts(cells.levels), cells.cells) if is_coded else cells

@@ -3,87 +3,34 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from fasttree._core.data.csv_lines import escape_cells, join_lines
-from fasttree.io.database import connect, literal, path_literal, plain_errors
+from fasttree._types import Codes
+from fasttree.io.cell_text import spell, with_suffix
 from fasttree.io.output import atomic_write
+from fasttree.schema import arrow
 from fasttree.schema.coding import factorize
-from fasttree.schema.file_column import FileColumn
-from fasttree.schema.texts import Texts
 from fasttree.schema.vectors import as_array
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _OTHER_SUFFIXES = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".zst")
-_SQL_TYPES = {"b": "BOOLEAN", "i": "BIGINT", "u": "UBIGINT", "f": "DOUBLE", "M": "TIMESTAMP"}
-_ROW_GROUP_CELLS = 2**21
+_PARQUET_TYPES = {"b": "bool", "i": "int64", "u": "uint64", "f": "float64", "M": "M8[us]"}
+_FORMULA = r"^[\x00-\x20]*[=+\-@]|^[\t\r]"
+_SIGNED_NUMBER = r"^[\x00-\x20]*[+-][\d.,]*(?:\d[eE][+-]?\d+)? *$"  # or a lone sign
 
-# A list or an array under a name; or a 2-D array under the names of its columns.
+# A list or an array, NumPy's or Arrow's, under a name; or a 2-D array under its columns' names.
 NamedValues = Mapping[Any, Any]
-
-
-class TableWriter:
-    """Appends batches of columns to a stream, as CSV in UTF-8."""
-
-    def __init__(self, stream: IO[bytes], for_spreadsheets: bool = True) -> None:
-        self._stream, self._for_spreadsheets = stream, for_spreadsheets
-        self.names: list[str] = []
-        self.sql_types: list[str] = []
-
-    def __call__(self, batch: NamedValues) -> None:
-        blocks = [_coded(values) for values in batch.values()]
-        if not self.names:
-            for key, (_, codes, sql_type) in zip(batch, blocks, strict=True):
-                self.names += key if isinstance(key, tuple) else [key]
-                self.sql_types += [sql_type] * codes.shape[1]
-            if self._for_spreadsheets:
-                self._write([(Texts.of(self.names), np.arange(len(self.names))[np.newaxis], "")])
-        self._write(blocks)
-
-    def _write(self, blocks: list[tuple[Texts, NDArray[Any], str]]) -> None:
-        """The blocks' texts go into one pool, whose first text is that of a missing value."""
-        width = sum(codes.shape[1] for _, codes, _ in blocks)
-        # Quotes tell empty text from a blank line, and in Parquet from a missing value.
-        quote_empty = width == 1 or not self._for_spreadsheets
-        pool, offsets = [], [np.zeros(2, np.int64)]
-        cells = np.empty((len(blocks[0][1]), width), np.int32)
-        n_texts, n_bytes, column = 1, 0, 0
-        for texts, codes, _ in blocks:
-            data, ends = escape_cells(
-                texts.data, texts.offsets.astype(np.int64), self._for_spreadsheets, quote_empty
-            )
-            out = cells[:, column : column + codes.shape[1]]
-            np.add(codes, n_texts, out=out, dtype=np.int32, casting="unsafe")
-            if codes.min(initial=0) < 0:
-                out[codes < 0] = 0
-            pool.append(data)
-            offsets.append(ends[1:] + n_bytes)
-            n_texts, n_bytes = n_texts + len(texts), n_bytes + len(data)
-            column += codes.shape[1]
-        self._stream.write(join_lines(np.concatenate(pool), np.concatenate(offsets), cells).data)
-
-
-def _coded(values: Any) -> tuple[Texts, NDArray[Any], str]:
-    """The distinct values as text, 2-D codes with -1 for a missing value, and their type in SQL."""
-    if isinstance(values, FileColumn):
-        texts = values.levels if isinstance(values.levels, Texts) else Texts.of(values.levels)
-        return texts, values.cells[:, np.newaxis], values.sql_type
-    array = as_array(values)
-    distinct, codes = factorize(array.ravel())
-    items: Any = distinct if array.dtype.kind == "M" else distinct.tolist()
-    if array.dtype.kind == "O" and None in items:
-        codes[codes == items.index(None)] = -1
-    width = array.shape[1] if array.ndim == 2 else 1
-    sql_type = _SQL_TYPES.get(array.dtype.kind, "VARCHAR")
-    return Texts.of(map(str, items)), codes.reshape(len(array), width), sql_type
+Append = Callable[[NamedValues], None]
 
 
 def check_format(path: str | None) -> None:
@@ -93,51 +40,108 @@ def check_format(path: str | None) -> None:
 
 
 @contextmanager
-def write_table(path: str | None) -> Iterator[TableWriter]:
+def write_table(path: str | None) -> Iterator[Append]:
     """Write a file whose name says its format, or CSV to standard output for None or "-".
 
     Nothing appears until the block ends without an error.
     """
     check_format(path)
-    suffix = Path(path or "").suffix.lower()
     if path is None or path == "-":
         with tempfile.TemporaryFile() as spool:
-            yield TableWriter(spool)
+            yield _CsvWriter(spool)
             spool.seek(0)
             sys.stdout.flush()
             shutil.copyfileobj(spool, sys.stdout.buffer)
-    elif suffix in PARQUET_SUFFIXES:
-        with tempfile.TemporaryDirectory() as folder:
-            with open(spool_path := Path(folder, "rows.csv"), "wb") as stream:
-                yield (writer := TableWriter(stream, for_spreadsheets=False))
-            _to_parquet(spool_path, writer, path)
-    elif suffix in _COMPRESSORS:
-        module = import_module(_COMPRESSORS[suffix])
-        with atomic_write(path, "wb") as packed, module.open(packed, "wb") as stream:
-            yield TableWriter(stream)
-    else:
-        with atomic_write(path, "wb") as stream:
-            yield TableWriter(stream)
+        return
+    suffix = Path(path).suffix.lower()
+    with atomic_write(path, "wb") as stream, ExitStack() as stack:
+        if suffix in _COMPRESSORS:
+            stream = stack.enter_context(import_module(_COMPRESSORS[suffix]).open(stream, "wb"))
+        yield _ParquetWriter(stream, stack) if suffix in PARQUET_SUFFIXES else _CsvWriter(stream)
 
 
-def _to_parquet(rows: Path, writer: TableWriter, path: str) -> None:
-    """DuckDB writes Parquet in one statement, so it converts the finished CSV."""
-    types = {f"c{index}": sql_type for index, sql_type in enumerate(writer.sql_types)}
-    names = ", ".join(
-        f'c{index} AS "{name.replace(chr(34), 2 * chr(34))}"'
-        for index, name in enumerate(writer.names)
-    )
-    scan = (
-        f"read_csv({path_literal(rows)}, columns = {literal(types)}, auto_detect = false, "
-        "header = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n', "
-        "allow_quoted_nulls = false, hive_partitioning = false)"
-    )
-    group_rows = min(max(_ROW_GROUP_CELLS // len(types), 2048), 2**17)
-    draft = rows.with_suffix(".parquet")
-    with connect() as database, plain_errors(f"{path} cannot be written"):
-        database.execute(
-            f"COPY (SELECT {names} FROM {scan}) TO {literal(str(draft))} "
-            f"(FORMAT parquet, ROW_GROUP_SIZE {group_rows})"
-        )
-    with open(draft, "rb") as finished, atomic_write(path, "wb") as stream:
-        shutil.copyfileobj(finished, stream)
+class _ParquetWriter:
+    """The first batch gives the types. `stack` finishes the file."""
+
+    def __init__(self, stream: IO[bytes], stack: ExitStack) -> None:
+        self._stream, self._stack = stream, stack
+        self._writer: pq.ParquetWriter | None = None
+
+    def __call__(self, batch: NamedValues) -> None:
+        columns = [column for values in batch.values() for column in _typed(values)]
+        table = pa.Table.from_arrays(columns, _names(batch))
+        if self._writer is None:
+            self._writer = self._stack.enter_context(pq.ParquetWriter(self._stream, table.schema))
+        self._writer.write_table(table.cast(self._writer.schema))
+
+
+class _CsvWriter:
+    """UTF-8, with quotes only where they are needed; pyarrow's writer quotes all text or none."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._has_header = stream, False
+
+    def __call__(self, batch: NamedValues) -> None:
+        if not self._has_header:
+            names, self._has_header = _names(batch), True
+            self._write([(arrow.from_texts(names), np.arange(len(names))[np.newaxis])])
+        self._write([_coded(values) for values in batch.values()])
+
+    def _write(self, blocks: list[tuple[pa.Array, Codes]]) -> None:
+        """The blocks' texts go into one pool. Taken row by row, they are the lines."""
+        pool, cells = [arrow.from_texts([""])], []  # first comes that of a missing value
+        for texts, codes in blocks:
+            codes = codes[:, np.newaxis] if codes.ndim == 1 else codes
+            cells.append(np.where(codes < 0, 0, codes + sum(map(len, pool))))
+            pool.append(texts)
+        width = sum(codes.shape[1] for codes in cells)
+        pool[1:] = [_escaped(texts, is_alone=width == 1) for texts in pool[1:]]
+        taken = arrow.take(with_suffix(pa.concat_arrays(pool), ","), np.hstack(cells).ravel())
+        data, ends = arrow.text_buffers(taken)
+        lines = data[: ends[-1]].copy()
+        lines[ends[width::width] - 1] = ord("\n")
+        self._stream.write(lines.data)
+
+
+def _escaped(texts: pa.Array, is_alone: bool) -> pa.Array:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+    An empty text that `is_alone` in its line gets quotes, or the line would be blank.
+    """
+    content = arrow.text_buffers(texts)[0].tobytes()  # shows at little cost that most need neither
+    if any(byte in content for byte in b"=+-@\t\r"):
+        is_number = pc.match_substring_regex(texts, _SIGNED_NUMBER)
+        is_formula = pc.and_not(pc.match_substring_regex(texts, _FORMULA), is_number)
+        texts = pc.if_else(is_formula, pc.binary_replace_slice(texts, 0, 0, "'"), texts)
+    if is_alone or any(byte in content for byte in b',"\r\n'):
+        opened = pc.binary_replace_slice(pc.replace_substring(texts, '"', '""'), 0, 0, '"')
+        needs_quotes = pc.match_substring_regex(texts, r'[,"\r\n]' + "|^$" * is_alone)
+        texts = pc.if_else(needs_quotes, with_suffix(opened, '"'), texts)
+    return texts
+
+
+def _names(batch: NamedValues) -> list[str]:
+    return [name for key in batch for name in (key if isinstance(key, tuple) else [key])]
+
+
+def _coded(values: Any) -> tuple[pa.Array, Codes]:
+    """Some texts, and each value's index among them, or -1 for a missing value."""
+    if isinstance(values, pa.Array):
+        return spell(values)
+    array = as_array(values)
+    distinct, codes = factorize(array.ravel())
+    items: Any = distinct if array.dtype.kind == "M" else distinct.tolist()
+    if array.dtype.kind == "O" and None in items:
+        codes[codes == items.index(None)] = -1
+    return arrow.from_texts(map(str, items)), codes.reshape(array.shape)
+
+
+def _typed(values: Any) -> list[pa.Array]:
+    if isinstance(values, pa.Array):
+        is_text = arrow.source_type_of(values.type) in ("text", None)
+        return [values.cast(pa.large_string()) if is_text else values]
+    array = as_array(values)
+    if array.dtype.kind not in _PARQUET_TYPES:
+        return [arrow.take(*_coded(array))]
+    array = array.astype(_PARQUET_TYPES[array.dtype.kind], copy=False)
+    return list(map(arrow.from_numpy, np.atleast_2d(array.T)))

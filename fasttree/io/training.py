@@ -155,7 +155,9 @@ class _Reader:
         self._cautions: list[str] = []
         self._left_out: defaultdict[str, list[str]] = defaultdict(list)
         self._only_copied: set[int] = set()  # left out, but still wanted for `Table.extra`
-        self.columns = dict(enumerate(source.fetch(range(len(source.names)), as_text)))
+        self.columns = source.fetch(
+            {i: "categorical" if i in as_text else None for i in range(len(source.names))}
+        )
         self._may_code_na: set[int] = set()
         for index, column in self.columns.items():
             if source.options.missing is None and not source.typed and checks.may_code_na(column):
@@ -201,7 +203,11 @@ class _Reader:
         name = quoted(source.names[label])
         if label in taken:
             raise ValueError(f"column {name} is the target, so it cannot be dropped or set aside")
-        if label not in self.columns or self.columns[label].is_empty or label in source.unreadable:
+        if (
+            label not in self.columns
+            or self.columns[label].is_empty
+            or source.stored_type(label) == "other"
+        ):
             raise ValueError(f"the target, {name}, holds no labels; choose another with --target")
         return label
 
@@ -227,7 +233,9 @@ class _Reader:
         """Settle the rows and each column's kind, and give the features that remain."""
         source = self._source
         self.leave_out([i for i in features if i in self._empty], "for being empty")
-        nested = [i for i in features if i in source.unreadable and i not in self._as_text]
+        nested = [
+            i for i in features if source.stored_type(i) == "other" and i not in self._as_text
+        ]
         self.leave_out(nested, "for holding neither numbers, text nor dates")
         suspects = [i for i in features if self._is_in(i) and i not in kept]
         indexes = [i for i in suspects if i in source.index_columns]

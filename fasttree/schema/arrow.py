@@ -1,69 +1,154 @@
-"""Numbers and text from any library that exports an Arrow stream."""
+"""Arrow arrays as vectors, whether a file or a data frame held them, and NumPy's arrays as Arrow's.
 
-from collections.abc import Iterator
+They cross by their buffers. pyarrow's own `to_numpy`, `array` and `scalar` import pandas where it
+is installed, which would add 0.13 s to every command.
+"""
+
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+from pyarrow import types
 
-from fasttree._core.data.arrow import ArrowStream
 from fasttree._core.data.coding import Dictionary
-from fasttree.schema.texts import Texts
+from fasttree._types import Codes
+from fasttree.schema.coding import factorize
+from fasttree.schema.columns import SourceType
+from fasttree.schema.vectors import NAT, Vector, in_microseconds, of_array, of_levels
 
-# Arrow's formats as NumPy's type codes; for text, that of its offsets.
-_DTYPES = dict(zip("cCsSiIlLfguU", "bBhHiIqQfdiq", strict=True))
 _VIEW_BYTES = 16
 
-Buffers = list[NDArray[np.uint8]]
+
+def source_type_of(stored: pa.DataType) -> SourceType | None:
+    """What a column of this type holds; None if it can hold nothing."""
+    if types.is_dictionary(stored):
+        return source_type_of(stored.value_type)
+    if types.is_integer(stored) or types.is_floating(stored) or types.is_decimal(stored):
+        return "number"
+    if types.is_date(stored) or types.is_timestamp(stored):
+        return "date"
+    if types.is_temporal(stored) and not types.is_interval(stored):
+        return "time" if types.is_time(stored) else "duration"
+    if stored in (pa.string(), pa.large_string(), pa.string_view()):
+        return "text"
+    return None if types.is_null(stored) else "boolean" if types.is_boolean(stored) else "other"
 
 
-def read_chunks(table: Any) -> Iterator[list[NDArray[Any] | Texts]]:
-    """The columns of each chunk of a table. Numbers with nulls become floats with NaN."""
-    for chunk in ArrowStream(table):
-        yield [_column(*column) for column in chunk]
+def of_arrow(column: pa.Array | pa.ChunkedArray) -> Vector:
+    """Reads a column of any type but "other". Numbers with nulls become floats with NaN."""
+    stored, source_type = column.type, source_type_of(column.type)
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    if types.is_dictionary(stored):
+        return _of_dictionaries(chunks)
+    if source_type == "text":
+        return _of_texts(chunks)
+    array = chunks[0] if len(chunks) == 1 else pa.concat_arrays([pa.nulls(0, stored), *chunks])
+    if source_type in ("date", "time", "duration"):
+        return _of_times(array)
+    if types.is_decimal(stored):  # a direct cast may round differently
+        array = array.cast(pa.string()).cast(pa.float64())
+    numbers = to_numpy(array.cast(pa.float32()) if source_type is None else array)
+    if (is_valid := validity(array)) is not None:
+        numbers = np.where(is_valid, numbers, np.float32("nan"))
+    return Vector(of_array(numbers, "a column").cells, source_type=source_type or "number")
 
 
-def factorize_texts(series: Any) -> tuple[list[str], NDArray[np.int32]]:
-    """The distinct texts of a series, and each row's code, or -1 for a null."""
-    seen, codes, n_done = Dictionary(), np.empty(len(series), np.int32), 0
-    for [(layout, offset, length, buffers)] in ArrowStream(series):
-        out = codes[n_done : n_done + length]
-        if layout == "vu":
-            is_valid = _validity(buffers, offset, length)
-            seen.code_views(buffers[1][offset * _VIEW_BYTES :], buffers[2:], is_valid, out)
-        elif isinstance(texts := _column(layout, offset, length, buffers), Texts):
-            seen.code_texts(texts.data, texts.offsets, texts.is_valid, out)
+def to_numpy(array: pa.Array) -> NDArray[Any]:
+    """Numbers, booleans or counts of a unit of time, where they lie. A null may be any value."""
+    if types.is_boolean(array.type):
+        return _bits(array, 1)
+    code = "f" if types.is_floating(array.type) else "iu"[types.is_unsigned_integer(array.type)]
+    return _buffer(array, 1, f"{code}{array.type.byte_width}")[array.offset :][: len(array)]
+
+
+def to_codes(indices: pa.Array) -> Codes:
+    """A dictionary's indices, with -1 for a null."""
+    codes, is_valid = to_numpy(indices).astype(np.int32, copy=False), validity(indices)
+    return codes if is_valid is None else np.where(is_valid, codes, np.int32(-1))
+
+
+def validity(array: pa.Array) -> NDArray[np.bool_] | None:
+    """False for each null, or None if there is none."""
+    if types.is_null(array.type):
+        return np.zeros(len(array), bool)
+    return _bits(array, 0) if array.null_count else None
+
+
+def text_buffers(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.integer]]:
+    """The bytes of a string array, and the offsets at which its texts start and end."""
+    offsets = _buffer(texts, 1, np.int32 if texts.type == pa.string() else np.int64)
+    return _buffer(texts, 2, np.uint8), offsets[texts.offset :][: len(texts) + 1]
+
+
+def from_numpy(numbers: NDArray[Any], is_valid: NDArray[np.bool_] | None = None) -> pa.Array:
+    """A 1-D array of numbers, booleans or datetimes, with a null where it is not valid."""
+
+    def buffer(cells: NDArray[Any]) -> pa.Buffer:
+        packed = np.packbits(cells, bitorder="little") if cells.dtype == bool else cells
+        return pa.py_buffer(np.ascontiguousarray(packed).view(np.uint8))
+
+    buffers = [None if is_valid is None else buffer(is_valid), buffer(numbers)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
+def from_texts(texts: Iterable[str]) -> pa.Array:
+    items = [text.encode(errors="backslashreplace") for text in texts]
+    return _texts(b"".join(items), np.cumsum([0, *map(len, items)], dtype=np.int64))
+
+
+def take(values: pa.Array, codes: Codes) -> pa.Array:
+    """Each code's value, or a null for -1."""
+    return values.take(from_numpy(codes, codes >= 0 if codes.min(initial=0) < 0 else None))
+
+
+def _of_texts(chunks: Sequence[pa.Array]) -> Vector:
+    """Our own hash table codes text 3 to 6 times as fast as Arrow's `dictionary_encode`."""
+    seen, codes, n_done = Dictionary(), np.empty(sum(map(len, chunks)), np.int32), 0
+    for chunk in filter(len, chunks):
+        out = codes[n_done : (n_done := n_done + len(chunk))]
+        if chunk.type == pa.string_view():
+            _, views, *data = (np.frombuffer(one or b"", np.uint8) for one in chunk.buffers())
+            views = views[chunk.offset * _VIEW_BYTES :][: len(chunk) * _VIEW_BYTES]
+            seen.code_views(views, data, validity(chunk), out)
         else:
-            raise TypeError("expected a column of text")
-        n_done += length
-    if n_done < len(codes):
-        raise ValueError("the column cannot be read to its end")
-    return list(Texts(*seen.items())), codes
+            seen.code_texts(*text_buffers(chunk), validity(chunk), out)
+    return Vector(codes, "categorical", _texts(*seen.items()).to_pylist(), "text")
 
 
-def _column(layout: str, offset: int, length: int, buffers: Buffers) -> NDArray[Any] | Texts:
-    is_valid = _validity(buffers, offset, length)
-    values: NDArray[Any]
-    if layout == "b":
-        values = _bits(buffers[1], offset, length)
-    else:
-        values = buffers[1].view(_DTYPES[layout])[offset:]
-        if layout in "uU":
-            return Texts(buffers[2], values, is_valid)
-    if is_valid is None:
-        return values
-    floats = values.astype(np.promote_types(values.dtype, np.float32))
-    floats[~is_valid] = np.nan
-    return floats
+def _of_dictionaries(chunks: Sequence[pa.Array]) -> Vector:
+    """Arrow cannot join dictionaries that hold a null, or whose union outgrows their indices."""
+    declared, indexes = [None], [np.empty(0, np.int32)]
+    for chunk in chunks:
+        codes = to_codes(chunk.indices)
+        indexes.append(np.where(codes < 0, 0, codes + len(declared)))
+        declared += chunk.dictionary.to_pylist()
+    used, codes = factorize(np.concatenate(indexes))
+    return of_levels([declared[index] for index in used.tolist()], codes)
 
 
-def _validity(buffers: Buffers, offset: int, length: int) -> NDArray[np.bool_] | None:
-    if not len(buffers[0]):
-        return None
-    is_valid = _bits(buffers[0], offset, length)
-    return None if is_valid.all() else is_valid
+def _of_times(array: pa.Array) -> Vector:
+    stored, counts, is_valid = array.type, to_numpy(array), validity(array)
+    is_known = np.abs(counts) != np.iinfo(counts.dtype).max  # databases write infinity so
+    counts = np.where(is_known if is_valid is None else is_known & is_valid, counts, np.int64(NAT))
+    unit = getattr(stored, "unit", "D" if types.is_date32(stored) else "ms")
+    if types.is_time(stored):
+        return Vector(in_microseconds(counts.view(f"m8[{unit}]")) / 3.6e9, source_type="time")
+    return of_array(counts.view(f"{'Mm'[types.is_duration(stored)]}8[{unit}]"), "a column")
 
 
-def _bits(buffer: NDArray[np.uint8], offset: int, length: int) -> NDArray[np.bool_]:
-    bits = np.unpackbits(buffer[offset // 8 :], bitorder="little")
-    return bits[offset % 8 :][:length].view(np.bool_)
+def _texts(data: bytes | NDArray[np.uint8], offsets: NDArray[np.int64]) -> pa.Array:
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+
+
+def _buffer(array: pa.Array, index: int, dtype: DTypeLike) -> NDArray[Any]:
+    buffer = array.buffers()[index] or b""
+    return np.frombuffer(buffer, dtype, len(buffer) // np.dtype(dtype).itemsize)
+
+
+def _bits(array: pa.Array, index: int) -> NDArray[np.bool_]:
+    packed = _buffer(array, index, np.uint8)[array.offset // 8 :]
+    bits = np.unpackbits(packed, count=array.offset % 8 + len(array), bitorder="little")
+    return bits[array.offset % 8 :].view(np.bool_)

@@ -45,7 +45,6 @@ class FileColumn(Vector):
     is_percent: bool = False  # whether cells ended in %
     has_leading_zeros: bool = False  # as in 007, which was read as a number
     may_have_thousands: bool = False  # each point was read as decimal, but has three digits
-    sql_type: str = "VARCHAR"  # of a column that is copied to a Parquet output
     # Format version 1 read these values times this: 50% as 50, and durations as Parquet's ticks
     # or a workbook's hours.
     version_1_scale: float = 1

@@ -23,7 +23,7 @@ NOUNS = {"numeric": "numbers", "categorical": "text", "date": "dates"}
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _SAMPLE_CELLS = 5000
-_NAT = np.iinfo(np.int64).min
+NAT = np.iinfo(np.int64).min
 _SOURCE_TYPES: dict[SourceType, Any] = {
     "text": str,
     "boolean": bool | np.bool_,
@@ -116,9 +116,9 @@ def of_array(array: NDArray[Any], what: str, *, as_levels: bool = False) -> Vect
     if kind in "biuf":
         return Vector(readable(array), source_type="boolean" if kind == "b" else "number")
     if kind == "M":
-        return Vector(_microseconds(array), "date", source_type="date")
+        return Vector(in_microseconds(array), "date", source_type="date")
     if kind == "m":
-        return Vector(_microseconds(array) / 1e6, source_type="duration")
+        return Vector(in_microseconds(array) / 1e6, source_type="duration")
     if kind == "c":
         raise ValueError(f"Complex data not supported: {what} holds complex numbers")
     if kind in "US":
@@ -152,7 +152,7 @@ def readable(numbers: NDArray[Any]) -> NDArray[Any]:
 
 
 def as_moments(microseconds: NDArray[Any]) -> NDArray[np.datetime64]:
-    return np.where(np.isnan(microseconds), _NAT, microseconds).astype(np.int64).view("M8[us]")
+    return np.where(np.isnan(microseconds), NAT, microseconds).astype(np.int64).view("M8[us]")
 
 
 def as_array(values: Any) -> NDArray[Any]:
@@ -169,9 +169,9 @@ def as_array(values: Any) -> NDArray[Any]:
     return np.array(values, dtype=object)
 
 
-def _microseconds(times: NDArray[Any]) -> NDArray[Any]:
+def in_microseconds(times: NDArray[Any]) -> NDArray[Any]:
     whole = times.astype(f"{times.dtype.kind}8[us]", copy=False).view(np.int64)
-    return np.where(whole == _NAT, np.nan, whole) if whole.min(initial=0) == _NAT else whole
+    return np.where(whole == NAT, np.nan, whole) if whole.min(initial=0) == NAT else whole
 
 
 def _of_objects(cells: NDArray[np.object_], what: str, as_levels: bool) -> Vector:

@@ -87,7 +87,7 @@ def test_help_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "fasttree", "--help"]
     finished = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "evaluate" in finished.stdout
-    assert not re.findall(r"\| +(duckdb|rich|scipy|joblib|matplotlib)\n", finished.stderr)
+    assert not re.findall(r"\| +(pyarrow|rich|scipy|joblib|matplotlib)\n", finished.stderr)
 
 
 def test_standard_input(run):

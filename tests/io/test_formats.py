@@ -4,11 +4,11 @@ import gzip
 import io
 import lzma
 import signal
+import threading
 
 import pytest
 
-from fasttree.io import formats, read_table
-from fasttree.io.database import connect, plain_errors
+from fasttree.io import delimited, formats, read_table
 from tests.io.tables import NAMES, ROWS, assert_is_the_table, saved
 
 
@@ -86,16 +86,17 @@ def test_a_large_file_with_a_title_and_a_footer(read, monkeypatch, end):
     assert_is_the_table(read(f"\ufeffSurvey{end}{saved(lineterminator=end)}{end}The end{end}"))
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
-def test_ctrl_c_inside_the_parser_stays_a_keyboard_interrupt():
-    def query_for_a_while():
-        with connect() as database, plain_errors("failed"):
-            signal.setitimer(signal.ITIMER_REAL, 0.02)
-            database.execute("SELECT sum(hash(range)) FROM range(100000000)").fetchall()
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs a signal to one thread")
+def test_ctrl_c_inside_the_parser_stays_a_keyboard_interrupt(read, monkeypatch):
+    parse, n_threads = delimited.Delimited._parse, threading.active_count()
 
-    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            query_for_a_while()
-    finally:
-        signal.signal(signal.SIGALRM, earlier)
+    def interrupted(*arguments):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return parse(*arguments)
+
+    monkeypatch.setattr(delimited.Delimited, "_parse", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        read(saved())
+    for thread in threading.enumerate()[n_threads:]:
+        thread.join(10)
+    assert threading.active_count() == n_threads

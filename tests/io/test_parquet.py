@@ -1,6 +1,9 @@
 import datetime
 import decimal
+import subprocess
+import sys
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -11,8 +14,8 @@ from pyarrow import parquet
 from fasttree.io import parquet as reader
 from fasttree.io import read_batches, read_table
 from fasttree.io.like import Schema
+from fasttree.schema.columns import Column
 from fasttree.schema.features import to_features
-from fasttree.schema.texts import Texts
 from tests.io.tables import values
 
 
@@ -109,21 +112,104 @@ def test_long_labels_beside_a_null_stay_apart(saved):
     assert table.y.tolist() == [2**60, 2**60 + 1]
 
 
-def test_long_answers_are_fetched_as_codes(saved, monkeypatch):
-    monkeypatch.setattr(reader, "_MANY_ROWS", 0)
-    monkeypatch.setattr(Texts, "factorize", None)
+def test_long_answers_are_fetched_as_codes(saved):
     answers = ["it's a long answer," * 3, None, "another" * 9] * 200
     path = saved(x=answers, y=[1] * 600)
-    X = read_table(path).X
-    [batch] = read_batches(path, Schema(X.columns), keep="x")
-    assert values(X) == values(batch.X) == [answers] == [batch.kept["x"].as_array().tolist()]
+    assert pa.types.is_dictionary(next(reader.ParquetFile(path).read([0])).schema.types[0])
+    table = read_table(path)
+    [batch] = read_batches(path, table, keep="x")
+    assert values(table.X) == values(batch.X) == [answers] == [batch.kept["x"].to_pylist()]
 
 
-@pytest.mark.parametrize("name", ["x", "file_row_number"])
-def test_wide_rows_are_read_in_windows(saved, monkeypatch, name):
-    monkeypatch.setattr(reader, "_CHUNK_BYTES", 1)
+def test_wide_rows_are_read_in_small_batches(saved, monkeypatch):
+    monkeypatch.setattr(reader, "_BATCH_BYTES", 1)
     numbers = np.arange(5000) / 2
-    path = saved(**{name: numbers, "y": numbers})
-    batches = list(read_batches(path, Schema(read_table(path).X.columns)))
+    path = saved(x=numbers, y=numbers)
+    batches = list(read_batches(path, read_table(path)))
     assert [batch.X.n_rows for batch in batches] == [2048, 2048, 904]
     assert [n for batch in batches for n in batch.X.column(0)] == numbers.tolist()
+
+
+@pytest.mark.parametrize("rows", [range(0), range(3), range(5, 23), range(14, 21), range(29, 30)])
+def test_a_run_of_rows_across_row_groups(tmp_path, rows):
+    parquet.write_table(pa.table({"x": np.arange(30)}), path := tmp_path / "t", row_group_size=7)
+    batches = reader.ParquetFile(path, rows).read([0])
+    assert [cell for batch in batches for cell in batch["x"].to_pylist()] == list(rows)
+
+
+def test_names_that_repeat_or_hold_a_dot(tmp_path):
+    for names in ["a", "a.b", "x", "y"], ["a", "a.b", "y", "y"]:
+        parquet.write_table(pa.table([[{"b": 1}], [2.5], [3.5], ["p"]], names), tmp_path / "t")
+        table = read_table(tmp_path / "t")
+        [batch] = read_batches(tmp_path / "t", table)
+        assert (values(table.X), values(batch.X), *table.y) == ([[2.5], [3.5]],) * 2 + ("p",)
+
+
+@pytest.mark.parametrize(
+    "frequency", ["Y", "Y-MAR", "Q", "Q-NOV", "M", "2M", "W", "W-WED", "D", "h", "15min", "s", "ms"]
+)
+def test_periods_are_their_first_moments_as_in_memory(tmp_path, frequency):
+    periods = pd.Series(pd.period_range("1969-11-20", periods=30, freq=frequency)).shift()
+    frame = pd.DataFrame({"x": periods, "y": 1})
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    X, expected = read_table(path).X, to_features(frame[["x"]])
+    assert X.columns[0].kind == "date"
+    np.testing.assert_array_equal(X.column(0), expected.column(0))
+    [batch] = read_batches(path, Schema([Column("x")]))  # a model that was fitted on the ordinals
+    assert batch.X.column(0)[1:].tolist() == [period.ordinal for period in periods[1:]]
+
+
+def test_reading_and_writing_import_neither_pandas_nor_duckdb(tmp_path):
+    months = pd.period_range("2024-01", periods=2, freq="M")
+    frame = pd.DataFrame({"x": months, "day": ["2024-01-02", None], "n": [1.5, None]})
+    frame["y"] = ["=", "a"]
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_csv(tmp_path / "t.csv", index=False, na_rep="NA")
+    code = """if True:
+        import sys
+        from fasttree.io import read_batches, read_table
+        from fasttree.io.table_writer import write_table
+        for form in "csv", "parquet":
+            table = read_table(f"t.{form}")
+            assert table.X.column(0)[0] == 1704067200e6
+            [batch] = read_batches(f"t.{form}", table, keep="x,day,n,y")
+            for output in "out.csv", "out.parquet":
+                with write_table(output) as append:
+                    append(batch.kept | {"predicted": table.y, "row": table.rows})
+        assert not {"pandas", "duckdb"} & set(sys.modules)
+    """
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_the_types_that_a_database_writes(tmp_path):
+    code = "6735171c-3089-46c6-8af9-6950d23f4dad"
+    first = f"INTERVAL '1 month 90 minutes' AS wait, '{code}'::UUID AS code, DATE '1970-01-02' AS d"
+    with duckdb.connect() as database:
+        second = "NULL, NULL, DATE 'infinity'"
+        rows = database.sql(f"SELECT {first}, 1 AS y UNION ALL SELECT {second}, 2")
+        rows.write_parquet(str(tmp_path / "t"))
+    expected = [[30 * 86400 + 5400, np.nan], [code, None], [864e8, np.nan]]
+    np.testing.assert_equal(values(read_table(tmp_path / "t").X), expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "stored", "levels"),
+    [
+        ([1e15, 1.5e-5, np.nan], pa.float64(), ["1000000000000000", "1.5e-05", None]),
+        ([0.1, 1e7], pa.float32(), ["0.1", "10000000"]),
+        ([-7, None], pa.int8(), ["-7", None]),
+        ([True], pa.bool_(), ["true"]),
+        ([decimal.Decimal(0)], pa.decimal128(9, 8), ["0.00000000"]),
+        ([1], pa.date32(), ["1970-01-02"]),
+        ([500, 0], pa.timestamp("ms"), ["1970-01-01 00:00:00.5", "1970-01-01 00:00:00"]),
+        ([0], pa.timestamp("us", "Asia/Tokyo"), ["1970-01-01 00:00:00+00"]),
+        ([10_000], pa.time32("ms"), ["00:00:10"]),
+        ([1500, 2000], pa.duration("ms"), ["1.5", "2"]),
+        ([b"a\xff"], pa.binary(), ["a\\xFF"]),
+        ([{"a": ["x", None]}], None, ["{'a': [x, NULL]}"]),
+    ],
+    ids=str,
+)
+def test_typed_cells_as_levels_keep_the_spellings_of_saved_models(saved, cells, stored, levels):
+    path = saved(x=pa.array(cells, stored), y=[1] * len(cells))
+    assert values(read_table(path, categorical="x").X) == [levels]

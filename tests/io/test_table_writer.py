@@ -3,9 +3,13 @@ import gzip
 import re
 
 import numpy as np
+import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import fasttree as ft
+from fasttree.cli import main
 from fasttree.io.table_writer import write_table
 
 TEXTS = ["a,b", 'say "hi"', "two\nlines", "\r", "", " é ", "x" * 40, "=1+1"]
@@ -50,3 +54,26 @@ def test_the_name_says_the_format(tmp_path):
     assert gzip.decompress((tmp_path / "out.csv.gz").read_bytes()) == b"a\n0.1\n"
     with pytest.raises(ValueError, match="CSV or Parquet"), write_table(str(tmp_path / "o.xlsx")):
         pass
+
+
+def test_quotes_only_where_they_are_needed(tmp_path):
+    with write_table(str(tmp_path / "out.csv")) as append:
+        append({"a,b": TEXTS[:5], "n": pa.array([1, None, 3, 4, 5]), ("p", "q"): np.eye(5, 2)})
+    assert (tmp_path / "out.csv").read_bytes() == (
+        b'"a,b",n,p,q\n"a,b",1,1.0,0.0\n"say ""hi""",,0.0,1.0\n"two\nlines",3,0.0,0.0\n'
+        b'"\'\r",4,0.0,0.0\n,5,0.0,0.0\n'
+    )
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_predict_writes_classes_that_differ_in_case_and_a_long_cell(tmp_path, form):
+    texts, labels = ["b" * 3_000_000, "c"], ["A", "a"]
+    pq.write_table(pa.table({"x": [1, 2], "text": texts}), data := tmp_path / "t.parquet")
+    ft.save_model(ft.DecisionTreeClassifier().fit({"x": [1, 2]}, labels), tmp_path / "m.json")
+    output = tmp_path / f"out.{form}"
+    arguments = ["predict", tmp_path / "m.json", data, "--proba", "--keep", "text", "-o", output]
+    with pytest.raises(SystemExit, match="0"):
+        main(list(map(str, arguments)))
+    written = getattr(pl, f"read_{form}")(output).to_dict(as_series=False)
+    probabilities = {"probability_A": [1, 0], "probability_a": [0, 1]}
+    assert written == {"text": texts, "predicted": labels} | probabilities

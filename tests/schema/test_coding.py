@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fasttree._core.data.coding import code_objects
-from fasttree.schema.arrow import factorize_texts
+from fasttree.schema.arrow import of_arrow
 from fasttree.schema.coding import factorize, recode
 
 # Few letters and many lengths, so that texts share words, prefixes and endings.
@@ -14,6 +14,11 @@ texts = st.text("ab\0é", max_size=20)
 columns = st.lists(texts, min_size=1, max_size=8).flatmap(
     lambda pool: st.lists(st.sampled_from([*pool, None]), max_size=40)
 )
+
+
+def factorize_texts(column):
+    vector = of_arrow(pa.chunked_array(column))
+    return vector.levels, vector.cells
 
 
 def assert_coded(distinct, codes, values):
@@ -69,8 +74,6 @@ def test_new_codes_get_the_smallest_type_and_missing_values_stay(top, dtype):
     [
         (factorize, np.zeros((2, 2))),
         (code_objects, np.zeros(2)),
-        (factorize_texts, pa.chunked_array([[1, 2]])),
-        (factorize_texts, pa.chunked_array([["a"]]).dictionary_encode()),
     ],
 )
 def test_the_kernels_refuse_what_they_cannot_read(kernel, values):

@@ -13,6 +13,3 @@ class Found(IntFlag):
 def parse_numbers(
     data: NDArray[np.uint8], offsets: NDArray[np.integer], out: NDArray[np.float64]
 ) -> int: ...
-def parse_dates(
-    data: NDArray[np.uint8], offsets: NDArray[np.integer], out: NDArray[np.float64]
-) -> None: ...
