@@ -9,7 +9,7 @@ from fasttree.schema.columns import Column, Level
 
 
 @dataclass(frozen=True)
-class Threshold:
+class Bound:
     """A split's exact threshold, and the node's nearest training values on each side of it."""
 
     value: float
@@ -44,8 +44,8 @@ class Condition:
     feature: int
     column: Column
     takes_missing: bool
-    low: Threshold | None = None
-    high: Threshold | None = None
+    low: Bound | None = None
+    high: Bound | None = None
     codes: frozenset[int] = frozenset()
 
     @property
@@ -58,7 +58,7 @@ class Condition:
         return [self.column.levels[code] for code in sorted(self.codes)]
 
     @property
-    def threshold(self) -> Threshold:
+    def threshold(self) -> Bound:
         """The bound of one side of an ordered split."""
         threshold = self.low or self.high
         assert threshold is not None

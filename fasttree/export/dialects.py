@@ -33,7 +33,7 @@ def _quoted(text: str, mark: str) -> str:
     return mark + text.replace(mark, mark * 2) + mark
 
 
-class Dialect:
+class SqlDialect:
     """What the databases share. A `column` is an SQL expression of any type."""
 
     double = "DOUBLE"
@@ -131,7 +131,7 @@ class Dialect:
         return f"NULLIF({number}, 'NaN')"
 
 
-class DuckDB(Dialect):
+class DuckDB(SqlDialect):
     def finite(self, value: float) -> str:
         # Without an exponent it would be read as a decimal, and rounded a second time.
         return repr(value) if "e" in repr(value) else f"{value!r}e0"
@@ -176,7 +176,7 @@ class DuckDB(Dialect):
         return f"error({self.text(message)} || {self.as_text(column)})"
 
 
-class Postgres(Dialect):
+class Postgres(SqlDialect):
     """The text of a date or a float depends on the session's settings, so no answer rests on it."""
 
     double = "DOUBLE PRECISION"
@@ -228,7 +228,7 @@ class Postgres(Dialect):
         return self.as_double(f"{self.text(message)} || {self.as_text(column)}")
 
 
-class SQLite(Dialect):
+class SQLite(SqlDialect):
     """It reads any text as a number, mostly 0. So each value here is NULL unless the text fits."""
 
     double = "REAL"

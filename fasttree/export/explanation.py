@@ -46,7 +46,7 @@ def explain(model: Any, X: Any) -> list[Explanation]:
     if not len(leaves):
         return []
     paths = outline.walk(only_to=np.unique(leaves).tolist())
-    ends = {visit.node: _Leaf(outline, visit) for visit in paths if visit.is_end}
+    ends = {visit.node: _LeafWording(outline, visit) for visit in paths if visit.is_end}
     asked = {feature for end in ends.values() for feature in end.path}
     values = {feature: features.column(feature) for feature in asked}
     return [
@@ -55,7 +55,7 @@ def explain(model: Any, X: Any) -> list[Explanation]:
     ]
 
 
-class _Leaf:
+class _LeafWording:
     """What the rows of one leaf share."""
 
     def __init__(self, outline: TreeOutline, visit: Visit) -> None:

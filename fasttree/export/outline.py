@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from fasttree._wording import counted
 from fasttree.export import spelling
-from fasttree.export.conditions import Condition, Threshold
+from fasttree.export.conditions import Bound, Condition
 from fasttree.export.settings import leaf_notes
+from fasttree.io.like import schema_of
 from fasttree.models.base import Model
 from fasttree.models.node_values import NodeValues
 from fasttree.schema.columns import Columns
@@ -60,8 +61,7 @@ class Outline:
 
     @cached_property
     def used_features(self) -> list[int]:
-        used = [np.unique(tree.stored["feature"]) for tree in self.model.trees_]
-        return np.unique(np.concatenate(used)).tolist()
+        return sorted(schema_of(self.model).used or ())
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class TreeOutline:
             codes = frozenset(tree.seen_levels(node)[missing_left].tolist())
         else:
             around = float(tree.value_below[node]), float(tree.value_above[node])
-            threshold = Threshold(float(tree.threshold[node]), *around, column.kind == "date")
+            threshold = Bound(float(tree.threshold[node]), *around, column.kind == "date")
         return (
             Condition(feature, column, missing_left, high=threshold, codes=codes),
             Condition(feature, column, not missing_left, low=threshold, codes=codes),

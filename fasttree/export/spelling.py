@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
+from fasttree._wording import printable
+
 _ROUND_MICROSECONDS = 86_400_000_000, 60_000_000, 1_000_000, 1_000
 _COMPACT_DIGITS = 6
 
 
 def plain(value: object) -> str:
     """The value on one line: control characters are spelled out, and a blank is quoted."""
-    text = str(value)
-    if not text.isprintable():
-        text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    text = printable(value)
     return text if text.strip() else repr(text)
 
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from fasttree._wording import quoted
+from fasttree._wording import option, quoted
 from fasttree.export.chains import steps
 from fasttree.export.conditions import Condition
-from fasttree.export.dialects import DIALECTS, Dialect
+from fasttree.export.dialects import DIALECTS, SqlDialect
 from fasttree.export.inputs import Input, inputs_of
 from fasttree.export.outline import Outline
 from fasttree.export.outputs import OutputKind, leaf_outputs, positive_index
@@ -57,7 +57,7 @@ def sql(
     return spell.as_double(expression) if is_float else expression
 
 
-def _check_names(outline: Outline, spell: Dialect, dialect: str) -> None:
+def _check_names(outline: Outline, spell: SqlDialect, dialect: str) -> None:
     alike = defaultdict(list)
     for column in outline.columns:
         alike[spell.identity(str(column.name))].append(column.name)
@@ -84,14 +84,14 @@ def _check_header(outline: Outline) -> None:
     if outline.columns.file_style.sep and used and not is_users_series:
         raise ValueError(
             f"{quoted(used[0])} is our name for a column without a header, and DuckDB gives it to "
-            "the next one: give the columns other names, with --names or names=, and fit again"
+            f"the next one: give the columns other names, with {option('names')}, and fit again"
         )
 
 
 class _SqlColumn:
     """Writes the tests on one column."""
 
-    def __init__(self, source: Input, spell: Dialect) -> None:
+    def __init__(self, source: Input, spell: SqlDialect) -> None:
         if source.value_type == "duration" and not source.has_text_levels:
             raise ValueError(
                 f"column {quoted(source.column.name)} holds durations, which databases load in "

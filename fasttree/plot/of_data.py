@@ -14,12 +14,13 @@ from fasttree._wording import counted, listed
 from fasttree.export import palette
 from fasttree.export.conditions import Condition
 from fasttree.export.outline import Outline, TreeOutline
+from fasttree.harness.experiment import choose_task
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.plot.canvas import axes_for, caption, finish, label_ticks, legend_beside, padded
 from fasttree.plot.points import MARKERS, draw_points
 from fasttree.schema.columns import Column
 from fasttree.schema.features import Features, to_features
-from fasttree.schema.target import encode_labels, judge_task, name_of, to_numbers
+from fasttree.schema.target import make_target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,12 +55,9 @@ def scatter(
         given.check_parameters()
     features = to_features(X, given.categorical_features if given else "auto")
     pair = _two_columns(features, first, second)
-    task = given.task if given else task or judge_task(y)
-    if task not in ("classification", "regression"):
-        raise ValueError(f"task must be 'classification' or 'regression', not {task!r}")
-    classes, target = encode_labels(y) if task == "classification" else (None, to_numbers(y))
-    if len(target) != pair.n_rows:
-        raise ValueError(f"X has {pair.n_rows:,} rows, but y has {len(target):,}")
+    task = given.task if given else choose_task(task, {}, y)
+    learned = make_target(y, task, n_rows=pair.n_rows, copy=False)
+    classes, target = learned.classes, learned.values
     if classes is not None and len(classes) > _MAX_CLASSES:
         raise ValueError(f"{len(classes):,} classes are too many to tell apart by colour and shape")
     across, up = _positions(pair, 0), _positions(pair, 1)
@@ -74,7 +72,7 @@ def scatter(
     legend_columns = 1 if classes is None else 1 + (len(classes) - 1) // 16
     ax = axes_for(ax, 5.8 + 1.4 * legend_columns, 4.8)
     ax.set(xlim=x_limits, ylim=y_limits)
-    name = target_name or name_of(y) or ("Target" if classes is None else "Class")
+    name = target_name or learned.name or ("Target" if classes is None else "Class")
     if classes is None:
         scale = matplotlib.cm.ScalarMappable(matplotlib.colors.Normalize(), "viridis")
         scale.set_clim(target.min(), target.max())

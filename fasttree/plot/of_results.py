@@ -21,11 +21,10 @@ from fasttree.plot.canvas import (
     percent_ticks,
 )
 from fasttree.plot.points import MARKERS, draw_points
+from fasttree.workflow.size_curve import SizeCurve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from fasttree.workflow.size_curve import SizeCurve
 
 _MAX_SIZE_TICKS = 12
 _COARSE_GRID = 20  # cells a side
@@ -90,7 +89,7 @@ def scores(
 
 def size_curve(curve: SizeCurve, *, ax: Axes | None = None) -> Axes:
     """What `fasttree.size_curve` found: the held-out score of trees by their number of leaves."""
-    if not hasattr(curve, "searched"):
+    if not isinstance(curve, SizeCurve):
         raise TypeError(f"expected what size_curve returns, not {type(curve).__name__}")
     ax = axes_for(ax, height=4.3)
     ax.plot(curve.n_leaves, curve.greedy, color=palette.BLUE, marker="o", label="Greedy tree")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from fasttree._wording import counted
 from fasttree.export import palette
-from fasttree.export.outline import TreeOutline
+from fasttree.export.outline import Outline
 
 _DEEPEST = 40  # the template recurses, and the indents take room from the text
 _OPEN_ENDS = 8
@@ -27,8 +27,9 @@ class FoldingTree:
     notes: list[str]
 
 
-def folding_tree(outline: TreeOutline, max_ends: int) -> FoldingTree:
+def folding_tree(model: Outline, max_ends: int) -> FoldingTree:
     """Cut at a depth that keeps it within `max_ends`; only its top starts unfolded."""
+    outline = model.single_tree("the folding tree")
     depth = outline.depth_to_show("auto", max_ends, _DEEPEST)
     open_depth = outline.depth_to_show("auto", _OPEN_ENDS) or 0
     branches: dict[int, Branch] = {}

@@ -1,25 +1,30 @@
-"""The templates, which escape every value."""
+"""The templates, which escape every value, and the tables that they show."""
 
-from functools import cache
+from dataclasses import dataclass
 from typing import Any
+
+import jinja2
 
 from fasttree.export import spelling
 
+Lines = list[list[str]]  # a table's cells, with the header first
 
-@cache
-def _environment() -> Any:
-    import jinja2
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["plain"] = spelling.plain
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["plain"] = spelling.plain
-    return environment
+
+@dataclass(frozen=True)
+class TitledTable:
+    heading: str
+    lines: Lines
+    remark: str = ""
 
 
 def fill(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+    return _TEMPLATES.get_template(template).render(values)

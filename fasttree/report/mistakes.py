@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from fasttree._wording import counted
 from fasttree.export import spelling
 from fasttree.harness.results import Evaluation
+from fasttree.report.markup import TitledTable
 from fasttree.schema.columns import Column
 from fasttree.schema.features import Features
 
@@ -18,19 +18,12 @@ _MAX_ROWS, _MAX_COLUMNS = 200, 30
 _LONGEST_CELL = 60
 
 
-@dataclass(frozen=True)
-class Mistakes:
-    heading: str
-    summary: str
-    lines: list[list[str]]  # with the header first; none if nothing was wrong
-
-
 def find_mistakes(
     evaluation: Evaluation,
     features: Features | None,
     importances: Mapping[Any, float],
     row_numbers: NDArray[np.integer],
-) -> Mistakes:
+) -> TitledTable:
     """A row that several splits test is listed once, with its worst or its first mistake."""
     rows, actual, predicted = (evaluation.predictions[k] for k in ("row", "actual", "predicted"))
     is_regression = evaluation.classes is None
@@ -73,7 +66,7 @@ def find_mistakes(
         if n_columns > _MAX_COLUMNS:
             summary += f" {_MAX_COLUMNS} of {n_columns:,} columns are shown."
     cells = zip(*([name, *cells] for name, cells in table), strict=True)
-    return Mistakes(heading, summary, list(map(list, cells)) if len(shown) else [])
+    return TitledTable(heading, list(map(list, cells)) if len(shown) else [], summary)
 
 
 def _numbers(actual: float, predicted: float) -> list[str]:

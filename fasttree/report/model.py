@@ -1,39 +1,27 @@
 """What the report says of the fitted model: its size, its settings and what self-tuning chose."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from fasttree._wording import counted
 from fasttree.export import settings, spelling
 from fasttree.export.outline import Outline
-from fasttree.report.folding import FoldingTree, folding_tree
+from fasttree.report.markup import TitledTable
 
-_MAX_ENDS = 1_000
 _LONGEST_SETTING = 300
 
 
-@dataclass(frozen=True)
-class ModelSummary:
-    heading: str
-    size: str
-    settings: list[list[str]]  # with the header first
-    tree: FoldingTree | None  # a forest has none to show
-
-
-def summarize(outline: Outline) -> ModelSummary:
-    model = outline.model
+def summarize(outline: Outline) -> TitledTable:
+    model, name = outline.model, type(outline.model).__name__
     leaves = counted(sum(tree.n_leaves for tree in model.trees_), "leaf", "leaves")
     lines = [["Setting", "Value", "From"], *_setting_lines(outline)]
-    name = type(model).__name__
     if outline.is_forest:
         size = (
             f"A {name} of {counted(outline.n_trees, 'tree')} and {leaves}: too many rules to show. "
             "Its importances are among the pictures."
         )
-        return ModelSummary("The forest", size, lines, None)
-    tree = folding_tree(outline.single_tree("the folding tree"), _MAX_ENDS)
-    return ModelSummary("The model", f"A {name} of {leaves}.", lines, tree)
+        return TitledTable("The forest", lines, size)
+    return TitledTable("The model", lines, f"A {name} of {leaves}.")
 
 
 def _setting_lines(outline: Outline) -> Iterator[list[str]]:

@@ -17,5 +17,4 @@ def render(shown: Any) -> str | None:
         return fill("notebook.html", scores=scores_of(shown))
     if not hasattr(shown, "tree_"):
         return None
-    tree = folding_tree(Outline(shown).single_tree("the notebook display"), _MAX_ENDS)
-    return fill("notebook.html", name=repr(shown), tree=tree)
+    return fill("notebook.html", name=repr(shown), tree=folding_tree(Outline(shown), _MAX_ENDS))

@@ -1,14 +1,12 @@
 """The report: one HTML file that needs no other file, no script and no network."""
 
-from __future__ import annotations
-
 import base64
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,15 +19,15 @@ from fasttree.models.base import Model
 from fasttree.plot.canvas import render
 from fasttree.plot.of_probabilities import MAX_CURVES, can_rank
 from fasttree.plot.of_results import evaluations_in, predicted_against_actual
-from fasttree.report.markup import fill
-from fasttree.report.mistakes import Mistakes, find_mistakes
+from fasttree.report.folding import folding_tree
+from fasttree.report.markup import TitledTable, fill
+from fasttree.report.mistakes import find_mistakes
 from fasttree.report.model import summarize
 from fasttree.report.scores import group_table, scores_of, size_table
 from fasttree.schema.features import to_features
+from fasttree.workflow.size_curve import SizeCurve
 
-if TYPE_CHECKING:
-    from fasttree.workflow.size_curve import SizeCurve
-
+_MAX_ENDS = 1_000  # of the folding tree
 _MAX_CLASSES = 200  # in a picture of the confusion matrix
 
 Result = Evaluation | Comparison
@@ -95,6 +93,7 @@ def write_report(
         sizes=None if size_curve is None else size_table(size_curve),
         size_pictures=size_pictures,
         model=outline and summarize(outline),
+        tree=folding_tree(outline, _MAX_ENDS) if outline and not outline.is_forest else None,
         mistakes=mistakes,
     )
     with atomic_write(path) as file:
@@ -103,7 +102,7 @@ def write_report(
 
 def _mistakes(
     evaluation: Evaluation, outline: Outline | None, X: Any, rows: ArrayLike | None
-) -> Mistakes:
+) -> TitledTable:
     n_rows = evaluation.n_rows
     indexes = np.arange(n_rows) if rows is None else np.asarray(rows)
     features = None if X is None else to_features(X)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fasttree._types import Floats
 from fasttree.harness.evaluation import compare
 from fasttree.harness.results import Comparison
+from fasttree.harness.results.as_json import plain
 from fasttree.harness.results.summary import aligned
 from fasttree.harness.wording import BASELINE
 from fasttree.models.trees import DecisionTree
@@ -62,24 +63,16 @@ class SizeCurve:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON, with None where a score is undefined."""
+        names = "metric", "method", "n_leaves", "greedy", "searched", "forest", "baseline"
+        return {name: plain(getattr(self, name)) for name in names}
 
-        def plain(score: float | None) -> float | None:
-            return float(score) if score is not None and np.isfinite(score) else None
-
-        return {
-            "metric": self.metric,
-            "method": self.method,
-            "n_leaves": self.n_leaves.tolist(),
-            "greedy": [plain(score) for score in self.greedy],
-            "searched": [plain(score) for score in self.searched],
-            "forest": plain(self.forest),
-            "baseline": plain(self.baseline),
-        }
+    def lines(self) -> list[list[str]]:
+        """The cells of its table: the leaves, and the greedy and the searched tree's score."""
+        rows = zip(self.n_leaves, self.greedy, self.searched, strict=True)
+        return [[f"{size:,}", *map(self.format, scores)] for size, *scores in rows]
 
     def __repr__(self) -> str:
-        lines = [["leaves", "greedy", "lookahead"]]
-        for size, *scores in zip(self.n_leaves, self.greedy, self.searched, strict=True):
-            lines.append([f"{size:,}", *map(self.format, scores)])
+        lines = [["leaves", "greedy", "lookahead"], *self.lines()]
         forest = "" if self.forest is None else f", and the forest {self.format(self.forest)}"
         return (
             f"Held-out {self.metric} by size; {self.method}\n\n{aligned(lines, 0)}\n\n"
