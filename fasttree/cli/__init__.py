@@ -1,7 +1,7 @@
 """The `fasttree` command: arguments in, report out.
 
 The commands import the library inside their functions, so that `--help` answers at once. So they
-do with `evaluating`, `loading` and `results`, which need it throughout.
+do with `evaluating`, `loading`, `results` and `training`, which need it throughout.
 """
 
 from fasttree.cli.entry import main

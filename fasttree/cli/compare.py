@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from fasttree._extras import require
-from fasttree.cli.flags import Sectioned
+from fasttree.cli.flags import Sectioned, flag
 from fasttree.cli.model_flags import check_settings, tree_options
 from fasttree.cli.shared_flags import evaluation_options
 
@@ -19,20 +19,18 @@ _ALGORITHM = re.compile(r"(?P<module>\w[\w.]*):(?P<call>(?P<name>\w+)(?:\(.*\))?
 
 
 @click.command(cls=Sectioned)
-@click.option(
-    "--algorithm",
-    "algorithms",
-    metavar="MODULE:NAME",
-    multiple=True,
-    help="An estimator or a function, such as 'sklearn.ensemble:RandomForestClassifier' or "
+@flag(
+    "--algorithm MODULE:NAME",
+    "An estimator or a function, such as 'sklearn.ensemble:RandomForestClassifier' or "
     "'sklearn.svm:SVC(C=10)'; repeatable. The current folder is searched too.",
-)
-@click.option(
-    "--tree",
-    "variants",
-    metavar="SETTINGS",
+    name="algorithms",
     multiple=True,
-    help="A tree with some flags changed, such as max-depth=3,prune=none; repeatable.",
+)
+@flag(
+    "--tree SETTINGS",
+    "A tree with some flags changed, such as max-depth=3,prune=none; repeatable.",
+    name="variants",
+    multiple=True,
 )
 @evaluation_options
 def command(algorithms: tuple[str, ...], variants: tuple[str, ...], **flags: Any) -> None:
@@ -53,8 +51,7 @@ def command(algorithms: tuple[str, ...], variants: tuple[str, ...], **flags: Any
     from fasttree.cli.evaluating import EvaluationCommand
 
     lookahead = any(each.get("lookahead") for each in (settings, *trees.values()))
-    in_memory_flags = {"--algorithm": algorithms, "--lookahead": lookahead}
-    run = EvaluationCommand(**flags, in_memory_flags=in_memory_flags)
+    run = EvaluationCommand(flags, {"--algorithm": algorithms, "--lookahead": lookahead})
     own = {"tree": run.models["tree"]} | {name: run.make_tree(each) for name, each in trees.items()}
     run.output.deliver(run.compare(own | run.models | others), run.datasets, seed)
 

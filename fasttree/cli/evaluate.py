@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import fasttree as ft
-from fasttree.cli.flags import Sectioned
+from fasttree.cli.flags import Sectioned, flag
 from fasttree.cli.screen import say, show
 from fasttree.cli.shared_flags import evaluation_options
 
@@ -13,10 +13,9 @@ _DEPTH_SHOWN, _LEVELS_SHOWN = 2, 5
 
 
 @click.command(cls=Sectioned)
-@click.option(
+@flag(
     "--size-curve",
-    is_flag=True,
-    help="Also score trees of 2 to 32 leaves, greedy and with lookahead, beside a forest.",
+    "Also score trees of 2 to 32 leaves, greedy and with lookahead, beside a forest.",
 )
 @evaluation_options
 def command(size_curve: bool, **flags: Any) -> None:
@@ -32,11 +31,13 @@ def command(size_curve: bool, **flags: Any) -> None:
     from fasttree.cli.evaluating import EvaluationCommand
     from fasttree.export.descriptions import describe_tuning
 
-    run = EvaluationCommand(**flags, in_memory_flags={"--size-curve": size_curve})
+    run = EvaluationCommand(flags, {"--size-curve": size_curve})
     comparison = run.compare(run.models, refit=run.output.shows_model and not has_forest)
     if (model := comparison["tree"].model) is None and run.output.shows_model:
-        model = run.fit_tree()
-    curve = run.size_curve() if size_curve else None
+        model = run.dataset.fit(run.models["tree"], **run.keywords)
+    curve = None
+    if size_curve:
+        curve = run.dataset.size_curve(**run.models, **run.keywords, **run.running)
 
     def print_tree() -> None:
         if curve is not None:

@@ -6,6 +6,7 @@ import click
 
 import fasttree as ft
 from fasttree._wording import listed, quoted
+from fasttree.cli.flags import count, flag
 from fasttree.cli.screen import note
 
 _CUT_BY_DEPTH = ("rules", "text", "dot")
@@ -13,32 +14,28 @@ _CUT_BY_DEPTH = ("rules", "text", "dot")
 
 @click.command()
 @click.argument("model_path", metavar="MODEL.json")
-@click.option(
+@flag(
     "--format",
-    "form",
+    "sql, python and onnx give the model's exact answers; the others are for reading.",
+    name="form",
     type=click.Choice(["sql", "python", "onnx", *_CUT_BY_DEPTH]),
     required=True,
-    help="sql, python and onnx give the model's exact answers; the others are for reading.",
 )
-@click.option(
+@flag(
     "--dialect",
+    "The database, for sql.  [default: duckdb]",
     type=click.Choice(["duckdb", "sqlite", "postgres"]),
-    help="The database, for sql.  [default: duckdb]",
 )
-@click.option(
+@flag(
     "--output-kind",
+    "What sql, python and onnx return.  [default: label]",
     type=click.Choice(["label", "probability", "leaf"]),
-    help="What sql, python and onnx return.  [default: label]",
 )
-@click.option(
-    "--positive",
-    metavar="CLASS",
-    help="The class whose probability it is.  [default: the model's positive class]",
+@flag(
+    "--positive CLASS", "The class whose probability it is.  [default: the model's positive class]"
 )
-@click.option(
-    "--max-depth", metavar="N", type=click.IntRange(0), help="Cut rules, text or dot at this depth."
-)
-@click.option("-o", "--output", metavar="FILE", default="-", help="[default: standard output]")
+@count("--max-depth N", 0, "Cut rules, text or dot at this depth.")
+@flag("-o --output FILE", "[default: standard output]", default="-")
 def command(
     model_path: str,
     form: str,

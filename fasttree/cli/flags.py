@@ -1,4 +1,4 @@
-"""Sets of flags that several commands share, each with its own heading in --help."""
+"""How flags are declared, and gathered into sets that have their own headings in --help."""
 
 import functools
 import re
@@ -50,9 +50,26 @@ def gathered(
     return decorate
 
 
-def switch(flag: str, text: str) -> Callable[[Any], Any]:
-    """A flag that takes no value, and is among the gathered ones only if it is given."""
-    return click.option(flag, is_flag=True, default=None, help=text)
+def flag(
+    usage: str, text: str, read: Callable[[Any], Any] | None = None, name: str = "", **more: Any
+) -> Callable[[Any], Any]:
+    """An option as its line in --help, such as "-o --output FILE". It is None unless it is given.
+
+    One with neither a word for its value nor a `type` is a switch. `read` checks and converts a
+    given value, and `name` is the parameter's, if not the flag's.
+    """
+    names = usage.split()
+    if not names[-1].startswith("-"):
+        more["metavar"] = names.pop()
+    elif "type" not in more:
+        more |= {"is_flag": True, "default": None}
+    if read is not None:
+        more["callback"] = lambda _, __, value: value if value in (None, ()) else read(value)
+    return click.option(*names, *filter(None, [name]), help=text, **more)
+
+
+def count(usage: str, least: int, text: str, most: int | None = None, **more: Any) -> Any:
+    return flag(usage, text, type=click.IntRange(least, most), **more)
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 import fasttree as ft
-from fasttree._wording import counted
-from fasttree.cli.flags import gathered, switch, usage_errors
+from fasttree._wording import counted, option
+from fasttree.cli.flags import count, flag, gathered, usage_errors
 
 _MAX_TREES = 10_000
 _WORDS = {"true": True, "false": False, "none": None}
@@ -28,7 +28,7 @@ def spell_forest_settings(settings: dict[str, Any]) -> str:
     return ",".join(f"{name.replace('_', '-')}={value}".lower() for name, value in settings.items())
 
 
-def _read_own(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, Any] | None:
+def _read_own(texts: tuple[str, ...]) -> dict[str, Any]:
     own: dict[str, Any] = {}
     for part in (part for text in texts for part in text.split(",")):
         typed, _, text = (word.strip() for word in part.partition("="))
@@ -40,7 +40,7 @@ def _read_own(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, 
             raise click.BadParameter(f"{typed!r} is not one of the forest's own settings: {names}")
         if own.setdefault(name, _value(text)) != _value(text):
             raise click.BadParameter(f"{typed} has two values")
-    return own or None
+    return own
 
 
 def _value(text: str) -> Any:
@@ -54,20 +54,14 @@ def _value(text: str) -> Any:
 forest_options = gathered(
     "forest",
     "The forest",
-    switch("--forest", "evaluate and compare add a random forest beside the tree; fit saves one."),
-    click.option(
-        "--forest-with",
-        metavar="SETTINGS",
+    flag("--forest", "evaluate and compare add a random forest beside the tree; fit saves one."),
+    flag(
+        "--forest-with SETTINGS",
+        "--forest with its own settings, such as max-depth=8,max-features=0.5.",
+        _read_own,
         multiple=True,
-        callback=_read_own,
-        help="--forest with its own settings, such as max-depth=8,max-features=0.5.",
     ),
-    click.option(
-        "--trees",
-        metavar="N",
-        type=click.IntRange(1, _MAX_TREES),
-        help="The trees in the forest.  [default: 100]",
-    ),
+    count("--trees N", 1, "The trees in the forest.  [default: 100]", most=_MAX_TREES),
 )
 
 
@@ -89,12 +83,11 @@ def borrowed_from_tree(settings: dict[str, Any], forest: dict[str, Any]) -> dict
     for name, value in settings.items():
         if name in SHARED_WITH_FOREST or name in own or value == "none":
             continue
-        flag = f"--{name.replace('_', '-')}"
         if name not in own_forest_names():
-            raise click.UsageError(f"{flag} is for a single tree, so it excludes --forest")
+            raise click.UsageError(f"{option(name)} is for a single tree, so it excludes --forest")
         borrowed[name] = value
     if own and borrowed:
-        flags = " and ".join(f"--{name.replace('_', '-')}" for name in borrowed)
+        flags = " and ".join(map(option, borrowed))
         raise click.UsageError(
             f"beside --forest-with, {flags} would be for a single tree: leave that out, or give "
             f"the forest all of it with --forest-with {spell_forest_settings(own | borrowed)}"

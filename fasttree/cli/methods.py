@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import fasttree as ft
-from fasttree.cli.flags import gathered, switch
+from fasttree.cli.flags import count, flag, gathered
 
 # For each method, the flag that picks it and the flags that go with it. The first that fits wins.
 _COMPANIONS = {
@@ -19,43 +19,33 @@ _COMPANIONS = {
 _MAX_REPEATS = 10_000
 
 
-def _share_or_rows(_context: Any, _option: Any, size: float | None) -> float | int | None:
-    if size is None or 0 < size < 1:
+def _share_or_rows(size: float) -> float | int:
+    if 0 < size < 1:
         return size
     if size >= 1 and size.is_integer():
         return int(size)
     raise click.BadParameter("give a share between 0 and 1, or a whole number of rows")
 
 
-independent_option = switch(
+independent_option = flag(
     "--independent",
     "The rows are independent draws: shuffle them freely, and run no stricter test.",
 )
 method_options = gathered(
     "method",
     "Splitting the rows",
-    click.option(
-        "--folds", metavar="K", type=click.IntRange(2), help="Cross-validate.  [default: 10]"
-    ),
-    click.option(
-        "--test-size",
-        metavar="N",
+    count("--folds K", 2, "Cross-validate.  [default: 10]"),
+    flag(
+        "--test-size N",
+        "Hold out this share, or this many rows, in place of folds.",
+        _share_or_rows,
         type=float,
-        callback=_share_or_rows,
-        help="Hold out this share, or this many rows, in place of folds.",
     ),
-    click.option("--test", metavar="TEST", help="Fit on DATA and score on this table, unsplit."),
-    switch("--leave-one-out", "Test each row, or group, alone."),
-    switch("--bootstrap", "Train on rows drawn with replacement, and test on the rest."),
-    click.option(
-        "--repeats",
-        metavar="R",
-        type=click.IntRange(1, _MAX_REPEATS),
-        help="Repeat with other shuffles.",
-    ),
-    click.option(
-        "--gap", metavar="N", type=click.IntRange(0), help="Rows to skip before each --time test."
-    ),
+    flag("--test TEST", "Fit on DATA and score on this table, unsplit."),
+    flag("--leave-one-out", "Test each row, or group, alone."),
+    flag("--bootstrap", "Train on rows drawn with replacement, and test on the rest."),
+    count("--repeats R", 1, "Repeat with other shuffles.", most=_MAX_REPEATS),
+    count("--gap N", 0, "Rows to skip before each --time test."),
     independent_option,
 )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fasttree.cli.flags import gathered
+from fasttree.cli.flags import flag, gathered
 
 _MIN_THRESHOLD = 1e-99  # a lower one stands for a larger cost than the models take
 
@@ -13,7 +13,7 @@ _MIN_THRESHOLD = 1e-99  # a lower one stands for a larger cost than the models t
 _COST = re.compile(r"(.+?:.*?)=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:,|$)")
 
 
-def _read_costs(_context: Any, _option: Any, texts: tuple[str, ...]) -> tuple[Any, ...]:
+def _read_costs(texts: tuple[str, ...]) -> tuple[Any, ...]:
     """Each "ACTUAL:PREDICTED" with its cost. The classes are not known yet."""
     costs = []
     for text in texts:
@@ -26,8 +26,8 @@ def _read_costs(_context: Any, _option: Any, texts: tuple[str, ...]) -> tuple[An
     return tuple(costs)
 
 
-def _probability(_context: Any, _option: Any, threshold: float | None) -> float | None:
-    if threshold is not None and not _MIN_THRESHOLD < threshold < 1:
+def _probability(threshold: float) -> float:
+    if not _MIN_THRESHOLD < threshold < 1:
         raise click.BadParameter(f"give a probability between 0 and 1, not {threshold:g}")
     return threshold
 
@@ -35,34 +35,30 @@ def _probability(_context: Any, _option: Any, threshold: float | None) -> float 
 objective_options = gathered(
     "objective",
     "Metrics and costs",
-    click.option(
-        "--metric",
-        "metrics",
-        metavar="NAME",
-        multiple=True,
-        help="Such as f1, roc_auc, log_loss or mae; repeatable. The first gives the verdict, and "
+    flag(
+        "--metric NAME",
+        "Such as f1, roc_auc, log_loss or mae; repeatable. The first gives the verdict, and "
         "--prune auto tunes for it.  [default: accuracy, or rmse, mae and r2; cost with costs]",
+        name="metrics",
+        multiple=True,
     ),
-    click.option(
-        "--positive",
-        metavar="CLASS",
-        help="The class of two that metrics, --threshold and --monotonic speak of.  [default: a "
+    flag(
+        "--positive CLASS",
+        "The class of two that metrics, --threshold and --monotonic speak of.  [default: a "
         "saved model's own; else 1, true or yes; else the rarer]",
     ),
-    click.option(
-        "--cost",
-        "costs",
-        metavar="ACTUAL:PREDICTED=X",
+    flag(
+        "--cost ACTUAL:PREDICTED=X",
+        "What this mistake costs, where others cost 1; repeatable.",
+        _read_costs,
+        name="costs",
         multiple=True,
-        callback=_read_costs,
-        help="What this mistake costs, where others cost 1; repeatable.",
     ),
-    click.option(
-        "--threshold",
-        metavar="P",
+    flag(
+        "--threshold P",
+        "Predict the positive class above this probability: short for the matching --cost.",
+        _probability,
         type=float,
-        callback=_probability,
-        help="Predict the positive class above this probability: short for the matching --cost.",
     ),
 )
 

@@ -9,30 +9,25 @@ from typing import Any
 import click
 
 import fasttree as ft
-from fasttree.cli.flags import Sectioned
+from fasttree.cli.flags import Sectioned, flag
 from fasttree.cli.reading import reading_options
 from fasttree.cli.screen import note
 from fasttree.cli.shared_flags import task_option
 
 
 @click.command(cls=Sectioned)
-@click.option(
-    "--kind",
-    metavar="KIND",
+@flag(
+    "--kind KIND",
+    "scatter (the default), or roc, precision-recall or calibration for the default tree's "
+    "cross-validated probabilities.",
     type=click.Choice(["scatter", "roc", "precision-recall", "calibration"]),
     default="scatter",
-    help="scatter (the default), or roc, precision-recall or calibration for the default tree's "
-    "cross-validated probabilities.",
 )
-@click.option("--x", "across", metavar="COL", help="For scatter: a name, or a number from 1.")
-@click.option("--y", "up", metavar="COL", help="For scatter: a name, or a number from 1.")
-@click.option("-o", "--output", metavar="FILE", required=True, help="A .png, .svg or .pdf file.")
-@click.option(
-    "--regions", is_flag=True, help="Shade what a small tree on these two columns predicts."
-)
-@click.option(
-    "--positive", metavar="CLASS", help="The class of a curve.  [default: the positive class]"
-)
+@flag("--x COL", "For scatter: a name, or a number from 1.", name="across")
+@flag("--y COL", "For scatter: a name, or a number from 1.", name="up")
+@flag("-o --output FILE", "A .png, .svg or .pdf file.", required=True)
+@flag("--regions", "Shade what a small tree on these two columns predicts.")
+@flag("--positive CLASS", "The class of a curve.  [default: the positive class]")
 @task_option
 @reading_options
 def command(
@@ -73,7 +68,7 @@ def command(
             table.X,
             table.y,
             *columns,
-            regions=regions,
+            regions=bool(regions),
             task=table.task,
             target_name=table.target_name,
         )

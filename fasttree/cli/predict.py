@@ -5,17 +5,15 @@ from typing import Any
 import click
 
 import fasttree as ft
-from fasttree.cli.flags import Sectioned
+from fasttree.cli.flags import Sectioned, flag
 from fasttree.cli.reading import reading_options
 from fasttree.cli.screen import note
 
 
 @click.command(cls=Sectioned, short_help="Apply a saved model to a table.")
 @click.argument("model_path", metavar="MODEL.json")
-@click.option(
-    "-o", "--output", metavar="OUT.csv", help="CSV, or OUT.parquet.  [default: standard output]"
-)
-@click.option("--proba", is_flag=True, help="Add each class's probability.")
+@flag("-o --output OUT.csv", "CSV, or OUT.parquet.  [default: standard output]")
+@flag("--proba", "Add each class's probability.")
 @reading_options
 def command(
     model_path: str, data: str, output: str | None, proba: bool, reading: dict[str, Any]
@@ -30,5 +28,5 @@ def command(
 
     check_outputs([output], model_path)
     model = ft.load_model(model_path)
-    for line in ft.predict_file(model, data, output or "-", proba=proba, **reading):
+    for line in ft.predict_file(model, data, output or "-", proba=bool(proba), **reading):
         note(line)

@@ -4,8 +4,7 @@ import json
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -35,16 +34,9 @@ class Output:
         check_outputs([flags.get("report")], *inputs, table=flags.get("predictions"))
         warnings.simplefilter("ignore", EvaluationWarning)  # they are printed after the result
         self._flags, self._verb = flags, verb
-        self._seconds = {"reading": 0.0, "evaluating": 0.0}
         self.shows_model = "report" in flags or "json" not in flags
         self.extra_columns = [flags["by"]] if "by" in flags else []
         self.tell = note if "json" in flags else say
-
-    @contextmanager
-    def timed(self, step: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self._seconds[step] += time.perf_counter() - start
 
     def harness_keywords(self, tested: Table) -> dict[str, Any]:
         """What the harness must keep for this output. A table that does not suit it is refused."""
@@ -66,6 +58,10 @@ class Output:
     ) -> None:
         """The last dataset is the tested one. `parts` are keywords of `report.write_report`."""
         flags, tested = self._flags, datasets[-1].table
+        seconds = {
+            "reading": sum(each.reading_seconds for each in datasets),
+            "evaluating": time.perf_counter() - datasets[-1].read_at,
+        }
         whole = parts.get("comparison") or result
         shown = list(whole.values())[:-1] if isinstance(whole, Comparison) else [whole]
         by = {each.name: each.by(tested.extra[flags["by"]]) for each in shown if "by" in flags}
@@ -83,7 +79,7 @@ class Output:
                 "features": [{"name": each.name, "kind": each.kind} for each in tested.X.columns],
                 "notes": [*notes, *whole.notes],
                 "seed": seed,
-                "seconds": self._seconds,
+                "seconds": seconds,
             }
             if curve := parts.get("size_curve"):
                 content["size_curve"] = curve.to_dict()
@@ -93,7 +89,10 @@ class Output:
             layout: dict[str, Any] = {"separators": (",", ":")} if is_large else {"indent": 2}
             click.echo(json.dumps(content, allow_nan=False, **layout))
         else:
-            self._print_screen(result, shown, by, last)
+            self._print_scores(result, shown, by)
+            last()
+            reading, evaluating = seconds.values()
+            say(f"Read in {reading:.2f} s, {self._verb} in {evaluating:.2f} s.", "dim")
         for line in (whole if "json" in flags else result).notes:
             note(f"Warning: {line}", "yellow")
 
@@ -113,9 +112,7 @@ class Output:
 
             write_report(self._flags["report"], result, **parts)
 
-    def _print_screen(
-        self, result: Any, shown: list[Evaluation], by: dict[str, Any], last: Callable[[], None]
-    ) -> None:
+    def _print_scores(self, result: Any, shown: list[Evaluation], by: dict[str, Any]) -> None:
         show(f"\n{result.report(notes=False)}\n")
         for name, groups in by.items():
             say(f"{result.metric} by {self._flags['by']!r}:", "bold")
@@ -124,6 +121,3 @@ class Output:
             if each.importances is not None:
                 say(f"Loss in {each.name}'s {result.metric} when a column is shuffled:", "bold")
                 show(breakdowns.importances_table(each) + "\n")
-        last()
-        reading, evaluating = self._seconds.values()
-        say(f"Read in {reading:.2f} s, {self._verb} in {evaluating:.2f} s.", "dim")

@@ -43,16 +43,12 @@ def command(
 
     check_objective(objective)
     results = Output(output, model_path, data, verb="scored")
-    with results.timed("reading"):
-        model = ft.load_model(model_path)
-        if n_jobs is not None:
-            model.n_jobs = n_jobs
-        in_memory_flags = {
-            "--importance": "importance" in output,
-            "a forest": model.kind == "forest",
-        }
-        reading["is_partitioned"] = start_cluster(cluster, n_jobs, [data], in_memory_flags)
-        dataset = Dataset.for_model(data, model, extra=results.extra_columns, **roles, **reading)
+    model = ft.load_model(model_path)
+    if n_jobs is not None:
+        model.n_jobs = n_jobs
+    in_memory_flags = {"--importance": "importance" in output, "a forest": model.kind == "forest"}
+    reading["is_partitioned"] = start_cluster(cluster, n_jobs, [data], in_memory_flags)
+    dataset = Dataset.for_model(data, model, extra=results.extra_columns, **roles, **reading)
     tell_read(dataset.table, results.tell)
     keywords = read_objective(dataset, model, **objective) | results.harness_keywords(dataset.table)
     own_costs = getattr(model, "costs", None)
@@ -60,6 +56,5 @@ def command(
         raise click.UsageError("a saved model keeps its own threshold: give --threshold to fit")
     if costs := keywords["costs"] or own_costs:
         results.tell(costs_sentence(costs))
-    with results.timed("evaluating"):
-        evaluation = dataset.score(model, **keywords)
+    evaluation = dataset.score(model, **keywords)
     results.deliver(evaluation, [dataset], getattr(model, "random_state", None), model=model)

@@ -2,57 +2,54 @@
 
 import click
 
-from fasttree.cli.flags import Command, gathered, switch
+from fasttree.cli.flags import Command, flag, gathered
 from fasttree.cli.forest_flags import forest_options
 from fasttree.cli.methods import method_options
 from fasttree.cli.model_flags import tree_options
 from fasttree.cli.objective import objective_options
 from fasttree.cli.reading import reading_options
 
-task_option = click.option(
-    "--task",
-    metavar="TASK",
+task_option = flag(
+    "--task TASK",
+    "classification or regression.  [default: judged from the target]",
     type=click.Choice(["classification", "regression"]),
-    help="classification or regression.  [default: judged from the target]",
 )
-_weight = click.option("--weight", metavar="COL", help="The column of row weights.")
+_weight = flag("--weight COL", "The column of row weights.")
 role_options = gathered(
     "roles",
     "The task",
     task_option,
     _weight,
-    click.option("--group", metavar="COL", help="Keep rows with one value on one side of a split."),
-    click.option("--time", metavar="COL", help="Order rows by this, and test only on later ones."),
+    flag("--group COL", "Keep rows with one value on one side of a split."),
+    flag("--time COL", "Order rows by this, and test only on later ones."),
 )
 test_role_options = gathered(
     "roles",
     "The rows",
     _weight,
-    click.option("--group", metavar="COL", help="Rows with one value count as one in intervals."),
+    flag("--group COL", "Rows with one value count as one in intervals."),
 )
 output_options = gathered(
     "output",
     "Output",
-    click.option("--by", metavar="COL", help="Also score the rows of each value of this column."),
-    switch("--importance", "Shuffle each column, and show the loss on the test rows."),
-    click.option("--predictions", metavar="OUT.csv", help="Write each tested row's result."),
-    switch("--proba", "Add each class's probability to --predictions."),
-    click.option("--report", metavar="OUT.html", help="Write a report with pictures."),
-    switch("--report-rows", "List the misclassified rows, with their cells, in the report."),
-    switch("--json", "Print JSON in place of the screen."),
+    flag("--by COL", "Also score the rows of each value of this column."),
+    flag("--importance", "Shuffle each column, and show the loss on the test rows."),
+    flag("--predictions OUT.csv", "Write each tested row's result."),
+    flag("--proba", "Add each class's probability to --predictions."),
+    flag("--report OUT.html", "Write a report with pictures."),
+    flag("--report-rows", "List the misclassified rows, with their cells, in the report."),
+    flag("--json", "Print JSON in place of the screen."),
 )
 cluster_options = gathered(
     "cluster",
     "Large tables",
-    click.option(
-        "--memory-limit",
-        metavar="SIZE",
-        help="Work in partitions on a local Dask cluster that stays within SIZE, such as 3GB.",
+    flag(
+        "--memory-limit SIZE",
+        "Work in partitions on a local Dask cluster that stays within SIZE, such as 3GB.",
     ),
-    click.option(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="Work on this Dask cluster. Its workers read the parts of a folder or glob.",
+    flag(
+        "--scheduler ADDRESS",
+        "Work on this Dask cluster. Its workers read the parts of a folder or glob.",
     ),
 )
 

@@ -4,6 +4,7 @@ import click
 
 import fasttree as ft
 from fasttree._wording import counted, quoted
+from fasttree.cli.flags import count
 from fasttree.cli.screen import say, show
 
 _MAX_IMPORTANCES = 10
@@ -11,11 +12,8 @@ _MAX_IMPORTANCES = 10
 
 @click.command()
 @click.argument("model_path", metavar="MODEL.json")
-@click.option(
-    "--max-depth",
-    metavar="N",
-    type=click.IntRange(0),
-    help="Cut the tree at this depth.  [default: where it grows too long to read]",
+@count(
+    "--max-depth N", 0, "Cut the tree at this depth.  [default: where it grows too long to read]"
 )
 def command(model_path: str, max_depth: int | None) -> None:
     """Print a saved tree, and the features that a tree or forest relies on."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 from fasttree._wording import option
@@ -12,6 +13,7 @@ from fasttree.models import save_model
 from fasttree.models.base import Model
 from fasttree.workflow.memory import check_fits
 from fasttree.workflow.progress import spinner
+from fasttree.workflow.size_curve import SizeCurve, size_curve
 
 # These choose columns to learn from. For a test table, the training table has chosen them already.
 _TRAINING_ONLY = ("drop", "keep", "categorical", "task")
@@ -35,13 +37,15 @@ class Dataset:
         is_partitioned: bool = False,
         **reading: Any,
     ) -> None:
-        self.path, self.is_partitioned = path, is_partitioned
+        self.path, self.is_partitioned, start = path, is_partitioned, perf_counter()
         self._read_with = reading | {"weight": weight, "group": group}
         set_aside = [name for name in (weight, group, time) if name is not None]
         with spinner("Reading"):
             read = _read_partitions if is_partitioned else _read_into_memory
             table = read(path, set_aside=set_aside, **reading)
         self.table = table if time is None else table.ordered_by(time)
+        self.read_at = perf_counter()
+        self.reading_seconds = self.read_at - start
         columns: dict[Any, Any] = self.table.set_aside
         self.weights, self.groups, self.times = map(columns.get, (weight, group, time))
         if self.weights is not None and self.weights.dtype.kind not in "biuf":
@@ -78,6 +82,9 @@ class Dataset:
             if isinstance(model, Model):
                 model.target_name_ = self.table.target_name  # `y` is an array, which has no name
         return comparison
+
+    def size_curve(self, tree: Model, **keywords: Any) -> SizeCurve:
+        return size_curve(tree, **self.rows, times=self.times, **keywords)
 
     def fit(self, model: Model, **keywords: Any) -> Any:
         """A copy of the model, fitted on all rows and tuned as it is inside a split."""
