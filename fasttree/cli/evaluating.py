@@ -30,13 +30,11 @@ class EvaluationCommand(Training):
         super().__init__(flags, tell, in_memory_flags, sends_splits, () if test else extra)
         self.keywords = self.objective | splitting
         self.running = {"n_jobs": settings.get("n_jobs"), "progress": True}
-        self.datasets = [self.dataset]
-        if test is not None:
-            self.datasets.append(self.dataset.read_test(test, extra))
-            tell_read(self.datasets[-1].table, tell)
+        self._test = None if test is None else self.dataset.read_test(test, extra)
+        if self._test:
+            tell_read(self._test.table, tell)
+        self.datasets = list(filter(None, [self.dataset, self._test]))
 
     def compare(self, algorithms: dict[str, Any], refit: bool = False) -> Comparison:
         keywords = self.keywords | self.output.harness_keywords(self.datasets[-1].table)
-        return self.dataset.compare(
-            algorithms, *self.datasets[1:], **keywords, **self.running, refit=refit
-        )
+        return self.dataset.compare(algorithms, self._test, **keywords, **self.running, refit=refit)

@@ -56,7 +56,8 @@ class Dataset:
     @classmethod
     def for_model(cls, path: str, model: Model, **keywords: Any) -> "Dataset":
         """A table to score, with the columns and the target that `model` was fitted on."""
-        return cls(path, like=model, **{"target": model.target_name_} | keywords)
+        keywords.setdefault("target", model.target_name_)
+        return cls(path, like=model, **keywords)
 
     def read_test(self, path: str, extra: Sequence[str] = ()) -> "Dataset":
         """A test table for the models of this one, read in the same way and the same columns."""

@@ -1,4 +1,5 @@
 import contextlib
+import subprocess
 import sys
 from pathlib import Path
 
@@ -63,3 +64,22 @@ def test_a_clusters_workers_need_no_copy_of_the_module(run, own_module, tmp_path
 def test_a_failure_names_the_algorithm(run, own_module):
     last = run(f"{COMPARE} --algorithm {own_module}:broken", status=1).err.splitlines()[-1]
     assert all(text in last for text in ("Error:", "broken", "split", "no luck"))
+
+
+def test_any_algorithm_is_tested_on_a_test_table(run, own_module):
+    pytest.importorskip("sklearn")
+    flags = f"--algorithm {own_module}:first_label --algorithm sklearn.tree:DecisionTreeClassifier"
+    printed = run(f"compare penguins.csv --target species --test penguins.csv {flags} --json").json
+    assert printed["results"]["first_label"]["accuracy"]["score"] == 152 / 344
+    assert printed["results"]["DecisionTreeClassifier"]["accuracy"]["score"] == 1
+    assert any("100% of the test rows have an exact duplicate" in note for note in printed["notes"])
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_another_librarys_warning_is_printed_once(run, jobs):
+    pytest.importorskip("sklearn")
+    flags = f"--algorithm sklearn.linear_model:LogisticRegression(max_iter=1) --jobs {jobs}"
+    command = [sys.executable, "-m", "fasttree", *f"{COMPARE} {flags}".split()]
+    errors = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert errors.count("failed to converge") == 1
+    assert errors.startswith("Warning: lbfgs")

@@ -59,6 +59,12 @@ def test_commands_give_what_they_give_in_memory(client, run, folder, tmp_path):
     assert scores == expected_scores
 
 
+def test_a_test_table_on_partitions_scores_as_in_memory(client, run, folder):
+    command = ["evaluate", folder, *TREE, "--test", folder / "3.parquet", "--json"]
+    whole, parts = run(*command), run(*command, "--scheduler", client.scheduler.address)
+    assert json.loads(parts[1])["results"] == json.loads(whole[1])["results"]
+
+
 def test_an_unreadable_part_is_named_and_no_model_is_written(client, run, folder, tmp_path):
     (part := folder / "2.parquet").write_bytes(part.read_bytes()[:-200])
     flags = ["-o", tmp_path / "model.json", "--scheduler", client.scheduler.address]

@@ -1,6 +1,8 @@
 """Where the splits run: in turn, on threads, in joblib's processes or on a cluster."""
 
+import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -137,7 +139,16 @@ def _through_joblib(
     except ValueError:  # some backends, such as "multiprocessing", give all results at the end
         parallel = Parallel(n_jobs)
     outcomes = []
-    for outcome in parallel(delayed(trial.run)(split, i, 1) for i, split in enumerate(splits)):
+    jobs = (delayed(_in_worker)(trial, split, i, os.getpid()) for i, split in enumerate(splits))
+    for outcome, caught in parallel(jobs):
+        for message, category in caught:
+            warnings.warn(message, category, stacklevel=1)
         outcomes.append(outcome)
         advance()
     return outcomes
+
+
+def _in_worker(trial: Trial, split: Split, number: int, caller: int) -> tuple[Outcome, list[Any]]:
+    """Another process hands its warnings back: it would print them itself, for each split."""
+    with nullcontext([]) if os.getpid() == caller else warnings.catch_warnings(record=True) as seen:
+        return trial.run(split, number, 1), [(str(each.message), each.category) for each in seen]
