@@ -1,5 +1,6 @@
 """Where a command's table lives: in memory, or in partitions on a Dask cluster."""
 
+import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -40,6 +41,8 @@ def start_cluster(
     else:
         with usage_errors():
             workers = cluster_within(cluster["memory_limit"], n_jobs)
+    # After Ctrl-C, it would print the tracebacks of the waits that Dask abandons.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     click.get_current_context().with_resource(workers)
     return is_partitioned
 

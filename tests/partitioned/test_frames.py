@@ -164,3 +164,14 @@ def test_without_a_client_the_error_says_how_to_start_one(table):
         distributed.get_client()
     with pytest.raises(ValueError, match=r"dask\.distributed\.Client\(\)"):
         fit(Classifier(), table, "band")
+
+
+def test_either_table_of_a_separate_test_may_be_partitioned(client, frame, table):
+    def scores(training, test):
+        rows = test[FEATURES], test["band"], test["weight"]
+        tree = Classifier(max_depth=2)
+        result = ft.evaluate(tree, training[FEATURES], training["band"], test=rows)
+        return result.to_dict()["results"]
+
+    expected = scores(frame, frame)
+    assert scores(table, table) == scores(table, frame) == scores(frame, table) == expected
