@@ -9,8 +9,8 @@ from typing import Any
 
 from fasttree.harness.arguments import Arguments
 from fasttree.harness.checks.arguments import refitted_models
-from fasttree.harness.checks.data import leak_notes, split_notes
-from fasttree.harness.checks.overlap import copies_and_leaks, shared_groups
+from fasttree.harness.checks.leaks import leak_notes
+from fasttree.harness.checks.overlap import copies_and_leaks, shared_groups, split_notes
 from fasttree.harness.checks.ties import Ties
 from fasttree.harness.execution.algorithms import (
     ZERO_RULES,

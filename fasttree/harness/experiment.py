@@ -135,12 +135,11 @@ class Experiment:
             new_classes=self.new_classes,
         )
         notes = notes_by_algorithm(run, list(dict.fromkeys([*plan.notes, *self.notes])))
-        later = {name: own[n_main:] for name, (own, _) in named.items()}
-        second = (
-            replace(run, plan=stricter, outcomes=later, column_names=None) if stricter else None
-        )
+        if stricter:
+            later = {name: own[n_main:] for name, (own, _) in named.items()}
+            run.stricter = replace(run, plan=stricter, outcomes=later, column_names=None)
         models = {name: model for name, (_, model) in named.items()}
-        comparison = Comparison(run, notes, models, second)
+        comparison = Comparison(run, notes, models)
         warn(comparison.notes)
         return comparison
 

@@ -38,8 +38,7 @@ class HeldOut:
 
     def at_alphas(self, by_node: Floats) -> Floats:
         """For each alpha, the sum over the pruned tree's leaves."""
-        sums: Floats = self.subtrees.leaf_sums(by_node)[self._subtree_at]
-        return sums
+        return self.subtrees.leaf_sums(by_node)[self._subtree_at]
 
     @cached_property
     def leaf_ranges(self) -> tuple[Indices, Indices]:
@@ -63,8 +62,7 @@ class HeldOut:
 
     @cached_property
     def _subtree_at(self) -> Indices:
-        indexes: Indices = best_at(self.subtrees.alphas, self.alphas)
-        return indexes
+        return best_at(self.subtrees.alphas, self.alphas)
 
     def _sum_up(self, weights: Floats) -> ClassWeights:
         tree = self.subtrees.tree
@@ -122,15 +120,13 @@ class MeanLoss(TuningMetric):
         return sums
 
     def errors(self, sums: Floats) -> Floats:
-        errors: Floats = sums[..., 0].clip(0) / sums[..., 3]
-        return errors
+        return sums[..., 0].clip(0) / sums[..., 3]
 
     def standard_errors(self, sums_by_fold: Floats) -> Floats:
         sums = sums_by_fold.sum(axis=0)
         means, (_, weighted_loss, squared_loss, weight, squared_weight) = self.errors(sums), sums.T
         scatter = squared_loss - 2 * means * weighted_loss + means**2 * squared_weight
-        standard_errors: Floats = np.sqrt(scatter.clip(0)) / weight
-        return standard_errors
+        return np.sqrt(scatter.clip(0)) / weight
 
     def _node_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
         """Three rows: each node's sums of `w * loss`, `w**2 * loss` and `(w * loss)**2`."""
@@ -285,5 +281,4 @@ def _one_minus_mean(scores: Floats) -> Floats:
     is_defined = np.isfinite(scores)
     with np.errstate(invalid="ignore"):
         means = np.where(is_defined, scores, 0).sum(axis=-1) / is_defined.sum(axis=-1)
-    errors: Floats = (1 - means).clip(0)
-    return errors
+    return (1 - means).clip(0)

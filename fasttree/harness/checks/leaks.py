@@ -5,16 +5,32 @@ from typing import Any
 import numpy as np
 
 from fasttree._types import Rows
+from fasttree._wording import named
 from fasttree.harness.tables import cells_of
 from fasttree.schema.target import Target
 
+_SAMPLED_CELLS = 40_000  # so that the check stays quick beside a fit
+_MIN_SAMPLED, _MAX_SAMPLED = 100, 1000  # rows
 _MIN_CHANGES = 12  # that a column must be expected to show, were it unrelated to the target
 _LEAKY = {"classification": 0.05, "regression": 0.01}  # the share of those that it does show
 
 
-def leaky_columns(features: Any, target: Target, rows: Rows, n_sampled: int) -> Rows:
+def leak_notes(features: Any, target: Target, rows: Rows) -> list[str]:
+    """`rows` hold one of each entity, whose id is no leak. Dates have the stricter test."""
+    columns = (features.columns[i] for i in _leaky_columns(features, target, rows))
+    names = [column.name for column in columns if column.kind != "date"]
+    verb = "predicts" if len(names) == 1 else "each predict"
+    note = (
+        f"The {named(names, 'column', 'columns')} {verb} the target almost perfectly alone. "
+        "That is a leak, unless the value is really known before the target is."
+    )
+    return [note] if names else []
+
+
+def _leaky_columns(features: Any, target: Target, rows: Rows) -> Rows:
     """The columns in whose sorted order the target hardly changes from one row to the next."""
-    rows = _even_sample(target, rows, n_sampled)
+    size = int(np.clip(_SAMPLED_CELLS // features.shape[1], _MIN_SAMPLED, _MAX_SAMPLED))
+    rows = _even_sample(target, rows, size)
     values = target.values[rows]
     order = np.argsort(cells_of(features, rows), axis=1)
     if target.classes is None:

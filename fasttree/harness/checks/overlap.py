@@ -1,20 +1,64 @@
-"""What a training table gives away about a separate test table."""
+"""What the training rows give away about test rows that the caller chose."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fasttree._wording import counted
-from fasttree.harness.checks.data import leak_notes, split_notes
+from fasttree._types import Codes
+from fasttree._wording import counted, option, quoted
+from fasttree.harness.checks.duplicates import copy_groups
+from fasttree.harness.checks.entities import named_entities
+from fasttree.harness.checks.leaks import leak_notes
 from fasttree.harness.tables import take_rows
 from fasttree.schema.features import Features, conform
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_array
+from fasttree.splits.periods import date_columns
 from fasttree.splits.plan import Plan, Scheme
 from fasttree.splits.split import Split
 
 _MAX_TEST_ROWS = 1000  # the checks read no more than this
+_NOTABLE_SHARE = 0.02  # of the test rows
+_MAX_SPLITS = 3  # that are read
+
+
+def split_notes(features: Any, target: Target, plan: Plan) -> list[str]:
+    """What the training rows give away about the test rows. `features` may be partitioned."""
+    splits = plan.splits[-_MAX_SPLITS:]  # the last time splits train on the most
+    notes = _copy_notes(features, splits, min(len(target.values), plan.n_tested))
+    if plan.scheme is not Scheme.TIME and plan.rules.groups is None:
+        notes += [
+            f"Rows with the same {quoted(features.columns[index].name)} have much the same target, "
+            "and are on both sides of these splits, so the scores may not hold for new ones."
+            for index, entities in named_entities(features, target).items()
+            if _share_seen(entities, splits) >= _NOTABLE_SHARE
+        ]
+    is_by_row = plan.periods and str(plan.periods[0][0]).startswith("row ")
+    if is_by_row and (dates := date_columns(features)):
+        notes.append(
+            "Time splits take the rows in the order given, which is not that of the column "
+            f"{quoted(features.columns[dates[0]].name)}. If that is their time, give it as "
+            f"{option('times', flag='time')}."
+        )
+    return notes
+
+
+def _copy_notes(features: Any, splits: Sequence[Split], n_tested: int) -> list[str]:
+    copies = copy_groups(features, _NOTABLE_SHARE * n_tested)
+    if copies is None or (share := _share_seen(copies, splits)) < _NOTABLE_SHARE:
+        return []
+    return [
+        f"About {share:.0%} of the test rows have an exact duplicate among the training rows, "
+        "which rewards memorising. If they are the same records, remove the duplicates."
+    ]
+
+
+def _share_seen(groups: Codes, splits: Sequence[Split]) -> float:
+    """The share of the test rows whose group is among the training rows."""
+    n_seen = sum(np.isin(groups[each.test], groups[each.train()]).sum() for each in splits)
+    return float(n_seen / sum(each.n_test for each in splits))
 
 
 def copies_and_leaks(features: Features, target: Target, X_test: Any, tested: Target) -> list[str]:
@@ -29,9 +73,7 @@ def copies_and_leaks(features: Features, target: Target, X_test: Any, tested: Ta
         values = tested.codes_of(target.classes)[values]
     target = Target(np.concatenate([values, tested.values[sampled]]), tested.classes)
     split = Split(n_training + np.arange(n_test), partial(np.arange, n_training))
-    # As for time splits, the user chose which rows are tested: no advice on splitting applies.
-    plan = Plan([split], Scheme.TIME)
-    return split_notes(both, target, plan) + leak_notes(both, target, target.all_rows())
+    return _copy_notes(both, [split], n_test) + leak_notes(both, target, target.all_rows())
 
 
 def shared_groups(training: Any, test: Any) -> list[str]:

@@ -30,6 +30,19 @@ class Resampling(ABC):
     scheme: ClassVar[Scheme]
     repeats, stratify = 1, False  # unless a kind has them as arguments
 
+    def __post_init__(self) -> None:
+        fewest_folds = 1 if self.scheme is Scheme.TIME else 2
+        for name, bound in {"n_folds": fewest_folds, "repeats": 1, "seed": 0, "gap": 0}.items():
+            value = getattr(self, name, bound)
+            if not _is_whole(value) or value < bound:
+                raise ValueError(
+                    f"{name} must be a whole number of at least {bound}, not {value!r}"
+                )
+        if not isinstance(self.stratify, bool | np.bool_):
+            raise ValueError(
+                f"stratify is True or False, not {self.stratify!r:.40}; the strata come from y"
+            )
+
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Rows, Rows]]:
         """Each split's training rows and test rows, as ascending indexes."""
         n_rows = count_rows(X, y)
@@ -75,10 +88,6 @@ class KFold(Resampling):
     stratify: bool = True
     seed: int = 0
 
-    def __post_init__(self) -> None:
-        _require_whole(self, n_folds=2, repeats=1, seed=0)
-        _require_flag(self.stratify)
-
     def make_splits(self, strata: Codes, rules: SplitRules) -> tuple[str, Iterable[Split]]:
         n_units, unit = _units(strata, rules)
         if self.n_folds > n_units:
@@ -108,8 +117,7 @@ class HoldOut(Resampling):
             raise ValueError(
                 f"test_size is a share between 0 and 1 or a whole number of rows, not {size!r}"
             )
-        _require_whole(self, repeats=1, seed=0)
-        _require_flag(self.stratify)
+        super().__post_init__()
 
     def _n_test(self, n_rows: int) -> int:
         return int(self.test_size if self.test_size >= 1 else self.test_size * n_rows + 0.5)
@@ -167,9 +175,6 @@ class Bootstrap(Resampling):
     _: KW_ONLY
     seed: int = 0
 
-    def __post_init__(self) -> None:
-        _require_whole(self, repeats=1, seed=0)
-
     def make_splits(self, strata: Codes, rules: SplitRules) -> tuple[str, Iterable[Split]]:
         _require_two_units(strata, rules)
         n_units, _ = _units(strata, rules)
@@ -190,9 +195,6 @@ class TimeSplit(Resampling):
     n_folds: int = 5
     _: KW_ONLY
     gap: int = 0
-
-    def __post_init__(self) -> None:
-        _require_whole(self, n_folds=1, gap=0)
 
     def make_splits(self, strata: Codes, rules: SplitRules) -> tuple[str, Iterable[Split]]:
         if self.n_folds >= len(strata):
@@ -227,18 +229,6 @@ def _require_two_units(strata: Codes, rules: SplitRules) -> None:
 
 def _is_whole(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
-
-
-def _require_whole(resampling: Resampling, **minimums: int) -> None:
-    for name, bound in minimums.items():
-        value = getattr(resampling, name)
-        if not _is_whole(value) or value < bound:
-            raise ValueError(f"{name} must be a whole number of at least {bound}, not {value!r}")
-
-
-def _require_flag(stratify: Any) -> None:
-    if not isinstance(stratify, bool | np.bool_):
-        raise ValueError(f"stratify is True or False, not {stratify!r:.40}; the strata come from y")
 
 
 def _generators(resampling: KFold | HoldOut | Bootstrap) -> Iterator["np.random.Generator"]:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fasttree.harness.results.run import Run
+
 if TYPE_CHECKING:
     from fasttree.harness.results.evaluation import Evaluation
 
@@ -13,7 +15,9 @@ MAX_CLASSES_IN_MATRIX = 5000  # beyond it, only the confusion matrix's filled ce
 _FEW_CLASSES = 1000  # beyond it, the matrix is not made as an array first
 
 
-def of_evaluations(evaluations: Sequence["Evaluation"], notes: Sequence[str]) -> dict[str, Any]:
+def of_evaluations(
+    run: Run, evaluations: Sequence["Evaluation"], notes: Sequence[str]
+) -> dict[str, Any]:
     first = evaluations[0]
     costs = first.costs and [
         {"actual": actual, "predicted": predicted, "cost": cost}
@@ -40,7 +44,7 @@ def of_evaluations(evaluations: Sequence["Evaluation"], notes: Sequence[str]) ->
         }
     )
     for each in evaluations:  # already plain, and too large to go through twice
-        content["details"][each.name] |= _confusion(each)
+        content["details"][each.name] |= _confusion(run, each)
     return content
 
 
@@ -88,17 +92,14 @@ def _details(evaluation: "Evaluation") -> dict[str, Any]:
     }
 
 
-def _confusion(evaluation: "Evaluation") -> dict[str, Any]:
+def _confusion(run: Run, evaluation: "Evaluation") -> dict[str, Any]:
     classes = evaluation.classes
     if classes is None or len(classes) <= _FEW_CLASSES:
         return {"confusion": plain(evaluation.confusion)}
-    index_of = {label: index for index, label in enumerate(classes.tolist())}
-    actual, predicted = (
-        np.array([index_of[label] for label in evaluation.predictions[column].tolist()])
-        for column in ("actual", "predicted")
-    )
-    keys, cell_of_row = np.unique(actual * len(classes) + predicted, return_inverse=True)
-    counts = np.bincount(cell_of_row, evaluation.weights)
+    answers = run.answers(evaluation.name)
+    keys = answers.actual.astype(np.intp) * len(classes) + answers.predicted
+    keys, cell_of_row = np.unique(keys, return_inverse=True)
+    counts = np.bincount(cell_of_row, answers.weights)
     columns = (each.tolist() for each in (*np.divmod(keys, len(classes)), counts))
     cells = [list(cell) for cell in zip(*columns, strict=True)]
     if len(classes) > MAX_CLASSES_IN_MATRIX:

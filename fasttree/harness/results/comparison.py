@@ -16,20 +16,15 @@ class Comparison(Mapping[str, Evaluation]):
     """Each algorithm's `Evaluation` by name, all on the same splits. "zero_rule" comes last."""
 
     def __init__(
-        self,
-        run: Run,
-        notes: Mapping[str, Sequence[str]],
-        models: Mapping[str, Any] | None = None,
-        stricter: Run | None = None,
+        self, run: Run, notes: Mapping[str, Sequence[str]], models: Mapping[str, Any]
     ) -> None:
-        self._run, self._stricter = run, stricter
+        self._run = run
         self.method = run.plan.description
         self.metric = run.scorer().name
         self.notes = list(dict.fromkeys(note for name in run.outcomes for note in notes[name]))
-        models = models or {}
-        baseline = Evaluation(run, BASELINE, notes[BASELINE], None, models.get(BASELINE), stricter)
+        baseline = Evaluation(run, BASELINE, notes[BASELINE], None, models.get(BASELINE))
         self._evaluations = {
-            name: Evaluation(run, name, notes[name], baseline, models.get(name), stricter)
+            name: Evaluation(run, name, notes[name], baseline, models.get(name))
             for name in run.outcomes
             if name != BASELINE
         } | {BASELINE: baseline}
@@ -49,25 +44,24 @@ class Comparison(Mapping[str, Evaluation]):
         Holm's adjustment treats the comparisons with Zero Rule as one family, and those among the
         other algorithms as another.
         """
-        return self._run.difference(a, b, metric)
+        return self._run.standings(metric).difference(a, b)
 
     def leader(self, a: str, b: str, metric: str | None = None) -> str | None:
         """The one that is clearly ahead, on the stricter test too if there is one; or None."""
-        runs = filter(None, (self._run, self._stricter))
-        leaders = {verdicts.leader(run, a, b, run.scorer(metric)) for run in runs}
+        leaders = {test.leader(a, b) for test in self._run.on_each_test(metric)}
         return leaders.pop() if len(leaders) == 1 else None
 
     def verdict(self, a: str, b: str = BASELINE, metric: str | None = None) -> str:
         """Whether `a` is better than `b`, in words. The best constant stands beside Zero Rule."""
-        return verdicts.of_pair(self._run, a, b, metric, self._stricter)
+        return verdicts.of_pair(self._run, a, b, metric)
 
     def verdicts(self) -> list[str]:
         """Each algorithm against the baseline, then the best against the next."""
-        return verdicts.of_run(self._run, self._stricter)
+        return verdicts.of_run(self._run)
 
     def ranking(self, metric: str | None = None) -> list[str]:
         """The names by score, best first."""
-        return self._run.ranking(metric)
+        return self._run.standings(metric).ranking()
 
     def format_difference(self, difference: float, metric: str | None = None) -> str:
         """A difference of scores as reports print it, such as "+1.25" for percentage points."""
@@ -82,10 +76,10 @@ class Comparison(Mapping[str, Evaluation]):
                 "verdict": self.verdict(a, b),
                 **asdict(self.difference(a, b)),
             }
-            for a, b in self._run.pairs(with_baseline=False)
+            for a, b in self._run.standings().pairs(with_baseline=False)
         ]
         own = as_json.plain({"ranking": self.ranking(), "differences": differences})
-        return as_json.of_evaluations(list(self.values()), self.notes) | own
+        return as_json.of_evaluations(self._run, list(self.values()), self.notes) | own
 
     def report(self, notes: bool = True) -> str:
         """The scores, the ranking, the verdicts and the times as text."""

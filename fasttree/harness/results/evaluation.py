@@ -1,7 +1,7 @@
 """What `evaluate` and `score` return."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,13 @@ from fasttree._display import html_of
 from fasttree._types import Floats
 from fasttree.harness.results import as_json, summary, verdicts
 from fasttree.harness.results.notes import undefined_scores
-from fasttree.harness.results.run import BestConstant, Run
+from fasttree.harness.results.run import Run
 from fasttree.harness.results.subsets import runs_by_value
 from fasttree.harness.statistics import significance
+from fasttree.harness.statistics.best_constant import BestConstant
 from fasttree.harness.statistics.significance import Difference
 from fasttree.harness.wording import BASELINE
+from fasttree.metrics.formulas import mean_of_defined
 
 
 class Evaluation:
@@ -31,7 +33,6 @@ class Evaluation:
         notes: Sequence[str] = (),
         baseline: "Evaluation | None" = None,
         model: Any = None,
-        stricter: Run | None = None,
     ) -> None:
         self._run = run
         target, outcomes = run.target, run.outcomes[name]
@@ -53,16 +54,16 @@ class Evaluation:
         self.baseline: Evaluation = baseline or self
         self.model = model
         self.stricter: Evaluation | None = None
-        if stricter is not None:
-            self.stricter = Evaluation(stricter, name, (), baseline and baseline.stricter)
+        if run.stricter:
+            self.stricter = Evaluation(run.stricter, name, (), baseline and baseline.stricter)
 
     def score(self, metric: str | None = None) -> float:
         """The headline, which the screen, the report and the verdict use."""
-        return self._run.score(self.name, metric)
+        return self._run.standings(metric).score(self.name)
 
     def mean(self, metric: str | None = None) -> float:
         """The mean over the splits that define the metric."""
-        return self._run.mean(self.name, metric)
+        return mean_of_defined(self._run.scores(self.name, metric))
 
     def std(self, metric: str | None = None) -> float:
         """The sample standard deviation over those splits; 0 for a single one."""
@@ -71,15 +72,19 @@ class Evaluation:
 
     def pooled(self, metric: str | None = None) -> float:
         """The score of all splits' predictions taken together."""
-        return self._run.pooled(self.name, metric)
+        scorer = self._run.scorer(metric)
+        self._run.require_predictions(self.name, scorer)
+        return scorer(self._run.answers(self.name, scorer.needs_proba))
 
     def interval(self, metric: str | None = None) -> tuple[float, float] | None:
         """A 95% interval for the score, or None where none is sound."""
-        return self._run.interval(self.name, metric)
+        ends = self._run.standings(metric).evidence[self.name].interval
+        return None if isinstance(ends, str) else ends
 
     def why_no_interval(self, metric: str | None = None) -> str:
         """Why `interval` gives None; empty if it does not."""
-        return self._run.why_no_interval(self.name, metric)
+        ends = self._run.standings(metric).evidence[self.name].interval
+        return ends if isinstance(ends, str) else ""
 
     def format(self, score: float, metric: str | None = None) -> str:
         """A score as reports print it, such as "74.22%"."""
@@ -91,17 +96,17 @@ class Evaluation:
     @property
     def versus_baseline(self) -> Difference:
         """The difference from Zero Rule."""
-        return self._run.difference(self.name, BASELINE)
+        return self._run.standings().difference(self.name, BASELINE)
 
     @property
     def best_constant(self) -> BestConstant:
         """The one answer, the same in all splits, that scores best on the main metric."""
-        return self._run.best_constant()
+        return self._run.standings().constant
 
     @property
     def versus_constant(self) -> Difference:
         """The difference from the best constant."""
-        return self._run.versus_constant(self.name)
+        return self._run.standings().versus_constant(self.name)
 
     @property
     def beats_baseline(self) -> bool:
@@ -109,13 +114,12 @@ class Evaluation:
 
         Where there is a stricter test, that must hold there too.
         """
-        is_win = self._run.beats_baseline(self.name)
-        return is_win and (self.stricter is None or self.stricter.beats_baseline)
+        return all(test.beats_baseline(self.name) for test in self._run.on_each_test())
 
     @property
     def verdict(self) -> str:
         """`beats_baseline` in words, with the size of the difference."""
-        return verdicts.of_algorithm(self._run, self.name, self._stricter_run)
+        return verdicts.of_algorithm(self._run, self.name)
 
     @cached_property
     def predictions(self) -> dict[str, NDArray[Any]]:
@@ -123,7 +127,7 @@ class Evaluation:
         run = self._run
         answers, sizes = run.answers(self.name), [split.n_test for split in run.plan.splits]
         return {
-            "row": run.tested_rows(),
+            "row": np.concatenate([split.test for split in run.plan.splits]),
             "split": np.repeat(np.arange(self.n_splits), sizes),
             "actual": run.target.decode(answers.actual),
             "predicted": run.target.decode(answers.predicted),
@@ -151,20 +155,17 @@ class Evaluation:
 
     def by(self, values: Any) -> dict[Any, "Evaluation"]:
         """Given a value for each row of `X`, the evaluation of each value's tested rows."""
-        parts, name, whole = {}, self.name, self._stricter_run
-        stricter = {} if whole is None else dict(runs_by_value(whole, name, values))
+        parts, name = {}, self.name
         for value, run in runs_by_value(self._run, name, values):
-            part = partial(Evaluation, run, stricter=stricter.get(value))
-            baseline = part(BASELINE, undefined_scores(run, BASELINE))
-            own = part(name, undefined_scores(run, name), baseline)
+            baseline = Evaluation(run, BASELINE, undefined_scores(run, BASELINE))
+            own = Evaluation(run, name, undefined_scores(run, name), baseline)
             parts[value] = baseline if name == BASELINE else own
         return parts
 
     @property
     def periods(self) -> list[dict[str, Any]]:
         """Each time split's first and last moment, and whether it was won against Zero Rule."""
-        scores = self.scores[self.metric], self.baseline.scores[self.metric]
-        won = verdicts.wins(*scores, self._run.scorer())
+        won = self._run.standings().splits_won(self.name, self._run.scores(BASELINE))
         ends = self._run.plan.periods
         return [{"first": a, "last": b, "won": won[i]} for i, (a, b) in enumerate(ends)]
 
@@ -191,20 +192,13 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the predictions, fit for strict JSON: None stands for NaN."""
-        return as_json.of_evaluations([self, self.baseline], self.notes)
+        return as_json.of_evaluations(self._run, [self, self.baseline], self.notes)
 
     def report(self, notes: bool = True) -> str:
         """The scores, the verdict and the confusion matrix as text."""
         forest = self._run.forest_beside(self.name)
-        beside = [
-            Evaluation(self._run, name, (), self.baseline, None, self._stricter_run)
-            for name in filter(None, [forest])
-        ]
+        beside = [] if forest is None else [Evaluation(self._run, forest, (), self.baseline)]
         return summary.of_evaluation(self, beside, self.notes if notes else [])
-
-    @property
-    def _stricter_run(self) -> Run | None:
-        return None if self.stricter is None else self.stricter._run
 
     def __repr__(self) -> str:
         return self.report()

@@ -11,17 +11,17 @@ from fasttree.harness.wording import BASELINE, title
 
 def notes_by_algorithm(run: Run, about_data: Sequence[str]) -> dict[str, list[str]]:
     """For each algorithm: the notes that concern all, and its own."""
-    own = {
-        name: classes_never_found(run, name) + undefined_scores(run, name)
-        for name in run.outcomes.keys() - {BASELINE}
-    }
-    return {name: [*about_data, *own.get(name, ())] for name in run.outcomes}
+    return {
+        name: [*about_data, *classes_never_found(run, name), *undefined_scores(run, name)]
+        for name in run.outcomes
+        if name != BASELINE
+    } | {BASELINE: list(about_data)}
 
 
 def undefined_scores(run: Run, name: str) -> list[str]:
     notes = []
     for metric, scorer in run.scorers.items():
-        if np.isnan(run.scores(name, metric)).any() and np.isnan(run.score(name, metric)):
+        if np.isnan(run.scores(name, metric)).any() and np.isnan(run.standings(metric).score(name)):
             reason, weights = scorer.undefined_when, run.target.weights
             if weights is not None and not weights.all():
                 reason += f"{' or ' if reason else ''}the test rows have no weight"

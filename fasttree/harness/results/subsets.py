@@ -22,6 +22,7 @@ def runs_by_value(run: Run, name: str, values: Any) -> Iterator[tuple[Any, Run]]
     """For each value, the algorithm and Zero Rule on the tested rows that have it."""
     for scorer in run.scorers.values():
         run.require_predictions(name, scorer)
+    stricter = dict(runs_by_value(run.stricter, name, values)) if run.stricter else {}
     levels, codes = _encode(values, len(run.target.values))
     tests = [split.test for split in run.plan.splits]
     positions = [rows_by_code(codes[test], len(levels)) for test in tests]
@@ -42,8 +43,11 @@ def runs_by_value(run: Run, name: str, values: Any) -> Iterator[tuple[Any, Run]]
             ]
             for each in answers
         }
-        plan = replace(run.plan, splits=splits)
-        yield level, Run(run.target, plan, run.scorers, outcomes, int(sizes[code]))
+        plan, n_rows = replace(run.plan, splits=splits), int(sizes[code])
+        yield (
+            level,
+            Run(run.target, plan, run.scorers, outcomes, n_rows, stricter=stricter.get(level)),
+        )
 
 
 def _encode(values: Any, n_rows: int) -> tuple[list[Any], NDArray[Any]]:

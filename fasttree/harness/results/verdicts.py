@@ -1,14 +1,12 @@
 """Differences in words."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from fasttree._types import Floats
 from fasttree._wording import counted
-from fasttree.harness.results.run import Run, is_win
+from fasttree.harness.results.run import Run
 from fasttree.harness.statistics.best_constant import GUESSING
 from fasttree.harness.statistics.significance import LEVEL, Difference
+from fasttree.harness.statistics.standings import Standings
 from fasttree.harness.wording import BASELINE, title
 from fasttree.metrics.scorer import Scorer
 from fasttree.splits.plan import Scheme
@@ -18,117 +16,95 @@ from fasttree.splits.plan import Scheme
 _NOTABLE_LEAD = 0.01
 
 
-def of_algorithm(run: Run, name: str, stricter: Run | None = None) -> str:
+def of_algorithm(run: Run, name: str) -> str:
     """Whether it beats the baseline and, for a tree beside a forest, what it gives up."""
     if name == BASELINE:
         return "Zero Rule is the baseline: a useful algorithm has to beat it."
-    verdict, forest = of_pair(run, name, BASELINE, None, stricter), run.forest_beside(name)
+    verdict, forest = of_pair(run, name, BASELINE), run.forest_beside(name)
     if forest is None:
         return verdict
-    where = "" if stricter is None else f"{_where(run)}, "
-    return f"{verdict} {where}{_given_up(run, name, forest)}"
+    where = f"{_where(run.standings())}, " if run.stricter else ""
+    return f"{verdict} {where}{_given_up(run.standings(), name, forest)}"
 
 
-def of_run(run: Run, stricter: Run | None = None) -> list[str]:
+def of_run(run: Run) -> list[str]:
     """Each algorithm against the baseline, then the best against the next."""
-    ranked = [name for name in run.ranking() if name != BASELINE]
-    sentences = [of_algorithm(run, name, stricter) for name in run.outcomes if name != BASELINE]
+    ranked = [name for name in run.standings().ranking() if name != BASELINE]
+    sentences = [of_algorithm(run, name) for name in run.outcomes if name != BASELINE]
     leaders = [name for name in run.outcomes if name in ranked[:2]]
     is_told = set(leaders) & set(run.trees) and set(leaders) & set(run.forests)
     if len(leaders) == 2 and not is_told:
-        sentences.append(of_pair(run, leaders[0], leaders[1], None, stricter))
+        sentences.append(of_pair(run, leaders[0], leaders[1]))
     return sentences
 
 
-def of_pair(
-    run: Run, a: str, b: str, metric: str | None = None, stricter: Run | None = None
-) -> str:
+def of_pair(run: Run, a: str, b: str, metric: str | None = None) -> str:
     """With a stricter test, what each test found. A lead that only one shows is no win."""
-    if stricter is None:
-        return _on_one_test(run, a, b, metric)
-    scorer, runs = run.scorer(metric), (run, stricter)
-    leaders = [leader(each, a, b, scorer) for each in runs]
+    if run.stricter is None:
+        return _on_one_test(run.standings(metric), a, b)
+    tests = run.on_each_test(metric)
+    agree = len({test.leader(a, b) for test in tests}) == 1
 
-    def finding(each: Run, ahead: str | None) -> str:
-        if ahead is None or leaders[0] == leaders[1]:
-            sentence = _on_one_test(each, a, b, metric)
-            return sentence.replace("There is", "there is", 1)
-        other = b if ahead == a else a
-        own, rival = (scorer.format(each.score(name, scorer.name)) for name in (ahead, other))
+    def finding(test: Standings) -> str:
+        if agree or (ahead := test.leader(a, b)) is None:
+            return _on_one_test(test, a, b).replace("There is", "there is", 1)
+        scorer, other = test.scorer, b if ahead == a else a
+        own, rival = (scorer.format(test.score(name)) for name in (ahead, other))
         return f"{title(ahead)} leads {title(other)} in {scorer.name}, with {own} against {rival}."
 
-    sentences = [f"{_where(r)}, {finding(r, lead)}" for r, lead in zip(runs, leaders, strict=True)]
-    if leaders[0] != leaders[1]:
-        sentences.append("That is no win: a win needs both tests.")
-    return " ".join(sentences)
+    findings = " ".join(f"{_where(test)}, {finding(test)}" for test in tests)
+    return findings if agree else f"{findings} That is no win: a win needs both tests."
 
 
-def leader(run: Run, a: str, b: str, scorer: Scorer) -> str | None:
-    """The one that is clearly ahead. Against Zero Rule, that takes beating the baseline."""
-    if b == BASELINE:
-        return a if run.beats_baseline(a, scorer.name) else None
-    difference = run.difference(a, b, scorer.name)
-    return None if not difference.is_clear else a if is_win(difference, scorer) else b
+def _where(test: Standings) -> str:
+    return _capitalised(test.tested.plan.tested_on)
 
 
-def _where(run: Run) -> str:
-    return run.plan.tested_on[0].upper() + run.plan.tested_on[1:]
-
-
-def _on_one_test(run: Run, a: str, b: str, metric: str | None) -> str:
-    scorer, difference = run.scorer(metric), run.difference(a, b, metric)
-    if b == BASELINE != a and _constant_matters(run, a, scorer):
-        sentence = _with_constant(run, a, scorer)
+def _on_one_test(test: Standings, a: str, b: str) -> str:
+    difference = test.difference(a, b)
+    if b == BASELINE != a and (
+        _constant_is_stronger(test) or (test.is_win(difference) and not test.beats_baseline(a))
+    ):
+        sentence = _with_constant(test, a)
     else:
-        sentence = _sentence(title(a), title(b), difference, scorer)
-    if run.plan.scheme is Scheme.TIME and not np.isnan(difference.mean):
-        sentence += " " + _periods_won(run, a, b, scorer)
+        sentence = _sentence(title(a), title(b), difference, test)
+    if test.tested.plan.scheme is Scheme.TIME and not np.isnan(difference.mean):
+        sentence += " " + _periods_won(test, a, b)
     return sentence
 
 
-def wins(first: Floats, second: Floats, scorer: Scorer) -> list[bool]:
-    return (first > second if scorer.greater_is_better else first < second).tolist()
-
-
-def constant_is_stronger(run: Run, scorer: Scorer) -> bool:
-    zero_rule, constant = run.score(BASELINE, scorer.name), run.best_constant(scorer.name).score
+def _constant_is_stronger(test: Standings) -> bool:
+    scorer, zero_rule, constant = test.scorer, test.score(BASELINE), test.constant.score
     if np.isnan(zero_rule):
         return not np.isnan(constant)
-    lead = constant - zero_rule if scorer.greater_is_better else zero_rule - constant
-    if run.target.classes is not None and not scorer.needs_proba:
+    lead = scorer.sign * (constant - zero_rule)
+    if not (test.tested.truth.target.is_regression or scorer.needs_proba):
         return lead > 1e-9 * abs(constant)
     return lead > _NOTABLE_LEAD * (1 if scorer.is_relative else abs(constant))
 
 
-def _constant_matters(run: Run, name: str, scorer: Scorer) -> bool:
-    beats_zero_rule = is_win(run.difference(name, BASELINE, scorer.name), scorer)
-    decides = beats_zero_rule and not run.beats_baseline(name, scorer.name)
-    return decides or constant_is_stronger(run, scorer)
-
-
-def _with_constant(run: Run, name: str, scorer: Scorer) -> str:
-    best = run.best_constant(scorer.name)
-    who = title(name)
+def _with_constant(test: Standings, name: str) -> str:
+    best, who = test.constant, title(name)
     constant = (
         GUESSING if best.description == GUESSING else f"the best constant ({best.description})"
     )
-    to_zero_rule = run.difference(name, BASELINE, scorer.name)
-    to_constant = run.versus_constant(name, scorer.name)
+    to_zero_rule, to_constant = test.difference(name, BASELINE), test.versus_constant(name)
     if to_zero_rule.is_clear and to_constant.is_clear and to_zero_rule.mean * to_constant.mean > 0:
         rivals = f"Zero Rule and than {constant}"
-        return _sentence(who, rivals, to_constant, scorer, " against the latter")
-    if np.isnan(run.score(BASELINE, scorer.name)):
-        aside = f" It cannot be compared with Zero Rule, which has no {scorer.name}."
-        return _sentence(who, constant, to_constant, scorer) + aside
-    if is_win(to_constant, scorer):  # so Zero Rule decides
-        aside = f" {constant[0].upper()}{constant[1:]} scores {scorer.format(best.score)}."
-        return _sentence(who, "Zero Rule", to_zero_rule, scorer) + aside
-    return _sentence(who, constant, to_constant, scorer)
+        return _sentence(who, rivals, to_constant, test, " against the latter")
+    if np.isnan(test.score(BASELINE)):
+        aside = f" It cannot be compared with Zero Rule, which has no {test.scorer.name}."
+        return _sentence(who, constant, to_constant, test) + aside
+    if test.is_win(to_constant):  # so Zero Rule decides
+        aside = f" {_capitalised(constant)} scores {test.scorer.format(best.score)}."
+        return _sentence(who, "Zero Rule", to_zero_rule, test) + aside
+    return _sentence(who, constant, to_constant, test)
 
 
 def _sentence(
-    first: str, second: str, difference: Difference, scorer: Scorer, against: str = ""
+    first: str, second: str, difference: Difference, test: Standings, against: str = ""
 ) -> str:
+    scorer = test.scorer
     if np.isnan(difference.mean):
         return f"{first} and {second} cannot be compared by {scorer.name}: {difference.method}."
     size = f"{scorer.name} {scorer.format_difference(difference.mean)}{_unit(scorer)}{against}"
@@ -138,20 +114,17 @@ def _sentence(
         return f"{first} against {second}: {size}, with no interval because {difference.method}."
     size += f" ({_evidence(difference, scorer)})"
     if not difference.is_clear:
-        return (
-            f"There is no clear difference between {first} and {second}: {size}{_why(difference)}."
-        )
-    return (
-        f"{first} is {'better' if is_win(difference, scorer) else 'worse'} than {second}: {size}."
-    )
+        size += _why(difference)
+        return f"There is no clear difference between {first} and {second}: {size}."
+    return f"{first} is {'better' if test.is_win(difference) else 'worse'} than {second}: {size}."
 
 
-def _given_up(run: Run, tree: str, forest: str) -> str:
-    scorer, difference = run.scorer(), run.difference(forest, tree)
+def _given_up(test: Standings, tree: str, forest: str) -> str:
+    scorer, difference = test.scorer, test.difference(forest, tree)
     if np.isnan(difference.mean):
-        return of_pair(run, tree, forest)
+        return _on_one_test(test, tree, forest)
     size = f"{scorer.format_difference(difference.mean)[1:]}{_unit(scorer)} in {scorer.name}"
-    is_behind = difference.mean != 0 and (difference.mean > 0) == scorer.greater_is_better
+    is_behind = scorer.sign * difference.mean > 0
     if is_behind and (difference.is_clear or np.isnan(difference.p_value)):
         claim = f"{title(tree)} gives up {size} to {title(forest)}"
     else:
@@ -162,28 +135,25 @@ def _given_up(run: Run, tree: str, forest: str) -> str:
     if np.isnan(difference.p_value):
         return f"{claim}, with no interval."
     if difference.mean < 0:  # the interval is that of the size named
-        difference = run.difference(tree, forest)
+        difference = test.difference(tree, forest)
     return f"{claim} ({_evidence(difference, scorer)}){_why(difference)}."
 
 
-def _periods_won(run: Run, a: str, b: str, scorer: Scorer) -> str:
-    def won_against(scores: Floats) -> int:
-        return sum(wins(run.scores(a, scorer.name), scores, scorer))
-
-    periods = counted(len(run.plan.splits), "period")
-    sentence = f"It won {won_against(run.scores(b, scorer.name))} of {periods}"
-    if b == BASELINE and constant_is_stronger(run, scorer):
-        n_won = won_against(run.best_constant(scorer.name).scores)
+def _periods_won(test: Standings, a: str, b: str) -> str:
+    won = test.splits_won(a, test.scores[b])
+    sentence = f"It won {sum(won)} of {counted(len(won), 'period')}"
+    if b == BASELINE and _constant_is_stronger(test):
+        n_won = sum(test.splits_won(a, test.constant.scores))
         sentence += f" against Zero Rule, and {n_won} against the best constant"
     return sentence + "."
 
 
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
 def _unit(scorer: Scorer) -> str:
     return " points" if scorer.in_percent else ""
-
-
-def format_interval(ends: Sequence[float], scorer: Scorer) -> str:
-    return " to ".join(map(scorer.format_difference, ends))
 
 
 def _evidence(difference: Difference, scorer: Scorer) -> str:
@@ -193,7 +163,8 @@ def _evidence(difference: Difference, scorer: Scorer) -> str:
         evidence = f"adjusted {evidence}"
     if np.isnan(difference.low):
         return evidence
-    return f"95% interval {format_interval([difference.low, difference.high], scorer)}, {evidence}"
+    low, high = map(scorer.format_difference, (difference.low, difference.high))
+    return f"95% interval {low} to {high}, {evidence}"
 
 
 def _why(difference: Difference) -> str:

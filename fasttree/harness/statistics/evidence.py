@@ -150,7 +150,7 @@ def difference(first: Evidence, second: Evidence) -> Difference:
     if first.scorer.is_correlation and first.is_baseline != second.is_baseline:
         # A correlation's usual error. The jackknife finds far less if few rows are flagged.
         n_rows = first.tested.n_rows / first.tested.times_tested
-        n_rows *= max(1, len(first.tested.truth.target.labels) - 1)
+        n_rows *= max(1, first.tested.truth.target.n_classes - 1)
         least = _LEAST_OF_CORRELATION * math.sqrt(max(0, 1 - models[0].score ** 2) / n_rows)
         error = replace(error, of_rows=max(error.of_rows, least))
     if abs(lead) <= 1e-12 * size:

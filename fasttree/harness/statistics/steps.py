@@ -47,7 +47,7 @@ def _step_of_mean(counts: Floats) -> float:
 def _effective_rows(tested: TestedRows, codes: Codes | None) -> Floats:
     """Kish's count for each class, or for all rows. A group is one row as far as it is alike."""
     truth, groups = tested.truth, tested.groups
-    n_codes = 1 if codes is None else len(truth.target.labels)
+    n_codes = 1 if codes is None else truth.target.n_classes
     if codes is None:
         if truth.weights is None and groups is None:
             return np.array([float(tested.n_rows)])

@@ -226,7 +226,7 @@ class TestedRows:
     @cached_property
     def _is_stratified(self) -> bool:
         """Whether each of several stretches holds its share of each class."""
-        n_classes = len(self.truth.target.labels)
+        n_classes = self.truth.target.n_classes
         if self.plan.scheme is not Scheme.BLOCKS or not n_classes or self.n_pooled < 2:
             return False
         counts = np.array([np.bincount(self.truth.actual[s], None, n_classes) for s in self.splits])
