@@ -7,6 +7,10 @@ from typing import Any
 import numpy as np
 
 from fasttree._types import Floats, Rows
+from fasttree.partitioned import PartitionedTable
+from fasttree.schema.features import Features
+
+TypedColumns = Features | PartitionedTable
 
 
 def count_rows(X: Any, y: Any = None) -> int:
@@ -47,7 +51,7 @@ def take_columns(table: Any, like: Any) -> Any:
     return table[like.columns] if hasattr(like, "columns") else table
 
 
-def cells_of(features: Any, rows: Rows) -> Floats:
+def cells_of(features: TypedColumns, rows: Rows) -> Floats:
     """The numbers in some rows, with a line for each column."""
     return np.concatenate([block.T for block in features.take(rows).blocks], dtype=np.float64)
 

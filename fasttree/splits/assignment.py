@@ -11,9 +11,9 @@ from fasttree._types import Codes, Rows
 from fasttree.schema.capacity import MAX_CLASSES
 from fasttree.splits.split import Split
 
-_N_QUANTILES = 10
-_COMMON = 10  # rows
-_FEW_STRATA = 10
+_N_QUANTILES = 10  # enough to give each part its share of both tails
+_COMMON = 10  # rows of one value: one for each of the usual folds
+_FEW_STRATA = 10  # each takes a pass over the rows
 _MAX_PLACED_SINGLY = 200  # groups; the smaller ones go to the folds in turn
 _NEGLIGIBLE = 0.01  # of a fold: among many groups, one this small need not be placed singly
 

@@ -11,7 +11,7 @@ from fasttree.splits.plan import Plan
 from fasttree.splits.rules import SplitRules
 from fasttree.splits.split import Split
 
-N_SPLITS = 3
+N_SPLITS = 3  # each is one more fit of every algorithm
 N_STRETCHES = 2  # for each split: a whole third may be a kind of row that the rest never shows
 _N_STEPS = 20  # in a stretch; the step on either side of it is not trained on
 # All splits together train on this share of the rows that the main ones do, to bound the time.

@@ -11,14 +11,15 @@ from fasttree.splits.periods import forward_splits
 from fasttree.splits.rules import SplitRules, renumbered
 from fasttree.splits.split import Split, each_held_out
 
-N_FOLDS = 10
+N_FOLDS = 10  # a fold's tree then has nearly all the rows, so its alphas suit the tree of all
 
 # More held-out rows hardly change the choice, and each fold costs a tree. So `prune="auto"` uses
 # as many of the folds as it takes to hold out this many rows,
 ENOUGH_HELD_OUT = 10_000
 ENOUGH_MINORITY = 300  # and this many that are not of the majority class.
 
-# On a large table it grows one tree on a sample, and tests it on other rows.
+# On a large table even one fold would nearly double the time. So it grows one tree on a sample,
+# large enough to show the small splits, and tests it on other rows.
 SAMPLE_SHARE = 1 / 6
 MIN_SAMPLE_ROWS = 30_000
 _MIN_GROUPS_TO_SAMPLE = 10_000  # fewer must be dealt with care, to give even parts

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Codes, Floats, Rows
-from fasttree.harness.tables import cells_of
+from fasttree.harness.tables import TypedColumns, cells_of
 from fasttree.schema.coding import factorize
 from fasttree.schema.features import Features
 
@@ -23,11 +22,11 @@ _CELLS_AT_ONCE = 2**16  # they stay in the cache
 _COMMON_SHARE, _COMMON_FACTOR = 0.05, 10
 
 
-def copy_groups(features: Any, min_rows: float) -> Codes | None:
+def copy_groups(features: TypedColumns, min_rows: float) -> Codes | None:
     """A code for each row that only its copies share, if `min_rows` more have one than by chance.
 
-    `features` may be partitioned. The target is left out: repeated measurements are copies too. So
-    is a record that was entered again under a new id or time.
+    The target is left out: repeated measurements are copies too. So is a record that was entered
+    again under a new id or time.
     """
     n_rows, n_columns = features.shape
     size = min(n_rows, int(np.clip(_SAMPLED_CELLS // n_columns, _MIN_SAMPLED, _MAX_SAMPLED)))
@@ -41,7 +40,7 @@ def copy_groups(features: Any, min_rows: float) -> Codes | None:
     return codes
 
 
-def _copies(features: Any, columns: Rows, sample: Floats, min_rows: float) -> Codes | None:
+def _copies(features: TypedColumns, columns: Rows, sample: Floats, min_rows: float) -> Codes | None:
     n_rows, (n_columns, size) = features.shape[0], sample.shape
     if n_columns == 1 and not np.nansum(sample - np.floor(sample)):
         return None  # a level or a count that occurs twice is no sign of anything
@@ -76,7 +75,7 @@ def _value_shares(cells: Floats) -> Floats:
     return np.where(counts > 1, counts - 1, min(lone, 1))[value] / len(cells)
 
 
-def _row_hashes(features: Any, columns: Sequence[int]) -> Hashes:
+def _row_hashes(features: TypedColumns, columns: Sequence[int]) -> Hashes:
     hashes = partial(_hashes_in_memory, columns)
     return hashes(features) if isinstance(features, Features) else features.map(hashes)
 

@@ -7,7 +7,6 @@ recognise the entity without learning anything about new ones.
 import math
 import re
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from fasttree.harness.checks.similarity import (
     standard_ranks,
     standardised,
 )
-from fasttree.harness.tables import cells_of
+from fasttree.harness.tables import TypedColumns, cells_of
 from fasttree.schema.coding import factorize
 from fasttree.schema.target import Target
 
@@ -49,7 +48,7 @@ _NEARLY_ALIKE, _SOMEWHAT_ALIKE, _ALIKE_IN_COLUMN = 0.8, 0.25, 0.75
 Entities = dict[int, Codes]  # by a column's index, each row's entity
 
 
-def named_entities(features: Any, target: Target) -> Entities:
+def named_entities(features: TypedColumns, target: Target) -> Entities:
     """Each row's entity, for the columns that are named as ids are and bear on the target."""
     found = {}
     rows = _sample(target.all_rows(), _MAX_ROWS)
@@ -70,7 +69,9 @@ def named_entities(features: Any, target: Target) -> Entities:
     return found
 
 
-def unnamed_entities(features: Any, target: Target, rows: Rows) -> tuple[Entities, Entities]:
+def unnamed_entities(
+    features: TypedColumns, target: Target, rows: Rows
+) -> tuple[Entities, Entities]:
     """The column that surely acts as an id among these rows, and else one that may."""
     doubtful: Entities = {}
     # Two rows of one entity meet in a sample of about the square root of the rows.
@@ -118,7 +119,7 @@ def unnamed_entities(features: Any, target: Target, rows: Rows) -> tuple[Entitie
     return {}, doubtful
 
 
-def entity_codes(features: Any, index: int) -> Codes:
+def entity_codes(features: TypedColumns, index: int) -> Codes:
     """Each row without an id is an entity of its own."""
     cells = features.column(index) + 0.0
     codes = factorize(cells)[1]

@@ -1,12 +1,10 @@
 """Finds columns that give the target away, from a sample of the rows."""
 
-from typing import Any
-
 import numpy as np
 
 from fasttree._types import Rows
 from fasttree._wording import named
-from fasttree.harness.tables import cells_of
+from fasttree.harness.tables import TypedColumns, cells_of
 from fasttree.schema.target import Target
 
 _SAMPLED_CELLS = 40_000  # so that the check stays quick beside a fit
@@ -15,7 +13,7 @@ _MIN_CHANGES = 12  # that a column must be expected to show, were it unrelated t
 _LEAKY = {"classification": 0.05, "regression": 0.01}  # the share of those that it does show
 
 
-def leak_notes(features: Any, target: Target, rows: Rows) -> list[str]:
+def leak_notes(features: TypedColumns, target: Target, rows: Rows) -> list[str]:
     """`rows` hold one of each entity, whose id is no leak. Dates have the stricter test."""
     columns = (features.columns[i] for i in _leaky_columns(features, target, rows))
     names = [column.name for column in columns if column.kind != "date"]
@@ -27,7 +25,7 @@ def leak_notes(features: Any, target: Target, rows: Rows) -> list[str]:
     return [note] if names else []
 
 
-def _leaky_columns(features: Any, target: Target, rows: Rows) -> Rows:
+def _leaky_columns(features: TypedColumns, target: Target, rows: Rows) -> Rows:
     """The columns in whose sorted order the target hardly changes from one row to the next."""
     size = int(np.clip(_SAMPLED_CELLS // features.shape[1], _MIN_SAMPLED, _MAX_SAMPLED))
     rows = _even_sample(target, rows, size)

@@ -4,13 +4,11 @@ Among rows that spread smoothly, the pairs within a distance grow at least in pr
 Just beyond the width of tight clusters, they hardly grow.
 """
 
-from typing import Any
-
 import numpy as np
 
 from fasttree._types import Codes, Floats, Rows
 from fasttree.harness.checks.similarity import components, standard_ranks
-from fasttree.harness.tables import cells_of
+from fasttree.harness.tables import TypedColumns, cells_of
 from fasttree.schema.target import Target
 
 _N_SAMPLED = 1000
@@ -24,8 +22,8 @@ _N_LINKS = 8  # to its nearest rows, which join a row to its cluster
 _RADII = 2.0 ** np.arange(-14, 0, 0.25)  # in a cube of side 1; two steps make 1.41
 
 
-def near_copy_groups(features: Any, target: Target, rows: Rows) -> Codes | None:
-    """Each row's cluster, if these rows show such clusters. `features` may be partitioned."""
+def near_copy_groups(features: TypedColumns, target: Target, rows: Rows) -> Codes | None:
+    """Each row's cluster, if these rows show such clusters."""
     rows = np.random.default_rng(0).choice(rows, min(len(rows), _N_SAMPLED), replace=False)
     cells = cells_of(features, rows)
     distinct: dict[int, Floats] = {}

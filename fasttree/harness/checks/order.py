@@ -13,7 +13,7 @@ import numpy as np
 
 from fasttree._types import Floats, Rows
 from fasttree.harness.checks.similarity import group_means, standard_ranks, standardised
-from fasttree.harness.tables import cells_of
+from fasttree.harness.tables import TypedColumns, cells_of
 from fasttree.schema.target import Target
 from fasttree.splits.assignment import strata_of
 
@@ -38,7 +38,7 @@ class Neighbours(Enum):
     ALIKE_IN_CLASS = auto()  # the table is sorted by class, and each class is a series of its own
 
 
-def time_column(features: Any, target: Target, rows: Rows) -> tuple[int, Floats] | None:
+def time_column(features: TypedColumns, target: Target, rows: Rows) -> tuple[int, Floats] | None:
     """The date column that the rows are in order of, or else one that the target moves with.
 
     Its cells come too, with the missing ones as the earliest. Only `rows` are judged.
@@ -67,7 +67,7 @@ def time_column(features: Any, target: Target, rows: Rows) -> tuple[int, Floats]
     return found
 
 
-def find_neighbours(features: Any, target: Target, rows: Rows) -> Neighbours:
+def find_neighbours(features: TypedColumns, target: Target, rows: Rows) -> Neighbours:
     """Whether these rows resemble those beside them, beyond what sorting the table explains."""
     values, n_rows = target.values[rows], len(rows)
     if not _changes_slowly(values):

@@ -11,7 +11,7 @@ from fasttree._wording import counted, option, quoted
 from fasttree.harness.checks.duplicates import copy_groups
 from fasttree.harness.checks.entities import named_entities
 from fasttree.harness.checks.leaks import leak_notes
-from fasttree.harness.tables import take_rows
+from fasttree.harness.tables import TypedColumns, take_rows
 from fasttree.schema.features import Features, conform
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_array
@@ -24,8 +24,8 @@ _NOTABLE_SHARE = 0.02  # of the test rows
 _MAX_SPLITS = 3  # that are read
 
 
-def split_notes(features: Any, target: Target, plan: Plan) -> list[str]:
-    """What the training rows give away about the test rows. `features` may be partitioned."""
+def split_notes(features: TypedColumns, target: Target, plan: Plan) -> list[str]:
+    """What the training rows give away about the test rows."""
     splits = plan.splits[-_MAX_SPLITS:]  # the last time splits train on the most
     notes = _copy_notes(features, splits, min(len(target.values), plan.n_tested))
     if plan.scheme is not Scheme.TIME and plan.rules.groups is None:
@@ -45,7 +45,7 @@ def split_notes(features: Any, target: Target, plan: Plan) -> list[str]:
     return notes
 
 
-def _copy_notes(features: Any, splits: Sequence[Split], n_tested: int) -> list[str]:
+def _copy_notes(features: TypedColumns, splits: Sequence[Split], n_tested: int) -> list[str]:
     copies = copy_groups(features, _NOTABLE_SHARE * n_tested)
     if copies is None or (share := _share_seen(copies, splits)) < _NOTABLE_SHARE:
         return []

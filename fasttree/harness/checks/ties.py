@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from fasttree.harness.checks.duplicates import copy_groups
 from fasttree.harness.checks.entities import named_entities, unnamed_entities
 from fasttree.harness.checks.near_copies import near_copy_groups
 from fasttree.harness.checks.similarity import components
+from fasttree.harness.tables import TypedColumns
 from fasttree.schema.target import Target
 
 _MAX_JOINED_SHARE = 0.5  # of the rows in one group, beyond which too little is left to test
@@ -35,8 +35,8 @@ class Ties:
         return np.sort(first)
 
 
-def find_ties(features: Any, target: Target) -> Ties:
-    """The rows of each entity, and the copies of each row. `features` may be partitioned."""
+def find_ties(features: TypedColumns, target: Target) -> Ties:
+    """The rows of each entity, and the copies of each row."""
     n_rows = len(target.values)
     # Fewer copies than this move a score by well under its standard error.
     copies = copy_groups(features, max(4, min(0.02 * n_rows, math.sqrt(n_rows) / 2)))

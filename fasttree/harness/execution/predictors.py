@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fasttree._types import Floats, Rows
 from fasttree.harness.execution.adapted import Adapted, as_numbers, of_all_classes
 from fasttree.harness.execution.shuffling import with_each_column_from
-from fasttree.harness.statistics.best_constant import Constant
+from fasttree.harness.statistics.best_constant import ConstantAnswer
 from fasttree.harness.tables import count_rows, take_rows
 from fasttree.metrics.formulas import Answers
 from fasttree.models.base import Model, Prepared
@@ -124,7 +124,7 @@ class EstimatorPredictor(Predictor):
 
 
 class ConstantPredictor(Predictor):
-    def __init__(self, constant: Constant, target: Target) -> None:
+    def __init__(self, constant: ConstantAnswer, target: Target) -> None:
         self._constant, self._target = constant, target
 
     def select(self, rows: Rows) -> Answers:

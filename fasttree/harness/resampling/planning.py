@@ -8,6 +8,7 @@ import numpy as np
 from fasttree._wording import counted
 from fasttree.harness.checks.ties import find_ties
 from fasttree.harness.resampling.methods import KFold, Resampling, TimeSplit
+from fasttree.harness.tables import TypedColumns
 from fasttree.schema.target import Target
 from fasttree.splits.assignment import strata_of
 from fasttree.splits.given import plan_given
@@ -33,7 +34,7 @@ class Design:
     def __init__(
         self,
         resampling: Any,
-        features: Any,
+        features: TypedColumns | None,
         target: Target,
         groups: Any = None,
         times: Any = None,
@@ -53,8 +54,8 @@ class Design:
             times = times_in(features)
         is_shuffled = isinstance(resampling, Resampling) and not is_forward
         # Only our own shuffles are ours to mend, and only if the caller said nothing of the rows.
-        is_checked = is_shuffled and groups is None and not independent and features is not None
-        self.ties = find_ties(features, target) if is_checked else None
+        is_checked = is_shuffled and groups is None and not independent
+        self.ties = find_ties(features, target) if is_checked and features is not None else None
         codes, gap = self.ties.groups if self.ties else codes, getattr(resampling, "gap", 0)
         self.rules = SplitRules(groups=codes, is_forward=is_forward, times=times, gap=gap)
         has_few_copies = self.ties and self.rules.n_groups - 1 > (1 - _FEW_COPIES) * n_rows

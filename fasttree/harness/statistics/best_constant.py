@@ -21,7 +21,7 @@ GUESSING = "random guessing"
 
 
 @dataclass(frozen=True, eq=False)
-class Constant:
+class ConstantAnswer:
     description: str
     value: float  # a class's index, or a number
     shares: Floats | None = None
@@ -58,7 +58,7 @@ class BestConstant:
 def find_best_constant(scorer: Scorer, tested: TestedRows) -> BestConstant:
     truth = tested.truth
     is_empty = truth.weights is not None and not truth.weights.any()
-    constants = [Constant("none", 0)] if is_empty else _candidates(scorer, truth)
+    constants = [ConstantAnswer("none", 0)] if is_empty else _candidates(scorer, truth)
     rivals = [(each.description, Entry(scorer, each.instead_of(truth))) for each in constants]
     if scorer.chance:
         guessing = replace(scorer, formula=scorer.chance)
@@ -78,7 +78,7 @@ def score_by_stretch(scorer: Scorer, tested: TestedRows) -> float:
     parts = [tested.truth.take(each) for each in tested.stretches]
     lengths = [len(part.actual) for part in parts]
 
-    def score(constants: Sequence[Constant]) -> float:
+    def score(constants: Sequence[ConstantAnswer]) -> float:
         values = np.array([each.value for each in constants], tested.truth.actual.dtype)
         shares = [each.shares for each in constants if each.shares is not None]
         probabilities = np.repeat(shares, lengths, axis=0) if shares else None
@@ -87,29 +87,29 @@ def score_by_stretch(scorer: Scorer, tested: TestedRows) -> float:
         )
         return tested.score(Entry(scorer, answers))
 
-    def best_in(part: Answers) -> Constant:
+    def best_in(part: Answers) -> ConstantAnswer:
         own = _candidates(scorer, part)
         return own[_best(scorer, [scorer.or_nan(each.instead_of(part)) for each in own])]
 
     if (positive := tested.truth.target.positive) is None or scorer.needs_proba:
         return score([best_in(part) for part in parts])
     # By precision and the like, it is best to flag only the stretches richest in positives.
-    yes, no = Constant("", positive), Constant("", 1 - positive)
+    yes, no = ConstantAnswer("", positive), ConstantAnswer("", 1 - positive)
     rates = [part.class_shares()[positive] for part in parts]
     scores = [score([yes if each >= least else no for each in rates]) for least in rates]
     return scores[_best(scorer, scores)]
 
 
-def majority_or_mean(tested: Answers) -> Constant:
+def majority_or_mean(tested: Answers) -> ConstantAnswer:
     """What Zero Rule would answer, had it seen the tested rows."""
     if tested.target.classes is None:
         mean = tested.mean(tested.actual)
-        return Constant(f"the mean, {mean:.6g}", mean)
+        return ConstantAnswer(f"the mean, {mean:.6g}", mean)
     shares = tested.class_shares()
-    return Constant("the classes' shares", int(shares.argmax()), shares)
+    return ConstantAnswer("the classes' shares", int(shares.argmax()), shares)
 
 
-def _candidates(scorer: Scorer, tested: Answers) -> list[Constant]:
+def _candidates(scorer: Scorer, tested: Answers) -> list[ConstantAnswer]:
     if scorer.needs_proba:
         return [majority_or_mean(tested)]
     if tested.target.classes is None:
@@ -120,10 +120,10 @@ def _candidates(scorer: Scorer, tested: Answers) -> list[Constant]:
     if target.costs is not None:
         codes.append(int(target.costs.cheapest(shares)))
     labels = target.labels
-    return [Constant(f"always {quoted(labels[code])}", code) for code in dict.fromkeys(codes)]
+    return [ConstantAnswer(f"always {quoted(labels[code])}", code) for code in dict.fromkeys(codes)]
 
 
-def _numbers(scorer: Scorer, tested: Answers) -> list[Constant]:
+def _numbers(scorer: Scorer, tested: Answers) -> list[ConstantAnswer]:
     if scorer.best_number == "mean":
         return [majority_or_mean(tested)]
     values = tested.actual
@@ -137,7 +137,10 @@ def _numbers(scorer: Scorer, tested: Answers) -> list[Constant]:
         return float(values[order[below.searchsorted(share * below[-1])]])
 
     if scorer.best_number == "median":
-        return [Constant(f"the median, {quantile(0.5):.6g}", quantile(0.5))]
+        return [ConstantAnswer(f"the median, {quantile(0.5):.6g}", quantile(0.5))]
     shares = [0.5] if scorer.best_number else _QUANTILES
     numbers = dict.fromkeys(map(quantile, shares))
-    return [majority_or_mean(tested), *(Constant(f"always {each:.6g}", each) for each in numbers)]
+    return [
+        majority_or_mean(tested),
+        *(ConstantAnswer(f"always {each:.6g}", each) for each in numbers),
+    ]

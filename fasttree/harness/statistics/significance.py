@@ -21,7 +21,7 @@ _Z = 1.959963984540054  # the normal quantile at 1 - LEVEL / 2
 _ROUNDING = 1e-12
 _MAX_OVERLAPPING = 15  # hold-outs that count as draws
 _N_LONG_BLOCKS = 5
-_USUAL_FOLDS = 10
+_USUAL_FOLDS = 10  # more folds of the same rows bring no more degrees of freedom
 _GROWTH = 0.07  # of the error with more folds, as a power; fitted to stumps on noise
 
 UNSOUND = {

@@ -18,9 +18,9 @@ from fasttree.splits.split import rows_by_code
 
 Block = slice | Rows
 
-_MIN_BLOCKS, _MAX_BLOCKS = 10, 100
-_N_SERIAL_BLOCKS = 20
-_MAX_STRETCHES = 5
+_MIN_BLOCKS, _MAX_BLOCKS = 10, 100  # more give a steadier error, but each is one more scoring
+_N_SERIAL_BLOCKS = 20  # few, so that each outlasts the dependence between neighbouring rows
+_MAX_STRETCHES = 5  # with a constant for each of many, little would be left for a model to find
 _MAX_RESCORED_ROWS = 1_000_000  # by one jackknife; larger blocks can each be scored alone
 _MIN_ROWS_FOR_UNKNOWN = 30  # in a split, for a metric of unknown form to be averaged
 _MIN_ROWS_FOR_PRECISIONS = 10  # of a class in a split; with fewer, average precision is too high
