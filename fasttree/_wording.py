@@ -42,6 +42,11 @@ def argument(keyword: str, *, flag: str | None = None) -> str:
     return option(keyword, flag=flag).removesuffix("=")
 
 
+def option_list(*keywords: str, last: str = "and") -> str:
+    """Such as `--sep, --quote and --skip`."""
+    return f"{', '.join(map(option, keywords[:-1]))} {last} {option(keywords[-1])}"
+
+
 def printable(text: object) -> str:
     """Line breaks and other control characters spelled out, so that a table stays whole."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))

@@ -24,7 +24,7 @@ from fasttree.harness.statistics.best_constant import majority_or_mean
 from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.scorer import Family
-from fasttree.schema.exceptions import NotFittedError, familiar
+from fasttree.schema.exceptions import NotFittedError, sklearn_or_own
 from fasttree.schema.target import Labels, encode_labels
 from fasttree.splits.plan import plan_test_set
 
@@ -134,7 +134,7 @@ def _check_model(name: str, model: Any) -> None:
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise TypeError(f"score tests a fitted model with a predict method, not {model!r:.60}")
     if hasattr(model, "__sklearn_is_fitted__") and not is_fitted(model):
-        raise familiar(NotFittedError)(
+        raise sklearn_or_own(NotFittedError)(
             f"{name} is not fitted yet: call fit first, or cross-validate it with ft.evaluate"
         )
 

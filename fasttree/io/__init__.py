@@ -4,11 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fasttree.io.batches import RowBatch, read_batches
     from fasttree.io.parts import list_parts
     from fasttree.io.plan import estimate_memory, plan_table
+    from fasttree.io.reading import RowBatch, read_batches, read_table
     from fasttree.io.table import Table
-    from fasttree.io.training import read_table
 
 __all__ = [
     "RowBatch",
@@ -22,11 +21,10 @@ __all__ = [
 
 # Each is imported when it is first used, so that a program that reads no table loads no pyarrow.
 _HOMES = {
-    "batches": "RowBatch read_batches",
     "parts": "list_parts",
     "plan": "estimate_memory plan_table",
+    "reading": "RowBatch read_batches read_table",
     "table": "Table",
-    "training": "read_table",
 }
 
 

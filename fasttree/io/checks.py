@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fasttree._types import Rows
-from fasttree._wording import counted, listed, quoted
+from fasttree._wording import counted, listed, option, option_list, quoted
 from fasttree.io.kinds import FEW_LEVELS
 from fasttree.io.source import Source
 from fasttree.schema.file_column import LARGEST_EXACT, FileColumn, tidy
@@ -24,14 +24,21 @@ def check_shape(source: Source, filled: dict[int, FileColumn], n_rows: int) -> N
     """Stop unless the columns that are not empty look like a table that was cut up rightly."""
     if len(source.names) == 1 or (len(filled) == 1 and not any(source.titles[1:])):
         top = source.first_row[0]
-        spaces = "add --sep whitespace if spaces separate them; otherwise " if " " in top else ""
-        flags = f"{spaces}see --sep, --skip (for lines above the table) and --quote"
+        spaces = (
+            f"add {option('sep', 'whitespace')} if spaces separate them; otherwise "
+            if " " in top
+            else ""
+        )
+        flags = (
+            f"{spaces}see {option('sep')}, {option('skip')} (for lines above the table) and "
+            f"{option('quote')}"
+        )
         raise ValueError(
             f"found only one column, {quoted(top)}, but a target and a feature are needed"
             + (f"; {flags}" if source.sep else " ".join([".", *source.notes]))
         )
     if not n_rows:
-        cause = "; add --no-header if its one line is data" if source.header else ""
+        cause = f"; add {option('header', False)} if its one line is data" if source.header else ""
         raise ValueError(f"the table has no rows{cause}")
     own = {
         i: column for i, column in filled.items() if i < len(source.names) - source.n_key_columns
@@ -47,7 +54,7 @@ def default_target(source: Source, free: Sequence[int]) -> int:
     own = [index for index in free if index < n_own and index not in source.index_columns]
     own = [index for index in own if source.titles[index] or not source.typed]
     if not own:
-        raise ValueError("no column is left to be the target; see --drop")
+        raise ValueError(f"no column is left to be the target; see {option('drop')}")
     return own[-1]
 
 
@@ -55,7 +62,7 @@ def check_separator(source: Source, columns: Sequence[FileColumn]) -> None:
     if not source.sep or source.options.sep is not None:
         return
     for column in columns:
-        for mark, flag in ((";", "';'"), ("\t", "tab"), ("|", "'|'")):
+        for mark, sep in ((";", ";"), ("\t", "tab"), ("|", "|")):
             if (
                 column.levels
                 and mark != source.sep
@@ -63,8 +70,8 @@ def check_separator(source: Source, columns: Sequence[FileColumn]) -> None:
             ):
                 raise ValueError(
                     f"every cell of column {quoted(column.name)} holds {mark!r}, as in "
-                    f"{quoted(column.levels[0])}; add --sep {flag} if that separates the columns, "
-                    f"or --sep {source.sep!r} if not"
+                    f"{quoted(column.levels[0])}; add {option('sep', sep)} if that separates the "
+                    f"columns, or {option('sep', source.sep)} if not"
                 )
 
 
@@ -73,15 +80,20 @@ def _check_header(source: Source, columns: dict[int, FileColumn]) -> None:
     if source.options.header is not None:
         return
     first = {index: tidy(source.first_row[index]) for index in columns}
-    say_which = "add --header if it holds names, or --no-header if it is data"
+    say_which = (
+        f"add {option('header', True)} if it holds names, or {option('header', False)} if it is "
+        "data"
+    )
     if len(columns) > max(_ENOUGH_ROWS, *(len(column.cells) for column in columns.values())):
-        say_which = f"add --transpose if each column is a sample; otherwise {say_which}"
+        say_which = (
+            f"add {option('transpose', True)} if each column is a sample; otherwise {say_which}"
+        )
     if not source.header:
         title, *others = first.values()
         if title and not any(others) and _stands_alone(next(iter(columns.values()))):
             raise ValueError(
-                f"the first row holds only {quoted(title)}, like a title; pass the lines above "
-                "the table with --skip N, or add --no-header if it is data"
+                f"the first row holds only {quoted(title)}, like a title; pass the lines above the "
+                f"table with {option('skip')}, or add {option('header', False)} if it is data"
             )
         if _looks_like_names(first, columns):
             raise ValueError(
@@ -93,14 +105,15 @@ def _check_header(source: Source, columns: dict[int, FileColumn]) -> None:
         if is_value(name) or (all_text and name in columns[index].levels):
             what = "is a number or a date" if is_value(name) else "recurs in its column"
             raise ValueError(
-                f"{quoted(name)} in the first row {what}; {say_which} (or --skip, if it is a title)"
+                f"{quoted(name)} in the first row {what}; {say_which} (or {option('skip')}, if it "
+                "is a title)"
             )
     later = list(first.values())[1:]
     if later and 2 * later.count("") >= len(later):
         title = max(first.values(), key=len)
         raise ValueError(
-            f"the first row, with {quoted(title)}, leaves most columns unnamed, like a title; "
-            "pass the lines above the header with --skip N, or add --header"
+            f"the first row, with {quoted(title)}, leaves most columns unnamed, like a title; pass "
+            f"the lines above the header with {option('skip')}, or add {option('header', True)}"
         )
 
 
@@ -165,13 +178,13 @@ def check_rows_under_header(source: Source, columns: Sequence[FileColumn], rows:
         row = int((column.cells >= 0).argmax())
         cell, n_lines = column.levels[column.cells[row]], int(rows[count - 1]) + 1
         total = n_lines + (source.options.skip_after_header or 0)
-        flag = f"--skip-after-header {total}" if source.header else "--skip"
-        title = "; add --skip N if the header lies below a title" if source.header else ""
+        skip = option("skip_after_header", total) if source.header else option("skip")
+        title = f"; add {option('skip')} if the header lies below a title" if source.header else ""
         raise ValueError(
             f"column {quoted(column.name)}, {source.locate(int(rows[row]), cell)}: {quoted(cell)} "
-            "does not read as a number or a date like the rest; mend it, see --missing and "
-            f"--categorical, or add {flag} to pass over {counted(n_lines, 'row')} of descriptions"
-            + title
+            "does not read as a number or a date like the rest; mend it, see "
+            f"{option_list('missing', 'categorical')}, or add {skip} to pass over "
+            f"{counted(n_lines, 'row')} of descriptions" + title
         )
 
 
@@ -185,7 +198,8 @@ def point_in_doubt(column: FileColumn) -> ValueError:
     example = column.cells[~column.missing()].min()
     return ValueError(
         f"column {quoted(column.name)} holds {example:.3f} where other columns have a decimal "
-        "comma, so its point may separate thousands; add --decimal , or --decimal ."
+        f"comma, so its point may separate thousands; add {option('decimal', ',')} or "
+        f"{option('decimal', '.')}"
     )
 
 
@@ -194,7 +208,8 @@ def check_labels(column: FileColumn) -> None:
     if twins := [level for level in look_alikes(column) if len(level) > 1]:
         raise ValueError(
             f"the labels {listed(twins)} of {quoted(column.name)} differ only in their letters' "
-            "case or form, or in a final period; spell them alike, or add --force to keep both"
+            f"case or form, or in a final period; spell them alike, or add {option('force', True)} "
+            "to keep both"
         )
 
 
@@ -209,10 +224,12 @@ def check_na(column: FileColumn, is_target: bool) -> str:
     if is_target or "" in column.missing_text:
         raise ValueError(
             f"NA in column {quoted(column.name)} could be a code like {quoted(column.levels[0])}; "
-            "add --missing '' if it is, or --missing NA if it marks a missing value"
+            f"add {option('missing', '')} if it is, or {option('missing', 'NA')} if it marks a "
+            "missing value"
         )
     return (
-        f"Read NA in {quoted(column.name)} as a missing value; if it is a level, add --missing ''."
+        f"Read NA in {quoted(column.name)} as a missing value; if it is a level, add "
+        f"{option('missing', '')}."
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -60,7 +61,7 @@ class ColumnDecoder:
             vector.kind,
             source_type=vector.source_type,
             name=self._name,
-            version_1_scale=_TICKS[cells.type.unit] if source_type == "duration" else 1,
+            file_scale=_TICKS[cells.type.unit] if source_type == "duration" else 1,
         )
 
     def _of_text(self, texts: pa.Array) -> FileColumn:
@@ -71,7 +72,7 @@ class ColumnDecoder:
                 return column
         self._attempts = []
         vector = arrow.of_arrow(texts)
-        return text_column(vector.levels, vector.cells, name=self._name)
+        return text_column(cast("list[str]", vector.levels), vector.cells, name=self._name)
 
     def _numbers(self, texts: pa.Array) -> FileColumn | None:
         numbers = np.empty(len(texts))

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from fasttree._wording import counted, quoted
+from fasttree._wording import counted, option, option_list, quoted
 from fasttree.io import layout
 from fasttree.io.dialect import MAX_ROW_BYTES, Dialect, find_dialect, has_backslash_quotes
 from fasttree.io.options import Options
@@ -21,7 +21,6 @@ from fasttree.io.quotes import QuoteChecker, StrayQuoteError
 from fasttree.io.source import Chunks, Request, Source, read_ahead
 from fasttree.schema.spellings import MARKERS_AMONG_NUMBERS
 
-NOT_UTF8 = "name its encoding with --encoding, such as cp1252, latin-1 or utf-16"
 _SAMPLE_LINES, _SAMPLE_BYTES = 300, 2**17  # that decide the dialect and the layout
 _MAX_PREAMBLE_LINES = 5000  # of comments, which do not count among those
 _BLOCK_BYTES = 2**22
@@ -32,6 +31,13 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # as Excel reads it
 
 class EmptyFileError(ValueError):
     """A file holds nothing but white space."""
+
+
+def wrong_encoding(what: str, encoding: str | None = None) -> ValueError:
+    return ValueError(
+        f"{what} is not {encoding or 'UTF-8'} text; name its encoding with {option('encoding')}, "
+        "such as cp1252, latin-1 or utf-16"
+    )
 
 
 class Delimited(Source):
@@ -62,8 +68,8 @@ class Delimited(Source):
             count = "more" if len(self.first_row) > width else "fewer"
             raise ValueError(
                 f"line {line}, {quoted(lines[line - 1 - self._n_skipped].strip())}, has {count} "
-                f"cells than the lines below it, split at {self.sep!r}; add --skip {line} if the "
-                "table starts below it, or see --sep and --quote"
+                f"cells than the lines below it, split at {self.sep!r}; add {option('skip', line)} "
+                f"if the table starts below it, or see {option_list('sep', 'quote')}"
             )
 
     def _read_top(self) -> list[str]:
@@ -81,7 +87,7 @@ class Delimited(Source):
                 if n_lines == _SAMPLE_LINES or (n_bytes > _SAMPLE_BYTES and n_lines > 12):
                     break
         if not lines:
-            past = f" after --skip {self.options.skip}" if self.options.skip else ""
+            past = f" after {option('skip', self.options.skip)}" if self.options.skip else ""
             raise EmptyFileError(f"the file is empty{past}")
         if 10 * lines[0].count("\0") > len(lines[0]):  # UTF-16 can pass for UTF-8
             raise UnicodeError
@@ -147,7 +153,7 @@ class Delimited(Source):
                     self._refuse(line, error.text, error.at)
                 except UnicodeDecodeError as error:
                     line += rows.count(b"\n", 0, error.start)
-                    raise ValueError(f"line {line} is not UTF-8 text; {NOT_UTF8}") from None
+                    raise wrong_encoding(f"line {line}") from None
                 yield from self._parse(rows, names, line) if rows else ()
                 line += _count(rows, b"\n")
                 if len(rest) > MAX_ROW_BYTES:
@@ -250,19 +256,20 @@ class Delimited(Source):
         text = text.replace(self._quotes.sep, " " if self.sep == "whitespace" else self.sep)
         where, width = f"line {line}, {quoted(text.strip())},", len(self.first_row)
         if "\0" in text:
-            raise ValueError(f"line {line} is not UTF-8 text; {NOT_UTF8}")
+            raise wrong_encoding(f"line {line}")
         if '\\"' in text and self.dialect.escape != "\\":
-            raise ValueError(f"{where} has a backslash before a quote; add --escape '\\'")
+            escape = option("escape", "\\")
+            raise ValueError(f"{where} has a backslash before a quote; add {escape}")
         if n_cells is None:
             raise ValueError(
-                f"{where} has a quote that does not enclose a cell; mend it, or name the "
-                "quote character with --quote ('' for none)"
+                f"{where} has a quote that does not enclose a cell; mend it, or name the quote "
+                f"character with {option('quote')} ('' for none)"
             )
         count = "more" if n_cells > width else "fewer"
         split = "" if self.options.sep else f", split at {self.sep!r}"
         raise ValueError(
-            f"{where} has {count} cells than the table's {width}{split}; "
-            "mend it, or see --sep, --quote and --skip"
+            f"{where} has {count} cells than the table's {width}{split}; mend it, or see "
+            f"{option_list('sep', 'quote', 'skip')}"
         )
 
 

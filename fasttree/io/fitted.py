@@ -1,115 +1,159 @@
 """Reading a file for a fitted model, whose columns decide each kind; nothing is guessed."""
 
-import re
-import shlex
-from collections import Counter
-from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._types import Rows
-from fasttree._wording import counted, listed, quoted
-from fasttree.io import checks
-from fasttree.io.names import default_name, find_all, match, nearest
-from fasttree.io.options import Options, several
+from fasttree._wording import listed, option, option_list, quoted
+from fasttree.io import checks, markers, places
+from fasttree.io.kinds import guess_kind
+from fasttree.io.like import REMEMBERED, Schema
+from fasttree.io.names import find
+from fasttree.io.options import several
+from fasttree.io.reader import Reader
 from fasttree.io.source import Source
-from fasttree.schema.columns import Column, Columns, FileStyle
+from fasttree.schema.columns import Column, Kind
 from fasttree.schema.features import Features
-from fasttree.schema.file_column import FileColumn, tidy
-from fasttree.schema.matching import ColumnMatcher
+from fasttree.schema.file_column import FileColumn
+from fasttree.schema.levels import typed_value
+from fasttree.schema.matching import ColumnMatcher, LevelIndex
 from fasttree.schema.parsing import SIZEABLE
-from fasttree.schema.spellings import is_other_scale, is_value
+from fasttree.schema.spellings import is_other_scale
 from fasttree.schema.vectors import Vector
 
-_POSITIONAL = re.compile(r"(?:column|x)\d+")  # the names of columns that came without any
 _MANY_COLUMNS = 200
 
 
-class FittedReader:
-    """Finds a model's columns in a source whose columns are named, and converts their cells.
+class FittedReader(Reader):
+    """Finds a schema's columns in a source and converts their cells, all at once or in batches.
 
-    The `ignored` columns are passed over where the rest are matched by position. A numeric column
-    that is not `used` is read only to check it: not in Parquet, and not in a very wide table.
-    `check` holds the columns that are `used` against training, once all rows are read.
+    One that `only_predicts` reads no target. It reads a numeric column that the model does not use
+    only to check it: not in a typed format, and not in a very wide table.
     """
 
-    def __init__(
-        self,
-        source: Source,
-        columns: Sequence[Column],
-        ignored: list[int],
-        categorical: Any = (),
-        trained_target: str | None = None,
-        used: Collection[int] | None = None,
-        reads_all: bool = False,
-    ) -> None:
-        self._source, self._columns = source, columns
-        self.parser = source.parser()
-        self._matcher = ColumnMatcher(columns, self.parser)
-        self.places = _match_columns(source, columns, ignored, trained_target)
-        pairs = list(zip(self.places, columns, strict=True))
-        self.as_text = {place for place, column in pairs if column.kind == "categorical"}
-        for place in set(find_all(categorical, source.names)) & set(self.places) - self.as_text:
+    def __init__(self, source: Source, schema: Schema, only_predicts: bool = False) -> None:
+        places.settle_header(source, schema.columns)
+        super().__init__(source)
+        self._schema, self._matcher = schema, ColumnMatcher(schema.columns, self.parser)
+        columns, used, names, target = (
+            schema.columns,
+            schema.used,
+            source.names,
+            self.options.target,
+        )
+        ignored = [*self.dropped, *self.aside.values()]
+        self._label = label = None if only_predicts else places.find_target(source, schema, ignored)
+        if label is None:
+            ignored += [] if target is None else [find(target, names)]
+            self._places = places.find_features(source, columns, ignored, schema.target_name)
+        else:
+            self._places = places.find_features(source, columns, [*ignored, label], None)
+        if label is not None and label in self._places:
             raise ValueError(
-                f"the model does not take {quoted(source.names[place])} as categories; "
-                "--categorical is chosen when fitting"
+                f"{quoted(names[label])} is one of the model's features; see {option('target')}"
             )
-        is_wide = len(columns) > _MANY_COLUMNS
-        unused = {
-            index
-            for index, (place, column) in enumerate(pairs)
-            if used is not None and index not in used and column.kind == "numeric"
-            if not reads_all and (is_wide or source.stored_type(place) == "number")
-        }
-        self._read = [index for index in range(len(columns)) if index not in unused] or [0]
-        self.wanted = {self.places[index]: columns[index].kind for index in self._read}
-        needed = [] if source.options.force else range(len(columns)) if used is None else used
+        self.target_name = (schema.target_name or "") if label is None else names[label]
+        self.task, self.is_target_last = schema.task, target is None and not schema.target_name
+        kinds: dict[int, Kind | None] = {}
+        for index, (place, column) in enumerate(zip(self._places, columns, strict=True)):
+            if place in self.as_text and column.kind != "categorical":
+                raise ValueError(
+                    f"the model does not take {quoted(names[place])} as categories; "
+                    f"{option('categorical')} is chosen when fitting"
+                )
+            if column.unit == "file" and source.stored_type(place) == "duration":
+                self.own_notes.append(
+                    f"Column {quoted(column.name)} holds durations, which this model takes in the "
+                    "file's own unit; if it was fitted on another unit, fit it again."
+                )
+            is_unused = used is not None and index not in used and column.kind == "numeric"
+            needs_no_check = len(columns) > _MANY_COLUMNS or source.stored_type(place) == "number"
+            if not (only_predicts and is_unused and needs_no_check):
+                kinds[place] = column.kind
+        kinds = kinds or {self._places[0]: None}  # to count the rows
+        if label is not None:
+            kinds[label] = None if schema.classes is None else "categorical"
+        others = [*self.aside.values(), *self.copied.values()]
+        self.wanted = kinds | {place: None for place in others if place not in kinds}
+        needed = [] if self.options.force else range(len(columns)) if used is None else used
         self._needed = {index for index in needed if columns[index].is_checked}
         self._unfilled, self._n_rows = set(self._needed), 0
         self._largest: dict[int, float] = {}  # of cells that differ from training in the % sign
-        self._notes = [
-            f"Column {quoted(column.name)} holds durations, and a model of format version 1 "
-            "takes them in the file's own unit; if it was fitted on another unit, fit it again."
-            for place, column in pairs
-            if column.source_type is None and source.stored_type(place) == "duration"
-        ]
 
-    def features(self, batch: list[FileColumn], rows: Rows, own_levels: bool = False) -> Features:
-        """The model's features, from the `wanted` columns of some rows."""
-        columns = self._columns
-        read = dict(zip(self._read, batch, strict=True))
+    def features_and_target(self) -> tuple[Features, NDArray[Any] | None]:
+        labels = None if self._label is None else self._labelled_rows(self._label)
+        X = self.features()
+        self.check()
+        for index in {*self.aside.values(), *self.copied.values()}:
+            column = self.columns[index] = self.cleaned(index)
+            if column.is_text and self.wanted[index] != "categorical" and len(self.rows):
+                self.columns[index] = guess_kind(column, self.parser, self.rows, self.source.typed)
+        if labels is None:
+            return X, None
+        classes = self._schema.classes
+        y = labels.cells if classes is None else _as_classes(labels, classes)
+        if y.dtype.kind in "iuf" and not self.options.force:
+            markers.check_target(FileColumn(y, name=labels.name), self.task)
+        return X, y
+
+    def cleaned(self, index: int) -> FileColumn:
+        return self.parser.clean(self.columns[index])  # a level is matched as it was written
+
+    def _labelled_rows(self, label: int) -> FileColumn | None:
+        """Leave out the other rows, and give the labels; None for a column left to be filled."""
+        labels = self.cleaned(label)
+        if labels.is_empty and self.options.target is None:
+            return None
+        if self.task == "regression" and labels.is_text:
+            labels = self.parser.convert(labels, "numeric", self.rows)
+        elif labels.kind == "date":
+            raise ValueError(
+                f"the target, {quoted(labels.name)}, holds dates; see {option('target')}"
+            )
+        is_kept = ~labels.missing()
+        if self._schema.knows_levels:  # or else it is one piece of a table
+            is_total = self.find_totals() & is_kept
+            self.note_left_out(int(is_total.sum()), "of totals")
+            is_kept &= ~is_total
+        self.note_left_out(labels.n_missing, "with no label")
+        return labels.take(self.rows) if self.keep_rows(is_kept) else labels
+
+    def features(self) -> Features:
+        """The model's features, from the rows that are held."""
+        columns, n_rows = self._schema.columns, len(self.rows)
+        read = {i: self.columns[at] for i, at in enumerate(self._places) if at in self.columns}
         ordered = [column for i, column in read.items() if columns[i].kind != "categorical"]
-        checks.check_separator(self._source, ordered)
-        blocks = [np.broadcast_to(np.float32("nan"), (len(rows), 1))] * len(columns)
-        if own_levels:
-            columns = list(columns)
+        checks.check_separator(self.source, ordered)
+        blocks = [np.broadcast_to(np.float32("nan"), (n_rows, 1))] * len(columns)
+        with_own_levels = {}
         for index, column in read.items():
-            if own_levels and columns[index].kind == "categorical":
+            if columns[index].kind == "categorical" and not self._schema.knows_levels:
                 own = self.parser.clean(column)
-                columns[index] = replace(columns[index], levels=tuple(own.levels))  # type: ignore[index]
+                with_own_levels[index] = replace(columns[index], levels=tuple(own.levels))
                 blocks[index] = own.cells[:, np.newaxis]
                 continue
-            stored = self._source.stored_type(self.places[index])
+            stored = self.source.stored_type(self._places[index])
             if column.is_text and stored not in (None, "other"):
                 column = replace(column, source_type=stored)
-            blocks[index] = self._matcher.convert(index, column, rows)[:, np.newaxis]
+            blocks[index] = self._matcher.convert(index, column, self.rows)[:, np.newaxis]
             if index in self._needed:
                 self._watch(index, blocks[index][:, 0])
-        self._n_rows += len(rows)
-        if self.parser.has_decimal_commas and self._source.options.decimal is None:
+        self._n_rows += n_rows
+        if self.parser.has_decimal_commas and self.options.decimal is None:
             for column in ordered:
                 if column.may_have_thousands:
                     raise checks.point_in_doubt(column)
+        if with_own_levels:
+            columns = [with_own_levels.get(index, one) for index, one in enumerate(columns)]
         X = Features(columns, blocks)
-        if isinstance(self._columns, Columns):
-            X.columns.file_style = self._columns.file_style
+        X.columns.file_style = self._schema.file_style
         return X
 
     def _watch(self, index: int, cells: NDArray[Any]) -> None:
-        column = self._columns[index]
+        column = self._schema.columns[index]
         if index in self._unfilled and not Vector(cells, column.kind).missing().all():
             self._unfilled.remove(index)
         if column.largest and self._matcher.is_percent != column.is_percent:
@@ -120,7 +164,7 @@ class FittedReader:
         """Stop where a column that the model needs is on another scale, or tells it nothing."""
         is_sizeable = self._n_rows >= SIZEABLE
         for index in sorted(self._needed):
-            column, fault = self._columns[index], None
+            column, fault = self._schema.columns[index], None
             trained, largest = column.largest or 0, self._largest.get(index, 0)
             if is_sizeable and index in self._unfilled:
                 if self._matcher.n_unseen[column.name]:
@@ -136,92 +180,43 @@ class FittedReader:
                 fault = f"holds percentages, and ran to {trained:g} with no % in training"
             if fault:
                 raise ValueError(
-                    f"column {quoted(column.name)}, which the model needs, {fault}; "
-                    "mend the file, or add --force to go on regardless"
+                    f"column {quoted(column.name)}, which the model needs, {fault}; mend the file, "
+                    f"or add {option('force', True)} to go on regardless"
                 )
 
     def notes(self) -> list[str]:
-        return self._notes + self._matcher.notes()
-
-
-def remembered_options(given: Options, columns: Sequence[Column], notes: list[str]) -> Options:
-    """The options, with the model's own for those that were not given."""
-    style = columns.file_style if isinstance(columns, Columns) else FileStyle()
-    names = ("missing", "decimal", "date_format")
-    overridden: Any = {name: None for name in names if getattr(given, name) is not None}
-    style = replace(style, **overridden)
-    flags = [
-        f"--{name.replace('_', '-')} {shlex.quote(value)}"
-        for name in names
-        for value in several(getattr(style, name))
-        if value is not None
-    ]
-    if flags:
-        notes.append(
-            f"Took {' '.join(flags)} from the model; if this file differs, give the flag anew."
+        taken = " ".join(
+            option(name, value)
+            for name in REMEMBERED
+            for value in several(getattr(self.options.presumed, name))
+            if value is not None
         )
-    missing = style.missing if given.missing is None else given.missing
-    return replace(given, missing=missing, presumed=style)
+        style = f"Took {taken} from the model; if this file differs, give the setting anew."
+        return [style] * bool(taken) + super().notes() + self._matcher.notes()
 
 
-def name_columns(source: Source, columns: Sequence[Column]) -> None:
-    if not source.typed and source.options.header is None and not source.options.skip_after_header:
-        _settle_header(source, columns)
-    source.name_columns()
+def _as_classes(labels: FileColumn, classes: NDArray[Any]) -> NDArray[Any]:
+    """Each label as the class that it spells, or as a new class of the same type."""
+    known = classes.tolist()
+    index = LevelIndex(Column(labels.name, "categorical", tuple(known), is_complete=True))
+    found = []
+    for text in labels.levels:
+        value = typed_value(text)
+        code = index.code(text, "text")
+        if code < 0 and value and value[0] == "number" and not _is_padded(text):
+            with suppress(ValueError):  # it could be either of two classes
+                code = index.code(text, "number")
+        if code >= 0 or isinstance(known[0], str):
+            found.append(known[code] if code >= 0 else text)
+        elif value and value[0] in ("number", "boolean") and float(value[1]).is_integer():
+            found.append(int(value[1]))
+        else:
+            raise ValueError(
+                f"the target, {quoted(labels.name)}, holds {quoted(text)}, but the model's classes "
+                f"are such as {known[0]!r}; see {option_list('target', 'missing')}"
+            )
+    return np.array(found, object if isinstance(known[0], str) else None)[labels.cells]
 
 
-def _settle_header(source: Source, columns: Sequence[Column]) -> None:
-    """The model's names and levels tell a header from data, even in a file of one line."""
-    own = source.first_row[: len(source.first_row) - source.n_key_columns]
-    first = {tidy(cell).casefold() for cell in own}
-    names = {tidy(str(column.name)).casefold() for column in columns}
-    levels = {str(level).casefold() for column in columns for level in column.levels}
-    if names <= first or any(not is_value(name) for name in names & first - levels):
-        source.header = True
-    elif first & levels or any(map(is_value, first)):
-        source.header = False
-
-
-def _match_columns(
-    source: Source, columns: Sequence[Column], ignored: list[int], trained_target: str | None
-) -> list[int]:
-    """The index in the file of each of the model's columns."""
-    wanted = [str(column.name) for column in columns]
-    names = source.names
-    free = [index for index in range(len(names)) if index not in ignored]
-    free = [index for index in free if index not in source.index_columns]
-    has_names = any(source.titles)
-    was_unnamed = all(_POSITIONAL.fullmatch(name) or name.isdecimal() for name in wanted)
-    if not has_names and trained_target and was_unnamed:
-        # Without the target, the columns after it have moved up by one.
-        layout_names = [default_name(index) for index in range(len(names) + 1)]
-        if trained_target in layout_names and layout_names[-1] in wanted:
-            names = [name for name in layout_names if name != trained_target]
-    place_of = {name: place for place, name in enumerate(names)}
-    found = [place_of[name] if name in place_of else match(name, names) for name in wanted]
-    by_position = len(free) == len(wanted) and (was_unnamed or not has_names)
-    if by_position and (None in found or not has_names):
-        source.notes.append("Matched the columns by position, for want of names.")
-        return free
-    absent = [name for name, index in zip(wanted, found, strict=True) if index is None]
-    if absent and len(names) == 1 and len(wanted) > 1:
-        top = quoted(source.first_row[0])
-        raise ValueError(
-            f"the model needs {len(wanted):,} columns, but found only {top}; "
-            "see --sep (which takes 'whitespace' too), and --skip for lines above the table"
-        )
-    if absent and (was_unnamed or not has_names):
-        raise ValueError(
-            f"the model needs {counted(len(wanted), 'column')}, and the file's {len(free)} cannot "
-            "be matched by name; name them with --names, pass over others with --drop, or see --sep"
-        )
-    if absent:
-        hint = nearest(absent[0], names, taken=wanted)
-        if len(names) == 1 or 2 * source.titles.count("") >= len(names):
-            hint = "see --sep, and --skip for lines above the header"
-        raise ValueError(f"the file lacks {listed(absent)}, which the model needs; {hint}")
-    counts = Counter(found)
-    for name, index in zip(wanted, found, strict=True):
-        if counts[index] > 1:
-            raise ValueError(f"the file has no column of its own for {quoted(name)}; mind the case")
-    return [index for index in found if index is not None]
+def _is_padded(text: str) -> bool:
+    return text.isdecimal() and text != str(int(text))

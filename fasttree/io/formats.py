@@ -20,8 +20,9 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from fasttree._wording import option, option_list
 from fasttree.io.arrow_source import ArrowSource
-from fasttree.io.delimited import NOT_UTF8, Delimited
+from fasttree.io.delimited import Delimited, wrong_encoding
 from fasttree.io.grid import Grid, fill_merged
 from fasttree.io.options import Options
 from fasttree.io.parquet import ParquetFile
@@ -49,8 +50,7 @@ def open_file(path: str, options: Options, rows: range | None = None) -> Iterato
         with plain_errors(label), tempfile.TemporaryDirectory() as folder:
             yield _open(path, label, options, Path(folder), rows)
     except UnicodeError as error:
-        encoding = options.encoding or "UTF-8"
-        raise ValueError(f"{label} is not {encoding} text; {NOT_UTF8}") from error
+        raise wrong_encoding(label, options.encoding) from error
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             error.filename = f"the copy of {label} in {tempfile.gettempdir()} (see TMPDIR)"
@@ -100,7 +100,7 @@ def _open(path: str, label: str, options: Options, folder: Path, rows: range | N
         source.notes[:0] = notes
         return source
     if options.sheet is not None:
-        raise ValueError(f"--sheet is for workbooks, and {label} is not one")
+        raise ValueError(f"{option('sheet')} is for workbooks, and {label} is not one")
     if _PARQUET.match(start):
         if (
             options.transpose
@@ -108,7 +108,10 @@ def _open(path: str, label: str, options: Options, folder: Path, rows: range | N
             or options.skip_after_header
             or options.header is False
         ):
-            raise ValueError("--transpose, --skip and --no-header do not apply to Parquet")
+            raise ValueError(
+                f"{option('transpose', True)}, {option('skip')} and {option('header', False)} do "
+                "not apply to Parquet"
+            )
         parquet = ParquetFile(file, rows)
         return ArrowSource(parquet.schema, parquet.read, options, len(parquet.rows))
     if suffix in _BINARY_SUFFIXES and start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<"):
@@ -144,7 +147,7 @@ def _transposed(rows: list[list[Any]], options: Options) -> Source:
         if len(row) != len(rows[0]):
             raise ValueError(
                 f"the line that starts with {row[0]!r:.40} has {len(row):,} cells, but the first "
-                f"has {len(rows[0]):,}; mend it, or see --sep, --quote and --skip"
+                f"has {len(rows[0]):,}; mend it, or see {option_list('sep', 'quote', 'skip')}"
             )
     return Grid(list(map(list, zip(*rows, strict=True))), replace(options, skip=0), "column")
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fasttree._wording import option
 from fasttree.io import layout
 from fasttree.io.options import Options
 from fasttree.io.source import Chunks, Request, Source
@@ -39,7 +40,7 @@ class Grid(Source):
         self._unit = unit
         filled = (i for i in range(options.skip or 0, len(rows)) if not _is_blank(rows[i]))
         if (start := next(filled, None)) is None:
-            past = f" after --skip {options.skip}" if options.skip else ""
+            past = f" after {option('skip', options.skip)}" if options.skip else ""
             raise ValueError(f"the table is empty{past}")
         top = [_spelled(row) for row in rows[start : start + _SAMPLE_ROWS]]
         found = layout.find_layout(top, len(top[0]), options, unit)
@@ -81,7 +82,7 @@ class Grid(Source):
                 typed.kind,
                 source_type=typed.source_type,
                 missing_text=frozenset(others),
-                version_1_scale=1 / 3600 if typed.source_type == "duration" else 1,
+                file_scale=1 / 3600 if typed.source_type == "duration" else 1,
             )
         texts, codes = factorize(np.array(_spelled(cells), object))
         column = text_column(texts.tolist(), codes)

@@ -1,7 +1,7 @@
 """Deciding what a column of text really holds, from its distinct levels."""
 
 from fasttree._types import Rows
-from fasttree._wording import quoted
+from fasttree._wording import option_list, quoted
 from fasttree.schema import spellings
 from fasttree.schema.columns import Kind
 from fasttree.schema.file_column import FileColumn
@@ -15,7 +15,6 @@ from fasttree.schema.spellings import (
 )
 
 FEW_LEVELS = 20
-FLAGS_FOR_STRAYS = ("--missing", "--skip", "--categorical")
 _MOST_CELLS = 0.9
 _SAMPLED_CELLS = 1000
 _FEW_STRAYS = 3  # words that may all stand for a missing value, such as "unknown" and "refused"
@@ -23,7 +22,7 @@ _MOST_CODES = 30  # numbers that recur beside words, as chromosomes 1 to 22 do b
 _NEVER_LEVELS = USUAL_MARKERS | ZERO_DATES
 
 
-def judge(column: FileColumn, parser: TextParser, rows: Rows, is_typed: bool) -> FileColumn:
+def guess_kind(column: FileColumn, parser: TextParser, rows: Rows, is_typed: bool) -> FileColumn:
     """Make a cleaned column numeric or a date if that is what its text spells."""
     values = [level for level in column.levels if level not in MARKERS_AMONG_NUMBERS]
     if len(values) <= FEW_LEVELS:  # then `None` beside 1 and 2 is a level
@@ -56,11 +55,11 @@ def judge(column: FileColumn, parser: TextParser, rows: Rows, is_typed: bool) ->
     has_one_unit = len({level.lstrip("+-0123456789., ") for level in values}) == 1
     is_varied = len(either) > max(FEW_LEVELS / 2, min(FEW_LEVELS, len(rows) / 2))
     if is_varied and (has_few_strays or are_all_dates or share > _MOST_CELLS * counts.sum()):
-        parser.refuse(column, kind, set(values) - good, rows, FLAGS_FOR_STRAYS)
+        parser.refuse(column, kind, set(values) - good, rows, ("missing", "skip", "categorical"))
     if has_one_unit and len(marked) == len(values) > FEW_LEVELS and len(rows) > len(values):
         raise ValueError(
             f"column {quoted(column.name)} holds numbers with a unit, such as {quoted(values[0])}; "
-            "write them without it, or see --categorical and --drop"
+            f"write them without it, or see {option_list('categorical', 'drop')}"
         )
     if either or (len(marked) == len(values) > FEW_LEVELS):
         other = next(level for level in values if level not in good)

@@ -1,15 +1,18 @@
 """What a file is read like: a fitted model, or the table that one will be fitted on."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.io.options import Options
 from fasttree.io.table import Table
-from fasttree.schema.columns import Column, Columns
+from fasttree.schema.columns import Column, Columns, FileStyle
 from fasttree.schema.target import Task, encode_labels
+
+REMEMBERED = ("missing", "decimal", "date_format")  # the options that a model keeps
 
 
 class FittedModel(Protocol):
@@ -28,6 +31,11 @@ class Schema:
     target_name: str | None = None
     classes: NDArray[Any] | None = None  # None in regression
     used: Collection[int] | None = None  # the indexes of the columns that are split on; None is all
+    knows_levels: bool = True  # if not, each piece of a table keeps the levels that it has
+
+    @property
+    def file_style(self) -> FileStyle:
+        return self.columns.file_style if isinstance(self.columns, Columns) else FileStyle()
 
     @property
     def task(self) -> Task:
@@ -47,4 +55,15 @@ def schema_of(like: Like) -> Schema:
         raise TypeError(f"like takes a fitted fasttree model or a Table, not {like!r:.60}")
     split_on = np.concatenate([tree.stored["feature"] for tree in like.trees_])
     used = set(np.flatnonzero(np.bincount(split_on)).tolist())
-    return Schema(like.columns_, like.target_name_, getattr(like, "classes_", None), used)
+    target_name = like.target_name_ or like.columns_.file_style.target  # `Table.y` has no name
+    return Schema(like.columns_, target_name, getattr(like, "classes_", None), used)
+
+
+def options_like(schema: Schema | None, given: Options) -> Options:
+    """The options, with the model's own for those that were not given."""
+    if schema is None:
+        return given
+    overridden: Any = {name: None for name in REMEMBERED if getattr(given, name) is not None}
+    style = replace(schema.file_style, **overridden)
+    missing = style.missing if given.missing is None else given.missing
+    return replace(given, missing=missing, presumed=style)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._wording import listed
+from fasttree._wording import listed, option
 from fasttree.schema.file_column import FileColumn
 from fasttree.schema.target import Task
 from fasttree.schema.vectors import sample_of
@@ -68,5 +68,6 @@ def _marker_among_classes(cells: NDArray[Any]) -> str | None:
 def _refusal(marker: str, names: list[str]) -> ValueError:
     return ValueError(
         f"{marker} stands apart from all other values of {listed(names, 3)}, like a marker of a "
-        f"missing value; add --missing {marker}, or --force if it is a real value"
+        f"missing value; add {option('missing', marker)}, or {option('force', True)} if it is a "
+        "real value"
     )

@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from fasttree._wording import listed, quoted
-from fasttree.io.options import several
+from fasttree.io.options import Reference, several
 from fasttree.schema.file_column import tidy
-
-Reference = str | int
 
 
 def default_name(index: int) -> str:

@@ -4,7 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from fasttree._wording import option
 from fasttree.schema.columns import FileStyle
+from fasttree.schema.target import Task
+
+Reference = str | int  # a column's name, or its index
+References = Reference | Sequence[Reference]
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -16,8 +21,15 @@ def several(given: Any) -> list[Any]:
 
 @dataclass(kw_only=True)
 class Options:
-    """The keywords of `read_table` that describe the file. None leaves the choice to the reader."""
+    """The keywords of `read_table`. None leaves the choice to the reader."""
 
+    target: Reference | None = None
+    drop: References = ()
+    keep: References = ()
+    categorical: References = ()
+    set_aside: References = ()
+    extra: References = ()
+    task: Task | None = None
     transpose: bool = False
     names: str | Sequence[str] | None = None
     header: bool | None = None
@@ -36,30 +48,37 @@ class Options:
     presumed: FileStyle = field(default_factory=FileStyle)
 
     def __post_init__(self) -> None:
+        if self.task not in (None, "classification", "regression"):
+            raise ValueError(f"task must be 'classification' or 'regression', not {self.task!r}")
         if isinstance(self.names, str):
             self.names = self.names.split(",")
         if self.sep is not None:
             self.sep = _SEPARATORS.get(self.sep, self.sep)
             if self.sep != "whitespace" and not 1 <= len(self.sep.encode()) <= 4:
                 raise ValueError(
-                    f"--sep must be a character, 'tab' or 'whitespace', not {self.sep!r}"
+                    f"{option('sep')} must be a character, 'tab' or 'whitespace', not {self.sep!r}"
                 )
-        for flag, mark in ("--quote", self.quote), ("--escape", self.escape):
+        for name, mark in ("quote", self.quote), ("escape", self.escape):
             if mark is not None and (len(mark.encode()) > 1 or mark == self.sep):
                 raise ValueError(
-                    f"{flag} must be '' or one ASCII character other than --sep, not {mark!r}"
+                    f"{option(name)} must be '' or one ASCII character other than {option('sep')}, "
+                    f"not {mark!r}"
                 )
         if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}")
-        for flag, count in ("--skip", self.skip), ("--skip-after-header", self.skip_after_header):
+            raise ValueError(f"{option('decimal')} must be '.' or ',', not {self.decimal!r}")
+        for name, count in ("skip", self.skip), ("skip_after_header", self.skip_after_header):
             if count is not None and not (isinstance(count, int) and 0 <= count < 2**62):
-                raise ValueError(f"{flag} must be a number of lines, not {count!r}")
+                raise ValueError(f"{option(name)} must be a number of lines, not {count!r}")
         if self.skip_after_header and (self.header is False or self.skip_after_header > 100):
-            raise ValueError("--skip-after-header needs a header, and takes at most 100 rows")
+            raise ValueError(
+                f"{option('skip_after_header')} needs a header, and takes at most 100 rows"
+            )
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
-            raise ValueError(f"--encoding {self.encoding!r} is not a known encoding") from None
+            raise ValueError(
+                f"{option('encoding', self.encoding)} is not a known encoding"
+            ) from None
 
     @property
     def markers(self) -> frozenset[str]:

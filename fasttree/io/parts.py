@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
+import pyarrow as pa
 
 from fasttree._wording import counted, listed, quoted
 from fasttree.io.decoder import ColumnDecoder
@@ -233,7 +234,7 @@ class Parts(Source):
 def _is_all_null(source: Source, index: int) -> bool:
     """A writer gives such a column any type."""
     with closing(source.chunks([(index, None)])) as chunks:
-        return all(cells.null_count == len(cells) for [cells] in chunks)
+        return all(isinstance(one, pa.Array) and one.null_count == len(one) for [one] in chunks)
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from fasttree.schema import arrow
@@ -36,5 +35,6 @@ def _starts(frequency: str, ordinals: pa.Array) -> pa.Array:
         unit, counts = "M", counts * (12 if unit == "Y" else 3) + _MONTHS.split().index(end) - 11
     elif unit == "W":
         unit, counts = "D", counts * 7 + _WEEKDAYS.split().index(end) - 10
-    starts = np.busday_offset("1970-01-01", counts) if unit == "B" else counts.view(f"M8[{unit}]")
-    return arrow.from_numpy(starts.astype("M8[us]"), is_valid)
+    elif unit == "B":  # business days, from a Thursday
+        unit, counts = "D", counts + 2 * ((counts + 3) // 5)
+    return arrow.from_numpy(counts.view(f"M8[{unit}]").astype("M8[us]"), is_valid)

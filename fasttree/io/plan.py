@@ -3,27 +3,23 @@
 import os
 import re
 from contextlib import closing
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fasttree._wording import counted, quoted
-from fasttree.io.fitted import remembered_options
 from fasttree.io.formats import is_parquet, open_unpacked, plain_errors
-from fasttree.io.like import Like, Schema, schema_of
+from fasttree.io.like import Like, Schema, options_like, schema_of
 from fasttree.io.options import Options
 from fasttree.io.parquet import ParquetFile
 from fasttree.io.parts import Part, Parts, list_parts
-from fasttree.io.scoring import fitted_table_of
-from fasttree.io.table import Table, describe_kinds
-from fasttree.io.training import table_of
+from fasttree.io.reading import read
+from fasttree.io.table import Table
 from fasttree.schema.coding import factorize
-from fasttree.schema.columns import Columns
-from fasttree.schema.target import Task, judge_task
+from fasttree.schema.columns import Columns, FileStyle
+from fasttree.schema.target import judge_task
 
 _SAMPLE_CELLS = 3_000_000  # that decide the columns' kinds
 _PIECE_BYTES = 2**26
@@ -38,89 +34,44 @@ class TablePlan:
 
     parts: list[Part]
     pieces: list[Part]  # the parts, with large Parquet files cut into runs of rows
-    columns: Columns
-    target_name: str
-    task: Task
+    schema: Schema
     notes: list[str]
-    _classes: NDArray[Any] | None  # those of the sample, whose type all labels get
     _options: Options
     _header: bool | None
-    _keywords: dict[str, Any]  # of `fitted_table_of`
-
-    @property
-    def n_pieces(self) -> int:
-        return len(self.pieces)
-
-    @property
-    def is_like_a_model(self) -> bool:
-        return not self._keywords["own_levels"]
-
-    def describe(self) -> list[str]:
-        return [
-            f"Found {counted(len(self.parts), 'part')}: {describe_kinds(self.columns)}.",
-            f"Target {quoted(self.target_name)}: {self.task}.",
-        ]
 
     def read(self, index: int) -> Table:
         """One piece, which may have no rows. Unless a model gave them, its levels are its own."""
         with closing(Parts(self.parts, self._options)) as source:
             source.parts, source.header = [self.pieces[index]], self._header
-            schema = Schema(self.columns, self.target_name, self._classes)
-            return fitted_table_of(source, schema, self.target_name, **self._keywords)
+            return read(source, self.schema)
 
 
 def plan_table(
-    path: str | os.PathLike[str],
-    *,
-    like: Like | None = None,
-    **keywords: Any,
+    path: str | os.PathLike[str], *, like: Like | None = None, **keywords: Any
 ) -> TablePlan:
     """Decide a table's columns and task as `read_table` does, from the first rows of each piece.
 
     It takes the keywords of `read_table`. A table that is read `like` a model needs its target.
     """
     schema = None if like is None else schema_of(like)
-    columns = None if schema is None else schema.columns
-    given = {one.name: keywords.pop(one.name) for one in fields(Options) if one.name in keywords}
-    options, parts, notes = Options(**given), list_parts(path), list[str]()
+    options, parts = options_like(schema, Options(**keywords)), list_parts(path)
     pieces = [piece for part in parts for piece in _cut(part)]
-    roles = {name: keywords.get(name, ()) for name in ("set_aside", "extra", "drop")}
-    if columns is not None:
-        options = remembered_options(options, columns, notes)
     with closing(Parts(parts, options)) as source:
         source.max_rows = max(1000, _SAMPLE_CELLS // len(source.first_row) // len(pieces))
         source.parts = [_first_rows(piece, source.max_rows + 1) for piece in pieces]
-        if schema is not None:
-            task, classes = schema.task, schema.classes
-            sample = fitted_table_of(source, schema, keywords.get("target"), **roles)
-            sample.check_labelled()
-        else:
-            sample = table_of(source, **keywords)
-            task, classes = sample.task, np.unique(sample.y)
-            if source.n_sampled_parts and not keywords.get("task") and sample.y.dtype.kind in "iu":
-                source.parts, source.max_rows = pieces, None
-                task = task if task == "regression" else _task_of_all_rows(source, sample)
-            options = replace(options, decimal=sample.X.columns.file_style.decimal)
-    planned = sample.X.columns
-    if columns is None:
-        planned = Columns(replace(column, levels=()) for column in planned)
-        planned.file_style = sample.X.columns.file_style
-        options = replace(options, presumed=replace(options.presumed, sep=source.sep))
+        sample = read(source, schema)
+        sample.check_labelled()
+        if schema is None:
+            source.parts, source.max_rows = pieces, None
+            schema, presumed = _schema_of_all_rows(source, sample), FileStyle(sep=source.sep)
+            options = replace(options, decimal=schema.file_style.decimal, presumed=presumed)
     # A count of the sample's rows would pass for one of all.
-    notes += [n for n in sample.notes if not (source.n_sampled_parts and _ROW_COUNT.search(n))]
-    return TablePlan(
-        parts,
-        pieces,
-        planned,
-        sample.target_name,
-        task,
-        notes,
-        classes if task == "classification" else None,
-        # The sample was checked; one piece may well lack a column's values.
-        replace(options, header=None if source.typed else source.header, force=True),
-        source.header,
-        roles | {"own_levels": columns is None},
-    )
+    notes = [n for n in sample.notes if not (source.n_sampled_parts and _ROW_COUNT.search(n))]
+    # The sample was checked; one piece may well lack a column's values.
+    header, target = None if source.typed else source.header, sample.target_name
+    options = replace(options, target=target, header=header, force=True)
+    schema = replace(schema, target_name=target)
+    return TablePlan(parts, pieces, schema, notes, options, source.header)
 
 
 def estimate_memory(path: str | os.PathLike[str]) -> int:
@@ -175,7 +126,18 @@ def _first_rows(piece: Part, n_rows: int) -> Part:
     return piece if piece.rows is None else replace(piece, rows=piece.rows[:n_rows])
 
 
-def _task_of_all_rows(source: Parts, sample: Table) -> Task:
+def _schema_of_all_rows(source: Parts, sample: Table) -> Schema:
+    """The sample's columns without their levels, and its classes, whose type all labels get."""
+    columns = Columns(replace(column, levels=()) for column in sample.X.columns)
+    columns.file_style = sample.X.columns.file_style
+    is_open = source.n_sampled_parts and not source.options.task and sample.y.dtype.kind in "iu"
+    is_regression = sample.task == "regression" or (is_open and _has_many_values(source, sample))
+    return Schema(
+        columns, classes=None if is_regression else np.unique(sample.y), knows_levels=False
+    )
+
+
+def _has_many_values(source: Parts, sample: Table) -> bool:
     """A sorted target may have few values in the sample, and many in all."""
     values, parser = np.unique(sample.y), source.parser()
     label = source.names.index(sample.target_name)
@@ -185,5 +147,5 @@ def _task_of_all_rows(source: Parts, sample: Table) -> Task:
                 column = parser.clean(batch[label])
                 values = np.union1d(values, factorize(column.cells[~column.missing()])[0])
             if judge_task(values) == "regression":
-                return "regression"
-    return "classification"
+                return True
+    return False

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from fasttree._wording import counted, listed
+from fasttree._wording import counted, listed, option
 from fasttree.io.builder import ColumnBuilder
 from fasttree.io.decoder import ColumnDecoder
 from fasttree.io.names import unique_names
@@ -73,7 +73,7 @@ class Source(ABC):
         width, given = len(self.first_row) - self.n_key_columns, self.options.names
         if given is not None and len(given) != width:
             raise ValueError(
-                f"--names gives {counted(len(given), 'name')}, but the table has "
+                f"{option('names')} gives {counted(len(given), 'name')}, but the table has "
                 f"{counted(width, 'column')}, those to drop included"
             )
         own = given or ([""] * width if self.header is False else self.first_row[:width])

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._wording import counted, option, quoted
-from fasttree.io.names import Reference, find
+from fasttree._wording import counted, option, option_list, quoted
+from fasttree.io.names import find
+from fasttree.io.options import Reference
 from fasttree.schema.coding import factorize
 from fasttree.schema.columns import Column
 from fasttree.schema.features import Features
 from fasttree.schema.target import Task
+
+_CLASSES_SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,12 +30,13 @@ class Table:
     rows: NDArray[np.intp]  # each row's index among the file's data rows
     set_aside: dict[Reference, NDArray[Any]]  # keyed as they were asked for
     _names: list[str]  # of all the file's columns
-    _description: list[str]
+    _account: str  # of the rows and the features
+    _is_target_last: bool = False  # whether the target was chosen for being the last column
     extra: dict[Reference, NDArray[Any]] = field(default_factory=dict)  # None where missing
     n_file_rows: int = 0  # of data, those that were left out included
 
     def __repr__(self) -> str:
-        return "\n".join([*self._description, *self.notes])
+        return "\n".join([*self.describe(), *self.notes])
 
     @property
     def feature_names(self) -> list[str]:
@@ -40,7 +44,10 @@ class Table:
 
     def describe(self) -> list[str]:
         """A few sentences on the rows, the columns and the target."""
-        return list(self._description)
+        if self.y is None:
+            return [self._account]
+        target = f"Target {quoted(self.target_name)}{' (the last column)' * self._is_target_last}"
+        return [self._account, f"{target}: {_describe_target(self.y, self.task)}."]
 
     def check_labelled(self) -> None:
         """Stop unless the file had its target, which `read_table(like=...)` does not require."""
@@ -52,9 +59,13 @@ class Table:
         """The name in `X` of a column of the file, which is given as `target` would be."""
         name = self._names[find(column, self._names)]
         if name == self.target_name:
-            raise ValueError(f"column {quoted(name)} is the target, not a feature; see --target")
+            raise ValueError(
+                f"column {quoted(name)} is the target, not a feature; see {option('target')}"
+            )
         if name not in self.feature_names:
-            raise ValueError(f"column {quoted(name)} was left out; see --keep and --drop")
+            raise ValueError(
+                f"column {quoted(name)} was left out; see {option_list('keep', 'drop')}"
+            )
         return name
 
     def ordered_by(self, column: Reference) -> "Table":
@@ -73,7 +84,7 @@ def describe_rows(n_rows: int, header: bool | None) -> str:
     return f"Read {counted(n_rows, 'row')}{top}"
 
 
-def describe_kinds(columns: Sequence[Column]) -> str:
+def _describe_kinds(columns: Sequence[Column]) -> str:
     kinds = [column.kind for column in columns]
     each = ", ".join(
         f"{kinds.count(k):,} {k}" for k in ("numeric", "categorical", "date") if k in kinds
@@ -86,20 +97,18 @@ def describe_features(
 ) -> str:
     empty = f", less {counted(n_empty, 'empty row')}" if n_empty else ""
     missing = f", {counted(n_missing, 'missing value')}" if n_missing else ", no missing values"
-    text = f"{describe_rows(X.n_rows, header)}{empty}: {describe_kinds(X.columns)}"
+    text = f"{describe_rows(X.n_rows, header)}{empty}: {_describe_kinds(X.columns)}"
     return f"{text}{'' if n_missing is None else missing}."
 
 
-def describe_target(name: str, y: NDArray[Any], task: Task, by_default: bool) -> str:
-    target = f"Target {quoted(name)}{' (the last column)' if by_default else ''}"
+def _describe_target(y: Any, task: Task) -> str:
     if task == "regression":
-        return f"{target}: regression, from {y.min():.6g} to {y.max():.6g}."
-    distinct, codes = factorize(y)
-    order = np.argsort(distinct)
-    classes, counts = distinct[order], np.bincount(codes)[order]
-    shown = [
-        f"{quoted(str(label), 30)[1:-1]} ({count:,})"
-        for label, count in zip(classes[:8], counts[:8], strict=True)
-    ]
-    rest = f" and {len(classes) - 8:,} more" if len(classes) > 8 else ""
-    return f"{target}: classification into {', '.join(shown)}{rest}."
+        return f"regression, from {y.min():.6g} to {y.max():.6g}"
+    if isinstance(y, np.ndarray):
+        classes, codes = factorize(y)
+        counts = sorted(zip(classes, np.bincount(codes), strict=True))
+    else:  # the labels of partitions are a compact series
+        counts = sorted(y.value_counts().items())
+    shown = [f"{quoted(str(label), 30)[1:-1]} ({n:,})" for label, n in counts[:_CLASSES_SHOWN]]
+    rest = f" and {len(counts) - _CLASSES_SHOWN:,} more" if len(counts) > _CLASSES_SHOWN else ""
+    return f"classification into {', '.join(shown)}{rest}"

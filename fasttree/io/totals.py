@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Rows
-from fasttree._wording import counted
 from fasttree.schema.file_column import FileColumn
 from fasttree.schema.spellings import COMMA, POINT, is_number, with_minus
 
@@ -72,10 +71,6 @@ def _find_means(columns: Collection[FileColumn]) -> NDArray[np.bool_]:
             is_found = (2 * n_means > n_filled) & has_fraction
             is_mean[rows[is_found]] |= 2 * is_found.sum() > len(rows)
     return is_mean
-
-
-def left_out(n_rows: int) -> str:
-    return f"Left out {counted(n_rows, 'row')} of totals."
 
 
 def _suspects(columns: Collection[FileColumn], n_rows: int) -> Iterator[tuple[Rows, bool]]:

@@ -14,7 +14,7 @@ from typing import IO, Any
 from xml.etree import ElementTree
 
 from fasttree._extras import require
-from fasttree._wording import listed, quoted
+from fasttree._wording import listed, option, quoted
 from fasttree.io.grid import MergedRange
 from fasttree.io.names import match
 
@@ -49,7 +49,7 @@ def read_sheet(
                 indexes = [index]
             else:
                 raise ValueError(
-                    f"there is no sheet {quoted(sheet)}; --sheet takes {listed(names)}"
+                    f"there is no sheet {quoted(sheet)}; {option('sheet')} takes {listed(names)}"
                 )
             for index in indexes:
                 try:
@@ -66,7 +66,8 @@ def read_sheet(
         if not force and (letters := _uncalculated_column(file, index)):
             raise ValueError(
                 f"the formulas in column {letters} of {label} have no saved values; open it in a "
-                "spreadsheet program and save it, or add --force to go on without them"
+                f"spreadsheet program and save it, or add {option('force', True)} to go on without "
+                "them"
             )
     except BaseException as error:
         is_panic = type(error).__name__ == "PanicException"  # Rust's, which cannot be imported
@@ -78,7 +79,7 @@ def read_sheet(
             raise
         raise ValueError(f"{label} cannot be read as a workbook: {cause}") from error
     others = [name for name in names if name != names[index]]
-    note = f"Read the sheet {quoted(names[index])}; --sheet also takes {listed(others)}."
+    note = f"Read the sheet {quoted(names[index])}; {option('sheet')} also takes {listed(others)}."
     return rows, merged, [note] if others and sheet is None else []
 
 

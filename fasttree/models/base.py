@@ -21,7 +21,7 @@ from fasttree.partitioned import check_supported, is_partitioned, map_rows, open
 from fasttree.schema.capacity import check_shape
 from fasttree.schema.columns import Columns
 from fasttree.schema.containers import dense_pieces, is_sparse
-from fasttree.schema.exceptions import NotFittedError, familiar
+from fasttree.schema.exceptions import NotFittedError, sklearn_or_own
 from fasttree.schema.features import Features, conform, ready_matrix
 from fasttree.schema.target import Target, check_weights, encode_labels, make_target, to_numbers
 from fasttree.splits.rules import SplitRules, encode_groups
@@ -206,7 +206,7 @@ class Model(Estimator):
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             name = type(self).__name__
-            raise familiar(NotFittedError)(f"this {name} is not fitted yet: call fit first")
+            raise sklearn_or_own(NotFittedError)(f"this {name} is not fitted yet: call fit first")
 
     def _open(self, X: Any) -> LocalTable:
         raise NotImplementedError

@@ -6,19 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._wording import counted, quoted
+from fasttree._wording import counted
 from fasttree.io import Table
 from fasttree.io.plan import TablePlan
-from fasttree.io.table import describe_kinds, describe_rows
+from fasttree.io.table import describe_features
 from fasttree.partitioned.frames import compact_series, join_series
 from fasttree.partitioned.loading import Layout, load, shared_spellings
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks, current_client
 from fasttree.schema.coding import factorize
+from fasttree.schema.columns import Columns
 from fasttree.schema.file_column import plainest
 from fasttree.schema.levels import typed_value
-
-_CLASSES_SHOWN = 8
 
 
 class _Vectors(NamedTuple):
@@ -49,20 +48,19 @@ class _FileRows:
 
 def read_partitioned(plan: TablePlan) -> Table:
     """The table, whose `X` is a `PartitionedTable`."""
-    tasks, layout = Tasks(current_client()), Layout(len(plan.columns), plan.n_pieces)
+    schema, name, n_pieces = plan.schema, str(plan.schema.target_name), len(plan.pieces)
+    tasks, layout = Tasks(current_client()), Layout(len(schema.columns), n_pieces)
     shared = tasks.share((plan, layout))
-    parts = tasks.submit(_read_piece, [(shared, index) for index in range(plan.n_pieces)])
-    like = plan.columns if plan.is_like_a_model else None
+    parts = tasks.submit(_read_piece, [(shared, index) for index in range(n_pieces)])
+    like = Columns(schema.columns) if schema.knows_levels else None
     store, pieces = load(tasks, parts, layout, like, are_files=True)
-    store.columns.file_style = plan.columns.file_style
+    store.columns.file_style = schema.file_style
     starts = np.cumsum([0, *(piece.n_file_rows for piece in pieces)])
     left_out = np.concatenate(
         [p.left_out + start for p, start in zip(pieces, starts, strict=False)]
     )
     pieces = [piece for piece in pieces if len(piece.y)]
-    y = join_series([piece.y for piece in pieces]).rename(plan.target_name)
-    missing = counted(store.n_missing, "missing value") if store.n_missing else "no missing values"
-
+    y = join_series([piece.y for piece in pieces]).rename(name)
     unlabelled = (
         [f"Left out {counted(len(left_out), 'row')} with no label."] if len(left_out) else []
     )
@@ -70,17 +68,14 @@ def read_partitioned(plan: TablePlan) -> Table:
     return Table(
         **lazy,
         y=y,
-        target_name=plan.target_name,
-        task=plan.task,
+        target_name=name,
+        task=schema.task,
         notes=[*plan.notes, *unlabelled],
         set_aside=_joined([piece.set_aside for piece in pieces]),
         extra=_joined([piece.extra for piece in pieces]),
         n_file_rows=int(starts[-1]),
-        _names=[*map(str, store.columns.names), plan.target_name],
-        _description=[
-            f"{describe_rows(store.n_rows, None)}: {describe_kinds(store.columns)}, {missing}.",
-            f"Target {quoted(plan.target_name)}: {_describe_target(y, plan.task)}.",
-        ],
+        _names=[*map(str, store.columns.names), name],
+        _account=describe_features(lazy["X"], None, store.n_missing),
     )
 
 
@@ -110,12 +105,3 @@ def _one_column(pieces: list[NDArray[Any]]) -> NDArray[Any]:
             if isinstance(cell, int | float):
                 spelled[cell] = by_value.get(typed_value(cell), plainest(str(cell)))
     return np.array([spelled.get(cell, cell) for cell in distinct], object)[codes]
-
-
-def _describe_target(y: Any, task: str) -> str:
-    if task == "regression":
-        return f"regression, from {y.min():.6g} to {y.max():.6g}"
-    counts = sorted(y.value_counts().items())
-    shown = [f"{quoted(str(label), 30)[1:-1]} ({n:,})" for label, n in counts[:_CLASSES_SHOWN]]
-    rest = f" and {len(counts) - _CLASSES_SHOWN:,} more" if len(counts) > _CLASSES_SHOWN else ""
-    return f"classification into {', '.join(shown)}{rest}"

@@ -1,6 +1,5 @@
 """What a model knows about each of its columns."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 Kind = Literal["numeric", "categorical", "date"]
 Level = str | int | float | bool
+Unit = Literal["standard", "file"]
 SourceType = Literal["number", "boolean", "text", "date", "time", "duration", "other"]
 
 
@@ -26,20 +26,23 @@ class Column:
     kind: Kind = "numeric"
     levels: tuple[Level, ...] = ()  # sorted; empty unless the column is categorical
     is_boolean: bool = field(default=False, compare=False)  # a numeric one, for its wording alone
+    # "file" takes numbers as a file has them: 50% as 50, a duration as Parquet's ticks or as hours.
+    unit: Unit = "standard"
+    file_scale: float = field(default=1, compare=False)  # from the standard unit to its file's
     # What the cells were. In a numeric or date column, "text" is text that was neither a plain
-    # number nor an ISO date. None in a model that was saved in format version 1.
-    source_type: SourceType | None = field(default=None, compare=False)
+    # number nor an ISO date.
+    source_type: SourceType = field(default="number", compare=False)
     text_format: str | None = field(default=None, compare=False)  # decimal mark or strptime format
     missing_text: tuple[str, ...] = field(default=(), compare=False)  # the markers that it held
     is_padded: bool = field(default=False, compare=False)  # whether `tidy` changed any level
-    # What a new file is held against. `is_complete` is None where unknown, as in older models.
+    # What a new file is held against. `is_complete` is None where that was not recorded.
     is_complete: bool | None = field(default=None, compare=False)  # whether no cell was missing
     largest: float | None = field(default=None, compare=False)  # absolute value; always finite
     is_percent: bool = field(default=False, compare=False)  # whether cells ended in %
 
     @property
     def is_checked(self) -> bool:
-        """Whether new files are held against training. Older models read them as they did."""
+        """Whether new files are held against training, and may spell the level 1 as 1.0."""
         return self.is_complete is not None
 
 
@@ -51,13 +54,13 @@ class FileStyle:
     decimal: str | None = None
     date_format: str | None = None
     sep: str | None = None  # "" for Parquet and workbooks; None if the table was not a file
+    target: str | None = None  # the name of its target
 
 
 class Columns(tuple[Column, ...]):
     """A table's columns, with what each fit and prediction asks of them worked out once."""
 
     file_style = FileStyle()  # set where they were read from a file
-    version_1_scales: Mapping[int, float] = {}  # by index; see `FileColumn.version_1_scale`
 
     @cached_property
     def names(self) -> list[str | int]:

@@ -14,6 +14,6 @@ class DataConversionWarning(UserWarning):
     """An input had another shape than it should, and was taken for what it must have meant."""
 
 
-def familiar(kind: Kind) -> Kind:
+def sklearn_or_own(kind: Kind) -> Kind:
     """scikit-learn's class of that name if it is loaded: only then can a caller be expecting it."""
     return getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, kind)

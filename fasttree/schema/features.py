@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from fasttree._wording import listed
 from fasttree.schema.columns import Column, Columns, unnamed_columns
 from fasttree.schema.containers import NamedColumns, open_table, read_vector
-from fasttree.schema.file_column import in_version_1_units, tidy
+from fasttree.schema.file_column import tidy
 from fasttree.schema.matching import ColumnMatcher
 from fasttree.schema.vectors import READABLE, MixedCellsError, Vector, as_moments, readable
 
@@ -90,8 +90,7 @@ class Features:
         column, cells = self.columns[index], self._cells[index]
         if column.kind == "categorical" and cells.dtype.kind == "f":
             cells = np.nan_to_num(cells, nan=-1).astype(np.int32)
-        source_type = column.source_type or ("boolean" if column.is_boolean else "number")
-        return Vector(cells, column.kind, column.levels, source_type)
+        return Vector(cells, column.kind, column.levels, column.source_type, column.file_scale)
 
     @cached_property
     def _cells(self) -> list[NDArray[Any]]:
@@ -132,14 +131,7 @@ def to_features(
                     f"{max_levels:,}; leave it out if it is an id, or group its rare levels"
                 )
             vector = vector.sorted() if vector.levels else vector
-            column = Column(
-                name,
-                vector.kind,
-                tuple(vector.levels),
-                vector.is_boolean,
-                vector.source_type,
-                **vector.facts(),
-            )
+            column = vector.as_column(name)
             if isinstance(table, Features) and table.columns[index] == column:
                 column = table.columns[index]  # it knows how its file spelled it
             columns.append(column)
@@ -158,9 +150,7 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
     Other columns are passed over, and a level that the model never saw becomes missing.
     """
     if isinstance(X, Features) and X.columns == columns:
-        scaled = X.columns.version_1_scales
-        if all(columns[index].source_type is not None for index in scaled):
-            return X
+        return X
     table = X if isinstance(X, Features) else open_table(X)
     names, has_names = _names(table)
     places: Sequence[int] = range(len(columns))
@@ -190,24 +180,21 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
                 raise
             vector = _read(table, place, column.name, as_levels=True)
         cells.append(matcher.convert(index, vector))
-        if column.source_type is None and isinstance(table, Features):
-            cells[-1] = _as_version_1(cells[-1], column, table, place)
+        if column.unit == "file" and column.levels and isinstance(table, Features):
+            _check_levels_are_text(cells[-1], column, table, place)
     return _side_by_side(columns, cells, named)
 
 
-def _as_version_1(cells: NDArray[Any], column: Column, X: Features, place: int) -> NDArray[Any]:
-    """The converted cells of a file's column, as a model of format version 1 read them."""
-    if column.kind != "categorical":
-        return in_version_1_units(cells, X.columns.version_1_scales.get(place, 1))
+def _check_levels_are_text(codes: NDArray[Any], column: Column, X: Features, place: int) -> None:
+    """A column that takes cells as a file has them may have levels that `X` holds as values."""
     own = X.columns[place]
     was_parsed = own.kind != "categorical" and own.source_type in ("text", "duration")
-    is_lost = was_parsed and (cells[~X._vector(place).missing()] < 0).any()
+    is_lost = was_parsed and (codes[~X._vector(place).missing()] < 0).any()
     if is_lost or any(marker in column.levels for marker in own.missing_text):
         raise ValueError(
             f"the model's levels of column {column.name!r} are now read as values or as missing; "
             "fit it again, or see read_table's categorical= and missing="
         )
-    return cells
 
 
 def ready_matrix(X: Any, columns: Columns) -> NDArray[Any] | None:

@@ -45,9 +45,6 @@ class FileColumn(Vector):
     is_percent: bool = False  # whether cells ended in %
     has_leading_zeros: bool = False  # as in 007, which was read as a number
     may_have_thousands: bool = False  # each point was read as decimal, but has three digits
-    # Format version 1 read these values times this: 50% as 50, and durations as Parquet's ticks
-    # or a workbook's hours.
-    version_1_scale: float = 1
     # Where a workbook mixes text with numbers or dates: the values of those cells, else NaN.
     typed_cells: Vector | None = None
 
@@ -65,19 +62,14 @@ class FileColumn(Vector):
         first = Vector(self.cells[:1], self.kind)  # spares most columns a full pass
         return bool(first.missing().all()) and self.n_missing == len(self.cells)
 
-    def schema(self) -> Column:
-        """What a model keeps of this column."""
-        return Column(
-            self.name,
-            self.kind,
-            tuple(self.levels),
-            is_boolean=self.is_boolean,
+    def as_column(self, name: str | int) -> Column:
+        return replace(
+            super().as_column(name),
             source_type="text" if self.is_text else self.source_type,
             text_format=self.text_format if self.source_type == "text" else None,
             missing_text=tuple(sorted(self.missing_text - {""})),
             is_padded=self.is_padded and self.is_text,
             is_percent=self.is_percent,
-            **self.facts(),
         )
 
     def is_whole(self) -> bool:
@@ -113,11 +105,6 @@ class FileColumn(Vector):
         if self.is_text:
             return self.look_up(self.levels, None, object)
         return as_moments(self.cells) if self.kind == "date" else self.cells
-
-
-def in_version_1_units(cells: NDArray[Any], scale: float) -> NDArray[Any]:
-    """The scaled cells, less the rounding error that could carry one across a threshold."""
-    return cells if scale == 1 else np.round(cells * scale, 0 if scale >= 1000 else 10)
 
 
 def text_column(levels: Sequence[str], codes: NDArray[Any], **fields: Any) -> FileColumn:

@@ -12,7 +12,7 @@ from fasttree._types import Rows
 from fasttree._wording import counted, listed, quoted
 from fasttree.schema.coding import recode
 from fasttree.schema.columns import Column, Columns, FileStyle, Level, level_order
-from fasttree.schema.file_column import FileColumn, in_version_1_units, plainest, text_column, tidy
+from fasttree.schema.file_column import FileColumn, plainest, text_column, tidy
 from fasttree.schema.levels import typed_value
 from fasttree.schema.parsing import TextParser
 from fasttree.schema.spellings import MARKERS_AMONG_NUMBERS
@@ -134,19 +134,18 @@ class ColumnMatcher:
             return self._codes(index, vector.as_categorical())
         if not isinstance(vector, FileColumn):
             if vector.kind == column.kind and not self._style.missing:
-                return vector.cells
+                return vector.cells_in(column.unit)
             vector = self._as_file_column(vector, column)
         parsed = self._parser.clean(vector)
         if parsed.is_text:
             rows = np.arange(len(parsed.cells)) if rows is None else rows
-            remedies = ["--skip-after-header"] if self._is_file else []
+            remedies = ["skip_after_header"] if self._is_file else []
             parsed = self._parser.convert(parsed, column.kind, rows, column, remedies)
             self.is_percent = parsed.is_percent
             return parsed.cells
         if parsed.kind != column.kind and not parsed.is_empty:
             raise self._mismatch(column, NOUNS[parsed.kind], NOUNS[column.kind])
-        scale = parsed.version_1_scale if column.source_type is None else 1
-        return in_version_1_units(parsed.cells, scale)
+        return parsed.cells_in(column.unit)
 
     def notes(self) -> list[str]:
         return self._parser.notes() + [
@@ -158,11 +157,11 @@ class ColumnMatcher:
     def _as_file_column(self, vector: Vector, column: Column) -> FileColumn:
         name = str(column.name)
         if vector.kind != "categorical":
-            return FileColumn(vector.cells, vector.kind, name=name)
+            return FileColumn(vector.cells, vector.kind, file_scale=vector.file_scale, name=name)
         if vector.is_of_numbers():
             return FileColumn(vector.numbers(f"column {column.name!r}"), name=name)
         # A frame's numbers are never text, but it may hold dates, times and truth values as text.
-        held_numbers = column.kind == "numeric" and column.source_type in ("number", None)
+        held_numbers = column.kind == "numeric" and column.source_type == "number"
         if held_numbers and self._style.sep is None and not column.is_boolean:
             raise self._mismatch(column, f"categories {_example(vector)}", "numbers")
         return text_column(list(map(str, vector.levels)), vector.cells, name=name)

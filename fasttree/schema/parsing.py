@@ -9,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from fasttree._types import Rows
-from fasttree._wording import listed, quoted
+from fasttree._wording import listed, option, option_list, quoted
 from fasttree.schema import spellings
 from fasttree.schema.columns import Column, FileStyle, Kind
 from fasttree.schema.file_column import FileColumn, plainest, tidy
@@ -111,7 +111,7 @@ class TextParser:
     ) -> FileColumn:
         """Read cleaned text as numbers or dates, for training or for a model's `fitted` column.
 
-        `remedies` are further flags for a refusal to name.
+        `remedies` are further options for a refusal to name.
         """
         typed = column.typed_cells
         if typed is not None and typed.kind == kind:  # they keep their values, whatever the text is
@@ -138,7 +138,7 @@ class TextParser:
             missing_text=column.missing_text | markers,
             has_leading_zeros=any(text[0] == "0" != text and text.isdecimal() for text in texts),
             is_percent=is_percent,
-            version_1_scale=100 if is_percent and typed is None else 1,
+            file_scale=100 if is_percent and typed is None else 1,
         )
         converted = replace(self.clean(converted), text_format=spelling.text_format)
         if fitted is None or fitted.is_checked:
@@ -174,10 +174,11 @@ class TextParser:
         if is_late.any() and (is_early.any() or not is_given):
             at = int(np.where(is_late, dates.cells, 0).argmax())
             year = as_moments(dates.cells[at]).astype("M8[Y]")
-            flag = "" if is_early.any() else f", or add --date-format {dates.text_format} if it is"
+            given = option("date_format", dates.text_format)
+            remedy = "" if is_early.any() else f", or add {given} if it is"
             raise ValueError(
                 f"{self._first(text, [text.levels[text.cells[at]]], rows)} has a two-digit year, "
-                f"which may not be {year}; write the years with four digits{flag}"
+                f"which may not be {year}; write the years with four digits{remedy}"
             )
 
     def _check_order(
@@ -202,12 +203,12 @@ class TextParser:
         kind: Kind,
         strays: Collection[str],
         rows: Rows,
-        flags: Sequence[str],
+        options: Sequence[str],
     ) -> NoReturn:
         noun = "number" if kind == "numeric" else "date"
         raise ValueError(
             f"{self._first(column, strays, rows)} does not read as a {noun} like the rest; "
-            f"mend it, or use {', '.join(flags[:-1])} or {flags[-1]}"
+            f"mend it, or use {option_list(*options, last='or')}"
         )
 
     def _prepared(self, column: FileColumn, fitted: Column | None) -> list[str]:
@@ -218,7 +219,7 @@ class TextParser:
             if texts != column.levels:
                 self.remark(column, "with brackets or a final minus sign as negative")
         if any(text[-1] == "%" for text in texts):
-            if fitted is not None and fitted.source_type is None:  # an older model took 50% as 50
+            if fitted is not None and fitted.unit == "file":
                 return [text.removesuffix("%").rstrip() or text for text in texts]
             self.remark(column, "with percentages as fractions, so that 50% is 0.5")
         return texts
@@ -256,8 +257,8 @@ class TextParser:
         if not readings:
             pairs = list(zip(column.levels, texts, strict=True))
             misfits = ({old for old, new in pairs if one.read(new) is None} for one in candidates)
-            flags = ["--decimal" if kind == "numeric" else "--date-format", "--missing", *remedies]
-            self.refuse(column, kind, min(misfits, key=len), rows, flags)
+            options = ["decimal" if kind == "numeric" else "date_format", "missing", *remedies]
+            self.refuse(column, kind, min(misfits, key=len), rows, options)
         spelling = next(iter(readings))
         if not self._is_guess(kind, spelling):
             self._check_presumption(kind, spelling)
@@ -314,18 +315,19 @@ class TextParser:
             with_commas = {level for level in column.levels if "," in level}
             if with_commas and all(map(spellings.NUMBER_LIST.fullmatch, with_commas)):
                 return (
-                    f"{self._first(column, with_commas, rows)} could be a number or a list; "
-                    "add --decimal , or --categorical"
+                    f"{self._first(column, with_commas, rows)} could be a number or a list; add "
+                    f"{option('decimal', ',')} or {option('categorical')}"
                 )
         if doubtful and kind == "numeric":
             return (
                 f"{self._first(column, doubtful, rows)} could have a decimal mark or a thousands "
-                "mark; name the decimal mark with --decimal , or --decimal ."
+                f"mark; name the decimal mark with {option('decimal', ',')} or "
+                f"{option('decimal', '.')}"
             )
         if doubtful:
-            formats = " or ".join(str(spelling.text_format) for spelling in readings)
+            first, *others = (str(spelling.text_format) for spelling in readings)
             return (
                 f"{self._first(column, doubtful, rows)} could have the day or the month first; "
-                f"add --date-format {formats}"
+                f"add {' or '.join([option('date_format', first), *others])}"
             )
         return None

@@ -13,7 +13,7 @@ from fasttree.schema.capacity import check_classes
 from fasttree.schema.coding import factorize, recode
 from fasttree.schema.containers import NamedColumns, open_table, read_vector
 from fasttree.schema.costs import Costs
-from fasttree.schema.exceptions import DataConversionWarning, familiar
+from fasttree.schema.exceptions import DataConversionWarning, sklearn_or_own
 from fasttree.schema.positive import positive_index
 from fasttree.schema.vectors import NOUNS, Vector, as_array
 
@@ -222,7 +222,7 @@ def _one_column(y: Any) -> Any:
         )
     warnings.warn(
         "A column-vector y was passed when a 1d array was expected; its one column is the target",
-        familiar(DataConversionWarning),
+        sklearn_or_own(DataConversionWarning),
         stacklevel=2,
     )
     table = open_table(y)

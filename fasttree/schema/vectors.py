@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fasttree._types import Floats
 from fasttree.schema.coding import factorize, recode
-from fasttree.schema.columns import Kind, Level, SourceType, level_order
+from fasttree.schema.columns import Column, Kind, Level, SourceType, Unit, level_order
 
 # The engine reads arrays of these types where they lie.
 READABLE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
@@ -46,6 +46,7 @@ class Vector:
     kind: Kind = "numeric"
     levels: Sequence[Level] = ()
     source_type: SourceType = "number"  # what the cells or levels were made from
+    file_scale: float = 1  # see `Column`
 
     @property
     def is_boolean(self) -> bool:
@@ -59,16 +60,28 @@ class Vector:
         """How many cells hold each level."""
         return np.bincount(np.add(self.cells, 1, dtype=np.intp), minlength=len(self.levels) + 1)[1:]
 
-    def facts(self) -> dict[str, Any]:
-        """The fields of `Column` that new files are held against. A sample tells enough."""
-        cells = sample_of(self.cells)
-        if self.kind == "categorical":
-            return {"is_complete": bool(cells.min(initial=0) >= 0)}
-        sizes = np.abs(cells, dtype=np.float64)
-        if (largest := float(sizes.max(initial=0))) < np.inf:
-            return {"is_complete": True, "largest": largest}
-        finite = float(sizes[sizes < np.inf].max(initial=0))
-        return {"is_complete": largest == largest, "largest": finite}
+    def as_column(self, name: str | int) -> Column:
+        """What a model keeps of it. A sample tells enough of what new files are held against."""
+        cells, largest = sample_of(self.cells), None
+        if self.kind != "categorical":
+            sizes = np.abs(cells, dtype=np.float64)
+            largest = float(sizes.max(initial=0, where=sizes < np.inf))
+        return Column(
+            name,
+            self.kind,
+            tuple(self.levels),
+            self.is_boolean,
+            file_scale=self.file_scale,
+            source_type=self.source_type,
+            is_complete=not Vector(cells, self.kind).missing().any(),
+            largest=largest,
+        )
+
+    def cells_in(self, unit: Unit) -> NDArray[Any]:
+        """Scaled cells lose the rounding error that could carry one across a threshold."""
+        if unit == "standard" or self.file_scale == 1:
+            return self.cells
+        return np.round(self.cells * self.file_scale, 0 if self.file_scale >= 1000 else 10)
 
     def is_of_numbers(self) -> bool:
         """Whether it holds numbers, be it as categories."""

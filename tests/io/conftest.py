@@ -1,5 +1,6 @@
 import pytest
 
+from fasttree._wording import naming_flags
 from fasttree.io import read_table
 
 
@@ -17,3 +18,9 @@ def write(tmp_path):
 @pytest.fixture
 def read(write):
     return lambda content, name="table.csv", **options: read_table(write(content, name), **options)
+
+
+@pytest.fixture(autouse=True)
+def flags_in_messages():
+    with naming_flags():
+        yield

@@ -146,8 +146,9 @@ def test_names_that_repeat_or_hold_a_dot(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "frequency", ["Y", "Y-MAR", "Q", "Q-NOV", "M", "2M", "W", "W-WED", "D", "h", "15min", "s", "ms"]
+    "frequency", ["Y", "Y-MAR", "Q", "Q-NOV", "M", "W", "W-WED", "B", "D", "h", "15min", "s", "ms"]
 )
+@pytest.mark.filterwarnings("ignore::FutureWarning")  # of business days
 def test_periods_are_their_first_moments_as_in_memory(tmp_path, frequency):
     periods = pd.Series(pd.period_range("1969-11-20", periods=30, freq=frequency)).shift()
     frame = pd.DataFrame({"x": periods, "y": 1})

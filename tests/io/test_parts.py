@@ -102,10 +102,13 @@ def test_the_pieces_of_a_plan_add_up_to_the_table(save, monkeypatch, suffix):
     save(f"k=1/a.{suffix}", frame[:4500])
     folder = save(f"k=2/a.{suffix}", frame[4500:])
     whole, planned = read_table(folder), pickle.loads(pickle.dumps(plan_table(folder)))
-    assert (planned.columns.names, planned.task) == (["word", "late", "k"], "regression")
-    assert (whole.feature_names, whole.task) == (planned.columns.names, planned.task)
-    assert planned.n_pieces == (4 if suffix == "parquet" else 2)
-    pieces = [planned.read(index) for index in range(planned.n_pieces)]
+    assert (planned.schema.columns.names, planned.schema.task) == (
+        ["word", "late", "k"],
+        "regression",
+    )
+    assert (whole.feature_names, whole.task) == (planned.schema.columns.names, planned.schema.task)
+    assert len(planned.pieces) == (4 if suffix == "parquet" else 2)
+    pieces = [planned.read(index) for index in range(len(planned.pieces))]
     assert np.concatenate([piece.y for piece in pieces]).tolist() == whole.y.tolist()
     cells = [row for piece in pieces for row in np.asarray(piece.X).tolist()]
     assert str(cells).split() == str(np.asarray(whole.X).tolist()).split()

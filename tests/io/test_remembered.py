@@ -9,6 +9,7 @@ import pytest
 import fasttree as ft
 from fasttree.io import read_batches, source
 from fasttree.io.like import Schema
+from fasttree.schema.columns import FileStyle
 
 MISSING = math.nan
 COMMAS = "a;b;y\n1,5;1.000;p\n2,5;2.000;q\n", {"decimal": ","}
@@ -96,5 +97,5 @@ def test_the_flags_last_until_the_next_fit(write, tmp_path, categorical):
     model = ft.DecisionTreeClassifier(categorical_features=categorical)
     ft.save_model(model.fit(table.X[:2], table.y), tmp_path / "m.json")
     for again in ft.load_model(tmp_path / "m.json"), pickle.loads(pickle.dumps(model)):
-        assert list(vars(again.columns_.file_style).values()) == [("-200", "x"), ",", "%Y", ";"]
+        assert again.columns_.file_style == FileStyle(("-200", "x"), ",", "%Y", ";", "y")
     assert not any(vars(model.fit({"b": [1, 2]}, table.y).columns_.file_style).values())

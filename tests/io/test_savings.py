@@ -5,6 +5,7 @@ import unicodedata
 
 import pytest
 
+from fasttree._wording import naming_flags
 from fasttree.io import read_batches, read_table
 from tests.io.tables import NAMES, ROWS, assert_is_the_table, saved, values, with_line
 
@@ -226,3 +227,10 @@ def test_a_decimal_comma_without_a_header_is_not_split_at_the_commas(read, sep):
 def test_no_table(read, content, complaint):
     with pytest.raises(ValueError, match=complaint):
         read(content)
+
+
+def test_python_callers_are_told_keywords(read):
+    with naming_flags(False):
+        with pytest.raises(ValueError, match=r"line 3, .* see sep=, quote= and skip=$"):
+            read("x,y\n1,a\n2,b,c\n3,a\n")
+        assert "add categorical=." in read("x,y\n07,a\n8,b\n").notes[-1]

@@ -47,7 +47,7 @@ def test_labels_take_the_type_of_the_classes(read_after, classes, written, expec
         ("code,x\n007,1\n", {"target": "y"}, "lacks its target.*no column 'y'"),
         ("code,y\n007,1\n", {}, "lacks 'x'"),
         ("code,x,y\n007,1,oak\n", {}, "holds 'oak', but the model's classes are such as 1"),
-        ("code,x,y\n007,1,\n", {}, "no rows with a label"),
+        ("code,x,y\n007,1,\n", {"target": "y"}, "no rows with a label"),
         ("code,x,y\n007,1,1\n", {"target": "x"}, "'x' is one of the model's features"),
     ],
 )
@@ -61,11 +61,13 @@ def test_refusals(read_after, content, flags, complaint):
     [
         ("x,y\n1,a\n2,b\n", "x,y\n2,b\n", "x\n2\n"),
         ("x,z,y\n1,5,a\n2,5,b\n", "z,x,y\n5,2,b\n", "id,z,x\n9,5,2\n"),
+        ("y,x,z\na,1,5\nb,2,5\n", "y,x,z,id\nb,2,5,9\n", "x,z,id\n2,5,9\n"),
+        ("x,y\n1,a\n2,b\n", "x,y\n2,b\n", "x,y\n2,\n"),
         ("1.5,5,a\n2,5,b\n1,5,a\n2,5,b\n", "2,5,b\n", "2,5\n"),
     ],
 )
 def test_like_a_model_with_or_without_the_target(write, training, labelled, unlabelled):
-    table = read_table(write(training))
+    table = read_table(write(training), target="y" if training[0] == "y" else None)
     model = ft.DecisionTreeClassifier().fit(table.X, table.y)
     test = read_table(write(labelled, "test.csv"), like=model)
     assert model.predict(test.X).tolist() == test.y.tolist() == ["b"]

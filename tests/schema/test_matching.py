@@ -100,7 +100,7 @@ def test_text_matches_the_typed_cells_that_it_spells(cell, text, categorical):
 
 
 def assert_version_1_reads(path, name, expected):
-    columns = Columns([Column(name)])
+    columns = Columns([Column(name, unit="file")])
     [batch] = read_batches(path, Schema(columns))
     for X in batch.X, conform(ft.read_table(path).X, columns):
         np.testing.assert_array_equal(X.column(0), expected)
@@ -121,7 +121,7 @@ def test_a_model_of_format_version_1_keeps_the_hours_of_a_workbook(tmp_path):
 @pytest.mark.parametrize("levels", [("(2.5)", "1.5"), ("01JAN2024", "02JAN2024"), ("\\N", "oak")])
 def test_levels_of_format_version_1_are_not_lost_in_silence(tmp_path, levels):
     (path := tmp_path / "t.csv").write_text("x,n,y\n{},1,a\n{},2,b\n".format(*levels))
-    columns = Columns([Column("x", "categorical", levels)])
+    columns = Columns([Column("x", "categorical", levels, unit="file")])
     with pytest.raises(ValueError, match="fit it again"):
         conform(ft.read_table(path).X, columns)
     as_written = ft.read_table(path, categorical="x", missing="").X

@@ -17,6 +17,7 @@ from fasttree.models.forests import RandomForestClassifier, RandomForestRegresso
 from fasttree.models.parameters import plain
 from fasttree.models.store import state
 from fasttree.models.store.fields import State, field, pack_array, spell_array
+from fasttree.models.store.migrations import FORMAT_VERSION, check_version
 from fasttree.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
 
@@ -52,7 +53,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     parameters = {key: getattr(model, key) for key in _KINDS[name]().get_params()}
     document = {
         "format": _FORMAT,
-        "format_version": state.FORMAT_VERSION,
+        "format_version": FORMAT_VERSION,
         "estimator": name,
         "parameters": {key: _spell(value) for key, value in parameters.items()},
         **learned,
@@ -81,7 +82,7 @@ def _read(content: bytes) -> Model:
         raise ValueError(f"it is cut short, or is not JSON ({fault})") from None
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise ValueError("it is not a fasttree model file")
-    state.check_version(document)
+    check_version(document)
     name = field(document, "estimator", str)
     if name not in _KINDS:
         raise ValueError(f"the estimator {name!r:.40} is unknown")

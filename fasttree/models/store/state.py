@@ -3,10 +3,8 @@
 Nothing that comes back is trusted: each field is checked, and a fault is a ValueError.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import pairwise
-from numbers import Real
 from types import NoneType
 from typing import Any, get_args
 
@@ -16,27 +14,37 @@ from numpy.typing import NDArray
 from fasttree.models.settings import FittedSettings
 from fasttree.models.store import trees as saved_trees
 from fasttree.models.store.fields import State, field, read_array
+from fasttree.models.store.migrations import FORMAT_VERSION, check_version, migrated
 from fasttree.models.tuning import PruningCurve
-from fasttree.schema.columns import Column, Columns, FileStyle, Kind, Level, SourceType, level_order
+from fasttree.schema.columns import (
+    Column,
+    Columns,
+    FileStyle,
+    Kind,
+    Level,
+    SourceType,
+    Unit,
+    level_order,
+)
 from fasttree.schema.vectors import READABLE
 from fasttree.tree.flat import Tree
-
-FORMAT_VERSION = 3
 
 _LEARNED = (
     *("columns_", "_named", "classes_", "target_name_", "settings_"),
     *("tree_", "pruning_curve_", "estimators_", "oob_score_"),
     "_draws",  # not saved at all: it grows with the training rows
 )
-_COLUMN_DEFAULTS = {
-    "source_type": None,
-    "text_format": None,
-    "missing_text": (),
-    "is_padded": False,
-    "is_complete": None,
-    "largest": None,
-    "is_percent": False,
+# What a saved column may hold beside its name, kind and levels, and the types that each may have.
+_COLUMN_FACTS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("is_boolean", "is_padded", "is_percent"), (bool,)),
+    **dict.fromkeys(("unit", "source_type"), (str,)),
+    "text_format": (str, NoneType),
+    "missing_text": (list,),
+    "is_complete": (bool, NoneType),
+    "largest": (float, int, NoneType),
+    "file_scale": (float, int),
 }
+_ALWAYS_SAVED = ("name", "kind", "is_boolean", "source_type")
 _CURVE_ARRAYS = {
     "alphas": np.float64,
     "n_leaves": np.intp,
@@ -63,17 +71,6 @@ def unpickle(model: Any, state: State) -> None:
         restore(model, state)
 
 
-def check_version(state: State) -> None:
-    version = field(state, "format_version", int)
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"a newer fasttree saved it, in format version {version}, and this one reads up to "
-            f"version {FORMAT_VERSION}; upgrade fasttree"
-        )
-    if version < 1:
-        raise ValueError(f"there is no format version {version}")
-
-
 def learned_state(model: Any) -> State:
     classes = getattr(model, "classes_", None)
     state = {
@@ -98,22 +95,20 @@ def learned_state(model: Any) -> State:
 
 def restore(model: Any, state: State) -> None:
     """Gives the model what `learned_state` took, with the fields checked against each other."""
-    columns = _read_columns(field(state, "columns", list))
+    state = migrated(state, getattr(model, "class_weight", None))
+    columns = Columns(map(_read_column, state["columns"]))
+    if not columns or len(set(columns.names)) < len(columns):
+        raise ValueError("there are no columns, or two of one name")
     columns.file_style = _read_file_style(field(state, "file_style", dict))
     is_classifier = model.task == "classification"
     classes = field(state, "classes", dict if is_classifier else NoneType)
     learned: dict[str, Any] = {"classes_": _read_classes(classes)} if is_classifier else {}
     n_classes = len(learned.get("classes_", ()))
-    settings = _implied_settings(model, learned.get("classes_"))
-    if "settings" in state:
-        settings = FittedSettings.read(state["settings"], len(columns), n_classes)
-    if n_classes == 2 and settings.positive is None:  # before format 3 it was always the second
-        settings = replace(settings, positive=1)
     learned |= {
         "columns_": columns,
         "_named": field(state, "named", bool),
         "target_name_": field(state, "target_name", str, NoneType),
-        "settings_": settings,
+        "settings_": FittedSettings.read(state["settings"], len(columns), n_classes),
     }
     if "trees" in state:
         trees = saved_trees.read_packed(field(state, "trees", dict), columns, n_classes)
@@ -128,17 +123,6 @@ def restore(model: Any, state: State) -> None:
         vars(model).update(learned, tree_=trees[0], pruning_curve_=curve)
     else:
         raise ValueError(f"it has {len(trees):,} trees, but is not a forest")
-
-
-def _implied_settings(model: Any, classes: NDArray[Any] | None) -> FittedSettings:
-    """The settings of a model that was saved without any, as the first release saved all."""
-    given = getattr(model, "class_weight", None)
-    if classes is None or not isinstance(given, Mapping):
-        return FittedSettings()
-    factors = [given.get(label, 1) for label in classes.tolist()]
-    if not all(isinstance(factor, Real) for factor in factors):  # a pickle's are not checked
-        return FittedSettings()
-    return FittedSettings(class_weight=tuple(map(float, factors)))
 
 
 def _spell_forest(model: Any) -> State:
@@ -178,48 +162,31 @@ def _read_curve(state: State) -> PruningCurve:
 
 
 def _spell_column(column: Column) -> State:
-    """Facts are left out at their defaults, which saves much on a wide table."""
-    given = {name: value for name, value in vars(column).items() if name != "levels"}
-    facts = {
-        name: value for name, value in given.items() if value != _COLUMN_DEFAULTS.get(name, ...)
-    }
+    """Most facts are left out at their defaults, which saves much on a wide table."""
+    given = vars(column)
+    facts = {name: given[name] for name in _COLUMN_FACTS if given[name] != getattr(Column, name)}
     facts |= {"missing_text": list(column.missing_text)} if column.missing_text else {}
-    return facts | {"levels": _spell_levels(column.levels)}
+    always = {name: given[name] for name in _ALWAYS_SAVED}
+    return always | facts | {"levels": _spell_levels(column.levels)}
 
 
-def _read_column_facts(state: State) -> State:
-    state = _COLUMN_DEFAULTS | {"missing_text": []} | state
-    source_type, markers = state["source_type"], field(state, "missing_text", list)
-    if source_type not in (None, *get_args(SourceType)):
-        raise ValueError(f"the source type of column {state['name']!r} is unknown")
+def _read_column(state: State) -> Column:
+    name, kind = field(state, "name", str, int), field(state, "kind", str)
+    levels = _read_levels(field(state, "levels", list), f"the levels of column {name!r}")
+    if kind not in get_args(Kind) or (levels and kind != "categorical"):
+        raise ValueError(f"column {name!r} cannot be of the kind {kind!r}")
+    if field(state, "is_boolean", bool) and kind != "numeric":
+        raise ValueError(f"column {name!r} cannot be both boolean and of the kind {kind!r}")
+    facts = {key: field(state, key, *types) for key, types in _COLUMN_FACTS.items() if key in state}
+    markers = tuple(facts.pop("missing_text", ()))
+    column = Column(name, kind, tuple(levels), missing_text=markers, **facts)
+    if column.source_type not in get_args(SourceType) or column.unit not in get_args(Unit):
+        raise ValueError(f"the source type or unit of column {name!r} is unknown")
     if not all(type(marker) is str for marker in markers):
         raise ValueError("missing_text holds an item of a wrong type")
-    if not 0 <= (field(state, "largest", float, int, NoneType) or 0) < np.inf:
-        raise ValueError(f"the largest value of column {state['name']!r} is impossible")
-    return {
-        "source_type": source_type,
-        "text_format": field(state, "text_format", str, NoneType),
-        "missing_text": tuple(markers),
-        "is_padded": field(state, "is_padded", bool),
-        "is_complete": field(state, "is_complete", bool, NoneType),
-        "largest": state["largest"],
-        "is_percent": field(state, "is_percent", bool),
-    }
-
-
-def _read_columns(states: list[Any]) -> Columns:
-    columns = []
-    for state in states:
-        name, kind = field(state, "name", str, int), field(state, "kind", str)
-        levels = _read_levels(field(state, "levels", list), f"the levels of column {name!r}")
-        if kind not in get_args(Kind) or (levels and kind != "categorical"):
-            raise ValueError(f"column {name!r} cannot be of the kind {kind!r}")
-        if (is_boolean := field(state, "is_boolean", bool)) and kind != "numeric":
-            raise ValueError(f"column {name!r} cannot be both boolean and of the kind {kind!r}")
-        columns.append(Column(name, kind, tuple(levels), is_boolean, **_read_column_facts(state)))
-    if not columns or len({column.name for column in columns}) < len(columns):
-        raise ValueError("there are no columns, or two of one name")
-    return Columns(columns)
+    if not (0 <= (column.largest or 0) < np.inf and 0 < column.file_scale <= 1e9):
+        raise ValueError(f"the largest value or the scale of column {name!r} is impossible")
+    return column
 
 
 def _spell_file_style(style: FileStyle) -> State:
@@ -228,7 +195,10 @@ def _spell_file_style(style: FileStyle) -> State:
 
 def _read_file_style(state: State) -> FileStyle:
     marks = field(state, "missing", list, NoneType)
-    texts = {name: field(state, name, str, NoneType) for name in ("decimal", "date_format", "sep")}
+    texts = {
+        name: field(state, name, str, NoneType)
+        for name in ("decimal", "date_format", "sep", "target")
+    }
     if not all(type(mark) is str for mark in marks or ()):
         raise ValueError("missing holds an item of a wrong type")
     if texts["decimal"] not in (None, ".", ","):

@@ -1,0 +1,114 @@
+"""Reading a file: whole, to learn from or like a model, or in batches to predict."""
+
+import os
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from fasttree._wording import quoted
+from fasttree.io.fitted import FittedReader
+from fasttree.io.like import Like, Schema, options_like, schema_of
+from fasttree.io.names import find_all
+from fasttree.io.options import Options, Reference, References
+from fasttree.io.parts import open_source
+from fasttree.io.source import Source
+from fasttree.io.table import Table, describe_rows
+from fasttree.io.training import TrainingReader
+from fasttree.schema.features import Features
+from fasttree.schema.target import Task
+
+
+@dataclass(frozen=True, eq=False)
+class RowBatch:
+    """Consecutive rows of a file."""
+
+    X: Features
+    kept: dict[str, pa.Array]  # the columns in `keep`, as they were written
+
+    def take(self, rows: slice) -> "RowBatch":
+        if rows.stop - rows.start >= self.X.n_rows:
+            return self
+        return RowBatch(self.X[rows], {name: cells[rows] for name, cells in self.kept.items()})
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    like: Like | None = None,
+    target: Reference | None = None,
+    drop: References = (),
+    keep: References = (),
+    categorical: References = (),
+    set_aside: References = (),
+    extra: References = (),
+    task: Task | None = None,
+    transpose: bool = False,
+    names: str | Sequence[str] | None = None,
+    header: bool | None = None,
+    sep: str | None = None,
+    quote: str | None = None,
+    escape: str | None = None,
+    decimal: str | None = None,
+    date_format: str | None = None,
+    skip: int | None = None,
+    skip_after_header: int | None = None,
+    encoding: str | None = None,
+    missing: str | float | Sequence[str | float] | None = None,
+    sheet: str | None = None,
+    force: bool = False,
+) -> Table:
+    """Read delimited text ("-" is standard input), Parquet, a workbook, or a folder or glob.
+
+    A column is given by its name or its index from 0; the target is the last one by default.
+    `drop` leaves columns out, `keep` keeps ones that look like ids, and `categorical` reads them
+    as text. `set_aside` takes columns, such as groups or weights, out of `X` and into
+    `Table.set_aside`; `extra` copies columns into `Table.extra`. The other keywords are the command
+    line's reading flags. A file that could be read in two ways raises a ValueError that names the
+    keyword to settle it.
+
+    With `like`, a fitted model or its training `Table`, the file is read in those columns, with
+    that target and in that style. A new class is kept, and a row with no label is left out. For
+    a file without the target, `y` is None. `keep` and `task` then change nothing.
+    """
+    keywords = {name: value for name, value in locals().items() if name not in ("path", "like")}
+    schema = None if like is None else schema_of(like)
+    with open_source(path, options_like(schema, Options(**keywords))) as source:
+        table = read(source, schema)
+    if not len(table.rows):
+        labelled = "" if table.y is None else f" with a label in {quoted(table.target_name)}"
+        raise ValueError(f"the table has no rows{labelled}")
+    return table
+
+
+def read(source: Source, schema: Schema | None = None) -> Table:
+    """All rows of an open source. Without a schema, what each column is is decided from them."""
+    return (TrainingReader(source) if schema is None else FittedReader(source, schema)).table()
+
+
+def read_batches(
+    path: str | os.PathLike[str], like: Like, notes: list[str] | None = None, **keywords: Any
+) -> Generator[RowBatch]:
+    """Yield every row's values for the columns of a model, and add to `notes` what was found.
+
+    The keywords are those of `read_table`, but `keep` copies columns. `target` and `drop` name
+    columns to pass over, which matters only where the rest are matched by position. Numeric columns
+    that the model does not split on may come as missing values. An error may come after the last
+    batch, since only then is it known that a column is empty.
+    """
+    schema, n_rows = schema_of(like), 0
+    with open_source(path, options_like(schema, Options(**keywords))) as source:
+        reader = FittedReader(source, schema, only_predicts=True)
+        kept = {source.names[index]: index for index in find_all(source.options.keep, source.names)}
+        with closing(source.batches(reader.wanted, list(kept.values()))) as batches:
+            for columns, copies in batches:
+                reader.hold(columns, n_rows)
+                n_rows += len(reader.rows)
+                yield RowBatch(reader.features(), dict(zip(kept, copies, strict=True)))
+        if not n_rows:
+            raise ValueError("the table has no rows")
+        reader.check()
+        if notes is not None:
+            notes += [f"{describe_rows(n_rows, source.header)}.", *reader.notes()]
