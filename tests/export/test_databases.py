@@ -127,7 +127,7 @@ def test_duckdb_is_refused_the_names_that_the_reader_made_up(tmp_path, header):
         table = ft.read_table(path, **reading)
         return ft.export.sql(ft.DecisionTreeClassifier().fit(table.X, table.y))
 
-    with pytest.raises(ValueError, match=r"'column2'.*--names"):
+    with pytest.raises(ValueError, match=r"'column2'.*names="):
         export()
     names = ["a", "b", "c", "label"]
     with duckdb.connect() as database:
