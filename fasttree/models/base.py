@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,7 @@ from fasttree.tree.tables import LocalTable, OpenTable
 
 ModelKind = Literal["tree", "forest", "zero_rule"]
 Learned = dict[str, Any]  # fitted attributes by name
+Answer = Callable[[LocalTable], NDArray[Any]]
 
 _NO_CONTEXT = FitContext()
 
@@ -179,9 +180,7 @@ class Model(Estimator):
         check_shape(X)
         return conform(X, self.columns_, self._named, type(self).__name__)
 
-    def _for_each_row(
-        self, X: Any, method: str, answer: Callable[[LocalTable], NDArray[Any]]
-    ) -> Any:
+    def _for_each_row(self, X: Any, method: str, answer: Answer) -> NDArray[Any]:
         """The `answer` of the public `method` for any kind of table. For Dask's it is lazy."""
         if type(X) is not np.ndarray:
             self._check_fitted()
@@ -234,13 +233,11 @@ class Classifier(Model):
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Each row's class."""
-        labels: NDArray[Any] = self._for_each_row(X, "predict", self._labels)
-        return labels
+        return self._for_each_row(X, "predict", self._labels)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Floats:
         """For each row, each class's probability, in the order of `classes_`."""
-        probabilities: Floats = self._for_each_row(X, "predict_proba", self._probabilities)
-        return probabilities
+        return self._for_each_row(X, "predict_proba", self._probabilities)
 
     def predict_proba_rows(
         self, prepared: Prepared, rows: Rows, n_threads: int | None = None
@@ -250,8 +247,11 @@ class Classifier(Model):
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The natural logarithm of `predict_proba`."""
-        logarithms: Floats = self._for_each_row(X, "predict_log_proba", self._log_probabilities)
-        return logarithms
+        if is_partitioned(X):  # the logarithm is taken later, and must be as quiet there
+            self._check_fitted()
+            return cast(Floats, map_rows(self, "predict_log_proba", X))
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows' weight that is predicted right."""
@@ -280,15 +280,10 @@ class Classifier(Model):
         return None if index is None else self.classes_.tolist()[index]
 
     def _class_indexes(self, X: Any) -> NDArray[Any]:
-        indexes: NDArray[Any] = self._for_each_row(X, "_class_indexes", self._predictions)
-        return indexes
+        return self._for_each_row(X, "_class_indexes", self._predictions)
 
     def _labels(self, table: OpenTable) -> NDArray[Any]:
         return self.classes_.take(self._predictions(table))
-
-    def _log_probabilities(self, table: OpenTable) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(self._probabilities(table))
 
     def _probabilities(
         self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
@@ -302,8 +297,7 @@ class Regressor(Model):
 
     def predict(self, X: Any, check_input: bool = True) -> Floats:
         """Each row's number."""
-        numbers: Floats = self._for_each_row(X, "predict", self._predictions)
-        return numbers
+        return self._for_each_row(X, "predict", self._predictions)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R². Where `y` is constant, it is 1 for a perfect fit and otherwise 0."""

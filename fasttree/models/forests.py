@@ -11,23 +11,17 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.fitted.leaf_values import top_classes
-from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Rows
 from fasttree.models import parameters
 from fasttree.models.base import Classifier, Learned, Model, Prepared, Regressor, check_in_memory
 from fasttree.models.bootstrap import BootstrapSamples
 from fasttree.models.members import Members
+from fasttree.models.node_values import decide
 from fasttree.models.out_of_bag import out_of_bag_means, out_of_bag_score
 from fasttree.models.protocol import FitContext, FitPlan
-from fasttree.models.settings import FittedSettings
 from fasttree.models.shap import shap_values
-from fasttree.models.trees import (
-    CELLS_PER_PREDICTION,
-    DecisionTree,
-    DecisionTreeClassifier,
-    DecisionTreeRegressor,
-)
+from fasttree.models.single_tree import CELLS_PER_PREDICTION
+from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.schema.target import Target
 from fasttree.tree.ensemble import mean_values
 from fasttree.tree.flat import Tree
@@ -119,8 +113,7 @@ class RandomForest(Model):
     def apply(self, X: Any) -> NDArray[np.intp]:
         """For each row and tree, the leaf that the row reaches."""
         check_in_memory(X, "a forest's apply")
-        leaves: NDArray[np.intp] = self._for_each_row(X, "apply", self._leaves)
-        return leaves
+        return self._for_each_row(X, "apply", self._leaves)
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
         """The trees' sparse matrices of visited nodes side by side, and where each one starts."""
@@ -205,9 +198,9 @@ class RandomForest(Model):
             learned["_draws"] = samples or present.astype(np.int32)
             if self.oob_score and samples:
                 means = out_of_bag_means(grown, prepared, rows, samples, n_threads)
-                decide = partial(self._decide, settings=grower.settings)
+                predict = partial(decide, settings=grower.settings, task=self.task)
                 learned["oob_score_"] = out_of_bag_score(
-                    self.oob_score, means, decide, prepared, rows
+                    self.oob_score, means, predict, prepared, rows
                 )
                 if prepared.target.is_regression:
                     learned["oob_prediction_"] = means[:, 0]
@@ -238,9 +231,9 @@ class RandomForest(Model):
     def _predictions(
         self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> NDArray[Any]:
-        decide = partial(self._decide, settings=self.settings_)
+        predict = partial(decide, settings=self.settings_, task=self.task)
         n_threads = n_threads or self._prediction_threads(table, rows)
-        return mean_values(self.trees_, table.features.blocks, rows, n_threads, decide)
+        return mean_values(self.trees_, table.features.blocks, rows, n_threads, predict)
 
     def _leaves(self, table: OpenTable) -> NDArray[np.intp]:
         blocks, n_threads = table.features.blocks, self._prediction_threads(table, None)
@@ -250,14 +243,6 @@ class RandomForest(Model):
         n_rows = table.n_rows if rows is None else len(rows)
         n_cells = n_rows * len(self.estimators_) * CELLS_PER_PREDICTION
         return table.thread_count(self.n_jobs, n_cells) if n_rows >= _MIN_ROWS_FOR_THREADS else 1
-
-    def _decide(self, means: Floats, settings: FittedSettings) -> NDArray[Any]:
-        """From the trees' mean values to each row's class index, or its number."""
-        if self.task == "regression":
-            return means[:, 0]
-        if costs := settings.decision_costs(means.shape[1]):
-            return costs.cheapest(means)
-        return top_classes(means, WEIGHT_TIE)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fasttree._types import Floats
+from fasttree._wording import argument
 
 MAX_WEIGHT_RATIO = 2.0**53  # beyond it, a float sum does not notice the lighter weight
 
@@ -46,7 +47,7 @@ def extreme_weights(weights: Floats | None) -> list[str]:
     if highest / MAX_WEIGHT_RATIO <= lowest:
         return []
     return [
-        f"sample_weight is extremely uneven, from {lowest:.2g} to {highest:.2g}. The lightest rows "
-        "count for nothing beside the heaviest, and a tree may grow very deep and slowly; "
-        "clip the weights, or set max_depth."
+        f"{argument('sample_weight', flag='weight')} is extremely uneven, from {lowest:.2g} to "
+        f"{highest:.2g}. The lightest rows count for nothing beside the heaviest, and a tree may "
+        f"grow very deep and slowly; clip the weights, or set {argument('max_depth')}."
     ]

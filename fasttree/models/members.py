@@ -12,7 +12,7 @@ from fasttree.tree.requests import Request
 
 
 class Members:
-    """Without `samples`, each tree takes all `rows`. No sample is kept: they would fill the memory.
+    """Without `samples`, each tree takes all `rows`. Samples are drawn at need.
 
     `is_balanced` evens out the classes of each tree's own sample.
     """
@@ -32,14 +32,20 @@ class Members:
         self._grower, self._samples, self._seeds = grower, samples, seeds
         self._rows, self._n_rows = None if samples else rows, len(rows)
         self._is_balanced = is_balanced
+        # Finishing a tree seldom needs its sample. If it does, that waits here for the tree.
+        self._needs_sample = bool(is_balanced or grower.settings.costs or grower.ccp_alpha)
+        self._growing: dict[int, Grower] = {}
 
     def request(self, index: int) -> Request:
-        return self._grower_of(index).request(self._rows, self._n_rows)
+        grower = self._grower_of(index)
+        if self._needs_sample:
+            self._growing[index] = grower
+        return grower.request(self._rows, self._n_rows)
 
     def finished(self, index: int, grown: Tree) -> tuple[Tree, FittedSettings]:
         grower = self._grower
-        if self._is_balanced or grower.settings.costs or grower.ccp_alpha:
-            grower = self._grower_of(index)  # these depend on the sample, so it is drawn again
+        if self._needs_sample:  # a tree that was grown ahead was requested by another plan
+            grower = self._growing.pop(index, None) or self._grower_of(index)
         return grower.pruned(grown), grower.settings
 
     def _grower_of(self, index: int) -> Grower:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fasttree._core.fitted.leaf_values import top_classes
 from fasttree._core.fitted.node_values import shrunk_values
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Indices
@@ -33,13 +34,11 @@ class NodeValues:
     def predictions(self) -> NDArray[Any]:
         """Each node's class index, or its number."""
         if self.task == "regression":
-            return self._all_values[:, 0]
-        costs = self.settings.decision_costs(self.tree.n_values)
-        if self.is_raw and not costs:
-            return self.tree.majority_class
-        decide = costs.cheapest if costs else top_class
+            return decide(self._all_values, self.settings, self.task)
+        if self.is_raw and not self.settings.decision_costs(self.tree.n_values):
+            return self.tree.majority_class  # the same, without a dense matrix
         pieces = self.probability_pieces(np.arange(self.tree.node_count))
-        return np.concatenate([decide(probabilities) for _, probabilities in pieces])
+        return np.concatenate([decide(piece, self.settings, self.task) for _, piece in pieces])
 
     def probabilities(self, nodes: ArrayLike) -> Floats:
         """What `predict_proba` gives at these nodes; the last axis is the classes."""
@@ -92,8 +91,9 @@ class NodeValues:
         )
 
 
-def top_class(probabilities: Floats) -> Indices:
-    """The first class wins a tie."""
-    highest = np.take_along_axis(probabilities, probabilities.argmax(axis=1)[:, np.newaxis], 1)
-    top: Indices = (probabilities >= highest - WEIGHT_TIE).argmax(axis=1)
-    return top
+def decide(values: Floats, settings: FittedSettings, task: Task) -> NDArray[Any]:
+    """Each row's class index or number, from a node's values or from a forest's means of them."""
+    if task == "regression":
+        return values[:, 0]
+    costs = settings.decision_costs(values.shape[1])
+    return costs.cheapest(values) if costs else top_classes(values, WEIGHT_TIE)

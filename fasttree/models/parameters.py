@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Set
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from fasttree.schema.capacity import MAX_ROWS
 from fasttree.schema.columns import Columns
 from fasttree.schema.costs import check_costs
 from fasttree.schema.features import is_auto
+from fasttree.schema.target import Task
 from fasttree.tree.criteria import BY_ANY_NAME
 from fasttree.tree.limits import Limits
 
@@ -30,13 +31,13 @@ def require_of(model: Any, name: str, is_valid: object, wanted: str) -> None:
 def check(model: Any) -> None:
     """Raises ValueError for the first argument that is out of range."""
     require = partial(require_of, model)
-    criteria = [name for name, each in BY_ANY_NAME.items() if each.task == model.task]
+    criteria, any_criterion = _criteria_for(model.task)
     if model.task == "regression" and _is_one_of(model.criterion, ("absolute_error", "mae")):
         raise ValueError(
             f"criterion={model.criterion!r} is not supported; use 'squared_error', and "
             "prune='auto' with prune_metric='mae' to choose the size for the absolute error"
         )
-    require("criterion", _is_one_of(model.criterion, criteria), " or ".join(map(repr, criteria)))
+    require("criterion", _is_one_of(model.criterion, criteria), any_criterion)
     depth, leaves = model.max_depth, model.max_leaf_nodes
     require("max_depth", depth is None or _is_whole(depth, 1), "None or a whole number from 1")
     require(
@@ -149,6 +150,13 @@ def check(model: Any) -> None:
         )
 
 
+@cache
+def _criteria_for(task: Task) -> tuple[list[str], str]:
+    """Their names, and those in words. Working them out is a twentieth of a small fit."""
+    names = [name for name, each in BY_ANY_NAME.items() if each.task == task]
+    return names, " or ".join(map(repr, names))
+
+
 def max_features_of(model: Any, n_columns: int) -> int | None:
     """How many columns each node draws; None for all of them."""
     drawn = model.max_features
@@ -259,4 +267,4 @@ def _is_float(value: Any) -> bool:
 
 
 def _is_amount(value: Any) -> bool:
-    return (_is_float(value) or _is_whole(value, 0)) and 0 <= plain(value) < 2**1023
+    return (_is_float(value) or _is_whole(value, 0)) and 0 <= plain(value) < 2.0**1023

@@ -13,6 +13,8 @@ from fasttree.schema.columns import Columns
 from fasttree.tree.flat import Tree
 from fasttree.tree.tables import OpenTable
 
+CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the table
+
 
 class SingleTree(Model):
     __slots__ = ("_node_values",)  # a cache, so it stays out of `vars` and of pickles
@@ -45,25 +47,26 @@ class SingleTree(Model):
     def _predictions(
         self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> NDArray[Any]:
-        return self._look_up(self.node_values_.predictions, table, rows, n_threads)
+        return self._look_up(table, self.node_values_.predictions, rows, n_threads)
 
     def _labels(self, table: OpenTable) -> NDArray[Any]:
-        classes: NDArray[Any] = vars(self)["classes_"]
         if table.n_rows > self.tree_.node_count:  # labelling the nodes is less work than the rows
-            return self._look_up(classes.take(self.node_values_.predictions), table, None, None)
-        return classes.take(self._predictions(table))
+            return self._look_up(table, self.classes_.take(self.node_values_.predictions))
+        return self.classes_.take(self._predictions(table))
 
     def _probabilities(
         self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> Floats:
-        return self.node_values_.probabilities(self._look_up(None, table, rows, n_threads))
+        return self.node_values_.probabilities(self._look_up(table, None, rows, n_threads))
 
     def _look_up(
         self,
-        by_node: NDArray[Any] | None,
         table: OpenTable,
-        rows: Rows | None,
-        n_threads: int | None,
+        by_node: NDArray[Any] | None = None,
+        rows: Rows | None = None,
+        n_threads: int | None = None,
     ) -> NDArray[Any]:
         """The item of `by_node` at each row's leaf; for None, the leaf itself."""
-        raise NotImplementedError
+        n_cells = (table.n_rows if rows is None else len(rows)) * CELLS_PER_PREDICTION
+        n_threads = n_threads or table.thread_count(getattr(self, "n_jobs", 1), n_cells)
+        return table.look_up(self.tree_, by_node, rows, n_threads)

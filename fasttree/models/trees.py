@@ -29,9 +29,7 @@ from fasttree.tree import pruning
 from fasttree.tree.criteria import criterion_named
 from fasttree.tree.flat import Tree
 from fasttree.tree.requests import PendingTree
-from fasttree.tree.tables import LocalTable, OpenTable
-
-CELLS_PER_PREDICTION = 8  # about what one row's path reads, however wide the table
+from fasttree.tree.tables import LocalTable
 
 
 class PruningPath(dict[str, Floats]):
@@ -73,10 +71,7 @@ class DecisionTree(SingleTree):
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """The leaf that each row reaches, as an index into the arrays of `tree_`."""
-        leaves: NDArray[np.intp] = self._for_each_row(
-            X, "apply", lambda table: self._look_up(None, table, None, None)
-        )
-        return leaves
+        return self._for_each_row(X, "apply", self._look_up)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """A SciPy CSR matrix of rows by nodes, with a 1 at each node that the row passes."""
@@ -192,17 +187,6 @@ class DecisionTree(SingleTree):
 
     def _gains(self, tree: Tree) -> Floats:
         return pruning.impurity_gains(tree)
-
-    def _look_up(
-        self,
-        by_node: NDArray[Any] | None,
-        table: OpenTable,
-        rows: Rows | None,
-        n_threads: int | None,
-    ) -> NDArray[Any]:
-        n_cells = (table.n_rows if rows is None else len(rows)) * CELLS_PER_PREDICTION
-        n_threads = n_threads or table.thread_count(self.n_jobs, n_cells)
-        return table.look_up(self.tree_, by_node, rows, n_threads)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fasttree._types import Rows
 from fasttree.models.base import Classifier, Learned, Prepared, Regressor
 from fasttree.models.protocol import FitContext, FitPlan
@@ -13,9 +10,9 @@ from fasttree.models.settings import FittedSettings
 from fasttree.models.single_tree import SingleTree
 from fasttree.schema.features import to_features
 from fasttree.tree.criteria import CRITERIA
-from fasttree.tree.limits import Limits
+from fasttree.tree.limits import ONE_LEAF
 from fasttree.tree.requests import Request
-from fasttree.tree.tables import LocalTable, OpenTable
+from fasttree.tree.tables import LocalTable
 from fasttree.tree.training import blank_table
 
 
@@ -38,21 +35,11 @@ class ZeroRule(SingleTree):
     def _plan(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> FitPlan[Learned]:
         target, columns = prepared.target, prepared.table.columns
         criterion = CRITERIA["squared_error" if target.is_regression else "gini"]
-        request = Request(target, criterion, Limits(max_depth=0), rows)
+        request = Request(target, criterion, ONE_LEAF, rows)
         settings = FittedSettings(positive=target.positive)
         return FitPlan(
             [lambda: request], lambda trees: self._fitted(columns, trees[0](1), settings)
         )
-
-    def _look_up(
-        self,
-        by_node: NDArray[Any] | None,
-        table: OpenTable,
-        rows: Rows | None,
-        n_threads: int | None,
-    ) -> NDArray[Any]:
-        leaves = np.zeros(table.n_rows if rows is None else len(rows), np.intp)
-        return leaves if by_node is None else by_node.take(leaves)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

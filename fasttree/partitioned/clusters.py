@@ -15,7 +15,7 @@ from fasttree.tree.threads import n_cores
 DRIVER_SHARE = 0.25  # of the limit: this process holds the target, the folds and the scheduler
 MIN_WORKER_BYTES = 750_000_000
 MIN_LIMIT = round(MIN_WORKER_BYTES / (1 - DRIVER_SHARE))
-_CONNECT_SECONDS = 10
+CONNECT_SECONDS = 10
 
 _SETTINGS = {
     # A paused worker waits for its memory to fall, which it never does once all is spilled.
@@ -73,17 +73,21 @@ def _blocking_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
+def connect(address: str, is_current: bool) -> Any:
+    """A client of the scheduler at `address`."""
+    distributed = require("distributed", "dask")
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=is_current)
+    except (OSError, ValueError) as error:
+        raise OSError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+
+
 @contextmanager
 def remote_cluster(address: str) -> Iterator[Any]:
     """The current client of the scheduler at `address`, once it has a worker."""
-    distributed = require("distributed", "dask")
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise OSError(f"cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
+    with connect(address, is_current=True) as client:
         try:
-            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError:
             raise OSError(f"the Dask scheduler at {address} has no workers") from None
         yield client

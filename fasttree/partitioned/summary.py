@@ -12,7 +12,7 @@ from fasttree._types import Floats
 from fasttree.schema.target import Target
 from fasttree.tree.criteria import Criterion
 from fasttree.tree.growth import grow
-from fasttree.tree.limits import Limits
+from fasttree.tree.limits import ONE_LEAF
 from fasttree.tree.requests import Request
 from fasttree.tree.training import blank_table
 
@@ -102,7 +102,7 @@ class Summary:
 
 def _impurity(target: Target, criterion: Criterion) -> float:
     """The grower knows each criterion's impurity, so it is asked."""
-    leaf = grow(blank_table(len(target.values)), Request(target, criterion, Limits(max_depth=0)))
+    leaf = grow(blank_table(len(target.values)), Request(target, criterion, ONE_LEAF))
     return float(leaf.impurity[0])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
-from fasttree._wording import listed
+from fasttree._wording import argument, listed
 from fasttree.schema.capacity import check_classes
 from fasttree.schema.coding import factorize, recode
 from fasttree.schema.containers import NamedColumns, open_table, read_vector
@@ -173,20 +173,19 @@ def check_weights(weights: Any, n_rows: int) -> Floats:
     """One finite weight for each row, none negative and not all zero. A number serves them all."""
     if np.isscalar(weights):
         weights = np.full(n_rows, weights)
-    numbers = _finite(read_vector(weights, "sample_weight"), "sample_weight")
+    name = argument("sample_weight", flag="weight")
+    numbers = _finite(read_vector(weights, name), name)
     if len(numbers) != n_rows:
-        raise ValueError(
-            f"sample_weight has {len(numbers):,} values, but there are {n_rows:,} rows"
-        )
+        raise ValueError(f"{name} has {len(numbers):,} values, but there are {n_rows:,} rows")
     if numbers.min(initial=0) < 0:
         row = numbers.argmin()
-        raise ValueError(f"sample_weight must not be negative, but is {numbers[row]} at row {row}")
+        raise ValueError(f"{name} must not be negative, but is {numbers[row]} at row {row}")
     with np.errstate(over="ignore"):
         total = numbers.sum()
     if total == 0:
-        raise ValueError("sample_weight is zero for every row; some weight must be positive")
+        raise ValueError(f"{name} is zero for every row; some weight must be positive")
     if total == np.inf:
-        raise ValueError("sample_weight adds up to more than a float can hold; scale it down")
+        raise ValueError(f"{name} adds up to more than a float can hold; scale it down")
     return numbers
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.fitted import nodes as kernels
-from fasttree._core.fitted.leaf_values import LeafValues
+from fasttree._core.fitted.leaf_values import LeafValues, top_classes
 from fasttree._core.fitted.predict import TreePredictor, reads_float32
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Indices
@@ -265,7 +265,7 @@ class Tree:
         """Each node's class of the most weight, as an index; the first wins a tie."""
         values = self.stored_values
         if not isinstance(values, ClassWeights):
-            return (values >= values.max(axis=1, keepdims=True) - WEIGHT_TIE).argmax(axis=1)
+            return top_classes(np.ascontiguousarray(values), WEIGHT_TIE)
         totals = self.weighted_n_node_samples
         return kernels.majority_classes(*self._class_weights[:3], totals, WEIGHT_TIE)
 

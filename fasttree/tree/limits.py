@@ -44,6 +44,9 @@ class Limits:
         )
 
 
+ONE_LEAF = Limits(max_depth=0)
+
+
 @dataclass(frozen=True)
 class FeatureSampling:
     """Each node searches `max_features` columns, drawn from those that vary in it."""

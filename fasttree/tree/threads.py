@@ -12,7 +12,12 @@ Result = TypeVar("Result")
 
 CELLS_PER_THREAD = 100_000  # below this, starting a thread costs more than it saves
 
-_local = threading.local()
+
+class _Local(threading.local):
+    stops: tuple[threading.Event, ...] = ()  # of the calls of `run_all` that this thread works for
+
+
+_local = _Local()
 
 
 def thread_count(n_jobs: int | None, n_cells: int) -> int:
@@ -37,7 +42,7 @@ def run_all(
     if n_threads == 1 or len(items) < 2:
         return [function(item) for item in items]
     stop = threading.Event()
-    outer_stops = getattr(_local, "stops", ())
+    outer_stops = _local.stops
     waiting = iter(range(len(items)))  # taking from it is atomic
     results: dict[int, Result] = {}
     errors: list[BaseException] = []
@@ -109,6 +114,6 @@ def run_branching(steps: Sequence[Callable[[Item], list[Item]]], first: Item) ->
 
 def checkpoint() -> None:
     """Ends work whose result nobody waits for any more. Long jobs call it between steps."""
-    for stop in getattr(_local, "stops", ()):
+    for stop in _local.stops:
         if stop.is_set():
             raise CancelledError

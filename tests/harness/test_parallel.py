@@ -12,6 +12,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 import fasttree as ft
+from fasttree._wording import naming_flags, option
 from fasttree.tree.tables import LocalTable
 from fasttree.tree.threads import checkpoint
 
@@ -53,6 +54,14 @@ def test_splits_share_the_threads(resampling, each, table, on_growth):
     tree = ft.DecisionTreeClassifier(max_depth=1, n_jobs=8)
     ft.evaluate(tree, *table, resampling=resampling, n_jobs=4)
     assert seen == [each] * (4 // each)
+
+
+def test_other_processes_word_their_messages_as_this_one_does(table):
+    def refusing(X_train, y_train, X_test):
+        raise ValueError(option("max_depth", 3))
+
+    with naming_flags(), pytest.raises(ValueError, match="--max-depth 3"):
+        ft.evaluate(refusing, *table, n_jobs=2)
 
 
 def test_other_algorithms_leave_this_process_only_when_asked(table):

@@ -13,7 +13,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import fasttree as ft
+from fasttree._wording import naming_flags, option
 from fasttree.partitioned import open_table
+from fasttree.partitioned.tasks import Tasks
 from fasttree.schema.features import to_features
 from tests.partitioned.conftest import FEATURES, partitioned
 from tests.tree.problems import assert_same_tree
@@ -79,6 +81,33 @@ def test_evaluate_gives_the_same_scores_on_the_same_folds(
     for metric, scores in expected.scores.items():
         np.testing.assert_allclose(ours.scores[metric], scores, rtol=1e-9)
     assert ours.verdict == expected.verdict
+
+
+def test_all_outer_and_inner_folds_are_grown_in_the_same_passes(client, frame, table):
+    X, y, _, _ = open_table(table[FEATURES], table["band"])
+    batches = []
+    X.progress = lambda: batches.append([]) or nullcontext(batches[-1].append)
+    trees = {
+        "cv": Classifier(prune="cv", max_depth=2, min_level_rows=12),
+        "1se": Classifier(prune="1se", max_depth=2, min_level_rows=12),  # the same unpruned trees
+        "plain": Classifier(max_depth=3, class_weight="balanced"),
+    }
+    keywords = {"resampling": ft.KFold(2), "refit": True, "independent": True}
+    ours = ft.compare(trees, X, y, **keywords)
+    expected = ft.compare(trees, frame[FEATURES], frame["band"], **keywords)
+    (messages,) = batches
+    n_trees = 3 * 11 + 3 + 2  # two splits and the refit, with ten inner folds or none; Zero Rule
+    assert {each.partition(":")[0] for each in messages} == {f"Growing {n_trees} trees"}
+    for name in trees:
+        np.testing.assert_equal(ours[name].scores, expected[name].scores)
+        assert_same_tree(ours[name].model.tree_, expected[name].model.tree_)
+
+
+def test_workers_word_their_messages_as_the_driver_does(client):
+    tasks = Tasks(client)
+    with naming_flags():
+        assert tasks.fetch(tasks.submit(option, [["max_depth", 3]])) == ["--max-depth 3"]
+    assert tasks.fetch(tasks.submit(option, [["max_depth", 3]] * 4)) == ["max_depth=3"] * 4
 
 
 def test_score_tests_a_fitted_model(client, frame, table):

@@ -8,25 +8,19 @@ from contextlib import contextmanager, suppress
 from itertools import product
 from typing import Any
 
-from fasttree._extras import require
 from fasttree.harness.execution.trial import AlgorithmError, Outcome, Trial
+from fasttree.partitioned.clusters import CONNECT_SECONDS, connect
 from fasttree.splits.split import Split
 
 _Place = tuple[int, int]  # which trial, and which split
-
-_CONNECT_SECONDS = 10
 
 
 @contextmanager
 def on_cluster(address: str) -> Iterator[None]:
     """Evaluations inside the block run on the workers of the Dask scheduler at `address`."""
-    distributed = require("distributed", "dask")
+    client = connect(address, is_current=False)
     import joblib
 
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise OSError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     with client, joblib.parallel_config(backend="dask", client=client):
         yield
 
@@ -42,9 +36,9 @@ def run_on_cluster(
     from distributed import KilledWorker, as_completed
 
     try:
-        client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except TimeoutError:
-        raise OSError(f"the Dask cluster has no worker after {_CONNECT_SECONDS} seconds") from None
+        raise OSError(f"the Dask cluster has no worker after {CONNECT_SECONDS} seconds") from None
 
     def submit(task: Callable[..., Any], *arguments: Any) -> Any:
         with warnings.catch_warnings():

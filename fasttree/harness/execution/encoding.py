@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._types import Floats
 from fasttree.schema.features import Features, conform
+from fasttree.tree.levels import codes_in
 
 _MAX_LEVELS = 255  # one-hot columns for one column of text; the rarer levels get none
 _MAX_CELLS = 2**26  # of all one-hot columns, which are dense: a long table gets fewer of them
@@ -133,7 +134,7 @@ class OneHot(Encoding):
 
 
 def _codes(features: Features, index: int) -> NDArray[np.intp]:
-    return np.nan_to_num(features.column(index), nan=-1).astype(np.intp)
+    return codes_in(features.column(index))
 
 
 def _most_frequent(codes: NDArray[np.intp], limit: int | None) -> NDArray[np.intp]:
