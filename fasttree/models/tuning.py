@@ -27,15 +27,20 @@ from fasttree.tree.requests import PendingTree
 # Of shrinkage, in rows of mean weight.
 STRENGTHS = (0, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 5000, 20_000, 100_000)
 FIRST_STRENGTH = STRENGTHS.index(20)  # where the search starts
-MAX_SHRUNK_CLASSES = 256  # beyond it, "auto" shrinks only for a metric of probabilities
+# Shrinking works out every class at every node. Beyond so many classes, "auto" pays for that only
+# for a metric of probabilities.
+MAX_SHRUNK_CLASSES = 256
 NEGLIGIBLE_ERROR = 1e-3  # relative. Shrinkage makes large trees harmless, so the smaller is taken
-LOG_LOSS_POWER = 0.15  # a metric of labels or ranks is multiplied by this power of the log loss
+# Labels and ranks hardly tell one strength from another, so their error is multiplied by this power
+# of the log loss. It is small, so that the metric itself still leads.
+LOG_LOSS_POWER = 0.15
 
-RARE_LEVEL_ROWS = 5
+RARE_LEVEL_ROWS = 5  # among many levels of fewer rows, some set always seems to separate the target
 # The shares of the rows that rare levels must hold to be worth binning again, and a second trial.
 MIN_RARE_SHARE = 1e-4
 LARGE_RARE_SHARE = 0.01
-MIN_LEAD = 0.5  # in standard errors: what a less simple way of growing must gain
+# In standard errors: what a less simple way of growing must gain, lest it win by chance.
+MIN_LEAD = 0.5
 
 
 @dataclass(frozen=True, eq=False)

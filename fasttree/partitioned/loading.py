@@ -15,8 +15,7 @@ from fasttree.schema.columns import Column, Columns, level_order
 from fasttree.schema.features import Features
 from fasttree.schema.file_column import plainest
 from fasttree.schema.vectors import NOUNS, Vector
-
-Cells = dict[int, NDArray[Any]]  # some columns of one partition, by their index in the table
+from fasttree.tree.levels import Cells
 
 MOST_GROUPS = 32  # of columns. Dask spills each group alone, and a round loads only those it reads
 SAMPLED_ROWS = 16_384  # from which the edges of the bins are chosen

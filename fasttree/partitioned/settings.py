@@ -22,6 +22,7 @@ class Settings:
     def of(cls, store: Store) -> "Settings":
         import dask
 
+        # 8,192 rows weigh about as much as a histogram or two, and save further rounds of slices.
         defaults = {"gather-rows": _gather_rows(store), "fetch-rows": 8192, "max-bins": 255}
         chosen = {key: dask.config.get(f"fasttree.{key}", value) for key, value in defaults.items()}
         for key, value in chosen.items():
