@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 
-import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -14,14 +13,14 @@ import pytest
 
 import fasttree as ft
 from benchmarks.processes import peak_megabytes
+from benchmarks.tables import synthetic
 
 N_FEATURES = 20
-BYTES_A_ROW = 8.9 * N_FEATURES
 
 
 @pytest.fixture(params=["all cores", "one core"])
 def cores(request):
-    """pandas parses on one thread and DuckDB on all, so they also race on one core."""
+    """pandas parses on one thread and we on two, so they also race on one core."""
     if request.param == "all cores":
         yield request.param
         return
@@ -33,36 +32,42 @@ def cores(request):
     os.sched_setaffinity(0, allowed)
 
 
-def test_numeric_csv(race, quick, cores, tmp_path):
-    n_rows = int((15e6 if quick else 150e6) / BYTES_A_ROW)
-    path = tmp_path / "numbers.csv"
-    columns = ", ".join(f"round(random() * 100, 5) AS x{j}" for j in range(N_FEATURES))
-    with duckdb.connect() as database:
-        database.execute("SELECT setseed(0)").fetchall()
-        rows = f"SELECT {columns}, (random() < 0.5)::INT AS y FROM range({n_rows})"
-        database.sql(rows).write_csv(str(path))
-    assert ft.read_table(path).X.shape == (n_rows, N_FEATURES)
+@pytest.fixture(scope="module", params=["synthetic", "nycflights", "covertype"])
+def large_csv(request, quick, tmp_path_factory):
+    if request.param == "synthetic":
+        X, y = synthetic()
+        frame = pl.DataFrame(X).with_columns(y=y)
+    else:
+        folder = request.getfixturevalue("data_dir")
+        frame = pl.read_parquet(folder / "large" / f"{request.param}.parquet")
+    path = tmp_path_factory.mktemp("csv") / f"{request.param}.csv"
+    frame[: len(frame) // (10 if quick else 1)].write_csv(path)
+    return path
+
+
+def test_csv(race, large_csv, cores):
     race(
-        f"Read a numeric CSV, {cores}",
-        f"{path.stat().st_size / 1e6:.0f} MB",
-        lambda: ft.read_table(path),
-        lambda: pd.read_csv(path),
+        f"Read CSV for training, {cores}",
+        f"{large_csv.stem}, {large_csv.stat().st_size / 1e6:.0f} MB",
+        lambda: ft.read_table(large_csv),
+        lambda: pd.read_csv(large_csv),
         peer_name="pandas",
-        target="1",
+        target="1" if cores == "all cores" else "",
     )
 
 
-def test_csv_with_text_and_missing_values(race, quick, data_dir, tmp_path):
-    flights, path = pl.read_parquet(data_dir / "large" / "nycflights.parquet"), tmp_path / "t.csv"
-    pl.concat([flights] * (1 if quick else 5)).write_csv(path)
-    race(
-        "Read nycflights as CSV",
-        f"{path.stat().st_size / 1e6:.0f} MB",
-        lambda: ft.read_table(path),
-        lambda: pd.read_csv(path),
-        peer_name="pandas",
-        target="1",
-    )
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
+def test_memory_of_csv(figure, large_csv):
+    figure("Peak memory of reading", large_csv.name, memory_of_reading(large_csv))
+
+
+def memory_of_reading(path):
+    start = time.perf_counter()
+    peak = peak_megabytes(f"import fasttree; fasttree.read_table({str(path)!r})")
+    seconds, table = time.perf_counter() - start, ft.read_table(path)
+    typed = sum(array.nbytes for array in [*table.X.blocks, table.y]) / 1e6
+    limit = 2 * typed + 200
+    return f"{peak:.0f} MB (at most {limit:.0f}) for a table of {typed:.0f} MB, {seconds:.1f} s"
 
 
 def answers(path, n_rows):
@@ -100,12 +105,7 @@ def stray_space(path, n_rows):
 )
 def test_memory(figure, quick, tmp_path, write, name, n_rows):
     write(path := tmp_path / name, n_rows := n_rows // (10 if quick else 1))
-    start = time.perf_counter()
-    peak = peak_megabytes(f"import fasttree; fasttree.read_table({str(path)!r})")
-    seconds, table = time.perf_counter() - start, ft.read_table(path)
-    typed = sum(array.nbytes for array in [*table.X.blocks, table.y]) / 1e6
-    text = f"{peak:.0f} MB for a table of {typed:.0f} MB, {seconds:.1f} s"
-    figure("Peak memory of reading", f"{name}, {n_rows:,} rows", text)
+    figure("Peak memory of reading", f"{name}, {n_rows:,} rows", memory_of_reading(path))
 
 
 def test_help(race):

@@ -23,8 +23,7 @@ from fasttree.schema.spellings import MARKERS_AMONG_NUMBERS
 
 _SAMPLE_LINES, _SAMPLE_BYTES = 300, 2**17  # that decide the dialect and the layout
 _MAX_PREAMBLE_LINES = 5000  # of comments, which do not count among those
-_BLOCK_BYTES = 2**22
-_BLOCK_ROWS = 1000  # at least, up to eight blocks: each column of a block costs some 50 µs
+_BLOCK_BYTES = 2**22  # smaller ones are slower, at 50 µs a column; larger ones take more memory
 _HASH_CELL = re.compile(r"#(?:\d+|[#A-Z][^a-z\s]*)")  # such as #5, ##### and #WERT!
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # as Excel reads it
 
@@ -59,9 +58,7 @@ class Delimited(Source):
         self.notes += found.notes
         data = rows[found.n_above + 1 :]
         self._has_hash_cells = any(layout.is_comment(row) for row in data if len(row) == width)
-        line_bytes = sum(map(len, lines)) // len(lines)
-        self._block_bytes = min(max(_BLOCK_BYTES, _BLOCK_ROWS * line_bytes), 8 * _BLOCK_BYTES)
-        self.n_rows = int(1.2 * path.stat().st_size / line_bytes)
+        self.n_rows = int(1.2 * len(lines) * path.stat().st_size / sum(map(len, lines)))
         self._quotes = QuoteChecker(self.dialect)
         if len(self.first_row) != width:
             line = self._line_ends[0] + 1
@@ -145,7 +142,7 @@ class Delimited(Source):
             start = file.tell() + sum(map(len, itertools.islice(file, line - 1)))
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 end = self._end_of_data(content, start)
-            for block in self._without_comments(_blocks(file, start, end, self._block_bytes)):
+            for block in self._without_comments(_blocks(file, start, end)):
                 try:
                     rows, rest = self._quotes.whole_rows(rest + block)
                     _ = rows.isascii() or rows.decode()
@@ -273,10 +270,10 @@ class Delimited(Source):
         )
 
 
-def _blocks(file: IO[bytes], start: int, end: int, size: int) -> Iterator[bytes]:
+def _blocks(file: IO[bytes], start: int, end: int) -> Iterator[bytes]:
     """A range of a file's bytes, in blocks that end with a line."""
     while start < end:
-        file.seek(min(start + size, end))
+        file.seek(min(start + _BLOCK_BYTES, end))
         stop = file.tell() + len(file.readline(end - file.tell()))
         file.seek(start)
         yield file.read(stop - start)
