@@ -23,11 +23,16 @@ class ArrowSource(Source):
         self, schema: pa.Schema, read: ReadBatches, options: Options, n_rows: int = 0
     ) -> None:
         super().__init__(options)
+        if not schema.names:
+            raise pa.ArrowInvalid("it has no columns")
         self._read, self.n_rows = read, n_rows
         self.first_row = ["" if x.startswith("__index_level_") else x for x in schema.names]
-        index = (schema.pandas_metadata or {}).get("index_columns", ())
-        self.index_columns = {at for at, name in enumerate(schema.names) if name in index}
-        self._periods = list(map(period_starts, schema))
+        try:
+            index = (schema.pandas_metadata or {"index_columns": ()})["index_columns"]
+            self.index_columns = {at for at, name in enumerate(schema.names) if name in index}
+            self._periods = list(map(period_starts, schema))
+        except (ValueError, LookupError, TypeError) as error:
+            raise pa.ArrowInvalid("its metadata is damaged") from error
         self.stored_types = [
             "date" if is_period else source_type_of(stored)
             for stored, is_period in zip(schema.types, self._periods, strict=True)

@@ -16,7 +16,7 @@ from fasttree.schema.spellings import MARKERS_AMONG_NUMBERS, PLAIN, is_value
 
 _ENOUGH_ROWS = 10  # in fewer, any column may be all different, or count up, by chance
 _MAX_HEADER_ROWS = 5
-_TOP_ROWS = 1000  # long codes fill their column, so its top shows them
+_TOP_ROWS = 1000  # long codes and counters fill their column, so its top shows them
 _ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|no|nr|row|index))\.?|.*[a-z]I[dD]")
 
 
@@ -253,7 +253,8 @@ def why_an_id(column: FileColumn, rows: Rows, unnamed: bool, source: Source) -> 
         return None
     if _ID_NAME.fullmatch(column.name) and is_shuffled_counter(column, source.typed):
         return "a row counter"
-    if not (unnamed or column.cells[1] > column.cells[0]) or not _may_count(column, source.typed):
+    top = column.cells[:_TOP_ROWS]
+    if not (unnamed or (top[1:] > top[:-1]).all()) or not _may_count(column, source.typed):
         return None
     if unnamed and len(np.unique(column.cells)) == n_known:
         return "row names"

@@ -14,7 +14,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from json import JSONDecodeError
 from pathlib import Path
 from typing import IO, Any
 
@@ -38,7 +37,7 @@ _OTHERS = (
     ".7z .arff .arrow .avro .db .dta .duckdb .feather .h5 .hdf5 .html .json .jsonl .mat .ndjson "
     ".npy .npz .orc .pdf .pickle .pkl .rdata .rds .sas7bdat .sav .sqlite .tar .tgz .xml .zip .zst"
 )
-_DAMAGE = pa.ArrowException, csv.Error, EOFError, JSONDecodeError, lzma.LZMAError, zlib.error
+_DAMAGE = pa.ArrowException, csv.Error, EOFError, lzma.LZMAError, zlib.error
 _LARGEST_COPY = 2**22  # bytes; a larger UTF-8 file is parsed where it lies
 
 

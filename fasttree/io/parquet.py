@@ -4,10 +4,10 @@ import os
 import uuid
 from collections.abc import Generator
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fasttree.schema import arrow
 
@@ -72,8 +72,10 @@ class ParquetFile:
                 if (at := at + len(batch)) >= rows.stop:
                     break
 
-    def _open(self, **settings: object) -> pq.ParquetFile:
-        return pq.ParquetFile(
+    def _open(self, **settings: object) -> Any:
+        from pyarrow import parquet  # takes 12 ms, which a CSV file is spared
+
+        return parquet.ParquetFile(
             self._path,
             buffer_size=_BUFFER_BYTES,
             pre_buffer=False,

@@ -1,6 +1,7 @@
 """An open table, from which columns are fetched whole or in batches."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -19,6 +20,7 @@ from fasttree.schema.file_column import FileColumn, tidy
 from fasttree.schema.parsing import TextParser
 
 _BATCH_CELLS = 2**23
+_N_AHEAD = 2  # with one, each thread would wait whenever the other had a slow turn
 
 Item = TypeVar("Item")
 Wanted = Mapping[int, Kind | None]  # the indexes of some columns, and their kinds where known
@@ -104,9 +106,10 @@ class Source(ABC):
     def fetch(self, wanted: Wanted) -> dict[int, FileColumn]:
         """Whole columns. One that turns out to be text only in a later batch is read again."""
         builders = {index: ColumnBuilder(self.names[index], self.n_rows) for index in wanted}
-        for batch, _ in self.batches(wanted):
-            for index, column in batch.items():
-                builders[index].append(column)
+        with closing(self.batches(wanted)) as batches:
+            for batch, _ in batches:
+                for index, column in batch.items():
+                    builders[index].append(column)
         mixed: Wanted = {i: "categorical" for i, builder in builders.items() if builder.is_mixed}
         again = self.fetch(mixed) if mixed else {}
         return {index: again.get(index) or builders[index].column() for index in wanted}
@@ -116,12 +119,12 @@ def read_ahead(items: Generator[Item]) -> Iterator[Item]:
     """The same items. While one is in use, another thread reads the next."""
     with ThreadPoolExecutor(1) as thread:
         try:
-            ahead = thread.submit(next, items, None)
-            while (item := ahead.result()) is not None:
-                ahead = thread.submit(next, items, None)
+            ahead = deque(thread.submit(next, items, None) for _ in range(_N_AHEAD))
+            while (item := ahead.popleft().result()) is not None:
+                ahead.append(thread.submit(next, items, None))
                 yield item
         finally:
-            thread.submit(items.close)  # after the item that it may be reading
+            thread.submit(items.close)  # after the items that it may be reading
 
 
 def n_rows_of(chunk: Chunk) -> int:

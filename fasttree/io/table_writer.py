@@ -12,7 +12,6 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from fasttree._types import Codes
 from fasttree.io.cell_text import spell, with_suffix
@@ -65,13 +64,15 @@ class _ParquetWriter:
 
     def __init__(self, stream: IO[bytes], stack: ExitStack) -> None:
         self._stream, self._stack = stream, stack
-        self._writer: pq.ParquetWriter | None = None
+        self._writer: Any = None
 
     def __call__(self, batch: NamedValues) -> None:
         columns = [column for values in batch.values() for column in _typed(values)]
         table = pa.Table.from_arrays(columns, _names(batch))
         if self._writer is None:
-            self._writer = self._stack.enter_context(pq.ParquetWriter(self._stream, table.schema))
+            from pyarrow.parquet import ParquetWriter  # takes 12 ms
+
+            self._writer = self._stack.enter_context(ParquetWriter(self._stream, table.schema))
         self._writer.write_table(table.cast(self._writer.schema))
 
 
@@ -139,9 +140,9 @@ def _coded(values: Any) -> tuple[pa.Array, Codes]:
 def _typed(values: Any) -> list[pa.Array]:
     if isinstance(values, pa.Array):
         is_text = arrow.source_type_of(values.type) in ("text", None)
-        return [values.cast(pa.large_string()) if is_text else values]
+        return [values.cast(pa.string()) if is_text else values]
     array = as_array(values)
     if array.dtype.kind not in _PARQUET_TYPES:
-        return [arrow.take(*_coded(array))]
+        return [arrow.take(*_coded(array)).cast(pa.string())]
     array = array.astype(_PARQUET_TYPES[array.dtype.kind], copy=False)
     return list(map(arrow.from_numpy, np.atleast_2d(array.T)))

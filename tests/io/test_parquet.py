@@ -13,7 +13,10 @@ from pyarrow import parquet
 
 from fasttree.io import parquet as reader
 from fasttree.io import read_batches, read_table
+from fasttree.io.arrow_source import ArrowSource
 from fasttree.io.like import Schema
+from fasttree.io.options import Options
+from fasttree.io.reading import read
 from fasttree.schema.columns import Column
 from fasttree.schema.features import to_features
 from tests.io.tables import values
@@ -214,3 +217,24 @@ def test_the_types_that_a_database_writes(tmp_path):
 def test_typed_cells_as_levels_keep_the_spellings_of_saved_models(saved, cells, stored, levels):
     path = saved(x=pa.array(cells, stored), y=[1] * len(cells))
     assert values(read_table(path, categorical="x").X) == [levels]
+
+
+@pytest.mark.parametrize("metadata", ["{", "[1]", '{"index_columns": 1}'])
+def test_damaged_metadata(tmp_path, metadata):
+    table = pa.table({"x": [1.5], "y": [1]}, metadata={"pandas": metadata})
+    parquet.write_table(table, tmp_path / "t")
+    with pytest.raises(ValueError, match="cannot be read: its metadata is damaged"):
+        read_table(tmp_path / "t")
+
+
+def test_any_reader_of_arrow_batches_is_a_source():
+    table = pa.table({"x": [1.5, None], "town": ["a", "b"], "y": [0, 1]})
+    source = ArrowSource(
+        table.schema, lambda i: (b for b in table.select(i).to_batches(1)), Options()
+    )
+    np.testing.assert_equal(values(read(source).X), [[1.5, np.nan], ["a", "b"]])
+
+
+def test_no_columns(saved):
+    with pytest.raises(ValueError, match="cannot be read: it has no columns"):
+        read_table(saved())
