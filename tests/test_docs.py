@@ -1,13 +1,21 @@
-"""Runs the examples of each page, in their order, in a folder that holds only `examples/`."""
+"""Runs the examples of each page, in their order, in a folder that holds only `examples/`.
 
+The examples in docstrings run in such a folder too.
+"""
+
+import doctest
+import inspect
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+
+import fasttree as ft
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,10 +55,15 @@ def lines_of(output):
     return [line.rstrip() for line in output.strip().splitlines()]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(examples_of(p))], ids=lambda p: p.name)
-def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def folder_of_examples(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("folder_of_examples")
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples_of(p))], ids=lambda p: p.name)
+def test_examples_run_and_print_what_the_page_shows(page, capsys):
     namespace = {"__name__": "__main__"}
     for language, code, shown in examples_of(page):
         if language == "python":
@@ -60,6 +73,38 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
         printed = capsys.readouterr().out
         if shown is not None:
             assert lines_of(printed) == lines_of(shown)
+
+
+def modules_with_examples():
+    package = Path(ft.__file__).parent
+    for path in sorted(package.rglob("*.py")):
+        if ">>> " in path.read_text(encoding="utf-8"):
+            parts = path.relative_to(package.parent).with_suffix("").parts
+            yield ".".join(parts).removesuffix(".__init__")
+
+
+@pytest.mark.usefixtures("folder_of_examples")
+@pytest.mark.parametrize("module", list(modules_with_examples()))
+def test_examples_in_docstrings_print_what_they_show(module):
+    """Each starts without the module's names, as it does for a reader."""
+    failed, attempted = doctest.testmod(import_module(module), globs={}, verbose=False)
+    assert attempted
+    assert not failed
+
+
+@pytest.mark.parametrize("name", [name for name in ft.__all__ if name.endswith(("fier", "ssor"))])
+def test_an_estimator_documents_its_defaults_and_only_attributes_that_it_has(name):
+    estimator = getattr(ft, name)
+    entries = dict(re.findall(r"^(\w+) : (.*)", inspect.getdoc(estimator), re.MULTILINE))
+    defaults = {
+        key: eval(entry.partition("default=")[2])
+        for key, entry in entries.items()
+        if key[-1] != "_"
+    }
+    assert defaults == estimator().get_params()
+    model = estimator(oob_score=True) if "oob_score" in defaults else estimator()
+    model.fit({"x": list(range(20))}, [0, 1] * 10)
+    assert [key for key in entries if not hasattr(model, key)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -75,10 +75,30 @@ class Model(Estimator):
         *,
         groups: Any = None,
     ) -> Self:
-        """Learns from the rows of `X` and their targets `y`. A row of weight 0 is absent.
+        """Learns from the rows of `X` and their targets `y`.
 
-        Rows with the same value in `groups` stay on one side of every inner fold of self-tuning.
-        `check_input`, here and in the predictions, is scikit-learn's; inputs are always checked.
+        Parameters
+        ----------
+        X : table
+            A NumPy array, a list of rows or of dicts, a dict of columns, a pandas, polars or Arrow
+            table, or the `X` of `read_table`. It is never changed. Text is categorical, even if it
+            spells numbers. A SciPy sparse matrix is made dense, with zeros in its empty cells. A
+            Dask DataFrame stays in its partitions; a forest cannot be fitted on one.
+        y : array-like of shape (n_rows,)
+            Labels, which are text, booleans or whole numbers; or for a regressor finite numbers.
+            No target may be missing. Rows are matched by position, so pandas objects with one index
+            in two orders are refused: pass `y.loc[X.index]` or `y.to_numpy()`.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Finite and not negative. A row of weight 0 is absent.
+        check_input : bool, default=True
+            Ignored: it is scikit-learn's, and inputs are always checked.
+        groups : array-like of shape (n_rows,), default=None
+            Rows with the same value stay on one side of every inner fold of self-tuning.
+
+        Returns
+        -------
+        self
+            The fitted model. After an error or Ctrl-C it is as it was.
         """
         check_index_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         prepared = self.prepare(X, y, sample_weight, groups)
@@ -97,6 +117,7 @@ class Model(Estimator):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns."""
         self._check_fitted()
         return len(self.columns_)
 
@@ -232,11 +253,38 @@ class Classifier(Model):
     predict_rows = Model.predict_rows  # beside `predict`, or that would count as overriding it
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
-        """Each row's class."""
+        """Predicts each row's class: the most probable, unless costs or a tuned threshold decide.
+
+        Parameters
+        ----------
+        X : table
+            Any kind that `fit` takes. Columns are matched by name if both tables have names, and
+            further ones are passed over; otherwise in order. A new level counts as missing.
+        check_input : bool, default=True
+            Ignored, as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Items of `classes_`. For a Dask DataFrame the result is lazy.
+        """
         return self._for_each_row(X, "predict", self._labels)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Floats:
-        """For each row, each class's probability, in the order of `classes_`."""
+        """Predicts each class's probability for each row.
+
+        Parameters
+        ----------
+        X : table
+            The rows, as for `predict`.
+        check_input : bool, default=True
+            Ignored, as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`.
+        """
         return self._for_each_row(X, "predict_proba", self._probabilities)
 
     def predict_proba_rows(
@@ -246,7 +294,18 @@ class Classifier(Model):
         return self._probabilities(prepared.table, rows, n_threads)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """The natural logarithm of `predict_proba`."""
+        """Takes the natural logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : table
+            The rows, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            Minus infinity where the probability is 0.
+        """
         if is_partitioned(X):  # the logarithm is taken later, and must be as quiet there
             self._check_fitted()
             return cast(Floats, map_rows(self, "predict_log_proba", X))
@@ -254,7 +313,22 @@ class Classifier(Model):
             return np.log(self.predict_proba(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the rows' weight that is predicted right."""
+        """Measures the accuracy on some rows.
+
+        Parameters
+        ----------
+        X : table
+            The rows, as for `predict`.
+        y : array-like of shape (n_rows,)
+            Their labels. One that the model does not know counts as a mistake.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Their weights.
+
+        Returns
+        -------
+        float
+            The share of the weight that is predicted right.
+        """
         X, y, sample_weight = self._to_score(X, y, sample_weight)
         predicted = self._class_indexes(X)
         labels, codes = encode_labels(y)
@@ -269,6 +343,7 @@ class Classifier(Model):
 
     @property
     def n_classes_(self) -> int:
+        """The number of classes."""
         self._check_fitted()
         return len(self.classes_)
 
@@ -296,11 +371,40 @@ class Regressor(Model):
     predict_rows = Model.predict_rows  # as in `Classifier`
 
     def predict(self, X: Any, check_input: bool = True) -> Floats:
-        """Each row's number."""
+        """Predicts each row's number.
+
+        Parameters
+        ----------
+        X : table
+            Any kind that `fit` takes. Columns are matched by name if both tables have names, and
+            further ones are passed over; otherwise in order. A new level counts as missing.
+        check_input : bool, default=True
+            Ignored, as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            For a Dask DataFrame the result is lazy.
+        """
         return self._for_each_row(X, "predict", self._predictions)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R². Where `y` is constant, it is 1 for a perfect fit and otherwise 0."""
+        """Measures R² on some rows.
+
+        Parameters
+        ----------
+        X : table
+            The rows, as for `predict`.
+        y : array-like of shape (n_rows,)
+            Their targets.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Their weights.
+
+        Returns
+        -------
+        float
+            Where `y` is constant, it is 1 for a perfect fit and otherwise 0.
+        """
         X, y, sample_weight = self._to_score(X, y, sample_weight)
         predicted = self.predict(X)
         return _score(Target(to_numbers(y)), predicted, sample_weight)

@@ -15,6 +15,7 @@ from fasttree._types import Floats, Rows
 from fasttree.models import parameters
 from fasttree.models.base import Classifier, Learned, Model, Prepared, Regressor, check_in_memory
 from fasttree.models.bootstrap import BootstrapSamples
+from fasttree.models.docstrings import completed_from
 from fasttree.models.members import Members
 from fasttree.models.node_values import decide
 from fasttree.models.out_of_bag import out_of_bag_means, out_of_bag_score
@@ -38,6 +39,8 @@ _OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RandomForest(Model):
+    """What the classification forest and the regression forest share."""
+
     n_estimators: int = field(default=100, kw_only=False)
     criterion: str = "squared_error"
     max_depth: int | None = None
@@ -111,12 +114,36 @@ class RandomForest(Model):
         return sums / (sums.sum() or 1.0)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
-        """For each row and tree, the leaf that the row reaches."""
+        """Finds the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : table
+            The rows, as for `predict`, but in memory.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_estimators)
+            Indexes into the arrays of each tree's `tree_`.
+        """
         check_in_memory(X, "a forest's apply")
         return self._for_each_row(X, "apply", self._leaves)
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
-        """The trees' sparse matrices of visited nodes side by side, and where each one starts."""
+        """Finds the nodes that each row passes in each tree. It needs SciPy.
+
+        Parameters
+        ----------
+        X : table
+            The rows, as for `predict`, but in memory.
+
+        Returns
+        -------
+        paths : scipy.sparse.csr_matrix of shape (n_rows, n_nodes)
+            The trees' matrices side by side, with 1 at each node on the row's path.
+        starts : ndarray of shape (n_estimators + 1,)
+            Tree `i` has the columns from `starts[i]` up to `starts[i + 1]`.
+        """
         from scipy import sparse
 
         self._check_fitted()
@@ -124,7 +151,23 @@ class RandomForest(Model):
         return sparse.hstack(paths).tocsr(), np.cumsum([0, *(path.shape[1] for path in paths)])
 
     def shap_values(self, X: Any) -> tuple[Any, Floats]:
-        """`(base, values)`: over the columns, `values` add up to the prediction less `base`."""
+        """Works out how far each column moves each row's prediction from the mean one.
+
+        These are the means of the trees' own SHAP values. The time grows with the rows times the
+        nodes of all the trees, so for a large forest explain a sample of the rows.
+
+        Parameters
+        ----------
+        X : table
+            The rows, as for `predict`, but in memory.
+
+        Returns
+        -------
+        base : float, or ndarray of shape (n_classes,)
+            The mean prediction, or probabilities, over the trees' training rows.
+        values : ndarray of shape (n_rows, n_columns) or (n_rows, n_columns, n_classes)
+            Summed over the columns, they give `predict`, or `predict_proba`, less `base`.
+        """
         blocks = self._table_of(X).features.blocks
         return shap_values([tree.node_values_ for tree in self.estimators_], blocks, self.n_jobs)
 
@@ -245,20 +288,76 @@ class RandomForest(Model):
         return table.thread_count(self.n_jobs, n_cells) if n_rows >= _MIN_ROWS_FOR_THREADS else 1
 
 
+@completed_from(DecisionTreeClassifier)
 @dataclass(kw_only=True, eq=False, repr=False)
 class RandomForestClassifier(RandomForest, Classifier):
-    """A forest of classification trees. It averages their class probabilities.
+    """A forest of exact classification trees. It averages their class probabilities.
 
-    - `n_estimators`: the number of trees.
-    - `max_features`: how many columns each node draws: "sqrt", "log2", a number, a share or None.
-    - `bootstrap`, `max_samples`: whether each tree draws its rows, and how many or what share.
-    - `oob_score`: scores each row by the trees that did not draw it, as `oob_score_`.
-    - `class_weight`: a dict or "balanced" sets the chance of being drawn, as `sample_weight` does;
-      "balanced_subsample" also evens out the classes of each tree's own sample.
-    - `verbose`: 1 or 2 reports progress on standard error.
-    - `n_jobs`: threads, which never change the forest; None uses all cores on a large table.
+    It takes the same tables as a tree, and the limits apply to each of its trees. The same rows,
+    arguments and seed give the same forest. `len(forest)`, `forest[i]` and a loop give the trees.
 
-    The other arguments are those of `DecisionTreeClassifier`, and apply to each tree.
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees, at most 1,000,000.
+    criterion, max_depth, min_samples_split, min_samples_leaf : see DecisionTreeClassifier
+    min_weight_fraction_leaf, min_impurity_decrease, max_leaf_nodes : see DecisionTreeClassifier
+    max_features : int, float, "sqrt", "log2" or None, default="sqrt"
+        How many columns each node draws. A float is a share of the columns, and None takes all.
+    splitter : see DecisionTreeClassifier
+    bootstrap : bool, default=True
+        Whether each tree draws its rows, with replacement. A row that is drawn twice weighs double,
+        but counts once towards `min_samples_leaf`. Weights then set a row's chance of being drawn,
+        so only their ratios matter; with False they act as in a tree.
+    max_samples : int or float, default=None
+        How many rows each tree draws. A float is a share of the rows, and None as many as there
+        are. It needs `bootstrap`.
+    oob_score : bool or callable, default=False
+        Scores each training row by the trees that did not draw it, which needs `bootstrap`. True
+        uses the metric of `score`. A function gets the actual and the predicted targets:
+        probabilities if its second argument is `y_score` or `y_proba`, and weights if it takes
+        `sample_weight`. A row of over 1.5 times the mean weight sits out one tree in ten, so that
+        it is scored too.
+    categorical_features, min_level_rows, monotonic_cst : see DecisionTreeClassifier
+    ccp_alpha, n_jobs : see DecisionTreeClassifier
+    random_state : int, NumPy generator or None, default=0
+        Seeds the draws of rows, columns and random splits. None gives another forest each time.
+    verbose : int, default=0
+        1 reports progress on standard error about ten times, and 2 after every tree.
+    class_weight : dict, "balanced" or "balanced_subsample", default=None
+        A factor on the weights of each class's rows. "balanced" gives each class the same total
+        weight, and "balanced_subsample" also weights each tree's own sample to an exact balance.
+    costs, positive : see DecisionTreeClassifier
+
+    Attributes
+    ----------
+    classes_, n_classes_, positive_, columns_, n_features_in_ : see DecisionTreeClassifier
+    feature_names_in_, n_outputs_, target_name_, settings_ : see DecisionTreeClassifier
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        The mean of the trees' importances, scaled to add up to 1.
+    estimators_ : list
+        The trees, as ordinary fitted models.
+    estimator_ : estimator
+        An unfitted tree with the arguments that they share.
+    estimators_samples_ : list of ndarray
+        For each tree, the positions of the rows that it drew, ascending and with repeats. A saved,
+        pickled or copied forest does not keep them.
+    oob_score_ : float
+        With `oob_score`, the out-of-bag score, weighted by `sample_weight`. It leaves out, with a
+        warning, any row that every tree drew.
+    oob_decision_function_ : ndarray of shape (n_rows, n_classes)
+        With `oob_score`, the out-of-bag probabilities; NaN for a row that every tree drew. A pickle
+        keeps them, and a model file does not.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> X, y = {"age": list(range(40))}, ["young"] * 20 + ["old"] * 20
+    >>> forest = ft.RandomForestClassifier(n_estimators=30, oob_score=True).fit(X, y)
+    >>> forest.predict({"age": [3, 35]}).tolist()
+    ['young', 'old']
+    >>> forest.oob_score_ > 0.9
+    True
     """
 
     criterion: str = "entropy"
@@ -276,12 +375,41 @@ class RandomForestClassifier(RandomForest, Classifier):
         return mean_values(self.trees_, table.features.blocks, rows, n_threads)
 
 
+@completed_from(DecisionTreeRegressor)
+@completed_from(RandomForestClassifier)
 class RandomForestRegressor(RandomForest, Regressor):
-    """A forest of regression trees. It averages their predictions.
+    """A forest of exact regression trees. It averages their predictions.
 
-    The arguments are those of `RandomForestClassifier`, less `class_weight`, `costs` and
-    `positive`. Each node draws a third of the columns, and the `criterion` is "squared_error" or
-    "poisson".
+    It takes the same tables as a tree, and the limits apply to each of its trees. The same rows,
+    arguments and seed give the same forest. `len(forest)`, `forest[i]` and a loop give the trees.
+
+    Parameters
+    ----------
+    n_estimators : see RandomForestClassifier
+    criterion, max_depth, min_samples_split, min_samples_leaf : see DecisionTreeRegressor
+    min_weight_fraction_leaf, min_impurity_decrease, max_leaf_nodes : see DecisionTreeRegressor
+    max_features : int, float, "sqrt", "log2" or None, default=1/3
+        How many columns each node draws. A float is a share of the columns, and None takes all.
+    splitter, bootstrap, max_samples, oob_score : see RandomForestClassifier
+    categorical_features, min_level_rows, monotonic_cst, ccp_alpha : see DecisionTreeRegressor
+    n_jobs, random_state, verbose : see RandomForestClassifier
+
+    Attributes
+    ----------
+    columns_, n_features_in_, feature_names_in_, n_outputs_ : see RandomForestClassifier
+    target_name_, settings_, feature_importances_, estimators_ : see RandomForestClassifier
+    estimator_, estimators_samples_, oob_score_ : see RandomForestClassifier
+    oob_prediction_ : ndarray of shape (n_rows,)
+        With `oob_score`, the out-of-bag predictions; NaN for a row that every tree drew. A pickle
+        keeps them, and a model file does not.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> X, y = {"age": list(range(40))}, [10] * 20 + [50] * 20
+    >>> forest = ft.RandomForestRegressor(n_estimators=30).fit(X, y)
+    >>> forest.predict({"age": [3, 35]}).round().tolist()
+    [10.0, 50.0]
     """
 
     _tree_class = DecisionTreeRegressor

@@ -1,4 +1,4 @@
-"""What a tree predicts at each node. Predictions, exports and views all read it here."""
+"""What a single tree predicts at each node, for its predictions, exports and views."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -20,7 +20,17 @@ _DENSE_CELLS = 1 << 20  # of nodes times classes: what is worked out at once, or
 
 
 class NodeValues:
-    """`nodes` is one index or an array of them."""
+    """A tree's `node_values_`: what each node predicts, after shrinkage, costs and a threshold.
+
+    `predictions` has each node's class index or number. The methods take one node or an array.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> values = ft.DecisionTreeClassifier().fit([[1], [2], [3], [4]], list("abbb")).node_values_
+    >>> values.predictions.tolist(), values.probabilities(0).tolist()
+    ([1, 0, 1], [0.25, 0.75])
+    """
 
     def __init__(self, tree: Tree, settings: FittedSettings, task: Task) -> None:
         self.tree, self.settings, self.task = tree, settings, task

@@ -10,20 +10,48 @@ from fasttree.schema.costs import Costs
 
 @dataclass(frozen=True)
 class FittedSettings:
-    """A model's `settings_`. All are plain values, so `vars` of it can be saved as JSON."""
+    """A model's `settings_`. All are plain values, so `vars` of it can be saved as JSON.
 
-    prune_metric: str | None = None  # what self-tuning aimed at; None if there was none
-    asked_metric: str | None = None  # precision or recall, where `prune_metric` stood in for it
-    n_inner_folds: int = 0  # 1 is one held-out part
+    Attributes
+    ----------
+    prune_metric : str or None
+        What self-tuning aimed at; None if there was none.
+    asked_metric : str or None
+        "precision" or "recall", where `prune_metric` stood in for it.
+    n_inner_folds : int
+        How many folds self-tuning scored; 1 is one held-out part.
+    shrinkage : float
+        In the units of the rows' weights.
+    min_level_rows : int
+        Levels of fewer training rows count as missing.
+    lookahead : int
+        0 where self-tuning preferred the greedy tree.
+    max_features : int or None
+        How many columns each node draws; None is all.
+    class_weight : tuple of float, or None
+        Each class's factor.
+    costs : tuple of (int, int, float), or None
+        The indexes of the actual and the predicted class, and the cost.
+    monotonic_cst : tuple of int, or None
+        1, -1 or 0 for each column. Of two classes it speaks of the second.
+    positive : int or None
+        The index of the positive one of two classes.
+    threshold : float or None
+        If one was tuned, the probability above which the positive class is predicted.
+    """
+
+    prune_metric: str | None = None
+    asked_metric: str | None = None
+    n_inner_folds: int = 0
     shrinkage: float = 0.0
     min_level_rows: int = 1
-    lookahead: int = 0  # 0 where self-tuning preferred the greedy tree
-    max_features: int | None = None  # None is all columns
-    class_weight: tuple[float, ...] | None = None  # each class's factor
-    costs: tuple[tuple[int, int, float], ...] | None = None  # actual and predicted class, and cost
-    monotonic_cst: tuple[int, ...] | None = None  # 1, -1 or 0 by column, for the second class
-    positive: int | None = None  # the index of the positive one of two classes
-    threshold: float | None = None  # tuned: the positive class is predicted above this probability
+    lookahead: int = 0
+    max_features: int | None = None
+    class_weight: tuple[float, ...] | None = None
+    costs: tuple[tuple[int, int, float], ...] | None = None
+    monotonic_cst: tuple[int, ...] | None = None
+    positive: int | None = None
+    threshold: float | None = None
 
     def decision_costs(self, n_classes: int) -> Costs | None:
         """The costs by which the model decides; None if it takes the likeliest class."""

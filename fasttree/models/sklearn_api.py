@@ -24,11 +24,32 @@ class Estimator:
     task: ClassVar[Task]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The arguments by name. None of them is an estimator, so `deep` changes nothing."""
+        """Lists the constructor's arguments.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Changes nothing, since no argument is an estimator.
+
+        Returns
+        -------
+        dict
+            Each argument by its name, as it was given.
+        """
         return {name: getattr(self, name) for name in _defaults(self)}
 
     def set_params(self, /, **params: Any) -> Self:
-        """Changes arguments, for the next `fit`."""
+        """Changes arguments, for the next `fit`.
+
+        Parameters
+        ----------
+        **params
+            Arguments of the constructor. An unknown name raises ValueError.
+
+        Returns
+        -------
+        self
+        """
         known = _defaults(self)
         for name in params.keys() - known.keys():
             raise ValueError(
@@ -60,11 +81,32 @@ class Estimator:
         )
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:
-        """Whether routing passes `sample_weight` (by default yes) and `groups` (no) to `fit`."""
+        """Says what scikit-learn's metadata routing passes to `fit`.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For `sample_weight` (at first True) and `groups` (at first False): whether to pass it,
+            the name under which it arrives, or None to refuse it.
+
+        Returns
+        -------
+        self
+        """
         return self._set_request("fit", requests)
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
-        """Whether routing passes `sample_weight` to `score`; by default it does."""
+        """Says what scikit-learn's metadata routing passes to `score`.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For `sample_weight` (at first True), as in `set_fit_request`.
+
+        Returns
+        -------
+        self
+        """
         return self._set_request("score", requests)
 
     def get_metadata_routing(self) -> Any:

@@ -14,6 +14,7 @@ from fasttree._wording import argument
 from fasttree.metrics.registry import METRICS
 from fasttree.models import parameters, scaling
 from fasttree.models.base import Classifier, Learned, Prepared, Regressor, check_in_memory
+from fasttree.models.docstrings import completed_from
 from fasttree.models.grower import Grower
 from fasttree.models.node_values import NodeValues
 from fasttree.models.protocol import FitContext, FitPlan
@@ -33,7 +34,15 @@ from fasttree.tree.tables import LocalTable
 
 
 class PruningPath(dict[str, Floats]):
-    """The alphas at which the tree shrinks, and its leaves' mean impurity from each on."""
+    """What `cost_complexity_pruning_path` gives, as keys and as attributes.
+
+    Attributes
+    ----------
+    ccp_alphas : ndarray
+        The values of `ccp_alpha` at which the tree shrinks, ascending.
+    impurities : ndarray
+        The weighted mean impurity of the leaves, from each of those on.
+    """
 
     @property
     def ccp_alphas(self) -> Floats:
@@ -46,6 +55,8 @@ class PruningPath(dict[str, Floats]):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTree(SingleTree):
+    """What the classification tree and the regression tree share."""
+
     criterion: str = "squared_error"
     max_depth: int | None = None
     min_samples_split: int | float = 2
@@ -70,17 +81,67 @@ class DecisionTree(SingleTree):
     kind = "tree"
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
-        """The leaf that each row reaches, as an index into the arrays of `tree_`."""
+        """Finds the leaf that each row reaches.
+
+        Parameters
+        ----------
+        X : table
+            The rows, as for `predict`.
+        check_input : bool, default=True
+            Ignored, as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Indexes into the arrays of `tree_`.
+        """
         return self._for_each_row(X, "apply", self._look_up)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
-        """A SciPy CSR matrix of rows by nodes, with a 1 at each node that the row passes."""
+        """Finds the nodes that each row passes. It needs SciPy.
+
+        Parameters
+        ----------
+        X : table
+            The rows, as for `predict`, but in memory.
+        check_input : bool, default=True
+            Ignored, as in `fit`.
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix of shape (n_rows, n_nodes)
+            1 at each node on the row's path.
+        """
         check_in_memory(X, "decision_path")
         leaves = self.apply(X)
         return self.tree_.path_matrix(leaves)
 
     def shap_values(self, X: Any) -> tuple[Any, Floats]:
-        """`(base, values)`: over the columns, `values` add up to the prediction less `base`."""
+        """Works out how far each column moves each row's prediction from the mean one.
+
+        The values are exact for the definition without background data: where a split's column is
+        unknown, a row goes down both sides in the shares of the training weight.
+
+        Parameters
+        ----------
+        X : table
+            The rows, as for `predict`, but in memory.
+
+        Returns
+        -------
+        base : float, or ndarray of shape (n_classes,)
+            The mean prediction, or probabilities, over the training rows.
+        values : ndarray of shape (n_rows, n_columns) or (n_rows, n_columns, n_classes)
+            Summed over the columns, they give `predict`, or `predict_proba`, less `base`.
+
+        Examples
+        --------
+        >>> import fasttree as ft
+        >>> model = ft.DecisionTreeRegressor().fit([[0, 7], [1, 7]], [10, 20])
+        >>> base, values = model.shap_values([[1, 7]])
+        >>> base, values.tolist()
+        (15.0, [[5.0, 0.0]])
+        """
         blocks = self._table_of(X).features.blocks
         return shap_values([self.node_values_], blocks, self.n_jobs)
 
@@ -96,6 +157,7 @@ class DecisionTree(SingleTree):
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
+        """The number of leaves."""
         self._check_fitted()
         return self.tree_.n_leaves
 
@@ -111,7 +173,27 @@ class DecisionTree(SingleTree):
     def cost_complexity_pruning_path(
         self, X: Any, y: Any, sample_weight: Any = None
     ) -> PruningPath:
-        """The values of `ccp_alpha` at which the tree changes. This model is left as it is."""
+        """Lists the values of `ccp_alpha` at which the tree changes. This model is left as it is.
+
+        Branches that go at the same alpha make one step, where scikit-learn repeats the alpha.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The training data, as for `fit`.
+
+        Returns
+        -------
+        PruningPath
+            `ccp_alphas`, and the leaves' mean `impurities` from each on.
+
+        Examples
+        --------
+        >>> import fasttree as ft
+        >>> X, y = [[1], [2], [3], [4]], [0, 0, 4, 4]
+        >>> ft.DecisionTreeRegressor().cost_complexity_pruning_path(X, y).ccp_alphas.tolist()
+        [0.0, 4.0]
+        """
         unpruned: dict[str, Any] = {
             "ccp_alpha": 0.0,
             "prune": None,
@@ -193,28 +275,122 @@ class DecisionTree(SingleTree):
 class DecisionTreeClassifier(DecisionTree, Classifier):
     """The exact classification tree, on numbers, text, dates and missing values as they are.
 
-    - `criterion`: "entropy" or "gini".
-    - `max_depth`, `max_leaf_nodes`: limits on the size; None for no limit.
-    - `min_samples_split`, `min_samples_leaf`: the fewest rows, or a float for a share of them.
-    - `min_weight_fraction_leaf`: the minimum share of the total weight in a leaf.
-    - `min_impurity_decrease`: the minimum gain of a split, times the node's share of weight.
-    - `class_weight`: a dict of each class's weight, or "balanced".
-    - `costs`: `{(actual, predicted): cost}`; `predict` gives the class of lowest expected cost.
-    - `positive`: of two classes, the one that tuning, `monotonic_cst` and the exports speak of.
-      None takes the 1, true or yes of such a pair, and otherwise the rarer class.
-    - `categorical_features`: names, indexes or a mask of further columns to take as categories.
-    - `min_level_rows`: levels with fewer training rows count as unseen.
-    - `monotonic_cst`: 1, 0 or -1 for each column, as a list or a dict by name. It limits the
-      probability of `positive` or, if that is None, of the second class, as in scikit-learn.
-    - `max_features`, `splitter`: draw the columns or the thresholds of each node at random.
-    - `lookahead`: from 1, searches for a better tree of `max_depth` or `max_leaf_nodes`.
-    - `ccp_alpha`: the alpha of cost-complexity pruning.
-    - `prune`: "auto", "cv" or "1se" chooses the size by cross-validation, for `prune_metric`.
-      For a metric such as "f1", "auto" chooses the decision threshold too.
-    - `shrinkage`: a strength or "cv"; draws each node's value towards those of its ancestors.
-    - `merge_leaves`: joins sibling leaves that predict the same.
-    - `n_jobs`: threads; None uses all cores where the table is large.
-    - `random_state`: seeds the inner folds, `max_features` and `splitter`.
+    No threshold is approximated and every tie has a rule, so the tree is the same for any number of
+    threads. By default it grows until its leaves are pure; `prune="auto"` chooses a size.
+
+    Parameters
+    ----------
+    criterion : {"entropy", "gini"}, default="entropy"
+        The impurity that a split lowers. Entropy is in bits, and "log_loss" is another name for it.
+    max_depth : int, default=None
+        The most splits from the root to a leaf. None sets no limit.
+    min_samples_split : int or float, default=2
+        The fewest rows that are split, whatever their weights. A float is a share of the rows.
+    min_samples_leaf : int or float, default=1
+        The fewest rows in a leaf, whatever their weights. A float is a share of the rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The smallest share of the total weight in a leaf, up to 0.5.
+    min_impurity_decrease : float, default=0.0
+        The least that a split must gain, times its node's share of the total weight.
+    max_leaf_nodes : int, default=None
+        The most leaves. The leaf whose split removes the most impurity is split first.
+    categorical_features : "auto" or list of str, int or bool, default="auto"
+        Columns to take as categories, besides those of text or of a category type: their names,
+        their indexes, or a mask. A whole number is always an index.
+    ccp_alpha : float, default=0.0
+        Keeps the smallest subtree with the lowest `mean impurity + ccp_alpha * leaves`. At 0
+        nothing is pruned.
+    prune : {"auto", "cv", "1se"}, default=None
+        Chooses the size by cross-validation inside the training rows, and excludes `ccp_alpha`.
+        "cv" takes the lowest smoothed error on 10 folds. "1se" takes the smallest size within one
+        standard error of the lowest, and never a larger one than "cv". "auto" follows "cv", with
+        fewer folds on a large table, and settles `shrinkage` and `min_level_rows` if they are None.
+    merge_leaves : bool, default=False
+        Makes a leaf of each branch whose leaves all predict the same.
+    n_jobs : int, default=None
+        Threads, which never change the result. None uses all cores, or fewer for a small table, and
+        -1 always all. A container's CPU quota, `LOKY_MAX_CPU_COUNT` and `OMP_NUM_THREADS` lower the
+        count of cores.
+    random_state : int, NumPy generator or None, default=0
+        Seeds the inner folds, `max_features` and `splitter="random"`, and nothing else. None draws
+        a seed for each fit.
+    prune_metric : str, default=None
+        The built-in metric that `prune` and `shrinkage="cv"` tune for. With None, "auto" inside
+        `evaluate` or `compare` takes their main metric; otherwise it is "accuracy", or "cost" for a
+        tree with `costs`. On two classes, "auto" also chooses the decision threshold for "f1",
+        "balanced_accuracy", "mcc" and "kappa"; and "precision" and "recall", which a useless tree
+        can win, give way to "cost" if there are costs, and otherwise to "f1".
+    shrinkage : float or "cv", default=None
+        Draws each node's value towards its ancestors': the step from a parent to its child is
+        divided by `1 + shrinkage / the parent's weight`. "cv" chooses it by cross-validation.
+        Predictions, SHAP values and exports are shrunk, and `tree_.value` is not.
+    min_level_rows : int, default=None
+        A level with fewer training rows counts as missing, in training and in prediction.
+    lookahead : int, default=0
+        From 1, searches for a better tree of the given `max_depth` or `max_leaf_nodes`, among a
+        number of candidates that grows as its square. The training loss is never above the greedy
+        tree's. It excludes `max_features`, `splitter="random"` and partitioned tables.
+    max_features : int, float, "sqrt" or "log2", default=None
+        How many columns each node draws from those that vary in it. A float is a share of the
+        columns, and None takes them all.
+    splitter : {"best", "random"}, default="best"
+        "random" draws one split for each column, and takes the best of those.
+    monotonic_cst : list or dict of {1, 0, -1}, default=None
+        For each column, or by name: 1 if the probability must not fall as the column rises, and -1
+        if it must not rise. It needs two classes, and speaks of `positive` or, if that is None, of
+        the second class. A categorical column cannot be constrained.
+    class_weight : dict or "balanced", default=None
+        A factor on the weights of each class's rows, which changes the probabilities too.
+        "balanced" gives each class the same total weight, `sample_weight` included.
+    costs : dict, default=None
+        `{(actual, predicted): cost}`. Other mistakes cost 1, and other right answers 0. `predict`
+        gives the class of lowest expected cost; a tie goes against the positive class, and among
+        more classes to the first. Splits are chosen with each class weighted by the mean cost of
+        its mistakes, but the probabilities stay those of the rows.
+    positive : label, default=None
+        Of two classes, the one that tuning, scores and exports speak of. None takes the 1, true or
+        yes of such a pair, and otherwise the class that is rarer in the training rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_classes_ : int
+        Their number.
+    positive_ : label or None
+        The positive class; None unless there are two.
+    columns_ : sequence of Column
+        Each column's `name`, `kind`, `levels` and `is_boolean`.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names. It exists only if all have names, and those are text.
+    n_outputs_ : int
+        Always 1.
+    target_name_ : str or None
+        The name of `y`, if it had one. Exports show it, and you may set it.
+    settings_ : FittedSettings
+        The settings in effect, whether they were given or chosen.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the impurity that the splits remove.
+    max_features_ : int
+        How many columns each node draws.
+    tree_ : Tree
+        The nodes, as read-only arrays with scikit-learn's names.
+    node_values_ : NodeValues
+        What each node predicts, after shrinkage and any costs or threshold.
+    pruning_curve_ : PruningCurve or None
+        The error that `prune` measured at each size.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> X = {"wood": ["oak", "elm", "ash", "oak", None], "age": [80, 35, None, 12, 50]}
+    >>> model = ft.DecisionTreeClassifier().fit(X, ["keep", "fell", "fell", "keep", "fell"])
+    >>> model.predict([{"wood": "oak", "age": 40}]).tolist()
+    ['keep']
+    >>> model.get_n_leaves()
+    2
     """
 
     criterion: str = "entropy"
@@ -235,11 +411,44 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
         return grower.with_class_weight(self.class_weight, rows)
 
 
+@completed_from(DecisionTreeClassifier)
 class DecisionTreeRegressor(DecisionTree, Regressor):
     """The exact regression tree, on numbers, text, dates and missing values as they are.
 
-    The arguments are those of `DecisionTreeClassifier`, less `class_weight`, `costs` and
-    `positive`. The `criterion` is "squared_error" or "poisson".
+    A leaf predicts the weighted mean of its rows. By default the tree grows until each leaf has one
+    value; `prune="auto"` chooses a size.
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "poisson"}, default="squared_error"
+        The impurity that a split lowers: the variance, or half the mean Poisson deviance. "poisson"
+        is for counts and rates, which must not be negative; it makes no leaf that predicts 0.
+        "friedman_mse" and "mse" are other names for "squared_error".
+    max_depth, min_samples_split, min_samples_leaf : see DecisionTreeClassifier
+    min_weight_fraction_leaf, min_impurity_decrease, max_leaf_nodes : see DecisionTreeClassifier
+    categorical_features, ccp_alpha, prune, merge_leaves : see DecisionTreeClassifier
+    n_jobs, random_state : see DecisionTreeClassifier
+    prune_metric : str, default=None
+        The built-in metric that `prune` and `shrinkage="cv"` tune for. With None, "auto" inside
+        `evaluate` or `compare` takes their main metric; otherwise it is "mse", or
+        "poisson_deviance" for a Poisson tree. "mape" refuses a target of 0.
+    shrinkage, min_level_rows, lookahead, max_features, splitter : see DecisionTreeClassifier
+    monotonic_cst : list or dict of {1, 0, -1}, default=None
+        For each column, or by name: 1 if the prediction must not fall as the column rises, and -1
+        if it must not rise. A categorical column cannot be constrained.
+
+    Attributes
+    ----------
+    columns_, n_features_in_, feature_names_in_, n_outputs_ : see DecisionTreeClassifier
+    target_name_, settings_, feature_importances_, max_features_ : see DecisionTreeClassifier
+    tree_, node_values_, pruning_curve_ : see DecisionTreeClassifier
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> X, y = {"rooms": [1, 2, 3, 4]}, [100, 120, 200, 220]
+    >>> ft.DecisionTreeRegressor(max_depth=1).fit(X, y).predict(X).tolist()
+    [110.0, 110.0, 210.0, 210.0]
     """
 
     def _check_target(self, target: Target) -> None:

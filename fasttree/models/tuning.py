@@ -45,10 +45,23 @@ MIN_LEAD = 0.5
 
 @dataclass(frozen=True, eq=False)
 class PruningCurve:
-    """The cross-validated error of each size that pruning can give, largest tree first.
+    """A tree's `pruning_curve_`: the cross-validated error of each size, largest tree first.
 
-    The error is that of the model's `settings_.prune_metric`. It is NaN if the rows were too few to
-    hold any out.
+    Attributes
+    ----------
+    alphas : ndarray
+        From which alpha on each size is the best. They are not values for `ccp_alpha`, since splits
+        are pruned here by the training loss that is closest to the metric.
+    n_leaves : ndarray
+        The sizes.
+    errors : ndarray
+        By the model's `settings_.prune_metric`: a loss as it is, 1 less a score, and the mean
+        squared error for "rmse" and "r2". NaN if the rows were too few to hold any out.
+    standard_errors : ndarray
+        Of the errors.
+    chosen : int
+        The index of the size that was kept. Its error is optimistic, since it guided the choice,
+        and need not be the lowest, since the choice smooths the curve.
     """
 
     alphas: Floats

@@ -85,37 +85,71 @@ def _level_offsets(tree: "Tree") -> Indices:
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Tree:
-    """Nodes in depth-first order, left child first.
+    """A model's `tree_`: read-only arrays of its nodes, in depth-first order, left child first.
 
-    A categorical node owns `level_codes[level_offsets[node]:level_offsets[node + 1]]`: the
-    levels that its training rows held, ascending. Any other level goes where missing values go.
-    At leaves and categorical nodes, `threshold`, `value_below` and `value_above` are `UNDEFINED`.
+    `Tree(...)` takes the arrays below by keyword. `Tree.from_stored` takes the compact form and
+    costs nothing. An array is made when it is first read, and then kept; so code that runs for each
+    tree of a forest reads `stored`, and the forest stays small.
 
-    `Tree(...)` takes the fields below. `Tree.from_stored` takes the compact form and costs
-    nothing; code that runs for each tree of a forest reads `stored`, so that forests stay small.
+    Attributes
+    ----------
+    node_count, n_leaves, max_depth : int
+        The size. The root is node 0, at depth 0.
+    children_left, children_right : ndarray of shape (node_count,)
+        Each node's children; -1 at a leaf.
+    feature : ndarray of shape (node_count,)
+        The index of the column that the node splits; -2 at a leaf.
+    threshold : ndarray of shape (node_count,)
+        `x <= threshold` goes left; -2 at a leaf or a categorical split. A date is microseconds
+        since 1970 in UTC.
+    value_below, value_above : ndarray of shape (node_count,)
+        The node's highest training value that went left, and its lowest that went right (NaN if
+        only missing values did); -2 at a leaf or a categorical split.
+    missing_go_to_left : ndarray of shape (node_count,)
+        Where missing values go, and levels that the node never saw.
+    saw_missing : ndarray of shape (node_count,)
+        Whether the node's training rows had missing values in its column.
+    is_categorical : ndarray of shape (node_count,)
+        Whether the node splits levels.
+    impurity, n_node_samples, weighted_n_node_samples : ndarray of shape (node_count,)
+        The impurity, the number and the weight of the node's training rows.
+    value : ndarray of shape (node_count, 1, n_classes) or (node_count, 1, 1)
+        Each class's share of that weight, or the mean: before shrinkage, but clipped to the bounds
+        of `monotonic_cst`. With many classes it is large, and `values_at` does without it.
+    level_offsets, level_codes, level_goes_left : ndarray
+        A categorical node owns the stretch from `level_offsets[node]` up to
+        `level_offsets[node + 1]` of the other two: the levels that it saw, as ascending indexes
+        into `levels`, and the side of each.
+    levels : dict or None
+        Each categorical column's levels, by the column's index.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> tree = ft.DecisionTreeRegressor().fit({"wood": ["ash", "elm", "oak"]}, [1, 4, 1]).tree_
+    >>> tree.children_left.tolist(), tree.value[:, 0, 0].tolist()
+    ([1, -1, -1], [2.0, 1.0, 4.0])
+    >>> tree.left_levels(0)
+    ['ash', 'oak']
     """
 
     children_left: Array[np.intp] = Array(np.intp, derived=_left_children)
     children_right: Array[np.intp] = Array(np.intp, derived=_right_children)
     feature: Array[np.intp] = Array(np.intp, "split", stored_as=np.int32, at_leaves=UNDEFINED)
     threshold: Array[np.float64] = Array(np.float64, "split", at_leaves=UNDEFINED)
-    # The node's highest training value that went left, and its lowest that went right (NaN if only
-    # missing values did).
     value_below: Array[np.float64] = Array(np.float64, "split", at_leaves=UNDEFINED)
     value_above: Array[np.float64] = Array(np.float64, "split", at_leaves=UNDEFINED)
     missing_go_to_left: Array[np.bool_] = Array(np.bool_, "split")
-    saw_missing: Array[np.bool_] = Array(np.bool_, "split")  # among its rows, in its column
+    saw_missing: Array[np.bool_] = Array(np.bool_, "split")
     is_categorical: Array[np.bool_] = Array(np.bool_, derived=_is_categorical)
     impurity: Array[np.float64] = Array(np.float64, "node")
     n_node_samples: Array[np.intp] = Array(np.intp, "node")
     weighted_n_node_samples: Array[np.float64] = Array(np.float64, "node")
-    # (nodes, 1, classes) shares of weight, or (nodes, 1, 1) means. With many classes it is large:
-    # `values_at`, `share_of` and `majority_class` do without it.
     value: Array[np.float64] = Array(np.float64, derived=lambda tree: tree.values_at()[:, None])
     level_offsets: Array[np.intp] = Array(np.intp, derived=_level_offsets)
     level_codes: Array[np.int32] = Array(np.int32, "level", stored_as=np.uint16)
     level_goes_left: Array[np.bool_] = Array(np.bool_, "level")
-    levels: Levels | None = None  # each categorical column's levels, by its index
+    levels: Levels | None = None
 
     is_split = Array(np.bool_, "node")
     n_levels = Array(np.intp, "split", stored_as=np.uint16)  # that the node saw
@@ -296,7 +330,18 @@ class Tree:
         return codes[goes_left], codes[~goes_left]
 
     def left_levels(self, node: int) -> list[Any]:
-        """The levels that the node's training rows sent left, sorted; missing is not listed."""
+        """Lists the levels that a node's training rows sent left.
+
+        Parameters
+        ----------
+        node : int
+            The node's index.
+
+        Returns
+        -------
+        list
+            Sorted, and without missing. It is empty unless the node splits levels.
+        """
         codes = self.seen_levels(range(self.node_count)[node])[0].tolist()
         if self.levels is None or not codes:
             return codes
@@ -304,10 +349,21 @@ class Tree:
         return [names[code] for code in codes]
 
     def apply(self, X: Any, rows: NDArray[np.integer] | None = None, n_threads: int = 1) -> Indices:
-        """The leaf that each row of `X` reaches, or each of its `rows`.
+        """Finds the leaf that each row of numbers reaches. A model's own `apply` takes any table.
 
-        `X` is a matrix of numbers, or a list of 2-D arrays that stand side by side. A categorical
-        column holds the codes of its levels.
+        Parameters
+        ----------
+        X : array-like, or list of 2-D arrays that stand side by side
+            Numbers. A categorical column holds the codes of its levels.
+        rows : ndarray of int, default=None
+            The positions of the rows to send down the tree; None for all.
+        n_threads : int, default=1
+            How many threads share the rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The leaves' indexes.
         """
         return self.look_up(None, X, rows, n_threads)
 
@@ -351,7 +407,18 @@ class Tree:
         return predictor
 
     def decision_path(self, X: Any) -> Any:
-        """A SciPy CSR matrix of rows by nodes, with a 1 at each node that the row passes."""
+        """Finds the nodes that each row of numbers passes. It needs SciPy.
+
+        Parameters
+        ----------
+        X : array-like
+            The rows, as for `apply`.
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix of shape (n_rows, node_count)
+            1 at each node on the row's path.
+        """
         return self.path_matrix(self.apply(X))
 
     def path_matrix(self, leaves: Indices) -> Any:

@@ -40,7 +40,22 @@ class _Packed:
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
-    """Writes a fitted model as JSON. If that fails, an earlier file at `path` stays whole."""
+    """Writes a fitted model as JSON, exact to the bit.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest or Zero Rule. A subclass is saved as the estimator that it extends.
+    path : str or path-like
+        The file. If writing fails, an earlier one there stays whole.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> ft.save_model(ft.DecisionTreeRegressor().fit([[1], [2]], [10, 20]), "model.json")
+    >>> ft.load_model("model.json").predict([[2]]).tolist()
+    [20.0]
+    """
     name = next((name for name, kind in _KINDS.items() if isinstance(model, kind)), None)
     if name is None:
         raise TypeError(
@@ -67,7 +82,30 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
-    """Reads what `save_model` wrote. A damaged, edited or newer file is a ValueError."""
+    """Reads a model that this release or an earlier one saved. It runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file from `save_model` or `fasttree fit`.
+
+    Returns
+    -------
+    estimator
+        The fitted model, with its arguments.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, edited, or of a newer version.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> ft.save_model(ft.DecisionTreeRegressor(max_depth=3).fit([[1], [2]], [10, 20]), "model.json")
+    >>> ft.load_model("model.json")
+    DecisionTreeRegressor(max_depth=3)
+    """
     content = Path(path).read_bytes()
     try:
         return _read(content)
