@@ -10,7 +10,27 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
 def dot(model: Any, max_depth: Depth = "auto") -> str:
-    """DOT source, with the conditions on the edges. `max_depth` is as for `text`."""
+    """Writes a tree in Graphviz's DOT language, with the conditions on the edges.
+
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        A fitted tree.
+    max_depth : int, "auto" or None, default="auto"
+        Where to cut the tree, as for `text`.
+
+    Returns
+    -------
+    str
+        The source. Writing it does not need Graphviz.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> ft.export.dot(model).splitlines()[6]
+    '  0 -> 1 [label="age <= 40"];'
+    """
     outline = Outline(model).single_tree("DOT")
     depth = outline.depth_to_show(max_depth)
     lines = [

@@ -16,15 +16,40 @@ _MAX_CLASSES_LISTED = 100  # beyond this, counts of 0 are left out
 
 @dataclass(frozen=True)
 class Explanation:
-    """One row's path through the tree, and the training rows that share its leaf."""
+    """One row's path through the tree, and the training rows that share its leaf.
+
+    Attributes
+    ----------
+    prediction : label or float
+        What `predict` gives.
+    conditions : list of str
+        With exact thresholds, joined by column, in the order in which the tree asks.
+    leaf : int
+        What `apply` gives.
+    n_rows : int
+        The leaf's training rows.
+    counts : dict
+        Each class's training rows in the leaf, or their `sample_weight`. Above 100 classes it lists
+        only those that are present. It is empty for regression.
+    probability : float or None
+        What `predict_proba` gives the predicted class; None for regression.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> (why,) = ft.explain(model, {"age": [15]})
+    >>> why.conditions, why.counts
+    (['age <= 40'], {'fell': 2, 'keep': 0})
+    """
 
     prediction: Any
-    conditions: list[str]  # joined by column, in the order in which the tree asks
+    conditions: list[str]
     leaf: int
     n_rows: int
-    counts: dict[Any, float]  # each class's training rows, or their sample weight
+    counts: dict[Any, float]
     _outcome: str
-    probability: float | None = None  # of the predicted class; None for regression
+    probability: float | None = None
 
     def __str__(self) -> str:
         return f"{' and '.join(self.conditions) or 'all rows'} -> {self._outcome}"
@@ -34,7 +59,27 @@ class Explanation:
 
 
 def explain(model: Any, X: Any) -> list[Explanation]:
-    """For each row of `X`, the conditions on its path, with exact thresholds, and its leaf."""
+    """Says why a tree gives each row its answer. For a forest, use its `shap_values`.
+
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        A fitted tree.
+    X : table
+        The rows, as for `predict`, but in memory.
+
+    Returns
+    -------
+    list of Explanation
+        One for each row.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> ft.explain(model, {"age": [70]})
+    [<Explanation: age > 40 -> keep (1 row, 100%)>]
+    """
     if Outline(model).is_forest:
         raise ValueError(
             "explain follows a row through a single tree, but this is a forest: use its "

@@ -31,11 +31,35 @@ _BYTES_PER_SPLIT = 48
 
 
 def onnx(model: Any, output: OutputKind = "label", *, positive: Any = None) -> "ModelProto":
-    """An `onnx.ModelProto` with the outputs `prediction` and, for a classifier, `probabilities`.
+    """Turns a tree or a forest into an ONNX model, for ONNX Runtime 1.24.3 or later.
 
-    Its input is the float64 matrix `X`. A model with text columns instead takes one vector for
-    each column, under the column's name. `output` and `positive` are as for `sql`: "probability"
-    and "leaf" give one output of that name.
+    The input is the float64 matrix `X`. If any level is text, there is instead one vector for each
+    column, under its name: strings for such columns, and float64 for the rest. A missing number is
+    NaN, and missing text any string that is no level. A date is microseconds since 1970 in UTC, or
+    text if it was taken as a category; a time of day is hours, and a duration seconds.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree or forest.
+    output : {"label", "probability", "leaf"}, default="label"
+        What `predict` gives, the probability of the class `positive`, or what `apply` gives.
+    positive : label, default=None
+        For "probability". None takes the model's `positive_`, or the last of more than two classes.
+
+    Returns
+    -------
+    onnx.ModelProto
+        It uses `TreeEnsemble` of ML opset 5. "label" gives the outputs `prediction` and, for a
+        classifier, `probabilities` in the order of `classes_`. The other two give one output of
+        their own name.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> [output.name for output in ft.export.onnx(model).graph.output]
+    ['prediction', 'probabilities']
     """
     outline = Outline(model)
     wanted, graph = positive_index(outline, output, positive), Graph(_OUTPUTS[output])

@@ -7,11 +7,33 @@ from fasttree.export.outline import Depth, Outline
 
 
 def text(model: Any, max_depth: Depth = "auto", *, max_levels: int | None = None) -> str:
-    """The tree as indented text, with each leaf's label, rows and share.
+    """Writes a tree as indented text.
 
-    "auto" cuts it at a depth that shows at most 200 leaves, and is at most 30; None shows all.
-    A condition lists at most `max_levels` of a column's levels, and counts the rest. Long
-    thresholds are rounded, and a closing line then says so.
+    A leaf shows its prediction and its training rows, with the predicted class's share of their
+    weight, or in regression their share of all rows. Thresholds of over six digits, and dates, are
+    rounded so that they still separate the node's training values; a closing line says so.
+
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        A fitted tree.
+    max_depth : int, "auto" or None, default="auto"
+        Where to cut the tree. "auto" shows at most 200 leaves, to depth 30, and None shows all.
+    max_levels : int, default=None
+        The most levels that a condition lists; it counts the rest. None lists all.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> print(ft.export.text(model))
+    age <= 40 -> fell (2 rows, 100%)
+    age > 40 -> keep (1 row, 100%)
+    Unless marked, missing values take the branch of more weight (the second if tied).
     """
     if max_levels is not None and max_levels < 1:
         raise ValueError(f"max_levels must be at least 1, not {max_levels}")
@@ -28,7 +50,31 @@ def text(model: Any, max_depth: Depth = "auto", *, max_levels: int | None = None
 
 
 def rules(model: Any, max_depth: Depth = None) -> str:
-    """One if-then rule for each leaf, with exact thresholds. Every row meets exactly one."""
+    """Writes one if-then rule for each leaf, with exact thresholds.
+
+    A rule joins the conditions on a column and says where missing values go, so that every row
+    meets exactly one.
+
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        A fitted tree.
+    max_depth : int, "auto" or None, default=None
+        Where to cut the tree, as for `text`.
+
+    Returns
+    -------
+    str
+        A line for each rule, and then any notes on how the leaves decide.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> print(ft.export.rules(model))
+    if age <= 40 or missing then fell (2 rows, 100%)
+    if age > 40 then keep (1 row, 100%)
+    """
     outline = Outline(model).single_tree("a list of rules")
     depth = outline.depth_to_show(max_depth)
     then = "" if outline.target_name is None else f"{spelling.plain(outline.target_name)} = "
@@ -44,7 +90,25 @@ def rules(model: Any, max_depth: Depth = None) -> str:
 
 
 def nested_dict(model: Any) -> Any:
-    """The tree as `{"width <= 12.5": [if_yes, if_no]}`, where a leaf is its label."""
+    """Turns a whole tree into plain dicts and lists, with exact thresholds.
+
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        A fitted tree.
+
+    Returns
+    -------
+    dict, or a prediction
+        A split is `{condition: [if_yes, if_no]}`, and a leaf is its prediction.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> ft.export.nested_dict(model)
+    {'age <= 40': ['fell', 'keep']}
+    """
     outline = Outline(model).single_tree("a nested dict")
     children: dict[int | None, list[Any]] = {None: []}
     splits: dict[int, dict[str, list[Any]]] = {}

@@ -34,10 +34,34 @@ def predict(row):
 
 
 def python(model: Any, output: OutputKind = "label", *, positive: Any = None) -> str:
-    """The source of a module that defines `predict(row)` and imports nothing.
+    """Writes a tree or a forest as a Python module that imports nothing.
 
-    `output` is "label" for the model's prediction, "probability" for that of the class `positive`
-    (by default the model's own, or the last of many), or "leaf" for what `apply` gives.
+    Its `predict(row)` takes a mapping by column name, or a sequence in the order of its `COLUMNS`,
+    and gives the model's own answer. A missing value is None, NaN or pandas' NA. A date, time or
+    duration is an object of that type, or its text.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree or forest.
+    output : {"label", "probability", "leaf"}, default="label"
+        What `predict` gives, the probability of the class `positive`, or what `apply` gives.
+    positive : label, default=None
+        For "probability". None takes the model's `positive_`, or the last of more than two classes.
+
+    Returns
+    -------
+    str
+        The module's source.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> module = {}
+    >>> exec(ft.export.python(model), module)
+    >>> module["predict"]({"age": 70})
+    'keep'
     """
     outline = Outline(model)
     wanted = positive_index(outline, output, positive)

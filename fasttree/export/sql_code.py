@@ -20,11 +20,40 @@ from fasttree.schema.spellings import ZERO_DATES
 def sql(
     model: Any, dialect: str = "duckdb", output: OutputKind = "label", *, positive: Any = None
 ) -> str:
-    """An expression over the model's columns that gives the model's answer for each row.
+    """Writes a tree as one SQL expression over its columns, which gives the model's own answers.
 
-    `dialect` is "duckdb", "sqlite" or "postgres". `output` is "label" for `predict`'s answer,
-    "probability" for that of the class `positive`, or "leaf" for `apply`'s. `positive` is by
-    default the model's own positive class, or the last of more than two.
+    A missing value is NULL or NaN, and a date without a zone counts as UTC. The deeper child of a
+    split continues its parent's CASE, so n leaves nest at most log2(n) deep.
+
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        A fitted tree.
+    dialect : {"duckdb", "sqlite", "postgres"}, default="duckdb"
+        The database.
+    output : {"label", "probability", "leaf"}, default="label"
+        What `predict` gives, the probability of the class `positive`, or what `apply` gives.
+    positive : label, default=None
+        For "probability". None takes the model's `positive_`, or the last of more than two classes.
+
+    Returns
+    -------
+    str
+
+    Raises
+    ------
+    ValueError
+        If the database could not give the model's answers. The message names the remedy.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> print(ft.export.sql(model))
+    CASE
+      WHEN NULLIF(CAST("age" AS DOUBLE), 'NaN') > 40.0e0 THEN 'keep'
+      ELSE 'fell'
+    END
     """
     if dialect not in DIALECTS:
         raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}")

@@ -1,4 +1,8 @@
-"""Pictures, drawn with matplotlib. Each takes `ax=` and returns the `Axes` that it drew on."""
+"""Pictures, drawn with matplotlib. Each takes `ax=` and returns the `Axes` that it drew on.
+
+The colours repeat after 12 classes. Text in a script that matplotlib's font lacks needs another
+`font.family` in its settings; the report and the command's SVG files use the viewer's fonts.
+"""
 
 from fasttree.plot.of_data import scatter
 from fasttree.plot.of_models import importances, pruning, tree

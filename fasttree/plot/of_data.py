@@ -42,10 +42,42 @@ def scatter(
     target_name: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Two columns of `X`, each a name or an index, coloured by `y`.
+    """Draws two columns of a table against each other, coloured by the target.
 
-    `regions` shades what a tree fitted on those two columns predicts: True for a tree of at most
-    12 leaves, or an estimator whose settings to use. `task` is judged from `y` by default.
+    Above 10,000 rows it draws a grid of 240 by 240 cells, so that a lone row still shows. A cell
+    has the class of a random one of its rows, or their mean. If the rows fall in at most 1,000
+    cells, each is a mark of its majority class, sized by its rows. The title counts the rows that
+    have no finite position.
+
+    Parameters
+    ----------
+    X : table
+        Any table in memory that a tree takes.
+    y : array-like of shape (n_rows,)
+        Numbers, or up to 48 classes.
+    first, second : str or int, default=0 and 1
+        The names or indexes of the columns that run across and up.
+    regions : bool or decision tree, default=False
+        Shades what a tree predicts that is fitted on these two columns alone: True for one of at
+        most 12 leaves, or an estimator whose settings to use.
+    task : {"classification", "regression"}, default=None
+        None judges it from `y`. An estimator in `regions` overrules it.
+    target_name : str, default=None
+        The legend's title; None takes the name of `y`.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fasttree as ft
+    >>> X = np.random.default_rng(0).random((200, 2))
+    >>> y = X.sum(axis=1) > 1
+    >>> ft.plot.scatter(X, y, regions=True).figure.savefig("scatter.png")
     """
     matplotlib = require("matplotlib", "plot")
     given = regions if isinstance(regions, DecisionTree) else None

@@ -30,9 +30,27 @@ _MIN_BAR = 0.005  # of the total, below which a bar would read 0%
 
 
 def tree(model: Any, max_depth: Depth = "auto", *, ax: Axes | None = None) -> Axes:
-    """The tree, with each node's condition, prediction, rows and class shares.
+    """Draws a tree, with each node's condition, prediction, rows and class shares.
 
-    "auto" cuts it at a depth that shows at most 16 leaves, and is at most 5; None shows all.
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        A fitted tree.
+    max_depth : int, "auto" or None, default="auto"
+        Where to cut the tree. "auto" shows at most 16 leaves, to depth 5, and None shows all. More
+        than 300 leaves are refused.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> ft.plot.tree(model).figure.savefig("tree.png")
     """
     require("matplotlib", "plot")
     from fasttree.plot import diagram
@@ -41,10 +59,27 @@ def tree(model: Any, max_depth: Depth = "auto", *, ax: Axes | None = None) -> Ax
 
 
 def importances(model: Any, top: int = 20, *, ax: Axes | None = None) -> Axes:
-    """The `top` columns of a tree or forest by their share of its decrease in impurity.
+    """Draws the columns' importances as bars. One that matters next to nothing gets none.
 
-    Given an `Evaluation` made with `importance=True`, it shows the permutation importances.
-    Columns that matter next to nothing get no bar.
+    Parameters
+    ----------
+    model : estimator or Evaluation
+        A fitted tree or forest, for each column's share of the decrease in impurity; or an
+        evaluation made with `importance=True`, for its permutation importances.
+    top : int, default=20
+        The most columns to show.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> model = ft.DecisionTreeClassifier().fit({"age": [10, 20, 60]}, ["fell", "fell", "keep"])
+    >>> ft.plot.importances(model).figure.savefig("importances.png")
     """
     if top < 1:
         raise ValueError(f"top must be at least 1, not {top}")
@@ -90,7 +125,28 @@ def _bars(
 
 
 def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The cross-validated error of each size of tree that `prune` chose among."""
+    """Draws the cross-validated error of each size that `prune` chose among.
+
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        A tree that was fitted with `prune`.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fasttree as ft
+    >>> X = np.random.default_rng(0).random((200, 2))
+    >>> y = X.sum(axis=1) > 1
+    >>> model = ft.DecisionTreeClassifier(prune="cv").fit(X, y)
+    >>> ft.plot.pruning(model).figure.savefig("pruning.png")
+    """
     outline = Outline(model).single_tree("the pruning curve")
     if (curve := model.pruning_curve_) is None:
         raise ValueError('this model has no pruning curve: fit it with prune="auto", "cv" or "1se"')

@@ -40,7 +40,34 @@ class _Ranking:
 
 
 def roc(result: Evaluation | Comparison, *, positive: Any = None, ax: Axes | None = None) -> Axes:
-    """The share of positive rows found against the share of false alarms, at every threshold."""
+    """Draws the share of positive rows found against that of false alarms, at every threshold.
+
+    The legend has the area under each curve.
+
+    Parameters
+    ----------
+    result : Evaluation or Comparison
+        It must hold probabilities. The tested rows of all splits are pooled.
+    positive : label, default=None
+        The class to draw; None takes the result's own. With more than two classes, None draws each
+        class against the rest; or, for several algorithms or over 12 classes, one curve for each
+        algorithm that pools all classes.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fasttree as ft
+    >>> X = np.random.default_rng(0).random((200, 2))
+    >>> y = X.sum(axis=1) > 1
+    >>> result = ft.evaluate(ft.DecisionTreeClassifier(max_depth=3), X, y)
+    >>> ft.plot.roc(result).figure.savefig("roc.png")
+    """
     rankings, subject = _rankings(result, positive)
     ax = _axes(ax, rankings)
     for each in rankings:
@@ -55,7 +82,30 @@ def roc(result: Evaluation | Comparison, *, positive: Any = None, ax: Axes | Non
 def precision_recall(
     result: Evaluation | Comparison, *, positive: Any = None, ax: Axes | None = None
 ) -> Axes:
-    """Precision against recall, at every threshold."""
+    """Draws precision against recall, at every threshold. The legend has the average precision.
+
+    Parameters
+    ----------
+    result : Evaluation or Comparison
+        It must hold probabilities. The tested rows of all splits are pooled.
+    positive : label, default=None
+        The class to draw, as for `roc`.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fasttree as ft
+    >>> X = np.random.default_rng(0).random((200, 2))
+    >>> y = X.sum(axis=1) > 1
+    >>> result = ft.evaluate(ft.DecisionTreeClassifier(max_depth=3), X, y)
+    >>> ft.plot.precision_recall(result).figure.savefig("precision-recall.png")
+    """
     rankings, subject = _rankings(result, positive)
     ax = _axes(ax, rankings)
     for each in rankings:
@@ -79,9 +129,32 @@ def calibration(
     n_bins: int = 10,
     ax: Axes | None = None,
 ) -> Axes:
-    """How often the class occurs against its predicted probability, in bins of about equal weight.
+    """Draws how often a class occurs against its predicted probability.
 
-    Rows of one probability stay in one bin, and a mark's area grows with its bin's weight.
+    Parameters
+    ----------
+    result : Evaluation or Comparison
+        It must hold probabilities. The tested rows of all splits are pooled.
+    positive : label, default=None
+        The class to draw, as for `roc`.
+    n_bins : int, default=10
+        The most bins, of about equal weight. Rows of one probability stay in one bin, and a mark's
+        area grows with its bin's weight.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fasttree as ft
+    >>> X = np.random.default_rng(0).random((200, 2))
+    >>> y = X.sum(axis=1) > 1
+    >>> result = ft.evaluate(ft.DecisionTreeClassifier(max_depth=3), X, y)
+    >>> ft.plot.calibration(result, n_bins=5).figure.savefig("calibration.png")
     """
     if not (isinstance(n_bins, int | np.integer) and n_bins >= 1):
         raise ValueError(f"n_bins must be a whole number from 1, not {n_bins!r}")

@@ -43,9 +43,31 @@ def evaluations_in(result: Evaluation | Comparison) -> list[Evaluation]:
 def scores(
     result: Evaluation | Comparison, metric: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Each split's score beside Zero Rule's, with a line at each overall score.
+    """Draws each split's score beside Zero Rule's, with a line at each overall score.
 
     A stricter test gets a line too, and so does the best constant if it is not Zero Rule.
+
+    Parameters
+    ----------
+    result : Evaluation or Comparison
+        What `evaluate` or `compare` returned.
+    metric : str, default=None
+        One of its metrics; None takes the main one.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fasttree as ft
+    >>> X = np.random.default_rng(0).random((200, 2))
+    >>> y = X.sum(axis=1) > 1
+    >>> result = ft.evaluate(ft.DecisionTreeClassifier(max_depth=3), X, y)
+    >>> ft.plot.scores(result).figure.savefig("scores.png")
     """
     evaluations = evaluations_in(result)
     metric = metric or result.metric
@@ -88,7 +110,28 @@ def scores(
 
 
 def size_curve(curve: SizeCurve, *, ax: Axes | None = None) -> Axes:
-    """What `fasttree.size_curve` found: the held-out score of trees by their number of leaves."""
+    """Draws the held-out score of greedy and searched trees by their number of leaves.
+
+    Parameters
+    ----------
+    curve : SizeCurve
+        What `fasttree.size_curve` returned. Its forest and Zero Rule are level lines.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fasttree as ft
+    >>> X = np.random.default_rng(0).random((200, 2))
+    >>> y = X.sum(axis=1) > 1
+    >>> curve = ft.size_curve(ft.DecisionTreeClassifier(), X, y, n_leaves=[2, 4], forest=False)
+    >>> ft.plot.size_curve(curve).figure.savefig("sizes.png")
+    """
     if not isinstance(curve, SizeCurve):
         raise TypeError(f"expected what size_curve returns, not {type(curve).__name__}")
     ax = axes_for(ax, height=4.3)
@@ -111,7 +154,28 @@ def size_curve(curve: SizeCurve, *, ax: Axes | None = None) -> Axes:
 
 
 def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> Axes:
-    """Tested rows by actual and predicted class, shaded by their share of the actual class."""
+    """Draws the tested rows by actual and predicted class, shaded by their share of the actual one.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        Of one classifier. Up to 26 classes, each cell shows its count.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fasttree as ft
+    >>> X = np.random.default_rng(0).random((200, 2))
+    >>> y = X.sum(axis=1) > 1
+    >>> result = ft.evaluate(ft.DecisionTreeClassifier(max_depth=3), X, y)
+    >>> ft.plot.confusion(result).figure.savefig("confusion.png")
+    """
     if not isinstance(evaluation, Evaluation):
         raise TypeError(f"expected one algorithm's Evaluation, not {type(evaluation).__name__}")
     if evaluation.classes is None or evaluation.confusion is None:

@@ -47,17 +47,47 @@ def write_report(
     size_curve: SizeCurve | None = None,
     comparison: Comparison | None = None,
 ) -> None:
-    """Write the verdict, notes, scores and pictures of a result.
+    """Writes a result's verdict, notes, scores and pictures as one HTML file.
 
-    It shows no single row of the table, unless `X` or `rows` asks for the misclassified ones.
+    The file has no script and no link. It shows no row of the table unless `X` or `rows` asks for
+    the mistakes; it then lists up to 200 misclassified rows, or a regression's largest errors. Up
+    to 12 classes, the pictures include the ROC, precision-recall and calibration curves. Without
+    matplotlib, it warns and leaves the pictures out.
 
-    - `model`: a fitted tree or forest to show; by default the evaluation's own, if it has one.
-    - `X`: the table that was evaluated, to list those rows with their cells.
-    - `rows`: each row's index in the file that it came from, to list them by that number.
-    - `by`: `(name, values)` for the scores of each group of rows, or a list of such pairs.
-      `values` is what `Evaluation.by` takes or returns.
-    - `size_curve`: what `fasttree.size_curve` returned.
-    - `comparison`: the one that the evaluation belongs to, for the other algorithms' scores.
+    Parameters
+    ----------
+    path : str or path-like
+        The file. If writing fails, an earlier one there stays whole.
+    result : Evaluation or Comparison
+        What `evaluate`, `score` or `compare` returned.
+    model : estimator, default=None
+        A fitted tree or forest, for its settings and importances; a tree also folds and unfolds, up
+        to 1,000 leaves and depth 40. None takes the evaluation's own, if it has one. Permutation
+        importances in the result take the place of the model's.
+    X : table, default=None
+        The table that was evaluated, to list the mistakes with their cells in the 30 most important
+        columns.
+    title : str, default=None
+        The heading; None gives "Evaluation".
+    notes : iterable of str, default=()
+        Sentences to put before the result's own notes.
+    rows : array-like of int, default=None
+        Each row's index in its file, such as `table.rows`, to list the mistakes by.
+    by : (name, values) or a list of such pairs, default=None
+        Adds the scores of up to 200 groups. `values` is what `Evaluation.by` takes or returns.
+    size_curve : SizeCurve, default=None
+        Adds its picture and table.
+    comparison : Comparison, default=None
+        The one that the evaluation belongs to, for the other algorithms' scores.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fasttree as ft
+    >>> X = np.random.default_rng(0).random((200, 2))
+    >>> y = X.sum(axis=1) > 1
+    >>> result = ft.evaluate(ft.DecisionTreeClassifier(max_depth=3), X, y)
+    >>> ft.report.write_report("report.html", result, title="Sums")
     """
     scores = scores_of(result, comparison)
     if model is None and isinstance(result, Evaluation):
