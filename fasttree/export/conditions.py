@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fasttree.export import spelling
-from fasttree.schema.columns import Column, Level
+from fasttree.schema.columns import Column
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,6 @@ class Condition:
     @property
     def is_categorical(self) -> bool:
         return self.column.kind == "categorical"
-
-    @property
-    def levels(self) -> list[Level]:
-        """The levels that `codes` stand for."""
-        return [self.column.levels[code] for code in sorted(self.codes)]
 
     @property
     def threshold(self) -> Bound:

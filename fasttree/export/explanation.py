@@ -80,12 +80,13 @@ def explain(model: Any, X: Any) -> list[Explanation]:
     >>> ft.explain(model, {"age": [70]})
     [<Explanation: age > 40 -> keep (1 row, 100%)>]
     """
-    if Outline(model).is_forest:
+    whole = Outline(model)
+    if whole.is_forest:
         raise ValueError(
             "explain follows a row through a single tree, but this is a forest: use its "
             "shap_values, or take one tree from its estimators_"
         )
-    outline = Outline(model).single_tree("explain")
+    outline = whole.single_tree("explain")
     features = model._conform(X)
     leaves = model.apply(features)
     if not len(leaves):

@@ -152,7 +152,7 @@ class Input:
                 "that an export cannot recognise: turn them into text, as with astype(str), "
                 "and fit again"
             )
-        if not (loader and self.file_style.sep and self.alike_levels):
+        if not (loader and self.is_from_file and self.alike_levels):
             return
         converts = _CONVERTED_TEXT[loader].fullmatch
         if None not in self.level_values and all(converts(str(level)) for level in column.levels):

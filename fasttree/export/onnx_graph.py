@@ -63,9 +63,9 @@ def onnx(model: Any, output: OutputKind = "label", *, positive: Any = None) -> "
     """
     outline = Outline(model)
     wanted, graph = positive_index(outline, output, positive), Graph(_OUTPUTS[output])
-    trees = list(outline.trees())
     matrix = _features(graph, outline.columns, inputs_of(outline))
     if output == "leaf":
+        trees = list(outline.trees())
         leaves = _find(graph, matrix, trees, [each.tree.leaf_nodes for each in trees])
         if outline.is_forest:
             graph.output("leaf", leaves, np.int64, len(trees))

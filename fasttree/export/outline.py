@@ -20,11 +20,10 @@ from fasttree.models.base import Model
 from fasttree.models.node_values import NodeValues
 from fasttree.schema.columns import Columns
 from fasttree.schema.costs import Costs
-from fasttree.tree.flat import Tree
 
 Depth = int | Literal["auto"] | None
 
-_HALF_RANGES: WeakKeyDictionary[Tree, tuple[float, float]] = WeakKeyDictionary()
+_HALF_RANGES: WeakKeyDictionary[NodeValues, tuple[float, float]] = WeakKeyDictionary()
 
 
 class Outline:
@@ -38,7 +37,7 @@ class Outline:
         self.is_forest = model.kind == "forest"
         self.columns: Columns = model.columns_
         self.target_name: str | None = model.target_name_
-        self.classes: list[Any] = model.classes_.tolist() if hasattr(model, "classes_") else []
+        self.classes: list[Any] = [] if model.task == "regression" else model.classes_.tolist()
         self.costs: Costs | None = model.settings_.decision_costs(len(self.classes))
 
     @property
@@ -186,10 +185,10 @@ class TreeOutline:
     @property
     def _half_range(self) -> tuple[float, float]:
         """Halved, so that no difference overflows. Kept, so that one row never scans the tree."""
-        if self.tree not in _HALF_RANGES:
+        if self.values not in _HALF_RANGES:
             means = self.values.predictions
-            _HALF_RANGES[self.tree] = float(means.min()) / 2, float(means.max()) / 2
-        return _HALF_RANGES[self.tree]
+            _HALF_RANGES[self.values] = float(means.min()) / 2, float(means.max()) / 2
+        return _HALF_RANGES[self.values]
 
     def shares(self, node: int) -> NDArray[np.float64]:
         """Each class's share of the node's training rows, without class weights or shrinkage."""

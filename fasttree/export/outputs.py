@@ -11,8 +11,6 @@ from fasttree.export.outline import Outline, TreeOutline
 
 OutputKind = Literal["label", "probability", "leaf"]
 
-_CELLS_PER_STEP = 1 << 20
-
 
 def positive_index(outline: Outline, output: str, positive: Any) -> int:
     """Checks the two arguments, and gives the index of the class whose probability is wanted."""
@@ -35,12 +33,10 @@ def positive_index(outline: Outline, output: str, positive: Any) -> int:
 def leaf_values(tree: TreeOutline) -> Iterator[Floats]:
     """Each leaf's probabilities or its one number, a few leaves at a time: classes may be many."""
     leaves = tree.tree.leaf_nodes
-    if not tree.classes:
+    if tree.classes:
+        yield from (values for _, values in tree.values.probability_pieces(leaves))
+    else:
         yield tree.values.predictions[leaves, np.newaxis]
-        return
-    step = max(1, _CELLS_PER_STEP // len(tree.classes))
-    for start in range(0, len(leaves), step):
-        yield tree.values.probabilities(leaves[start : start + step])
 
 
 def leaf_outputs(tree: TreeOutline, output: OutputKind, positive: int) -> dict[int, Any]:

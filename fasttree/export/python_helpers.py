@@ -21,7 +21,7 @@ def _marked_number(value, decimal_mark):
     text = "-" + text[:-1] if text.endswith("-") else text
     return float(text + "e-2" if "%" in value else text)
 '''
-_CODE = '''\
+_EXACT_NUMBER = '''\
 def _exact_number(value):
     """Long whole numbers stay exact."""
     return int(value) if str(value).strip().lstrip("+-").isdecimal() else _number(value)
@@ -139,7 +139,7 @@ def _refuse(value):
 HELPERS = {
     source[4 : source.index("(")]: source
     for source in (
-        *(_NUMBER, _MARKED_NUMBER, _CODE, _BOOLEAN, _HOURS, _SECONDS, _MICROSECONDS),
+        *(_NUMBER, _MARKED_NUMBER, _EXACT_NUMBER, _BOOLEAN, _HOURS, _SECONDS, _MICROSECONDS),
         *(_FORMATTED_DATE, _CLOCK, _UNLESS, _TEXT, _TRIMMED, _SINGLE_SPACED, _OR_NEW, _REFUSE),
         _MISSING,
     )

@@ -93,17 +93,15 @@ def scores(
             where = each.stricter.tested_on
             label = f"{caption(title(each.name))}: {each.format(strict, metric)} {where}"
             marks.append(ax.axhline(strict, color=colour, linewidth=1, ls="-.", label=label))
-    constant, zero_rule = evaluations[0].best_constant, evaluations[-1]
-    if metric == result.metric and zero_rule.format(constant.score) != zero_rule.format(
-        overall[-1]
-    ):
-        label = f"Best constant: {zero_rule.format(constant.score)} {overall_on}"
-        marks.append(ax.axhline(constant.score, color=palette.INK, lw=1, ls=":", label=label))
+    constant = first.best_constant.score
+    if metric == result.metric and first.format(constant) != first.format(overall[-1]):
+        label = f"Best constant: {first.format(constant)} {overall_on}"
+        marks.append(ax.axhline(constant, color=palette.INK, lw=1, ls=":", label=label))
     legend_below(ax, marks, 1)
-    margin = max(0.5, 0.02 * evaluations[0].n_splits)
-    ax.set_xlim(1 - margin, evaluations[0].n_splits + margin)
+    margin = max(0.5, 0.02 * first.n_splits)
+    ax.set_xlim(1 - margin, first.n_splits + margin)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-    if evaluations[0].format(0, metric).endswith("%"):
+    if first.format(0, metric).endswith("%"):
         percent_ticks(ax.yaxis)
     ax.grid(axis="y", alpha=0.3)
     return finish(ax, "Scores by split", "Split", caption(metric))

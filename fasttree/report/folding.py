@@ -1,6 +1,7 @@
 """A tree as the nested branches that a page folds and unfolds."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from fasttree._wording import counted
 from fasttree.export import palette
@@ -27,9 +28,9 @@ class FoldingTree:
     notes: list[str]
 
 
-def folding_tree(model: Outline, max_ends: int) -> FoldingTree:
+def folding_tree(model: Any, max_ends: int) -> FoldingTree:
     """Cut at a depth that keeps it within `max_ends`; only its top starts unfolded."""
-    outline = model.single_tree("the folding tree")
+    outline = Outline(model).single_tree("the folding tree")
     depth = outline.depth_to_show("auto", max_ends, _DEEPEST)
     open_depth = outline.depth_to_show("auto", _OPEN_ENDS) or 0
     branches: dict[int, Branch] = {}

@@ -77,8 +77,7 @@ def _numbers(actual: float, predicted: float) -> list[str]:
 def _cell(column: Column, value: Any) -> str:
     """Empty where the value is missing."""
     if column.kind == "categorical":
-        level = spelling.plain(column.levels[int(value)]) if value >= 0 else ""
-        return spelling.shortened(level, _LONGEST_CELL)
+        return spelling.brief(column.levels[int(value)], _LONGEST_CELL) if value >= 0 else ""
     if math.isnan(value):
         return ""
     if column.is_boolean:

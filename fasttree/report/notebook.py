@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from fasttree.export.outline import Outline
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.report.folding import folding_tree
 from fasttree.report.markup import fill
@@ -17,4 +16,4 @@ def render(shown: Any) -> str | None:
         return fill("notebook.html", scores=scores_of(shown))
     if not hasattr(shown, "tree_"):
         return None
-    return fill("notebook.html", name=repr(shown), tree=folding_tree(Outline(shown), _MAX_ENDS))
+    return fill("notebook.html", name=repr(shown), tree=folding_tree(shown, _MAX_ENDS))

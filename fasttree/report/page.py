@@ -123,7 +123,7 @@ def write_report(
         sizes=None if size_curve is None else size_table(size_curve),
         size_pictures=size_pictures,
         model=outline and summarize(outline),
-        tree=folding_tree(outline, _MAX_ENDS) if outline and not outline.is_forest else None,
+        tree=folding_tree(model, _MAX_ENDS) if outline and not outline.is_forest else None,
         mistakes=mistakes,
     )
     with atomic_write(path) as file:

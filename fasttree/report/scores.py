@@ -70,18 +70,19 @@ def _score_lines(evaluations: list[Evaluation], says_where: bool) -> Lines:
 
 def group_table(result: Evaluation | Comparison, name: object, groups: Any) -> TitledTable:
     """`groups` is what `Evaluation.by` takes, or what it returns."""
+    first = evaluations_in(result)[0]
     if not isinstance(groups, Mapping):
-        groups = evaluations_in(result)[0].by(groups)
+        groups = first.by(groups)
     largest = sorted(groups, key=lambda value: -groups[value].n_rows)[:MAX_GROUPS]
     shown, metric = set(largest), result.metric
-    stricter = evaluations_in(result)[0].stricter  # a win needs it, and the groups have none
+    stricter = first.stricter  # a win needs it, and the groups have none
     lines = [[spelling.plain(name), "Rows", metric, "95% interval", "Zero Rule", "Beats baseline"]]
     for value, each in groups.items():
         if value in shown:
             name_cell = "(missing)" if value is None else spelling.brief(value, 60)
             verdict = _group_verdict(each, len(groups)) if stricter is None else "-"
             lines.append([name_cell, *group_cells(each), verdict])
-    remark = "" if stricter is None else f"These scores are {evaluations_in(result)[0].tested_on}."
+    remark = "" if stricter is None else f"These scores are {first.tested_on}."
     if len(shown) < len(groups):
         remark += f" These are the {len(shown)} largest groups of {len(groups):,}."
     return TitledTable(f"Scores by {spelling.plain(name)}", lines, remark.strip())
