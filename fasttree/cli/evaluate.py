@@ -37,7 +37,8 @@ def command(size_curve: bool, **flags: Any) -> None:
         model = run.dataset.fit(run.models["tree"], **run.keywords)
     curve = None
     if size_curve:
-        curve = run.dataset.size_curve(**run.models, **run.keywords, **run.running)
+        rows: dict[str, Any] = run.dataset.rows | {"times": run.dataset.times}
+        curve = ft.size_curve(**run.models, **rows, **run.keywords, **run.running)
 
     def print_tree() -> None:
         if curve is not None:

@@ -3,22 +3,20 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
-from numbers import Integral
 from time import perf_counter
 from typing import Any
 
-from fasttree.harness.arguments import Arguments
+from fasttree.harness.arguments import Arguments, blaming_test_table
 from fasttree.harness.checks.arguments import refitted_models
 from fasttree.harness.checks.leaks import leak_notes
 from fasttree.harness.checks.overlap import copies_and_leaks, shared_groups, split_notes
-from fasttree.harness.checks.ties import Ties
+from fasttree.harness.checks.ties import TiedRows
 from fasttree.harness.execution.algorithms import (
     ZERO_RULES,
     check_algorithm,
     default_name,
     is_native,
 )
-from fasttree.harness.execution.parallel import run_on_partitions, run_trials
 from fasttree.harness.execution.predictors import FunctionPredictor
 from fasttree.harness.execution.progress import progress_bar
 from fasttree.harness.execution.trial import Trial
@@ -27,17 +25,16 @@ from fasttree.harness.fitting import (
     inner_rules_of_all_rows,
     make_learners,
     tunes_itself,
-    typed_columns,
     zero_rule_learner,
 )
-from fasttree.harness.resampling.planning import TEN_FOLDS, Design
+from fasttree.harness.resampling.planning import TEN_FOLDS, SplitPlanner
 from fasttree.harness.resampling.stricter import stricter_plan
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.scoring import experiment_on_test_set, run_on_test_set
 from fasttree.harness.wording import BASELINE
 from fasttree.models.input_warnings import extreme_weights
-from fasttree.partitioned import is_partitioned
 from fasttree.schema.features import Features
+from fasttree.splits.plan import plan_test_set
 from fasttree.tree.threads import thread_count
 
 
@@ -149,25 +146,21 @@ def fit_all_rows(
     or a `TimeSplit` validates forward in time. Nothing is tested. A forest tells `progress` its
     trees grown, and their total.
     """
-    experiment, given = _experiment({default_name(model): model}, Arguments.among(locals()))
-    features = typed_columns(experiment.algorithms, given.X) if tunes_itself(model) else None
+    asked = Arguments.among(locals() | {"progress": None})
+    experiment, given = _experiment({default_name(model): model}, asked)
+    features = given.backend.typed_columns([model], given.X) if tunes_itself(model) else None
     inner_rules = inner_rules_of_all_rows(experiment, given, features)
     ((_, learner),) = make_learners(experiment, given, features, inner_rules, progress)
     return learner.fit(None, None).model
 
 
 def _compare(algorithms: Mapping[str, Any], given: Arguments) -> Comparison:
-    n_jobs = given.n_jobs
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
     experiment, given = _experiment(algorithms, given)
     zero_rule = ZERO_RULES[experiment.target.task]
     if BASELINE in algorithms and type(algorithms[BASELINE]) is not zero_rule:
         raise ValueError(f"the name {BASELINE!r} is kept for {zero_rule.__name__}")
     experiment.algorithms.pop(BASELINE, None)  # it takes part anyway
     experiment.notes += [*refitted_models(algorithms), *extreme_weights(experiment.target.weights)]
-    if is_partitioned(given.X):  # it shows its own progress, by the depth reached
-        given = replace(given, progress=False)
     return (_on_splits if given.test is None else _on_test_table)(experiment, given)
 
 
@@ -183,12 +176,14 @@ def _experiment(algorithms: Mapping[str, Any], given: Arguments) -> tuple[Experi
 def _on_splits(experiment: Experiment, given: Arguments) -> Comparison:
     X, target, refit = given.X, experiment.target, given.refit
     with progress_bar(given.progress) as steps:
-        features = typed_columns(experiment.algorithms, X)
-        design = Design(
+        features = given.backend.typed_columns(experiment.algorithms.values(), X)
+        planner = SplitPlanner(
             given.resampling, features, target, given.groups, given.times, given.independent
         )
-        plan = design.plan(X, given.y, given.groups)
-        stricter = stricter_plan(features, target, design.ties, plan) if design.ties else None
+        plan = planner.plan(X, given.y, given.groups)
+        stricter = None
+        if features is not None and planner.ties:
+            stricter = stricter_plan(features, target, planner.ties, plan)
         experiment.choose_outputs(given, plan)
         learners = dict(make_learners(experiment, given, features, plan.inner_rules))
         learners[BASELINE] = zero_rule_learner(given, target)
@@ -198,18 +193,15 @@ def _on_splits(experiment: Experiment, given: Arguments) -> Comparison:
         def about_data() -> list[str]:
             if features is None:
                 return []
-            is_settled = given.independent or design.ties is not None
+            is_settled = given.independent or planner.ties is not None
             about_splits = [] if is_settled else split_notes(features, target, plan)
-            rows = (design.ties or Ties()).first_rows(len(target.values))
+            rows = (planner.ties or TiedRows()).first_rows(len(target.values))
             return about_splits + leak_notes(features, target, rows)
 
         # The stricter splits follow the others, and share their prepared table.
         splits = [*plan.splits, *(stricter.splits if stricter else ())]
         steps.expect(len(trials) * len(splits) + (len(trials) - 1 if refit else 0))
-        if is_partitioned(X):
-            results = run_on_partitions(X, trials, splits, refit, steps.advance)
-        else:
-            results = run_trials(trials, splits, given.n_jobs, refit, steps.advance, about_data)
+        results = given.backend.run(trials, splits, given.n_jobs, refit, steps.advance, about_data)
         experiment.notes += about_data()
     return experiment.conclude(plan, trials, results, stricter)
 
@@ -219,7 +211,7 @@ def _on_test_table(experiment: Experiment, given: Arguments) -> Comparison:
     n_threads = None if given.n_jobs is None else thread_count(given.n_jobs, 0)
     models, seconds = {}, {}
     with progress_bar(given.progress) as steps:
-        features = typed_columns(algorithms, given.X)
+        features = given.backend.typed_columns(algorithms.values(), given.X)
         given, test = given.with_test_table(features)
         inner = inner_rules_of_all_rows(experiment, given, features)
         forests = [
@@ -234,12 +226,14 @@ def _on_test_table(experiment: Experiment, given: Arguments) -> Comparison:
             models[name] = fitted if isinstance(fitted, FunctionPredictor) else fitted.model
             seconds[name] = perf_counter() - start
             steps.advance()
-    test = test.opened(algorithms, like=next(iter(models.values()), None))
     positive = None if target.positive is None else target.labels[target.positive]
-    test = replace(test, task=target.task, positive=positive, costs=target.costs_by_label)
-    scoring = experiment_on_test_set(algorithms, test, target.classes)
+    with blaming_test_table():
+        test = test.opened(algorithms, like=next(iter(models.values()), None))
+        test = replace(test, task=target.task, positive=positive, costs=target.costs_by_label)
+        scoring = experiment_on_test_set(algorithms, test, target.classes)
+        plan = plan_test_set(len(scoring.target.values), test.groups)
     overlap = shared_groups(given.groups, test.groups)
-    if isinstance(features, Features) and not is_partitioned(test.X):
+    if isinstance(features, Features):
         overlap[:0] = copies_and_leaks(features, target, test.X, scoring.target)
     scoring.notes[:0] = overlap + experiment.notes
-    return run_on_test_set(scoring, test, models, seconds)
+    return run_on_test_set(scoring, test, plan, models, seconds)

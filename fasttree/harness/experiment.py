@@ -21,16 +21,14 @@ from fasttree.harness.wording import BASELINE, warn
 from fasttree.metrics.given import make_scorers
 from fasttree.metrics.scorer import Scorer
 from fasttree.models.base import Model
-from fasttree.partitioned import is_partitioned
 from fasttree.schema.target import Target, judge_task, make_target
 from fasttree.splits.plan import Plan
 
-# Unless the caller says, probabilities are kept for few classes, or up to this many numbers.
-FEW_CLASSES = 4
+# Unless the caller says, probabilities are kept up to this many numbers, which take 128 MB.
 MAX_UNASKED_PROBABILITIES = 2**24
 MAX_SCORED_PROBABILITIES = 2**27  # where a metric uses them
-_FEW_TEST_ROWS = 30
-_MAX_POOLED_ANSWERS = 2**25
+_FEW_TEST_ROWS = 30  # in a split, below which importances are measured on all splits together
+_MAX_POOLED_ANSWERS = 2**25  # that takes keeping the answers for each shuffled column
 
 
 @dataclass(eq=False)
@@ -65,13 +63,11 @@ class Experiment:
     def choose_outputs(self, given: Arguments, plan: Plan) -> None:
         """Settles what is measured and kept beside the scores."""
         X, importance, probabilities = given.X, given.importance, given.probabilities
-        if not isinstance(importance, bool | np.bool_):
-            raise ValueError(f"importance is True or False, not {importance!r:.40}")
         if importance:
             self.column_names = column_names(X)
         n_classes = len(self.target.labels)
         n_numbers = n_classes * plan.n_tested
-        are_few = n_classes <= FEW_CLASSES and not is_partitioned(X)
+        are_few = n_classes <= given.backend.few_classes
         if any(scorer.needs_proba for scorer in self.scorers.values()):
             is_one_split = len(plan.splits) == 1  # whose scoring holds them all anyway
             probabilities = (

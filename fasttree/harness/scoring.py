@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from fasttree.metrics.formulas import Answers
 from fasttree.metrics.scorer import Family
 from fasttree.schema.exceptions import NotFittedError, sklearn_or_own
 from fasttree.schema.target import Labels, encode_labels
-from fasttree.splits.plan import plan_test_set
+from fasttree.splits.plan import Plan, plan_test_set
 
 
 def score(
@@ -80,7 +81,8 @@ def _score(models: Mapping[str, Any], given: Arguments) -> Comparison:
     if given.positive is None and classes is not None and len(classes) == 2:
         given = replace(given, positive=shared_positive(models, "positive_"))
     experiment = experiment_on_test_set(models, replace(given, task=task), classes)
-    return run_on_test_set(experiment, given, models, {})
+    plan = plan_test_set(len(experiment.target.values), given.groups)
+    return run_on_test_set(experiment, given, plan, models, {})
 
 
 def experiment_on_test_set(
@@ -102,17 +104,18 @@ def experiment_on_test_set(
 def run_on_test_set(
     experiment: Experiment,
     given: Arguments,
+    plan: Plan,
     models: Mapping[str, Any],
     fit_seconds: Mapping[str, float],
 ) -> Comparison:
     """A function has no model, so among `models` it stands as its `FunctionPredictor`."""
     X, target = given.X, experiment.target
-    plan = plan_test_set(len(target.values), given.groups)
+    take = partial(given.backend.test_rows, X)
     experiment.choose_outputs(given, plan)
     predictors: dict[str, Predictor] = {
-        name: FunctionPredictor(model.function, X, target)
+        name: FunctionPredictor(model.function, take, target)
         if isinstance(model, FunctionPredictor)
-        else EstimatorPredictor(model, X, target, convert=form_of_fitted(model, X))
+        else EstimatorPredictor(model, take, target, convert=form_of_fitted(model, X))
         for name, model in models.items()
     }
     truth = Answers(target, target.values, target.values, None, target.weights)

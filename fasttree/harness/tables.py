@@ -8,6 +8,7 @@ import numpy as np
 
 from fasttree._types import Floats, Rows
 from fasttree.partitioned import PartitionedTable
+from fasttree.schema.containers import is_sparse
 from fasttree.schema.features import Features
 
 TypedColumns = Features | PartitionedTable
@@ -33,7 +34,7 @@ def take_rows(table: Any, rows: Rows) -> Any:
     """A copy of some rows, in a table of the same kind."""
     if isinstance(table, np.ndarray):
         return table[rows]
-    if hasattr(table, "tocsr"):
+    if is_sparse(table):
         return table.tocsr()[rows]
     if isinstance(table, Mapping):
         return {name: take_rows(column, rows) for name, column in table.items()}
@@ -49,6 +50,10 @@ def take_columns(table: Any, like: Any) -> Any:
     if hasattr(type(like), "column_names"):  # Arrow
         return table.select(like.column_names)
     return table[like.columns] if hasattr(like, "columns") else table
+
+
+def has_nan(features: Features) -> bool:
+    return any(np.isnan(block).any() for block in features.blocks)
 
 
 def cells_of(features: TypedColumns, rows: Rows) -> Floats:

@@ -51,9 +51,8 @@ def make_scorers(metrics: Any, target: Target) -> tuple[dict[str, Scorer], list[
     for metric in _as_list(metrics, target):
         scorer = _scorer(metric, target)
         if scorer.name in scorers:
-            raise ValueError(
-                f"two metrics are called {scorer.name!r}; Metric(name=...) renames one"
-            )
+            remedy = "give it once" if isinstance(metric, str) else "Metric(name=...) renames one"
+            raise ValueError(f"two metrics are called {scorer.name!r}; {remedy}")
         if _may_be_a_loss(metric):
             remedy = f"give ft.Metric({scorer.name}, greater_is_better=False) or True to say which"
             if not scorers:

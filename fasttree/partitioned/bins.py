@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._core.rows.range_sums import N_KEYS, find_bins, keys_of
 from fasttree._types import Floats
-from fasttree.partitioned.loading import Group, Store, joined
+from fasttree.partitioned.loading import CellStore, ColumnGroup, joined
 from fasttree.partitioned.tasks import Future
 
 Extremes = dict[int, tuple[Floats, Floats]]  # by ordered column, the ends of its bins
@@ -32,7 +32,7 @@ class SharedBins:
     extremes: Extremes
 
     @classmethod
-    def of(cls, store: Store, max_bins: int) -> "SharedBins":
+    def of(cls, store: CellStore, max_bins: int) -> "SharedBins":
         n_levels, tasks = store.columns.n_levels.tolist(), store.tasks
         edges = {
             index: _choose_edges(store.sample[index], max_bins)
@@ -72,7 +72,9 @@ def as_floats(cells: NDArray[Any]) -> NDArray[np.floating]:
     return cells.astype(np.promote_types(cells.dtype, np.float32), copy=False)
 
 
-def _bin_cells(shared: tuple[dict[int, _Edges], list[int]], *groups: Group) -> BinnedPartition:
+def _bin_cells(
+    shared: tuple[dict[int, _Edges], list[int]], *groups: ColumnGroup
+) -> BinnedPartition:
     edges, n_bins = shared
     columns, extremes = [], {}
     for index, cells in joined(groups).items():

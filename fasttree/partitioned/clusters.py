@@ -82,12 +82,8 @@ def connect(address: str, is_current: bool) -> Any:
         raise OSError(f"cannot reach a Dask scheduler at {address}: {error}") from error
 
 
-@contextmanager
-def remote_cluster(address: str) -> Iterator[Any]:
-    """The current client of the scheduler at `address`, once it has a worker."""
-    with connect(address, is_current=True) as client:
-        try:
-            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        except TimeoutError:
-            raise OSError(f"the Dask scheduler at {address} has no workers") from None
-        yield client
+def wait_for_worker(client: Any) -> None:
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError:
+        raise OSError(f"the Dask scheduler at {client.scheduler.address} has no workers") from None

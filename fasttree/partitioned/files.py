@@ -11,7 +11,7 @@ from fasttree.io import Table
 from fasttree.io.plan import TablePlan
 from fasttree.io.table import describe_features
 from fasttree.partitioned.frames import compact_series, join_series
-from fasttree.partitioned.loading import Layout, load, shared_spellings
+from fasttree.partitioned.loading import ColumnGrouping, load, shared_spellings
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks, current_client
 from fasttree.schema.coding import factorize
@@ -49,11 +49,11 @@ class _FileRows:
 def read_partitioned(plan: TablePlan) -> Table:
     """The table, whose `X` is a `PartitionedTable`."""
     schema, name, n_pieces = plan.schema, str(plan.schema.target_name), len(plan.pieces)
-    tasks, layout = Tasks(current_client()), Layout(len(schema.columns), n_pieces)
-    shared = tasks.share((plan, layout))
+    tasks, grouping = Tasks(current_client()), ColumnGrouping(len(schema.columns), n_pieces)
+    shared = tasks.share((plan, grouping))
     parts = tasks.submit(_read_piece, [(shared, index) for index in range(n_pieces)])
     like = Columns(schema.columns) if schema.knows_levels else None
-    store, pieces = load(tasks, parts, layout, like, are_files=True)
+    store, pieces = load(tasks, parts, grouping, like, are_files=True)
     store.columns.file_style = schema.file_style
     starts = np.cumsum([0, *(piece.n_file_rows for piece in pieces)])
     left_out = np.concatenate(
@@ -79,14 +79,14 @@ def read_partitioned(plan: TablePlan) -> Table:
     )
 
 
-def _read_piece(shared: tuple[TablePlan, Layout], index: int) -> list[Any]:
-    plan, layout = shared
+def _read_piece(shared: tuple[TablePlan, ColumnGrouping], index: int) -> list[Any]:
+    plan, grouping = shared
     table = plan.read(index)
     is_left_out = np.ones(table.n_file_rows, bool)
     is_left_out[table.rows] = False
     y = compact_series(table.y)
     vectors = _Vectors(y, table.set_aside, table.extra, table.n_file_rows, is_left_out.nonzero()[0])
-    return layout.take_apart(table.X, vectors)
+    return grouping.take_apart(table.X, vectors)
 
 
 def _joined(pieces: list[dict[Any, NDArray[Any]]]) -> dict[Any, NDArray[Any]]:

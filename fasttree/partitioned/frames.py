@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.partitioned.loading import Layout, load
+from fasttree.partitioned.loading import ColumnGrouping, load
 from fasttree.partitioned.row_order import IndexDigest, check_order, is_read_beside
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks, current_client
@@ -59,14 +59,14 @@ def _read(
     _features(_missing_row(X._meta), wanted, like)  # a wrong name is refused before any reading
     beside = [name for name, vector in vectors.items() if is_read_beside(X, vector)]
     columns = like and like.columns_
-    layout = Layout(len(columns or X.columns), X.npartitions)
-    reading = _Reading(layout, wanted, like)
+    grouping = ColumnGrouping(len(columns or X.columns), X.npartitions)
+    reading = _Reading(grouping, wanted, like)
     # Tuning joins the partitions of a narrow Parquet read, so that X and y no longer pair up.
     with dask.config.set({"optimization.tune.active": False}):
         parts = X.map_partitions(
             reading, *map(vectors.get, beside), meta=(None, object), enforce_metadata=False
         ).to_delayed()
-    store, fetched = load(Tasks(client), client.compute(parts), layout, columns)
+    store, fetched = load(Tasks(client), client.compute(parts), grouping, columns)
     of_X = IndexDigest.joined([digest for digest, _ in fetched])
 
     def in_memory(name: str) -> Any:
@@ -92,13 +92,13 @@ def _computed(vector: Any) -> Any:
 class _Reading:
     """Reads one partition. It is an object, so that Dask does not look into the model."""
 
-    def __init__(self, layout: Layout, categorical_features: Any, like: Any) -> None:
-        self.layout, self.categorical_features, self.like = layout, categorical_features, like
+    def __init__(self, grouping: ColumnGrouping, categorical_features: Any, like: Any) -> None:
+        self.grouping, self.categorical_features, self.like = grouping, categorical_features, like
 
     def __call__(self, frame: Any, *vectors: Any) -> list[Any]:
         features = _features(frame, self.categorical_features, self.like) if len(frame) else None
         own = [(compact_series(vector), IndexDigest.of(vector.index)) for vector in vectors]
-        return self.layout.take_apart(features, (IndexDigest.of(frame.index), own))
+        return self.grouping.take_apart(features, (IndexDigest.of(frame.index), own))
 
 
 def _features(frame: Any, categorical_features: Any, like: Any) -> Any:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.partitioned.loading import Group, Store, joined
+from fasttree.partitioned.loading import CellStore, ColumnGroup, joined
 from fasttree.partitioned.nodes import Node
 from fasttree.partitioned.requests import PackedRequest
 from fasttree.partitioned.rows import NodeKey, Positions, Targets, rows_of
-from fasttree.partitioned.tasks import Constant, Future, packed
+from fasttree.partitioned.tasks import Future, Opaque, packed
 from fasttree.schema.target import Target
 from fasttree.tree.flat import Tree
 from fasttree.tree.growth import grow
@@ -46,7 +46,7 @@ class _Piece:
 
 def finish_subtrees(
     subtrees: Sequence[Subtree],
-    store: Store,
+    store: CellStore,
     positions: list[Future],
     targets: list[Future],
     gather_rows: int,
@@ -70,7 +70,7 @@ def finish_subtrees(
         pieces = tasks.divide(tasks.each(_cut_pieces, calls), len(wave))
         n_levels = store.columns.n_levels
         calls = [
-            (Constant([each.request for each in load]), n_levels, *(own[index] for own in pieces))
+            (Opaque([each.request for each in load]), n_levels, *(own[index] for own in pieces))
             for index, load in enumerate(wave)
         ]
         futures = tasks.submit(_grow_subtrees, calls)
@@ -86,7 +86,7 @@ def _n_rows(load: list[Subtree]) -> int:
 
 
 def _cut_pieces(
-    loads: list[list[NodeKey]], positions: Positions, targets: Targets, *groups: Group
+    loads: list[list[NodeKey]], positions: Positions, targets: Targets, *groups: ColumnGroup
 ) -> list[list[_Piece]]:
     rows = rows_of([key for load in loads for key in load], positions, targets)
     pieces: dict[NodeKey, _Piece] = {}
@@ -109,7 +109,7 @@ def _cut_pieces(
 
 
 def _grow_subtrees(
-    requests: Constant, n_levels: NDArray[np.int32], *loads: list[_Piece]
+    requests: Opaque, n_levels: NDArray[np.int32], *loads: list[_Piece]
 ) -> list[Tree]:
     return [
         _grow_subtree([load[index] for load in loads], n_levels, request)

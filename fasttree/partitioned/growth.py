@@ -10,17 +10,16 @@ from numpy.typing import NDArray
 
 from fasttree import _tolerances as tolerances
 from fasttree._core.growth.assembly import threshold_of
-from fasttree.partitioned import rows
+from fasttree.partitioned import rows, settings
 from fasttree.partitioned.bins import SharedBins
 from fasttree.partitioned.gathering import Subtree, finish_subtrees
 from fasttree.partitioned.nodes import Node, assemble, decreases_of, priorities_of
 from fasttree.partitioned.requests import PackedRequest, RowSet
 from fasttree.partitioned.rows import ROOT, NodeKey, Route, Routed, Targets
 from fasttree.partitioned.search import RoundSearch
-from fasttree.partitioned.settings import Settings
-from fasttree.partitioned.summary import Summary
+from fasttree.partitioned.summary import NodeSummary
 from fasttree.partitioned.table import PartitionedTable
-from fasttree.partitioned.tasks import Constant, packed
+from fasttree.partitioned.tasks import Opaque, packed
 from fasttree.tree.best_first import first_splits, keep_best_splits
 from fasttree.tree.flat import Tree
 from fasttree.tree.training import affordable_bins
@@ -33,7 +32,7 @@ class Rounds:
         self, table: PartitionedTable, requests: list[PackedRequest], arrays: list[NDArray[Any]]
     ) -> None:
         self.table, self.store, self.tasks = table, table.store, table.store.tasks
-        self.requests, self.settings = requests, Settings.of(table.store)
+        self.requests, self.gather_rows = requests, settings.gather_rows(table.store)
         self.numbers = [count(ROOT + 1) for _ in requests]
         without_rows = [replace(request, rows=RowSet(())) for request in requests]
         targets = [
@@ -44,7 +43,7 @@ class Rounds:
             )
             for index, own in enumerate(self.store.slices())
         ]
-        self.targets = self.tasks.each(Constant.get, [[Constant(each)] for each in targets])
+        self.targets = self.tasks.each(Opaque.get, [[Opaque(each)] for each in targets])
         self.positions = self.tasks.each(rows.start, [[each] for each in self.targets])
         self.roots = [
             self.node(NodeKey(tree, ROOT), 0, summary)
@@ -53,7 +52,7 @@ class Rounds:
 
     def run(self, progress: Callable[[str], None]) -> list[Tree]:
         doing = "Growing a tree" if len(self.roots) == 1 else f"Growing {len(self.roots):,} trees"
-        gather_rows, frontier, small = self.settings.gather_rows, self.roots, []
+        gather_rows, frontier, small = self.gather_rows, self.roots, []
         while frontier := self.worth_searching(frontier):
             depth = frontier[0].depth
             progress(f"{doing}: depth {depth}")
@@ -72,7 +71,7 @@ class Rounds:
         finish_subtrees(subtrees, self.store, self.positions, self.targets, gather_rows, show)
         return [self.finished(root) for root in self.roots]
 
-    def node(self, key: NodeKey, depth: int, summary: Summary) -> Node:
+    def node(self, key: NodeKey, depth: int, summary: NodeSummary) -> Node:
         if not np.isfinite(summary.weight):
             raise ValueError("The weights are so large that their sum is not finite.")
         return Node(key, depth, summary)
@@ -111,8 +110,7 @@ class Rounds:
             return
         if self.table.bins is None:  # many classes or columns get fewer bins
             affordable = affordable_bins(len(self.store.columns), self.requests[0].n_classes)
-            max_bins = min(affordable, self.settings.max_bins, 255)
-            self.table.bins = SharedBins.of(self.store, max_bins)
+            self.table.bins = SharedBins.of(self.store, min(affordable, settings.MAX_BINS))
         bins = self.table.bins
         starts = np.cumsum([0, *(n_bins + 1 for n_bins in bins.n_bins)]).tolist()
 
@@ -138,7 +136,7 @@ class Rounds:
 
     def refine(self, searches: list[RoundSearch]) -> None:
         """Asks about the unresolved ranges until there are none."""
-        fetch_rows = self.settings.fetch_rows
+        fetch_rows = settings.FETCH_ROWS
         while asking := [(each, own) for each in searches if (own := each.questions(fetch_rows))]:
             searches = [search for search, _ in asking]
             for batch in packed(asking, lambda pair: pair[0].answer_size, ROUND_SUMS):

@@ -22,7 +22,7 @@ SAMPLED_ROWS = 16_384  # from which the edges of the bins are chosen
 SAMPLED_CELLS = 1 << 21
 
 
-class Group(NamedTuple):
+class ColumnGroup(NamedTuple):
     """Some columns of a partition, and the checksum of the whole partition when they were read."""
 
     checksum: int
@@ -43,14 +43,14 @@ class Survey:
 
 
 @dataclass(frozen=True, eq=False)
-class Store:
+class CellStore:
     """The cells of a table, as results on the workers. Empty partitions are left out."""
 
     tasks: Tasks
     columns: Columns
     named: bool
     starts: NDArray[np.int64]  # each partition's first row, and last the number of rows
-    groups: list[list[Future]]  # for each partition, each `Group` of columns
+    groups: list[list[Future]]  # for each partition, each `ColumnGroup` of columns
     sample: NDArray[np.float64]  # (columns, rows), drawn evenly from the whole table
     row_bytes: int
     n_missing: int
@@ -60,12 +60,14 @@ class Store:
     def n_rows(self) -> int:
         return int(self.starts[-1])
 
-    def cells(self, partition: int, columns: Sequence[int] | None = None) -> list[Group | Future]:
+    def cells(
+        self, partition: int, columns: Sequence[int] | None = None
+    ) -> list[ColumnGroup | Future]:
         """For `joined`: the groups that hold these columns, or all, after the first checksum."""
         groups = self.groups[partition]
         if columns is not None:
             groups = [groups[i] for i in sorted({column % len(groups) for column in columns})]
-        return [Group(self.checksums[partition], {}), *groups]
+        return [ColumnGroup(self.checksums[partition], {}), *groups]
 
     def slices(self) -> list[slice]:
         """Each partition's rows of the table."""
@@ -73,7 +75,7 @@ class Store:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnGrouping:
     n_columns: int
     n_partitions: int
 
@@ -87,29 +89,34 @@ class Layout:
         `vectors` are for the driver: the target, the weights and the like.
         """
         if not features:
-            return [vectors, None, None, *[Group(0, {})] * self.n_groups]
+            return [vectors, None, None, *[ColumnGroup(0, {})] * self.n_groups]
         views = [cells for block in features.blocks for cells in block.T]
         cells = list(map(_own_cells, views, features.columns))
         n_sampled = min(SAMPLED_ROWS, SAMPLED_CELLS // self.n_columns) // self.n_partitions
         survey = _survey(features, cells, max(1, n_sampled))
         numbered = list(enumerate(cells))
         groups = [dict(numbered[group :: self.n_groups]) for group in range(self.n_groups)]
-        return [vectors, survey, survey.checksum, *(Group(survey.checksum, g) for g in groups)]
+        return [
+            vectors,
+            survey,
+            survey.checksum,
+            *(ColumnGroup(survey.checksum, g) for g in groups),
+        ]
 
 
 def load(
     tasks: Tasks,
     parts: list[Future],
-    layout: Layout,
+    grouping: ColumnGrouping,
     like: Columns | None = None,
     *,
     are_files: bool = False,
-) -> tuple[Store, list[Any]]:
+) -> tuple[CellStore, list[Any]]:
     """The store, and each partition's vectors. `like` are the columns of a fitted model.
 
-    `parts` are results of `layout.take_apart`. The list is emptied, so that they can be freed.
+    `parts` are results of `grouping.take_apart`. The list is emptied, so that they can be freed.
     """
-    by_part = tasks.divide(parts, 3 + layout.n_groups)
+    by_part = tasks.divide(parts, 3 + grouping.n_groups)
     try:
         surveys = tasks.fetch([own[1] for own in by_part])
         vectors = tasks.fetch([own[0] for own in by_part])
@@ -127,8 +134,8 @@ def load(
     tasks.anchors = [own[2] for own in by_part]
     if are_files and not like:
         surveys = _in_one_spelling(surveys)
-    columns = like or Columns(_shared_column(index, surveys) for index in range(layout.n_columns))
-    store = Store(
+    columns = like or Columns(_shared_column(index, surveys) for index in range(grouping.n_columns))
+    store = CellStore(
         tasks,
         columns,
         surveys[0].named,
@@ -142,8 +149,8 @@ def load(
     return store, vectors
 
 
-def joined(groups: Sequence[Group]) -> Cells:
-    """The cells of `Store.cells`. If Dask read them again, they must still match the target."""
+def joined(groups: Sequence[ColumnGroup]) -> Cells:
+    """The cells of `CellStore.cells`. If Dask read them again, they must still match the target."""
     if len({group.checksum for group in groups}) > 1:
         raise RuntimeError(
             "a worker was lost, and a partition that was read again held other rows or another "
@@ -250,8 +257,10 @@ def _conformed(
     return groups
 
 
-def _recode(checksum: int, group: Group, own: dict[int, Column], shared: Columns) -> Group:
-    cells = joined([Group(checksum, {}), group])
+def _recode(
+    checksum: int, group: ColumnGroup, own: dict[int, Column], shared: Columns
+) -> ColumnGroup:
+    cells = joined([ColumnGroup(checksum, {}), group])
     recoded = dict(cells)
     for index, column in own.items():
         wanted, n_rows = shared[index], len(cells[index])
@@ -262,4 +271,4 @@ def _recode(checksum: int, group: Group, own: dict[int, Column], shared: Columns
             recoded[index] = np.full(n_rows, -1, np.int8)
         elif column.kind != wanted.kind:
             recoded[index] = np.full(n_rows, np.nan, np.float32)
-    return Group(checksum, recoded)
+    return ColumnGroup(checksum, recoded)

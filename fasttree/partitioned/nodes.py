@@ -9,7 +9,7 @@ import numpy as np
 from fasttree._tolerances import split_priority
 from fasttree._types import Floats
 from fasttree.partitioned.rows import NodeKey
-from fasttree.partitioned.summary import Summary
+from fasttree.partitioned.summary import NodeSummary
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.criteria import Criterion
 from fasttree.tree.flat import STORED, Tree
@@ -21,7 +21,7 @@ class Node:
 
     key: NodeKey
     depth: int
-    summary: Summary
+    summary: NodeSummary
     split: dict[str, Any] = field(default_factory=dict)  # its items of the tree's stored arrays
     children: tuple["Node", ...] = ()
     subtree: Tree | None = None

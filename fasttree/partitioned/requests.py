@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.partitioned.loading import Store
+from fasttree.partitioned.loading import CellStore
 from fasttree.schema.target import Target
 from fasttree.tree.criteria import Criterion
 from fasttree.tree.levels import RareLevels
@@ -50,7 +50,7 @@ class RowSet:
 
     @classmethod
     def of(
-        cls, rows: NDArray[np.integer] | None, weights: NDArray[np.float64] | None, store: Store
+        cls, rows: NDArray[np.integer] | None, weights: NDArray[np.float64] | None, store: CellStore
     ) -> "RowSet":
         """These rows, or all, less those of weight 0."""
         if rows is not None:
@@ -86,7 +86,7 @@ class PackedRequest:
     rare_levels: RareLevels
 
     @classmethod
-    def of(cls, request: Request, store: Store, arrays: list[NDArray[Any]]) -> "PackedRequest":
+    def of(cls, request: Request, store: CellStore, arrays: list[NDArray[Any]]) -> "PackedRequest":
         """Adds the target and the weights to `arrays`, unless they are there."""
         is_steered = request.sampling or request.given or request.lookahead
         if is_steered or request.monotonic_cst is not None:
@@ -131,7 +131,7 @@ def _index_in(arrays: list[NDArray[Any]], array: NDArray[Any]) -> int:
     return len(arrays) - 1
 
 
-def _class_weights(target: Target, store: Store) -> tuple[float, ...] | None:
+def _class_weights(target: Target, store: CellStore) -> tuple[float, ...] | None:
     """Balanced weights differ from fold to fold, and would take 8 bytes a row for each."""
     if (weights := target.weights) is None or target.is_regression:
         return None

@@ -18,9 +18,9 @@ from fasttree._core.rows.range_sums import (
 )
 from fasttree._types import Floats, Rows
 from fasttree.partitioned.bins import BinnedPartition, as_floats
-from fasttree.partitioned.loading import Group, joined
+from fasttree.partitioned.loading import ColumnGroup, joined
 from fasttree.partitioned.requests import PackedRequest, PartRows
-from fasttree.partitioned.summary import Summary
+from fasttree.partitioned.summary import NodeSummary
 
 Sums = NDArray[np.int64]  # (ranges, statistics), in a node's units
 Units = tuple[float, ...]  # of a node's fixed-point sums
@@ -47,8 +47,8 @@ class Route(NamedTuple):
 
 
 class Routed(NamedTuple):
-    left: Summary
-    right: Summary
+    left: NodeSummary
+    right: NodeSummary
     below: float  # the highest value that went left
     above: float  # the lowest that went right; NaN if there was none
 
@@ -93,9 +93,9 @@ class Targets:
             return target, np.array(request.class_weights).take(target)
         return target, None if request.weights is None else self.arrays[request.weights].take(rows)
 
-    def summary(self, tree: int, rows: Rows) -> Summary:
+    def summary(self, tree: int, rows: Rows) -> NodeSummary:
         request = self.requests[tree]
-        return Summary.of(*self.of(tree, rows), request.criterion, request.n_classes)
+        return NodeSummary.of(*self.of(tree, rows), request.criterion, request.n_classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +135,7 @@ def start(targets: Targets) -> Positions:
 
 
 def route(
-    routes: Sequence[Route], positions: Positions, targets: Targets, *groups: Group
+    routes: Sequence[Route], positions: Positions, targets: Targets, *groups: ColumnGroup
 ) -> Positions:
     cells, numbers, report = joined(groups), list(positions.numbers), []
     for tree in {each.node.tree for each in routes}:
@@ -229,7 +229,7 @@ def refine(
     asked: tuple[dict[NodeKey, Units], list[Question]],
     positions: Positions,
     targets: Targets,
-    *groups: Group,
+    *groups: ColumnGroup,
 ) -> list[tuple[bool, Ranges]]:
     """For each question, whether it is answered by slices; and those, or each distinct value."""
     units, questions = asked

@@ -18,7 +18,7 @@ from fasttree.tree.training import blank_table
 
 
 @dataclass(frozen=True, eq=False)
-class Summary:
+class NodeSummary:
     """The mean is `origin + offset`, which keeps its digits where targets lie far from zero."""
 
     criterion: Criterion
@@ -35,7 +35,7 @@ class Summary:
     @classmethod
     def of(
         cls, target: NDArray[Any], weights: Floats | None, criterion: Criterion, n_classes: int
-    ) -> "Summary":
+    ) -> "NodeSummary":
         if not (n_rows := len(target)):
             return cls(criterion)
         weight = float(n_rows if weights is None else weights.sum())
@@ -59,17 +59,19 @@ class Summary:
             criterion, n_rows, weight, None, lowest, highest, origin, offset, variance, deviance
         )
 
-    def __add__(self, other: "Summary") -> "Summary":
+    def __add__(self, other: "NodeSummary") -> "NodeSummary":
         if not (self.n_rows and other.n_rows):
             return self if self.n_rows else other
         n_rows, weight = self.n_rows + other.n_rows, self.weight + other.weight
         if self.class_weights is not None and other.class_weights is not None:
-            return Summary(self.criterion, n_rows, weight, self.class_weights + other.class_weights)
+            return NodeSummary(
+                self.criterion, n_rows, weight, self.class_weights + other.class_weights
+            )
         heavy, light = (self, other) if self.weight >= other.weight else (other, self)
         p, q = heavy.weight / weight, light.weight / weight
         step = (light.origin - heavy.origin) + (light.offset - heavy.offset)
         means, weights = np.array([[heavy.mean, light.mean], [heavy.weight, light.weight]])
-        return Summary(
+        return NodeSummary(
             self.criterion,
             n_rows,
             weight,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Rows
-from fasttree.partitioned.loading import Group, Store, joined
+from fasttree.partitioned.loading import CellStore, ColumnGroup, joined
 from fasttree.partitioned.requests import PackedRequest, PartRows, RowSet
 from fasttree.schema.columns import Columns
 from fasttree.schema.features import Features
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class PartitionedTable:
     """An `OpenTable`. Rows are numbered through the partitions, in their order."""
 
-    def __init__(self, store: Store, categorical_features: list[Any] | None = None) -> None:
+    def __init__(self, store: CellStore, categorical_features: list[Any] | None = None) -> None:
         self.store, self.categorical_features = store, categorical_features
         self.columns, self.named = store.columns, store.named
         self.n_rows, self.n_columns = self.shape = store.n_rows, len(store.columns)
@@ -126,29 +126,29 @@ def _in_order_of(rows: Rows | None, answers: NDArray[Any]) -> NDArray[Any]:
     return answers
 
 
-def _apply(own: PartRows, tree: Tree, n_columns: int, *groups: Group) -> NDArray[Any]:
+def _apply(own: PartRows, tree: Tree, n_columns: int, *groups: ColumnGroup) -> NDArray[Any]:
     cells = joined(groups)
     unread = np.broadcast_to(np.uint8(0), own.size)
     blocks = [cells.get(index, unread)[:, np.newaxis] for index in range(n_columns)]
     return tree.apply(blocks, own.rows()).astype(np.min_scalar_type(tree.node_count))
 
 
-def _take(own: PartRows, *groups: Group) -> NDArray[np.float64]:
+def _take(own: PartRows, *groups: ColumnGroup) -> NDArray[np.float64]:
     rows = own.rows()
     return np.column_stack([cells[rows].astype(np.float64) for cells in joined(groups).values()])
 
 
-def _column(own: PartRows, index: int, *groups: Group) -> NDArray[Any]:
+def _column(own: PartRows, index: int, *groups: ColumnGroup) -> NDArray[Any]:
     return joined(groups)[index]
 
 
-def _map(own: PartRows, shared: tuple[Any, Columns, bool], *groups: Group) -> NDArray[Any]:
+def _map(own: PartRows, shared: tuple[Any, Columns, bool], *groups: ColumnGroup) -> NDArray[Any]:
     function, columns, named = shared
     blocks = [cells[:, np.newaxis] for cells in joined(groups).values()]
     return function(Features(columns, blocks, named))
 
 
-def _count_levels(own: PartRows, levels: dict[int, range], *groups: Group) -> LevelCounts:
+def _count_levels(own: PartRows, levels: dict[int, range], *groups: ColumnGroup) -> LevelCounts:
     return count_levels(joined(groups), levels, own.rows())
 
 

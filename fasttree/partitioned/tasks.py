@@ -29,7 +29,7 @@ def current_client() -> Any:
         ) from None
 
 
-class Constant:
+class Opaque:
     """A value that Dask passes on as it is, without searching it for tasks."""
 
     def __init__(self, value: Any) -> None:
@@ -111,7 +111,7 @@ class Tasks:
 
     def share(self, value: Any) -> Future:
         """A value that many tasks need, and that each worker fetches once."""
-        return self.submit(Constant.get, [[Constant(value)]])[0]
+        return self.submit(Opaque.get, [[Opaque(value)]])[0]
 
     def fetch(self, futures: Sequence[Future]) -> list[Any]:
         from distributed import KilledWorker

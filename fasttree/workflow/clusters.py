@@ -1,12 +1,12 @@
 """The Dask clusters on which a table is held in partitions, or whole splits are run."""
 
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from fasttree._extras import require
 from fasttree._wording import option
-from fasttree.harness.execution.cluster import on_cluster
-from fasttree.partitioned.clusters import MIN_LIMIT, local_cluster, remote_cluster
+from fasttree.partitioned.clusters import MIN_LIMIT, connect, local_cluster, wait_for_worker
 from fasttree.tree.threads import thread_count
 
 
@@ -21,6 +21,12 @@ def cluster_within(memory_limit: str, n_jobs: int | None) -> AbstractContextMana
     )
 
 
-def cluster_at(scheduler: str, is_partitioned: bool) -> AbstractContextManager[Any]:
+@contextmanager
+def cluster_at(scheduler: str, is_partitioned: bool) -> Iterator[None]:
     """A running cluster, for partitions or else for whole splits of a table in memory."""
-    return remote_cluster(scheduler) if is_partitioned else on_cluster(scheduler)
+    with connect(scheduler, is_current=is_partitioned) as client:
+        wait_for_worker(client)
+        import joblib
+
+        with nullcontext() if is_partitioned else joblib.parallel_config("dask", client=client):
+            yield

@@ -13,7 +13,6 @@ from fasttree.models import save_model
 from fasttree.models.base import Model
 from fasttree.workflow.memory import check_fits
 from fasttree.workflow.progress import spinner
-from fasttree.workflow.size_curve import SizeCurve, size_curve
 
 # These choose columns to learn from. For a test table, the training table has chosen them already.
 _TRAINING_ONLY = ("drop", "keep", "categorical", "task")
@@ -83,9 +82,6 @@ class Dataset:
             if isinstance(model, Model):
                 model.target_name_ = self.table.target_name  # `y` is an array, which has no name
         return comparison
-
-    def size_curve(self, tree: Model, **keywords: Any) -> SizeCurve:
-        return size_curve(tree, **self.rows, times=self.times, **keywords)
 
     def fit(self, model: Model, **keywords: Any) -> Any:
         """A copy of the model, fitted on all rows and tuned as it is inside a split."""

@@ -38,6 +38,8 @@ def predict_file(
     """
     if not isinstance(model, Model):
         raise TypeError(f"predict_file takes a fitted fasttree model, not {model!r:.60}")
+    if not all(isinstance(each, str | os.PathLike) for each in (path, output)):
+        raise TypeError("predict_file takes two paths; for a table in memory, use model.predict")
     model._check_fitted()
     if proba and model.task != "classification":
         raise ValueError(

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats
-from fasttree.harness.evaluation import compare
-from fasttree.harness.results import Comparison
+from fasttree.harness import Comparison, compare
 from fasttree.harness.results.as_json import plain
 from fasttree.harness.results.summary import aligned
 from fasttree.harness.wording import BASELINE

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fasttree as ft
-from fasttree.harness.execution.cluster import on_cluster
+from fasttree.workflow.clusters import cluster_at
 
 distributed = pytest.importorskip("distributed")
 
@@ -57,7 +57,7 @@ def test_scores_equal_the_local_ones_bit_for_bit(client, table):
     expected = run()
     with joblib.parallel_config(backend="dask"):
         np.testing.assert_equal(run(), expected)
-    with on_cluster(client.scheduler.address):
+    with cluster_at(client.scheduler.address, is_partitioned=False):
         np.testing.assert_equal(run(), expected)
 
 

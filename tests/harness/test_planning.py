@@ -9,7 +9,7 @@ import sklearn
 from sklearn import model_selection as sk
 
 import fasttree as ft
-from fasttree.harness.resampling.planning import Design
+from fasttree.harness.resampling.planning import SplitPlanner
 from fasttree.schema.target import make_target
 from fasttree.splits.inner_folds import inner_folds as make_inner_folds
 from fasttree.splits.plan import Scheme
@@ -31,7 +31,7 @@ from fasttree.splits.plan import Scheme
 )
 def test_others_splits_are_recognised(resampling, scheme, repeats, table):
     X, y = table
-    plan = Design(resampling, None, make_target(y, "classification")).plan(X, y, None)
+    plan = SplitPlanner(resampling, None, make_target(y, "classification")).plan(X, y, None)
     assert (plan.scheme, plan.repeats) == (scheme, repeats)
 
 

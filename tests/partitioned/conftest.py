@@ -1,6 +1,7 @@
 """One small cluster of worker processes on loopback, for all tests of this folder."""
 
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -28,8 +29,8 @@ def cluster():
 @pytest.fixture
 def client(cluster):
     """The thresholds are low, so that small tables go through every kind of round."""
-    low = {"fasttree.gather-rows": 320, "fasttree.fetch-rows": 150, "fasttree.max-bins": 8}
-    with distributed.Client(cluster) as client, dask.config.set(low):
+    low = patch.multiple("fasttree.partitioned.settings", FETCH_ROWS=150, MAX_BINS=8)
+    with distributed.Client(cluster) as client, dask.config.set({"fasttree.gather-rows": 320}), low:
         client.wait_for_workers(2, timeout=60)
         yield client
 

@@ -3,12 +3,13 @@
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import reduce
+from unittest.mock import patch
 
 import dask
 import numpy as np
 from hypothesis import given, settings
 
-from fasttree.partitioned.loading import Layout, load
+from fasttree.partitioned.loading import ColumnGrouping, load
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks
 from fasttree.schema.columns import Column
@@ -70,9 +71,9 @@ def open_problem(problem, cuts, tasks):
     ]
     features = Features(columns, problem.blocks)
     parts = [features.take(rows) for rows in np.split(np.arange(len(features)), cuts)]
-    layout = Layout(len(columns), len(parts))
-    futures = tasks.submit(layout.take_apart, [(part, None) for part in parts])
-    return PartitionedTable(load(tasks, futures, layout, features.columns)[0])
+    grouping = ColumnGrouping(len(columns), len(parts))
+    futures = tasks.submit(grouping.take_apart, [(part, None) for part in parts])
+    return PartitionedTable(load(tasks, futures, grouping, features.columns)[0])
 
 
 def check(problem, rng, tasks, gather_rows):
@@ -83,12 +84,11 @@ def check(problem, rng, tasks, gather_rows):
         weights = problem.weights
         problem = replace(problem, weights=weights.clip(weights.max() * 1e-12) * (weights > 0))
     problem, cuts = arranged(problem, rng)
-    low = {
-        "fasttree.gather-rows": gather_rows,
-        "fasttree.fetch-rows": int(rng.choice([1, 10, 1000])),
-        "fasttree.max-bins": int(rng.choice([2, 5, 255])),
-    }
-    with dask.config.set(low):
+    low = {"FETCH_ROWS": int(rng.choice([1, 10, 1000])), "MAX_BINS": int(rng.choice([2, 5, 255]))}
+    with (
+        dask.config.set({"fasttree.gather-rows": gather_rows}),
+        patch.multiple("fasttree.partitioned.settings", **low),
+    ):
         (tree,) = open_problem(problem, cuts, tasks).grow_many([problem.request])
     assert_same_tree(tree(1), problem.grow(grow, TrainingTable(problem.blocks, problem.n_levels)))
 

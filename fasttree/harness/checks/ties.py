@@ -18,7 +18,7 @@ _MAX_JOINED_SHARE = 0.5  # of the rows in one group, beyond which too little is 
 
 
 @dataclass(frozen=True, eq=False)
-class Ties:
+class TiedRows:
     """Groups of rows that belong on one side of a split."""
 
     groups: Codes | None = None
@@ -35,12 +35,12 @@ class Ties:
         return np.sort(first)
 
 
-def find_ties(features: TypedColumns, target: Target) -> Ties:
+def find_ties(features: TypedColumns, target: Target) -> TiedRows:
     """The rows of each entity, and the copies of each row."""
     n_rows = len(target.values)
     # Fewer copies than this move a score by well under its standard error.
     copies = copy_groups(features, max(4, min(0.02 * n_rows, math.sqrt(n_rows) / 2)))
-    distinct = Ties(copies).first_rows(n_rows)
+    distinct = TiedRows(copies).first_rows(n_rows)
     entities, doubtful = unnamed_entities(features, target, distinct)
     entities |= named_entities(features, target)
     groups, parts, others = None, [], None
@@ -64,9 +64,9 @@ def find_ties(features: TypedColumns, target: Target) -> Ties:
     for index, codes in doubtful.items() if not entities else ():
         others = quoted(features.columns[index].name), codes
     if groups is None:
-        return Ties(others=others)
+        return TiedRows(others=others)
     n_groups = counted(int(groups.max()) + 1, "group")
-    return Ties(groups, f"{' and '.join(parts)} kept together ({n_groups})", others)
+    return TiedRows(groups, f"{' and '.join(parts)} kept together ({n_groups})", others)
 
 
 def _joined(first: Codes | None, second: Codes) -> Codes | None:

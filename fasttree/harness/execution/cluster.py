@@ -3,26 +3,16 @@
 import pickle
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
 from fasttree.harness.execution.trial import AlgorithmError, Outcome, Trial
-from fasttree.partitioned.clusters import CONNECT_SECONDS, connect
+from fasttree.partitioned.clusters import wait_for_worker
 from fasttree.splits.split import Split
 
 _Place = tuple[int, int]  # which trial, and which split
-
-
-@contextmanager
-def on_cluster(address: str) -> Iterator[None]:
-    """Evaluations inside the block run on the workers of the Dask scheduler at `address`."""
-    client = connect(address, is_current=False)
-    import joblib
-
-    with client, joblib.parallel_config(backend="dask", client=client):
-        yield
 
 
 def run_on_cluster(
@@ -35,10 +25,7 @@ def run_on_cluster(
     """
     from distributed import KilledWorker, as_completed
 
-    try:
-        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-    except TimeoutError:
-        raise OSError(f"the Dask cluster has no worker after {CONNECT_SECONDS} seconds") from None
+    wait_for_worker(client)
 
     def submit(task: Callable[..., Any], *arguments: Any) -> Any:
         with warnings.catch_warnings():

@@ -6,13 +6,13 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
-
 from fasttree.harness.execution.adapted import as_numbers
 from fasttree.harness.execution.algorithms import has_class_named, is_estimator
 from fasttree.harness.execution.encoding import AsWritten, Categories, Encoding, Numbered, OneHot
+from fasttree.harness.tables import has_nan
 from fasttree.models.base import Model
 from fasttree.schema.columns import Columns
+from fasttree.schema.containers import is_sparse
 from fasttree.schema.features import Features, to_features
 
 Form = Callable[[Features], Encoding] | None  # from the training rows; None leaves a table as it is
@@ -23,7 +23,7 @@ _DECLARING_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
 _WRAPPERS = ("Pipeline", "SearchCV", "Calibrated", "Threshold", "TransformedTarget", "Voting")
 
 
-def forms_for(algorithm: Any, X: Any) -> tuple[list[Form], Features | None]:
+def forms_for(algorithm: Any, X: Any, has_test_gaps: bool) -> tuple[list[Form], Features | None]:
     """The forms to try, best first, and the typed columns that they are made from."""
     is_ours = isinstance(X, Features)
     readers = _readers(algorithm)
@@ -45,10 +45,10 @@ def forms_for(algorithm: Any, X: Any) -> tuple[list[Form], Features | None]:
     forms: list[Form] = [partial(OneHot, fills=False)] if takes_nan else []
     forms.append(partial(OneHot, fills=True))
     if features.columns.all_numeric:
-        has_nan = any(np.isnan(block).any() for block in features.blocks)
+        has_gaps = has_test_gaps or has_nan(features)
         held_numbers = all(each.source_type in ("number", "boolean") for each in features.columns)
-        if (is_ours or held_numbers) and (takes_nan or not has_nan):
-            return [None, *forms] if has_nan else [None], features
+        if (is_ours or held_numbers) and (takes_nan or not has_gaps):
+            return [None, *forms] if has_gaps else [None], features
     elif all(map(_takes_categories, readers)) and find_spec("pandas"):
         limits = [each.max_bins for each in readers if getattr(each, "max_bins", None)]
         fills = any(_fit_takes(each, "cat_features") for each in readers)
@@ -92,7 +92,7 @@ def encodes_itself(estimator: Any) -> bool:
 
 def _typed(X: Any) -> Features | None:
     try:
-        return None if hasattr(X, "tocsr") else to_features(X)
+        return None if is_sparse(X) else to_features(X)
     except (TypeError, ValueError):  # no table: a list of documents, say
         return None
 

@@ -4,7 +4,7 @@ import copy
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -12,11 +12,10 @@ import numpy as np
 
 from fasttree._types import Floats, Rows
 from fasttree.harness.execution.adapted import Adapted, as_numbers
-from fasttree.harness.execution.algorithms import has_class_named, is_estimator, is_native
+from fasttree.harness.execution.algorithms import has_class_named
 from fasttree.harness.execution.encoding import Categories, Encoding
 from fasttree.harness.execution.inputs import (
     Form,
-    forms_for,
     needs_class_indexes,
     switch_on_categories,
 )
@@ -28,10 +27,10 @@ from fasttree.harness.execution.predictors import (
 )
 from fasttree.harness.execution.thresholds import tuned_costs
 from fasttree.harness.tables import take_rows
-from fasttree.metrics.given import require_weights
 from fasttree.models.base import Model, Prepared
 from fasttree.models.protocol import FitContext
 from fasttree.schema.costs import Costs
+from fasttree.schema.features import Features
 from fasttree.schema.target import Labels, Target
 from fasttree.tree.requests import LazyRequest, PendingTree
 from fasttree.tree.tables import LocalTable
@@ -40,29 +39,6 @@ from fasttree.tree.tables import LocalTable
 class Learner(Protocol):
     def fit(self, train: Rows | None, n_threads: int | None) -> Predictor:
         """None stands for all rows, and for the estimator's own number of threads."""
-
-
-def make_learner(
-    name: str,
-    algorithm: Any,
-    X: Any,
-    y: Any,
-    target: Target,
-    context: FitContext,
-    threshold_metric: str | None = None,
-) -> Learner:
-    """With `threshold_metric`, another library's estimator gets the best threshold for it."""
-    takes_costs = isinstance(algorithm, Model) and hasattr(algorithm, "costs")
-    if takes_costs and target.costs is not None and not algorithm.costs:
-        algorithm = copy.copy(algorithm)
-        algorithm.costs = target.costs_by_label
-    if is_native(algorithm) and algorithm.task == target.task:
-        return NativeLearner(algorithm, X, target, context)
-    if target.weights is not None:
-        require_weights(getattr(algorithm, "fit", algorithm), name)
-    if not is_estimator(algorithm):
-        return FunctionLearner(algorithm, X, y, target)
-    return EstimatorLearner(algorithm, X, y, target, context, threshold_metric)
 
 
 class NativeLearner:
@@ -113,28 +89,31 @@ class NativeLearner:
         return NativePredictor(model, prepared, n_threads)
 
 
+@dataclass(frozen=True, eq=False)
 class _ForeignLearner:
-    """Gets copies of its rows, in the form that suits it."""
+    """Gets copies of its rows, in the first of the `forms` that suits it."""
 
-    def __init__(self, algorithm: Any, X: Any, y: Any, target: Target) -> None:
-        self._algorithm, self._X, self._y, self._target = algorithm, X, y, target
-        self._forms, features = forms_for(algorithm, X)
-        self._features = features if any(self._forms) else None
+    algorithm: Any
+    X: Any
+    y: Any
+    target: Target
+    forms: list[Form]
+    features: Features | None  # from which the forms are made
 
     def _training_data(
         self, train: Rows | None, form: Form
     ) -> tuple[Encoding | None, Any, Any, dict[str, Floats]]:
-        rows = self._target.all_rows() if train is None else train
-        weights = self._target.weights_of(rows)
+        rows = self.target.all_rows() if train is None else train
+        weights = self.target.weights_of(rows)
         keywords = {} if weights is None else {"sample_weight": weights}
-        if form is None or self._features is None:
-            encoding, X_train = None, take_rows(self._X, rows)
-            X_train = X_train if isinstance(self._algorithm, Model) else as_numbers(X_train)
+        if form is None or self.features is None:
+            encoding, X_train = None, take_rows(self.X, rows)
+            X_train = X_train if isinstance(self.algorithm, Model) else as_numbers(X_train)
         else:
-            features = self._features.take(rows)
+            features = self.features.take(rows)
             encoding = form(features)
             X_train = encoding(features)
-        return encoding, X_train, take_rows(self._y, rows), keywords
+        return encoding, X_train, take_rows(self.y, rows), keywords
 
 
 class FunctionLearner(_ForeignLearner):
@@ -142,56 +121,48 @@ class FunctionLearner(_ForeignLearner):
 
     def fit(self, train: Rows | None, n_threads: int | None) -> Predictor:
         def fit_and_predict(X_test: Any) -> Any:
-            encoding, X_train, y_train, keywords = self._training_data(train, self._forms[0])
-            return self._algorithm(X_train, y_train, (encoding or as_numbers)(X_test), **keywords)
+            encoding, X_train, y_train, keywords = self._training_data(train, self.forms[0])
+            return self.algorithm(X_train, y_train, (encoding or as_numbers)(X_test), **keywords)
 
-        return FunctionPredictor(fit_and_predict, self._X, self._target)
+        return FunctionPredictor(fit_and_predict, partial(take_rows, self.X), self.target)
 
 
+@dataclass(frozen=True, eq=False)
 class EstimatorLearner(_ForeignLearner):
-    def __init__(
-        self,
-        algorithm: Any,
-        X: Any,
-        y: Any,
-        target: Target,
-        context: FitContext,
-        threshold_metric: str | None,
-    ) -> None:
-        super().__init__(algorithm, X, y, target)
-        self._context, self._threshold_metric = context, threshold_metric
+    context: FitContext
+    threshold_metric: str | None  # for which it gets the best threshold
 
     def fit(self, train: Rows | None, n_threads: int | None) -> Predictor:
-        target, algorithm = self._target, self._algorithm
+        target, algorithm = self.target, self.algorithm
         decides_itself = isinstance(algorithm, Model) or has_class_named(algorithm, "Threshold")
         if decides_itself or not hasattr(algorithm, "predict_proba"):
             return self._fit(train, None)
-        if self._threshold_metric is None:
+        if self.threshold_metric is None:
             return self._fit(train, target.costs)
         rows, plain = target.all_rows() if train is None else train, partial(self._fit, costs=None)
         return self._fit(
-            train, tuned_costs(plain, rows, target, self._context, self._threshold_metric)
+            train, tuned_costs(plain, rows, target, self.context, self.threshold_metric)
         )
 
     def _fit(self, train: Rows | None, costs: Costs | None) -> Predictor:
         """Not all that an estimator takes is declared, so one that refuses a form gets the next."""
         refusals = []
-        for form in self._forms:
+        for form in self.forms:
             try:
                 model = self._fitted(train, form, costs)
-                return EstimatorPredictor(model, self._X, self._target, train)
+                return EstimatorPredictor(model, partial(take_rows, self.X), self.target, train)
             except (TypeError, ValueError) as error:
                 refusals.append(error)
         raise refusals[0]
 
     def _fitted(self, train: Rows | None, form: Form, costs: Costs | None) -> Any:
         # A clone forgets an earlier fit, which may have seen the test rows.
-        clone = getattr(self._algorithm, "__sklearn_clone__", None)
-        model = clone() if clone else copy.deepcopy(self._algorithm)
+        clone = getattr(self.algorithm, "__sklearn_clone__", None)
+        model = clone() if clone else copy.deepcopy(self.algorithm)
         encoding, X_train, y_train, keywords = self._training_data(train, form)
         if isinstance(encoding, Categories):
             switch_on_categories(model, encoding.columns)
-        target = self._target
+        target = self.target
         values = target.values if train is None else target.values[train]
         seen = values[:0] if target.classes is None else np.unique(values)
         has_indexes = target.classes is not None and needs_class_indexes(model)
@@ -202,11 +173,11 @@ class EstimatorLearner(_ForeignLearner):
         return Adapted(model, encoding, trained, has_indexes)
 
 
+@dataclass(frozen=True)
 class AlreadyFitted:
     """A model that `score` tests as it is."""
 
-    def __init__(self, predictor: Predictor) -> None:
-        self._predictor = predictor
+    predictor: Predictor
 
     def fit(self, train: Rows | None, n_threads: int | None) -> Predictor:
-        return self._predictor
+        return self.predictor

@@ -15,7 +15,6 @@ from fasttree.harness.execution.cluster import run_on_cluster
 from fasttree.harness.execution.learners import NativeLearner
 from fasttree.harness.execution.trial import Outcome, Trial
 from fasttree.harness.wording import BASELINE
-from fasttree.partitioned import PartitionedTable
 from fasttree.splits.split import Split
 from fasttree.tree.requests import LazyRequest
 from fasttree.tree.threads import run_all
@@ -23,7 +22,7 @@ from fasttree.tree.threads import run_all
 Results = list[tuple[list[Outcome], Any]]  # for each trial, its outcomes and its model of all rows
 
 
-def run_trials(
+def run_in_memory(
     trials: Sequence[Trial],
     splits: Sequence[Split],
     n_jobs: int | None,
@@ -63,11 +62,12 @@ def run_trials(
 
 
 def run_on_partitions(
-    table: PartitionedTable,
     trials: Sequence[Trial],
     splits: Sequence[Split],
+    n_jobs: int | None,
     refit: bool,
     advance: Callable[[], None],
+    meanwhile: Callable[[], object],
 ) -> Results:
     """All splits' trees are grown first, in the same passes. The last trial is Zero Rule's."""
     ours = [(t.name, t.learner) for t in trials if isinstance(t.learner, NativeLearner)]
@@ -80,14 +80,14 @@ def run_on_partitions(
             if refit and name != BASELINE:
                 yield from learner.requests(None)
 
-    start = perf_counter()
-    grown = iter(table.grow_many(requests()))
+    table, start = ours[0][1].prepared.table, perf_counter()
+    grown = iter(table.grow_many(requests(), 1))
     seconds_each = (perf_counter() - start) / max(1, (len(trials) - 1) * len(splits))
     for _, learner in ours:
         learner.take_trees_from(grown)
     results = []
     for trial in trials:
-        outcomes = _on_threads(trial, splits, 1, advance, lambda: None)
+        outcomes = _on_threads(trial, splits, 1, advance, meanwhile)
         if trial is not trials[-1]:
             outcomes = [replace(o, fit_seconds=o.fit_seconds + seconds_each) for o in outcomes]
         results.append((outcomes, _fit_all_rows(trial, 1) if refit else None))

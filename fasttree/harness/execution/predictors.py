@@ -11,12 +11,13 @@ from fasttree._types import Floats, Rows
 from fasttree.harness.execution.adapted import Adapted, as_numbers, of_all_classes
 from fasttree.harness.execution.shuffling import with_each_column_from
 from fasttree.harness.statistics.best_constant import ConstantAnswer
-from fasttree.harness.tables import count_rows, take_rows
+from fasttree.harness.tables import count_rows
 from fasttree.metrics.formulas import Answers
 from fasttree.models.base import Model, Prepared
-from fasttree.partitioned import is_partitioned
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_array
+
+TakeRows = Callable[[Rows], Any]
 
 
 class Predictor:
@@ -80,11 +81,11 @@ class NativePredictor(Predictor):
 
 
 class FunctionPredictor(Predictor):
-    def __init__(self, function: Callable[[Any], Any], X: Any, target: Target) -> None:
-        self.function, self._X, self._target = function, X, target
+    def __init__(self, function: Callable[[Any], Any], take: TakeRows, target: Target) -> None:
+        self.function, self._take, self._target = function, take, target
 
     def select(self, rows: Rows) -> Any:
-        return take_rows(self._X, rows)
+        return self._take(rows)
 
     def predict(self, selection: Any) -> NDArray[Any]:
         n_rows = count_rows(selection)
@@ -97,17 +98,16 @@ class EstimatorPredictor(Predictor):
     def __init__(
         self,
         model: Any,
-        X: Any,
+        take: TakeRows,
         target: Target,
         train: Rows | None = None,
         convert: Callable[[Any], Any] = as_numbers,
     ) -> None:
-        self.model, self._X, self._target, self._train = model, X, target, train
+        self.model, self._take, self._target, self._train = model, take, target, train
         self._convert = None if isinstance(model, Model | Adapted) else convert
 
     def select(self, rows: Rows) -> Any:
-        # A partitioned table comes here only from `score`, which tests all of it.
-        return self._X if is_partitioned(self._X) else take_rows(self._X, rows)
+        return self._take(rows)
 
     def predict(self, selection: Any) -> NDArray[Any]:
         n_rows = count_rows(selection)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.schema.columns import unnamed_columns
-from fasttree.schema.containers import NamedColumns, open_table
+from fasttree.schema.containers import NamedColumns, is_sparse, open_table
 from fasttree.schema.features import Features
 
 
@@ -14,7 +14,7 @@ def column_names(X: Any) -> list[Any]:
     """In the order in which `with_each_column_from` takes the columns."""
     if isinstance(X, Features):
         return X.columns.names
-    if hasattr(X, "tocsr"):
+    if is_sparse(X):
         return unnamed_columns(X.shape[1]).names
     try:
         table = open_table(X)
@@ -43,7 +43,7 @@ def _with_column_from(table: Any, donors: Any, index: int, name: Any) -> Any:
         changed, column = table.copy(), name if table.dtype.names else np.s_[:, index]
         changed[column] = donors[column]
         return changed
-    if hasattr(table, "tocsr"):
+    if is_sparse(table):
         from scipy.sparse import hstack
 
         return hstack([table[:, :index], donors[:, [index]], table[:, index + 1 :]], "csr")

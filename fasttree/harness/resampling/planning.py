@@ -25,7 +25,7 @@ _FEW_COPIES = 0.02  # of the rows: they sway no tuning, and plain inner folds ar
 TEN_FOLDS = KFold()
 
 
-class Design:
+class SplitPlanner:
     """How the rows may be split, given all that the caller said of them and the checks found.
 
     `features` is `X` as typed columns, or None if it is no table.
@@ -40,8 +40,6 @@ class Design:
         times: Any = None,
         independent: bool = False,
     ) -> None:
-        if not isinstance(independent, bool | np.bool_):
-            raise ValueError(f"independent is True or False, not {independent!r:.40}")
         if independent and (groups is not None or times is not None):
             raise ValueError("independent rows have no groups or times; give only one of them")
         n_rows = len(target.values)

@@ -4,7 +4,7 @@ import numpy as np
 
 from fasttree._wording import counted, quoted
 from fasttree.harness.checks.order import Neighbours, find_neighbours, time_column
-from fasttree.harness.checks.ties import Ties
+from fasttree.harness.checks.ties import TiedRows
 from fasttree.harness.tables import TypedColumns
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_moments
@@ -14,7 +14,9 @@ from fasttree.splits.plan import Plan, Scheme
 from fasttree.splits.rules import SplitRules
 
 
-def stricter_plan(features: TypedColumns, target: Target, ties: Ties, main: Plan) -> Plan | None:
+def stricter_plan(
+    features: TypedColumns, target: Target, ties: TiedRows, main: Plan
+) -> Plan | None:
     """Splits that keep the tested rows far from the training rows, if `main` does not."""
     n_rows = len(target.values)
     rows = ties.first_rows(n_rows)

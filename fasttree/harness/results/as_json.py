@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fasttree.harness.results.evaluation import Evaluation
 
 MAX_CLASSES_IN_MATRIX = 5000  # beyond it, only the confusion matrix's filled cells are listed
-_FEW_CLASSES = 1000  # beyond it, the matrix is not made as an array first
+_FEW_CLASSES = 1000  # beyond it, the matrix is built as lists, whose empty cells share one zero
 
 
 def of_evaluations(

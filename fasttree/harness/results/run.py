@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fasttree._types import Floats
-from fasttree._wording import listed
+from fasttree._wording import listed, option
 from fasttree.harness.execution.trial import Outcome
 from fasttree.harness.statistics.standings import Standings
 from fasttree.harness.statistics.tested_rows import TestedRows
@@ -75,7 +75,7 @@ class Run:
         if scorer.needs_proba and self.outcomes[name][0].probabilities is None:
             raise ValueError(
                 f"scoring {scorer.name} again needs the probabilities, which were too many to "
-                "keep; evaluate with probabilities=True"
+                f"keep; evaluate with {option('probabilities', True, flag='proba')}"
             )
 
     def forest_beside(self, name: str) -> str | None:

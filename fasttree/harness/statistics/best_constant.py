@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree._types import Floats
 from fasttree._wording import quoted
-from fasttree.harness.statistics.tested_rows import Entry, TestedRows
+from fasttree.harness.statistics.tested_rows import ScoredAnswers, TestedRows
 from fasttree.metrics.formulas import Answers, mape_divisors, mean_of_defined
 from fasttree.metrics.scorer import Scorer
 
@@ -48,7 +48,7 @@ class BestConstant:
     description: str
     score: float
     scores: Floats
-    entry: Entry = field(repr=False)  # its answers, which take no memory
+    entry: ScoredAnswers = field(repr=False)  # its answers, which take no memory
 
     @property
     def mean(self) -> float:
@@ -59,10 +59,12 @@ def find_best_constant(scorer: Scorer, tested: TestedRows) -> BestConstant:
     truth = tested.truth
     is_empty = truth.weights is not None and not truth.weights.any()
     constants = [ConstantAnswer("none", 0)] if is_empty else _candidates(scorer, truth)
-    rivals = [(each.description, Entry(scorer, each.instead_of(truth))) for each in constants]
+    rivals = [
+        (each.description, ScoredAnswers(scorer, each.instead_of(truth))) for each in constants
+    ]
     if scorer.chance:
         guessing = replace(scorer, formula=scorer.chance)
-        rivals.append((GUESSING, Entry(guessing, constants[0].instead_of(truth))))
+        rivals.append((GUESSING, ScoredAnswers(guessing, constants[0].instead_of(truth))))
     scores = [tested.score(entry) for _, entry in rivals]
     description, entry = rivals[best := _best(scorer, scores)]
     by_split = tested.split_scores(entry)
@@ -85,7 +87,7 @@ def score_by_stretch(scorer: Scorer, tested: TestedRows) -> float:
         answers = replace(
             tested.truth, predicted=values.repeat(lengths), probabilities=probabilities
         )
-        return tested.score(Entry(scorer, answers))
+        return tested.score(ScoredAnswers(scorer, answers))
 
     def best_in(part: Answers) -> ConstantAnswer:
         own = _candidates(scorer, part)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fasttree._types import Codes, Floats
-from fasttree.harness.statistics.tested_rows import Entry, TestedRows
+from fasttree.harness.statistics.tested_rows import ScoredAnswers, TestedRows
 from fasttree.metrics.formulas import Answers
 from fasttree.splits.plan import Scheme
 
@@ -24,7 +24,7 @@ def likeness(actual: Codes, groups: Codes) -> float:
     return max(0.0, float(cells @ (cells - 1.0) / n_pairs - chance) / (1 - chance))
 
 
-def memory(tested: TestedRows, entry: Entry) -> float:
+def memory(tested: TestedRows, entry: ScoredAnswers) -> float:
     """Bartlett's factor on the variance of the correlation between the truth and the answers.
 
     Each is taken less what the other explains. So the factor is 1 for a real effect with

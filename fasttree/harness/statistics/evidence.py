@@ -10,7 +10,7 @@ import numpy as np
 from fasttree._types import Floats
 from fasttree.harness.statistics import dependence, significance, steps
 from fasttree.harness.statistics.significance import UNSOUND, Difference, reach, standard_error
-from fasttree.harness.statistics.tested_rows import Entry, TestedRows
+from fasttree.harness.statistics.tested_rows import ScoredAnswers, TestedRows
 from fasttree.metrics.scorer import Family, Scorer
 
 _TOO_FEW = "the score rests on too few rows or groups"
@@ -23,7 +23,7 @@ class Evidence:
 
     tested: TestedRows
     scorer: Scorer
-    entry: Callable[[], Entry]
+    entry: Callable[[], ScoredAnswers]
     is_baseline: bool
 
     @cached_property
@@ -96,7 +96,7 @@ class Evidence:
                 margin = significance.wilson(0, n_rows)[1]
                 return score - margin, score + margin
             return significance.wilson(score, n_rows) if 0 <= score <= 1 else ()
-        if scorer.can_be_zero and not score:
+        if scorer.can_be_zero and not score and not scorer.perfect:
             return (reach(0, steps.mistake(self.tested, self.entry())),)
         if (spread := steps.spread_of_losses(self.tested, self.entry())) is None:
             return ()

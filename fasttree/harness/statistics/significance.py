@@ -55,7 +55,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Error:
+class StandardError:
     """A standard error: as the tested rows show it, and its factor for shared training rows."""
 
     of_rows: float
@@ -68,7 +68,9 @@ class Error:
         return self.of_rows * self.correction * t_critical(LEVEL, self.degrees)
 
 
-def standard_error(values: Floats, size: float, tested: TestedRows, memory: float) -> Error | None:
+def standard_error(
+    values: Floats, size: float, tested: TestedRows, memory: float
+) -> StandardError | None:
     """From the jackknife's pseudo-values, whose rounding is that of scores of this `size`."""
     if len(values) < 2 or not np.isfinite(values).all():
         return None
@@ -76,10 +78,12 @@ def standard_error(values: Floats, size: float, tested: TestedRows, memory: floa
     varies = np.ptp(values) > _ROUNDING * n_blocks * size
     error = deviation(values) / math.sqrt(n_blocks) if varies else 0.0
     if tested.is_serial:
-        return Error(error, 1, n_blocks - 1, "paired jackknife over blocks of consecutive rows")
+        return StandardError(
+            error, 1, n_blocks - 1, "paired jackknife over blocks of consecutive rows"
+        )
     if tested.n_splits == 1:
         error *= math.sqrt(memory)
-        return Error(error, 1, n_blocks - 1, "paired jackknife over the test rows")
+        return StandardError(error, 1, n_blocks - 1, "paired jackknife over the test rows")
     n_draws: float = tested.n_pooled
     if plan.scheme is Scheme.HOLD_OUT:  # testing the same rows again brings no new evidence
         n_disjoint = 1 + 1 / plan.test_to_train
@@ -94,7 +98,7 @@ def standard_error(values: Floats, size: float, tested: TestedRows, memory: floa
         growth = max(1, min(n_draws, n_blocks) / _USUAL_FOLDS) ** _GROWTH
         degrees = min(degrees, _USUAL_FOLDS - 1)
     correction = math.sqrt(1 + n_draws * ratio)  # Nadeau and Bengio's
-    return Error(error, correction * growth, degrees, "corrected paired t-test")
+    return StandardError(error, correction * growth, degrees, "corrected paired t-test")
 
 
 def margin_of_long_blocks(values: Floats, tested: TestedRows) -> float:
@@ -105,7 +109,9 @@ def margin_of_long_blocks(values: Floats, tested: TestedRows) -> float:
     return deviation(means) / math.sqrt(_N_LONG_BLOCKS) * t_critical(LEVEL, _N_LONG_BLOCKS - 1)
 
 
-def test(lead: float, error: Error, step: float, n_rows: float) -> tuple[float, float, float]:
+def test(
+    lead: float, error: StandardError, step: float, n_rows: float
+) -> tuple[float, float, float]:
     """The p-value and the interval of a lead that rests on `n_rows`.
 
     Were there no lead, the variance would be greater by `step` times the lead.

@@ -12,7 +12,7 @@ from fasttree._wording import listed
 from fasttree.harness.statistics import best_constant, evidence
 from fasttree.harness.statistics.evidence import Evidence
 from fasttree.harness.statistics.significance import Difference, holm
-from fasttree.harness.statistics.tested_rows import Entry, TestedRows
+from fasttree.harness.statistics.tested_rows import ScoredAnswers, TestedRows
 from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.scorer import Scorer
@@ -107,11 +107,13 @@ class Standings:
     def _score_by_stretch(self) -> float:
         return best_constant.score_by_stretch(self.scorer, self.tested)
 
-    def _entry(self, name: str | None) -> Entry:
+    def _entry(self, name: str | None) -> ScoredAnswers:
         truth = self.tested.truth
         if name is None:
             return self.constant.entry
         if name == BASELINE and self.tested.ranks_across_splits(self.scorer):
             # Its shares differ between splits only by the rows held out, which is no ranking.
-            return Entry(self.scorer, best_constant.majority_or_mean(truth).instead_of(truth))
-        return Entry(self.scorer, self._answers(name), self.scores[name])
+            return ScoredAnswers(
+                self.scorer, best_constant.majority_or_mean(truth).instead_of(truth)
+            )
+        return ScoredAnswers(self.scorer, self._answers(name), self.scores[name])

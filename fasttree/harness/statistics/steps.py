@@ -10,12 +10,12 @@ import numpy as np
 
 from fasttree._types import Codes, Floats
 from fasttree.harness.statistics.dependence import likeness
-from fasttree.harness.statistics.tested_rows import Entry, TestedRows
+from fasttree.harness.statistics.tested_rows import ScoredAnswers, TestedRows
 from fasttree.metrics.formulas import scaled_squares
 from fasttree.metrics.scorer import Family
 
 
-def step(tested: TestedRows, entry: Entry) -> float:
+def step(tested: TestedRows, entry: ScoredAnswers) -> float:
     """For a metric that counts rows, what one of them is worth.
 
     For any other, the share of the evidence that one row holds.
@@ -67,7 +67,7 @@ def _effective_rows(tested: TestedRows, codes: Codes | None) -> Floats:
 
 
 @dataclass(frozen=True)
-class Spread:
+class LossSpread:
     """A mean loss's variance from the rows, and what one more extreme row would add or take.
 
     All are relative to the mean loss.
@@ -78,7 +78,7 @@ class Spread:
     up: float
 
 
-def spread_of_losses(tested: TestedRows, entry: Entry) -> Spread | None:
+def spread_of_losses(tested: TestedRows, entry: ScoredAnswers) -> LossSpread | None:
     """None unless the metric is built on a loss for each row, and some row has one."""
     answers, scorer = entry.answers, entry.scorer
     if scorer.losses is None or not entry.can_rescore:
@@ -102,12 +102,12 @@ def spread_of_losses(tested: TestedRows, entry: Entry) -> Spread | None:
         variance = max(variance, float(sums @ sums))
         down, up = max(down, -float(sums.min())), max(up, float(sums.max()))
     if answers.target.classes is not None:
-        return Spread(variance, down, max(up, mistake(tested, entry) / mean))
+        return LossSpread(variance, down, max(up, mistake(tested, entry) / mean))
     further = _further(losses if weights is None else losses[weights > 0], times)
-    return Spread(variance, down * min(further, 1), up * further)
+    return LossSpread(variance, down * min(further, 1), up * further)
 
 
-def mistake(tested: TestedRows, entry: Entry) -> float:
+def mistake(tested: TestedRows, entry: ScoredAnswers) -> float:
     """What one more row of the wrong class adds to a mean loss."""
     loss = entry.scorer.mistake(entry.answers) if entry.scorer.mistake else 1.0
     return float(loss * tested.times_tested / _effective_rows(tested, None)[0])

@@ -27,7 +27,7 @@ _MIN_ROWS_FOR_PRECISIONS = 10  # of a class in a split; with fewer, average prec
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class ScoredAnswers:
     """Answers for all the tested rows, how to score them, and the splits' scores if known."""
 
     scorer: Scorer
@@ -93,12 +93,12 @@ class TestedRows:
         ends = np.interp(places / self.plan.stretches_per_split, range(len(ends)), ends)
         return _slices(np.unique(ends.astype(int)))
 
-    def split_scores(self, entry: Entry) -> Floats:
+    def split_scores(self, entry: ScoredAnswers) -> Floats:
         if entry.scores is not None:
             return entry.scores
         return np.array([entry.score(each) for each in self.splits])
 
-    def score(self, entry: Entry) -> float:
+    def score(self, entry: ScoredAnswers) -> float:
         if self.n_splits == 1:
             return float(self.split_scores(entry)[0])
         if self._is_averaged(entry):
@@ -123,7 +123,7 @@ class TestedRows:
         runs = (np.array_split(each, min(len(each), _MAX_BLOCKS)) for each in self._pools if each)
         return [[self._span(run) for run in pool] for pool in runs]
 
-    def pseudo_values(self, entry: Entry) -> Floats:
+    def pseudo_values(self, entry: ScoredAnswers) -> Floats:
         """Tukey's: for a mean over blocks of one size, they are the blocks' own scores."""
         values = []
         for blocks in self.blocks:
@@ -134,7 +134,7 @@ class TestedRows:
                 values.append(whole + (len(blocks) - 1) * (whole - without))
         return np.concatenate(values) if values else np.full(1, np.nan)
 
-    def _left_out(self, entry: Entry, blocks: Sequence[Block]) -> tuple[float, Floats]:
+    def _left_out(self, entry: ScoredAnswers, blocks: Sequence[Block]) -> tuple[float, Floats]:
         """The score of the blocks together, and without each."""
         numbers = [self._number_of(block) for block in blocks]
         are_splits = None not in numbers
@@ -160,21 +160,21 @@ class TestedRows:
             kept[block] = True
         return whole, np.array(without)
 
-    def _block_score(self, entry: Entry, block: Block) -> float:
+    def _block_score(self, entry: ScoredAnswers, block: Block) -> float:
         if entry.scorer.is_mean or not self._is_averaged(entry) or self.n_splits == 1:
             return entry.score(block)
         kept = np.zeros(self.n_rows, bool)
         kept[block] = True
         return self._score_of(entry, kept)
 
-    def _score_of(self, entry: Entry, kept: NDArray[np.bool_]) -> float:
+    def _score_of(self, entry: ScoredAnswers, kept: NDArray[np.bool_]) -> float:
         if not self._is_averaged(entry):
             return entry.score(np.flatnonzero(kept))
         parts = [each.start + np.flatnonzero(kept[each]) for each in self.splits]
         scores = np.array([entry.score(part) for part in parts])
         return _weighted_mean(scores, np.array([self._weight(part) for part in parts]))
 
-    def _is_averaged(self, entry: Entry) -> bool:
+    def _is_averaged(self, entry: ScoredAnswers) -> bool:
         """Whether the score is the mean of the splits' scores, each weighted by its rows."""
         scorer = entry.scorer
         if not entry.can_rescore or (scorer.is_mean and entry.scores is not None):

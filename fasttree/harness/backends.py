@@ -1,0 +1,52 @@
+"""What the harness does one way with rows in memory, and another with rows in partitions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fasttree._types import Rows
+from fasttree.harness.execution.algorithms import is_native
+from fasttree.harness.execution.parallel import run_in_memory, run_on_partitions
+from fasttree.harness.tables import TypedColumns, take_rows
+from fasttree.partitioned import PartitionedTable
+from fasttree.schema.capacity import check_shape
+from fasttree.schema.columns import unnamed_columns
+from fasttree.schema.containers import is_sparse
+from fasttree.schema.features import Features, to_features
+
+
+class InMemory:
+    few_classes = 4  # the probabilities of so few are small beside the table, and always kept
+    run = staticmethod(run_in_memory)
+    test_rows = staticmethod(take_rows)
+
+    def typed_columns(self, algorithms: Iterable[Any], X: Any) -> TypedColumns | None:
+        """None if `X` is no table: a list of documents, say."""
+        if is_sparse(X) and not any(map(is_native, algorithms)):
+            return None  # too large, made dense
+        try:
+            check_shape(X)
+            return to_features(X)
+        except (TypeError, ValueError):
+            return None
+
+    def table_for_zero_rule(self, X: Any, n_rows: int) -> TypedColumns:
+        """It reads no column."""
+        return Features(unnamed_columns(1), [np.broadcast_to(np.uint8(0), (n_rows, 1))])
+
+
+class InPartitions:
+    few_classes = 0  # the driver holds the probabilities, though not the table
+    run = staticmethod(run_on_partitions)
+
+    def test_rows(self, X: PartitionedTable, rows: Rows) -> PartitionedTable:
+        """A test set is tested whole."""
+        return X
+
+    def typed_columns(self, algorithms: Iterable[Any], X: PartitionedTable) -> PartitionedTable:
+        return X
+
+    def table_for_zero_rule(self, X: PartitionedTable, n_rows: int) -> PartitionedTable:
+        """Its sums come from the trees' passes, so that the driver needs no index of the rows."""
+        return X
