@@ -28,7 +28,24 @@ _Rows = list[list[Any]]
 
 
 def load_csv(filename: str | os.PathLike[str]) -> list[list[str]]:
-    """The rows of a UTF-8 file as lists of strings, with empty lines left out."""
+    """Read a CSV file, and leave out its empty lines.
+
+    Parameters
+    ----------
+    filename : str or path-like
+        A file in UTF-8.
+
+    Returns
+    -------
+    list of list of str
+        Its rows, with any header as the first.
+
+    Examples
+    --------
+    >>> from fasttree.classic import load_csv
+    >>> load_csv("examples/penguins.csv")[1][:2]
+    ['Adelie', 'Torgersen']
+    """
     with open(filename, newline="", encoding="utf-8-sig") as file:
         reader = csv.reader(file, strict=True)
         try:
@@ -38,7 +55,23 @@ def load_csv(filename: str | os.PathLike[str]) -> list[list[str]]:
 
 
 def str_column_to_float(dataset: _Rows, column: int) -> None:
-    """Converts one column in place. If any cell is no number, nothing is changed."""
+    """Convert one column in place. If any cell is no number, nothing is changed.
+
+    Parameters
+    ----------
+    dataset : list of list
+        The rows.
+    column : int
+        The column's index, from 0.
+
+    Examples
+    --------
+    >>> from fasttree.classic import str_column_to_float
+    >>> rows = [["1.5", "a"], [" 2", "b"]]
+    >>> str_column_to_float(rows, 0)
+    >>> rows
+    [[1.5, 'a'], [2.0, 'b']]
+    """
     numbers = []
     for index, row in enumerate(dataset):
         try:
@@ -54,7 +87,27 @@ def str_column_to_float(dataset: _Rows, column: int) -> None:
 
 
 def train_test_split(dataset: _Rows, split: float) -> tuple[_Rows, _Rows]:
-    """The share `split` of the rows, drawn at random, and the rest."""
+    """Draw training rows at random.
+
+    Parameters
+    ----------
+    dataset : list of list
+        The rows, each with its label last.
+    split : float
+        The share to train on, from 0 to 1. It is rounded up to whole rows.
+
+    Returns
+    -------
+    train, test : list of list
+        The rows that were drawn, and the rest.
+
+    Examples
+    --------
+    >>> from fasttree.classic import train_test_split
+    >>> train, test = train_test_split([[n] for n in range(10)], 0.6)
+    >>> len(train), len(test)
+    (6, 4)
+    """
     if not 0 <= split <= 1:
         raise ValueError(f"split is the training share, from 0 to 1, not {split!r}")
     train: _Rows = []
@@ -65,7 +118,26 @@ def train_test_split(dataset: _Rows, split: float) -> tuple[_Rows, _Rows]:
 
 
 def cross_validation_split(dataset: _Rows, n_folds: int) -> list[_Rows]:
-    """Folds of `len(dataset) // n_folds` rows, drawn at random. The remainder is unused."""
+    """Draw folds of one size at random.
+
+    Parameters
+    ----------
+    dataset : list of list
+        The rows, each with its label last.
+    n_folds : int
+        The number of folds.
+
+    Returns
+    -------
+    list of list of list
+        Folds of `len(dataset) // n_folds` rows. The remainder is unused.
+
+    Examples
+    --------
+    >>> from fasttree.classic import cross_validation_split
+    >>> [len(fold) for fold in cross_validation_split([[n] for n in range(10)], 3)]
+    [3, 3, 3]
+    """
     if not isinstance(n_folds, Integral) or n_folds < 1:
         raise ValueError(f"n_folds must be a whole number of at least 1, not {n_folds!r}")
     if n_folds > len(dataset):
@@ -75,7 +147,24 @@ def cross_validation_split(dataset: _Rows, n_folds: int) -> list[_Rows]:
 
 
 def accuracy_metric(actual: Sequence[Any], predicted: Sequence[Any]) -> float:
-    """The percentage of predictions that are right."""
+    """The percentage of predictions that are right.
+
+    Parameters
+    ----------
+    actual, predicted : sequence
+        The labels, and a prediction for each.
+
+    Returns
+    -------
+    float
+        From 0 to 100.
+
+    Examples
+    --------
+    >>> from fasttree.classic import accuracy_metric
+    >>> accuracy_metric([0, 0, 1, 1], [0, 1, 1, 1])
+    75.0
+    """
     if len(actual) != len(predicted):
         raise ValueError(f"there are {len(predicted):,} predictions for {len(actual):,} labels")
     if not len(actual):
@@ -90,10 +179,33 @@ def evaluate_algorithm(
     *args: Any,
     metric: Callable[[Sequence[Any], Sequence[Any]], float] = accuracy_metric,
 ) -> Any:
-    """Scores `algorithm(train, test, *args)`, whose test rows have the label None.
+    """Score an algorithm on rows that it has not seen.
 
-    `resampling` is a training share, which gives one score; or a number of folds, or a function
-    `dataset -> [(train, test), ...]`, which give a list of scores.
+    Parameters
+    ----------
+    dataset : list of list
+        The rows, each with its label last.
+    algorithm : callable
+        `algorithm(train, test, *args) -> predictions`. It gets copies of the rows, and the test
+        rows have the label None.
+    resampling : float, int or callable
+        A training share, a number of folds, or a function `dataset -> [(train, test), ...]`.
+    *args
+        Further arguments of the algorithm.
+    metric : callable, default=accuracy_metric
+        `metric(actual, predicted) -> float`.
+
+    Returns
+    -------
+    float or list of float
+        One score for a training share, and otherwise one for each split.
+
+    Examples
+    --------
+    >>> from fasttree.classic import decision_tree, evaluate_algorithm
+    >>> rows = [[0, "low"], [1, "high"]] * 15
+    >>> evaluate_algorithm(rows, decision_tree, 3)
+    [100.0, 100.0, 100.0]
     """
 
     def score(train: _Rows, test: _Rows) -> float:
@@ -120,13 +232,47 @@ def evaluate_algorithm(
 
 
 def zero_rule_algorithm_classification(train: _Rows, test: _Rows) -> list[Any]:
-    """The most frequent training label for each test row; the first in sorted order wins a tie."""
+    """Predict the most frequent training label. The first in sorted order wins a tie.
+
+    Parameters
+    ----------
+    train, test : list of list
+        Rows with the label last. That of a test row is not read.
+
+    Returns
+    -------
+    list
+        That label, for each test row.
+
+    Examples
+    --------
+    >>> from fasttree.classic import zero_rule_algorithm_classification
+    >>> zero_rule_algorithm_classification([["a"], ["b"], ["b"]], [[None], [None]])
+    ['b', 'b']
+    """
     labels = _labels(train)
     return _for_each(test, ZeroRuleClassifier().fit([[0]] * len(labels), labels))
 
 
 def zero_rule_algorithm_regression(train: _Rows, test: _Rows) -> list[float]:
-    """The mean training label for each test row."""
+    """Predict the mean training label.
+
+    Parameters
+    ----------
+    train, test : list of list
+        Rows with the label last. That of a test row is not read.
+
+    Returns
+    -------
+    list of float
+        That mean, for each test row.
+
+    Examples
+    --------
+    >>> from fasttree.classic import zero_rule_algorithm_regression
+    >>> zero_rule_algorithm_regression([[10], [15]], [[None]])
+    [12.5]
+    """
     labels = _labels(train)
     return _for_each(test, ZeroRuleRegressor().fit([[0]] * len(labels), labels))
 
@@ -134,7 +280,28 @@ def zero_rule_algorithm_regression(train: _Rows, test: _Rows) -> list[float]:
 def decision_tree(
     train: _Rows, test: _Rows, max_depth: int = 10, min_samples: int = 2
 ) -> list[Any]:
-    """Predictions of the compiled entropy tree. A node of under `min_samples` rows is a leaf."""
+    """Grow the compiled entropy tree on the training rows, and predict the test rows.
+
+    Parameters
+    ----------
+    train, test : list of list
+        Rows with the label last. That of a test row is not read.
+    max_depth : int, default=10
+        The most splits from the root to a leaf.
+    min_samples : int, default=2
+        A node of fewer rows is a leaf.
+
+    Returns
+    -------
+    list
+        A label for each test row.
+
+    Examples
+    --------
+    >>> from fasttree.classic import decision_tree
+    >>> decision_tree([[1, "low"], [2, "low"], [8, "high"]], [[3, None], [7, None]])
+    ['low', 'high']
+    """
     tree = DecisionTreeClassifier(
         max_depth=max_depth,
         min_samples_split=2 if min_samples == 1 else min_samples,
@@ -154,5 +321,5 @@ def _labels(train: _Rows) -> list[Any]:
     return [row[-1] for row in train]
 
 
-def _for_each(test: _Rows, zero_rule: Any) -> list[Any]:
+def _for_each(test: _Rows, zero_rule: ZeroRuleClassifier | ZeroRuleRegressor) -> list[Any]:
     return zero_rule.predict([[0]]).tolist() * len(test)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import click
@@ -36,6 +37,7 @@ def start_cluster(
 
     from fasttree.workflow.clusters import cluster_at, cluster_within
 
+    workers: AbstractContextManager[object]
     if "scheduler" in cluster:
         workers = cluster_at(cluster["scheduler"], is_partitioned)
     else:

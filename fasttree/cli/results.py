@@ -96,7 +96,13 @@ class Output:
         for line in (whole if "json" in flags else result).notes:
             note(f"Warning: {line}", "yellow")
 
-    def _write_report(self, result: Any, tested: Dataset, by: dict[str, Any], **parts: Any) -> None:
+    def _write_report(
+        self,
+        result: Evaluation | Comparison,
+        tested: Dataset,
+        by: dict[str, breakdowns.Groups],
+        **parts: Any,
+    ) -> None:
         path, table = tested.path, tested.table
         parts["title"] = (
             "standard input" if path == "-" else os.path.basename(os.path.normpath(path))
@@ -112,7 +118,12 @@ class Output:
 
             write_report(self._flags["report"], result, **parts)
 
-    def _print_scores(self, result: Any, shown: list[Evaluation], by: dict[str, Any]) -> None:
+    def _print_scores(
+        self,
+        result: Evaluation | Comparison,
+        shown: list[Evaluation],
+        by: dict[str, breakdowns.Groups],
+    ) -> None:
         show(f"\n{result.report(notes=False)}\n")
         for name, groups in by.items():
             say(f"{result.metric} by {self._flags['by']!r}:", "bold")

@@ -32,6 +32,7 @@ from fasttree.harness.resampling.stricter import stricter_plan
 from fasttree.harness.results import Comparison, Evaluation
 from fasttree.harness.scoring import experiment_on_test_set, run_on_test_set
 from fasttree.harness.wording import BASELINE
+from fasttree.models.docstrings import completed_from
 from fasttree.models.input_warnings import extreme_weights
 from fasttree.schema.features import Features
 from fasttree.splits.plan import plan_test_set
@@ -59,43 +60,107 @@ def evaluate(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Evaluation:
-    """Scores an algorithm on rows that it has not seen, beside Zero Rule.
+    """Score an algorithm on rows that it has not seen, beside Zero Rule.
 
-    algorithm: an object with `fit` and `predict`, copied afresh for each split, or a function
-        `(X_train, y_train, X_test) -> predictions`. To test a fitted model as it is, use `score`.
-    resampling: `KFold`, `HoldOut`, `LeaveOneOut`, `Bootstrap` or `TimeSplit`, any object with
-        scikit-learn's `split`, or a list of `(train, test)` index pairs.
-    test: `(X, y)` of a separate test table, or `(X, y, sample_weight)` or `(X, y, sample_weight,
-        groups)`. Nothing is split: the algorithm is fitted on all of `X`, for `Evaluation.model`,
-        and scored on that table as by `score`. `groups`, `times` and a `TimeSplit` then only guide
-        its self-tuning.
-    metrics: names, functions `(actual, predicted) -> float`, scikit-learn's scorers, or `Metric`s.
-        The first is the main one. By default accuracy, with costs cost and accuracy, and for
-        regression rmse, mae and r2.
-    task: "classification" or "regression". By default the estimator's kind, else judged from `y`.
-    positive: the positive class of two. By default the algorithm's own; else the 1, true or yes
-        of such a pair, or the rarer class.
-    sample_weight: the rows' weights, which reach both fitting and scoring.
-    groups: a label for each row. No group is on both sides of a split.
-    costs: `{(actual, predicted): cost}` for the metric "cost"; other mistakes cost 1. Every
-        algorithm with probabilities decides by them. By default the algorithm's own `costs`.
-    times: a date or number for each row. The splits then run forward in time, over whole moments.
-    independent: True says that the rows are independent draws. Otherwise, without groups or times,
-        our shuffled splits keep each entity's rows and each row's copies together. Where rows
-        follow time or resemble their neighbours, `Evaluation.stricter` holds a second test, and a
-        win needs both.
-    importance: whether to measure `Evaluation.importances`, by shuffling each column.
-    probabilities: whether to keep `Evaluation.probabilities` if no metric needs them. By default
-        they are kept, unless there are more than 4 classes and they would take over 128 MB.
-    refit: whether to fit on all rows as well, for `Evaluation.model`.
-    n_jobs: how many cores to use; -1 is all. By default fasttree's estimators use all where that
+    To test a fitted model as it is, use `score`.
+
+    Parameters
+    ----------
+    algorithm : estimator or callable
+        An object with `fit` and `predict`, copied afresh for each split, or a function
+        `(X_train, y_train, X_test) -> predictions`.
+    X : table of shape (n_rows, n_columns)
+        An array, a frame, a dict of columns, the `X` of `read_table` or a Dask DataFrame; or any
+        sequence of rows that the algorithm takes. Text, dates and missing values are converted for
+        other libraries' estimators. A complete table of numbers stays as it is.
+    y : array-like of shape (n_rows,)
+        Each row's class or number.
+    resampling : splitter or list of (train, test), default=KFold()
+        `KFold`, `HoldOut`, `LeaveOneOut`, `Bootstrap` or `TimeSplit`, any object with
+        scikit-learn's `split`, or pairs of row indexes.
+    test : tuple, default=None
+        `(X, y)` of a separate test table, which `sample_weight` and then `groups` may follow.
+        Nothing is split: the algorithm is fitted on all of `X`, for `Evaluation.model`, and scored
+        on that table as by `score`. `times` and a `TimeSplit` then only guide its self-tuning.
+    metrics : metric or list of metrics, default=None
+        Names, functions `(actual, predicted) -> float`, scikit-learn's functions and scorers, or
+        `Metric` objects. The first is the main one, which the verdict is about and `prune="auto"`
+        tunes for. None is accuracy; with costs, cost and accuracy; for numbers, rmse, mae and r2.
+    task : {"classification", "regression"}, default=None
+        None takes the estimator's kind. For a function it is judged from `y`: text, booleans and
+        up to 20 distinct whole numbers are classes.
+    positive : label, default=None
+        The positive class of two. None takes that of fasttree's estimators; else the 1, true or
+        yes of such a pair; else the rarer class.
+    sample_weight : array-like of shape (n_rows,), default=None
+        The rows' weights, for fitting and for scoring. An algorithm or a metric that cannot take
+        them is refused.
+    groups : array-like of shape (n_rows,), default=None
+        A label for each row. No group is on both sides of a split.
+    costs : dict, default=None
+        `{(actual, predicted): cost}`, for the metric "cost". Other mistakes cost 1, and other
+        right answers 0. Every algorithm that has probabilities, and no costs or threshold of its
+        own, predicts the cheapest class. None takes the algorithm's own `costs`.
+    times : array-like of shape (n_rows,), default=None
+        A date or a number for each row, in any order. The folds then run forward in time, and no
+        moment is both trained on and tested. Other shuffled resamplings are refused.
+    independent : bool, default=False
+        Whether the rows are independent draws. Otherwise, without `groups` or `times`, fasttree's
+        shuffled splits keep each entity's rows and each row's copies together. Where rows follow
+        time or resemble their neighbours, `Evaluation.stricter` holds a second test, and a win
+        needs both.
+    importance : bool, default=False
+        Whether to measure `Evaluation.importances`. A function is called, and so fitted, again
+        for each column.
+    probabilities : bool, default=None
+        True keeps `Evaluation.probabilities` at any size, and False computes them only if a
+        metric needs them. With more than 4 classes, or on a partitioned table, None keeps them up
+        to 128 MB, or 1 GB if a metric uses them. Without them, `pooled` and `by` cannot score
+        such a metric again.
+    refit : bool, default=False
+        Whether to fit on all rows as well, for `Evaluation.model`.
+    n_jobs : int, default=None
+        How many cores to use; -1 is all. With None, fasttree's estimators use all where that
         pays, and other algorithms take one split at a time.
-    progress: on a terminal, a bar appears within a second; True shows it at once, False never.
+    progress : bool, default=None
+        On a terminal, None shows a bar within a second, True at once, and False never.
+
+    Returns
+    -------
+    Evaluation
+        The scores, the verdict and the held-out predictions. Print it for a summary.
+
+    Raises
+    ------
+    AlgorithmError
+        If the algorithm or a metric fails.
+
+    Warns
+    -----
+    EvaluationWarning
+        For each reason to doubt the result, such as a column that gives the target away.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> tree = ft.DecisionTreeClassifier(max_depth=4)
+    >>> result = ft.evaluate(tree, table.X, table.y)
+    >>> result.format(result.score()), result.beats_baseline
+    ('97.38%', True)
+
+    With a separate test table:
+
+    >>> train, test = slice(0, None, 2), slice(1, None, 2)
+    >>> held_out = table.X[test], table.y[test]
+    >>> ft.evaluate(tree, table.X[train], table.y[train], test=held_out).method
+    'a test set'
     """
     name = default_name(algorithm)
     return _compare({name: algorithm}, Arguments.among(locals()))[name]
 
 
+@completed_from(evaluate)  # type: ignore[arg-type, type-var]
 def compare(
     algorithms: Mapping[str, Any],
     X: Any,
@@ -117,14 +182,34 @@ def compare(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Comparison:
-    """Evaluates several algorithms, and Zero Rule as "zero_rule", on identical splits.
+    """Evaluate several algorithms, and Zero Rule, on identical splits.
 
-    `algorithms` maps names to algorithms. The other arguments are those of `evaluate`.
+    Parameters
+    ----------
+    algorithms : dict of str to estimator or callable
+        Each algorithm by its name, in a form that `evaluate` takes. The name "zero_rule" is taken.
+        If they differ in their task, positive class or costs, say which to score.
+    X, y, resampling, test, metrics, task, positive, sample_weight, groups, costs : see evaluate
+    times, independent, importance, probabilities, refit, n_jobs, progress : see evaluate
+
+    Returns
+    -------
+    Comparison
+        Each algorithm's `Evaluation`, and the differences among them.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> trees = {f"depth {n}": ft.DecisionTreeClassifier(max_depth=n) for n in (2, 4)}
+    >>> ft.compare(trees, table.X, table.y).ranking()
+    ['depth 4', 'depth 2', 'zero_rule']
     """
     check_names(algorithms, "compare")
     return _compare(algorithms, Arguments.among(locals()))
 
 
+@completed_from(evaluate)  # type: ignore[arg-type, type-var]
 def fit_all_rows(
     model: Any,
     X: Any,
@@ -140,11 +225,33 @@ def fit_all_rows(
     independent: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Any:
-    """A copy of one of our estimators, fitted as `evaluate` would fit it on a split.
+    """Fit a copy of a model on all rows, as `evaluate` would fit it on a split.
 
     It tunes itself for the main metric, keeps groups, entities and copies whole, and with `times`
-    or a `TimeSplit` validates forward in time. Nothing is tested. A forest tells `progress` its
-    trees grown, and their total.
+    or a `TimeSplit` validates forward in time. Nothing is tested.
+
+    Parameters
+    ----------
+    model : estimator
+        It is left as it is.
+    X, y, resampling, metrics, positive, sample_weight, groups, costs : see evaluate
+    times, independent : see evaluate
+    progress : callable, default=None
+        A forest calls it with the number of trees grown, and their total.
+
+    Returns
+    -------
+    estimator
+        The fitted copy.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> from fasttree.harness import fit_all_rows
+    >>> tree = ft.DecisionTreeClassifier(prune="auto")
+    >>> fit_all_rows(tree, table.X, table.y, metrics="log_loss").settings_.prune_metric
+    'log_loss'
     """
     asked = Arguments.among(locals() | {"progress": None})
     experiment, given = _experiment({default_name(model): model}, asked)

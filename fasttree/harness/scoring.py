@@ -25,6 +25,7 @@ from fasttree.harness.statistics.best_constant import majority_or_mean
 from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.scorer import Family
+from fasttree.models.docstrings import completed_from
 from fasttree.schema.exceptions import NotFittedError, sklearn_or_own
 from fasttree.schema.target import Labels, encode_labels
 from fasttree.splits.plan import Plan, plan_test_set
@@ -43,16 +44,60 @@ def score(
     importance: bool = False,
     probabilities: bool | None = None,
 ) -> Evaluation:
-    """Tests a fitted model as it is, on rows that it was not fitted on. It is never refitted.
+    """Test a fitted model as it is, on rows that it was not fitted on.
 
-    Zero Rule is here the majority class, or the mean, of the test rows. With `groups`, the
-    intervals allow for rows of one group being alike. `positive` is by default the model's
-    `positive_`, and `costs` change no prediction. The other arguments are those of `evaluate`.
+    The training rows are not at hand, so Zero Rule is the majority class or the mean of the test
+    rows.
+
+    Parameters
+    ----------
+    model : estimator
+        Any object with `predict`. It is never refitted.
+    X : table of shape (n_rows, n_columns)
+        The test rows, with all of the model's columns.
+    y : array-like of shape (n_rows,)
+        Their classes or numbers. A label that the model does not know is refused, with its row.
+        It counts as a new class, and so as a mistake, only if the model does not have exactly two
+        classes, it differs from each by more than case, spaces or a final dot, and no metric is a
+        mean over the classes.
+    metrics : metric or list of metrics, default=None
+        Names, functions, scorers or `Metric` objects. The verdict is about the first. None is
+        accuracy; with costs, cost and accuracy; for numbers, rmse, mae and r2.
+    positive : label, default=None
+        The positive class of two. None takes the model's `positive_`, where it has one.
+    sample_weight : array-like of shape (n_rows,), default=None
+        The test rows' weights.
+    costs : dict, default=None
+        `{(actual, predicted): cost}`, for the metric "cost". They change no prediction. None takes
+        the model's own.
+    groups : array-like of shape (n_rows,), default=None
+        A label for each row. The intervals allow for rows of one group being alike.
+    importance : bool, default=False
+        Whether to measure `Evaluation.importances`.
+    probabilities : bool, default=None
+        Whether to keep `Evaluation.probabilities` if no metric needs them. None keeps them unless
+        they are very large.
+
+    Returns
+    -------
+    Evaluation
+        With one split, which tests all rows.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> X, y = table.X[1::2], table.y[1::2]
+    >>> model = ft.DecisionTreeClassifier(max_depth=4).fit(table.X[::2], table.y[::2])
+    >>> result = ft.score(model, X, y, metrics=["accuracy", "f1"])
+    >>> result.n_rows, result.beats_baseline
+    (172, True)
     """
     name = "model" if default_name(model) == BASELINE else default_name(model)
     return _score({name: model}, Arguments.among(locals()))[name]
 
 
+@completed_from(score)  # type: ignore[arg-type, type-var]
 def score_all(
     models: Mapping[str, Any],
     X: Any,
@@ -66,7 +111,29 @@ def score_all(
     importance: bool = False,
     probabilities: bool | None = None,
 ) -> Comparison:
-    """`score` for several fitted models, given by name, on the same rows."""
+    """Test several fitted models as they are, on the same rows.
+
+    Parameters
+    ----------
+    models : dict of str to estimator
+        Each fitted model by its name.
+    X, y, metrics, positive, sample_weight, costs, groups, importance, probabilities : see score
+
+    Returns
+    -------
+    Comparison
+        Each model's `Evaluation`, and the differences among them.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> X, y = table.X[1::2], table.y[1::2]
+    >>> model = ft.DecisionTreeClassifier(max_depth=4).fit(table.X[::2], table.y[::2])
+    >>> from fasttree.harness import score_all
+    >>> score_all({"saved": model}, X, y).leader("saved", "zero_rule")
+    'saved'
+    """
     check_names(models, "score_all")
     return _score(models, Arguments.among(locals()))
 

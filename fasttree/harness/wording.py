@@ -10,7 +10,18 @@ BASELINE = "zero_rule"
 
 
 class EvaluationWarning(UserWarning):
-    """A reason to doubt a result. The same text is in the result's `notes`."""
+    """A reason to doubt a result. The same text is in the result's `notes`.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=ft.EvaluationWarning):
+    ...     result = ft.evaluate(ft.DecisionTreeClassifier(max_depth=1), table.X, table.y)
+    >>> result.notes[0].partition(" (")[0]
+    "tree never finds the class 'Chinstrap'"
+    """
 
 
 def warn(notes: Iterable[str]) -> None:

@@ -18,12 +18,38 @@ _DEFAULTS = {"classification": ["accuracy"], "regression": ["rmse", "mae", "r2"]
 
 @dataclass(frozen=True)
 class Metric:
-    """A metric of your own: `function(actual, predicted) -> float`.
+    """A metric of your own, with its name, its direction and its input.
 
-    With `needs_proba`, `predicted` is the probability of the positive class, or for more than two
-    classes a column for each, in sorted order. Weights come as `sample_weight=`. By default greater
-    is better and no probabilities are needed, except that scikit-learn's functions get their own
-    direction and input.
+    A bare function counts as a score of labels or numbers, where greater is better. One whose
+    name ends in error, loss or deviance is refused as the main metric, and gets a warning as any
+    other. `prune="auto"` cannot tune for your function: it tunes for log loss if the function
+    needs probabilities, and otherwise for accuracy or squared error.
+
+    Parameters
+    ----------
+    function : callable
+        `function(actual, predicted) -> float`. Weights come as `sample_weight=`. A function of
+        `sklearn.metrics`, or a partial of one, also gets the positive class as `pos_label`. A
+        scorer gives the values that it gives in `cross_val_score`, so its losses are negative.
+    name : str, default=None
+        What results call it. None takes the function's name.
+    greater_is_better : bool, default=None
+        None is True, except for scikit-learn's losses.
+    needs_proba : bool, default=None
+        Whether `predicted` is the positive class's probability or, for more than two classes, a
+        column for each in sorted order. None is False, except for scikit-learn's functions that
+        take probabilities.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> tree = ft.DecisionTreeClassifier(max_depth=4)
+    >>> def wrong(actual, predicted):
+    ...     return (actual != predicted).mean()
+    >>> metric = ft.Metric(wrong, greater_is_better=False)
+    >>> round(ft.evaluate(tree, table.X, table.y, metrics=metric).score("wrong"), 2)
+    0.03
     """
 
     function: Callable[..., float]

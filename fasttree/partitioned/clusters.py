@@ -13,7 +13,7 @@ from fasttree._extras import require
 from fasttree.tree.threads import n_cores
 
 DRIVER_SHARE = 0.25  # of the limit: this process holds the target, the folds and the scheduler
-MIN_WORKER_BYTES = 750_000_000
+MIN_WORKER_BYTES = 750_000_000  # its imports, and a partition a few times over
 MIN_LIMIT = round(MIN_WORKER_BYTES / (1 - DRIVER_SHARE))
 CONNECT_SECONDS = 10
 

@@ -17,6 +17,9 @@ from fasttree.partitioned.rows import Question, Ranges, Route, Sums
 from fasttree.tree.flat import UNDEFINED
 from fasttree.tree.levels import marks_of
 
+# A range has one sum of 8 bytes for each class, one more with weights, and 4 in regression. So with
+# 28 columns and two classes, a thread sends 115 kB for a node's histogram and 2 MB at most for its
+# slices, however many rows it has.
 MIN_SLICES, MAX_SLICES = 4, 256  # of one range
 NODE_SLICES = 1 << 16  # of all of a node's ranges, in one round
 _MIN_DEVIATION = 1e-150

@@ -11,6 +11,8 @@ from fasttree.models import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from fasttree.models.base import Model
+from fasttree.models.trees import DecisionTree
 from fasttree.tree.criteria import CRITERIA
 from fasttree.workflow.classes import Classes
 
@@ -24,7 +26,9 @@ SHARED_WITH_FOREST = (
 _REGRESSION_LEAF_ROWS = 5  # the mean of fewer is mostly noise
 
 
-def default_tree(table: Table, positive: Any = None, costs: Any = None, **settings: Any) -> Any:
+def default_tree(
+    table: Table, positive: Any = None, costs: Any = None, **settings: Any
+) -> DecisionTree:
     """A tree for the table's task, which tunes itself unless `settings` say how to prune it.
 
     Classes in `class_weight` and columns in `monotonic_cst`, a list of pairs, are as typed.
@@ -42,7 +46,7 @@ def default_tree(table: Table, positive: Any = None, costs: Any = None, **settin
     return DecisionTreeRegressor(**settings)
 
 
-def forest_beside(tree: Any, **own: Any) -> Any:
+def forest_beside(tree: DecisionTree, **own: Any) -> Model:
     """A random forest for the same problem as the tree, with `own` settings."""
     shared = {
         name: value for name, value in tree.get_params().items() if name in SHARED_WITH_FOREST

@@ -19,9 +19,7 @@ def check_outputs(outputs: Iterable[str | None], *inputs: str, table: str | None
             continue
         real = os.path.realpath(path)
         if real in taken:
-            raise ValueError(
-                f"{path} is already in use as input or output; write to another file"
-            )
+            raise ValueError(f"{path} is already in use as input or output; write to another file")
         taken.add(real)
         if os.path.isdir(path):
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), path)

@@ -26,15 +26,44 @@ def predict_file(
     progress: bool = True,
     **reading: Any,
 ) -> list[str]:
-    """Writes a `predicted` column with a row for each row of a file, and returns notes on the file.
+    """Write a `predicted` column, with a row for each row of a file, as `fasttree predict` does.
 
-    model: a fitted fasttree model. The file's columns are matched to its own by name.
-    output: CSV, or Parquet if the name ends in .parquet; "-" is standard output. Nothing appears
-        until all rows are done.
-    keep: columns to copy to the output, such as an id.
-    proba: whether to add each class's probability.
-    progress: whether to show a spinner, on a terminal.
-    reading: the keywords of `read_table` that say how the file is written.
+    The file is read in batches, so it may be larger than memory.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted fasttree model. The file's columns are matched to its own by name, and the target
+        need not be there.
+    path : str or path-like
+        A file, a folder of parts or a glob, as for `read_table`.
+    output : str or path-like
+        CSV, or Parquet if the name ends in .parquet; "-" is standard output. Nothing appears until
+        all rows are done.
+    keep : str, int or list of them, default=()
+        Columns to copy to the output, such as an id: names, or numbers from 1.
+    proba : bool, default=False
+        Whether to add a column `probability_CLASS` for each class.
+    progress : bool, default=True
+        Whether to show a spinner, on a terminal.
+    **reading
+        The keywords of `read_table` that say how the file is written, such as `sep`.
+
+    Returns
+    -------
+    list of str
+        Notes on the file: how it was read, and levels that the model never saw.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> tree = ft.DecisionTreeClassifier(max_depth=4)
+    >>> model = tree.fit(table.X, table.y)
+    >>> notes = ft.predict_file(model, "examples/penguins.csv", "out.csv", keep="island")
+    >>> from pathlib import Path
+    >>> Path("out.csv").read_text().splitlines()[:2]
+    ['island,predicted', 'Torgersen,Adelie']
     """
     if not isinstance(model, Model):
         raise TypeError(f"predict_file takes a fitted fasttree model, not {model!r:.60}")

@@ -22,9 +22,33 @@ SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SizeCurve:
-    """The main metric's mean over the same splits, for trees of at most `n_leaves` leaves.
+    """Held-out scores against the number of leaves, as `size_curve` returns them.
 
-    `comparison` holds every evaluation, under names such as "greedy_8", "searched_8" and "forest".
+    Each score is the main metric's mean over the same splits. Printed, it is a table.
+
+    Attributes
+    ----------
+    n_leaves : ndarray of shape (n_sizes,)
+        The limits on the leaves, ascending.
+    greedy, searched : ndarray of shape (n_sizes,)
+        The scores at each limit, without and with lookahead.
+    forest : float or None
+        The forest's score, if there was one.
+    baseline : float
+        Zero Rule's score.
+    metric, method : str
+        The name of the main metric, and the splits in words.
+    comparison : Comparison
+        Every evaluation, under names such as "greedy_8", "searched_8" and "forest".
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> tree = ft.DecisionTreeClassifier()
+    >>> curve = ft.size_curve(tree, table.X, table.y, n_leaves=[3, 6], forest=False)
+    >>> curve.format(curve.baseline), list(curve.comparison)[:2]
+    ('44.18%', ['greedy_3', 'greedy_6'])
     """
 
     n_leaves: NDArray[np.intp]
@@ -83,21 +107,45 @@ class SizeCurve:
 
 
 def size_curve(
-    tree: Any,
+    tree: DecisionTree,
     X: Any,
     y: Any,
     *,
     n_leaves: Iterable[int] = SIZES,
-    forest: Any = True,
+    forest: object = True,
     **options: Any,
 ) -> SizeCurve:
-    """Scores greedy and searched trees of several sizes, and a forest, on identical splits.
+    """Score greedy and searched trees of several sizes, and a forest, on identical splits.
 
-    tree: a decision tree that gives the other settings. Its `max_depth`, `max_leaf_nodes` and
-        pruning are replaced. The searched trees take its `lookahead`, or else 1.
-    n_leaves: the limits on the leaves to try.
-    forest: True for a random forest of 100 trees, False for none, or any estimator.
-    options: the other arguments of `compare`, such as `resampling` and `metrics`.
+    Parameters
+    ----------
+    tree : DecisionTreeClassifier or DecisionTreeRegressor
+        It gives the other settings. Its `max_depth`, `max_leaf_nodes` and pruning are replaced.
+        The searched trees take its `lookahead`, or else 1.
+    X : table of shape (n_rows, n_columns)
+        The rows, in memory.
+    y : array-like of shape (n_rows,)
+        Each row's class or number.
+    n_leaves : iterable of int, default=(2, 3, 4, 6, 8, 12, 16, 24, 32)
+        The limits on the leaves to try.
+    forest : bool or estimator, default=True
+        True is a random forest of 100 trees, and False is none.
+    **options
+        The keywords of `compare`, such as `resampling` and `metrics`, except `test`.
+
+    Returns
+    -------
+    SizeCurve
+        The scores at each size.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> tree = ft.DecisionTreeClassifier()
+    >>> curve = ft.size_curve(tree, table.X, table.y, n_leaves=[3, 6], forest=False)
+    >>> curve.n_leaves.tolist(), bool(curve.greedy[1] > curve.greedy[0])
+    ([3, 6], True)
     """
     if not isinstance(tree, DecisionTree):
         raise TypeError(f"size_curve needs a fasttree decision tree, not {type(tree).__name__}")

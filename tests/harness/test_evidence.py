@@ -128,3 +128,14 @@ def test_unrelated_random_walks_seldom_win_on_time_splits(metric):
         result = ft.evaluate(kind(max_depth=2), x[:, None], target, resampling=ft.TimeSplit())
         n_wins += result.beats_baseline
     assert n_wins <= 3
+
+
+def test_a_relative_brier_score_of_zero_is_not_taken_for_a_perfect_one():
+    """The classes' shares score 0, and on other rows they can only do worse."""
+    metrics = pytest.importorskip("sklearn.metrics")
+    X, y = np.zeros((40, 1)), np.arange(40) % 2
+    model = ft.DecisionTreeClassifier().fit(X, y)
+    result = ft.score(model, X, y, metrics=metrics.d2_brier_score)
+    assert result.score() == 0
+    low, high = result.interval()
+    assert low < 0 <= high

@@ -159,6 +159,29 @@ def test_a_refusal_names_its_cause(keywords, error, cause):
         ft.evaluate(LinearRegression(), X, Y, **keywords)
 
 
+@pytest.mark.parametrize(
+    ("test", "fault"),
+    [
+        (({"a": [1, 2]}, [0]), "X and y differ in length"),
+        (({"b": [1, 2]}, [0, 1]), "X lacks 'a'"),
+        (({"a": [1, 2]}, [0, 7]), "the label 7"),
+        (({"a": [1, 2]}, [0, 1], [1]), "sample_weight has 1"),
+        (({"a": [1, 2]}, [0, 1], None, [1]), "groups has 1"),
+    ],
+)
+def test_a_fault_of_the_test_table_is_laid_at_its_door(test, fault):
+    with pytest.raises(ValueError, match=f"^test: {fault}"):
+        ft.evaluate(ft.DecisionTreeClassifier(), {"a": [1, 2, 3, 4]}, [0, 0, 1, 1], test=test)
+
+
+@pytest.mark.parametrize("kind", [np.array, pd.DataFrame])
+def test_a_number_that_only_the_test_table_lacks_becomes_the_training_median(kind):
+    X, y = kind([[0.0], [1.0], [8.0], [9.0], [10.0]]), list("aabbb")
+    test = kind([[0.0], [np.nan]]), ["a", "b"]
+    result = ft.evaluate(LogisticRegression(), X, y, test=test)
+    assert result.probabilities[1] == pytest.approx(result.model.predict_proba(kind([[8.0]]))[0])
+
+
 def test_a_failed_fit_names_the_algorithm():
     with pytest.raises(ft.AlgorithmError, match="LogisticRegression failed on all rows"):
         ft.evaluate(LogisticRegression(), X, ["a"] * 3, test=(X, ["a"] * 3))

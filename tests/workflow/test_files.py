@@ -100,3 +100,9 @@ def test_the_size_curves_forest_is_the_one_beside_the_tree():
     assert forest.get_params() == ft.RandomForestClassifier(**shared).get_params()
     with pytest.raises(ValueError, match="may not look at a test table"):
         ft.size_curve(tree, table.X, table.y, test=(table.X, table.y))
+
+
+def test_predict_file_sends_a_table_in_memory_to_predict(tmp_path):
+    model = ft.ZeroRuleClassifier().fit([[0]], ["a"])
+    with pytest.raises(TypeError, match=r"use model\.predict"):
+        ft.predict_file(model, [[0]], tmp_path / "out.csv")

@@ -8,7 +8,7 @@ from fasttree.harness.wording import title
 
 
 def refitted_models(algorithms: Mapping[str, Any]) -> list[str]:
-    def is_refitted(algorithm: Any) -> bool:
+    def is_refitted(algorithm: object) -> bool:
         if not (is_estimator(algorithm) and is_fitted(algorithm)):
             return False
         # A frozen estimator is its own clone, and ignores `fit`.

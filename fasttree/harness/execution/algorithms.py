@@ -27,7 +27,7 @@ def check_algorithm(name: str, algorithm: Any) -> None:
             raise
 
 
-def default_name(algorithm: Any) -> str:
+def default_name(algorithm: object) -> str:
     if type(algorithm) in ZERO_RULES.values():
         return BASELINE
     if isinstance(algorithm, Model):
@@ -50,11 +50,11 @@ def costs_of(algorithm: Any) -> Any:
     return getattr(algorithm, "costs", None) if isinstance(algorithm, Model) else None
 
 
-def is_estimator(algorithm: Any) -> bool:
+def is_estimator(algorithm: object) -> bool:
     return hasattr(algorithm, "fit") and hasattr(algorithm, "predict")
 
 
-def is_native(algorithm: Any) -> bool:
+def is_native(algorithm: object) -> bool:
     """Whether it is one of ours, and can be fitted on rows of a table that all splits share."""
     return isinstance(algorithm, Model) and fits_on_rows(algorithm)
 
@@ -68,7 +68,7 @@ def is_fitted(algorithm: Any) -> bool:
     return any(name.endswith("_") and not name.startswith("_") for name in names)
 
 
-def kind_of(algorithm: Any) -> ModelKind | None:
+def kind_of(algorithm: object) -> ModelKind | None:
     """Our models say which they are. Other libraries' trees and forests are told by name."""
     if isinstance(algorithm, Model):
         return algorithm.kind
@@ -77,6 +77,6 @@ def kind_of(algorithm: Any) -> ModelKind | None:
     return "tree" if has_class_named(algorithm, "DecisionTree") else None
 
 
-def has_class_named(algorithm: Any, word: str) -> bool:
+def has_class_named(algorithm: object, word: str) -> bool:
     """By name, so that other libraries' classes count without being imported."""
     return any(word in each.__name__ for each in type(algorithm).__mro__)

@@ -25,7 +25,20 @@ _MIN_SHUFFLES = 5  # of each column, over all splits together
 
 
 class AlgorithmError(ValueError, RuntimeError):
-    """An algorithm or a metric failed on a split. Its own exception is the `__cause__`."""
+    """An algorithm or a metric failed on a split. Its own exception is the `__cause__`.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> def broken(X_train, y_train, X_test):
+    ...     return 1 / 0
+    >>> try:
+    ...     ft.evaluate(broken, table.X, table.y)
+    ... except ft.AlgorithmError as error:
+    ...     print(error)
+    broken failed on split 1 of 10: ZeroDivisionError: division by zero
+    """
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from fasttree._types import Codes, Rows
 from fasttree._wording import counted, named, option
 from fasttree.harness.tables import count_rows
 from fasttree.harness.wording import warn
+from fasttree.models.docstrings import completed_from
 from fasttree.schema.target import Target, judge_task, make_target
 from fasttree.splits.assignment import deal_folds, draw_bootstrap, draw_test_rows, strata_of
 from fasttree.splits.periods import forward_splits
@@ -44,7 +45,22 @@ class Resampling(ABC):
             )
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Rows, Rows]]:
-        """Each split's training rows and test rows, as ascending indexes."""
+        """Make the splits, as scikit-learn's `cv=` asks for them.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Only its length is read.
+        y : array-like of shape (n_rows,), default=None
+            The target, by which to stratify.
+        groups : array-like of shape (n_rows,), default=None
+            A label for each row. No group is on both sides of a split.
+
+        Returns
+        -------
+        iterator of (train, test)
+            Each split's rows, as ascending indexes.
+        """
         n_rows = count_rows(X, y)
         rules = SplitRules(groups=encode_groups(groups, n_rows), gap=getattr(self, "gap", 0))
         strata: Codes = np.zeros(n_rows, np.uint8)
@@ -63,6 +79,7 @@ class Resampling(ABC):
         return request
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of splits that `split` gives for the same arguments."""
         return getattr(self, "n_folds", 1) * self.repeats
 
     @abstractmethod
@@ -70,14 +87,35 @@ class Resampling(ABC):
         """A description, and the splits. Rows that cannot be split so are refused at once."""
 
     def notes(self, target: Target) -> list[str]:
+        """Warnings about splitting this target so."""
         return []
 
 
 @dataclass(frozen=True)
 class KFold(Resampling):
-    """Shuffles the rows into folds whose sizes differ by one at most, and tests each in turn.
+    """Shuffle the rows into folds, and test each fold in turn.
 
-    With `groups`, each group stays in one fold, and the sizes are as even as the groups allow.
+    The folds' sizes differ by one at most. With `groups`, each group stays in one fold, and sizes
+    and classes are as even as the groups allow.
+
+    Parameters
+    ----------
+    n_folds : int, default=10
+        At least 2.
+    repeats : int, default=1
+        How often to shuffle anew. An evaluation keeps all predictions, so it takes up to 10,000
+        repeats, and a billion repeats times rows.
+    stratify : bool, default=True
+        Whether each part gets its share of each class. Numbers are stratified by decile, or by
+        value if every value has at least 10 rows.
+    seed : int, default=0
+        The same seed and rows give the same splits.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> [len(test) for train, test in ft.KFold(3).split(range(10))]
+    [4, 3, 3]
     """
 
     scheme = Scheme.FOLDS
@@ -98,9 +136,26 @@ class KFold(Resampling):
         return _shuffled(f"{self.n_folds}-fold cross-validation", self), splits
 
 
+@completed_from(KFold)
 @dataclass(frozen=True)
 class HoldOut(Resampling):
-    """Tests on rows drawn at random. `test_size` is their share, or their number."""
+    """Test on rows drawn at random, and train on the rest.
+
+    Each class's share is rounded up or down at random, so that repeats favour no class, and each
+    class keeps a training row if it can. With `groups`, whole groups are drawn, to near the size.
+
+    Parameters
+    ----------
+    test_size : float or int, default=1/3
+        The share of the rows to test, rounded to the nearest row; or their number.
+    repeats, stratify, seed : see KFold
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> [(len(train), len(test)) for train, test in ft.HoldOut(0.25).split(range(20))]
+    [(15, 5)]
+    """
 
     scheme = Scheme.HOLD_OUT
 
@@ -147,7 +202,16 @@ class HoldOut(Resampling):
 
 @dataclass(frozen=True)
 class LeaveOneOut(Resampling):
-    """Tests each row alone, or with `groups` each group."""
+    """Test each row alone, or with `groups` each group.
+
+    Without groups the models are almost the same, so the score gets no interval and no test.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> [test.tolist() for train, test in ft.LeaveOneOut().split(range(4), groups=list("abab"))]
+    [[0, 2], [1, 3]]
+    """
 
     scheme = Scheme.FOLDS
 
@@ -165,9 +229,25 @@ class LeaveOneOut(Resampling):
         return "leave-one-group-out", each_held_out(rules.groups)
 
 
+@completed_from(KFold)
 @dataclass(frozen=True)
 class Bootstrap(Resampling):
-    """Trains on rows or groups drawn with replacement, and tests on those never drawn."""
+    """Train on rows or groups drawn with replacement, and test on those never drawn.
+
+    The samples overlap, so the score gets no interval and no test.
+
+    Parameters
+    ----------
+    repeats : int, default=25
+        The number of samples.
+    seed : see KFold
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> [len(train) for train, test in ft.Bootstrap(3).split(range(10))]
+    [10, 10, 10]
+    """
 
     scheme = Scheme.BOOTSTRAP
 
@@ -184,10 +264,26 @@ class Bootstrap(Resampling):
 
 @dataclass(frozen=True)
 class TimeSplit(Resampling):
-    """Tests each of the last `n_folds` periods on all that came before.
+    """Cut the rows into periods, and test each but the first on the rows before it.
 
-    The rows are in time order, unless `evaluate` is given `times`. No moment is divided.
-    The `gap` rows before a period are not trained on, nor is a group that reaches into it.
+    Unless `evaluate` is given `times`, the rows are taken in their order, and their times from
+    the first date column that is in order. Dates that run backwards are refused. No moment is
+    divided, and a group that reaches into the tested period is not trained on.
+
+    Parameters
+    ----------
+    n_folds : int, default=5
+        The number of tested periods. There are fewer where one moment fills a period.
+    gap : int, default=0
+        The number of rows just before each tested period that are not trained on.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> for train, test in ft.TimeSplit(2, gap=1).split(range(9)):
+    ...     print(train, test)
+    [0 1] [3 4 5]
+    [0 1 2 3 4] [6 7 8]
     """
 
     scheme = Scheme.TIME

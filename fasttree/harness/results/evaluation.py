@@ -21,9 +21,59 @@ from fasttree.metrics.formulas import mean_of_defined
 
 
 class Evaluation:
-    """One algorithm's scores on each split, beside Zero Rule's.
+    """One algorithm's scores and held-out predictions, as `evaluate` and `score` return them.
 
-    Wherever `metric` may be left out, it is the main one.
+    Printed, it shows the scores, the verdict and the confusion matrix.
+
+    Attributes
+    ----------
+    name : str
+        The algorithm's.
+    task : {"classification", "regression"}
+        What was predicted.
+    method : str
+        The splits in words, with what was kept together.
+    tested_on : str
+        Which rows the scores are about, such as "on later rows".
+    metric : str
+        The name of the main metric.
+    n_rows, n_splits : int
+        The rows of the table, or of the test table, and the number of splits.
+    classes : ndarray or None
+        The classes in sorted order; None for regression.
+    positive : label or None
+        The positive class of two.
+    costs : dict or None
+        Those of the metric "cost".
+    scores : dict of str to ndarray of shape (n_splits,)
+        Each metric's score on each split, with NaN where a split does not define it.
+    fit_seconds, predict_seconds : ndarray of shape (n_splits,)
+        The times. A function's one call counts as fitting.
+    chosen : list of dict
+        What `prune="auto"` chose in each split.
+    notes : list of str
+        The warnings.
+    baseline : Evaluation
+        Zero Rule's, on the same splits.
+    stricter : Evaluation or None
+        The same algorithm's on the stricter splits, where the rows called for them.
+    model : estimator or None
+        The one fitted on all rows, with `refit=True` or `test=`, or the one that `score` tested.
+        A function and Zero Rule have none. Another library's estimator that was given a converted
+        table or costs takes your kind of `X` here, and holds the plain one as `model.estimator`.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> tree = ft.DecisionTreeClassifier(max_depth=4)
+    >>> result = ft.evaluate(tree, table.X, table.y, importance=True)
+    >>> [result.format(end) for end in result.interval()]
+    ['94.77%', '100.00%']
+    >>> result.confusion.tolist()
+    [[147, 3, 2], [2, 66, 0], [2, 0, 122]]
+    >>> list(result.importances)[:2]
+    ['island', 'flipper_length_mm']
     """
 
     def __init__(
@@ -58,39 +108,131 @@ class Evaluation:
             self.stricter = Evaluation(run.stricter, name, (), baseline and baseline.stricter)
 
     def score(self, metric: str | None = None) -> float:
-        """The headline, which the screen, the report and the verdict use."""
+        """The headline, which the screen, the report and the verdict use.
+
+        Parameters
+        ----------
+        metric : str, default=None
+            The name of a metric that was measured. None is the main one.
+
+        Returns
+        -------
+        float
+            The score of the held-out rows together; NaN if they do not define it. Metrics that
+            rank, and your own, are averaged over the splits where those are large enough.
+        """
         return self._run.standings(metric).score(self.name)
 
     def mean(self, metric: str | None = None) -> float:
-        """The mean over the splits that define the metric."""
+        """The mean of the splits' scores.
+
+        Parameters
+        ----------
+        metric : str, default=None
+            The name of a metric that was measured. None is the main one.
+
+        Returns
+        -------
+        float
+            Splits that do not define the metric are left out.
+        """
         return mean_of_defined(self._run.scores(self.name, metric))
 
     def std(self, metric: str | None = None) -> float:
-        """The sample standard deviation over those splits; 0 for a single one."""
+        """The sample standard deviation of the splits' scores.
+
+        Parameters
+        ----------
+        metric : str, default=None
+            The name of a metric that was measured. None is the main one.
+
+        Returns
+        -------
+        float
+            0 for a single split.
+        """
         scores = self._run.scores(self.name, metric)
         return significance.deviation(scores[~np.isnan(scores)])
 
     def pooled(self, metric: str | None = None) -> float:
-        """The score of all splits' predictions taken together."""
+        """The metric applied once to all splits' predictions.
+
+        Parameters
+        ----------
+        metric : str, default=None
+            The name of a metric that was measured. None is the main one.
+
+        Returns
+        -------
+        float
+            Unlike `score`, it ranks different models' probabilities together.
+        """
         scorer = self._run.scorer(metric)
         self._run.require_predictions(self.name, scorer)
         return scorer(self._run.answers(self.name, scorer.needs_proba))
 
     def interval(self, metric: str | None = None) -> tuple[float, float] | None:
-        """A 95% interval for the score, or None where none is sound."""
+        """A 95% interval for `score`.
+
+        Parameters
+        ----------
+        metric : str, default=None
+            The name of a metric that was measured. None is the main one.
+
+        Returns
+        -------
+        tuple of (float, float) or None
+            None where none is sound.
+        """
         ends = self._run.standings(metric).evidence[self.name].interval
         return None if isinstance(ends, str) else ends
 
     def why_no_interval(self, metric: str | None = None) -> str:
-        """Why `interval` gives None; empty if it does not."""
+        """Why `interval` gives None.
+
+        Parameters
+        ----------
+        metric : str, default=None
+            The name of a metric that was measured. None is the main one.
+
+        Returns
+        -------
+        str
+            Empty if there is an interval.
+        """
         ends = self._run.standings(metric).evidence[self.name].interval
         return ends if isinstance(ends, str) else ""
 
     def format(self, score: float, metric: str | None = None) -> str:
-        """A score as reports print it, such as "74.22%"."""
+        """A score as reports print it.
+
+        Parameters
+        ----------
+        score : float
+            A value of the metric.
+        metric : str, default=None
+            The name of a metric that was measured. None is the main one.
+
+        Returns
+        -------
+        str
+            Such as "74.22%".
+        """
         return self._run.scorer(metric).format(score)
 
     def greater_is_better(self, metric: str | None = None) -> bool:
+        """The direction of a metric.
+
+        Parameters
+        ----------
+        metric : str, default=None
+            The name of a metric that was measured. None is the main one.
+
+        Returns
+        -------
+        bool
+            False for a loss.
+        """
         return self._run.scorer(metric).greater_is_better
 
     @property
@@ -100,7 +242,10 @@ class Evaluation:
 
     @property
     def best_constant(self) -> BestConstant:
-        """The one answer, the same in all splits, that scores best on the main metric."""
+        """The one answer, the same in all splits, that scores best on the main metric.
+
+        It has a `description`, a `score`, each split's `scores` and their `mean`.
+        """
         return self._run.standings().constant
 
     @property
@@ -123,7 +268,10 @@ class Evaluation:
 
     @cached_property
     def predictions(self) -> dict[str, NDArray[Any]]:
-        """Columns with a line for each tested row, split by split. Both count from 0."""
+        """A line for each tested row, split by split.
+
+        The columns are "row" and "split", which count from 0, "actual" and "predicted".
+        """
         run = self._run
         answers, sizes = run.answers(self.name), [split.n_test for split in run.plan.splits]
         return {
@@ -135,7 +283,10 @@ class Evaluation:
 
     @cached_property
     def probabilities(self) -> Floats | None:
-        """A line for each of `predictions` and a column for each of `classes`, if kept."""
+        """A line for each of `predictions` and a column for each of `classes`.
+
+        None if they were not kept, or the algorithm has no working `predict_proba`.
+        """
         return self._run.answers(self.name, with_probabilities=True).probabilities
 
     @property
@@ -145,7 +296,12 @@ class Evaluation:
 
     @cached_property
     def importances(self) -> dict[Any, float] | None:
-        """The mean loss in the main metric when a column is shuffled, largest first."""
+        """With `importance=True`, each column's loss in the main metric, largest first.
+
+        Each column of the test rows in turn gets values drawn from the whole table, at least five
+        times in all. So a column counts even if it is constant within a group or a period. Of two
+        columns that say the same, both may look unimportant.
+        """
         names = self._run.column_names
         if names is None:
             return None
@@ -154,7 +310,20 @@ class Evaluation:
         return {names[index]: float(means[index]) for index in np.argsort(-means, kind="stable")}
 
     def by(self, values: Any) -> dict[Any, "Evaluation"]:
-        """Given a value for each row of `X`, the evaluation of each value's tested rows."""
+        """Score the tested rows of each value apart. Nothing is fitted again.
+
+        Each value is judged alone, so among 20, expect one to stand out by chance.
+
+        Parameters
+        ----------
+        values : array-like of shape (n_rows,)
+            A value for each row of `X`, or of the test table. Up to 10,000 may be distinct.
+
+        Returns
+        -------
+        dict of value to Evaluation
+            The same splits, narrowed to the value's rows. Missing values come under None.
+        """
         parts, name = {}, self.name
         for value, run in runs_by_value(self._run, name, values):
             baseline = Evaluation(run, BASELINE, undefined_scores(run, BASELINE))
@@ -164,7 +333,7 @@ class Evaluation:
 
     @property
     def periods(self) -> list[dict[str, Any]]:
-        """Each time split's first and last moment, and whether it was won against Zero Rule."""
+        """Each time split's "first" and "last" moment, and whether it was "won" over Zero Rule."""
         won = self._run.standings().splits_won(self.name, self._run.scores(BASELINE))
         ends = self._run.plan.periods
         return [{"first": a, "last": b, "won": won[i]} for i, (a, b) in enumerate(ends)]
@@ -191,11 +360,29 @@ class Evaluation:
             return dict(zip(self.classes.tolist(), (right / there).tolist(), strict=True))
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything but the predictions, fit for strict JSON: None stands for NaN."""
+        """Everything but the predictions, fit for strict JSON.
+
+        Returns
+        -------
+        dict
+            None stands for NaN. With more than 5,000 classes "confusion" is None, and
+            "confusion_cells" lists the filled cells as `[actual index, predicted index, count]`.
+        """
         return as_json.of_evaluations(self._run, [self, self.baseline], self.notes)
 
     def report(self, notes: bool = True) -> str:
-        """The scores, the verdict and the confusion matrix as text."""
+        """The scores, the verdict and the confusion matrix as text.
+
+        Parameters
+        ----------
+        notes : bool, default=True
+            Whether to add the warnings.
+
+        Returns
+        -------
+        str
+            What `print` shows.
+        """
         forest = self._run.forest_beside(self.name)
         beside = [] if forest is None else [Evaluation(self._run, forest, (), self.baseline)]
         return summary.of_evaluation(self, beside, self.notes if notes else [])

@@ -35,10 +35,29 @@ Hits = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Difference:
-    """The first algorithm's score minus the second's, with a 95% interval and a two-sided test.
+    """One algorithm's score minus another's. What cannot soundly be given is NaN.
 
-    What cannot soundly be given is NaN, and `method` says why. `adjusted_p_value` allows for the
-    other comparisons of the same run, by Holm's method.
+    Attributes
+    ----------
+    mean : float
+        The difference of the two headline scores.
+    low, high : float
+        Its 95% interval, for this pair alone.
+    p_value : float
+        Of a two-sided test of no difference.
+    adjusted_p_value : float
+        It allows for the other comparisons of the same run, by Holm's method.
+    method : str
+        The name of the test, or why there is none.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species")
+    >>> tree = ft.DecisionTreeClassifier(max_depth=4)
+    >>> lead = ft.evaluate(tree, table.X, table.y).versus_baseline
+    >>> round(lead.mean, 2), lead.is_clear, lead.method
+    (0.53, True, 'corrected paired t-test')
     """
 
     mean: float
