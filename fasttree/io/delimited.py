@@ -4,7 +4,8 @@ import codecs
 import itertools
 import mmap
 import re
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, NoReturn
@@ -112,9 +113,12 @@ class Delimited(Source):
 
     def chunks(self, requests: Sequence[Request]) -> Chunks:
         names = list(dict.fromkeys(str(index) for index, _ in requests))
-        for batch in read_ahead(self._parsed(names)):
-            columns = dict(zip(names, batch.columns, strict=True))
-            yield [columns[str(index)] for index, _ in requests]
+        with ThreadPoolExecutor(2) as threads:  # parsing takes twice as long as what follows it
+            parsed = (threads.submit(self._parse, *block, names) for block in self._checked())
+            for block in read_ahead(parsed):
+                for batch in block.result():
+                    columns = dict(zip(names, batch.columns, strict=True))
+                    yield [columns[str(index)] for index, _ in requests]
 
     def rows(self) -> Iterator[list[str]]:
         """Every row from the first of the table on, as Python splits them."""
@@ -134,8 +138,8 @@ class Delimited(Source):
         n_rows = bool(self.header) + self._layout.n_under_header
         return self._line_ends[min(n_rows, len(self._line_ends) - 1)]
 
-    def _parsed(self, names: list[str]) -> Generator[pa.RecordBatch]:
-        """The columns that are named by their indexes, a block of lines at a time."""
+    def _checked(self) -> Iterator[tuple[bytes, int]]:
+        """Blocks of whole rows that pyarrow can parse, each with the number of its first line."""
         line, rest = self._n_lines_above_data() + 1, b""
         with open(self._path, "rb") as file:
             file.seek(len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0)
@@ -151,14 +155,15 @@ class Delimited(Source):
                 except UnicodeDecodeError as error:
                     line += rows.count(b"\n", 0, error.start)
                     raise wrong_encoding(f"line {line}") from None
-                yield from self._parse(rows, names, line) if rows else ()
+                if rows:
+                    yield rows, line
                 line += _count(rows, b"\n")
                 if len(rest) > MAX_ROW_BYTES:
                     break
         if rest:
             self._refuse(line, rest, 0)
 
-    def _parse(self, rows: bytes, names: list[str], line: int) -> list[pa.RecordBatch]:
+    def _parse(self, rows: bytes, line: int, names: list[str]) -> list[pa.RecordBatch]:
         """All is read as text, so that one pass serves whatever a column turns out to be."""
         width, sep, misfits = len(self.first_row), self._quotes.sep, []
 

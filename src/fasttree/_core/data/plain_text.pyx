@@ -7,6 +7,7 @@ as long on tables of 20 to 55 columns, and 5 times on one of 3,500.
 
 from libc.math cimport NAN, fma
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
 ctypedef fused offset_t:
     int32_t
@@ -21,8 +22,15 @@ cpdef enum Found:
     OTHER_TEXT = 16  # a cell that is neither empty nor a number
 
 cdef enum:
+    WORD = 8
+    SHORT = 15  # digits, which a double holds exactly
     MAX_DIGITS = 18  # that fit 63 bits
     MAX_POWER = 22  # of ten that a double holds exactly
+
+# The word that starts at `MASKS + n` keeps the last n - 8 bytes of another: none, some or all.
+cdef const uint8_t* MASKS = (
+    b"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
+)
 
 cdef double POWERS[MAX_POWER + 1]
 for _power in range(MAX_POWER + 1):
@@ -31,15 +39,63 @@ for _power in range(MAX_POWER + 1):
 
 def parse_numbers(const uint8_t[::1] data, const offset_t[::1] offsets, double[::1] out):
     """Fills `out` with each cell's number, and gives the bits of `Found`."""
-    cdef Py_ssize_t row
+    cdef Py_ssize_t row, start, end
     cdef int found = 0
     if offsets.shape[0] != out.shape[0] + 1:
         raise ValueError("the arrays differ in length")
     cdef const uint8_t* text = &data[0] if data.shape[0] else <const uint8_t*>b""
     with nogil:
         for row in range(out.shape[0]):
-            found |= _parse(text, offsets[row], offsets[row + 1], &out[row])
+            start, end = offsets[row], offsets[row + 1]
+            if end - start == 1 and _is_digit(text[start]):
+                out[row] = text[start] & 15
+            elif not _parse_short(text, start, end, &out[row], &found):
+                found |= _parse(text, start, end, &out[row])
     return found
+
+
+cdef inline bint _parse_short(
+    const uint8_t* data, Py_ssize_t at, Py_ssize_t end, double* out, int* found
+) noexcept nogil:
+    """Reads the usual cell, such as -12.345, in half the time of `_parse`, or gives False."""
+    cdef Py_ssize_t first_digit, n_fraction
+    cdef uint64_t others = 0
+    cdef int64_t digits = 0
+    if not 0 < end - at <= SHORT or end < 2 * WORD:
+        return False
+    cdef int sign = 1 - 2 * (data[at] == b"-")  # a branch would mispredict
+    first_digit = at = at + (sign < 0)
+    while at < end and _is_digit(data[at]):
+        digits = 10 * digits + (data[at] & 15)
+        at += 1
+    if at == first_digit:
+        return False
+    if at == end:
+        out[0] = <double>digits * sign
+        return data[first_digit] != b"0"
+    n_fraction = end - at - 1
+    digits *= <int64_t>POWERS[n_fraction]
+    digits += _digits_before(data + end, n_fraction, &others)
+    digits += _digits_before(data + end - WORD, n_fraction - WORD, &others) * 100_000_000
+    if others or data[at] != b"." or (n_fraction == 3 and not found[0] & NOT_THOUSANDS):
+        return False
+    out[0] = digits / POWERS[n_fraction] * sign
+    found[0] |= POINT | NOT_THOUSANDS
+    return True
+
+
+cdef inline int64_t _digits_before(
+    const uint8_t* end, Py_ssize_t count, uint64_t* others
+) noexcept nogil:
+    """The number in the last `count` bytes, eight at most. Other bytes set bits of `others`."""
+    cdef uint64_t word, mask
+    memcpy(&word, end - WORD, WORD)  # the first byte is the lowest
+    memcpy(&mask, &MASKS[WORD + count], WORD)
+    word = (word ^ 0x3030303030303030ULL) & mask
+    others[0] |= ((word + 0x7676767676767676ULL) | word) & 0x8080808080808080ULL
+    word = (10 * word + (word >> 8)) & 0x00FF00FF00FF00FFULL  # pairs, then fours, then all
+    word = (100 * word + (word >> 16)) & 0x0000FFFF0000FFFFULL
+    return (10000 * word + (word >> 32)) & 0xFFFFFFFFULL
 
 
 cdef inline int _parse(
