@@ -12,7 +12,7 @@ PACKAGE = Path(ft.__file__).parent
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]+")
 EXEMPT = {"cli", "_wording.py"}  # the one has the flags, and the other's `option` spells them
 MODULES = (path for path in PACKAGE.iterdir() if path.suffix == ".py" or any(path.glob("*.py")))
-PARTS = sorted({path.name for path in MODULES} - EXEMPT - {"io", "schema"})
+PARTS = sorted({path.name for path in MODULES} - EXEMPT)
 
 
 def flags_in(source):

@@ -8,7 +8,7 @@ from fasttree.io.options import Options
 from fasttree.io.periods import period_starts
 from fasttree.io.source import Chunks, Request, Source, read_ahead
 from fasttree.schema.arrow import source_type_of
-from fasttree.schema.columns import Kind
+from fasttree.schema.columns import Kind, SourceType
 
 # Given the indexes of some columns, it yields batches of just those, in that order.
 ReadBatches = Callable[[list[int]], Generator[pa.RecordBatch]]
@@ -34,7 +34,7 @@ class ArrowSource(Source):
         except (ValueError, LookupError, TypeError) as error:
             raise pa.ArrowInvalid("its metadata is damaged") from error
         self.stored_types = [
-            "date" if is_period else source_type_of(stored)
+            "date" if is_period else _source_type(stored)
             for stored, is_period in zip(schema.types, self._periods, strict=True)
         ]
 
@@ -45,7 +45,13 @@ class ArrowSource(Source):
             yield [self._cells(columns[index], index, kind) for index, kind in requests]
 
     def _cells(self, cells: pa.Array, index: int, kind: Kind | None) -> pa.Array:
-        if (starts := self._periods[index]) is None:
-            return cells
-        ordinals = getattr(cells, "storage", cells)
-        return ordinals if kind == "numeric" else starts(ordinals)  # a model may know the ordinals
+        if self.stored_types[index] != "other":
+            cells = getattr(cells, "storage", cells)
+        starts = self._periods[index]
+        return starts(cells) if starts and kind != "numeric" else cells  # a model may know ordinals
+
+
+def _source_type(stored: pa.DataType) -> SourceType | None:
+    """An extension of a number type counts as that type, whether or not pyarrow knows it."""
+    is_number = source_type_of(getattr(stored, "storage_type", stored)) == "number"
+    return "number" if is_number else source_type_of(stored)

@@ -15,6 +15,8 @@ from fasttree.schema import arrow
 from fasttree.schema.coding import factorize
 
 _FINAL_ZEROS = r"\.0+$|(\.\d*[1-9])0+$"
+# Databases write these, and Arrow spells them as "<value out of range: ...>".
+_BEYOND_RANGE = {"(-?)(?:2147483647|9223372036854775807)": r"\1infinity", "8640+": "24:00:00"}
 _UNPRINTABLE = re.compile(rb"""[^ -~]|['"\\]""")
 
 
@@ -40,6 +42,8 @@ def spell(cells: pa.Array) -> tuple[pa.Array, Codes]:
         texts = with_suffix(texts, "+00") if getattr(stored, "tz", None) else texts
     else:
         texts = cells.cast(pa.large_string())
+    for count, text in _BEYOND_RANGE.items() if source_type in ("date", "time") else ():
+        texts = pc.replace_substring_regex(texts, f"^<.*: {count}>.*", text)
     rows, is_valid = np.arange(len(cells), dtype=np.int32), arrow.validity(cells)
     return texts, rows if is_valid is None else np.where(is_valid, rows, -1)
 
@@ -51,6 +55,8 @@ def with_suffix(texts: pa.Array, suffix: str) -> pa.Array:
 def _spell_value(value: object) -> str:
     if isinstance(value, bytes):
         return _UNPRINTABLE.sub(lambda byte: rb"\x%02X" % byte[0][0], value).decode()
+    if isinstance(value, list) and value and isinstance(value[0], tuple):  # a map
+        return "{" + ", ".join("=".join(map(_spell_value, pair)) for pair in value) + "}"
     if isinstance(value, list):
         return f"[{', '.join(map(_spell_value, value))}]"
     if isinstance(value, dict):

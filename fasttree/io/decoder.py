@@ -22,7 +22,7 @@ _INFINITIES = frozenset(["inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"])
 # As plain integers, which are far quicker to test than the enum's members.
 _POINT, _COMMA, _NOT_THOUSANDS, _LEADING_ZERO, _OTHER_TEXT = map(int, Found)
 _TRIAL_ROWS = 1000  # show at little cost that a column is text
-_DAY_BYTES = len("2024-01-31")
+_DAY_BYTES, _HOUR_BYTES, _MINUTE_BYTES = 10, 13, 16  # of 2024-01-31T09:30
 _YEAR_1 = -62135596800e6  # Arrow also takes the year 0
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -112,7 +112,11 @@ class ColumnDecoder:
 
     def _dates(self, texts: pa.Array) -> FileColumn | None:
         texts = texts.cast(pa.large_string())
-        is_long = np.diff(arrow.text_buffers(texts)[1]) >= _DAY_BYTES  # others may be markers
+        data, offsets = arrow.text_buffers(texts)
+        lengths = np.diff(offsets)
+        is_long = lengths >= _MINUTE_BYTES  # Arrow also takes a bare hour, which the rules do not
+        is_long[is_long] = data[offsets[:-1][is_long] + _HOUR_BYTES] == ord(":")
+        is_long |= lengths == _DAY_BYTES  # others may be markers
         days, moments = texts.filter(arrow.from_numpy(is_long)), np.full(len(texts), np.nan)
         for zone in None, "UTC":  # Arrow takes either no zone, or one in each cell
             with suppress(pa.ArrowInvalid):

@@ -211,7 +211,7 @@ class Delimited(Source):
                     is_in_cell ^= _count(unescaped, quote) % 2 == 1
             yield b"".join(lines)
         if comments:
-            self._note(layout.left_out(comments, "comment line", "inside"))
+            self.notes.append(layout.left_out(comments, "comment line", "inside"))
 
     def _is_comment(self, line: str) -> bool:
         """Whether a line that starts with # cannot be a row."""
@@ -239,14 +239,10 @@ class Delimited(Source):
         n_below = layout.count_below(last_rows(), self._layout)
         below = rows[:n_below][::-1]
         if footer := [row for row in below if not layout.is_blank(row)]:
-            self._note(layout.left_out(footer, "line", "below"))
+            self.notes.append(layout.left_out(footer, "line", "below"))
         elif n_empty := sum(len(row) > 1 or len(self.first_row) == 1 for row in below):
-            self._note(f"Left out {counted(n_empty, 'empty row')} at the end.")
+            self.notes.append(f"Left out {counted(n_empty, 'empty row')} at the end.")
         return ends[n_below]
-
-    def _note(self, note: str) -> None:
-        if note not in self.notes:  # the file may be read twice
-            self.notes.append(note)
 
     def _refuse(self, line: int, block: bytes, at: int, n_cells: int | None = None) -> NoReturn:
         """For a row of `n_cells`, or else a stray quote, `at` an offset of a block of lines.

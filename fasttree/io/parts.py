@@ -156,7 +156,6 @@ class Parts(Source):
                         break
                 notes = (note for note in source.notes if note not in self.notes)
                 self.notes += [f"{part.path}: {note}" for note in notes if "Left out" in note]
-        self.notes[:] = dict.fromkeys(self.notes)
 
     def locate(self, row: int, cell: str) -> str:
         index = bisect.bisect_right(self._starts, row) - 1

@@ -66,7 +66,7 @@ class Reader(ABC):
         """From the columns that are held. It also settles `target_name` and `task`."""
 
     def notes(self) -> list[str]:
-        return [*self.source.notes, *self.own_notes]
+        return [*dict.fromkeys(self.source.notes), *self.own_notes]  # it may be read twice
 
     def hold(self, columns: dict[int, FileColumn], first_row: int = 0) -> None:
         self.columns = columns

@@ -62,16 +62,78 @@ def read_table(
 ) -> Table:
     """Read delimited text ("-" is standard input), Parquet, a workbook, or a folder or glob.
 
-    A column is given by its name or its index from 0; the target is the last one by default.
-    `drop` leaves columns out, `keep` keeps ones that look like ids, and `categorical` reads them
-    as text. `set_aside` takes columns, such as groups or weights, out of `X` and into
-    `Table.set_aside`; `extra` copies columns into `Table.extra`. The other keywords are the command
-    line's reading flags. A file that could be read in two ways raises a ValueError that names the
-    keyword to settle it.
+    A column is given by its name or by its index from 0. What is left as None is worked out from
+    the file.
 
-    With `like`, a fitted model or its training `Table`, the file is read in those columns, with
-    that target and in that style. A new class is kept, and a row with no label is left out. For
-    a file without the target, `y` is None. `keep` and `task` then change nothing.
+    Parameters
+    ----------
+    path : str or path-like
+        A file, which may be compressed, or a folder or glob of parts.
+    like : fitted model or Table, default=None
+        Read the file in these columns, with this target and in this style. A new class is kept,
+        and a row with no label is left out. `keep` and `task` then change nothing.
+    target : str or int, default=None
+        The column to predict; by default the last, or that of `like`.
+    drop : column or list of columns, default=()
+        Columns to leave out.
+    keep : column or list of columns, default=()
+        Columns to keep although they look like ids.
+    categorical : column or list of columns, default=()
+        Columns to read as categories, spelled as in the file.
+    set_aside : column or list of columns, default=()
+        Columns, such as groups or weights, that go into `Table.set_aside` and not into `X`.
+    extra : column or list of columns, default=()
+        Columns to copy into `Table.extra`.
+    task : {"classification", "regression"}, default=None
+        By default, text and up to 20 distinct whole numbers are classes.
+    transpose : bool, default=False
+        Whether the file has one sample in each column.
+    names : str or list of str, default=None
+        Names for all the columns, dropped ones included. In a str, commas separate them.
+    header : bool, default=None
+        Whether the first row holds names.
+    sep : str, default=None
+        The separator: a character, "tab" or "whitespace".
+    quote : str, default=None
+        The character that encloses cells, or "" for none.
+    escape : str, default=None
+        What stands before a quote inside a quoted cell.
+    decimal : {".", ","}, default=None
+        The decimal mark.
+    date_format : str, default=None
+        A `strptime` format, such as "%d/%m/%Y".
+    skip : int, default=None
+        The number of lines above the table.
+    skip_after_header : int, default=None
+        The number of rows of units or questions under the header.
+    encoding : str, default=None
+        Any codec of Python's. None is UTF-8; it is never guessed.
+    missing : str, number or list of them, default=None
+        What marks a missing value. In text columns it replaces NA, ?, null and the like.
+    sheet : str, default=None
+        A workbook's sheet; by default the first that is visible and has cells.
+    force : bool, default=False
+        Whether to go on where a column only looks wrong. The refusal says when this applies.
+
+    Returns
+    -------
+    Table
+        With `like`, its `y` is None if the file has no labels and `target` is not given.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged or could be read in two ways. The message names the line, and the
+        keyword that settles it.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species", drop="year")
+    >>> model = ft.DecisionTreeClassifier(max_depth=2).fit(table.X, table.y)
+    >>> test = ft.read_table("examples/penguins.csv", like=model)
+    >>> test.X.shape, test.target_name
+    ((344, 6), 'species')
     """
     keywords = {name: value for name, value in locals().items() if name not in ("path", "like")}
     schema = None if like is None else schema_of(like)

@@ -20,30 +20,67 @@ _CLASSES_SHOWN = 8
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """What `read_table` gives: `X` and `y` for a model, and `notes` on what it decided."""
+    """What `read_table` gives: `X` and `y` for a model, and `notes` on what it decided.
+
+    Attributes
+    ----------
+    X : Features
+        The typed columns, for `fit`, `predict` and `evaluate`. It has a `shape`, `X[rows]` chooses
+        rows, and `np.asarray(X)` gives the cells.
+    y : ndarray of shape (n_rows,), or None
+        The target. None for a file that was read like a model and has no labels.
+    target_name : str
+    task : {"classification", "regression"}
+    notes : list of str
+        A sentence for each thing that was left out or decided.
+    rows : ndarray of shape (n_rows,)
+        Each row's index among the file's rows of data.
+    n_file_rows : int
+        The file's rows of data, those that were left out included.
+    set_aside, extra : dict of ndarray
+        The columns that these keywords of `read_table` named, keyed as they were named. In
+        `extra`, a missing value is None.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> table = ft.read_table("examples/penguins.csv", target="species", set_aside="year")
+    >>> table.X.shape, table.task
+    ((344, 6), 'classification')
+    >>> table.feature_name(1)
+    'island'
+    >>> table.ordered_by("year").set_aside["year"][[0, -1]].tolist()
+    [2007.0, 2009.0]
+    """
 
     X: Features
-    y: NDArray[Any] | Any  # None for a file with no target that was read like a model
+    y: NDArray[Any] | Any
     target_name: str
     task: Task
     notes: list[str]
-    rows: NDArray[np.intp]  # each row's index among the file's data rows
-    set_aside: dict[Reference, NDArray[Any]]  # keyed as they were asked for
+    rows: NDArray[np.intp]
+    set_aside: dict[Reference, NDArray[Any]]
     _names: list[str]  # of all the file's columns
     _account: str  # of the rows and the features
     _is_target_last: bool = False  # whether the target was chosen for being the last column
-    extra: dict[Reference, NDArray[Any]] = field(default_factory=dict)  # None where missing
-    n_file_rows: int = 0  # of data, those that were left out included
+    extra: dict[Reference, NDArray[Any]] = field(default_factory=dict)
+    n_file_rows: int = 0
 
     def __repr__(self) -> str:
         return "\n".join([*self.describe(), *self.notes])
 
     @property
     def feature_names(self) -> list[str]:
+        """The names of the columns of `X`, in order."""
         return [str(column.name) for column in self.X.columns]
 
     def describe(self) -> list[str]:
-        """A few sentences on the rows, the columns and the target."""
+        """A few sentences on the rows, the columns and the target.
+
+        Returns
+        -------
+        list of str
+        """
         if self.y is None:
             return [self._account]
         target = f"Target {quoted(self.target_name)}{' (the last column)' * self._is_target_last}"
@@ -56,7 +93,17 @@ class Table:
             raise ValueError(f"the table lacks its target (see {option('target')}){hint}")
 
     def feature_name(self, column: Reference) -> str:
-        """The name in `X` of a column of the file, which is given as `target` would be."""
+        """The name in `X` of a column of the file, which must be a feature.
+
+        Parameters
+        ----------
+        column : str or int
+            A name, or an index from 0 among all the file's columns.
+
+        Returns
+        -------
+        str
+        """
         name = self._names[find(column, self._names)]
         if name == self.target_name:
             raise ValueError(
@@ -69,7 +116,17 @@ class Table:
         return name
 
     def ordered_by(self, column: Reference) -> "Table":
-        """The table with its rows sorted by a column that was set aside. Ties keep their order."""
+        """The table with its rows sorted by a column that was set aside. Ties keep their order.
+
+        Parameters
+        ----------
+        column : str or int
+            A key of `set_aside`, whose column holds numbers or dates.
+
+        Returns
+        -------
+        Table
+        """
         if self.set_aside[column].dtype == object:
             raise ValueError(f"rows are ordered by numbers or dates, but {quoted(column)} is text")
         order = np.argsort(self.set_aside[column], kind="stable")

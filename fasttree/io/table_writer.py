@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fasttree._types import Codes
+from fasttree._wording import option
 from fasttree.io.cell_text import spell, with_suffix
 from fasttree.io.output import atomic_write
 from fasttree.schema import arrow
@@ -73,7 +74,13 @@ class _ParquetWriter:
             from pyarrow.parquet import ParquetWriter  # takes 12 ms
 
             self._writer = self._stack.enter_context(ParquetWriter(self._stream, table.schema))
-        self._writer.write_table(table.cast(self._writer.schema))
+        try:
+            self._writer.write_table(table.cast(self._writer.schema))
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise ValueError(
+                f"a column of {option('keep')} has another type in a later part, and Parquet "
+                f"takes only one ({error}); write CSV instead"
+            ) from None
 
 
 class _CsvWriter:

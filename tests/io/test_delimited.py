@@ -87,3 +87,8 @@ def test_an_impossible_date_is_named(write, cell):
     days = [f"2024-01-{day:02}" for day in range(1, 30)]
     with pytest.raises(ValueError, match=f"line 31: '{cell}' does not read as a date"):
         read_table(write("x,y\n" + "".join(f"{day},1\n" for day in [*days, cell])))
+
+
+@pytest.mark.parametrize("hour", ["2024-01-31T09", "2024-01-31 09+02:00"])
+def test_a_day_with_a_bare_hour_is_text(read, hour):
+    assert read(f"x,n,y\n{hour},1,a\n{hour},2,b\n").X.columns[0].levels == (hour,)

@@ -210,6 +210,11 @@ def test_the_types_that_a_database_writes(tmp_path):
         ([10_000], pa.time32("ms"), ["00:00:10"]),
         ([1500, 2000], pa.duration("ms"), ["1.5", "2"]),
         ([b"a\xff"], pa.binary(), ["a\\xFF"]),
+        ([1 - 2**31, 2**31 - 1], pa.date32(), ["-infinity", "infinity"]),
+        ([2**63 - 1], pa.timestamp("us", "UTC"), ["infinity"]),
+        ([86_400_000_000, 0], pa.time64("us"), ["24:00:00", "00:00:00"]),
+        ([[("a", 1), ("b", 2)]], pa.map_(pa.string(), pa.int8()), ["{a=1, b=2}"]),
+        ([1, 0], pa.bool8(), ["1", "0"]),
         ([{"a": ["x", None]}], None, ["{'a': [x, NULL]}"]),
     ],
     ids=str,
@@ -217,6 +222,18 @@ def test_the_types_that_a_database_writes(tmp_path):
 def test_typed_cells_as_levels_keep_the_spellings_of_saved_models(saved, cells, stored, levels):
     path = saved(x=pa.array(cells, stored), y=[1] * len(cells))
     assert values(read_table(path, categorical="x").X) == [levels]
+
+
+@pytest.mark.parametrize("stored", [pa.bool8(), pa.opaque(pa.int8(), "grade", "school")], ids=str)
+def test_an_extension_of_numbers_holds_numbers(saved, stored):
+    column = pa.ExtensionArray.from_storage(stored, pa.array([1, None, 0], pa.int8()))
+    np.testing.assert_equal(values(read_table(saved(x=column, y=[1, 2, 1])).X), [[1, np.nan, 0]])
+
+
+def test_integers_of_128_bits_are_refused_by_name(tmp_path):
+    pl.DataFrame({"x": pl.Series([1], dtype=pl.Int128), "y": [1]}).write_parquet(tmp_path / "t")
+    with pytest.raises(ValueError, match="cannot be read: Integers with more than 64 bits"):
+        read_table(tmp_path / "t")
 
 
 @pytest.mark.parametrize("metadata", ["{", "[1]", '{"index_columns": 1}'])

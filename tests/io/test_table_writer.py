@@ -77,3 +77,10 @@ def test_predict_writes_classes_that_differ_in_case_and_a_long_cell(tmp_path, fo
     written = getattr(pl, f"read_{form}")(output).to_dict(as_series=False)
     probabilities = {"probability_A": [1, 0], "probability_a": [0, 1]}
     assert written == {"text": texts, "predicted": labels} | probabilities
+
+
+def test_parquet_refuses_a_kept_column_that_outgrows_its_first_type(tmp_path):
+    with write_table(str(tmp_path / "out.parquet")) as append:
+        append({"id": pa.array([1])})
+        with pytest.raises(ValueError, match="--keep has another type in a later part"):
+            append({"id": pa.array([1.5])})

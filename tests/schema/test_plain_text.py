@@ -22,6 +22,7 @@ def test_numbers_are_rounded_as_python_rounds_them():
     rng = np.random.default_rng(0)
     numbers = (rng.normal(size=20_000) * 10.0 ** rng.integers(-25, 25, 20_000)).tolist()
     cells = [form.format(n) for n in numbers for form in ("{}", "{:.5f}", "{:.17e}", "{:.21f}")]
+    cells += [f"{n:.{at % 15}f}" for at, n in enumerate(rng.normal(size=20_000) ** 7)]
     ties = [2**53 + 2 * n + 1 for n in range(50)]  # each halfway between two floats
     cells += [f"{tie}{tail}" for tie in ties for tail in ("", ".0", ".01", "0e-1")]
     cells += ["1e400", "1e-400", "-0", "0." + "0" * 30 + "1", "1e" + "9" * 30, "0" * 40]
@@ -42,6 +43,9 @@ def test_only_plain_numbers_are_read():
         ("1.234", Found.POINT),
         ("0.234", Found.POINT | Found.NOT_THOUSANDS),
         ("1234,567", Found.COMMA | Found.NOT_THOUSANDS),
+        ("-12.5", Found.POINT | Found.NOT_THOUSANDS),
+        ("1.2345678x9", Found.OTHER_TEXT),
+        ("1.x23456789", Found.OTHER_TEXT),
         ("07", Found.LEADING_ZERO),
         ("1_0", Found.OTHER_TEXT),
         (" ", 0),
@@ -49,3 +53,4 @@ def test_only_plain_numbers_are_read():
 )
 def test_what_is_found(cell, found):
     assert parsed([cell])[1] == found
+    assert parsed(["1" * 20, cell])[1] == found  # away from the start, where words can be read
