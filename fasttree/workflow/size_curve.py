@@ -24,7 +24,7 @@ SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 class SizeCurve:
     """Held-out scores against the number of leaves, as `size_curve` returns them.
 
-    Each score is the main metric's mean over the same splits. Printed, it is a table.
+    Each score is the main metric's `Evaluation.score`, on the same splits. Printed, it is a table.
 
     Attributes
     ----------
@@ -48,7 +48,7 @@ class SizeCurve:
     >>> tree = ft.DecisionTreeClassifier()
     >>> curve = ft.size_curve(tree, table.X, table.y, n_leaves=[3, 6], forest=False)
     >>> curve.format(curve.baseline), list(curve.comparison)[:2]
-    ('44.18%', ['greedy_3', 'greedy_6'])
+    ('44.19%', ['greedy_3', 'greedy_6'])
     """
 
     n_leaves: NDArray[np.intp]
@@ -73,12 +73,12 @@ class SizeCurve:
 
     @property
     def forest(self) -> float | None:
-        return self.comparison["forest"].mean() if "forest" in self.comparison else None
+        return self.comparison["forest"].score() if "forest" in self.comparison else None
 
     @property
     def baseline(self) -> float:
         """Zero Rule's score."""
-        return self.comparison[BASELINE].mean()
+        return self.comparison[BASELINE].score()
 
     def format(self, score: float) -> str:
         """A score as reports print it, such as "74.22%"."""
@@ -103,7 +103,7 @@ class SizeCurve:
         )
 
     def _scores(self, kind: str) -> Floats:
-        return np.array([self.comparison[f"{kind}_{size}"].mean() for size in self.n_leaves])
+        return np.array([self.comparison[f"{kind}_{size}"].score() for size in self.n_leaves])
 
 
 def size_curve(

@@ -72,7 +72,7 @@ def test_the_size_curve(run):
     )
     printed = run(f"{command} --json").json
     curve = printed["size_curve"]
-    assert curve["forest"] == printed["results"]["forest"]["accuracy"]["mean"]
+    assert curve["forest"] == printed["results"]["forest"]["accuracy"]["score"]
     assert curve["n_leaves"][0] == 2
     assert curve["greedy"][0] < 0.85 < curve["greedy"][2]
     assert re.search(r"leaves +greedy", run(f"{command} --report r.html").out)

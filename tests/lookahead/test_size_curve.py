@@ -15,7 +15,7 @@ def test_each_point_is_the_evaluation_of_that_tree():
     curve = ft.size_curve(tree, X, XOR, n_leaves=[4, 2], resampling=FOLDS)
 
     def score(model):
-        return ft.evaluate(model, X, XOR, resampling=FOLDS).mean()
+        return ft.evaluate(model, X, XOR, resampling=FOLDS).score()
 
     assert curve.n_leaves.tolist() == [2, 4]
     for lookahead, scores in enumerate([curve.greedy, curve.searched]):
@@ -26,7 +26,7 @@ def test_each_point_is_the_evaluation_of_that_tree():
             for n in (2, 4)
         ]
     assert curve.searched[1] > 0.95 > curve.greedy[1]
-    assert curve.forest == score(ft.RandomForestClassifier())
+    assert curve.forest == score(ft.RandomForestClassifier(criterion="gini"))
     assert curve.baseline == score(ft.ZeroRuleClassifier())
     row = ["4", curve.format(curve.greedy[1]), curve.format(curve.searched[1])]
     assert row in [line.split() for line in str(curve).splitlines()]
@@ -50,3 +50,10 @@ def test_bad_sizes_are_refused(n_leaves):
 def test_only_a_tree_has_a_size_curve():
     with pytest.raises(TypeError, match="needs a fasttree decision tree, not ZeroRuleClassifier"):
         ft.size_curve(ft.ZeroRuleClassifier(), X, XOR)
+
+
+def test_it_shows_the_headline_where_the_mean_over_splits_differs():
+    tree, folds = ft.DecisionTreeClassifier(), ft.KFold(7)  # of unequal sizes
+    curve = ft.size_curve(tree, X, XOR, n_leaves=[2], forest=False, resampling=folds)
+    for name, shown in ("zero_rule", curve.baseline), ("greedy_2", curve.greedy[0]):
+        assert shown == curve.comparison[name].score() != curve.comparison[name].mean()
