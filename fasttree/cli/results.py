@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from fasttree._progress import spinner
 from fasttree.cli.screen import note, say, show
 from fasttree.harness import Comparison, Evaluation, EvaluationWarning
 from fasttree.io import Table
@@ -16,7 +17,6 @@ from fasttree.workflow import breakdowns
 from fasttree.workflow.dataset import Dataset
 from fasttree.workflow.files import check_outputs
 from fasttree.workflow.held_out import write_predictions
-from fasttree.workflow.progress import spinner
 
 _MAX_INDENTED_CLASSES = 1_000  # indenting is slow, and gives each confusion count a line
 

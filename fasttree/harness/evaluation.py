@@ -6,6 +6,7 @@ from functools import cache
 from time import perf_counter
 from typing import Any
 
+from fasttree._progress import progress_bar
 from fasttree.harness.arguments import Arguments, blaming_test_table
 from fasttree.harness.checks.arguments import refitted_models
 from fasttree.harness.checks.leaks import leak_notes
@@ -18,7 +19,6 @@ from fasttree.harness.execution.algorithms import (
     is_native,
 )
 from fasttree.harness.execution.predictors import FunctionPredictor
-from fasttree.harness.execution.progress import progress_bar
 from fasttree.harness.execution.trial import Trial
 from fasttree.harness.experiment import Experiment, check_names
 from fasttree.harness.fitting import (

@@ -22,7 +22,7 @@ from fasttree.models.base import Model
 from fasttree.models.protocol import FitContext
 from fasttree.schema.features import is_auto
 from fasttree.schema.target import Target
-from fasttree.splits.rules import NO_RULES, SplitRules
+from fasttree.splits.rules import NO_RULES, FoldRules
 
 
 def tunes_itself(algorithm: object) -> bool:
@@ -31,7 +31,7 @@ def tunes_itself(algorithm: object) -> bool:
 
 def inner_rules_of_all_rows(
     experiment: Experiment, given: Arguments, features: TypedColumns | None
-) -> SplitRules:
+) -> FoldRules:
     """Those of a fit on all rows. The rows are searched for ties only if a model tunes itself."""
     features = features if any(map(tunes_itself, experiment.algorithms.values())) else None
     rows = given.groups, given.times, given.independent
@@ -44,7 +44,7 @@ def make_learners(
     experiment: Experiment,
     given: Arguments,
     features: TypedColumns | None,
-    inner_rules: SplitRules,
+    inner_rules: FoldRules,
     progress: Callable[[int, int], None] | None = None,
 ) -> Iterator[tuple[str, Learner]]:
     main, target = next(iter(experiment.scorers.values())), experiment.target

@@ -24,7 +24,7 @@ from fasttree.schema.containers import dense_pieces, is_sparse
 from fasttree.schema.exceptions import NotFittedError, sklearn_or_own
 from fasttree.schema.features import Features, conform, ready_matrix
 from fasttree.schema.target import Target, check_weights, encode_labels, make_target, to_numbers
-from fasttree.splits.rules import SplitRules, encode_groups
+from fasttree.splits.rules import FoldRules, encode_groups
 from fasttree.tree.flat import Tree
 from fasttree.tree.tables import LocalTable, OpenTable
 
@@ -104,7 +104,7 @@ class Model(Estimator):
         prepared = self.prepare(X, y, sample_weight, groups)
         if groups is None:
             return self.fit_rows(prepared)
-        rules = SplitRules(groups=encode_groups(prepared.groups, prepared.table.n_rows))
+        rules = FoldRules(groups=encode_groups(prepared.groups, prepared.table.n_rows))
         return self.fit_rows(prepared, None, FitContext(rules))
 
     @property

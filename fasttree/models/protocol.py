@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from fasttree.splits.rules import NO_RULES, SplitRules
+from fasttree.splits.rules import NO_RULES, FoldRules
 from fasttree.tree.requests import LazyRequest, PendingTree
 
 Result = TypeVar("Result")
@@ -20,7 +20,7 @@ _ROW_METHODS = {"fit": "fit_rows", "predict": "predict_rows", "predict_proba": "
 class FitContext:
     """What the caller knows that a fit should respect. The estimator's own arguments come first."""
 
-    rules: SplitRules = NO_RULES  # for the inner folds of self-tuning
+    rules: FoldRules = NO_RULES  # for the inner folds of self-tuning
     metric: str | None = None  # the main metric, which `prune="auto"` then tunes for
     positive: int | None = None  # the positive one of two classes, as an index
     costs: Mapping[tuple[Any, Any], float] | None = None  # those of the metric "cost"

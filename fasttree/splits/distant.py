@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fasttree._types import Codes, Rows
 from fasttree.splits.plan import Plan
-from fasttree.splits.rules import SplitRules
+from fasttree.splits.rules import FoldRules
 from fasttree.splits.split import Split
 
 N_SPLITS = 3  # each is one more fit of every algorithm
@@ -19,7 +19,7 @@ _TRAINING_BUDGET = 0.14
 _MIN_TRAINING_ROWS = 5_000  # a split of so few is quick, and a sample of it would score lower
 
 
-def blocks(strata: Codes, rules: SplitRules, n_stretches: int) -> list[Split]:
+def blocks(strata: Codes, rules: FoldRules, n_stretches: int) -> list[Split]:
     """The splits take turns along each stratum's rows. A group follows its first row."""
     sizes, order = np.bincount(strata), np.argsort(strata, kind="stable")
     places = np.arange(len(strata)) - np.repeat(np.cumsum(sizes) - sizes, sizes)

@@ -9,13 +9,11 @@ from fasttree._types import Codes, Rows
 from fasttree._wording import counted
 from fasttree.schema.features import to_features
 from fasttree.splits.plan import Plan, Scheme
-from fasttree.splits.rules import SplitRules
+from fasttree.splits.rules import FoldRules
 from fasttree.splits.split import Split, all_but
 
 
-def plan_given(
-    resampling: Any, X: Any, y: Any, groups: Any, n_rows: int, rules: SplitRules
-) -> Plan:
+def plan_given(resampling: Any, X: Any, y: Any, groups: Any, n_rows: int, rules: FoldRules) -> Plan:
     """Another library's splitter gets `X`, `y` and `groups` as the caller gave them."""
     splits = _read_splits(_pairs(resampling, X, y, groups), n_rows)
     scheme, repeats = _recognise(splits, n_rows)

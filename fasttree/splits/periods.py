@@ -13,7 +13,7 @@ from fasttree._wording import option, quoted
 from fasttree.schema.containers import read_vector
 from fasttree.schema.vectors import as_moments
 from fasttree.splits.plan import Plan
-from fasttree.splits.rules import SplitRules
+from fasttree.splits.rules import FoldRules
 from fasttree.splits.split import Split
 
 
@@ -29,7 +29,7 @@ def read_times(times: Any, n_rows: int) -> NDArray[Any]:
     return as_moments(vector.cells) if vector.kind == "date" else vector.cells
 
 
-def forward_splits(rows: Rows, n_folds: int, rules: SplitRules) -> Iterator[Split]:
+def forward_splits(rows: Rows, n_folds: int, rules: FoldRules) -> Iterator[Split]:
     """`TimeSplit` of these ascending rows. Without groups, each side is a view of one array.
 
     A period starts where a moment does, so there are fewer where one moment fills a period.

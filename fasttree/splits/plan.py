@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fasttree._wording import counted
-from fasttree.splits.rules import NO_RULES, SplitRules, encode_groups
+from fasttree.splits.rules import NO_RULES, FoldRules, encode_groups
 from fasttree.splits.split import Split
 
 
@@ -31,8 +31,8 @@ class Plan:
     scheme: Scheme
     description: str = ""
     _: KW_ONLY
-    rules: SplitRules = NO_RULES  # the intervals must allow for their groups
-    inner_rules: SplitRules = NO_RULES  # for a model that tunes itself
+    rules: FoldRules = NO_RULES  # the intervals must allow for their groups
+    inner_rules: FoldRules = NO_RULES  # for a model that tunes itself
     repeats: int = 1
     test_to_train: float = 0.0  # the ratio of their sizes
     notes: Sequence[str] = ()
@@ -48,7 +48,7 @@ class Plan:
 
 def plan_test_set(n_rows: int, groups: Any) -> Plan:
     """One split that tests all rows, and trains on none."""
-    rules = SplitRules(groups=encode_groups(groups, n_rows))
+    rules = FoldRules(groups=encode_groups(groups, n_rows))
     of_groups = f" of {counted(rules.n_groups, 'group')}" if rules.n_groups else ""
     split = Split.holding_out(np.arange(n_rows), n_rows)
     return Plan([split], Scheme.TEST_SET, f"a test set{of_groups}", rules=rules)

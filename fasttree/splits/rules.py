@@ -11,7 +11,7 @@ from fasttree.schema.containers import read_vector
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class SplitRules:
+class FoldRules:
     """By default there are none, and any row may go to either side."""
 
     groups: Codes | None = None  # each row's, numbered from 0; no group is divided
@@ -25,7 +25,7 @@ class SplitRules:
         return 0 if self.groups is None else int(self.groups.max()) + 1
 
 
-NO_RULES = SplitRules()
+NO_RULES = FoldRules()
 
 
 def encode_groups(groups: Any, n_rows: int) -> Codes | None:

@@ -6,13 +6,13 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+from fasttree._progress import spinner
 from fasttree._wording import option
 from fasttree.harness import Comparison, Evaluation, compare, fit_all_rows, score
 from fasttree.io import Table, plan_table, read_table
 from fasttree.models import save_model
 from fasttree.models.base import Model
 from fasttree.workflow.memory import check_fits
-from fasttree.workflow.progress import spinner
 
 # These choose columns to learn from. For a test table, the training table has chosen them already.
 _TRAINING_ONLY = ("drop", "keep", "categorical", "task")

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._progress import spinner
 from fasttree.harness import Evaluation
 from fasttree.io import Table
 from fasttree.io.table_writer import write_table
 from fasttree.workflow.prediction import probability_names
-from fasttree.workflow.progress import spinner
 
 _CELLS_PER_BATCH = 1_000_000
 

@@ -3,17 +3,19 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from inspect import signature
 from typing import Any
 
+from fasttree._progress import spinner
 from fasttree._wording import option
-from fasttree.io import RowBatch, read_batches
+from fasttree.io import RowBatch, read_batches, read_table
 from fasttree.io.table_writer import write_table
 from fasttree.models.base import Model
 from fasttree.workflow.files import check_outputs
-from fasttree.workflow.progress import spinner
 
 _OUTPUT_CELLS = 2**21  # that are predicted and written at once
 _TREE_WALKS = 2**22  # rows times trees in one call, which then takes well under a second
+_READING = signature(read_table).parameters.keys() - {"like"}
 
 
 def predict_file(
@@ -69,6 +71,8 @@ def predict_file(
         raise TypeError(f"predict_file takes a fitted fasttree model, not {model!r:.60}")
     if not all(isinstance(each, str | os.PathLike) for each in (path, output)):
         raise TypeError("predict_file takes two paths; for a table in memory, use model.predict")
+    if unknown := reading.keys() - _READING:
+        raise TypeError(f"predict_file() got an unexpected keyword argument {min(unknown)!r}")
     model._check_fitted()
     if proba and model.task != "classification":
         raise ValueError(

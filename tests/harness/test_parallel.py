@@ -135,7 +135,7 @@ def test_the_bar_is_for_long_work_on_terminals(
     screen = io.StringIO()
     screen.isatty = lambda: is_terminal
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr("fasttree.harness.execution.progress._PATIENCE", patience)
+    monkeypatch.setattr("fasttree._progress._PATIENCE", patience)
     monkeypatch.setenv("TERM", "xterm")
     ft.evaluate(slow, *table, progress=progress)
     assert "20/20" in screen.getvalue() if is_shown else screen.getvalue() == ""

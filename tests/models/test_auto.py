@@ -17,7 +17,7 @@ from fasttree.models.settings import FittedSettings
 from fasttree.schema.costs import Costs
 from fasttree.schema.target import Target
 from fasttree.splits import inner_folds
-from fasttree.splits.rules import SplitRules
+from fasttree.splits.rules import FoldRules
 from fasttree.tree.pruning import Subtrees, best_at, impurity_gains
 
 COSTS = {(0, 1): 4.0, (1, 1): 0.5}
@@ -119,11 +119,14 @@ def test_given_settings_are_not_tuned():
 
 @pytest.mark.parametrize(
     ("n_rows", "minority", "n_folds"),
-    [(5, 0.5, 5), (5_000, 0.5, 10), (30_000, 0.5, 4), (400_000, 0.5, 1), (400_000, 0.001, 8)],
+    [
+        *((5, 0.5, 5), (5_000, 0.5, 10), (30_000, 0.5, 4), (39_000, 0.5, 3)),
+        *((41_000, 0.5, 1), (400_000, 0.5, 1), (41_000, 0.05, 3), (400_000, 0.001, 8)),
+    ],
 )
 def test_only_as_many_folds_as_the_rows_need(n_rows, minority, n_folds):
     rows, target = np.arange(n_rows), (np.arange(n_rows) < minority * n_rows).astype(np.uint8)
-    folds = inner_folds.enough_folds(rows, Target(target, np.arange(2)), 0, SplitRules())
+    folds = inner_folds.enough_folds(rows, Target(target, np.arange(2)), 0, FoldRules())
     assert len(folds) == n_folds
     train, test = folds[0].train(), folds[0].test
     assert len(test)
@@ -141,7 +144,7 @@ def test_a_large_table_is_tuned_on_a_sample():
 
 
 def test_folds_in_time_are_taken_from_the_latest():
-    rows, rules = np.arange(55_000), SplitRules(is_forward=True)
+    rows, rules = np.arange(55_000), FoldRules(is_forward=True)
     folds = inner_folds.enough_folds(rows, Target(np.zeros(len(rows))), 0, rules)
     assert [(fold.test[0], fold.n_test) for fold in folds] == [(45_000, 5000), (50_000, 5000)]
 

@@ -6,7 +6,7 @@ import pytest
 import fasttree as ft
 from fasttree.schema.target import Target
 from fasttree.splits.inner_folds import inner_folds
-from fasttree.splits.rules import SplitRules
+from fasttree.splits.rules import FoldRules
 
 ROWS = np.arange(12)
 CLASSES, PAIRS = ROWS % 3 // 2, ROWS // 2
@@ -32,6 +32,6 @@ def test_outer_folds(groups, expected):
     ],
 )
 def test_inner_folds(groups, expected):
-    folds = inner_folds(ROWS, Target(CLASSES, np.arange(2)), 1, SplitRules(groups=groups))
+    folds = inner_folds(ROWS, Target(CLASSES, np.arange(2)), 1, FoldRules(groups=groups))
     assert [fold.test.tolist() for fold in folds] == expected
     assert all(np.array_equal(fold.train(), np.delete(ROWS, fold.test)) for fold in folds)

@@ -106,3 +106,9 @@ def test_predict_file_sends_a_table_in_memory_to_predict(tmp_path):
     model = ft.ZeroRuleClassifier().fit([[0]], ["a"])
     with pytest.raises(TypeError, match=r"use model\.predict"):
         ft.predict_file(model, [[0]], tmp_path / "out.csv")
+
+
+@pytest.mark.parametrize("keyword", ["seperator", "like", "notes"])
+def test_predict_file_names_itself_for_a_keyword_that_it_lacks(model, keyword):
+    with pytest.raises(TypeError, match=rf"^predict_file\(\) got an unexpected .* '{keyword}'$"):
+        ft.predict_file(model, "test.csv", "out.csv", **{keyword: ";"})

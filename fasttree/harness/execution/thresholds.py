@@ -13,7 +13,7 @@ from fasttree.models.threshold import best_threshold_of_rows
 from fasttree.schema.costs import Costs
 from fasttree.schema.target import Target
 from fasttree.splits.inner_folds import ENOUGH_HELD_OUT, inner_folds
-from fasttree.splits.rules import SplitRules
+from fasttree.splits.rules import FoldRules
 
 _N_FOLDS = 3  # each is one more fit
 
@@ -35,7 +35,7 @@ def tuned_costs(
     assert target.positive is not None
     rules = context.rules
     if rules.groups is None and not rules.is_forward:
-        rules = SplitRules(groups=target.all_rows())  # a row that repeats must not test itself
+        rules = FoldRules(groups=target.all_rows())  # a row that repeats must not test itself
     splits = inner_folds(rows, target, 0, rules, _N_FOLDS)
     splits = splits[-1:] if len(rows) > _N_FOLDS * ENOUGH_HELD_OUT else splits
     folds = [(train, each.test) for each in splits if np.ptp(target.values[train := each.train()])]

@@ -21,7 +21,7 @@ from fasttree.schema.target import Target, judge_task, make_target
 from fasttree.splits.assignment import deal_folds, draw_bootstrap, draw_test_rows, strata_of
 from fasttree.splits.periods import forward_splits
 from fasttree.splits.plan import Scheme
-from fasttree.splits.rules import SplitRules, encode_groups
+from fasttree.splits.rules import FoldRules, encode_groups
 from fasttree.splits.split import Split, each_held_out
 
 
@@ -62,7 +62,7 @@ class Resampling(ABC):
             Each split's rows, as ascending indexes.
         """
         n_rows = count_rows(X, y)
-        rules = SplitRules(groups=encode_groups(groups, n_rows), gap=getattr(self, "gap", 0))
+        rules = FoldRules(groups=encode_groups(groups, n_rows), gap=getattr(self, "gap", 0))
         strata: Codes = np.zeros(n_rows, np.uint8)
         if self.stratify and y is not None and np.shape(y)[1:] in ((), (1,)):
             target = make_target(y, judge_task(y))
@@ -83,7 +83,7 @@ class Resampling(ABC):
         return getattr(self, "n_folds", 1) * self.repeats
 
     @abstractmethod
-    def make_splits(self, strata: Codes, rules: SplitRules) -> tuple[str, Iterable[Split]]:
+    def make_splits(self, strata: Codes, rules: FoldRules) -> tuple[str, Iterable[Split]]:
         """A description, and the splits. Rows that cannot be split so are refused at once."""
 
     def notes(self, target: Target) -> list[str]:
@@ -126,7 +126,7 @@ class KFold(Resampling):
     stratify: bool = True
     seed: int = 0
 
-    def make_splits(self, strata: Codes, rules: SplitRules) -> tuple[str, Iterable[Split]]:
+    def make_splits(self, strata: Codes, rules: FoldRules) -> tuple[str, Iterable[Split]]:
         n_units, unit = _units(strata, rules)
         if self.n_folds > n_units:
             found = counted(n_units, unit)
@@ -177,7 +177,7 @@ class HoldOut(Resampling):
     def _n_test(self, n_rows: int) -> int:
         return int(self.test_size if self.test_size >= 1 else self.test_size * n_rows + 0.5)
 
-    def make_splits(self, strata: Codes, rules: SplitRules) -> tuple[str, Iterable[Split]]:
+    def make_splits(self, strata: Codes, rules: FoldRules) -> tuple[str, Iterable[Split]]:
         _require_two_units(strata, rules)
         n_rows, n_test = len(strata), self._n_test(len(strata))
         if not 0 < n_test < n_rows:
@@ -217,12 +217,12 @@ class LeaveOneOut(Resampling):
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         if groups is not None:
-            return SplitRules(groups=encode_groups(groups, len(groups))).n_groups
+            return FoldRules(groups=encode_groups(groups, len(groups))).n_groups
         if X is None:
             raise ValueError("leave-one-out needs X to count its splits")
         return count_rows(X)
 
-    def make_splits(self, strata: Codes, rules: SplitRules) -> tuple[str, Iterable[Split]]:
+    def make_splits(self, strata: Codes, rules: FoldRules) -> tuple[str, Iterable[Split]]:
         _require_two_units(strata, rules)
         if rules.groups is None:
             return "leave-one-out", each_held_out(np.arange(len(strata)))
@@ -255,7 +255,7 @@ class Bootstrap(Resampling):
     _: KW_ONLY
     seed: int = 0
 
-    def make_splits(self, strata: Codes, rules: SplitRules) -> tuple[str, Iterable[Split]]:
+    def make_splits(self, strata: Codes, rules: FoldRules) -> tuple[str, Iterable[Split]]:
         _require_two_units(strata, rules)
         n_units, _ = _units(strata, rules)
         splits = (draw_bootstrap(n_units, rules.groups, rng) for rng in _generators(self))
@@ -292,7 +292,7 @@ class TimeSplit(Resampling):
     _: KW_ONLY
     gap: int = 0
 
-    def make_splits(self, strata: Codes, rules: SplitRules) -> tuple[str, Iterable[Split]]:
+    def make_splits(self, strata: Codes, rules: FoldRules) -> tuple[str, Iterable[Split]]:
         if self.n_folds >= len(strata):
             raise ValueError(
                 f"{counted(self.n_folds, 'time split')} need more than "
@@ -312,12 +312,12 @@ class TimeSplit(Resampling):
         return counted(len(splits), "forward time split") + gap, splits
 
 
-def _units(strata: Codes, rules: SplitRules) -> tuple[int, str]:
+def _units(strata: Codes, rules: FoldRules) -> tuple[int, str]:
     """How many things can go to different sides of a split, and what they are."""
     return (len(strata), "row") if rules.groups is None else (rules.n_groups, "group")
 
 
-def _require_two_units(strata: Codes, rules: SplitRules) -> None:
+def _require_two_units(strata: Codes, rules: FoldRules) -> None:
     n_units, unit = _units(strata, rules)
     if n_units < 2:
         raise ValueError(f"{counted(n_units, unit)} cannot be split into training and test rows")

@@ -14,7 +14,7 @@ from fasttree.splits.assignment import strata_of
 from fasttree.splits.given import plan_given
 from fasttree.splits.periods import read_times, times_in, with_periods
 from fasttree.splits.plan import Plan, Scheme
-from fasttree.splits.rules import NO_RULES, SplitRules, encode_groups
+from fasttree.splits.rules import NO_RULES, FoldRules, encode_groups
 
 # Every repeat's test rows and predictions are kept.
 MAX_REPEATS = 10_000
@@ -55,7 +55,7 @@ class SplitPlanner:
         is_checked = is_shuffled and groups is None and not independent
         self.ties = find_ties(features, target) if is_checked and features is not None else None
         codes, gap = self.ties.groups if self.ties else codes, getattr(resampling, "gap", 0)
-        self.rules = SplitRules(groups=codes, is_forward=is_forward, times=times, gap=gap)
+        self.rules = FoldRules(groups=codes, is_forward=is_forward, times=times, gap=gap)
         has_few_copies = self.ties and self.rules.n_groups - 1 > (1 - _FEW_COPIES) * n_rows
         self.inner_rules = NO_RULES if has_few_copies else self.rules
 
@@ -71,7 +71,7 @@ class SplitPlanner:
         if plan.scheme is Scheme.TIME:
             plan, inner = with_periods(plan, times), replace(inner, is_forward=True)
         elif plan.scheme is Scheme.BOOTSTRAP and inner.groups is None:
-            inner = SplitRules(groups=np.arange(n_rows))  # a row's copies must not test each other
+            inner = FoldRules(groups=np.arange(n_rows))  # a row's copies must not test each other
         return replace(plan, inner_rules=inner)
 
     def _own_plan(self, resampling: Resampling) -> Plan:

@@ -11,7 +11,7 @@ from fasttree.schema.vectors import as_moments
 from fasttree.splits import distant
 from fasttree.splits.periods import forward_splits, with_periods
 from fasttree.splits.plan import Plan, Scheme
-from fasttree.splits.rules import SplitRules
+from fasttree.splits.rules import FoldRules
 
 
 def stricter_plan(
@@ -22,7 +22,7 @@ def stricter_plan(
     rows = ties.first_rows(n_rows)
     if dated := time_column(features, target, rows):
         column, cells = features.columns[dated[0]], dated[1]
-        rules = SplitRules(is_forward=True, times=cells)
+        rules = FoldRules(is_forward=True, times=cells)
         splits = list(forward_splits(target.all_rows(), distant.N_SPLITS, rules))
         description = f"{counted(len(splits), 'forward time split')} by {quoted(column.name)}"
         times = cells.clip(cells[cells > -np.inf].min())
@@ -48,7 +48,7 @@ def stricter_plan(
             distant.crossed(groups, entities),
             Scheme.BLOCKS,
             f"{distant.N_SPLITS} splits that keep the rows of each {name} together",
-            rules=SplitRules(groups=groups),
+            rules=FoldRules(groups=groups),
             tested_on=f"on rows of a new {name}",
         )
     else:
