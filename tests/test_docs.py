@@ -95,6 +95,32 @@ def test_examples_in_docstrings_print_what_they_show(module):
     assert not failed
 
 
+def public_objects(module=ft):
+    for name in module.__all__:
+        found = getattr(module, name)
+        if not inspect.ismodule(found):
+            yield pytest.param(found, id=f"{module.__name__}.{name}")
+        elif found is not ft.reference:  # its estimators are ours, and point to them
+            yield from public_objects(found)
+
+
+def undocumented_parameters(function):
+    """An entry is a line such as `name : type`, `a, b : type` or `**name`."""
+    entries = re.findall(r"^([\w*, ]+?)(?: : .*)?$", inspect.getdoc(function), re.MULTILINE)
+    names = {name.lstrip("*") for entry in entries for name in entry.split(", ")}
+    parameters = inspect.signature(function).parameters
+    return [name for name in parameters if name not in names and not name.startswith("_")]
+
+
+@pytest.mark.parametrize("public", list(public_objects()))
+def test_a_public_docstring_lists_each_parameter_and_has_an_example(public):
+    assert ">>> " in public.__doc__
+    if public in (ft.Comparison, ft.Evaluation, ft.Table):  # only the library makes these
+        assert "Attributes" in public.__doc__
+    elif not (inspect.isclass(public) and issubclass(public, Exception)):
+        assert undocumented_parameters(public) == []
+
+
 @pytest.mark.parametrize("name", [name for name in ft.__all__ if name.endswith(("fier", "ssor"))])
 def test_an_estimator_documents_its_defaults_and_only_attributes_that_it_has(name):
     estimator = getattr(ft, name)
