@@ -79,6 +79,8 @@ def _run(arguments: list[str]) -> int:
             f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
         )
     except MemoryError:
+        if any(each.startswith("--forest") for each in arguments):  # it works only in memory
+            return _fail("out of memory; use fewer --trees, or --forest-with max-leaf-nodes=N")
         return _fail("out of memory; use --memory-limit, fewer columns (--drop), or fewer --jobs")
     except (ValueError, TypeError, ImportError, RuntimeError) as error:
         return _fail(error)

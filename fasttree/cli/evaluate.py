@@ -32,13 +32,13 @@ def command(size_curve: bool, **flags: Any) -> None:
     from fasttree.export.descriptions import describe_tuning
 
     run = EvaluationCommand(flags, {"--size-curve": size_curve})
+    curve = None
+    if size_curve:  # first, since its forest may be refused
+        rows: dict[str, Any] = run.dataset.rows | {"times": run.dataset.times}
+        curve = ft.size_curve(**run.models, **rows, **run.keywords, **run.running)
     comparison = run.compare(run.models, refit=run.output.shows_model and not has_forest)
     if (model := comparison["tree"].model) is None and run.output.shows_model:
         model = run.dataset.fit(run.models["tree"], **run.keywords)
-    curve = None
-    if size_curve:
-        rows: dict[str, Any] = run.dataset.rows | {"times": run.dataset.times}
-        curve = ft.size_curve(**run.models, **rows, **run.keywords, **run.running)
 
     def print_tree() -> None:
         if curve is not None:

@@ -16,8 +16,9 @@ from fasttree.harness.execution.algorithms import (
     ZERO_RULES,
     check_algorithm,
     default_name,
-    is_native,
+    is_native_forest,
 )
+from fasttree.harness.execution.parallel import cluster_client
 from fasttree.harness.execution.predictors import FunctionPredictor
 from fasttree.harness.execution.trial import Trial
 from fasttree.harness.experiment import Experiment, check_names
@@ -27,6 +28,7 @@ from fasttree.harness.fitting import (
     tunes_itself,
     zero_rule_learner,
 )
+from fasttree.harness.memory import check_forests_fit
 from fasttree.harness.resampling.planning import TEN_FOLDS, SplitPlanner
 from fasttree.harness.resampling.stricter import stricter_plan
 from fasttree.harness.results import Comparison, Evaluation
@@ -256,6 +258,7 @@ def fit_all_rows(
     asked = Arguments.among(locals() | {"progress": None})
     experiment, given = _experiment({default_name(model): model}, asked)
     features = given.backend.typed_columns([model], given.X) if tunes_itself(model) else None
+    check_forests_fit(experiment, given, features, None)
     inner_rules = inner_rules_of_all_rows(experiment, given, features)
     ((_, learner),) = make_learners(experiment, given, features, inner_rules, progress)
     return learner.fit(None, None).model
@@ -288,6 +291,8 @@ def _on_splits(experiment: Experiment, given: Arguments) -> Comparison:
             given.resampling, features, target, given.groups, given.times, given.independent
         )
         plan = planner.plan(X, given.y, given.groups)
+        if refit or cluster_client() is None:  # in time order, the last split is the largest
+            check_forests_fit(experiment, given, features, None if refit else plan.splits[-1])
         stricter = None
         if features is not None and planner.ties:
             stricter = stricter_plan(features, target, planner.ties, plan)
@@ -320,10 +325,9 @@ def _on_test_table(experiment: Experiment, given: Arguments) -> Comparison:
     with progress_bar(given.progress) as steps:
         features = given.backend.typed_columns(algorithms.values(), given.X)
         given, test = given.with_test_table(features)
+        check_forests_fit(experiment, given, features, None)
         inner = inner_rules_of_all_rows(experiment, given, features)
-        forests = [
-            each for each in algorithms.values() if is_native(each) and each.kind == "forest"
-        ]
+        forests = filter(is_native_forest, algorithms.values())
         steps.expect(len(algorithms) + sum(each.n_estimators for each in forests))
         learners = make_learners(experiment, given, features, inner, lambda *_: steps.advance())
         for name, learner in learners:

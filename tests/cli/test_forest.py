@@ -77,3 +77,23 @@ def test_the_size_curve(run):
     assert curve["greedy"][0] < 0.85 < curve["greedy"][2]
     assert re.search(r"leaves +greedy", run(f"{command} --report r.html").out)
     assert "leaves" in Path("r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "evaluate --forest --folds 2 --json",
+        "evaluate --size-curve --test-size 0.8 --drop 2,4,6,8",
+        "compare --forest --trees 90 --test penguins.csv",
+        "fit --forest -o m.json",
+    ],
+)
+def test_a_forest_too_large_is_refused_with_flags_that_help(run, command, monkeypatch):
+    monkeypatch.setattr("fasttree.harness.memory.free_memory", lambda: 20_000)
+    command += " penguins.csv --target sex"
+    refusal = run(command, 1).err.splitlines()[-1]
+    assert refusal.startswith("Error: forest would take about")
+    advice = re.findall(r"with (--[^,]+)", refusal)
+    assert len(advice) == 2
+    for flags in advice:
+        run(f"{command} {flags}")

@@ -74,7 +74,7 @@ def test_an_unreadable_part_is_named_and_no_model_is_written(client, run, folder
 
 
 def test_a_table_that_cannot_fit_is_told_the_two_flags(run, folder, monkeypatch):
-    monkeypatch.setattr(memory, "_memory_of_process", lambda: 1000)
+    monkeypatch.setattr(memory, "free_memory", lambda: 1000)
     status, _, messages = run("evaluate", folder)
     assert (status, messages.count("\n")) == (1, 1)
     assert "--memory-limit" in messages

@@ -59,6 +59,10 @@ def is_native(algorithm: object) -> bool:
     return isinstance(algorithm, Model) and fits_on_rows(algorithm)
 
 
+def is_native_forest(algorithm: Any) -> bool:
+    return is_native(algorithm) and algorithm.kind == "forest"
+
+
 def is_fitted(algorithm: Any) -> bool:
     """By scikit-learn's convention, under which fitted attributes end in an underscore."""
     if hasattr(algorithm, "__sklearn_is_fitted__"):

@@ -46,7 +46,7 @@ class NativeLearner:
 
     def __init__(self, model: Any, X: Any, target: Target, context: FitContext) -> None:
         self._model, self._X, self._target = model, X, target
-        self._context = context
+        self._context, self.is_forest = context, model.kind == "forest"
         self._prepared: Prepared | None = None
         self._preparing = threading.Lock()
 
@@ -69,7 +69,7 @@ class NativeLearner:
         table = self.prepared.table
         assert isinstance(table, LocalTable)
         n_jobs = getattr(self._model, "n_jobs", None) if n_jobs is None else n_jobs
-        n_trees = n_splits * (self._model.n_estimators if self._model.kind == "forest" else 1)
+        n_trees = n_splits * (self._model.n_estimators if self.is_forest else 1)
         n_threads = table.thread_count(n_jobs, table.n_rows * len(table.columns) * n_trees)
         table.training.binning_threads = n_threads  # the other splits wait while the first bins
         yield n_threads

@@ -37,7 +37,7 @@ def run_in_memory(
     `meanwhile` is work that may share the threads. It may be called any number of times, or never.
     """
     backend, configured_jobs = _joblib_settings()
-    client = getattr(backend, "client", None)
+    client = cluster_client()
     from_cluster = None if client is None else run_on_cluster(client, trials, splits, advance)
     n_jobs = configured_jobs if n_jobs is None else n_jobs
     results = []
@@ -94,6 +94,11 @@ def run_on_partitions(
     return results
 
 
+def cluster_client() -> Any:
+    """The Dask client whose workers are to run the splits, if there is one."""
+    return getattr(_joblib_settings()[0], "client", None)
+
+
 def _joblib_settings() -> tuple[Any, int | None]:
     """The backend and the number of jobs that an enclosing `joblib.parallel_config` names."""
     if "joblib" not in sys.modules:
@@ -120,13 +125,17 @@ def _on_threads(
     advance: Callable[[], None],
     meanwhile: Callable[[], object],
 ) -> list[Outcome]:
+    # A forest is large, so all threads grow the trees of one, and it goes before the next comes.
+    is_forest = isinstance(trial.learner, NativeLearner) and trial.learner.is_forest
+    own_threads = n_threads if is_forest else max(1, n_threads // len(splits))
+
     def run(number: int) -> Outcome:
-        outcome = trial.run(splits[number], number, max(1, n_threads // len(splits)))
+        outcome = trial.run(splits[number], number, own_threads)
         advance()
         return outcome
 
     jobs: list[Callable[[], Any]] = [meanwhile, *(partial(run, i) for i in range(len(splits)))]
-    return run_all(call, jobs, n_threads)[1:]
+    return run_all(call, jobs, 1 if is_forest else n_threads)[1:]
 
 
 def _through_joblib(
