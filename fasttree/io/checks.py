@@ -269,16 +269,11 @@ def why_an_id(column: FileColumn, rows: Rows, unnamed: bool, source: Source) -> 
 
 
 def is_shuffled_counter(column: FileColumn, typed: bool) -> bool:
-    n_rows = len(column.cells)
-    if n_rows < _ENOUGH_ROWS or column.kind != "numeric" or column.cells.max() < n_rows - 1:
+    cells, top = column.cells, column.cells[:_TOP_ROWS].tolist()
+    if len(cells) < _ENOUGH_ROWS or len(set(top)) < len(top) or not _may_count(column, typed):
         return False
-    if not _may_count(column, typed) or column.cells.min() not in (0, 1):
-        return False
-    return (
-        int(column.cells.max()) - int(column.cells.min()) + 1
-        == n_rows
-        == len(np.unique(column.cells))
-    )
+    low, high = int(cells.min()), int(cells.max())
+    return low in (0, 1) and high - low + 1 == len(cells) == len(np.unique(cells))
 
 
 def _may_count(column: FileColumn, typed: bool) -> bool:

@@ -1,4 +1,7 @@
-"""Delimited text, as pyarrow parses it. A line that does not fit the table stops the reading."""
+"""Delimited text. A line that does not fit the table stops the reading.
+
+pyarrow parses each block of lines, unless it is so plain that `split_lines` can.
+"""
 
 import codecs
 import itertools
@@ -14,12 +17,14 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from fasttree._core.data.plain_text import split_lines
 from fasttree._wording import counted, option, option_list, quoted
 from fasttree.io import layout
 from fasttree.io.dialect import MAX_ROW_BYTES, Dialect, find_dialect, has_backslash_quotes
 from fasttree.io.options import Options
 from fasttree.io.quotes import QuoteChecker, StrayQuoteError
 from fasttree.io.source import Chunks, Request, Source, read_ahead
+from fasttree.schema import arrow
 from fasttree.schema.spellings import MARKERS_AMONG_NUMBERS
 
 _SAMPLE_LINES, _SAMPLE_BYTES = 300, 2**17  # that decide the dialect and the layout
@@ -42,6 +47,8 @@ def wrong_encoding(what: str, encoding: str | None = None) -> ValueError:
 
 class Delimited(Source):
     """`path` holds UTF-8."""
+
+    decodes_ahead = True
 
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__(options)
@@ -112,13 +119,13 @@ class Delimited(Source):
         return dialect, width
 
     def chunks(self, requests: Sequence[Request]) -> Chunks:
-        names = list(dict.fromkeys(str(index) for index, _ in requests))
-        with ThreadPoolExecutor(2) as threads:  # parsing takes twice as long as what follows it
-            parsed = (threads.submit(self._parse, *block, names) for block in self._checked())
+        indexes = list(dict.fromkeys(index for index, _ in requests))
+        with ThreadPoolExecutor(2) as threads:  # parsing may take twice as long as what follows it
+            parsed = (threads.submit(self._parse, *block, indexes) for block in self._checked())
             for block in read_ahead(parsed):
                 for batch in block.result():
-                    columns = dict(zip(names, batch.columns, strict=True))
-                    yield [columns[str(index)] for index, _ in requests]
+                    columns = dict(zip(indexes, batch, strict=True))
+                    yield [columns[index] for index, _ in requests]
 
     def rows(self) -> Iterator[list[str]]:
         """Every row from the first of the table on, as Python splits them."""
@@ -138,8 +145,8 @@ class Delimited(Source):
         n_rows = bool(self.header) + self._layout.n_under_header
         return self._line_ends[min(n_rows, len(self._line_ends) - 1)]
 
-    def _checked(self) -> Iterator[tuple[bytes, int]]:
-        """Blocks of whole rows that pyarrow can parse, each with the number of its first line."""
+    def _checked(self) -> Iterator[tuple[bytes, range]]:
+        """Blocks of whole rows that pyarrow can parse, each with the numbers of its lines."""
         line, rest = self._n_lines_above_data() + 1, b""
         with open(self._path, "rb") as file:
             file.seek(len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0)
@@ -155,17 +162,20 @@ class Delimited(Source):
                 except UnicodeDecodeError as error:
                     line += rows.count(b"\n", 0, error.start)
                     raise wrong_encoding(f"line {line}") from None
+                lines = range(line, line := line + _count(rows, b"\n"))
                 if rows:
-                    yield rows, line
-                line += _count(rows, b"\n")
+                    yield rows, lines
                 if len(rest) > MAX_ROW_BYTES:
                     break
         if rest:
             self._refuse(line, rest, 0)
 
-    def _parse(self, rows: bytes, line: int, names: list[str]) -> list[pa.RecordBatch]:
+    def _parse(self, rows: bytes, lines: range, indexes: list[int]) -> list[list[pa.Array]]:
         """All is read as text, so that one pass serves whatever a column turns out to be."""
         width, sep, misfits = len(self.first_row), self._quotes.sep, []
+        is_plain = b"\r" not in rows and (self.dialect.quote or "\r").encode() not in rows
+        if is_plain and (split := split_lines(rows, ord(sep), len(lines), width, indexes)):
+            return [[arrow.from_buffers(split[0], offsets) for offsets in split[1]]]
 
         def skip_if_blank(row: csv.InvalidRow) -> str:
             if not row.text.replace(sep, "").strip(layout.PADDING):
@@ -173,7 +183,7 @@ class Delimited(Source):
             misfits.append(row)
             return "error"
 
-        all_names = list(map(str, range(width)))
+        all_names, names = list(map(str, range(width))), list(map(str, indexes))
         reading = csv.ReadOptions(
             use_threads=False, block_size=len(rows) + 1, column_names=all_names
         )
@@ -189,12 +199,13 @@ class Delimited(Source):
             check_utf8=False, column_types=as_text, include_columns=names
         )
         try:
-            return csv.read_csv(pa.py_buffer(rows), reading, parsing, converting).to_batches()
+            table = csv.read_csv(pa.py_buffer(rows), reading, parsing, converting)
+            return [batch.columns for batch in table.to_batches()]
         except pa.ArrowInvalid:
             if not misfits:
                 raise
         found = re.search(rb"(?<![^\r\n])%b(?![^\r\n])" % re.escape(misfits[0].text.encode()), rows)
-        self._refuse(line, rows, found.start() if found else 0, misfits[0].actual_columns)
+        self._refuse(lines.start, rows, found.start() if found else 0, misfits[0].actual_columns)
 
     def _without_comments(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         """The blocks, with a blank line for each comment, so that the lines' numbers hold."""

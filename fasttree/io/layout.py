@@ -1,6 +1,7 @@
 """Where the table lies among a file's rows: titles above it, its header, and remarks below it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -172,8 +173,8 @@ def _value_columns(body: Sequence[Row], width: int) -> list[int]:
     """The columns, among the first hundred, in which most cells are numbers or dates."""
     found = []
     for index, column in zip(range(min(width, 100)), zip(*body, strict=False), strict=False):
-        cells = [cell for cell in map(tidy, column) if cell not in USUAL_MARKERS]
-        if 2 * sum(map(is_value, cells)) > len(cells):
+        cells = Counter(cell for cell in map(tidy, column) if cell not in USUAL_MARKERS)
+        if 2 * sum(n for cell, n in cells.items() if is_value(cell)) > cells.total():
             found.append(index)
     return found
 

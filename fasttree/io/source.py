@@ -37,6 +37,8 @@ class Source(ABC):
     is_header_certain = False  # whether it is text above numbers or dates
     typed = False  # whether the format itself tells text from numbers
     sep = ""  # of delimited text
+    # Decoding beside the joining saves a tenth, but Ctrl-C waits for a batch, which must be quick.
+    decodes_ahead = False
     n_rows = 0  # as the format tells it, or a generous estimate
     n_key_columns = 0  # the last columns, which come from the names of folders
     n_sampled_parts = 0  # where only the first rows of each part are read
@@ -106,7 +108,8 @@ class Source(ABC):
     def fetch(self, wanted: Wanted) -> dict[int, FileColumn]:
         """Whole columns. One that turns out to be text only in a later batch is read again."""
         builders = {index: ColumnBuilder(self.names[index], self.n_rows) for index in wanted}
-        with closing(self.batches(wanted)) as batches:
+        batches = self.batches(wanted)
+        with closing(read_ahead(batches) if self.decodes_ahead else batches) as batches:
             for batch, _ in batches:
                 for index, column in batch.items():
                     builders[index].append(column)
@@ -115,7 +118,7 @@ class Source(ABC):
         return {index: again.get(index) or builders[index].column() for index in wanted}
 
 
-def read_ahead(items: Generator[Item]) -> Iterator[Item]:
+def read_ahead(items: Generator[Item]) -> Generator[Item]:
     """The same items. While one is in use, another thread reads the next."""
     with ThreadPoolExecutor(1) as thread:
         try:

@@ -95,7 +95,14 @@ def from_numpy(numbers: NDArray[Any], is_valid: NDArray[np.bool_] | None = None)
 
 def from_texts(texts: Iterable[str]) -> pa.Array:
     items = [text.encode(errors="backslashreplace") for text in texts]
-    return _texts(b"".join(items), np.cumsum([0, *map(len, items)], dtype=np.int64))
+    return from_buffers(b"".join(items), np.cumsum([0, *map(len, items)], dtype=np.int64))
+
+
+def from_buffers(data: bytes | NDArray[np.uint8], offsets: NDArray[np.integer]) -> pa.Array:
+    """The inverse of `text_buffers`."""
+    stored = pa.string() if offsets.itemsize == 4 else pa.large_string()
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(stored, len(offsets) - 1, buffers)
 
 
 def take(values: pa.Array, codes: Codes) -> pa.Array:
@@ -114,7 +121,7 @@ def _of_texts(chunks: Sequence[pa.Array]) -> Vector:
             seen.code_views(views, data, validity(chunk), out)
         else:
             seen.code_texts(*text_buffers(chunk), validity(chunk), out)
-    return Vector(codes, "categorical", _texts(*seen.items()).to_pylist(), "text")
+    return Vector(codes, "categorical", from_buffers(*seen.items()).to_pylist(), "text")
 
 
 def _of_dictionaries(chunks: Sequence[pa.Array]) -> Vector:
@@ -136,11 +143,6 @@ def _of_times(array: pa.Array) -> Vector:
     if types.is_time(stored):
         return Vector(in_microseconds(counts.view(f"m8[{unit}]")) / 3.6e9, source_type="time")
     return of_array(counts.view(f"{'Mm'[types.is_duration(stored)]}8[{unit}]"), "a column")
-
-
-def _texts(data: bytes | NDArray[np.uint8], offsets: NDArray[np.int64]) -> pa.Array:
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
 
 def _buffer(array: pa.Array, index: int, dtype: DTypeLike) -> NDArray[Any]:

@@ -59,7 +59,7 @@ class FileColumn(Vector):
 
     @property
     def is_empty(self) -> bool:
-        first = Vector(self.cells[:1], self.kind)  # spares most columns a full pass
+        first = Vector(self.cells[:1000], self.kind)  # spares most columns a full pass
         return bool(first.missing().all()) and self.n_missing == len(self.cells)
 
     def as_column(self, name: str | int) -> Column:

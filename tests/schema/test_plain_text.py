@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from fasttree._core.data.plain_text import Found, parse_numbers
-from fasttree.schema.arrow import from_texts, text_buffers
+from fasttree._core.data.plain_text import Found, parse_numbers, split_lines
+from fasttree.schema.arrow import from_buffers, from_texts, text_buffers
 
 pytestmark = pytest.mark.fuzz
 
@@ -54,3 +54,22 @@ def test_only_plain_numbers_are_read():
 def test_what_is_found(cell, found):
     assert parsed([cell])[1] == found
     assert parsed(["1" * 20, cell])[1] == found  # away from the start, where words can be read
+
+
+@pytest.mark.parametrize(("n_rows", "width"), [(1, 1), (1, 70), (256, 2), (257, 3), (700, 9)])
+def test_lines_are_split_as_python_splits_them(n_rows, width):
+    rng = np.random.default_rng(0)
+    lengths = rng.choice([0, 0, 1, 7, 16, 17, 130], (n_rows, width))
+    rows = [["".join(rng.choice(list("a1 ,é"), n)) for n in row] for row in lengths]
+    lines = "".join(";".join(row) + "\n" for row in rows).encode()
+    columns = rng.permutation(width)[: width // 2 + 1].tolist()
+    data, offsets = split_lines(lines, ord(";"), n_rows, width, columns)
+    found = [from_buffers(data, one).to_pylist() for one in offsets]
+    assert found == [[row[column] for row in rows] for column in columns]
+
+
+@pytest.mark.parametrize(
+    "lines", [b"", b"a,b", b"a,b\nc", b"a,b\n\n", b"a\nb,c,d\n", b"a,b,c\nd\n", b"," * 999 + b"\n"]
+)
+def test_lines_of_another_width_are_not_split(lines):
+    assert split_lines(lines, ord(","), lines.count(b"\n"), 2, [0]) is None

@@ -13,3 +13,6 @@ class Found(IntFlag):
 def parse_numbers(
     data: NDArray[np.uint8], offsets: NDArray[np.integer], out: NDArray[np.float64]
 ) -> int: ...
+def split_lines(
+    lines: bytes, sep: int, n_rows: int, width: int, columns: list[int]
+) -> tuple[NDArray[np.uint8], NDArray[np.int32]] | None: ...

@@ -1,13 +1,17 @@
-"""Reading the text cells that need no judgement: plain numbers. Others are left as NaN.
+"""The text that needs no judgement: lines without quotes, and plain numbers.
 
-Arrow's cast parses as fast, but stops at a marker such as NA, takes no decimal comma, and does not
+Arrow's cast to numbers stops at a marker such as NA, takes no decimal comma, and does not
 tell which marks and leading zeros it met. With the passes that find those it took 1.4 to 2.3 times
 as long on tables of 20 to 55 columns, and 5 times on one of 3,500.
 """
 
 from libc.math cimport NAN, fma
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+from fasttree._core.common.cpu cimport lowest_bit
 
 ctypedef fused offset_t:
     int32_t
@@ -23,6 +27,8 @@ cpdef enum Found:
 
 cdef enum:
     WORD = 8
+    RUN = 64  # bytes, each of which gets a bit of one word
+    TILE_ROWS = 256  # stay in the cache while their columns are copied
     SHORT = 15  # digits, which a double holds exactly
     MAX_DIGITS = 18  # that fit 63 bits
     MAX_POWER = 22  # of ten that a double holds exactly
@@ -38,7 +44,7 @@ for _power in range(MAX_POWER + 1):
 
 
 def parse_numbers(const uint8_t[::1] data, const offset_t[::1] offsets, double[::1] out):
-    """Fills `out` with each cell's number, and gives the bits of `Found`."""
+    """Fills `out` with each cell's number, or NaN, and gives the bits of `Found`."""
     cdef Py_ssize_t row, start, end
     cdef int found = 0
     if offsets.shape[0] != out.shape[0] + 1:
@@ -177,3 +183,74 @@ cdef inline double _scaled(int64_t digits, int64_t power) noexcept nogil:
     if quotient + rest * (1 - 1e-12) == quotient + rest * (1 + 1e-12):
         return quotient + rest
     return NAN
+
+
+def split_lines(
+    const uint8_t[::1] lines, uint8_t sep, Py_ssize_t n_rows, Py_ssize_t width, list columns
+):
+    """The bytes of some columns' cells, and a row of offsets into them for each column.
+
+    `lines` has `n_rows` line feeds. It gives None unless each ends a line of `width` cells.
+    It takes a third of the time of Arrow's parser, and reading as a whole a third less.
+    """
+    cdef Py_ssize_t size = lines.shape[0], row, column, tile, start, length, at = 0
+    if not 0 < n_rows * width <= size < 1 << 30 or lines[size - 1] != b"\n":
+        return None
+    cdef const uint8_t* text = &lines[0]
+    cdef const int32_t[::1] wanted = np.arange(width, dtype=np.int32)[columns]
+    cdef int32_t[::1] starts = np.empty(n_rows * width + 1 + RUN, np.int32)
+    cdef int32_t[::1] sizes = np.zeros(width, np.int32)
+    cdef int32_t[:, ::1] offsets = np.empty((wanted.shape[0], n_rows + 1), np.int32)
+    cdef const int32_t* cell
+    cdef bint fits
+    with nogil:
+        fits = _find_cells(text, size, sep, &starts[0], n_rows * width)
+        for row in range(n_rows if fits else 0):
+            cell = &starts[row * width]
+            fits &= text[cell[width] - 1] == b"\n"
+            for column in range(width):
+                sizes[column] += cell[column + 1] - cell[column] - 1
+    if not fits:
+        return None
+    for column in range(wanted.shape[0]):
+        offsets[column, 0] = at
+        at += sizes[wanted[column]] + 2 * WORD  # short cells are copied as two words
+    cdef uint8_t[::1] data = np.empty(at, np.uint8)
+    with nogil:
+        for tile in range(n_rows // TILE_ROWS + 1):
+            for column in range(wanted.shape[0]):
+                at, cell = offsets[column, tile * TILE_ROWS], &starts[wanted[column]]
+                for row in range(tile * TILE_ROWS, min((tile + 1) * TILE_ROWS, n_rows)):
+                    start = cell[row * width]
+                    length = cell[row * width + 1] - start - 1
+                    if length <= 2 * WORD <= size - start:
+                        memcpy(&data[at], text + start, 2 * WORD)
+                    else:
+                        memcpy(&data[at], text + start, length)
+                    at += length
+                    offsets[column, row + 1] = at
+    return np.asarray(data), np.asarray(offsets)
+
+
+cdef bint _find_cells(
+    const uint8_t* text, Py_ssize_t size, uint8_t sep, int32_t* starts, Py_ssize_t n_cells
+) noexcept nogil:
+    """Notes where each cell starts, and the end. False unless there are `n_cells`."""
+    cdef uint8_t is_end[RUN]
+    cdef uint64_t word, bits
+    cdef Py_ssize_t at = 0, place, count = 0
+    starts[0] = 0
+    while at < size and count <= n_cells:
+        memset(is_end, 0, RUN)
+        for place in range(min(<Py_ssize_t>RUN, size - at)):  # the compiler vectorises it
+            is_end[place] = (text[at + place] == sep) | (text[at + place] == b"\n")
+        bits = 0
+        for place in range(RUN // WORD):
+            memcpy(&word, &is_end[place * WORD], WORD)
+            bits |= word * 0x0102040810204080ULL >> 56 << place * WORD  # a bit for each byte
+        while bits:
+            count += 1
+            starts[count] = at + lowest_bit(bits) + 1
+            bits &= bits - 1
+        at += RUN
+    return count == n_cells
