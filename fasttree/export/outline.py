@@ -45,7 +45,7 @@ class Outline:
         return len(self.model.trees_)
 
     def trees(self) -> Iterator["TreeOutline"]:
-        for estimator in self.model.estimators_ if self.is_forest else [self.model]:
+        for estimator in self.model._views() if self.is_forest else [self.model]:
             yield TreeOutline(self, estimator.node_values_)
 
     def single_tree(self, view: str) -> "TreeOutline":

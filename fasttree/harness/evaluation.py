@@ -162,7 +162,7 @@ def evaluate(
     return _compare({name: algorithm}, Arguments.among(locals()))[name]
 
 
-@completed_from(evaluate)  # type: ignore[arg-type, type-var]
+@completed_from(evaluate)
 def compare(
     algorithms: Mapping[str, Any],
     X: Any,
@@ -211,7 +211,7 @@ def compare(
     return _compare(algorithms, Arguments.among(locals()))
 
 
-@completed_from(evaluate)  # type: ignore[arg-type, type-var]
+@completed_from(evaluate)
 def fit_all_rows(
     model: Any,
     X: Any,

@@ -97,7 +97,7 @@ def score(
     return _score({name: model}, Arguments.among(locals()))[name]
 
 
-@completed_from(score)  # type: ignore[arg-type, type-var]
+@completed_from(score)
 def score_all(
     models: Mapping[str, Any],
     X: Any,

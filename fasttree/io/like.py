@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.io.options import Options
@@ -19,8 +18,7 @@ class FittedModel(Protocol):
     columns_: Columns
     target_name_: str | None
 
-    @property
-    def trees_(self) -> Sequence[Any]: ...
+    def _used_columns(self) -> list[int]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +51,7 @@ def schema_of(like: Like) -> Schema:
         return Schema(like.X.columns, like.target_name, classes)
     if not hasattr(like, "columns_"):
         raise TypeError(f"like takes a fitted fasttree model or a Table, not {like!r:.60}")
-    split_on = np.concatenate([tree.stored["feature"] for tree in like.trees_])
-    used = set(np.flatnonzero(np.bincount(split_on)).tolist())
+    used = set(like._used_columns())
     target_name = like.target_name_ or like.columns_.file_style.target  # `Table.y` has no name
     return Schema(like.columns_, target_name, getattr(like, "classes_", None), used)
 

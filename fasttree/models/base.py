@@ -32,6 +32,7 @@ ModelKind = Literal["tree", "forest", "zero_rule"]
 Learned = dict[str, Any]  # fitted attributes by name
 Answer = Callable[[LocalTable], NDArray[Any]]
 
+DESCRIPTION = ("columns_", "_named", "target_name_", "classes_")  # see `Prepared.description`
 _NO_CONTEXT = FitContext()
 
 
@@ -222,6 +223,10 @@ class Model(Estimator):
         if columns and (matrix := ready_matrix(X, columns)) is not None:
             return self._table_class(Features(columns, (matrix,)))
         return self._table_class(self._conform(X))
+
+    def _used_columns(self) -> list[int]:
+        """The indexes of the columns that some tree splits."""
+        return np.flatnonzero(np.bincount(self.trees_[0].stored["feature"])).tolist()
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

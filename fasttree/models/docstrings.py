@@ -3,22 +3,22 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-Class = TypeVar("Class", bound=type)
+Documented = TypeVar("Documented", bound=Callable[..., Any])  # a class or a function
 
 
-def completed_from(source: type) -> Callable[[Class], Class]:
+def completed_from(source: Callable[..., Any]) -> Callable[[Documented], Documented]:
     """Replaces each line `a, b : see Source` of a docstring by those entries of the source's."""
     entries = re.findall(r"^((\w+) : .*(?:\n    .*)*)", inspect.getdoc(source) or "", re.MULTILINE)
     by_name = {name: entry for entry, name in entries}
 
-    def complete(cls: Class) -> Class:
-        cls.__doc__ = re.sub(
+    def complete(documented: Documented) -> Documented:
+        documented.__doc__ = re.sub(
             rf"(?m)^(.*) : see {source.__name__}$",
             lambda line: "\n".join(by_name[name] for name in line[1].split(", ")),
-            inspect.cleandoc(cls.__doc__ or ""),  # `python -OO` drops docstrings
+            inspect.cleandoc(documented.__doc__ or ""),  # `python -OO` drops docstrings
         )
-        return cls
+        return documented
 
     return complete

@@ -11,11 +11,21 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.fitted.packed import PackedTree
 from fasttree._types import Floats, Rows
 from fasttree.models import parameters
-from fasttree.models.base import Classifier, Learned, Model, Prepared, Regressor, check_in_memory
+from fasttree.models.base import (
+    DESCRIPTION,
+    Classifier,
+    Learned,
+    Model,
+    Prepared,
+    Regressor,
+    check_in_memory,
+)
 from fasttree.models.bootstrap import BootstrapSamples
 from fasttree.models.docstrings import completed_from
+from fasttree.models.fitted_members import FittedMembers, own_class_weights
 from fasttree.models.members import Members
 from fasttree.models.node_values import decide
 from fasttree.models.out_of_bag import out_of_bag_means, out_of_bag_score
@@ -24,8 +34,9 @@ from fasttree.models.shap import shap_values
 from fasttree.models.single_tree import CELLS_PER_PREDICTION
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.schema.target import Target
-from fasttree.tree.ensemble import mean_values
+from fasttree.tree.ensemble import Ensemble, TreeView, pack
 from fasttree.tree.flat import Tree
+from fasttree.tree.from_leaves import follows_from_leaves
 from fasttree.tree.requests import PendingTree
 from fasttree.tree.tables import LocalTable, OpenTable
 from fasttree.tree.threads import run_all
@@ -62,7 +73,7 @@ class RandomForest(Model):
     random_state: Any = 0
     verbose: int = 0
 
-    estimators_: list[DecisionTree] = field(init=False)
+    _members: FittedMembers = field(init=False)
     _draws: BootstrapSamples | Rows = field(init=False)  # the rows, if each tree took them all
 
     kind = "forest"
@@ -71,7 +82,13 @@ class RandomForest(Model):
     @property
     def trees_(self) -> list[Tree]:
         self._check_fitted()
-        return [estimator.tree_ for estimator in self.estimators_]
+        ensemble = self._members.ensemble
+        return [TreeView(ensemble, index) for index in range(len(ensemble))]
+
+    @property
+    def estimators_(self) -> list[DecisionTree]:
+        """The trees as fitted models. Each is unpacked when it is first used, and then stays so."""
+        return list(self._estimators())
 
     @property
     def estimator_(self) -> DecisionTree:
@@ -86,31 +103,30 @@ class RandomForest(Model):
         if "_draws" not in vars(self):
             raise AttributeError("a saved or copied forest does not keep estimators_samples_")
         if not isinstance(draws := self._draws, BootstrapSamples):
-            return [draws.astype(np.int32) for _ in self]
-        counts = (draws.counts(i, tree.random_state).astype(np.intp) for i, tree in enumerate(self))
+            return [draws.astype(np.int32) for _ in range(len(self))]
+        seeds = self._members.seeds.tolist()
+        counts = (draws.counts(index, seed).astype(np.intp) for index, seed in enumerate(seeds))
         return [np.arange(len(each), dtype=np.int32).repeat(each) for each in counts]
 
     def __len__(self) -> int:
         self._check_fitted()
-        return len(self.estimators_)
+        return len(self._members.ensemble)
 
     def __bool__(self) -> bool:
         """Always true: `if model:` would otherwise ask an unfitted forest for its length."""
         return True
 
     def __getitem__(self, index: int | slice) -> Any:
-        self._check_fitted()
-        return self.estimators_[index]
+        return self._estimators()[index]
 
     def __iter__(self) -> Iterator[DecisionTree]:
-        self._check_fitted()
-        return iter(self.estimators_)
+        return iter(self._estimators())
 
     @property
     def feature_importances_(self) -> Floats:
         """The mean of the trees' importances, scaled to add up to 1; all 0 if no tree splits."""
         self._check_fitted()
-        sums: Floats = np.sum([tree.feature_importances_ for tree in self.estimators_], axis=0)
+        sums: Floats = np.sum([tree.feature_importances_ for tree in self._views()], axis=0)
         return sums / (sums.sum() or 1.0)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
@@ -146,8 +162,9 @@ class RandomForest(Model):
         """
         from scipy import sparse
 
-        self._check_fitted()
-        paths = [estimator.decision_path(X) for estimator in self.estimators_]
+        check_in_memory(X, "decision_path")
+        leaves, ensemble = self.apply(X), self._members.ensemble
+        paths = [ensemble.as_packed(i).path_matrix(own) for i, own in enumerate(leaves.T)]
         return sparse.hstack(paths).tocsr(), np.cumsum([0, *(path.shape[1] for path in paths)])
 
     def shap_values(self, X: Any) -> tuple[Any, Floats]:
@@ -169,7 +186,9 @@ class RandomForest(Model):
             Summed over the columns, they give `predict`, or `predict_proba`, less `base`.
         """
         blocks = self._table_of(X).features.blocks
-        return shap_values([tree.node_values_ for tree in self.estimators_], blocks, self.n_jobs)
+        return shap_values(
+            (tree.node_values_ for tree in self._views()), len(self), blocks, self.n_jobs
+        )
 
     def check_parameters(self) -> None:
         require = partial(parameters.require_of, self)
@@ -213,6 +232,30 @@ class RandomForest(Model):
             shared["class_weight"] = shared["class_weight"].removesuffix("_subsample")
         return self._tree_class(**shared | changes)
 
+    def _estimators(self) -> list[DecisionTree]:
+        self._check_fitted()
+        members = self._members
+        members.estimators = members.estimators or list(self._views())
+        return members.estimators
+
+    def _views(self) -> Iterator[DecisionTree]:
+        """New models of the trees. If each is dropped in turn, only one is unpacked at a time."""
+        members, unfitted = self._members, vars(self._make_tree())
+        shared = unfitted | {name: vars(self)[name] for name in DESCRIPTION if name in vars(self)}
+        for index, seed in enumerate(members.seeds.tolist()):
+            view = object.__new__(self._tree_class)
+            vars(view).update(
+                shared,
+                random_state=seed,
+                tree_=TreeView(members.ensemble, index),
+                pruning_curve_=None,
+                settings_=members.settings_of(index, self.settings_),
+            )
+            yield view
+
+    def _used_columns(self) -> list[int]:
+        return self._members.ensemble.predictor.used_columns
+
     def _plan(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> FitPlan[Learned]:
         table, grower = prepared.table, self._make_tree()._grower(prepared, rows)
         present = grower.present(rows)
@@ -228,19 +271,30 @@ class RandomForest(Model):
         members = Members(grower, present, samples, seeds, is_balanced)
         report_tree = self._progress_reporter(context)
 
-        def estimator(trees: Sequence[PendingTree], index: int) -> DecisionTree:
-            tree, settings = members.finished(index, trees[index](max(1, n_threads // n_trees)))
-            model = self._make_tree(random_state=seeds[index])
-            vars(model).update(model._fitted(table.columns, tree, settings), **prepared.description)
+        # Monotonic constraints clip the values, so those of the splits follow from nothing.
+        keeps_inner = bool(grower.settings.monotonic_cst) or not follows_from_leaves(
+            grower.criterion
+        )
+        own_threads = max(1, n_threads // n_trees)
+
+        def grow(trees: Sequence[PendingTree], index: int) -> tuple[PackedTree, Any]:
+            tree, settings = members.finished(index, trees[index](own_threads))
+            packed = pack(tree, keeps_inner)
             report_tree()
-            return model
+            return packed, settings.class_weight
 
         def finish(trees: Sequence[PendingTree]) -> Learned:
-            grown = run_all(partial(estimator, trees), range(n_trees), n_threads)
-            learned: Learned = {"estimators_": grown, "settings_": grower.settings}
+            grown = run_all(partial(grow, trees), range(n_trees), n_threads)
+            packed, weights = zip(*grown, strict=True)
+            fitted = FittedMembers(
+                Ensemble(packed, grower.criterion, dict(table.columns.levels) or None),
+                np.array(seeds, np.uint32),
+                own_class_weights(weights, grower.settings),
+            )
+            learned: Learned = {"_members": fitted, "settings_": grower.settings}
             learned["_draws"] = samples or present.astype(np.int32)
             if self.oob_score and samples:
-                means = out_of_bag_means(grown, prepared, rows, samples, n_threads)
+                means = out_of_bag_means(fitted, prepared, rows, samples, n_threads)
                 predict = partial(decide, settings=grower.settings, task=self.task)
                 learned["oob_score_"] = out_of_bag_score(
                     self.oob_score, means, predict, prepared, rows
@@ -258,6 +312,8 @@ class RandomForest(Model):
     def _progress_reporter(self, context: FitContext) -> Callable[[], None]:
         """A function that any thread may call after each tree."""
         lock, n_grown, n_trees = threading.Lock(), 0, int(self.n_estimators)
+        if not (context.progress or self.verbose > 0):
+            return lambda: None
 
         def report() -> None:
             nonlocal n_grown
@@ -276,15 +332,15 @@ class RandomForest(Model):
     ) -> NDArray[Any]:
         predict = partial(decide, settings=self.settings_, task=self.task)
         n_threads = n_threads or self._prediction_threads(table, rows)
-        return mean_values(self.trees_, table.features.blocks, rows, n_threads, predict)
+        return self._members.ensemble.means(table.features.blocks, rows, n_threads, predict)
 
     def _leaves(self, table: OpenTable) -> NDArray[np.intp]:
-        blocks, n_threads = table.features.blocks, self._prediction_threads(table, None)
-        return np.column_stack(run_all(lambda tree: tree.apply(blocks), self.trees_, n_threads))
+        n_threads = self._prediction_threads(table, None)
+        return self._members.ensemble.apply(table.features.blocks, n_threads)
 
     def _prediction_threads(self, table: OpenTable, rows: Rows | None) -> int:
         n_rows = table.n_rows if rows is None else len(rows)
-        n_cells = n_rows * len(self.estimators_) * CELLS_PER_PREDICTION
+        n_cells = n_rows * len(self._members.seeds) * CELLS_PER_PREDICTION
         return table.thread_count(self.n_jobs, n_cells) if n_rows >= _MIN_ROWS_FOR_THREADS else 1
 
 
@@ -336,7 +392,8 @@ class RandomForestClassifier(RandomForest, Classifier):
     feature_importances_ : ndarray of shape (n_features_in_,)
         The mean of the trees' importances, scaled to add up to 1.
     estimators_ : list
-        The trees, as ordinary fitted models.
+        The trees, as ordinary fitted models. They are views: changing them or the list does not
+        change the forest.
     estimator_ : estimator
         An unfitted tree with the arguments that they share.
     estimators_samples_ : list of ndarray
@@ -372,7 +429,7 @@ class RandomForestClassifier(RandomForest, Classifier):
         self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> Floats:
         n_threads = n_threads or self._prediction_threads(table, rows)
-        return mean_values(self.trees_, table.features.blocks, rows, n_threads)
+        return self._members.ensemble.means(table.features.blocks, rows, n_threads)
 
 
 @completed_from(DecisionTreeRegressor)

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fasttree._core.fitted.leaf_values import top_classes
-from fasttree._core.fitted.node_values import shrunk_values
+from fasttree._core.fitted.node_values import shrunk_values, top_classes
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Indices
 from fasttree.models.settings import FittedSettings

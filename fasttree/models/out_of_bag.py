@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -14,12 +14,11 @@ from fasttree.metrics.from_sklearn import arguments_of, takes_probabilities
 from fasttree.metrics.registry import estimator_score
 from fasttree.models.base import Prepared
 from fasttree.models.bootstrap import BootstrapSamples
-from fasttree.models.trees import DecisionTree
-from fasttree.tree.ensemble import overflow_factor
+from fasttree.models.fitted_members import FittedMembers
 
 
 def out_of_bag_means(
-    estimators: Sequence[DecisionTree],
+    members: FittedMembers,
     prepared: Prepared,
     rows: Rows | None,
     samples: BootstrapSamples,
@@ -29,18 +28,12 @@ def out_of_bag_means(
 
     It is NaN if all did, and for a row that is not among `rows`.
     """
-    trees = [estimator.tree_ for estimator in estimators]
-    factor, n_rows = overflow_factor(trees), len(prepared.target.values)
-    sums, n_trees = np.zeros((n_rows, trees[0].n_values)), np.zeros(n_rows)
-    is_given = rows is None or np.bincount(rows, minlength=n_rows) > 0
-    for index, tree in enumerate(trees):
-        is_left_out = is_given & (samples.counts(index, estimators[index].random_state) == 0)
-        left_out = is_left_out.nonzero()[0].astype(np.int32)
-        leaves = tree.apply(prepared.table.features.blocks, left_out, n_threads)
-        tree.leaf_values.add(leaves, sums, factor, left_out)
-        n_trees += is_left_out
-    with np.errstate(invalid="ignore"):
-        return sums / (n_trees * factor)[:, np.newaxis]
+    is_given = rows is None or np.bincount(rows, minlength=len(prepared.target.values)) > 0
+
+    def is_left_out(index: int) -> NDArray[np.bool_]:
+        return is_given & (samples.counts(index, int(members.seeds[index])) == 0)
+
+    return members.ensemble.means_of_some(prepared.table.features.blocks, is_left_out, n_threads)
 
 
 def out_of_bag_score(

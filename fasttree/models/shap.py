@@ -1,7 +1,8 @@
 """SHAP values: how much each column moves a row's prediction away from the average one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,24 +19,24 @@ _VISITS_PER_STEP = 1 << 20  # of a row to a node; few enough for Ctrl-C to be pr
 
 
 def shap_values(
-    trees: Sequence[NodeValues], blocks: Sequence[NDArray[Any]], n_jobs: int | None
+    trees: Iterable[NodeValues], n_trees: int, blocks: Sequence[NDArray[Any]], n_jobs: int | None
 ) -> tuple[Any, Floats]:
-    """The base value and the SHAP values of the mean of these trees."""
-    X = np.ascontiguousarray(np.hstack(blocks), np.float64)
-    n_values, factor = trees[0].tree.n_values, 1 / len(trees)
-    base, sums = np.zeros(n_values), np.zeros((*X.shape, n_values))
+    """The base value and the SHAP values of the mean of these trees, which it takes one by one."""
+    X, trees = np.ascontiguousarray(np.hstack(blocks), np.float64), iter(trees)
+    first, factor = next(trees), 1 / n_trees
+    base, sums = np.zeros(first.tree.n_values), np.zeros((*X.shape, first.tree.n_values))
 
     def add_rows(explainer: TreeExplainer, step: int, start: int) -> None:
         explainer.add(X[start : start + step], sums[start : start + step], factor)
 
-    for node_values in trees:
-        tree = node_values.tree.replace()  # a copy, so that a forest does not keep derived arrays
+    for node_values in chain([first], trees):
+        tree = node_values.tree.replace()  # a copy, so that the model does not keep derived arrays
         explainer = TreeExplainer(tree, _leaf_values(tree, node_values))
         base += factor * explainer.base
         n_threads = thread_count(n_jobs, len(X) * tree.node_count)
         step = max(1, min(_VISITS_PER_STEP // tree.node_count, len(X) // n_threads))
         run_all(partial(add_rows, explainer, step), range(0, len(X), step), n_threads)
-    return (base, sums) if trees[0].task == "classification" else (float(base[0]), sums[:, :, 0])
+    return (base, sums) if first.task == "classification" else (float(base[0]), sums[:, :, 0])
 
 
 def _leaf_values(tree: Tree, node_values: NodeValues) -> ClassWeights:

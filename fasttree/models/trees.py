@@ -143,7 +143,7 @@ class DecisionTree(SingleTree):
         (15.0, [[5.0, 0.0]])
         """
         blocks = self._table_of(X).features.blocks
-        return shap_values([self.node_values_], blocks, self.n_jobs)
+        return shap_values([self.node_values_], 1, blocks, self.n_jobs)
 
     @property
     def max_features_(self) -> int:
@@ -165,7 +165,7 @@ class DecisionTree(SingleTree):
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that the splits remove; all 0 if they remove none."""
         self._check_fitted()
-        tree = self.tree_.replace()  # a copy, so that a forest does not keep the derived arrays
+        tree = self.tree_.replace()  # a copy, so that the model does not keep the derived arrays
         gains = self._gains(tree)[tree.is_split]
         sums = np.bincount(tree.stored["feature"], gains, len(self.columns_))
         return sums / (sums.sum() or 1.0)

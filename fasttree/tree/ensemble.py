@@ -1,73 +1,158 @@
-"""The mean of several trees' values, for a forest's prediction."""
+"""A forest's trees, packed: their mean prediction, their leaves, and views of each."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.data.matrix import FeatureMatrix
-from fasttree._types import Floats
-from fasttree.tree.flat import Tree
+from fasttree._core.fitted.packed import PackedTree
+from fasttree._core.fitted.predict import Predictor
+from fasttree._core.fitted.unpacking import unpack
+from fasttree._types import Floats, Indices, Rows
+from fasttree.tree.class_weights import ClassWeights
+from fasttree.tree.criteria import Criterion
+from fasttree.tree.flat import Levels, Tree
+from fasttree.tree.from_leaves import completed
 from fasttree.tree.threads import checkpoint, run_all
 
-# All trees take one block of rows in turn. A larger block shares the fetching of a tree's nodes
-# among more rows, but must itself stay in the cache.
-_BLOCK_ROWS = 1 << 15
-_BLOCK_CELLS = 1 << 21
+Blocks = Sequence[NDArray[Any]]
+
+# A thread takes so many rows at a time, unless their sums would be more cells than this.
+_STEP_ROWS = 1 << 16
+_STEP_CELLS = 1 << 21
 
 
-def mean_values(
-    trees: Sequence[Tree],
-    blocks: Sequence[NDArray[Any]],
-    rows: NDArray[np.integer] | None,
-    n_threads: int,
-    finish: Callable[[Floats], NDArray[Any]] = lambda means: means,
-) -> NDArray[Any]:
-    """`finish` of the (rows, values) means, a block of rows at a time.
-
-    The trees are summed in their order, so the result does not depend on the threads.
-    """
-    n_rows, n_values = len(blocks[0] if rows is None else rows), trees[0].n_values
-    width = sum(block.shape[1] for block in blocks) + n_values
-    step = max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // width, -(-n_rows // n_threads)))
-    factor = overflow_factor(trees)
-
-    def of_block(start: int) -> NDArray[Any]:
-        chosen = slice(start, start + step) if rows is None else rows[start : start + step]
-        table = FeatureMatrix([_float_matrix([block[chosen] for block in blocks])])
-        leaves, sums = np.empty(table.n_rows, np.intp), np.zeros((table.n_rows, n_values))
-        for tree in trees:
-            checkpoint()
-            tree.predictor(table).apply(table, None, 0, leaves)
-            tree.leaf_values.add(leaves, sums, factor)
-        return finish(np.divide(sums, len(trees) * factor, out=sums))
-
-    first = of_block(0) if n_rows <= step else finish(np.zeros((0, n_values)))
-    if n_rows <= step:
-        return first
-    result = np.empty((n_rows, *first.shape[1:]), first.dtype)
-
-    def fill(start: int) -> None:
-        result[start : start + step] = of_block(start)
-
-    run_all(fill, range(0, n_rows, step), n_threads)
-    return result
+def pack(tree: Tree, keeps_inner: bool) -> PackedTree:
+    """The shares of classes, unlike their weights, do not give those of the splits."""
+    values = tree.stored_values
+    has_shares = isinstance(values, np.ndarray) and values.shape[1] > 1
+    return PackedTree(tree.stored, values, keeps_inner or has_shares)
 
 
-def overflow_factor(trees: Sequence[Tree]) -> float:
-    """A power of two that keeps the sum of the trees' values finite; 1 for ordinary targets."""
-    first = trees[0]
-    if first.n_values > 1 or not isinstance(first.stored_values, np.ndarray):
-        return 1.0
-    is_ordinary = abs(first.stored_values[0, 0]) < 1e150 and first.stored["impurity"][0] < 1e300
-    return 1.0 if is_ordinary else 2.0**-32
+class Ensemble:
+    """`criterion` gives the statistics of the splits, if the trees do not keep them."""
+
+    def __init__(
+        self, trees: Sequence[PackedTree], criterion: Criterion | None, levels: Levels | None
+    ) -> None:
+        self.trees, self.levels, self.n_values = trees, levels, trees[0].n_values
+        self.criterion = None if trees[0].keeps_inner else criterion
+
+    def __len__(self) -> int:
+        return len(self.trees)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.trees)
+
+    def as_packed(self, index: int) -> Tree:
+        """With 0 for the statistics that it does not keep."""
+        stored, values = unpack(tree := self.trees[index])
+        if isinstance(values, tuple):
+            values = ClassWeights._make((*values, tree.n_values))
+        return Tree.from_stored(values=values, levels=self.levels, **stored)
+
+    def unpacked(self, index: int) -> Tree:
+        tree = self.as_packed(index)
+        return completed(tree, self.criterion) if self.criterion else tree
+
+    def means(
+        self,
+        blocks: Blocks,
+        rows: Rows | None,
+        n_threads: int,
+        finish: Callable[[Floats], NDArray[Any]] = lambda means: means,
+    ) -> NDArray[Any]:
+        """`finish` of the (rows, values) means, some rows at a time.
+
+        The trees are summed in their order, so the result does not depend on the threads.
+        """
+        table, predictor = FeatureMatrix(blocks), self.predictor
+        chosen = None if rows is None else np.ascontiguousarray(rows, np.int32)
+        n_rows = table.n_rows if chosen is None else len(chosen)
+        step = max(1, min(_STEP_ROWS, _STEP_CELLS // self.n_values, -(-n_rows // n_threads)))
+
+        def means_from(start: int) -> NDArray[Any]:
+            sums = np.zeros((min(step, n_rows - start), self.n_values))
+            predictor.add(table, chosen, start, sums, checkpoint)
+            return finish(np.divide(sums, len(self.trees) * predictor.factor, out=sums))
+
+        if n_rows <= step:
+            return means_from(0)
+        none = means_from(n_rows)
+        result = np.empty((n_rows, *none.shape[1:]), none.dtype)
+
+        def fill(start: int) -> None:
+            result[start : start + step] = means_from(start)
+
+        run_all(fill, range(0, n_rows, step), n_threads)
+        return result
+
+    def means_of_some(
+        self, blocks: Blocks, is_chosen: Callable[[int], NDArray[np.bool_]], n_threads: int
+    ) -> Floats:
+        """For each row, the mean of the trees for whose index it `is_chosen`; NaN if none."""
+        table, predictor = FeatureMatrix(blocks), self.predictor
+        sums, n_trees = np.zeros((table.n_rows, self.n_values)), np.zeros(table.n_rows)
+
+        def add(part: tuple[int, NDArray[np.int32]]) -> None:
+            predictor.add_tree(part[0], table, part[1], sums, checkpoint)
+
+        for index in range(len(self.trees)):
+            n_trees += (chosen := is_chosen(index))
+            rows = chosen.nonzero()[0].astype(np.int32)
+            starts = range(0, len(rows), step := _STEP_ROWS // 4)
+            run_all(add, [(index, rows[start : start + step]) for start in starts], n_threads)
+        with np.errstate(invalid="ignore"):
+            return sums / (n_trees * predictor.factor)[:, np.newaxis]
+
+    def apply(self, blocks: Blocks, n_threads: int) -> Indices:
+        """The node that each row ends at in each tree."""
+        table = FeatureMatrix(blocks)
+        found, step = np.empty((table.n_rows, len(self.trees)), np.intp), _STEP_ROWS // 16
+
+        def fill(start: int) -> None:
+            part = found[start : start + step].reshape(-1)
+            self.predictor.apply(table, None, start, part, checkpoint)
+
+        def renumber(index: int) -> None:
+            tree, leaves = self.trees[index], found[:, index]
+            n_leaves = tree.node_count // 2 + 1
+            is_many = len(leaves) > n_leaves
+            leaves[:] = (
+                tree.nodes_of(np.arange(n_leaves))[leaves] if is_many else tree.nodes_of(leaves)
+            )
+
+        run_all(fill, range(0, table.n_rows, step), n_threads)
+        run_all(renumber, range(len(self.trees)), n_threads)
+        return found
 
 
-def _float_matrix(blocks: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """The blocks side by side, row by row, in the narrowest float that holds them exactly."""
-    dtype = np.result_type(np.float32, *blocks)
-    if len(blocks) == 1:
-        return np.ascontiguousarray(blocks[0], dtype)
-    matrix = np.empty((len(blocks[0]), sum(block.shape[1] for block in blocks)), dtype)
-    return np.concatenate(blocks, axis=1, out=matrix)
+class TreeView(Tree):
+    """A tree of an ensemble, which is unpacked when more than its size is first asked for."""
+
+    def __init__(self, ensemble: Ensemble, index: int) -> None:
+        vars(self).update(_ensemble=ensemble, _index=index, levels=ensemble.levels)
+
+    @cached_property
+    def _unpacked(self) -> Tree:
+        return vars(self)["_ensemble"].unpacked(vars(self)["_index"])
+
+    @property
+    def stored(self) -> dict[str, NDArray[Any]]:
+        return self._unpacked.stored
+
+    @property
+    def stored_values(self) -> Floats | ClassWeights:
+        return self._unpacked.stored_values
+
+    @property
+    def node_count(self) -> int:
+        return vars(self)["_ensemble"].trees[vars(self)["_index"]].node_count
+
+    @property
+    def n_values(self) -> int:
+        return vars(self)["_ensemble"].n_values

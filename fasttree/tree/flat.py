@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.fitted import nodes as kernels
-from fasttree._core.fitted.leaf_values import LeafValues, top_classes
-from fasttree._core.fitted.predict import TreePredictor, reads_float32
+from fasttree._core.fitted.node_values import top_classes
+from fasttree._core.fitted.packed import PackedTree
+from fasttree._core.fitted.predict import Predictor
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Indices
 from fasttree.tree.class_weights import ClassWeights
-from fasttree.tree.threads import run_all
+from fasttree.tree.threads import checkpoint, run_all
 
 ROWS_PER_STEP = 1 << 14
 _SMALL_VALUE_CELLS = 1 << 20  # up to here, keeping `value` is worth the faster look-ups
@@ -88,8 +89,7 @@ class Tree:
     """A model's `tree_`: read-only arrays of its nodes, in depth-first order, left child first.
 
     `Tree(...)` takes the arrays below by keyword. `Tree.from_stored` takes the compact form and
-    costs nothing. An array is made when it is first read, and then kept; so code that runs for each
-    tree of a forest reads `stored`, and the forest stays small.
+    costs nothing. An array is made when it is first read, and then kept.
 
     Attributes
     ----------
@@ -177,12 +177,7 @@ class Tree:
         return tree
 
     def _store(self, values: Any, levels: Levels | None, arrays: dict[str, Any]) -> None:
-        stored = {
-            name: np.ascontiguousarray(arrays[name], kind.stored_as)
-            for name, kind in STORED.items()
-        }
-        if (counts := stored["n_node_samples"])[:1].tolist() < [2**31]:  # the root has the most
-            stored["n_node_samples"] = counts.astype(np.int32)
+        stored = {name: np.ascontiguousarray(arrays[name], kind) for name, kind in _STORED_AS}
         vars(self).update(_stored=stored, _values=values, levels=levels)
 
     @property
@@ -222,7 +217,11 @@ class Tree:
         return np.array([self.n_values], np.intp)
 
     n_outputs = 1
-    capacity = node_count  # scikit-learn's room for nodes
+
+    @property
+    def capacity(self) -> int:
+        """scikit-learn's room for nodes."""
+        return self.node_count
 
     @property
     def max_depth(self) -> int:
@@ -312,11 +311,6 @@ class Tree:
         return ClassWeights.from_dense(values)
 
     @cached_property
-    def leaf_values(self) -> LeafValues:
-        """The values in the form that a forest adds up."""
-        return LeafValues(self.is_split, self.weighted_n_node_samples, self.stored_values)
-
-    @cached_property
     def _class_weights(self) -> ClassWeights:
         """Of every node."""
         leaves = self.stored_values
@@ -378,11 +372,11 @@ class Tree:
         table = FeatureMatrix(_as_blocks(X))
         if rows is not None:
             rows = np.ascontiguousarray(rows, np.int32)
-        n_rows, predictor = table.n_rows if rows is None else len(rows), self.predictor(table)
+        n_rows, (predictor, nodes) = table.n_rows if rows is None else len(rows), self._predictor
 
         def leaves_from(start: int) -> Indices:
             leaves = np.empty(min(ROWS_PER_STEP, n_rows - start), np.intp)
-            predictor.apply(table, rows, start, leaves)
+            predictor.apply(table, rows, start, leaves, checkpoint, nodes)
             return leaves
 
         if n_rows <= ROWS_PER_STEP:
@@ -392,19 +386,17 @@ class Tree:
         def fill(start: int) -> None:
             part = found[start : start + ROWS_PER_STEP]
             if by_node is None:
-                predictor.apply(table, rows, start, part)
+                predictor.apply(table, rows, start, part, checkpoint, nodes)
             else:
                 by_node.take(leaves_from(start), out=part, mode="clip")  # "raise" would buffer
 
         run_all(fill, range(0, n_rows, ROWS_PER_STEP), n_threads)
         return found
 
-    def predictor(self, table: FeatureMatrix) -> TreePredictor:
-        """The compiled form for this table's type of cell. Only the latest is kept."""
-        predictor, is_float32 = vars(self).get("_predictor"), reads_float32(table)
-        if predictor is None or predictor.is_float32 != is_float32:
-            predictor = vars(self)["_predictor"] = TreePredictor(self.stored, is_float32)
-        return predictor
+    @cached_property
+    def _predictor(self) -> tuple[Predictor, NDArray[np.int32]]:
+        """It counts leaves from the left, so it comes with their nodes."""
+        return Predictor([PackedTree(self.stored)]), self.leaf_nodes.astype(np.int32)
 
     def decision_path(self, X: Any) -> Any:
         """Finds the nodes that each row of numbers passes. It needs SciPy.
@@ -438,6 +430,7 @@ ARRAYS: dict[str, Array[Any]] = {
     name: array for name, array in vars(Tree).items() if isinstance(array, Array)
 }
 STORED = {name: array for name, array in ARRAYS.items() if array.per}
+_STORED_AS = [(name, array.stored_as) for name, array in STORED.items()]
 
 
 def _as_blocks(X: Any) -> Sequence[NDArray[Any]]:

@@ -53,7 +53,7 @@ def test_the_reference_grows_the_same_forest(kind, arguments):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("min_samples_leaf", [1, 7])
 def test_a_forest_predicts_the_mean_of_its_trees(kind, min_samples_leaf, monkeypatch):
-    monkeypatch.setattr(ensemble, "_BLOCK_ROWS", 50)
+    monkeypatch.setattr(ensemble, "_STEP_ROWS", 50)
     X, y = mixed_table()
     forest = getattr(ft, kind)(5, min_samples_leaf=min_samples_leaf).fit(X, y)
     X = mixed_table(1)[0]

@@ -35,7 +35,7 @@ def test_the_same_arguments_give_the_same_model(kind, options):
 @pytest.mark.parametrize("kind", KINDS)
 def test_neither_the_compiled_search_nor_the_compiled_routing_is_used(kind, monkeypatch):
     monkeypatch.delattr(TrainingTable, "bins")
-    monkeypatch.delattr(Tree, "predictor")
+    monkeypatch.delattr(Tree, "_predictor")
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 1000, [0, 1, 1, 0] * 1000
     assert getattr(ft.reference, kind)().fit(X, y).predict(X).tolist() == y
     with pytest.raises(AttributeError, match="bins"):

@@ -1,20 +1,37 @@
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.data.matrix import FeatureMatrix
+from fasttree._core.fitted.packed import PackedTree
 
-def reads_float32(table: FeatureMatrix) -> bool: ...
-
-class TreePredictor:
-    is_float32: bool
-    n_nodes: int
-    def __init__(self, stored: dict[str, NDArray[Any]], is_float32: bool) -> None: ...
+class Predictor:
+    factor: float
+    used_columns: list[int]
+    def __init__(self, trees: Iterable[PackedTree]) -> None: ...
     def apply(
         self,
         table: FeatureMatrix,
         rows: NDArray[np.int32] | None,
         start: int,
         leaves: NDArray[np.intp],
+        checkpoint: Callable[[], None],
+        leaf_nodes: NDArray[np.int32] | None = None,
+    ) -> None: ...
+    def add(
+        self,
+        table: FeatureMatrix,
+        rows: NDArray[np.int32] | None,
+        start: int,
+        sums: NDArray[np.float64],
+        checkpoint: Callable[[], None],
+    ) -> None: ...
+    def add_tree(
+        self,
+        index: int,
+        table: FeatureMatrix,
+        rows: NDArray[np.int32],
+        sums: NDArray[np.float64],
+        checkpoint: Callable[[], None],
     ) -> None: ...

@@ -1,6 +1,7 @@
 """Single fields of a saved model: how arrays are spelled in JSON, and checked when they return."""
 
 import base64
+import zlib
 from typing import Any
 
 import numpy as np
@@ -48,8 +49,13 @@ def _survives(array: NDArray[Any], dtype: str) -> bool:
 
 
 def pack_array(array: NDArray[Any]) -> State:
+    """Compressed, after the items' first bytes are put together, then their second, and so on."""
+    array = narrowed(array)
     little_endian = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-    return {"type": array.dtype.name, "base64": base64.b64encode(little_endian.data).decode()}
+    planes = little_endian.view(np.uint8).reshape(-1, array.itemsize).T
+    compressor = zlib.compressobj(strategy=zlib.Z_RLE)  # a search for repeats would gain little
+    content = compressor.compress(planes.tobytes()) + compressor.flush()
+    return {"type": array.dtype.name, "length": len(array), "zlib": content}
 
 
 def read_array(
@@ -58,7 +64,7 @@ def read_array(
     """From a list, from packed bytes, or from a pickle's own array."""
     items, dtype = field(state, name, list, dict, np.ndarray, np.memmap), np.dtype(dtype)
     if isinstance(items, dict):
-        items = _unpack(items, name)
+        items = _unpack(items, name, length)
     if isinstance(items, list):
         types = set(map(type, items))
         if dtype.kind == "f" and str in types:
@@ -68,8 +74,7 @@ def read_array(
             raise ValueError(f"{name} holds an item of a wrong type")
     elif items.ndim != 1 or items.dtype.kind not in {"b": "b", "f": "iuf"}.get(dtype.kind, "iu"):
         raise ValueError(f"{name} has a wrong type")
-    if length is not None and len(items) != length:
-        raise ValueError(f"{name} has {len(items):,} items, not {length:,}")
+    _check_length(name, len(items), length)
     try:
         with np.errstate(over="raise", invalid="ignore"):
             array = np.array(items, dtype)
@@ -80,14 +85,32 @@ def read_array(
     return array
 
 
-def _unpack(packed: State, name: str) -> NDArray[Any]:
-    kind, text = field(packed, "type", str), field(packed, "base64", str)
+def _unpack(packed: State, name: str, length: int | None) -> NDArray[Any]:
+    kind = field(packed, "type", str)
     if kind not in _PACKED_TYPES:
         raise ValueError(f"{name} has a wrong type")
+    dtype = np.dtype("uint8" if kind == "bool" else kind).newbyteorder("<")
+    is_compressed = "base64" not in packed  # version 2 did not compress
+    content = field(packed, "zlib" if is_compressed else "base64", str, bytes)
+    if is_compressed:
+        _check_length(name, field(packed, "length", int), length)
     try:
-        content = base64.b64decode(text, validate=True)
-        if kind == "bool":
-            return np.frombuffer(content, np.uint8) != 0
-        return np.frombuffer(content, np.dtype(kind).newbyteorder("<"))
-    except ValueError:
-        raise ValueError(f"{name} is not whole {kind} numbers in base64") from None
+        content = base64.b64decode(content, validate=True) if type(content) is str else content
+        if is_compressed:
+            content = _decompressed(content, packed["length"], dtype.itemsize)
+        items = np.frombuffer(content, dtype)
+    except (ValueError, OverflowError, zlib.error):
+        raise ValueError(f"{name} is not whole {kind} numbers, packed") from None
+    return items != 0 if kind == "bool" else items
+
+
+def _decompressed(content: bytes, length: int, item_size: int) -> NDArray[np.uint8]:
+    planes = zlib.decompressobj().decompress(content, max(length, 0) * item_size + 1)
+    if len(planes) != length * item_size:
+        raise ValueError
+    return np.stack(tuple(np.frombuffer(planes, np.uint8).reshape(item_size, length)), axis=1)
+
+
+def _check_length(name: str, length: int, expected: int | None) -> None:
+    if expected is not None and length != expected:
+        raise ValueError(f"{name} has {length:,} items, not {expected:,}")

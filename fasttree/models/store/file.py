@@ -1,22 +1,21 @@
 """The model file: JSON that holds a fitted model to the bit, and runs no code when it is read."""
 
+import base64
 import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fasttree.io.output import atomic_write
 from fasttree.models.base import Model
 from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
 from fasttree.models.parameters import plain
 from fasttree.models.store import state
-from fasttree.models.store.fields import State, field, pack_array, spell_array
+from fasttree.models.store.fields import State, field, spell_array
 from fasttree.models.store.migrations import FORMAT_VERSION, check_version
 from fasttree.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
@@ -30,13 +29,6 @@ _KINDS: dict[str, type[Model]] = {
     "ZeroRuleClassifier": ZeroRuleClassifier,
     "ZeroRuleRegressor": ZeroRuleRegressor,
 }
-
-
-@dataclass
-class _Packed:
-    """An array that is written as bytes, and not as a list of numbers."""
-
-    array: NDArray[Any]
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
@@ -73,8 +65,6 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         "parameters": {key: _spell(value) for key, value in parameters.items()},
         **learned,
     }
-    if "trees" in document:
-        document["trees"] = {key: _Packed(array) for key, array in learned["trees"].items()}
     document["checksum"] = _checksum(document)
     with atomic_write(path) as stream:
         stream.writelines(_lines(document))
@@ -106,18 +96,23 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     >>> ft.load_model("model.json")
     DecisionTreeRegressor(max_depth=3)
     """
-    content = Path(path).read_bytes()
     try:
-        return _read(content)
+        return _read(_parsed(Path(path)))
     except (ValueError, RecursionError) as fault:
         raise ValueError(f"cannot load the model {os.fspath(path)}: {fault}") from None
 
 
-def _read(content: bytes) -> Model:
+def _parsed(path: Path) -> Any:
     try:
-        document = json.loads(content)
+        content = path.read_bytes()
+        text = content.decode(json.detect_encoding(content), "surrogatepass")
+        del content  # `json.loads` of the bytes would hold the file three times over
+        return json.loads(text)
     except ValueError as fault:
         raise ValueError(f"it is cut short, or is not JSON ({fault})") from None
+
+
+def _read(document: Any) -> Model:
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise ValueError("it is not a fasttree model file")
     check_version(document)
@@ -127,8 +122,9 @@ def _read(content: bytes) -> Model:
     model = _KINDS[name]()
     parameters = _read_parameters(field(document, "parameters", dict))
     model.set_params(**parameters).check_parameters()
+    checksum = _checksum(document)  # while the document is whole
     state.restore(model, document)
-    if field(document, "checksum", str) != _checksum(document):
+    if field(document, "checksum", str) != checksum:
         raise ValueError("it was changed after it was saved: its checksum does not match")
     return model
 
@@ -166,7 +162,7 @@ def _is_flat(items: list[Any]) -> bool:
 
 def _json(value: Any) -> str:
     def spell(array: Any) -> Any:
-        return pack_array(array.array) if isinstance(array, _Packed) else spell_array(array)
+        return base64.b64encode(array).decode() if isinstance(array, bytes) else spell_array(array)
 
     return json.dumps(value, separators=(",", ":"), allow_nan=False, default=spell, sort_keys=True)
 
@@ -181,21 +177,36 @@ def _checksum(document: State) -> str:
 
 def _sorted_pieces(value: Any) -> Iterator[str]:
     """`_json(value)`, a field at a time: a forest's text is too large to keep whole."""
-    if not (isinstance(value, dict) and value):
+    if _is_groups(value):
+        for index, group in enumerate(value):
+            yield "," if index else "["
+            yield from _sorted_pieces(group)
+        yield "]"
+    elif isinstance(value, dict) and value:
+        for index, key in enumerate(sorted(value)):
+            yield f"{',' if index else '{'}{_json(key)}:"
+            yield from _sorted_pieces(value[key])
+        yield "}"
+    else:
         yield _json(value)
-        return
-    for index, key in enumerate(sorted(value)):
-        yield f"{',' if index else '{'}{_json(key)}:"
-        yield from _sorted_pieces(value[key])
-    yield "}"
 
 
 def _lines(value: Any, indent: str = "") -> Iterator[str]:
-    """One line for each field, however long its list."""
-    if not (isinstance(value, dict) and value):
+    """One line for each field, however long its list, and for each group of trees."""
+    if _is_groups(value):
+        for index, group in enumerate(value):
+            yield f"{',' if index else '['}\n{indent}  {_json(group)}"
+        yield f"\n{indent}]"
+    elif isinstance(value, dict) and value:
+        for index, (key, item) in enumerate(value.items()):
+            yield f"{',' if index else '{'}\n{indent}  {_json(key)}: "
+            yield from _lines(item, indent + "  ")
+        yield f"\n{indent}}}"
+    else:
         yield _json(value)
-        return
-    for index, (key, item) in enumerate(value.items()):
-        yield f"{',' if index else '{'}\n{indent}  {_json(key)}: "
-        yield from _lines(item, indent + "  ")
-    yield f"\n{indent}}}"
+
+
+def _is_groups(value: Any) -> bool:
+    return isinstance(value, list) and any(
+        isinstance(first, dict) and "node_counts" in first for first in value[:1]
+    )

@@ -11,6 +11,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.models.fitted_members import FittedMembers, own_class_weights
 from fasttree.models.settings import FittedSettings
 from fasttree.models.store import trees as saved_trees
 from fasttree.models.store.fields import State, field, read_array
@@ -27,11 +28,13 @@ from fasttree.schema.columns import (
     level_order,
 )
 from fasttree.schema.vectors import READABLE
-from fasttree.tree.flat import Tree
+from fasttree.tree.criteria import CRITERIA
+from fasttree.tree.ensemble import Ensemble, pack
+from fasttree.tree.from_leaves import follows_from_leaves
 
 _LEARNED = (
     *("columns_", "_named", "classes_", "target_name_", "settings_"),
-    *("tree_", "pruning_curve_", "estimators_", "oob_score_"),
+    *("tree_", "pruning_curve_", "_members", "oob_score_"),
     "_draws",  # not saved at all: it grows with the training rows
 )
 # What a saved column may hold beside its name, kind and levels, and the types that each may have.
@@ -68,7 +71,8 @@ def unpickle(model: Any, state: State) -> None:
     check_version(state)
     vars(model).update(field(state, "attributes", dict))
     if "columns" in state:
-        restore(model, state)
+        groups = state.get("trees")  # `restore` empties the list, which is the caller's
+        restore(model, state | {"trees": groups[:]} if isinstance(groups, list) else state)
 
 
 def learned_state(model: Any) -> State:
@@ -82,19 +86,24 @@ def learned_state(model: Any) -> State:
         "settings": dict(vars(model.settings_)),
     }
     if model.kind == "forest":
+        ensemble = model._members.ensemble
+        trees = map(ensemble.as_packed, range(len(ensemble)))
         return state | {
             "forest": _spell_forest(model),
-            "trees": saved_trees.packed_state(model.trees_),
+            "trees": saved_trees.packed_state(trees, leaves_only=bool(ensemble.criterion)),
         }
     if saved_trees.suits_plain_layout(model.tree_):
         state["tree"] = saved_trees.plain_state(model.tree_)
     else:
-        state["trees"] = saved_trees.packed_state(model.trees_)
+        state["trees"] = saved_trees.packed_state(model.trees_, leaves_only=False)
     return state | {"pruning_curve": model.pruning_curve_ and dict(vars(model.pruning_curve_))}
 
 
 def restore(model: Any, state: State) -> None:
-    """Gives the model what `learned_state` took, with the fields checked against each other."""
+    """Gives the model what `learned_state` took, with the fields checked against each other.
+
+    It empties the list `state["trees"]`.
+    """
     state = migrated(state, getattr(model, "class_weight", None))
     columns = Columns(map(_read_column, state["columns"]))
     if not columns or len(set(columns.names)) < len(columns):
@@ -110,46 +119,57 @@ def restore(model: Any, state: State) -> None:
         "target_name_": field(state, "target_name", str, NoneType),
         "settings_": FittedSettings.read(state["settings"], len(columns), n_classes),
     }
+    if model.kind == "forest":
+        _restore_forest(model, state, learned)
+        return
     if "trees" in state:
-        trees = saved_trees.read_packed(field(state, "trees", dict), columns, n_classes)
+        trees = list(
+            saved_trees.read_packed(field(state, "trees", list), False, columns, n_classes)
+        )
     else:
         trees = [saved_trees.read_plain(field(state, "tree", dict), columns, n_classes)]
-
-    if model.kind == "forest":
-        _restore_forest(model, field(state, "forest", dict), learned, trees)
-    elif len(trees) == 1:
-        curve = field(state, "pruning_curve", dict, NoneType)
-        curve = None if curve is None else _read_curve(curve)
-        vars(model).update(learned, tree_=trees[0], pruning_curve_=curve)
-    else:
+    if len(trees) > 1:
         raise ValueError(f"it has {len(trees):,} trees, but is not a forest")
+    curve = field(state, "pruning_curve", dict, NoneType)
+    curve = None if curve is None else _read_curve(curve)
+    vars(model).update(learned, tree_=trees[0], pruning_curve_=curve)
 
 
 def _spell_forest(model: Any) -> State:
-    weights = [tree.settings_.class_weight for tree in model.estimators_]
-    is_shared = all(own == model.settings_.class_weight for own in weights)
+    members: FittedMembers = model._members
+    weights, criterion = members.class_weights, members.ensemble.criterion
     return {
-        "seeds": np.array([tree.random_state for tree in model.estimators_], np.uint32),
-        "class_weights": None if is_shared else weights,
+        "criterion": criterion and criterion.name,
+        "seeds": members.seeds,
+        "class_weights": None if weights is None else [own or None for own in weights.tolist()],
         "oob_score": np.array([model.oob_score_] if hasattr(model, "oob_score_") else [], float),
     }
 
 
-def _restore_forest(model: Any, state: State, learned: dict[str, Any], trees: list[Tree]) -> None:
-    seeds = read_array(state, "seeds", np.uint32, len(trees)).tolist()
-    settings = [learned["settings_"]] * len(trees)
-    if (weights := field(state, "class_weights", list, NoneType)) is not None:
-        if len(weights) != len(trees):
+def _restore_forest(model: Any, state: State, learned: dict[str, Any]) -> None:
+    forest, columns, shared = (
+        field(state, "forest", dict),
+        learned["columns_"],
+        learned["settings_"],
+    )
+    n_classes, name = len(learned.get("classes_", ())), field(forest, "criterion", str, NoneType)
+    criterion = CRITERIA.get(name)
+    is_known = criterion and criterion.task == model.task and follows_from_leaves(criterion)
+    if name is not None and not is_known:
+        raise ValueError(f"the forest cannot have the criterion {name!r:.40}")
+    groups = field(state, "trees", list)
+    trees = saved_trees.read_packed(groups, bool(criterion), columns, n_classes)
+    packed = [pack(tree, keeps_inner=not criterion) for tree in trees]
+    seeds = read_array(forest, "seeds", np.uint32, len(packed))
+    if (weights := field(forest, "class_weights", list, NoneType)) is not None:
+        if len(weights) != len(packed):
             raise ValueError("class_weights does not have one item for each tree")
-        shape = len(learned["columns_"]), len(learned.get("classes_", ()))
-        shared = vars(learned["settings_"])
-        settings = [FittedSettings.read(shared | {"class_weight": own}, *shape) for own in weights]
-    estimators = []
-    for tree, seed, own in zip(trees, seeds, settings, strict=True):
-        estimators.append(model._make_tree(random_state=seed))
-        vars(estimators[-1]).update(learned, tree_=tree, pruning_curve_=None, settings_=own)
-    vars(model).update(learned, estimators_=estimators)
-    if scores := read_array(state, "oob_score", np.float64).tolist():
+        read = [FittedSettings.read({"class_weight": own}, 1, n_classes) for own in weights]
+        weights = own_class_weights([own.class_weight for own in read], shared)
+    scores = read_array(forest, "oob_score", np.float64).tolist()
+    ensemble = Ensemble(packed, criterion, dict(columns.levels) or None)
+    vars(model).update(learned, _members=FittedMembers(ensemble, seeds, weights))
+    if scores:
         model.oob_score_ = scores[0]
 
 

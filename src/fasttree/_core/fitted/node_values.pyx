@@ -1,4 +1,4 @@
-"""Changes to node values that run from the root down: shrinkage, and monotonic bounds."""
+"""What nodes predict: shrinkage and monotonic bounds, which run from the root down; top classes."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, uint16_t
@@ -106,3 +106,20 @@ def clip_monotonic(
 
 cdef inline double _clip(double value, double lower, double upper) noexcept nogil:
     return min(max(value, lower), upper)
+
+
+def top_classes(const double[:, ::1] probabilities not None, double tie):
+    """For each row, the first class whose probability is within `tie` of the highest."""
+    cdef Py_ssize_t row, k, n_classes = probabilities.shape[1]
+    cdef Py_ssize_t[::1] top = np.zeros(probabilities.shape[0], np.intp)
+    cdef double highest
+    with nogil:
+        for row in range(probabilities.shape[0]):
+            highest = 0
+            for k in range(n_classes):
+                highest = max(highest, probabilities[row, k])
+            for k in range(n_classes):
+                if probabilities[row, k] >= highest - tie:
+                    top[row] = k
+                    break
+    return top.base

@@ -7,6 +7,10 @@ import numpy as np
 cdef enum:
     NONE = -1
 
+ctypedef fused amount_t:
+    size_t
+    double
+
 
 def right_children(const uint8_t[::1] is_split not None):
     """Each node's right child, or -1. Raises ValueError unless the nodes make one whole tree."""
@@ -57,6 +61,45 @@ def paths_to(const uint8_t[::1] is_split not None, const Py_ssize_t[::1] ends no
             for position in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
                 nodes[position], node = node, parents[node]
     return offsets.base, nodes.base
+
+
+def sum_up(const Py_ssize_t[::1] right not None, amount_t[::1] amounts not None):
+    """Gives each split the sum of its children's amounts. `right` is from `right_children`."""
+    cdef Py_ssize_t node
+    check_children(right, amounts.shape[0])
+    with nogil:
+        for node in range(right.shape[0] - 1, -1, -1):
+            if right[node] != NONE:
+                amounts[node] = amounts[node + 1] + amounts[right[node]]
+
+
+def average_up(
+    const Py_ssize_t[::1] right not None, const double[::1] shares not None,
+    double[::1] values not None,
+):
+    """Adds to each split's value the mean of its children's, by their `shares` of its weight."""
+    cdef Py_ssize_t node
+    cdef double first, second, mean
+    check_children(right, values.shape[0])
+    check_children(right, shares.shape[0])
+    with nogil:
+        for node in range(right.shape[0] - 1, -1, -1):
+            if right[node] != NONE:
+                first, second = values[node + 1], values[right[node]]
+                mean = shares[node + 1] * first + shares[right[node]] * second
+                # Rounding may carry it past both, and 0 times infinity makes it NaN.
+                mean = mean if mean < max(first, second) else max(first, second)
+                values[node] += max(mean, min(first, second))
+
+
+cdef int check_children(const Py_ssize_t[::1] right, Py_ssize_t n_nodes) except -1:
+    cdef Py_ssize_t node
+    cdef bint is_valid = right.shape[0] == n_nodes
+    for node in range(right.shape[0]):
+        is_valid &= (right[node] == NONE) | (node + 1 < right[node]) & (right[node] < n_nodes)
+    if not is_valid:
+        raise ValueError("the splits and leaves do not make one tree")
+    return 0
 
 
 cdef int check_offsets(const Py_ssize_t[::1] offsets, Py_ssize_t n_rows, Py_ssize_t n) except -1:
