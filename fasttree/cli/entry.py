@@ -41,7 +41,9 @@ for _module in (evaluate, compare, fit, score, predict, show, export, plot):
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line, and exit with its status."""
     if arguments is None:  # the process is the command's own
-        _skip_full_collections()
+        _collect_seldom()
+        # NumPy's BLAS threads spin for 2**26 cycles when idle, on the cores that the trees need.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     _replace_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -92,9 +94,9 @@ def _fail(cause: object, status: int = _BAD_INPUT) -> int:
     return status
 
 
-def _skip_full_collections() -> None:
-    """They walk every imported module, during the imports and at exit, and free next to nothing."""
-    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+def _collect_seldom() -> None:
+    """Collections walk the imported modules, at the start and at exit, and free next to nothing."""
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 
 

@@ -138,7 +138,6 @@ class PredictionLoss(MeanLoss):
     """A loss of the `node_losses` kernel. Targets are scaled, to keep their squares in range."""
 
     loss: str
-    judges_labels: bool = False
 
     def _node_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
         tree, unit = values.tree, 2.0**self.unit_exponent
@@ -164,6 +163,14 @@ class ClassLoss(MeanLoss):
 
     def _entry_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
         raise NotImplementedError
+
+
+class ErrorRate(ClassLoss):
+    judges_labels = True
+
+    def _entry_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
+        predicted = values.predictions[held_out.entry_nodes]
+        return (held_out.class_weights.classes != predicted).astype(float)
 
 
 class MeanCost(ClassLoss):

@@ -49,7 +49,7 @@ CLASSIFICATION = _by_name(
         **_SHARE,
         is_mean=True,
         sklearn_names=("accuracy_score", "zero_one_loss"),
-        pruning=PredictionLoss("zero_one", judges_labels=True),
+        pruning=pruning.ErrorRate(),
         error_name="share misclassified",
         family=Family.HITS,
     ),
