@@ -93,7 +93,7 @@ def spread_of_losses(tested: TestedRows, entry: ScoredAnswers) -> LossSpread | N
             effects = losses - 1
     weights, times = answers.weights, tested.times_tested
     effects *= 1 / tested.n_rows if weights is None else weights / weights.sum()
-    variance = float(effects @ effects) * times
+    variance = float(np.square(effects).sum()) * times  # `@` would wait for BLAS's threads
     if not np.isfinite(variance):
         return None
     down, up = -float(effects.min()) * times, float(effects.max()) * times

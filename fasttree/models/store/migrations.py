@@ -33,9 +33,7 @@ def migrated(state: State, class_weight: object) -> State:
     settings = state.get("settings", {"class_weight": _factors(class_weight, labels)})
     if len(labels) == 2 and isinstance(settings, dict) and settings.get("positive") is None:
         settings = settings | {"positive": 1}  # before version 3 it was always the second class
-    if isinstance(
-        trees := state.get("trees"), dict
-    ):  # version 2 had one group
+    if isinstance(trees := state.get("trees"), dict):  # version 2 had one group
         state = state | {"trees": [trees]}
     if isinstance(forest := state.get("forest"), dict):
         state = state | {"forest": {"criterion": None} | forest}
