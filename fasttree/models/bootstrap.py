@@ -6,7 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.data.bootstrap import count_draws, count_weighted_draws, hash_rows
+from fasttree._core.data.bootstrap import (
+    count_draws,
+    count_weighted_draws,
+    counts_by_row,
+    hash_rows,
+)
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._types import Floats, Rows
 from fasttree.models.base import Prepared
@@ -48,10 +53,12 @@ class BootstrapSamples:
     def counts(self, index: int, seed: int) -> Floats:
         """How often each row of the table is drawn for the tree with this index and seed."""
         if self._chances is None:
-            return count_draws(self._pool, self._n_rows, self._n_draws, seed)
-        chances, turn = self._chances.copy(), slice(index % _TURNS, None, _TURNS)
-        chances[turn][self._is_heavy[turn]] = 0
-        return count_weighted_draws(self._pool, chances, self._n_rows, self._n_draws, seed)
+            counts = count_draws(len(self._pool), self._n_draws, seed)
+        else:
+            chances, turn = self._chances.copy(), slice(index % _TURNS, None, _TURNS)
+            chances[turn][self._is_heavy[turn]] = 0
+            counts = count_weighted_draws(chances, self._n_draws, seed)
+        return counts_by_row(counts, self._pool, self._n_rows)
 
 
 def _sorted_by(hashes: NDArray[np.uint64], rows: Rows) -> NDArray[np.int32]:

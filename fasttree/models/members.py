@@ -7,6 +7,7 @@ from fasttree._types import Rows
 from fasttree.models.bootstrap import BootstrapSamples
 from fasttree.models.grower import Grower
 from fasttree.models.settings import FittedSettings
+from fasttree.schema.target import Target
 from fasttree.tree.flat import Tree
 from fasttree.tree.requests import Request
 
@@ -35,12 +36,16 @@ class Members:
         # Finishing a tree seldom needs its sample. If it does, that waits here for the tree.
         self._needs_sample = bool(is_balanced or grower.settings.costs or grower.ccp_alpha)
         self._growing: dict[int, Grower] = {}
+        self._shared = grower.request(self._rows, self._n_rows)
 
     def request(self, index: int) -> Request:
-        grower = self._grower_of(index)
         if self._needs_sample:
-            self._growing[index] = grower
-        return grower.request(self._rows, self._n_rows)
+            grower = self._growing[index] = self._grower_of(index)
+            return grower.request(self._rows, self._n_rows)
+        target, sampling = self._target_of(index), self._shared.sampling
+        return self._shared._replace(
+            target=target, sampling=sampling and sampling._replace(seed=self._seeds[index])
+        )
 
     def finished(self, index: int, grown: Tree) -> tuple[Tree, FittedSettings]:
         grower = self._grower
@@ -48,11 +53,13 @@ class Members:
             grower = self._growing.pop(index) if index in self._growing else self._grower_of(index)
         return grower.pruned(grown), grower.settings
 
+    def _target_of(self, index: int) -> Target:
+        if not self._samples:
+            return self._grower.target
+        return replace(self._grower.target, weights=self._samples.counts(index, self._seeds[index]))
+
     def _grower_of(self, index: int) -> Grower:
-        seed, target = self._seeds[index], self._grower.target
-        if self._samples:
-            target = replace(target, weights=self._samples.counts(index, seed))
-        grower = replace(self._grower, target=target, seed=seed)
+        grower = replace(self._grower, target=self._target_of(index), seed=self._seeds[index])
         if self._samples and self._is_balanced:
             grower = grower.with_class_weight("balanced", None)
         return grower.scaled_for_pruning(self._rows)

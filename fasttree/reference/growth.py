@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -84,7 +84,7 @@ def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
             varies = [len(set(column)) > 1 for column in cells]
             searched = draw_columns(varies, sampling.max_features, leaf.seed)
         rules = Rules(limits.min_samples_leaf, min_weight / here.weight_unit, directions, *leaf[3:])
-        own = sampling and replace(sampling, seed=random_bits(leaf.seed, THRESHOLD_SEED))
+        own = sampling and sampling._replace(seed=random_bits(leaf.seed, THRESHOLD_SEED))
         split = best_split({j: cells[j] for j in searched}, is_categorical, here, rules, own)
         if split is None:
             return

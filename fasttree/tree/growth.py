@@ -10,17 +10,16 @@ from numpy.typing import NDArray
 
 from fasttree._core.growth import given_splits
 from fasttree._core.growth.assembly import Assembly, threshold_of
-from fasttree._core.growth.node_search import NodeSearch
 from fasttree._core.growth.splitter import OpenNode, Splitter, root_of, small_node_rows
-from fasttree._core.rows.tree_rows import TreeRows
 from fasttree.schema.capacity import MAX_ROWS
 from fasttree.tree.best_first import Cutoff, keep_best_splits
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.flat import Tree
-from fasttree.tree.requests import NO_ROWS, Request
+from fasttree.tree.requests import Request
 from fasttree.tree.splits import GivenSplit
 from fasttree.tree.threads import checkpoint, run_all, run_branching
 from fasttree.tree.training import TrainingTable
+from fasttree.tree.workspace import Workspace
 
 _NODE_CELLS = 24  # a row's share of the nodes fills about as much cache as this many cells
 _WAITING_HISTOGRAMS = 16  # best first; beyond them, memory matters more than a second count
@@ -54,28 +53,12 @@ def best_splits(table: TrainingTable, request: Request) -> list[GivenSplit]:
     ]
 
 
-def _tree_rows(request: Request) -> TreeRows:
-    target, rows, weights = request.target, request.rows, request.target.weights
-    if weights is not None:
-        weights = np.ascontiguousarray(weights, np.float64)
-        if not weights.all():
-            rows = (weights > 0).nonzero()[0] if rows is None else rows[weights[rows] > 0]
-    if not len(target.values if rows is None else rows):
-        raise ValueError(NO_ROWS)
-    return TreeRows(
-        np.ascontiguousarray(target.values, np.float64 if target.is_regression else np.int32),
-        weights,
-        None if rows is None else np.ascontiguousarray(rows, np.int32),
-        request.criterion.kernel,
-        target.n_classes,
-    )
-
-
 class _Growth:
-    """One tree's root, and a splitter for each thread."""
+    """One tree's root, and the order in which its nodes are split."""
 
     def __init__(self, table: TrainingTable, request: Request, n_threads: int) -> None:
-        rows, limits, sampling = _tree_rows(request), request.limits, request.sampling
+        self.table, self.workspace = table, Workspace.filled(table, request)
+        rows, limits, sampling = self.workspace.rows, request.limits, request.sampling
         config = table.config
         small_rows = config.small_node_rows or small_node_rows(
             MAX_ROWS, rows.n_classes, config.simd_level
@@ -84,22 +67,11 @@ class _Growth:
         self.is_random = sampling is not None and sampling.random_thresholds
         is_small = rows.n_rows <= small_rows or request.given is not None or limits.max_depth == 0
         bins = None if is_small or self.is_random else table.bins(rows.n_classes, n_threads)
-        self.rows, self.is_regression = rows, request.target.is_regression
-        self.root = root_of(rows, table.n_columns, bins is None, sampling.seed if sampling else 0)
+        self.root = root_of(rows, bins is None, sampling.seed if sampling else 0)
         self.batch_rows = config.batch_cells // (table.n_columns + _NODE_CELLS)
 
-        rules = limits.split_rules(rows.n_rows, self.root.weight, request.monotonic_cst)
-        self.splitters = [
-            Splitter(
-                NodeSearch(
-                    rows, table.matrix, bins, rules, sampling, config.simd_level, checkpoint
-                ),
-                self.root,
-                limits,
-                config.small_node_rows,
-            )
-            for _ in range(1 if is_small else n_threads)
-        ]
+        self.workspace.begin(table, request, self.root, bins, 1 if is_small else n_threads)
+        self.splitters = self.workspace.splitters
         if len(self.splitters) > 1 and (sampling is None or sampling.max_features is None):
             run_all(
                 lambda part: self.splitters[part].count_part(self.root, n_threads, part),
@@ -167,11 +139,17 @@ class _Growth:
                 given_splits.make_leaf(splitter, node)
 
     def assemble(self, wants_priorities: bool = False) -> tuple[Tree, NDArray[np.float64]]:
-        assembly = Assembly(self.rows, [splitter.records for splitter in self.splitters])
-        self.splitters.clear()  # their buffers make room for the tree's arrays
+        rows = self.workspace.rows
+        assembly = Assembly(rows, [splitter.records for splitter in self.splitters])
+        n_sorted = 0 if self.is_random else sum(each.n_small_rows for each in self.splitters)
+        is_last = self.table.count_tree(n_sorted) == 0
+        if is_last:
+            self.splitters.clear()  # their buffers make room for the tree's arrays
         means = assembly.place_nodes()
-        priorities = assembly.place_splits(wants_priorities)
+        priorities = assembly.place_splits(self.table.matrix, wants_priorities)
         values: ClassWeights | NDArray[np.float64] = means[:, None]
-        if not self.is_regression:
-            values = ClassWeights(*assembly.weigh_classes(), self.rows.n_classes)
+        if not rows.is_regression:
+            values = ClassWeights(*assembly.weigh_classes(), rows.n_classes)
+        if not is_last:
+            self.table.workspaces.append(self.workspace)
         return Tree.from_stored(values=values, **assembly.arrays), priorities

@@ -1,6 +1,7 @@
 """The limits on a tree's growth."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,8 +48,7 @@ class Limits:
 ONE_LEAF = Limits(max_depth=0)
 
 
-@dataclass(frozen=True)
-class FeatureSampling:
+class FeatureSampling(NamedTuple):
     """Each node searches `max_features` columns, drawn from those that vary in it."""
 
     max_features: int | None  # None searches all, in the table's order

@@ -5,14 +5,18 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._core.data.binning import TILE_ROWS, Bins
 from fasttree._core.data.matrix import SIMD_LEVELS, FeatureMatrix
-from fasttree.tree.threads import run_all
+from fasttree._core.data.ranks import MAX_RANKED_ROWS, Ranks
+from fasttree.tree.threads import checkpoint, run_all
+
+if TYPE_CHECKING:
+    from fasttree.tree.workspace import Workspace
 
 __all__ = ["SIMD_LEVELS", "KernelConfig", "TrainingTable", "affordable_bins", "blank_table"]
 
@@ -41,6 +45,7 @@ class KernelConfig:
     max_bins: int = 255
     small_node_rows: int | None = None  # up to here a node is sorted; None lets the kernels choose
     batch_cells: int = 1 << 17  # a subtree of up to this many cells is grown level by level
+    ranking_cost: int = 12  # ranks pay if the trees will sort each row so many times
     simd: str = field(default_factory=_chosen_simd)
 
     @property
@@ -63,7 +68,11 @@ class TrainingTable:
         self.matrix = FeatureMatrix(blocks, self.n_levels)
         self.n_rows, self.n_columns = self.matrix.n_rows, self.matrix.n_columns
         self.binning_threads = 1  # at least; for callers whose trees will all wait for the bins
+        self.n_trees = 0  # about how many are still to be grown from it
+        self.workspaces: list[Workspace] = []  # that trees have left to those
         self._bins: Bins | None = None
+        self._ranks: Ranks | None = None
+        self._needs_ranks = self.config.ranking_cost == 0
         self._binning = threading.Lock()
 
     def bins(self, n_classes: int, n_threads: int) -> Bins:
@@ -74,6 +83,27 @@ class TrainingTable:
                 n_threads = max(n_threads, self.binning_threads)
                 self._bins = self._bin(min(max_bins, self.config.max_bins), n_threads)
             return self._bins
+
+    def count_tree(self, n_sorted_rows: int) -> int:
+        """Takes note of a grown tree, and returns how many are still to come."""
+        self.n_trees = max(self.n_trees - 1, 0)
+        if n_sorted_rows * self.n_trees >= self.config.ranking_cost * self.n_rows:
+            self._needs_ranks = self.n_rows <= MAX_RANKED_ROWS
+        if not self.n_trees:
+            self.workspaces.clear()
+        return self.n_trees
+
+    def ranks(self, n_threads: int) -> Ranks | None:
+        """Made once the trees that are still to come will gain more than they cost."""
+        if not self._needs_ranks:
+            return None
+        with self._binning:
+            if self._ranks is None:
+                ranks = Ranks(self.matrix, self._bins, self.config.simd_level, checkpoint)
+                n_threads = max(n_threads, self.binning_threads)
+                run_all(partial(ranks.fill, n_threads), range(n_threads), n_threads)
+                self._ranks = ranks
+            return self._ranks
 
     def _bin(self, max_bins: int, n_threads: int) -> Bins:
         bins = Bins(self.matrix, max_bins, self.config.simd_level)

@@ -142,17 +142,20 @@ def range_bounds(node, edges, n_missing, simd_level):
 
 
 def search_and_root(node, X, simd_level, n_levels=0, min_samples_leaf=1):
-    rows = TreeRows(node.target, node.weights, None, node.kernel, node.n_classes)
+    rows = TreeRows(node.kernel, node.n_classes, simd_level)
+    rows.fill(node.target, node.weights, None)
     matrix = FeatureMatrix([X], np.full(X.shape[1], n_levels, np.int32))
     rules = SplitRules(min_samples_leaf, None, tolerances)
-    search = NodeSearch(rows, matrix, None, rules, None, simd_level, lambda: None)
-    return search, root_of(rows, X.shape[1], True, 0)
+    search = NodeSearch(rows, matrix, None, None, rules, None, simd_level, lambda: None)
+    return search, root_of(rows, True, 0)
 
 
 def searched(*arguments, **keywords):
     """A search that has just split these rows as a small node."""
     search, root = search_and_root(*arguments, **keywords)
-    splitter = Splitter(search, root, Limits(max_depth=1), None)
+    splitter = Splitter(search, None)
+    splitter.begin(root, Limits(max_depth=1))
+    screen_probe.screen_every_node(search)
     splitter.load(root)
     splitter.split_level()
     return search

@@ -4,13 +4,10 @@ from numpy.typing import NDArray
 from fasttree._core.data.matrix import FeatureMatrix
 
 def hash_rows(table: FeatureMatrix, start: int, hashes: NDArray[np.uint64]) -> None: ...
-def count_draws(
-    pool: NDArray[np.int32], n_rows: int, n_draws: int, seed: int
-) -> NDArray[np.float64]: ...
+def count_draws(size: int, n_draws: int, seed: int) -> NDArray[np.int32]: ...
 def count_weighted_draws(
-    pool: NDArray[np.int32],
-    chances: NDArray[np.float64],
-    n_rows: int,
-    n_draws: int,
-    seed: int,
+    chances: NDArray[np.float64], n_draws: int, seed: int
+) -> NDArray[np.int32]: ...
+def counts_by_row(
+    counts: NDArray[np.int32], pool: NDArray[np.int32], n_rows: int
 ) -> NDArray[np.float64]: ...

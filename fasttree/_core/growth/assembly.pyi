@@ -3,6 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.growth.records import Records
 from fasttree._core.rows.tree_rows import TreeRows
 
@@ -12,5 +13,7 @@ class Assembly:
     arrays: dict[str, Any]
     def __init__(self, rows: TreeRows, records: list[Records]) -> None: ...
     def place_nodes(self) -> NDArray[np.float64]: ...
-    def place_splits(self, wants_priorities: bool) -> NDArray[np.float64]: ...
+    def place_splits(
+        self, matrix: FeatureMatrix, wants_priorities: bool
+    ) -> NDArray[np.float64]: ...
     def weigh_classes(self) -> tuple[NDArray[np.intp], NDArray[np.uint16], NDArray[np.float64]]: ...

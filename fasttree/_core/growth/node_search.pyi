@@ -3,6 +3,7 @@ from typing import Any
 
 from fasttree._core.data.binning import Bins
 from fasttree._core.data.matrix import FeatureMatrix
+from fasttree._core.data.ranks import Ranks
 from fasttree._core.rows.tree_rows import TreeRows
 from fasttree._core.search.request import SplitRules
 
@@ -12,6 +13,7 @@ class NodeSearch:
         rows: TreeRows,
         matrix: FeatureMatrix,
         bins: Bins | None,
+        ranks: Ranks | None,
         rules: SplitRules,
         sampling: Any,
         simd_level: int,

@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from fasttree._core.growth.node_search import NodeSearch
 from fasttree._core.growth.splitter import OpenNode
 
+def screen_every_node(search: NodeSearch) -> None: ...
 def threshold_bounds(
     search: NodeSearch,
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.bool_], NDArray[np.float64]]: ...

@@ -89,6 +89,7 @@ static inline void ft_prefetch(const void *address) {
 }
 #define ft_prefetch_far(address) __builtin_prefetch(address, 0, 2)
 #define ft_lowest_bit(bits) __builtin_ctzll(bits)
+static inline int ft_bit_length(uint64_t number) { return number ? 64 - __builtin_clzll(number) : 0; }
 #else
 #define ft_prefetch(address) ((void)(address))
 #define ft_prefetch_far(address) ((void)(address))
@@ -96,6 +97,11 @@ static inline int ft_lowest_bit(uint64_t bits) {
     int index = 0;
     while (!(bits >> index & 1)) index++;
     return index;
+}
+static inline int ft_bit_length(uint64_t number) {
+    int length = 0;
+    for (; number; number >>= 1) length++;
+    return length;
 }
 #endif
 

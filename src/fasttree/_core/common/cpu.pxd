@@ -1,6 +1,6 @@
 # Vector code. Each function takes the SIMD level to use; all levels give the same result.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 
 cdef extern from "cpu.h" nogil:
@@ -12,6 +12,7 @@ cdef extern from "cpu.h" nogil:
     void prefetch "ft_prefetch"(const void* address)
     void prefetch_far "ft_prefetch_far"(const void* address)
     int lowest_bit "ft_lowest_bit"(uint64_t bits)
+    int bit_length "ft_bit_length"(uint64_t number)
     int64_t bits_of "ft_bits_of"(double value)
     double from_bits "ft_from_bits"(int64_t bits)
     int32_t bits_of_float "ft_bits_of_float"(float value)
@@ -51,3 +52,8 @@ cdef extern from "vector_split.h" nogil:
         int simd_level, const uint32_t* entries, Py_ssize_t n, const uint32_t* moves,
         uint32_t* left, uint32_t* right,
     )
+
+
+cdef inline int64_t in_order(int64_t bits) noexcept nogil:
+    """Maps a double's bits to an integer of the same order, and back. Its minimum vectorises."""
+    return bits ^ ((bits >> 63) & INT64_MAX)

@@ -21,6 +21,7 @@ cdef struct FixedPointScale:
     double scale
     double center
     double spread
+    bint is_whole  # the weights are whole numbers, and are summed as they are
 
 
 cdef struct Node:
@@ -32,12 +33,13 @@ cdef struct Node:
     double priority  # best first: the lowest of the splits above it
     uint64_t seed  # of its random draws; it depends only on the path from the root
     Py_ssize_t columns_at  # where `NodeColumns` keeps its columns
-    int32_t n_columns
     row_t start  # its rows are at these positions of `TreeRows`
     row_t n_rows
     int32_t depth
     int32_t n_left_turns  # on the path from the root
     int32_t histogram  # its slot in `Histograms`, or NO_HISTOGRAM
+    uint8_t n_classes  # that it holds, if `TreeRows` has counted them; otherwise 0
     uint8_t is_pure
+    uint8_t is_whole  # as in `TreeRows`
     uint8_t is_small  # it is searched by sorting rather than by a histogram
     uint8_t is_sorted  # it has inherited its parent's sorted columns

@@ -4,6 +4,9 @@ from libc.stdint cimport int32_t, uint32_t
 from fasttree._core.data.matrix cimport FeatureMatrix
 from fasttree._core.common.types cimport row_t
 
+cdef enum:
+    MAX_KEY_BITS = 22
+
 
 @cython.final
 cdef class Sorter:
@@ -21,6 +24,10 @@ cdef class Sorter:
     cdef Py_ssize_t sort(self, Py_ssize_t n) noexcept nogil
     cdef Py_ssize_t sort_cells(
         self, FeatureMatrix matrix, Py_ssize_t column, const row_t* rows, Py_ssize_t n
+    ) except -1 nogil
+    cdef bint sort_roughly(self, Py_ssize_t n, uint32_t* words) noexcept nogil
+    cdef int sort_keys(
+        self, uint32_t* words, Py_ssize_t n, int shift, int key_bits
     ) except -1 nogil
     cdef Py_ssize_t set_missing_aside(self, Py_ssize_t n) noexcept nogil
     cdef void sort_range(

@@ -11,7 +11,7 @@ from libc.string cimport memcpy, memset
 
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.cpu cimport (
-    VECTOR_SLACK, bits_of, from_bits, network_limit, sort_words,
+    VECTOR_SLACK, bit_length, bits_of, from_bits, in_order, network_limit, sort_words,
 )
 
 import numpy as np
@@ -19,7 +19,7 @@ import numpy as np
 cdef enum:
     MIN_CAPACITY = 600  # holds a small node, so that most sorters allocate once
     INSERTION_LIMIT = 6
-    MAX_DIGIT_BITS = 11
+    MAX_DIGIT_BITS = MAX_KEY_BITS // 2
     LINEAR_DEPTHS = 3  # then keys come from the bit patterns, which bounds the recursion
 
 
@@ -42,13 +42,8 @@ cdef extern from "cpu.h" nogil:
     void make_words_on "ft_make_words_on"(int simd_level, Keying* job)
 
 
-cdef inline int64_t in_order(int64_t bits) noexcept nogil:
-    """Maps a double's bits to an integer of the same order, and back."""
-    return bits ^ ((bits >> 63) & INT64_MAX)
-
-
 cdef inline void find_range "ft_find_range"(void* keying) noexcept nogil:
-    """One end is NaN if any value is. Integers, because their minimum vectorises."""
+    """One end is NaN if any value is."""
     cdef Keying* job = <Keying*>keying
     cdef int64_t low = INT64_MAX, high = INT64_MIN, key
     cdef Py_ssize_t i
@@ -68,18 +63,10 @@ cdef inline void make_words "ft_make_words"(void* keying) noexcept nogil:
         ) | <uint32_t>i
 
 
-cdef inline int bit_length(uint64_t number) noexcept nogil:
-    cdef int length = 0
-    while number:
-        number >>= 1
-        length += 1
-    return length
-
-
 cdef void radix_sort(
     uint32_t* words, uint32_t* spare, Py_ssize_t n, int shift, int key_bits
 ) noexcept nogil:
-    """Two stable passes over the key, which starts at bit `shift`."""
+    """Two stable passes over the `key_bits` that start at bit `shift`."""
     cdef uint32_t low_starts[1 << MAX_DIGIT_BITS]
     cdef uint32_t high_starts[1 << MAX_DIGIT_BITS]
     cdef int digit_bits = (key_bits + 1) // 2
@@ -90,7 +77,7 @@ cdef void radix_sort(
     for i in range(n):
         key = words[i] >> shift
         low_starts[key & mask] += 1
-        high_starts[key >> digit_bits] += 1
+        high_starts[key >> digit_bits & mask] += 1
     for i in range(mask + 1):
         low_starts[i], n_low = n_low, n_low + low_starts[i]
         high_starts[i], n_high = n_high, n_high + high_starts[i]
@@ -99,7 +86,7 @@ cdef void radix_sort(
         spare[low_starts[key]] = words[i]
         low_starts[key] += 1
     for i in range(n):
-        key = (spare[i] >> shift) >> digit_bits
+        key = (spare[i] >> shift) >> digit_bits & mask
         words[high_starts[key]] = spare[i]
         high_starts[key] += 1
 
@@ -161,6 +148,36 @@ cdef class Sorter:
         matrix.gather(column, rows, n, &self.unsorted_values[0])
         return self.sort(n)
 
+    cdef bint sort_roughly(self, Py_ssize_t n, uint32_t* words) noexcept nogil:
+        """Only the first step of `sort`: words of a coarse key above the position, in order.
+
+        False if the values do not suit that step. It overwrites VECTOR_SLACK further words.
+        """
+        cdef Keying job = Keying(&self.unsorted_values[0], words, n, 0, 0, 0, bit_length(n - 1))
+        if not INSERTION_LIMIT < n <= network_limit(self.simd_level):
+            return False
+        find_range_on(self.simd_level, &job)
+        job.scale = ((1u << 32 - job.position_bits) - 0.5) / (job.high - job.low)
+        if not 0 < job.scale < INFINITY:
+            return False
+        make_words_on(self.simd_level, &job)
+        sort_words(self.simd_level, words, n)
+        return True
+
+    cdef int sort_keys(
+        self, uint32_t* words, Py_ssize_t n, int shift, int key_bits
+    ) except -1 nogil:
+        """Words whose bits below `shift` ascend, and that `key_bits` above them put in order.
+
+        The VECTOR_SLACK words past the end are overwritten.
+        """
+        if n <= network_limit(self.simd_level):
+            sort_words(self.simd_level, words, n)
+            return 0
+        self.make_room(n)
+        radix_sort(words, &self.spare_words[0], n, shift, key_bits)
+        return 0
+
     cdef Py_ssize_t set_missing_aside(self, Py_ssize_t n) noexcept nogil:
         cdef Py_ssize_t i, n_present = 0
         cdef double value
@@ -193,7 +210,7 @@ cdef class Sorter:
         cdef bint use_network = n <= network_limit(self.simd_level)
         cdef int position_bits = bit_length(n - 1), key_bits = 32 - position_bits, dropped_bits
         if not use_network:
-            key_bits = min(key_bits, position_bits + 7, 2 * MAX_DIGIT_BITS)
+            key_bits = min(key_bits, position_bits + 7, MAX_KEY_BITS)
         cdef double scale = ((1u << key_bits) - 0.5) / (high - low)
         cdef Keying job = Keying(unsorted_values, words, n, low, high, scale, position_bits)
         cdef uint64_t first

@@ -6,6 +6,7 @@ from fasttree._core.common.cpu cimport bits_of, from_bits
 from fasttree._core.common.node cimport FixedPointScale, Node
 from fasttree._core.common.types cimport sum_t
 from fasttree._core.search.node_stats cimport SQUARES, SUM, WEIGHT, NodeStats
+from fasttree._core.search.tally cimport TalliedSplits
 from fasttree._core.search.screen cimport Screen
 
 cdef enum:
@@ -31,6 +32,7 @@ cdef class Criterion:
     cdef readonly bint is_regression
     # Classes: whether a split inside a run of one class surely gains less than one at its ends.
     cdef bint is_strictly_concave
+    cdef bint scores_tallies  # it has `score_tallies`
     cdef readonly int target_power  # the impurity grows as this power of the targets' size
 
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil
@@ -47,6 +49,8 @@ cdef class Criterion:
     cdef bint allows_leaf(self, double total) noexcept nogil
     cdef void score(self, Lanes lanes) noexcept nogil
     cdef void screen(self, Screen screen) noexcept nogil
+    cdef double whole_impurity(self, const Py_ssize_t* ends, Py_ssize_t n) noexcept nogil
+    cdef void score_tallies(self, TalliedSplits* splits) noexcept nogil
 
 
 # Tools for `score`. Their loops run over whole blocks of lanes and have no branch, so that they

@@ -72,7 +72,7 @@ cdef class Criterion:
 
     cdef FixedPointScale scale_of(self, const Node* node) noexcept nogil:
         """The units in which the node's rows are summed."""
-        return FixedPointScale(node.weight, 1, 0, 1)
+        return FixedPointScale(node.weight, 1, 0, 1, node.is_whole)
 
     cdef double gain_unit(self, const Node* node, double scale) noexcept nogil:
         """The impurity that a gain of 1 stands for, if the targets were multiplied by `scale`."""
@@ -108,3 +108,10 @@ cdef class Criterion:
     cdef void screen(self, Screen screen) noexcept nogil:
         """Takes the screen's step. By default every split passes, which is valid but slow."""
         screen.pass_all()
+
+    cdef double whole_impurity(self, const Py_ssize_t* ends, Py_ssize_t n) noexcept nogil:
+        """Classes, if `scores_tallies`: from the whole weight up to the end of each of `n`."""
+        return 0
+
+    cdef void score_tallies(self, TalliedSplits* splits) noexcept nogil:
+        """Sets their gains, if `scores_tallies`. That only adds speed."""

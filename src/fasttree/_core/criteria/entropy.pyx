@@ -18,6 +18,10 @@ from fasttree._core.criteria.base cimport (
     LANE_STRIDE, Criterion, Lanes, Sides, or_tiny, padded_lanes, read_stat, read_weights,
     vector_log,
 )
+from fasttree._core.search.tally cimport (
+    MAX_TALLY_WEIGHT, PAIR_COSTS, TalliedSplits, fill_pair_costs, impurity_from_ends,
+    score_class_tallies,
+)
 from fasttree._core.search.screen cimport ADD_PAIR, Screen, rough_log2, screen_classes, weight_unit
 
 
@@ -32,7 +36,7 @@ cdef extern from "cpu.h" nogil:
 
 cdef class Entropy(Criterion):
     def __cinit__(self, double tie):
-        self.is_strictly_concave = True
+        self.is_strictly_concave = self.scores_tallies = True
 
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
         if old > 0 and new > 0:
@@ -53,6 +57,12 @@ cdef class Entropy(Criterion):
 
     cdef void screen(self, Screen screen) noexcept nogil:
         screen_on(screen.simd_level, <void*>screen)
+
+    cdef double whole_impurity(self, const Py_ssize_t* ends, Py_ssize_t n) noexcept nogil:
+        return impurity_from_ends(ends, n, whole_term, whole_cost)
+
+    cdef void score_tallies(self, TalliedSplits* splits) noexcept nogil:
+        score_class_tallies(splits, whole_term, whole_cost, pair_costs)
 
 
 cdef inline void score_job "ft_score"(void* lanes) noexcept nogil:
@@ -103,6 +113,23 @@ cdef inline void score_lanes(Lanes lanes) noexcept nogil:
     if lanes.wants_bounds:
         for j in range(n):
             lanes.bounds[j] = impurity - (cost.left[j] + inside[j] + cost.right[j + 1]) * M_LOG2E
+
+
+cdef double WHOLE_TERMS[MAX_TALLY_WEIGHT + 1]
+for whole in range(1, MAX_TALLY_WEIGHT + 1):
+    WHOLE_TERMS[whole] = whole * log2(whole)
+
+
+cdef inline double whole_term(Py_ssize_t weight) noexcept nogil:
+    return WHOLE_TERMS[weight]
+
+
+cdef inline double whole_cost(Py_ssize_t weight, double terms) noexcept nogil:
+    return WHOLE_TERMS[weight] - terms
+
+
+cdef double pair_costs[PAIR_COSTS]
+fill_pair_costs(pair_costs, whole_term, whole_cost)
 
 
 cdef inline float rough_term(int32_t weight) noexcept nogil:

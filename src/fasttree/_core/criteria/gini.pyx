@@ -13,6 +13,9 @@ from libc.stdint cimport int32_t
 from fasttree._core.criteria.base cimport (
     Criterion, Lanes, Sides, or_tiny, padded_lanes, read_stat, read_weights,
 )
+from fasttree._core.search.tally cimport (
+    PAIR_COSTS, TalliedSplits, fill_pair_costs, impurity_from_ends, score_class_tallies,
+)
 from fasttree._core.search.screen cimport ADD_PAIR, Screen, screen_classes, weight_unit
 
 
@@ -27,7 +30,7 @@ cdef extern from "cpu.h" nogil:
 
 cdef class Gini(Criterion):
     def __cinit__(self, double tie):
-        self.is_strictly_concave = True
+        self.is_strictly_concave = self.scores_tallies = True
 
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
         return old * (old * impurity + 2 * new)
@@ -46,6 +49,12 @@ cdef class Gini(Criterion):
 
     cdef void screen(self, Screen screen) noexcept nogil:
         screen_on(screen.simd_level, <void*>screen)
+
+    cdef double whole_impurity(self, const Py_ssize_t* ends, Py_ssize_t n) noexcept nogil:
+        return impurity_from_ends(ends, n, whole_term, whole_cost)
+
+    cdef void score_tallies(self, TalliedSplits* splits) noexcept nogil:
+        score_class_tallies(splits, whole_term, whole_cost, pair_costs)
 
 
 cdef inline void score_job "ft_score"(void* lanes) noexcept nogil:
@@ -95,6 +104,18 @@ cdef inline void score_lanes(Lanes lanes) noexcept nogil:
                 1 - 2 * share.right[j + 1] * inverse.right[j + 1] + purity.right[j + 1]
             )
             lanes.bounds[j] -= (share.left[j + 1] - share.left[j]) * min(to_left, to_right)
+
+
+cdef inline double whole_term(Py_ssize_t weight) noexcept nogil:
+    return weight * weight
+
+
+cdef inline double whole_cost(Py_ssize_t weight, double terms) noexcept nogil:
+    return weight - terms / weight
+
+
+cdef double pair_costs[PAIR_COSTS]
+fill_pair_costs(pair_costs, whole_term, whole_cost)
 
 
 cdef inline float rough_term(int32_t weight) noexcept nogil:

@@ -54,7 +54,8 @@ cdef class Poisson(Criterion):
     cdef FixedPointScale scale_of(self, const Node* node) noexcept nogil:
         """Not centered, so that a side of zeros sums to exactly 0."""
         return FixedPointScale(
-            node.weight, node.moments.scale, 0, hypot(node.moments.mean, node.moments.deviation)
+            node.weight, node.moments.scale, 0, hypot(node.moments.mean, node.moments.deviation),
+            node.is_whole,
         )
 
     cdef double gain_unit(self, const Node* node, double scale) noexcept nogil:

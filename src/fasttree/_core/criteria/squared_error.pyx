@@ -12,29 +12,35 @@ no split gains more than giving `L`, `R` and each row of the range a leaf of its
 """
 
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
+from fasttree._core.common.cpu cimport bits_of, from_bits
 from fasttree._core.common.node cimport FixedPointScale, Node
 from fasttree._core.criteria.base cimport (
     LANE_STRIDE, Criterion, Lanes, Sides, RangeSums, or_tiny, padded_lanes, read_stat,
     read_range_sums, read_weights,
 )
 from fasttree._core.search.node_stats cimport SUM
+from fasttree._core.search.tally cimport (
+    SUM_BITS, TALLY_BLOCK, TalliedSplits, tallied_sum, tallied_weight,
+)
 from fasttree._core.search.screen cimport WHOLE, Screen, find_top, minus, steps_above, whole_blocks
 
 
 cdef extern from "cpu.h" nogil:
     """
     FT_FOR_EACH_SIMD_LEVEL(ft_score)
+    FT_FOR_EACH_SIMD_LEVEL(ft_score_tallies)
     FT_FOR_EACH_SIMD_LEVEL_FUSED(ft_screen)
     """
     void score_on "ft_score_on"(int simd_level, void* lanes)
+    void score_tallies_on "ft_score_tallies_on"(int simd_level, TalliedSplits* splits)
     void screen_on "ft_screen_on"(int simd_level, void* screen)
 
 
 cdef class SquaredError(Criterion):
     def __cinit__(self, double tie):
-        self.is_regression, self.target_power = True, 2
+        self.is_regression, self.scores_tallies, self.target_power = True, True, 2
 
     cdef double impurity_of(
         self, const Node* node, double variance, const double* targets, const double* weights
@@ -43,7 +49,8 @@ cdef class SquaredError(Criterion):
 
     cdef FixedPointScale scale_of(self, const Node* node) noexcept nogil:
         return FixedPointScale(
-            node.weight, node.moments.scale, node.moments.mean, node.moments.deviation
+            node.weight, node.moments.scale, node.moments.mean, node.moments.deviation,
+            node.is_whole,
         )
 
     cdef double gain_unit(self, const Node* node, double scale) noexcept nogil:
@@ -64,6 +71,9 @@ cdef class SquaredError(Criterion):
 
     cdef void screen(self, Screen screen) noexcept nogil:
         screen_on(screen.simd_level, <void*>screen)
+
+    cdef void score_tallies(self, TalliedSplits* splits) noexcept nogil:
+        score_tallies_on(splits.simd_level, splits)
 
 
 cdef inline void score_job "ft_score"(void* lanes) noexcept nogil:
@@ -105,6 +115,23 @@ cdef inline void score_lanes(Lanes lanes) noexcept nogil:
             + (q - mean * (2 * s - w * mean))
         )
         lanes.bounds[j] = min(at_corners, if_fitted)
+
+
+cdef inline void score_tallies_job "ft_score_tallies"(void* pointer) noexcept nogil:
+    cdef TalliedSplits splits = (<TalliedSplits*>pointer)[0]
+    cdef double total = splits.weight, mean = tallied_sum(splits.total) / total, left, excess
+    cdef double unit = (total / 2.0**SUM_BITS)**2, least = splits.min_weight
+    cdef double gain
+    cdef int64_t top = -1  # as bits, whose maximum vectorises
+    cdef Py_ssize_t j
+    for j in range((splits.n + TALLY_BLOCK - 1) & -<Py_ssize_t>TALLY_BLOCK):
+        left = tallied_weight(splits.sums[j])
+        excess = tallied_sum(splits.sums[j]) - left * mean
+        gain = excess * excess * unit / (left * (total - left))
+        splits.gains[j] = gain = gain if min(left, total - left) >= least else -1
+        top = max(top, bits_of(gain))
+    if top >= 0:
+        (<TalliedSplits*>pointer).top = max(splits.top, from_bits(top))
 
 
 cdef inline void screen_splits(Screen screen) noexcept nogil:

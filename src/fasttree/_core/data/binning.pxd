@@ -19,7 +19,7 @@ cdef class Bins:
     cdef readonly Py_ssize_t n_bins
 
     cdef void gather(
-        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, bin_t* out
+        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, Py_ssize_t node_rows, bin_t* out
     ) noexcept nogil
     cdef bint has_too_many_levels(self, Py_ssize_t column) noexcept nogil
     cdef void prefetch_tile(self, Py_ssize_t start, Py_ssize_t column) noexcept nogil

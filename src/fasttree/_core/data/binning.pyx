@@ -134,12 +134,12 @@ cdef class Bins:
             self.n_bins += self.edges.n_bins[column] + 1
 
     cdef void gather(
-        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, bin_t* out
+        self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, Py_ssize_t node_rows, bin_t* out
     ) noexcept nogil:
-        """The bins of these rows, from the copy that needs fewer cache lines."""
+        """The bins of some rows of a node, from the copy that needs fewer cache lines."""
         cdef const bin_t* first = &self.by_column[column, 0]
         cdef Py_ssize_t i, k, stride = self.by_row.shape[1]
-        if n * SPARSE_NODE < self.matrix.n_rows:
+        if node_rows * SPARSE_NODE < self.matrix.n_rows:
             first = &self.by_row[0, column]
             for i in range(n):
                 out[i] = first[rows[i] * stride]

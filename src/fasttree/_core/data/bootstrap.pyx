@@ -1,6 +1,6 @@
 """Bootstrap samples, and the hashes that make them independent of the rows' order."""
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from fasttree._core.common.cpu cimport bits_of
 from fasttree._core.common.types cimport row_t
@@ -41,43 +41,36 @@ def hash_rows(FeatureMatrix table not None, Py_ssize_t start, uint64_t[::1] hash
             done += n
 
 
-def count_draws(
-    const row_t[::1] pool not None, Py_ssize_t n_rows, Py_ssize_t n_draws, uint64_t seed
-):
-    """How often each of a table's rows comes up in draws from `pool`, with replacement."""
-    cdef uint64_t size = pool.shape[0], state = mix(seed), bits
-    if not 0 < size < 2**32:
-        raise ValueError(f"cannot draw from {size:,} rows")
-    cdef double[::1] counts = np.zeros(n_rows)
-    cdef Py_ssize_t _draw, row
+def count_draws(Py_ssize_t size, Py_ssize_t n_draws, uint64_t seed):
+    """How often each of so many places comes up in draws with replacement."""
+    if not (0 < size < 2**31 and n_draws < 2**31):
+        raise ValueError(f"cannot draw {n_draws:,} of {size:,} rows")
+    array = np.zeros(size, np.int32)
+    cdef int32_t[::1] counts = array
+    cdef uint64_t bits, state = mix(seed), n = size
+    cdef Py_ssize_t _draw
     with nogil:
         for _draw in range(n_draws):
             state += GOLDEN_RATIO
             bits = mix(state)
             # The high half of the 128-bit product of `bits` and `size`.
-            row = pool[((bits >> 32) * size + ((bits & 0xFFFFFFFFULL) * size >> 32)) >> 32]
-            if not 0 <= row < n_rows:
-                raise ValueError(f"row {row} is outside the table")
-            counts[row] += 1
-    return counts.base
+            counts[((bits >> 32) * n + ((bits & 0xFFFFFFFFULL) * n >> 32)) >> 32] += 1
+    return array
 
 
-def count_weighted_draws(
-    const row_t[::1] pool not None, const double[::1] chances not None, Py_ssize_t n_rows,
-    Py_ssize_t n_draws, uint64_t seed,
-):
+def count_weighted_draws(const double[::1] chances not None, Py_ssize_t n_draws, uint64_t seed):
     """As `count_draws`, but in proportion to `chances`."""
-    cdef Py_ssize_t _draw, i, part = 0, last = -1, size = pool.shape[0]
-    if chances.shape[0] != size:
-        raise ValueError("each row of the pool needs its chance")
-    cdef double[::1] counts = np.zeros(n_rows), ends = np.empty(size)
+    cdef Py_ssize_t _draw, i, part = 0, last = -1, size = chances.shape[0]
+    if not (size < 2**31 and n_draws < 2**31):
+        raise ValueError(f"cannot draw {n_draws:,} of {size:,} rows")
+    array = np.zeros(size, np.int32)
+    cdef int32_t[::1] counts = array
+    cdef double[::1] ends = np.empty(size)
     cdef row_t[::1] firsts = np.empty(size + 1, np.int32)  # to search each equal part from
     cdef uint64_t state = mix(seed)
     cdef double point, step, total = 0
     with nogil:
         for i in range(size):
-            if not 0 <= pool[i] < n_rows:
-                raise ValueError(f"row {pool[i]} is outside the table")
             if chances[i] > 0:
                 total, last = total + chances[i], i
             ends[i] = total
@@ -93,5 +86,20 @@ def count_weighted_draws(
             i = firsts[<Py_ssize_t>point]
             while ends[i] <= point * step and i < last:
                 i += 1
-            counts[pool[i]] += 1
-    return counts.base
+            counts[i] += 1
+    return array
+
+
+def counts_by_row(const int32_t[::1] counts not None, const row_t[::1] pool not None, n_rows):
+    """The weight of each of a table's rows, from the count of each place in the pool."""
+    if counts.shape[0] != pool.shape[0]:
+        raise ValueError("each place in the pool needs its count")
+    array = np.zeros(n_rows)
+    cdef double[::1] weights = array
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(pool.shape[0]):
+            if not 0 <= pool[i] < weights.shape[0]:
+                raise ValueError(f"row {pool[i]} is outside the table")
+            weights[pool[i]] += counts[i]
+    return array

@@ -46,6 +46,14 @@ cdef inline void copy_cells(
             out[i] = <floating>load(<const cell_t*>(data + i * stride))
 
 
+cdef inline void copy_few(
+    const floating* first, Py_ssize_t stride, const row_t* rows, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i = 0
+    while i < n:
+        out[i], i = load(<const floating*>(<const char*>first + rows[i] * stride)), i + 1
+
+
 cdef void read(
     const ColumnBuffer* column, Py_ssize_t start, const row_t* rows, Py_ssize_t n, floating* out
 ) noexcept nogil:
@@ -148,7 +156,15 @@ cdef class FeatureMatrix:
     cdef void gather(
         self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, double* out
     ) noexcept nogil:
-        read(&self.columns[column], 0, rows, n, out)
+        cdef const ColumnBuffer* cells = &self.columns[column]
+        if n > PREFETCH_ROWS or cells.n_levels:
+            read(cells, 0, rows, n, out)
+        elif cells.cell_type == FLOAT64:  # the usual cases, without the long way through `read`
+            copy_few(<const double*>cells.data, cells.stride, rows, n, out)
+        elif cells.cell_type == FLOAT32:
+            copy_few(<const float*>cells.data, cells.stride, rows, n, out)
+        else:
+            read(cells, 0, rows, n, out)
 
     cdef void read_doubles(
         self, Py_ssize_t column, Py_ssize_t start, Py_ssize_t n, double* out

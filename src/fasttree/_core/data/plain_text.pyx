@@ -35,7 +35,8 @@ cdef enum:
 
 # The word that starts at `MASKS + n` keeps the last n - 8 bytes of another: none, some or all.
 cdef const uint8_t* MASKS = (
-    b"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
+    b"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
+    b"\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
 )
 
 cdef double POWERS[MAX_POWER + 1]

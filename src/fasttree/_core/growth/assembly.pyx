@@ -10,13 +10,16 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
 
 from fasttree._core.common.buffers cimport new_array
+from fasttree._core.data.matrix cimport FeatureMatrix
 from fasttree._core.growth.records cimport NodeRecord, Records, SplitRecord
 from fasttree._core.rows.tree_rows cimport TreeRows
+from fasttree._core.search.request cimport NO_ROW
 
 import numpy as np
 
 cdef enum:
     UNDEFINED = -2
+    PREFETCH_SPLITS = 12
 
 
 cdef inline double threshold_between(double below, double above) noexcept nogil:
@@ -92,7 +95,7 @@ cdef class Assembly:
                             mean[index] = nodes[i].mean
         return means
 
-    def place_splits(self, bint wants_priorities):
+    def place_splits(self, FeatureMatrix matrix not None, bint wants_priorities):
         """Adds the splits' arrays. Returns each one's priority and path priority, if wanted."""
         cdef Py_ssize_t i, index, n = self.n_leaves - 1
         cdef int32_t[::1] feature = self.add("feature", n, "i4")
@@ -106,16 +109,26 @@ cdef class Assembly:
         cdef double[:, ::1] priorities = both
         cdef const SplitRecord[::1] splits
         cdef const SplitRecord* split
+        cdef double values[2]
+        if matrix.n_rows != self.rows.n_table_rows:
+            raise ValueError("the matrix is another table's")
         for own in self.records:
             for splits in (<Records>own).filled_splits():
                 with nogil:
                     for i in range(splits.shape[0]):
+                        split = &splits[min(i + PREFETCH_SPLITS, splits.shape[0] - 1)]
+                        if split.rows[0] != NO_ROW:
+                            matrix.prefetch_cell(split.column, split.rows[0])
+                            matrix.prefetch_cell(split.column, split.rows[1])
                         split = &splits[i]
+                        values[0], values[1] = split.below, split.above
+                        if split.rows[0] != NO_ROW:
+                            matrix.gather(split.column, split.rows, 2, values)
                         index = self.leaves_before(split.start) + split.n_left_turns
                         feature[index], n_levels[index] = split.column, split.n_levels
                         missing_left[index] = split.missing_left
                         saw_missing[index] = split.saw_missing
-                        below[index], above[index] = split.below + 0.0, split.above + 0.0  # no -0.0
+                        below[index], above[index] = values[0] + 0.0, values[1] + 0.0  # no -0.0
                         threshold[index] = threshold_between(below[index], above[index])
                         if split.n_levels:
                             threshold[index] = below[index] = above[index] = UNDEFINED

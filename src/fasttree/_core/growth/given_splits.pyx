@@ -8,7 +8,7 @@ from fasttree._core.common.types cimport MISSING_RANK
 from fasttree._core.growth.node_search cimport NodeSearch
 from fasttree._core.growth.splitter cimport OpenNode, Splitter
 from fasttree._core.search.levels cimport Levels
-from fasttree._core.search.request cimport SplitInfo
+from fasttree._core.search.request cimport NO_ROW, SplitInfo
 
 import numpy as np
 
@@ -32,6 +32,9 @@ def best_of_each_column(Splitter splitter not None, OpenNode open_node not None)
         with nogil:
             search.find_split(&node)
         if split.gain >= 0:
+            if split.row_below != NO_ROW:
+                search.columns.matrix.gather(column, &split.row_below, 1, &split.below)
+                search.columns.matrix.gather(column, &split.row_above, 1, &split.above)
             found.append((
                 split.gain * splitter.rows.criterion.gain_unit(&node, 1), split.column, split.below,
                 split.above, split.missing_left,
@@ -65,10 +68,11 @@ def split_as_given(
     if (left_levels is None) != (search.columns.matrix.columns[column].n_levels == 0):
         raise ValueError(f"the split does not suit the kind of column {column}")
     split.column, split.missing_left, split.n_levels = column, missing_go_to_left, 0
+    split.row_below = NO_ROW
     if left_levels is not None:
         read_levels(search, &node, set(np.asarray(left_levels).tolist()))
     with nogil:
-        search.partition.sides_from_values(&node, split, threshold)
+        search.partition.sides_from_values(&node, split, threshold, NULL)
     n_left = np.count_nonzero(search.partition.goes_left[:node.n_rows])
     if n_left in (0, node.n_rows):
         return (open_node, None) if n_left else (None, open_node)
@@ -82,8 +86,7 @@ def split_as_given(
     pair = OpenNode(), OpenNode()
     for side in range(2):
         child = <OpenNode>pair[side]
-        child.node, child.rows, child.columns = children[side], splitter.rows, open_node.columns
-        child.node.n_columns = len(child.columns)
+        child.node, child.rows, child.marks = children[side], splitter.rows, open_node.marks
     return pair
 
 

@@ -61,12 +61,13 @@ cdef class LargeNodeSearch:
             if self.bins.matrix.columns[column].n_levels:
                 self.read_levels(column)
                 self.categories.add(order)
-                self.columns.is_constant[column] = self.categories.levels.n < 2
+                if self.categories.levels.n < 2:
+                    self.columns.mark_constant(column)
         self.best.score()
         for order in range(self.request.n_columns):
             column = self.request.columns[order]
-            if not self.bins.matrix.columns[column].n_levels:
-                self.columns.is_constant[column] = not self.add_column(order)
+            if not self.bins.matrix.columns[column].n_levels and not self.add_column(order):
+                self.columns.mark_constant(column)
         return self.search.bound()
 
     cdef bint add_column(self, int32_t order) except -1 nogil:
@@ -253,7 +254,7 @@ cdef class LargeNodeSearch:
             self.read_levels(split.column)
             self.categories.describe(winner, split)
             if self.bins.has_too_many_levels(split.column):
-                return self.partition.sides_from_values(node, split, 0)
+                return self.partition.sides_from_values(node, split, 0, NULL)
             return self.partition.sides_from_level_bins(self.node_bins, split)
 
         cdef int n_bins = self.bins.edges.n_bins[split.column]

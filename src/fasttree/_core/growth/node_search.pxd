@@ -2,6 +2,7 @@ cimport cython
 
 from fasttree._core.common.node cimport Node
 from fasttree._core.growth.large_nodes cimport LargeNodeSearch
+from fasttree._core.growth.tally_nodes cimport TallySearch
 from fasttree._core.growth.random_splits cimport RandomSearch
 from fasttree._core.growth.sampling cimport ColumnSampler
 from fasttree._core.growth.small_nodes cimport SmallNodeSearch
@@ -27,12 +28,17 @@ cdef class NodeSearch:
     cdef CategoricalSearch categories  # None if thresholds are drawn
     cdef LargeNodeSearch large  # None without bins
     cdef SmallNodeSearch small
+    cdef TallySearch tally  # None if the weights or the rules do not allow it
     cdef ColumnSampler sampler  # None unless columns are drawn
     cdef RandomSearch random  # None unless thresholds are drawn too
+    cdef bint is_whole  # as the rows were when it was made
+    cdef Py_ssize_t most_inherited  # columns; if more vary, a node sorts those that it draws
     cdef bint counts_all  # a histogram holds all varying columns, and so serves the children
     cdef bint is_sorted  # all varying columns of the loaded node are sorted
 
+    cdef int begin(self, double min_weight_leaf) except -1
     cdef int load(self, Node* node) except -1 nogil
+    cdef int draw(self, const Node* node) except -1 nogil
     cdef int find_split(self, Node* node) except -1 nogil
     cdef void prepare_level_test(self, const Node* node) noexcept nogil
     cdef int count(self, Node* node, SearchRequest columns) except -1 nogil

@@ -19,6 +19,7 @@ cdef struct NodeRecord:
 cdef struct SplitRecord:
     double below
     double above
+    row_t rows[2]  # as `row_below` and `row_above` of a `SplitInfo`
     double priority
     double path_priority  # the lowest of this split and those above it
     row_t start
@@ -40,5 +41,6 @@ cdef class Records:
 
     cdef int add_node(self, const Node* node, bint is_split) except -1 nogil
     cdef int add_split(self, const Node* node, SplitInfo split, double priority) except -1 nogil
+    cdef int clear(self) except -1
     cdef list filled_nodes(self)
     cdef list filled_splits(self)

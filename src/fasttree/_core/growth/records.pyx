@@ -43,13 +43,25 @@ cdef class Records:
         if self.n_levels + split.n_levels > self.levels.shape[0]:
             with gil:
                 self.levels = enlarged(self.levels, 2 * (self.n_levels + split.n_levels))
-        self.splits[self.n_splits] = SplitRecord(
-            split.below, split.above, priority, min(priority, node.priority), node.start,
-            node.n_left_turns, split.column, split.n_levels, split.missing_left, split.saw_missing,
-        )
+        cdef SplitRecord* record = &self.splits[self.n_splits]
+        record.below, record.rows[0] = split.below, split.row_below
+        record.above, record.rows[1] = split.above, split.row_above
+        record.priority, record.path_priority = priority, min(priority, node.priority)
+        record.start, record.n_left_turns = node.start, node.n_left_turns
+        record.column, record.n_levels = split.column, split.n_levels
+        record.missing_left, record.saw_missing = split.missing_left, split.saw_missing
         for i in range(split.n_levels):
             self.levels[self.n_levels + i] = split.levels[i]
         self.n_splits, self.n_levels = self.n_splits + 1, self.n_levels + split.n_levels
+        return 0
+
+    cdef int clear(self) except -1:
+        """The next tree is likely to be as large, so it gets one block of that size."""
+        if self.node_blocks or self.split_blocks:
+            size = sum(map(len, self.filled_splits())) * 9 // 8 + FIRST_BLOCK
+            self.node_blocks, self.split_blocks = [], []
+            self.nodes, self.splits = new_array(2 * size, NODE), new_array(size, SPLIT)
+        self.n_nodes = self.n_splits = self.n_levels = 0
         return 0
 
     cdef list filled_nodes(self):

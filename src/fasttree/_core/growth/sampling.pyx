@@ -5,13 +5,9 @@ cimport cython
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.draws cimport FIRST_DRAW, random_below, random_bits
 from fasttree._core.common.node cimport NO_HISTOGRAM
+from fasttree._core.common.types cimport bin_t, row_t
 
 import numpy as np
-
-cdef enum:
-    CONSTANT
-    UNDRAWN
-    DRAWN
 
 cdef enum:
     MAX_CHECKED_AT_ONCE = 256
@@ -19,57 +15,60 @@ cdef enum:
 
 @cython.final
 cdef class ColumnSampler:
-    def __cinit__(self, NodeColumns columns not None, Py_ssize_t max_features):
+    """`top_up` a node's request as often as needed, then `reset`.
+
+    If `max_features` is None, it takes all columns in the table's order.
+    """
+
+    def __cinit__(self, NodeColumns columns not None, max_features):
         cdef Py_ssize_t n_columns = columns.matrix.n_columns
-        if max_features < 1:
+        self.columns, self.shuffles = columns, max_features is not None
+        self.max_features = min(max_features, n_columns) if self.shuffles else n_columns
+        if self.max_features < 1:
             raise ValueError("a node must search at least one column")
-        self.columns, self.max_features = columns, max_features
         self.permutation = np.arange(n_columns, dtype=np.int32)
-        self.swaps, self.states = new_array(n_columns, "i4"), np.zeros(n_columns, np.uint8)
+        self.swaps, self.is_drawn = new_array(n_columns, "i4"), np.zeros(n_columns, np.uint8)
         self.ascending = SearchRequest(n_columns)
 
-    cdef void draw(
-        self, const Node* node, bint checks_rows, Histograms histograms, SearchRequest request
-    ) noexcept nogil:
-        """Shuffles the table's columns until `max_features` have come up that vary in the node.
-
-        With `checks_rows`, a column that is not known to be constant may still be so.
-        """
-        cdef Py_ssize_t j, other, n_steps = 0, n_drawn = 0, n_columns = self.permutation.shape[0]
-        cdef Py_ssize_t n_varying = self.columns.varying.n_columns, n_left = n_varying
+    cdef bint top_up(self, const Node* node, SearchRequest request) noexcept nogil:
+        """Goes on shuffling until the request is full of columns that may vary. True if it grew."""
+        cdef Py_ssize_t other, step = self.n_steps, n_columns = self.permutation.shape[0]
+        cdef Py_ssize_t n_before = request.n_columns, n = n_before
         cdef int32_t column
-        for j in range(n_varying):
-            self.states[self.columns.varying.columns[j]] = UNDRAWN
-        while n_drawn < self.max_features and n_left:
-            other = self.swaps[n_steps] = n_steps + random_below(
-                random_bits(node.seed, FIRST_DRAW + n_steps), n_columns - n_steps
+        while (n < self.max_features) & (step < n_columns):
+            other = self.swaps[step] = step + self.shuffles * random_below(
+                random_bits(node.seed, FIRST_DRAW + step), n_columns - step
             )
-            column, self.permutation[other] = self.permutation[other], self.permutation[n_steps]
-            n_steps += 1
-            if self.states[column] == CONSTANT:
-                continue
-            n_left -= 1
-            if checks_rows and not self.varies(node, histograms, column):
-                self.columns.is_constant[column] = True
-            else:
-                request.columns[n_drawn], self.states[column] = column, DRAWN
-                n_drawn += 1
-        request.n_columns = n_drawn
-        for j in range(n_steps):
-            self.permutation[self.swaps[j]] = self.swaps[j]
-        n_drawn = 0
-        for j in range(n_varying):
-            column = self.ascending.columns[n_drawn] = self.columns.varying.columns[j]
-            n_drawn += self.states[column] == DRAWN
-            self.states[column] = CONSTANT
-        self.ascending.n_columns = n_drawn
+            column, self.permutation[other] = self.permutation[other], self.permutation[step]
+            request.columns[n] = column
+            n, step = n + self.columns.may_vary(column), step + 1
+        request.n_columns, self.n_steps = n, step
+        return n > n_before
+
+    cdef void reset(self) noexcept nogil:
+        cdef Py_ssize_t step
+        for step in range(self.n_steps):
+            self.permutation[self.swaps[step]] = self.swaps[step]
+        self.n_steps = 0
+
+    cdef void sort(self, SearchRequest request) noexcept nogil:
+        """Lists the drawn columns as `ascending`. The node's varying columns must be listed."""
+        cdef Py_ssize_t j, n = 0
+        cdef int32_t column
+        for j in range(request.n_columns):
+            self.is_drawn[request.columns[j]] = True
+        for j in range(self.columns.varying.n_columns):
+            column = self.ascending.columns[n] = self.columns.varying.columns[j]
+            n += self.is_drawn[column]
+            self.is_drawn[column] = False
+        self.ascending.n_columns = n
 
     cdef bint varies(self, const Node* node, Histograms histograms, int32_t column) noexcept nogil:
         """Asks the histogram, or else reads ever more rows, since the first few mostly differ."""
         cdef double values[MAX_CHECKED_AT_ONCE]
         cdef double first = 0
         cdef Py_ssize_t i, start = 0, n = 2
-        cdef int number
+        cdef int number, state
         if node.histogram != NO_HISTOGRAM and not histograms.bins.has_too_many_levels(column):
             number = histograms.bins.by_row[self.columns.rows.indices[node.start], column]
             if histograms.has_other_bins(node.histogram, column, number):
@@ -78,6 +77,10 @@ cdef class ColumnSampler:
                 histograms.bins.edges.is_mixed[column, number]
             ):
                 return False
+        elif not histograms.bins.has_too_many_levels(column):
+            state = self.varies_by_bins(node, histograms.bins, column)
+            if state >= 0:
+                return state
         while start < node.n_rows:
             n = min(n, node.n_rows - start)
             self.columns.matrix.gather(
@@ -89,4 +92,22 @@ cdef class ColumnSampler:
                 if values[i] != first and (values[i] == values[i] or first == first):
                     return True
             start, n = start + n, min(4 * n, MAX_CHECKED_AT_ONCE)
+        return False
+
+    cdef int varies_by_bins(self, const Node* node, Bins bins, int32_t column) noexcept nogil:
+        """-1 if all rows lie in one bin, which may hold several values."""
+        cdef const row_t* rows = &self.columns.rows.indices[node.start]
+        cdef bin_t numbers[MAX_CHECKED_AT_ONCE]
+        cdef bin_t differences = 0, first = bins.by_row[rows[0], column]
+        cdef Py_ssize_t i, start = 0, n = 4
+        while start < node.n_rows:
+            n = min(n, node.n_rows - start)
+            bins.gather(column, rows + start, n, node.n_rows, numbers)
+            for i in range(n):
+                differences |= numbers[i] ^ first
+            if differences:
+                return True
+            start, n = start + n, min(4 * n, MAX_CHECKED_AT_ONCE)
+        if first != bins.edges.n_bins[column] and bins.edges.is_mixed[column, first]:
+            return -1
         return False

@@ -11,6 +11,10 @@ from fasttree._core.search.screen cimport GAIN_STEPS, Screen
 import numpy as np
 
 
+def screen_every_node(NodeSearch search not None):
+    search.tally = None
+
+
 def threshold_bounds(NodeSearch search not None):
     """Four arrays, for the splits of the columns that were screened last.
 

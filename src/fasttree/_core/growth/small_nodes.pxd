@@ -27,7 +27,6 @@ cdef class SmallNodeSearch:
     cdef CategoricalSearch categories
     cdef sum_t[::1] left
     cdef bint has_categories
-    cdef bint are_pairs_easy
 
     cdef int find_split(self, const Node* node, SplitInfo split) except -1 nogil
     cdef bint add_columns(self, Py_ssize_t first, Py_ssize_t last) except -1 nogil

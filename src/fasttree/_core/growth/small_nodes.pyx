@@ -1,12 +1,10 @@
 """The exact best split of a small node: screens every split, and scores the few that could win."""
 
 cimport cython
-from libc.math cimport INFINITY
-from libc.stdint cimport INT32_MAX, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, uint32_t
 
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.types cimport POSITION_BITS, POSITION_MASK
-from fasttree._core.rows.node_columns cimport position_of
 from fasttree._core.rows.row_sums cimport RowSums
 from fasttree._core.rows.sorted_scan cimport COLUMN_SHIFT, MISSING_LEFT, count_missing
 from fasttree._core.search.best_split cimport Candidate
@@ -15,18 +13,6 @@ from fasttree._core.search.screen cimport GAIN_STEPS, WINDOW, steps_below
 cdef enum:
     ENTRIES_AT_ONCE = 2048  # their sums and bounds fit the first-level cache
     COLUMNS_AT_ONCE = 128
-    TINY_NODE = 16  # rows; in such a node, many columns give the very same split
-
-
-cdef inline uint64_t rows_with_first(
-    const entry_t* entries, Py_ssize_t n_left, Py_ssize_t n
-) noexcept nogil:
-    """A bit for each row on the same side as the node's first."""
-    cdef uint64_t rows = 0
-    cdef Py_ssize_t i
-    for i in range(n_left):
-        rows |= <uint64_t>1 << position_of(entries[i])
-    return rows if rows & 1 else rows ^ ((<uint64_t>1 << n) - 1)
 
 
 @cython.final
@@ -42,27 +28,14 @@ cdef class SmallNodeSearch:
         self.screen, self.left = self.scan.screen, new_array(self.stats.totals.shape[0], "i8")
         for column in range(columns.matrix.n_columns):
             self.has_categories |= columns.matrix.columns[column].n_levels > 0
-        self.are_pairs_easy = (
-            self.best.rules.min_samples_leaf == 1 and not self.best.rules.is_monotonic
-            and self.best.criterion.max_gain(1) < INFINITY
-        )
 
     cdef int find_split(self, const Node* node, SplitInfo split) except -1 nogil:
-        """The request's columns are sorted, and vary. Also gives the partition each row's side."""
+        """The request's columns are fetched, and vary. Also gives the partition each row's side."""
         cdef Py_ssize_t first, last = self.request.n_columns - 1
         cdef Py_ssize_t n_at_once = min(ENTRIES_AT_ONCE // node.n_rows + 1, COLUMNS_AT_ONCE)
-        cdef int32_t column = self.request.columns[last]
         cdef Candidate winner
-        if node.n_rows == 2 and self.are_pairs_easy and not (
-            self.columns.matrix.columns[column].n_levels or self.best.rules.min_weight_leaf > 0
-        ):  # any split of two rows is perfect, so the last column wins
-            split.column, split.missing_left, split.n_levels = column, False, 0
-            split.gain = self.best.criterion.max_gain(node.impurity)
-            split.gain = split.gain if split.gain > self.best.tie else 0
-            return self.partition.sides_from_entries(
-                node, split, self.columns.entries_of(column), 0
-            )
-
+        for first in range(self.request.n_columns):
+            self.columns.sort(node, self.request.columns[first])
         self.sums.load(node)
         self.best.begin()
         while last >= 0:  # from the last column, which wins ties, so that a perfect split ends it
@@ -76,7 +49,8 @@ cdef class SmallNodeSearch:
         if self.columns.matrix.columns[split.column].n_levels:
             self.sums.read_levels(self.categories.levels, split.column, entries)
             self.categories.describe(&winner, split)
-        return self.partition.sides_from_entries(node, split, entries, winner.index - 1)
+            return self.partition.sides_from_levels(node, split, entries)
+        return self.partition.sides_from_sorted(node, split, entries, winner.index - 1)
 
     cdef bint add_columns(self, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
         """Adds the splits that could win in this part of the request. True if one is perfect."""
@@ -110,8 +84,6 @@ cdef class SmallNodeSearch:
         cdef Py_ssize_t k = 0, n_rows = self.sums.n_rows, n_listed = self.screen.n_listed
         cdef Py_ssize_t n_missing, n_added, n_first, size = self.stats.n_stats - 1
         cdef bint may_be_perfect = self.screen.top > self.best.max_gain * GAIN_STEPS
-        cdef bint is_tiny = n_rows <= TINY_NODE and not self.best.rules.is_monotonic
-        cdef uint64_t rows, last_rows = 0
         cdef uint32_t split_id
         cdef const entry_t* entries
         cdef Candidate candidate = Candidate(0, 0, -1, 0, 0, -1)
@@ -126,17 +98,10 @@ cdef class SmallNodeSearch:
             entries = self.columns.entries_of(self.request.columns[order])
             n_first = (split_id & POSITION_MASK) + 1
             n_missing = count_missing(entries, n_rows) if split_id & MISSING_LEFT else 0
-            if is_tiny and not n_missing:
-                rows = rows_with_first(entries, n_first, n_rows)
-                if rows == last_rows and order < candidate.order:
-                    k += 1  # a later column has given the same split, and would win the tie
-                    continue
-                last_rows = rows
-
             candidate.order, candidate.missing_size = order, 0
             if n_missing:
                 self.sum_left(entries, 0, n_missing)
-                candidate.missing_size, last_rows = self.left[size], 0
+                candidate.missing_size = self.left[size]
             self.sum_left(entries, n_first, n_missing)
             while True:  # the further splits of this column, with missing values on this side
                 candidate.index = n_added = n_first

@@ -10,7 +10,7 @@ from fasttree._core.rows.tree_rows cimport TreeRows
 @cython.final
 cdef class OpenNode:
     cdef Node node
-    cdef object columns  # an array of those that may still vary
+    cdef bytes marks  # of the columns that may still vary, as in `NodeColumns`; None for all
     cdef Histograms histograms  # the pool that holds its histogram
     cdef TreeRows rows
     cdef bint is_taken
@@ -24,6 +24,7 @@ cdef class Splitter:
     cdef Node[::1] level, next_level  # open nodes
     cdef Py_ssize_t n_next
     cdef readonly Py_ssize_t n_open
+    cdef readonly Py_ssize_t n_small_rows  # of this tree, that came to be searched in small nodes
     cdef double[::1] priorities
     cdef Py_ssize_t n_priorities
 

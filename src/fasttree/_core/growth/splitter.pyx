@@ -2,20 +2,22 @@
 
 cimport cython
 from libc.math cimport INFINITY, frexp, isfinite, ldexp, nearbyint
-from libc.stdint cimport INT32_MAX, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, uint64_t
+from libc.string cimport memcpy
 
 from fasttree._core.common.buffers cimport dtype_of, new_array
 from fasttree._core.common.cpu cimport AVX512
 from fasttree._core.common.draws cimport LEFT_SEED, random_bits
 from fasttree._core.common.node cimport NO_HISTOGRAM, Moments
 from fasttree._core.common.types cimport MAX_SORTED_ROWS
+from fasttree._core.rows.node_columns cimport NodeColumns
 
 import numpy as np
 
 cdef enum:
     # Sorting a node costs more than counting it, and pays off over the levels below.
     SMALL_ROWS_PER_LEVEL = 128
-    SMALL_ROWS_PER_CLASS = 16  # and level: a histogram's cost grows with the classes
+    SMALL_ROWS_PER_CLASS = 10  # and level: a histogram's cost grows with the classes
     PAYING_LEVELS = 4
     PAYING_LEVELS_AVX512 = 6  # there, a sorted column is scanned and split in registers
 
@@ -67,12 +69,13 @@ cdef class OpenNode:
             self.node.histogram = NO_HISTOGRAM
 
 
-def root_of(TreeRows rows not None, Py_ssize_t n_columns, bint is_small, uint64_t seed):
+def root_of(TreeRows rows not None, bint is_small, uint64_t seed):
     """The node that holds all rows."""
     cdef OpenNode root = OpenNode()
     cdef Node* node = &root.node
-    root.rows, root.columns = rows, np.arange(n_columns, dtype=np.uint32)
-    node.n_rows, node.n_columns, node.histogram = rows.n_rows, n_columns, NO_HISTOGRAM
+    if not rows.n_rows:
+        raise ValueError("a tree needs rows")
+    root.rows, node.n_rows, node.histogram = rows, rows.n_rows, NO_HISTOGRAM
     node.min_value, node.max_value, node.priority = -INFINITY, INFINITY, INFINITY
     node.is_small, node.seed = is_small, seed
     with nogil:
@@ -86,22 +89,26 @@ def root_of(TreeRows rows not None, Py_ssize_t n_columns, bint is_small, uint64_
 cdef class Splitter:
     """One thread's open nodes. `small_rows` fixes the size of a small node, unless it is None."""
 
-    def __cinit__(self, NodeSearch search not None, OpenNode root not None, limits, small_rows):
-        if root.rows is not search.rows or len(root.columns) != search.columns.matrix.n_columns:
-            raise ValueError("the root is another tree's")
-        if not root.node.is_small and search.large is None:
-            raise ValueError("a large root needs bins")
+    def __cinit__(self, NodeSearch search not None, small_rows):
         self.search, self.rows, self.records = search, search.rows, Records()
         self.level, self.next_level = new_array(64, NODE), new_array(64, NODE)
         self.small_rows = -1 if small_rows is None else min(small_rows, MAX_SORTED_ROWS)
+        self.priorities = new_array(64, "f8")
+
+    def begin(self, OpenNode root not None, limits):
+        """Forgets the last tree, but keeps its buffers."""
+        if root.rows is not self.rows:
+            raise ValueError("the root is another tree's")
+        self.search.begin(limits.min_weight_fraction_leaf * root.node.weight)
+        self.records.clear()
+        self.n_small_rows = root.node.n_rows * root.node.is_small
         self.max_depth = INT32_MAX if limits.max_depth is None else min(limits.max_depth, INT32_MAX)
-        self.min_rows = min(limits.min_rows_to_split, 2**31)
+        self.min_rows, self.n_open = min(limits.min_rows_to_split, 2**31), 0
         self.root_weight, self.root_scale = root.node.weight, root.node.moments.scale
         self.min_decrease = limits.min_impurity_decrease
         for _ in range(self.rows.criterion.target_power):
             self.min_decrease *= self.root_scale
         self.is_best_first = limits.max_leaf_nodes is not None
-        self.priorities = new_array(64, "f8")
 
     def load(self, OpenNode open_node not None):
         """Makes it the only open node."""
@@ -145,7 +152,7 @@ cdef class Splitter:
             raise ValueError("this is no part of the root")
         if root.is_taken or root.node.is_pure or histograms is None:
             return
-        self.search.columns.load_all()
+        self.search.columns.list_all()
         cdef int slot = histograms.create(
             &root.node, self.rows.criterion.scale_of(&root.node), self.search.columns.varying
         )
@@ -166,10 +173,18 @@ cdef class Splitter:
         if not open_node.node.is_small and self.search.large is None:
             raise ValueError("a large node needs bins")
         open_node.is_taken, node[0] = True, open_node.node
-        cdef const uint32_t[::1] columns = open_node.columns
-        self.search.columns.parents.n = node.columns_at = 0
-        self.search.columns.parents.push(node.n_columns)
-        self.search.columns.parents.words[:node.n_columns] = columns
+        cdef NodeColumns columns = self.search.columns
+        columns.parents.n = node.columns_at = 0
+        columns.parents.push(columns.n_marks)
+        if open_node.marks is None:
+            for word in range(columns.n_marks):
+                columns.parents.words[word] = (
+                    <uint64_t>1 << min(columns.matrix.n_columns - 32 * word, 32)
+                ) - 1
+        elif len(open_node.marks) == 4 * columns.n_marks:
+            memcpy(&columns.parents.words[0], <const char*>open_node.marks, 4 * columns.n_marks)
+        else:
+            raise ValueError("the node is another table's")
         if self.search.histograms is not None:
             self.search.histograms.free_returned()
         if node.histogram != NO_HISTOGRAM and open_node.histograms is not self.search.histograms:
@@ -178,10 +193,10 @@ cdef class Splitter:
 
     cdef OpenNode hand_out(self, const Node* node):
         cdef OpenNode open_node = OpenNode()
-        cdef Py_ssize_t at = node.columns_at
+        cdef const char* marks = <char*>&self.search.columns.parents.words[node.columns_at]
         open_node.node, open_node.rows = node[0], self.rows
         open_node.node.is_sorted, open_node.histograms = False, self.search.histograms
-        open_node.columns = self.search.columns.parents.words.base[at:at + node.n_columns].copy()
+        open_node.marks = marks[:4 * self.search.columns.n_marks]
         return open_node
 
     cdef bint is_open(self, const Node* node) noexcept nogil:
@@ -229,6 +244,8 @@ cdef class Splitter:
         self.search.release(node)
         for side in range(2):
             if is_open[side]:
+                if children[side].is_small and not node.is_small:
+                    self.n_small_rows += children[side].n_rows
                 self.next_level[self.n_next] = children[side]
                 self.n_next += 1
             else:

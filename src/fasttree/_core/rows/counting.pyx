@@ -23,8 +23,8 @@ cdef struct TargetSums:
     sum_t stats[4]
 
 ctypedef fused cell_t:
-    uint32_t  # unweighted classes
-    sum_t  # weighted classes
+    uint32_t  # classes with whole weights
+    sum_t  # classes with other weights
     TargetSums  # regression
 
 
@@ -118,11 +118,12 @@ cdef inline void count_job "ft_count_rows"(void* pointer) noexcept nogil:
     cdef const double* targets = job.targets
     cdef uint32_t one_row = job.sign
     cdef sum_t sign = job.sign
+    cdef uint32_t whole_sums[ROWS_AT_ONCE]
     cdef sum_t weight_sums[ROWS_AT_ONCE]
     cdef sum_t sums[4]
     cdef TargetSums target_sums[ROWS_AT_ONCE]
     cdef Py_ssize_t start = job.start, n, i, stat
-    if job.is_32_bit:
+    if job.is_32_bit and not weights:
         add_all(job, start, job.stop - start, <const uint32_t*>&one_row, 0)
         return
     while start < job.stop:
@@ -134,6 +135,10 @@ cdef inline void count_job "ft_count_rows"(void* pointer) noexcept nogil:
                 for stat in range(4):
                     target_sums[i].stats[stat] = sign * sums[stat]
             add_all(job, start, n, <const TargetSums*>target_sums, 1)
+        elif job.is_32_bit:
+            for i in range(n):
+                whole_sums[i] = one_row * <int32_t>weights[start + i]
+            add_all(job, start, n, <const uint32_t*>whole_sums, 1)
         else:
             for i in range(n):
                 weight_sums[i] = sign * (

@@ -10,7 +10,7 @@ import numpy as np
 
 def weight_amounts(tuple units, const double[::1] weights not None):
     """A (rows, 1) array of the weights in these units, which `scale_of` gives."""
-    cdef FixedPointScale scale = FixedPointScale(units[0], units[1], units[2], units[3])
+    cdef FixedPointScale scale = FixedPointScale(units[0], units[1], units[2], units[3], False)
     cdef int64_t[:, ::1] amounts = np.empty((weights.shape[0], 1), np.int64)
     cdef Py_ssize_t i
     with nogil:
@@ -23,7 +23,7 @@ def target_amounts(tuple units, const double[::1] targets not None, const double
     """Each row's statistics for regression, less the last, which counts rows."""
     if weights is not None and weights.shape[0] != targets.shape[0]:
         raise ValueError("there must be one weight for each target")
-    cdef FixedPointScale scale = FixedPointScale(units[0], units[1], units[2], units[3])
+    cdef FixedPointScale scale = FixedPointScale(units[0], units[1], units[2], units[3], False)
     cdef int64_t[:, ::1] amounts = np.empty((targets.shape[0], <int>ROWS), np.int64)
     cdef int64_t sums[REGRESSION_STATS]
     cdef Py_ssize_t i, stat

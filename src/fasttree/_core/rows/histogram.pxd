@@ -24,7 +24,7 @@ cdef class Histograms:
     # A slot holds one node's histogram: for each of its classes, a cell for each bin of each
     # column. Weighted classes may have a further set of cells that counts the rows.
     cdef sum_t[::1] sums  # a cell is one sum, or four in regression
-    cdef uint32_t[::1] counts  # the same memory, where a cell counts unweighted rows
+    cdef uint32_t[::1] counts  # the same memory, where a cell sums whole weights
     cdef bint is_32_bit, has_row_counts
     cdef Py_ssize_t first_word, class_words, slot_words  # in 64-bit words
     cdef list returned  # slots that other threads are done with; the GIL guards the list

@@ -131,7 +131,7 @@ cdef class Histograms:
     def __cinit__(self, Bins bins not None, RowSums row_sums not None):
         self.bins, self.row_sums, self.returned = bins, row_sums, []
         self.rows, self.stats = row_sums.rows, row_sums.stats
-        self.is_32_bit = not (self.stats.is_regression or self.stats.is_weighted)
+        self.is_32_bit = self.rows.is_whole and not self.stats.is_regression
         self.has_row_counts = self.stats.counts_rows and not self.stats.is_regression
         cdef Py_ssize_t n_classes = max(self.rows.n_classes, 1), n_words = bins.n_bins
         if self.stats.is_regression:
@@ -347,12 +347,12 @@ cdef class Histograms:
             for stat in range(REGRESSION_STATS):
                 sums[stat] = self.sums[self.word_of(slot, 0) + cell * REGRESSION_STATS + stat]
             return sums[size]
-        cdef sum_t weight = 0
-        for stat in range(size):
+        sums[size] = 0
+        for stat in range(size + self.has_row_counts):
             sums[stat] = (
                 self.counts[2 * self.word_of(slot, stat) + cell] if self.is_32_bit
                 else self.sums[self.word_of(slot, stat) + cell]
             )
-            weight += sums[stat]
-        sums[size] = self.sums[self.word_of(slot, size) + cell] if self.has_row_counts else weight
+            if not self.has_row_counts:
+                sums[size] += sums[stat]
         return sums[size]

@@ -25,7 +25,9 @@ cdef class NodeBins:
             if self.kept_columns[k] == column:
                 return &self.kept[k, 0]
         k = min(self.n_read, KEPT_COLUMNS - 1)
-        self.bins.gather(column, &self.rows.indices[self.start], self.n_rows, &self.kept[k, 0])
+        self.bins.gather(
+            column, &self.rows.indices[self.start], self.n_rows, self.n_rows, &self.kept[k, 0]
+        )
         self.kept_columns[k] = column
         self.n_read += 1
         return &self.kept[k, 0]

@@ -20,11 +20,17 @@ cdef class Partition:
 
     cdef int reserve(self, Py_ssize_t n_rows) except -1 nogil
     cdef int load_levels(self, SplitInfo split) except -1 nogil
-    cdef int sides_from_entries(
+    cdef int sides_from_levels(
+        self, const Node* node, SplitInfo split, const entry_t* entries
+    ) except -1 nogil
+    cdef int sides_from_sorted(
         self, const Node* node, SplitInfo split, const entry_t* entries, Py_ssize_t last
     ) except -1 nogil
+    cdef int sides_from_ranks(
+        self, const Node* node, SplitInfo split, const entry_t* entries, Py_ssize_t last_rank
+    ) except -1 nogil
     cdef int sides_from_values(
-        self, const Node* node, SplitInfo split, double threshold
+        self, const Node* node, SplitInfo split, double threshold, const double* values
     ) except -1 nogil
     cdef int sides_from_level_bins(self, NodeBins bins, SplitInfo split) except -1 nogil
     cdef int sides_from_bins(

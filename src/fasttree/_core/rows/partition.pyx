@@ -2,50 +2,49 @@
 
 cimport cython
 from libc.math cimport INFINITY, NAN
-from libc.string cimport memchr
+from libc.stdint cimport int32_t
+from libc.string cimport memchr, memset
 
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.cpu cimport VECTOR_SLACK, split_reals, split_wholes
-from fasttree._core.common.types cimport MAX_BINS, MISSING_RANK, bin_t, row_t
-from fasttree._core.rows.node_columns cimport position_of, rank_of
+from fasttree._core.common.types cimport MAX_BINS, MISSING_RANK, POSITION_BITS, bin_t, row_t
+from fasttree._core.rows.entries cimport position_of, rank_of
+from fasttree._core.rows.sides cimport (
+    NEIGHBOUR, BinSides, RankSides, ValueSides, bin_sides, rank_sides, value_sides,
+)
 
 cdef enum:
-    NEIGHBOUR = 2  # in a bin next to the split or around it, so that the true value is needed
     ROWS_AT_ONCE = 512
+    FEW_ROWS = 32  # so many sides are set without a call
+    SCALAR_ROWS = 4  # so few are moved faster without vectors
 
 
-cdef struct BinSides:
-    # The arguments of `sides_from_bins`' inner loop.
-    const bin_t* bins
-    uint8_t* goes_left
-    Py_ssize_t n
-    bin_t last_left, neighbour, other_neighbour
-    bin_t also_left  # the bin of missing values; or 0, which goes left anyway
-    uint8_t has_neighbours
-
-
-cdef extern from "cpu.h" nogil:
-    """
-    FT_FOR_EACH_SIMD_LEVEL(ft_bin_sides)
-    """
-    void bin_sides_on "ft_bin_sides_on"(int simd_level, BinSides* job)
-
-
-cdef inline void bin_sides_job "ft_bin_sides"(void* pointer) noexcept nogil:
-    cdef BinSides job = (<BinSides*>pointer)[0]
-    cdef Py_ssize_t i
-    cdef bin_t number
-    cdef uint8_t is_left, is_neighbour
-    for i in range(job.n):
-        number = job.bins[i]
-        is_left = (number <= job.last_left) | (number == job.also_left)
-        is_neighbour = (number == job.neighbour) | (number == job.other_neighbour)
-        job.goes_left[i] = NEIGHBOUR if is_neighbour & job.has_neighbours else is_left
+cdef inline Py_ssize_t move_few(
+    TreeRows rows, Py_ssize_t start, Py_ssize_t n, const uint8_t* goes_left
+) noexcept nogil:
+    """Moves each row that goes left up to the front, past those that go right."""
+    cdef row_t* indices = &rows.indices[start]
+    cdef int32_t* labels = NULL if rows.is_regression else &rows.labels[start]
+    cdef double* targets = rows.targets_from(start)
+    cdef double* weights = rows.weights_from(start)
+    cdef Py_ssize_t i, j, n_left = 0
+    for i in range(n):
+        if goes_left[i]:
+            for j in range(i, n_left, -1):
+                indices[j], indices[j - 1] = indices[j - 1], indices[j]
+                if labels:
+                    labels[j], labels[j - 1] = labels[j - 1], labels[j]
+                else:
+                    targets[j], targets[j - 1] = targets[j - 1], targets[j]
+                if weights:
+                    weights[j], weights[j - 1] = weights[j - 1], weights[j]
+            n_left += 1
+    return n_left
 
 
 @cython.final
 cdef class Partition:
-    """A `sides_from_` call sets `goes_left`, `split.below` and `split.above`; then `move_rows`."""
+    """A `sides_from_` call sets `goes_left` and the values next to the split; then `move_rows`."""
 
     def __cinit__(self, TreeRows rows not None, FeatureMatrix matrix not None, int simd_level):
         self.rows, self.matrix, self.simd_level = rows, matrix, simd_level
@@ -70,55 +69,80 @@ cdef class Partition:
         self.side_of_level[<int>MISSING_RANK] = split.missing_left
         return 0
 
-    cdef int sides_from_entries(
+    cdef int sides_from_levels(
+        self, const Node* node, SplitInfo split, const entry_t* entries
+    ) except -1 nogil:
+        """`entries` is the categorical column, in any order."""
+        cdef Py_ssize_t i, n = node.n_rows
+        self.reserve(n)
+        self.load_levels(split)
+        cdef uint8_t* goes_left = &self.goes_left[0]
+        cdef const uint8_t* side_of_level = &self.side_of_level[0]
+        for i in range(n):
+            goes_left[position_of(entries[i])] = side_of_level[rank_of(entries[i])]
+        return 0
+
+    cdef int sides_from_sorted(
         self, const Node* node, SplitInfo split, const entry_t* entries, Py_ssize_t last
     ) except -1 nogil:
-        """`entries` is the sorted column. If that is ordered, the split follows entry `last`."""
-        cdef Py_ssize_t i, n = node.n_rows, left_anyway = MISSING_RANK if split.missing_left else -1
-        cdef row_t neighbours[2]
-        cdef double values[2]
+        """The split follows entry `last`. Only the rows of the smaller side are visited."""
+        cdef Py_ssize_t i, n = node.n_rows, start = last + 1, stop = n
+        cdef bint is_left_smaller = 2 * start < n
         self.reserve(n)
         cdef uint8_t* goes_left = &self.goes_left[0]
-        if split.n_levels:
-            self.load_levels(split)
-            for i in range(n):
-                goes_left[position_of(entries[i])] = self.side_of_level[rank_of(entries[i])]
-            return 0
-        for i in range(2):
-            neighbours[i] = self.rows.indices[node.start + position_of(entries[last + i])]
-        self.matrix.gather(split.column, neighbours, 2, values)
-        split.below, split.above = values[0], values[1]
+        split.row_below = self.rows.indices[node.start + position_of(entries[last])]
+        split.row_above = self.rows.indices[node.start + position_of(entries[last + 1])]
         split.saw_missing = rank_of(entries[n - 1]) == MISSING_RANK
-        for i in range(n):
-            goes_left[position_of(entries[i])] = (i <= last) | (rank_of(entries[i]) == left_anyway)
+        if n <= FEW_ROWS:
+            memset(goes_left, not is_left_smaller, FEW_ROWS)
+        else:
+            memset(goes_left, not is_left_smaller, n)
+        if is_left_smaller:
+            start, stop = 0, start
+        for i in range(start, stop):
+            goes_left[position_of(entries[i])] = is_left_smaller
+        while split.missing_left and rank_of(entries[n - 1]) == MISSING_RANK:
+            n -= 1
+            goes_left[position_of(entries[n])] = True
+        return 0
+
+    cdef int sides_from_ranks(
+        self, const Node* node, SplitInfo split, const entry_t* entries, Py_ssize_t last_rank
+    ) except -1 nogil:
+        """For a column that is not sorted, so that its entries are by position."""
+        self.reserve(node.n_rows)
+        cdef RankSides job = RankSides(
+            entries, &self.goes_left[0], node.n_rows, <entry_t>(last_rank + 1) << POSITION_BITS,
+            MISSING_RANK if split.missing_left else 0, 0, 0, 0,
+        )
+        rank_sides(self.simd_level, &job)
+        split.row_below = self.rows.indices[node.start + position_of(job.below)]
+        split.row_above = self.rows.indices[node.start + position_of(job.above)]
+        split.saw_missing = rank_of(job.highest) == MISSING_RANK
         return 0
 
     cdef int sides_from_values(
-        self, const Node* node, SplitInfo split, double threshold
+        self, const Node* node, SplitInfo split, double threshold, const double* values
     ) except -1 nogil:
-        """Reads every cell. A split of levels ignores the threshold."""
-        cdef double values[ROWS_AT_ONCE]
-        cdef double below = NAN, above = NAN, value
-        cdef Py_ssize_t start = 0, n = 0, i
-        cdef bint saw_missing = False
-        self.reserve(node.n_rows)
+        """Reads `values` if they are NULL. A split of levels ignores the threshold."""
+        cdef Py_ssize_t i, n = node.n_rows
+        self.reserve(n)
+        if not values:
+            values = &self.spare[0]
+            self.matrix.gather(split.column, &self.rows.indices[node.start], n, &self.spare[0])
+        cdef ValueSides job = ValueSides(
+            values, &self.goes_left[0], n, threshold, split.missing_left, NAN, NAN, False
+        )
         if split.n_levels:
             self.load_levels(split)
-        while start + n < node.n_rows:
-            start += n
-            n = min(ROWS_AT_ONCE, node.n_rows - start)
-            self.matrix.gather(split.column, &self.rows.indices[node.start + start], n, values)
             for i in range(n):
-                value = values[i]
-                if value != value:
-                    self.goes_left[start + i], saw_missing = split.missing_left, True
-                elif split.n_levels:
-                    self.goes_left[start + i] = self.side_of_level[<Py_ssize_t>value]
-                else:
-                    self.goes_left[start + i] = value <= threshold
-                    below = value if (value <= threshold) & (not below >= value) else below
-                    above = value if (value > threshold) & (not above <= value) else above
-        split.below, split.above, split.saw_missing = below, above, saw_missing
+                job.saw_missing |= values[i] != values[i]
+                self.goes_left[i] = self.side_of_level[
+                    <Py_ssize_t>(values[i] if values[i] >= 0 else <double>MISSING_RANK)
+                ]
+        else:
+            value_sides(self.simd_level, &job)
+        split.below, split.above, split.saw_missing = job.below, job.above, job.saw_missing
         return 0
 
     cdef int sides_from_level_bins(self, NodeBins bins, SplitInfo split) except -1 nogil:
@@ -152,7 +176,7 @@ cdef class Partition:
             missing_bin if split.missing_left else 0,
             is_left_mixed or is_right_mixed,
         )
-        bin_sides_on(self.simd_level, &job)
+        bin_sides(self.simd_level, &job)
 
         cdef row_t positions[ROWS_AT_ONCE]
         cdef row_t indices[ROWS_AT_ONCE]
@@ -188,12 +212,15 @@ cdef class Partition:
         cdef Py_ssize_t n_left, n = node.n_rows, start = node.start
         cdef const uint8_t* goes_left = &self.goes_left[0]
         cdef void* spare = &self.spare[0]
-        n_left = split_wholes(self.simd_level, &self.rows.indices[start], n, goes_left, spare)
-        if self.rows.is_regression:
-            split_reals(self.simd_level, &self.rows.targets[start], n, goes_left, spare)
+        if n <= SCALAR_ROWS:
+            n_left = move_few(self.rows, start, n, goes_left)
         else:
-            split_wholes(self.simd_level, &self.rows.labels[start], n, goes_left, spare)
-        if self.rows.is_weighted:
-            split_reals(self.simd_level, &self.rows.weights[start], n, goes_left, spare)
+            n_left = split_wholes(self.simd_level, &self.rows.indices[start], n, goes_left, spare)
+            if self.rows.is_regression:
+                split_reals(self.simd_level, &self.rows.targets[start], n, goes_left, spare)
+            else:
+                split_wholes(self.simd_level, &self.rows.labels[start], n, goes_left, spare)
+            if self.rows.is_weighted:
+                split_reals(self.simd_level, &self.rows.weights[start], n, goes_left, spare)
         children[0].start, children[0].n_rows = start, n_left
         children[1].start, children[1].n_rows = start + n_left, n - n_left

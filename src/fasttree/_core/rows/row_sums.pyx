@@ -130,7 +130,7 @@ cdef class RowSums:
     cdef bint is_fine_enough(self, const FixedPointScale* scale, const Node* node) noexcept nogil:
         """Whether an ancestor's units are still far finer than this node's tie tolerance."""
         cdef double share = node.weight / scale.weight
-        if self.stats.is_weighted and share < 2.0**-10:
+        if not scale.is_whole and share < 2.0**-10:
             return False
         return not self.stats.is_regression or (
             share * spread_in(scale, self.rows.criterion.scale_of(node))**2 >= 2.0**-20

@@ -3,7 +3,8 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from fasttree._core.common.types cimport MISSING_RANK, POSITION_BITS, entry_t
 from fasttree._core.criteria.base cimport Criterion
-from fasttree._core.rows.node_columns cimport NodeColumns, rank_of
+from fasttree._core.rows.entries cimport rank_of
+from fasttree._core.rows.node_columns cimport NodeColumns
 from fasttree._core.rows.sorted_sums cimport SortedSums
 from fasttree._core.search.node_stats cimport NodeStats
 from fasttree._core.search.request cimport SearchRequest
@@ -35,11 +36,6 @@ cdef extern from "vector_scan.h" nogil:
         int64_t* packed_sums
     void begin_scans "ft_begin_scans"(int simd_level, const ScanJob* job)
     void finish_scans "ft_finish_scans"(int simd_level, const ScanJob* job, Py_ssize_t n)
-    bint can_scan_four "ft_can_scan_four"(int simd_level, Py_ssize_t n_rows)
-    Py_ssize_t scan_four "ft_scan_four"(
-        const ScanJob* job, const entry_t** columns, Py_ssize_t fewest, const uint32_t* ids,
-        Py_ssize_t n,
-    )
     Py_ssize_t scan_column "ft_scan"(
         int simd_level, const ScanJob* job, const entry_t* entries, Py_ssize_t first,
         Py_ssize_t stop, uint32_t split_id, int32_t first_sum, int32_t second_sum, Py_ssize_t n,

@@ -3,7 +3,7 @@
 cimport cython
 
 from fasttree._core.common.types cimport POSITION_MASK, sum_t
-from fasttree._core.rows.node_columns cimport position_of
+from fasttree._core.rows.entries cimport position_of
 from fasttree._core.search.request cimport SplitRules
 from fasttree._core.search.screen cimport BOUND_TERMS, CLASS_TERMS, WHOLE
 
@@ -25,7 +25,8 @@ cdef extern from "cpu.h" nogil:
 
 cdef inline void fill_amounts(SortedScan self, ScanJob* job) noexcept nogil:
     """Each row's weight in the class `stat` and the next; or its weight and its term of SUM."""
-    cdef const sum_t* weights = &self.sums.weights[0]
+    cdef const double* weights = self.sums.rows.weights_from(self.sums.row_sums.start)
+    cdef double node_weight = self.stats.weight
     cdef const sum_t* terms = &self.sums.terms[0]
     cdef int32_t* row_weights = &self.row_weights[0]
     cdef int32_t* firsts = &self.first_amounts[0]
@@ -38,7 +39,7 @@ cdef inline void fill_amounts(SortedScan self, ScanJob* job) noexcept nogil:
     cdef int32_t stop = self.stats.class_ends[min(self.stat + 1, self.stats.n_weights - 1)]
     cdef bint is_regression = self.stats.is_regression
     for i in range(n):
-        weight = row_weight if row_weight else <int32_t>(weights[i] >> 32)
+        weight = row_weight if row_weight else <int32_t>(weights[i] / node_weight * WHOLE)
         row_weights[i], lightest = weight, min(lightest, weight)
         if is_regression:
             firsts[i], seconds[i] = weight, <int32_t>(terms[i] >> 31)
@@ -66,21 +67,7 @@ cdef inline void scan_pair(SortedScan self) noexcept nogil:
     cdef uint32_t split_id
     fill_amounts(self, &job)
     begin_scans(simd_level, &job)
-    cdef const entry_t* four[4]
-    cdef uint32_t ids[4]
-    cdef bint is_plain = can_scan_four(simd_level, n_rows) and n_rows >= 2 * fewest
-    order = self.last_order
-    while is_plain and order >= self.first_order + 3:
-        for i in range(4):
-            column = self.request.columns[order - i]
-            four[i] = self.columns.entries_of(column)
-            ids[i] = (self.last_order - order + i) << COLUMN_SHIFT
-            is_plain &= (self.columns.matrix.columns[column].n_levels == 0) & (
-                rank_of(four[i][n_rows - 1]) != MISSING_RANK
-            )
-        if is_plain:
-            n, order = scan_four(&job, four, fewest, ids, n), order - 4
-    for order in range(order, self.first_order - 1, -1):
+    for order in range(self.last_order, self.first_order - 1, -1):
         column = self.request.columns[order]
         if self.columns.matrix.columns[column].n_levels:
             continue
@@ -157,13 +144,14 @@ cdef class SortedScan:
         cdef Py_ssize_t i, stat, order, n_missing, n_rows = self.sums.n_rows
         cdef int32_t column
         cdef const entry_t* entries
+        cdef const double* weights = self.sums.rows.weights_from(self.sums.row_sums.start)
         cdef uint32_t split_id
         self.class_terms.reserve(n_rows)
         self.class_totals[:self.stats.n_weights] = 0
         self.screen.n = self.screen.total_weight = 0
         for i in range(n_rows):
             self.first_amounts[i] = (
-                self.sums.weights[i] >> 32 if self.stats.is_weighted else WHOLE // n_rows
+                <int32_t>(weights[i] / self.stats.weight * WHOLE) if weights else WHOLE // n_rows
             )
             self.class_totals[self.sums.stat_of_row[i]] += self.first_amounts[i]
             self.screen.total_weight += self.first_amounts[i]

@@ -7,7 +7,7 @@ cimport cython
 
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.node cimport FixedPointScale
-from fasttree._core.rows.node_columns cimport position_of, rank_of
+from fasttree._core.rows.entries cimport position_of, rank_of
 from fasttree._core.search.node_stats cimport (
     ROWS, SQUARES, SUM, WEIGHT, fixed_weight, standardized, weighted_term,
 )
@@ -63,10 +63,10 @@ cdef class SortedSums:
 
     cdef int load(self, const Node* node) except -1 nogil:
         """Describes the node in `stats`, with totals in its own units."""
+        cdef Py_ssize_t size = max(node.n_rows + node.n_rows // 4, 1024)
         self.n_rows = node.n_rows
         if node.n_rows > self.capacity:
             with gil:
-                size = max(2 * node.n_rows, 512)
                 self.weights, self.terms = new_array(size, "i8"), new_array(size, "i8")
                 self.stat_of_row, self.capacity = new_array(size, "i4"), size
         self.row_sums.load(node, self.rows.criterion.scale_of(node))

@@ -1,87 +1,82 @@
 """One tree's training rows, and the weight, impurity and mean of a range of them."""
 
 cimport cython
-from libc.math cimport fabs, ilogb, ldexp, sqrt
+from libc.math cimport ilogb, ldexp, sqrt
 
 from fasttree._core.common.buffers cimport new_array
+from fasttree._core.common.cpu cimport best_simd_level
+from fasttree._core.rows.moments cimport Powers, sum_powers, sum_whole
+from fasttree._core.search.tally cimport MAX_TALLY_WEIGHT
 
 import numpy as np
 
 cdef enum:
     STREAMS = 4  # stretches of rows counted in turn, so that no count waits for the last
+    FEW_ROWS = 24  # up to here, plain loops beat vector code
     SUM_BLOCK = 512  # sums of sums stay accurate over millions of rows
-
-
-cdef inline double sum_powers(
-    const Node* node, const double* targets, const double* weights, Moments around,
-    double* first, double* second,
-) noexcept nogil:
-    """The mean offset and mean squared offset of scaled targets. Returns the largest magnitude."""
-    cdef double firsts[STREAMS]
-    cdef double seconds[STREAMS]
-    cdef double largest[STREAMS]
-    cdef Py_ssize_t i, k, n = node.n_rows
-    for k in range(STREAMS):
-        firsts[k] = seconds[k] = largest[k] = 0
-    for i in range(n // STREAMS):
-        for k in range(STREAMS):
-            add_powers(node, targets, weights, i * STREAMS + k, around, firsts, seconds, largest, k)
-    for i in range(n - n % STREAMS, n):
-        add_powers(node, targets, weights, i, around, firsts, seconds, largest, 0)
-    first[0] = ((firsts[0] + firsts[1]) + (firsts[2] + firsts[3])) / (1 if weights else n)
-    second[0] = ((seconds[0] + seconds[1]) + (seconds[2] + seconds[3])) / (1 if weights else n)
-    return max(max(largest[0], largest[1]), max(largest[2], largest[3]))
-
-
-cdef inline void add_powers(
-    const Node* node, const double* targets, const double* weights, Py_ssize_t i, Moments around,
-    double* firsts, double* seconds, double* largest, Py_ssize_t k,
-) noexcept nogil:
-    cdef double offset = targets[i] * around.scale - around.mean
-    cdef double term = weights[i] / node.weight * offset if weights else offset
-    firsts[k] += term
-    seconds[k] += term * offset
-    largest[k] = max(largest[k], fabs(targets[i]))
 
 
 @cython.final
 cdef class TreeRows:
-    """The caller has checked that targets are finite, and that the rows' weights are positive.
+    """`fill` it for one tree after another. `n_classes` is 0 in regression."""
 
-    `rows` may repeat; None stands for all. `n_classes` is 0 in regression.
-    """
+    def __cinit__(self, Criterion criterion not None, Py_ssize_t n_classes, int simd_level):
+        if not 0 <= simd_level <= best_simd_level():
+            raise ValueError("the CPU lacks the SIMD level")
+        self.criterion, self.n_classes, self.simd_level = criterion, n_classes, simd_level
+        self.is_regression = criterion.is_regression
+        if n_classes < 0 or self.is_regression != (n_classes == 0):
+            raise ValueError("the criterion does not suit the target")
+        self.chosen = self.indices = self.labels = new_array(0, "i4")
+        self.targets = self.weights = new_array(0, "f8")
 
-    def __cinit__(
-        self, target, weights, const row_t[::1] rows, Criterion criterion not None,
-        Py_ssize_t n_classes,
-    ):
-        cdef Py_ssize_t i
-        cdef row_t lowest = 0, highest = 0
-        self.criterion, self.n_classes = criterion, n_classes
-        self.is_regression, self.is_weighted = criterion.is_regression, weights is not None
-        self.n_table_rows = len(target)
-        self.n_rows = self.n_table_rows if rows is None else len(rows)
-        if not 0 < self.n_rows < 2**31 or n_classes < 0 or self.is_regression != (n_classes == 0):
-            raise ValueError("a tree needs rows, and a criterion that suits its target")
-        if rows is None:
-            rows = np.arange(self.n_rows, dtype=np.int32)
-        for i in range(self.n_rows):
-            lowest, highest = min(lowest, rows[i]), max(highest, rows[i])
-        if lowest < 0 or highest >= self.n_table_rows:
-            raise ValueError("a training row is outside the table")
+    def fill(self, target, const double[::1] weights, const row_t[::1] rows):
+        """Takes the `rows` that have a positive weight. They may repeat; None stands for all.
 
+        The caller has checked that targets and weights are finite.
+        """
+        cdef const double[::1] targets = target if self.is_regression else None
+        self.n_rows, self.n_table_rows, self.is_weighted = 0, len(target), weights is not None
+        if self.is_weighted and len(weights) != self.n_table_rows:
+            raise ValueError("there must be one weight for each row")
+        self.choose(rows, weights)
+        size = self.n_rows + self.n_rows // 16  # the next sample may be a little larger
+        if self.is_weighted and self.n_rows > len(self.weights):
+            self.weights = new_array(size, "f8")
         if self.is_regression:
-            self.indices = np.array(rows)
-            self.targets = self.by_position(target)
+            self.indices = self.chosen
+            if self.n_rows > len(self.targets):
+                self.targets = new_array(size, "f8")
         else:
-            self.indices, self.labels = new_array(self.n_rows, "i4"), new_array(self.n_rows, "i4")
-            self.order_by_class(target, rows)
-        if self.is_weighted:
-            self.weights = self.by_position(weights)
+            if self.n_rows > len(self.labels):
+                self.indices, self.labels = new_array(size, "i4"), new_array(size, "i4")
+            self.order_by_class(target)
+        with nogil:
+            if self.is_regression:
+                self.gather(targets, self.targets)
+            if self.is_weighted:
+                self.gather(weights, self.weights)
+            self.is_whole = not self.is_weighted or self.has_whole_weights()
 
-    cdef int order_by_class(self, const int32_t[::1] labels, const row_t[::1] rows) except -1:
+    cdef int choose(self, const row_t[::1] rows, const double[::1] weights) except -1:
+        cdef bint takes_all = rows is None
+        cdef Py_ssize_t i, row, n = 0, n_given = self.n_table_rows if takes_all else len(rows)
+        if max(n_given, self.n_table_rows) >= 2**31:
+            raise ValueError("a tree cannot take so many rows")
+        if n_given > len(self.chosen):
+            self.chosen = new_array(n_given, "i4")
+        with nogil:
+            for i in range(n_given):
+                row = self.chosen[n] = i if takes_all else rows[i]
+                if not 0 <= row < self.n_table_rows:
+                    raise ValueError("a training row is outside the table")
+                n += not self.is_weighted or weights[row] > 0
+        self.n_rows = n
+        return 0
+
+    cdef int order_by_class(self, const int32_t[::1] labels) except -1:
         """Partitions are stable, so every node's rows will be in order of class too."""
-        cdef row_t[::1] starts = np.zeros(self.n_classes * STREAMS, np.int32)
+        cdef row_t[::1] starts = np.zeros(self.n_classes * STREAMS, np.int32), rows = self.chosen
         cdef Py_ssize_t i, k, label, position = 0, n = self.n_rows, n_classes = self.n_classes
         cdef Py_ssize_t length = (n + STREAMS - 1) // STREAMS
         with nogil:
@@ -90,6 +85,7 @@ cdef class TreeRows:
                     if k * length + i < n:
                         label = labels[rows[k * length + i]]
                         if not 0 <= label < n_classes:
+                            self.n_rows = 0
                             raise ValueError("a class is out of range")
                         starts[label * STREAMS + k] += 1
             for k in range(n_classes * STREAMS):
@@ -104,16 +100,20 @@ cdef class TreeRows:
                         starts[label * STREAMS + k] += 1
         return 0
 
-    cdef object by_position(self, const double[::1] by_row):
+    cdef void gather(self, const double[::1] by_row, double[::1] by_position) noexcept nogil:
         cdef Py_ssize_t i
-        if len(by_row) != self.n_table_rows:
-            raise ValueError("there must be one weight for each row")
-        array = new_array(self.n_rows, "f8")
-        cdef double[::1] gathered = array
-        with nogil:
-            for i in range(self.n_rows):
-                gathered[i] = by_row[self.indices[i]]
-        return array
+        for i in range(self.n_rows):
+            by_position[i] = by_row[self.indices[i]]
+
+    cdef bint has_whole_weights(self) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef int has_fraction = 0
+        self.is_whole = False
+        if not self.weight_of(0, self.n_rows) < 2.0**31:
+            return False
+        for i in range(self.n_rows):
+            has_fraction |= <int32_t>self.weights[i] != self.weights[i]
+        return not has_fraction
 
     cdef Py_ssize_t class_end(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         """Where the class of the row at `start` ends. In regression all rows are one class."""
@@ -135,7 +135,9 @@ cdef class TreeRows:
         cdef Py_ssize_t i, k, n
         if not self.is_weighted:
             return stop - start
-        while stop - start >= STREAMS:
+        if self.is_whole and stop - start > FEW_ROWS:
+            return sum_whole(self.simd_level, &self.weights[start], stop - start)
+        while stop - start > FEW_ROWS:
             n = min(stop - start, SUM_BLOCK) // STREAMS
             parts[:] = [0, 0, 0, 0]
             for i in range(n):
@@ -149,11 +151,53 @@ cdef class TreeRows:
 
     cdef void describe(self, Node* node, Moments guess) noexcept nogil:
         """Sets the node's weight, impurity, purity and moments; the parent's are the guess."""
-        node.moments = Moments(1, 0, 1)
+        cdef bint is_few = node.n_rows <= FEW_ROWS and self.is_whole
+        node.moments, node.is_whole, node.n_classes = Moments(1, 0, 1), self.is_whole, 0
         if self.is_regression:
-            self.describe_targets(node, guess)
-        else:
+            if not (is_few and self.describe_few_targets(node)):
+                self.describe_targets(node, guess)
+        elif not (is_few and self.describe_few_classes(node)):
             self.describe_classes(node)
+
+    cdef bint describe_few_classes(self, Node* node) noexcept nogil:
+        """By the criterion's tables. False if it has none, or if the rows are too heavy."""
+        cdef const int32_t* labels = &self.labels[node.start]
+        cdef const double* weights = self.weights_from(node.start)
+        cdef Py_ssize_t ends[FEW_ROWS]  # the weight up to the end of each class
+        cdef Py_ssize_t i, stat = 0, weight = 0
+        cdef int32_t label = labels[0]
+        for i in range(node.n_rows):
+            stat, label = stat + (labels[i] != label), labels[i]
+            weight += <Py_ssize_t>weights[i] if weights else 1
+            ends[stat] = weight
+        node.weight, node.is_pure, node.impurity = weight, stat == 0, 0
+        if stat and not (self.criterion.scores_tallies and weight <= MAX_TALLY_WEIGHT):
+            return False
+        if stat:
+            node.n_classes, node.impurity = stat + 1, self.criterion.whole_impurity(ends, stat + 1)
+        return True
+
+    cdef bint describe_few_targets(self, Node* node) noexcept nogil:
+        """One pass around the first target. False if that is not accurate, as for huge targets."""
+        cdef const double* targets = &self.targets[node.start]
+        cdef const double* weights = self.weights_from(node.start)
+        cdef double offset, own, first = 0, second = 0, weight = weights[0] if weights else 1
+        cdef Py_ssize_t i
+        for i in range(1, node.n_rows):
+            offset, own = targets[i] - targets[0], weights[i] if weights else 1
+            weight, first = weight + own, first + own * offset
+            second += own * offset * offset
+        node.weight, node.is_pure, node.impurity = weight, node.n_rows == 1, 0
+        node.moments = Moments(1, targets[0], 0)
+        if node.is_pure:
+            return True
+        first, second = first / weight, second / weight
+        cdef double variance = second - first * first
+        if not (1e-60 < variance < 1e60 and first * first <= 64 * variance):
+            return False
+        node.moments = Moments(1, targets[0] + first, sqrt(variance))
+        node.impurity = self.criterion.impurity_of(node, variance, targets, weights)
+        return True
 
     cdef void describe_classes(self, Node* node) noexcept nogil:
         """Merges the classes in one at a time, so that the rows are weighed only once."""
@@ -174,6 +218,7 @@ cdef class TreeRows:
         cdef const double* weights = self.weights_from(node.start)
         cdef double weight = self.weight_of(node.start, node.start + node.n_rows)
         cdef double first, second, variance = 0, largest
+        cdef Powers job
         cdef Py_ssize_t _attempt, n_equal = 1
         while n_equal < node.n_rows and targets[n_equal] == targets[0]:
             n_equal += 1
@@ -182,10 +227,9 @@ cdef class TreeRows:
             node.moments, node.impurity = Moments(1, targets[0], 0), 0
             return
         for _attempt in range(20):  # each gains 16 digits of the mean, and weights may ask for 200
-            if weights:  # apart, so that each case gets a loop without a branch
-                largest = sum_powers(node, targets, weights, guess, &first, &second)
-            else:
-                largest = sum_powers(node, targets, NULL, guess, &first, &second)
+            job = Powers(targets, weights, node.n_rows, weight, self.is_whole, guess, 0, 0, 0)
+            sum_powers(self.simd_level, &job)
+            first, second, largest = job.first, job.second, job.largest
             if not 1e-30 < largest * guess.scale < 1e30:
                 guess = Moments(ldexp(1, max(min(-ilogb(largest), 1000), -1000)), 0, 0)
                 continue

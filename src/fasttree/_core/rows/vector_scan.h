@@ -130,55 +130,6 @@ FT_ON_AVX512 static inline ptrdiff_t ft_scan_avx512(int kind, const FtScan *job,
 }
 #endif
 
-#ifdef FT_BUILDS_AVX
-/* Four whole columns of up to 16 rows in step, since one alone would wait for its own sums. */
-FT_ON_AVX512 static inline ptrdiff_t ft_scan_four_avx512(const FtScan *job, const uint32_t **columns,
-                                                         ptrdiff_t fewest, const uint32_t *ids,
-                                                         ptrdiff_t n) {
-    const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    const __m512i low_bits = _mm512_set1_epi32(0xFFFF);
-    const __m512i first_amounts = _mm512_loadu_si512(job->first_amounts);
-    const __m512i second_amounts = _mm512_loadu_si512(job->second_amounts);
-    const __mmask16 allowed = _bzhi_u32(0xFFFF << (fewest - 1), job->n_rows - fewest);
-    int32_t *firsts = job->firsts, *seconds = job->seconds;
-    uint32_t *all_ids = job->ids;
-    __m512i a[4], b[4];
-    __mmask16 is_split[4];
-#pragma GCC unroll 4
-    for (int k = 0; k < 4; k++) {
-        __m512i entry = _mm512_loadu_si512(columns[k]);
-        is_split[k] = _mm512_mask_cmpgt_epu32_mask(
-            allowed, entry ^ _mm512_alignr_epi32(entry, entry, 1), low_bits);
-        a[k] = _mm512_permutexvar_epi32(entry, first_amounts);
-        b[k] = _mm512_permutexvar_epi32(entry, second_amounts);
-    }
-#define FT_ADD_LANES_BEFORE(shift)                                                       \
-    _Pragma("GCC unroll 4") for (int k = 0; k < 4; k++) {                                \
-        const __m512i zero = _mm512_setzero_si512();                                     \
-        a[k] = _mm512_add_epi32(a[k], _mm512_alignr_epi32(a[k], zero, 16 - shift));      \
-        b[k] = _mm512_add_epi32(b[k], _mm512_alignr_epi32(b[k], zero, 16 - shift));      \
-    }
-    FT_ADD_LANES_BEFORE(1)
-    if (job->n_rows > 3) FT_ADD_LANES_BEFORE(2)
-    if (job->n_rows > 5) FT_ADD_LANES_BEFORE(4)
-    if (job->n_rows > 9) FT_ADD_LANES_BEFORE(8)
-#pragma GCC unroll 4
-    for (int k = 0; k < 4; k++) {
-        __m512i id = _mm512_add_epi32(lanes, _mm512_set1_epi32(ids[k]));
-        _mm512_storeu_si512(firsts + n, _mm512_mask_compress_epi32(a[k], is_split[k], a[k]));
-        _mm512_storeu_si512(seconds + n, _mm512_mask_compress_epi32(b[k], is_split[k], b[k]));
-        _mm512_storeu_si512(all_ids + n, _mm512_mask_compress_epi32(id, is_split[k], id));
-        n += _mm_popcnt_u32(is_split[k]);
-    }
-    return n;
-}
-#define ft_can_scan_four(simd_level, n_rows) (ft_has_avx512(simd_level) && (n_rows) <= 16)
-#define ft_scan_four ft_scan_four_avx512
-#else
-#define ft_can_scan_four(simd_level, n_rows) 0
-#define ft_scan_four(job, columns, fewest, ids, n) (n)
-#endif
-
 #ifdef __GNUC__
 __attribute__((noinline)) /* inlined, its loops would run out of registers */
 #endif

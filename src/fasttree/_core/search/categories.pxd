@@ -9,6 +9,9 @@ from fasttree._core.search.node_stats cimport NodeStats
 from fasttree._core.search.request cimport SplitInfo, SplitRules
 from fasttree._core.search.subsets cimport SubsetSearch
 
+cdef enum:
+    DRAWN = -1  # the variant of a candidate whose set of levels is random
+
 
 @cython.final
 cdef class CategoricalSearch:

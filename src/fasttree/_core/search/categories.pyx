@@ -8,9 +8,6 @@ from fasttree._core.common.draws cimport is_drawn_left, split_seed
 from fasttree._core.search.node_stats cimport SUM, WEIGHT
 from fasttree._core.search.subsets cimport MAX_SUBSET_LEVELS
 
-cdef enum:
-    DRAWN = -1  # a candidate's variant
-
 # As in fasttree/reference/splits.py.
 cdef double NEEDED_DEVIATIONS = 2
 cdef double SHARE_TIE = 1e-6

@@ -25,6 +25,7 @@ def scale_of(Criterion criterion not None, double weight, moments=(1, 0, 1)):
     """
     cdef Node node
     node.weight, node.moments = weight, Moments(moments[0], moments[1], moments[2])
+    node.is_whole = False
     cdef FixedPointScale scale = criterion.scale_of(&node)
     return scale.weight, scale.scale, scale.center, scale.spread
 
@@ -76,10 +77,10 @@ cdef class SumSearch:
         scale = scale or own
         stats.weight, stats.impurity = weight, impurity
         stats.moments = Moments(moments[0], moments[1], moments[2])
-        stats.scale = FixedPointScale(scale[0], scale[1], scale[2], scale[3])
+        stats.scale = FixedPointScale(scale[0], scale[1], scale[2], scale[3], False)
         stats.n_stats, stats.n_weights = n, 1 if stats.is_regression else n - 1
         stats.totals[:n] = totals
-        stats.set_units(FixedPointScale(own[0], own[1], own[2], own[3]))
+        stats.set_units(FixedPointScale(own[0], own[1], own[2], own[3], False))
         self.best.request.n_columns = 0
         self.best.request.min_value, self.best.request.max_value = value_limits
         self.ranges.reserve(n)

@@ -44,7 +44,9 @@ cdef class Levels:
 
     cdef bint is_light(self, Py_ssize_t level) noexcept nogil:
         """Whether fixed point is too coarse to order the level, so that its rows are needed."""
-        return self.stats.is_weighted and self.weight_of(level) < <sum_t>1 << 36
+        return self.stats.is_weighted and not self.stats.scale.is_whole and (
+            self.weight_of(level) < <sum_t>1 << 36
+        )
 
     cdef int32_t screened(self, Py_ssize_t level, Py_ssize_t stat) noexcept nogil:
         """One of a level's statistics in the screen's units; 0 past the last class."""

@@ -42,6 +42,8 @@ cdef inline double spread_in(const FixedPointScale* scale, FixedPointScale own) 
 
 cdef inline sum_t fixed_weight(const FixedPointScale* scale, double weight) noexcept nogil:
     """Rounded up, so that only an empty set has no weight."""
+    if scale.is_whole:
+        return <int32_t>weight
     return <sum_t>(weight / scale.weight * 2.0**61) + 1
 
 
@@ -53,6 +55,8 @@ cdef inline double weighted_term(
     const FixedPointScale* scale, double score, double weight
 ) noexcept nogil:
     """What a row with this standardized target adds to SUM."""
+    if scale.is_whole:
+        return score * (weight * (2.0**60 / scale.weight))
     return score * (2.0**60 * (weight / scale.weight))
 
 

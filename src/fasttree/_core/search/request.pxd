@@ -1,6 +1,11 @@
 cimport cython
 from libc.stdint cimport int8_t, int32_t
 
+from fasttree._core.common.types cimport row_t
+
+cdef enum:
+    NO_ROW = -1
+
 
 @cython.final
 cdef class SplitRules:
@@ -26,6 +31,8 @@ cdef class SplitInfo:
     cdef int32_t column
     cdef bint saw_missing, missing_left
     cdef double below, above  # the highest value that goes left, and the lowest that goes right
+    # Unless it is NO_ROW, they are these rows' values, which are read once the tree is grown.
+    cdef row_t row_below, row_above
     cdef Py_ssize_t n_levels  # 0 for an ordered column
     cdef int32_t[::1] levels  # twice each level's code, plus one if it goes left
 
