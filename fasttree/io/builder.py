@@ -11,10 +11,13 @@ from fasttree.schema.file_column import FileColumn, text_column
 
 
 class ColumnBuilder:
-    """`n_expected` rows are reserved at once, which costs nothing until they are filled."""
+    """`n_expected` rows are reserved at once, which costs nothing until they are filled.
 
-    def __init__(self, name: str, n_expected: int) -> None:
-        self._n_expected, self._n_rows = n_expected, 0
+    If it `narrows`, small whole numbers take one or two bytes, for as long as no others come.
+    """
+
+    def __init__(self, name: str, n_expected: int, narrows: bool) -> None:
+        self._n_expected, self._n_rows, self._narrows = n_expected, 0, narrows
         self._column = text_column([], np.empty(0, np.int8), name=name)  # describes the cells
         self._cells: NDArray[Any] = np.empty(0, np.bool_)
         self._codes: dict[str, int] = {}
@@ -40,6 +43,9 @@ class ColumnBuilder:
         if batch.is_text:
             codes = self._codes
             cells = recode(cells, [codes.setdefault(level, len(codes)) for level in batch.levels])
+        elif self._narrows and batch.kind == "numeric" and not batch.text_format and len(cells):
+            cells = _narrowed(cells)
+            self._narrows = cells.dtype.kind == "i"
         self._extend(cells)
 
     def column(self) -> FileColumn:
@@ -58,3 +64,11 @@ class ColumnBuilder:
             self._cells.resize(max(end, start + start // 8), refcheck=False)
         self._cells[start:end] = cells
         self._n_rows = end
+
+
+def _narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    low, high = numbers.min(), numbers.max()
+    for dtype in np.int8, np.int16:
+        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
+            return whole if np.array_equal(whole := numbers.astype(dtype), numbers) else numbers
+    return numbers

@@ -23,7 +23,8 @@ from fasttree.schema.target import judge_task
 
 _SAMPLE_CELLS = 3_000_000  # that decide the columns' kinds
 _PIECE_BYTES = 2**26
-_TEXT_SAMPLE_BYTES = 2**20
+_TEXT_SAMPLE_BYTES, _NUMBER_SAMPLE_BYTES = 2**20, 2**14
+_SMALL_WHOLE = re.compile(rb"[,;\t|\n]-?\d{1,4}(?=[,;\t|\r\n])")  # may be kept in a byte or two
 _ROW_COUNT = re.compile(r"\d rows?\b")
 _MAX_OPENED = 8  # parts whose size is measured
 
@@ -102,7 +103,9 @@ def _typed_bytes(path: str) -> int:
     with open(path, "rb") as file:
         size = os.path.getsize(path) * (1 if top.startswith(file.read(64)) else 5)
     n_cells = top.count(b"\n") + max(map(top.count, b",;\t|"))
-    return 8 * n_cells * size // len(top)
+    start = top[:_NUMBER_SAMPLE_BYTES]
+    n_small = len(_SMALL_WHOLE.findall(start)) * size // len(start)
+    return max(0, 8 * n_cells * size // len(top) - 7 * n_small)
 
 
 def _cut(part: Part) -> list[Part]:

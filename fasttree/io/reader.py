@@ -27,6 +27,7 @@ class Reader(ABC):
     target_name: str
     task: Task
     is_target_last = False  # whether the target was chosen for being the last column
+    narrows = False  # as in `ColumnBuilder`
     n_empty = 0  # rows
     n_missing: int | None = None  # cells of the features, where they were counted
 
@@ -43,7 +44,7 @@ class Reader(ABC):
         self.own_notes: list[str] = []
 
     def table(self) -> Table:
-        self.hold(self.source.fetch(self.wanted))
+        self.hold(self.source.fetch(self.wanted, self.narrows))
         n_file_rows = len(self.rows)
         X, y = self.features_and_target()
         return Table(

@@ -105,9 +105,9 @@ class Source(ABC):
                 columns = {index: decoder.decode(cells) for (index, decoder), cells in pairs}
                 yield columns, list(map(_as_arrow, batch[len(wanted) :]))
 
-    def fetch(self, wanted: Wanted) -> dict[int, FileColumn]:
+    def fetch(self, wanted: Wanted, narrows: bool = False) -> dict[int, FileColumn]:
         """Whole columns. One that turns out to be text only in a later batch is read again."""
-        builders = {index: ColumnBuilder(self.names[index], self.n_rows) for index in wanted}
+        builders = {i: ColumnBuilder(self.names[i], self.n_rows, narrows) for i in wanted}
         batches = self.batches(wanted)
         with closing(read_ahead(batches) if self.decodes_ahead else batches) as batches:
             for batch, _ in batches:

@@ -29,6 +29,7 @@ class TrainingReader(Reader):
         indexes = range(len(source.names))
         self.wanted = {index: "categorical" if index in self.as_text else None for index in indexes}
         self._kept, self._style = find_all(self.options.keep, source.names), source.style
+        self.narrows = bool(source.sep)  # counts and flags are then read, and binned, much faster
         self._cautions: list[str] = []
         self._left_out: defaultdict[str, list[str]] = defaultdict(list)
         self._only_copied: set[int] = set()  # left out, but still wanted for `Table.extra`
@@ -41,6 +42,7 @@ class TrainingReader(Reader):
         self.target_name = self.source.names[label]
         self.is_target_last = self.options.target is None
         used, kept = {label, *self.aside.values()}, self._kept
+        self._widen({*used, *self.copied.values()})
         self._leave_out([index for index in self.dropped if index not in used], "as asked")
         features = [i for i in self.columns if i not in used or (i != label and i in kept)]
         features = self._type_columns(label, features, kept)
@@ -67,6 +69,13 @@ class TrainingReader(Reader):
                 del self.columns[index]
         if source.n_sampled_parts:  # later rows may fill a column
             self._empty.clear()
+
+    def _widen(self, indexes: set[int]) -> None:
+        """Callers calculate with these columns, and narrow integers would overflow."""
+        for index in indexes & self.columns.keys():
+            if self.narrows and (column := self.columns[index]).kind == "numeric":
+                cells = column.cells.astype(np.float64, copy=False)
+                self.columns[index] = replace(column, cells=cells)
 
     def _leave_out_repeated_headers(self) -> None:
         """Files that were joined end to end keep a header at each seam."""

@@ -22,7 +22,7 @@ class NamedColumns:
     columns: Sequence[Any]  # each is something that `read_vector` takes
 
 
-def open_table(X: Any) -> NDArray[Any] | NamedColumns:
+def open_container(X: Any) -> NDArray[Any] | NamedColumns:
     """A 2-D array, or the columns of a table that has names."""
     if is_sparse(X):
         return _dense(X)

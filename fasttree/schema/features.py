@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fasttree._wording import listed
 from fasttree.schema.columns import Column, Columns, unnamed_columns
-from fasttree.schema.containers import NamedColumns, open_table, read_vector
+from fasttree.schema.containers import NamedColumns, open_container, read_vector
 from fasttree.schema.file_column import tidy
 from fasttree.schema.matching import ColumnMatcher
 from fasttree.schema.vectors import READABLE, MixedCellsError, Vector, as_moments, readable
@@ -84,6 +84,8 @@ class Features:
             return np.array([*vector.levels, None], object)[vector.cells]
         if vector.is_boolean:
             return np.where(vector.missing(), np.array(None), vector.cells > 0)
+        if vector.kind == "numeric" and self.columns.file_style.sep:
+            return self.column(index)  # text holds no integer type, however its numbers are kept
         return as_moments(vector.cells).astype(object) if vector.kind == "date" else vector.cells
 
     def _vector(self, index: int) -> Vector:
@@ -107,7 +109,7 @@ def to_features(
     X: Any, categorical_features: Any = "auto", max_levels: float = math.inf
 ) -> Features:
     """Types the columns of a table to learn from. Numbers stay where they lie."""
-    table = X if isinstance(X, Features) else open_table(X)
+    table = X if isinstance(X, Features) else open_container(X)
     shape = _shape(table)
     if not shape[1]:
         raise ValueError(
@@ -151,7 +153,7 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
     """
     if isinstance(X, Features) and X.columns == columns:
         return X
-    table = X if isinstance(X, Features) else open_table(X)
+    table = X if isinstance(X, Features) else open_container(X)
     names, has_names = _names(table)
     places: Sequence[int] = range(len(columns))
     if named and has_names:

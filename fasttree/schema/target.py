@@ -11,7 +11,7 @@ from fasttree._types import Floats, Rows
 from fasttree._wording import argument, listed
 from fasttree.schema.capacity import check_classes
 from fasttree.schema.coding import factorize, recode
-from fasttree.schema.containers import NamedColumns, open_table, read_vector
+from fasttree.schema.containers import NamedColumns, open_container, read_vector
 from fasttree.schema.costs import Costs
 from fasttree.schema.exceptions import DataConversionWarning, sklearn_or_own
 from fasttree.schema.positive import positive_index
@@ -224,7 +224,7 @@ def _one_column(y: Any) -> Any:
         sklearn_or_own(DataConversionWarning),
         stacklevel=2,
     )
-    table = open_table(y)
+    table = open_container(y)
     return table.columns[0] if isinstance(table, NamedColumns) else table[:, 0]
 
 

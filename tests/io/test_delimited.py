@@ -7,7 +7,7 @@ import io
 import numpy as np
 import pytest
 
-from fasttree.io import delimited, read_batches, read_table
+from fasttree.io import delimited, estimate_memory, read_batches, read_table
 from fasttree.io.like import Schema
 from fasttree.schema.columns import Column
 from fasttree.schema.levels import microseconds
@@ -92,3 +92,26 @@ def test_an_impossible_date_is_named(write, cell):
 @pytest.mark.parametrize("hour", ["2024-01-31T09", "2024-01-31 09+02:00"])
 def test_a_day_with_a_bare_hour_is_text(read, hour):
     assert read(f"x,n,y\n{hour},1,a\n{hour},2,b\n").X.columns[0].levels == (hour,)
+
+
+@pytest.mark.parametrize("block_bytes", [1, 2**22])
+@pytest.mark.parametrize(
+    ("last", "n_bytes"),
+    [
+        *(("-128", 1), ("128", 2), ("-32768", 2), ("32768", 8)),
+        *(("0.5", 8), ("1e-3", 8), ("", 8), ("inf", 8)),
+    ],
+)
+def test_small_whole_numbers_take_few_bytes(read, monkeypatch, block_bytes, last, n_bytes):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", block_bytes)
+    cells = ["127", "0", "-3"] * 5 + [last]
+    lines = [f"{cell},{row % 3},{row % 4},{row % 7}\n" for row, cell in enumerate(cells)]
+    table = read("x,w,e,y\n" + "".join(lines), set_aside="w", extra="e", task="regression")
+    np.testing.assert_equal(table.X.column(0), [float(cell or "nan") for cell in cells])
+    assert table.X.blocks[0].itemsize == n_bytes
+    assert {each.itemsize for each in (table.y, table.set_aside["w"], table.extra["e"])} == {8}
+
+
+def test_the_estimate_of_memory_allows_for_that(write):
+    path = write("a,b,c,y\n" + "1,0,2.5,1\n0,17,3.5,0\n" * 500)
+    assert estimate_memory(path) == pytest.approx(1000 * (1 + 1 + 8 + 1), rel=0.01)

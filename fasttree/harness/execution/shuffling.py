@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.schema.columns import unnamed_columns
-from fasttree.schema.containers import NamedColumns, is_sparse, open_table
+from fasttree.schema.containers import NamedColumns, is_sparse, open_container
 from fasttree.schema.features import Features
 
 
@@ -17,7 +17,7 @@ def column_names(X: Any) -> list[Any]:
     if is_sparse(X):
         return unnamed_columns(X.shape[1]).names
     try:
-        table = open_table(X)
+        table = open_container(X)
     except (TypeError, ValueError) as error:
         raise ValueError(f"importance needs a table of columns: {error}") from None
     is_named = isinstance(table, NamedColumns)
