@@ -56,6 +56,18 @@ def test_splits_share_the_threads(resampling, each, table, on_growth):
     assert seen == [each] * (4 // each)
 
 
+def test_the_splits_trees_hand_their_buffers_on(table, monkeypatch):
+    grow, n_waiting = LocalTable.grow, []
+
+    def watch(training, request, n_threads):
+        n_waiting.append(len(training.workspaces))
+        return grow(training, request, n_threads)
+
+    monkeypatch.setattr(LocalTable, "grow", staticmethod(watch))
+    ft.evaluate(ft.DecisionTreeClassifier(), *table, resampling=ft.KFold(4), refit=True, n_jobs=1)
+    assert n_waiting[:5] == [0, 1, 1, 1, 1]
+
+
 def test_other_processes_word_their_messages_as_this_one_does(table):
     def refusing(X_train, y_train, X_test):
         raise ValueError(option("max_depth", 3))

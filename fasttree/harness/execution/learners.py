@@ -1,6 +1,7 @@
 """The kinds of algorithm, each behind one call that fits on some rows and gives a `Predictor`."""
 
 import copy
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,7 @@ from fasttree.models.protocol import FitContext
 from fasttree.schema.costs import Costs
 from fasttree.schema.features import Features
 from fasttree.schema.target import Labels, Target
+from fasttree.splits.inner_folds import SAMPLE_SHARE
 from fasttree.tree.requests import LazyRequest, PendingTree
 from fasttree.tree.tables import LocalTable
 
@@ -72,6 +74,10 @@ class NativeLearner:
         n_trees = n_splits * (self._model.n_estimators if self.is_forest else 1)
         n_threads = table.thread_count(n_jobs, table.n_rows * len(table.columns) * n_trees)
         table.training.binning_threads = n_threads  # the other splits wait while the first bins
+        # A fit announces its trees only as it starts. Told of the others, with their samples and
+        # the fit on all rows, the table keeps its buffers and can judge whether ranks will pay.
+        if n_splits > 1:
+            table.training.n_trees += math.ceil((n_splits + 1) * (1 + SAMPLE_SHARE))
         yield n_threads
         self._prepared = None  # or a comparison would hold the bins of all its trees at once
 
