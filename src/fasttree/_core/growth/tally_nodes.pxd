@@ -20,6 +20,7 @@ cdef class TallySearch:
     cdef CategoricalSearch categories
     cdef Py_ssize_t n_scored  # of the cuts
     cdef int32_t level_column  # the one whose levels were read last in this node, or -1
+    cdef bint is_described  # the node, in the search's `stats`
 
     cdef inline bint is_free_pair(self, const Node* node) noexcept nogil:
         """Two rows, which no limit keeps together."""
@@ -31,7 +32,7 @@ cdef class TallySearch:
     cdef int split_pair(self, const Node* node, SplitInfo split) except -1 nogil
     cdef int find_split(self, const Node* node, SplitInfo split) except -1 nogil
     cdef int read_levels(self, const Node* node, int32_t column) except -1 nogil
-    cdef void spread_levels(self) noexcept nogil
+    cdef void spread_levels(self, const Node* node) noexcept nogil
     cdef bint is_drawn(self, const Node* node) noexcept nogil
     cdef int add_level_sets(self, const Node* node, int32_t order) except -1 nogil
     cdef void score(self) noexcept nogil

@@ -82,7 +82,7 @@ cdef class TallySearch:
             min_weight = ceil(min_weight - self.categories.rules.weight_tie * node.weight)
             least = max(least, <Py_ssize_t>min_weight)
         self.cuts.n, self.n_scored, self.tallies.splits.top = 0, 0, -1
-        self.level_column, self.tallies.splits.min_weight = -1, least
+        self.level_column, self.is_described, self.tallies.splits.min_weight = -1, False, least
         return self.tallies.load(node)
 
     cdef void decide_pair(self, const Node* node, SplitInfo split) noexcept nogil:
@@ -128,7 +128,7 @@ cdef class TallySearch:
         if self.columns.matrix.columns[column].n_levels:
             self.read_levels(node, column)
             if candidate.variant != DRAWN and not self.categories.is_exhaustive():
-                self.spread_levels()
+                self.spread_levels(node)
             self.categories.describe(&candidate, split)
             return self.partition.sides_from_levels(node, split, self.columns.entries_of(column))
         if self.columns.is_sorted(column):
@@ -138,33 +138,40 @@ cdef class TallySearch:
         return self.partition.sides_from_ranks(node, split, self.columns.entries_of(column), index)
 
     cdef int read_levels(self, const Node* node, int32_t column) except -1 nogil:
-        if self.level_column < 0:
-            self.tallies.describe(node, self.categories.stats)
-            self.categories.effective_rows = 0  # it is found at need
         if column != self.level_column:
+            self.tallies.lay_out(self.categories.stats)
             self.cuts.read_levels(node, column, self.categories.levels)
         self.level_column = column
         return 0
 
-    cdef void spread_levels(self) noexcept nogil:
+    cdef void spread_levels(self, const Node* node) noexcept nogil:
+        """Gives the search the sums of the levels that were read, and the node's own."""
         cdef Py_ssize_t i, n_stats = self.categories.stats.n_stats
+        if not self.is_described:
+            self.tallies.describe(node, self.categories.stats)
+            self.is_described, self.categories.effective_rows = True, 0  # it is found at need
         for i in range(self.categories.levels.n):
             self.tallies.spread(self.cuts.by_level[i], &self.categories.levels.sums[i * n_stats])
 
     cdef bint is_drawn(self, const Node* node) noexcept nogil:
         """Whether the levels that were read get one random split. If not, they may be ordered."""
         cdef Py_ssize_t n_levels = self.categories.levels.n
-        cdef bint is_tested = self.categories.tests_levels and not has_few_sets(
-            n_levels, node.n_rows
-        )
-        # Two levels have only one split, and noise explains all that levels of one row do.
-        if n_levels == 2 or is_tested and n_levels == node.n_rows:
+        if n_levels == 2:  # they have only one split
             return True
-        if is_tested or not self.categories.is_exhaustive():
-            self.spread_levels()
-        if is_tested and not self.categories.effective_rows:
+        if not self.categories.tests_levels or has_few_sets(n_levels, node.n_rows):
+            if not self.categories.is_exhaustive():
+                self.spread_levels(node)
+            return False
+        # Most fail the test even if all rows count in full, and most of those whatever they hold.
+        cdef double needed = self.categories.needed_share(node.n_rows)
+        if needed >= 1:
+            return True
+        self.spread_levels(node)
+        if self.categories.explained_share() <= needed:
+            return True
+        if not self.categories.effective_rows:
             self.categories.effective_rows = self.tallies.rows.effective_rows(node)
-        return is_tested and not self.categories.is_worth_searching()
+        return not self.categories.is_worth_searching()
 
     cdef int add_level_sets(self, const Node* node, int32_t order) except -1 nogil:
         """Lists the splits that `CategoricalSearch.add` would."""

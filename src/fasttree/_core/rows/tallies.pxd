@@ -16,5 +16,6 @@ cdef class Tallies:
     cdef bint load(self, const Node* node) noexcept nogil
     cdef bint load_few_classes(self, const Node* node) noexcept nogil
     cdef bint load_classes(self, const Node* node) noexcept nogil
+    cdef void lay_out(self, NodeStats stats) noexcept nogil
     cdef void describe(self, const Node* node, NodeStats stats) noexcept nogil
     cdef void spread(self, tally_t tally, sum_t* sums) noexcept nogil

@@ -120,13 +120,16 @@ cdef class Tallies:
         self.splits.is_pair = self.splits.widths[0] == PAIR_BITS and total < PAIR_COSTS
         return shift <= 64
 
+    cdef void lay_out(self, NodeStats stats) noexcept nogil:
+        """Says which statistics the loaded node has."""
+        stats.n_weights = 1 if stats.is_regression else self.splits.n_classes
+        stats.n_stats = REGRESSION_STATS if stats.is_regression else stats.n_weights + 1
+
     cdef void describe(self, const Node* node, NodeStats stats) noexcept nogil:
-        """Describes the loaded node in the units of `spread`."""
+        """After `lay_out`, describes the loaded node in the units of `spread`."""
         cdef FixedPointScale scale = self.rows.criterion.scale_of(node)
         stats.weight, stats.impurity = node.weight, node.impurity
         stats.moments, stats.scale = node.moments, scale
-        stats.n_weights = 1 if stats.is_regression else self.splits.n_classes
-        stats.n_stats = REGRESSION_STATS if stats.is_regression else stats.n_weights + 1
         self.spread(self.splits.total, &stats.totals[0])
         stats.set_units(scale)
 

@@ -33,6 +33,7 @@ cdef class CategoricalSearch:
     cdef int describe(self, const Candidate* winner, SplitInfo split) except -1 nogil
     cdef int add_drawn(self, int32_t order) except -1 nogil
     cdef bint is_worth_searching(self) noexcept nogil
+    cdef double needed_share(self, double effective_rows) noexcept nogil
     cdef double explained_share(self) noexcept nogil
     cdef bint is_exhaustive(self) noexcept nogil
     cdef Py_ssize_t choose_orderings(self) except -1 nogil

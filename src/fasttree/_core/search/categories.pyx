@@ -85,12 +85,16 @@ cdef class CategoricalSearch:
         for level in range(n_levels):
             if self.levels.weight_of(level) * self.stats.weight_unit < MIN_LEVEL_SHARE:
                 return True
-        # The mean and the variance of the share that noise explains, as in an analysis of variance.
-        cdef double between = (n_levels - 1) * (self.n_rows / self.effective_rows)
-        cdef double chance = between / (between + (self.n_rows - n_levels))
-        cdef double variance = 2 * chance * (1 - chance) / (self.effective_rows + 1)
-        cdef double needed = chance + NEEDED_DEVIATIONS * sqrt(variance) + SHARE_TIE
+        cdef double needed = self.needed_share(self.effective_rows)
         return needed < 1 and self.explained_share() > needed
+
+    cdef double needed_share(self, double effective_rows) noexcept nogil:
+        """What the levels must explain. Below 1, it only rises with fewer effective rows."""
+        # The mean and the variance of the share that noise explains, as in an analysis of variance.
+        cdef double between = (self.levels.n - 1) * (self.n_rows / effective_rows)
+        cdef double chance = between / (between + (self.n_rows - self.levels.n))
+        cdef double variance = 2 * chance * (1 - chance) / (effective_rows + 1)
+        return chance + NEEDED_DEVIATIONS * sqrt(variance) + SHARE_TIE
 
     cdef double explained_share(self) noexcept nogil:
         """The share of the node's variance, or of its Gini index, that lies between the levels."""
