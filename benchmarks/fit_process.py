@@ -53,7 +53,7 @@ class Fitter:
         return time.perf_counter() - start
 
     def arrays(self):
-        return {name: getattr(self.model.tree_, name) for name in ARRAYS}
+        return {name: getattr(self.model.trees_[-1], name) for name in ARRAYS}
 
 
 if __name__ == "__main__":

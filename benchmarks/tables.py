@@ -1,4 +1,4 @@
-"""The tables. All libraries get one float32 matrix: text as codes, missing values as NaN."""
+"""The tables. A large one is a float32 matrix, with text as codes and missing values as NaN."""
 
 from functools import cache
 
@@ -9,7 +9,14 @@ from sklearn.datasets import make_classification, make_friedman1
 SIX_SETS = ["synthetic", "covertype", "sports_activities", "nycflights", "well_logs", "kddcup99"]
 TWO_CLASS_SETS = ["synthetic", "nycflights"]
 REGRESSION_SETS = ["diamonds", "sdss_quasars", "friedman"]
-GENERATED = ["synthetic", "friedman"]
+# The sets of the suite that have 500 rows or more. They are frames, with text as categories.
+ORDINARY_REGRESSION_SETS = ["abalone", "california_housing", "concrete", "wine_quality"]
+ORDINARY_SETS = [
+    *("adult", "banknote", "breast_cancer_diagnostic", "breast_cancer_wisconsin", "car", "digits"),
+    *("german_credit", "letter", "magic", "mushroom", "phoneme", "titanic"),
+    *ORDINARY_REGRESSION_SETS,
+]
+GENERATED = ["synthetic", "friedman", "text"]
 FULL_SKLEARN_TREES = {}  # by set, once fitted: they take too long to fit twice
 
 
@@ -20,9 +27,39 @@ def synthetic(n_rows=500_000):
     return X.astype(np.float32), y
 
 
+def task_of(name):
+    """As the estimators' names end."""
+    return "Regressor" if name in REGRESSION_SETS + ORDINARY_REGRESSION_SETS else "Classifier"
+
+
+def text_columns(n_rows=20_000):
+    """Twelve columns of 3 to 20 levels, of which four decide among eight classes."""
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, [4, 6, 8, 10, 10, 12, 5, 7, 9, 3, 20, 8], (n_rows, 12))
+    signal = rng.integers(0, 8, 20)[codes[:, 10]] + codes[:, 0] + (codes[:, 1] > 2) * codes[:, 3]
+    y = np.where(rng.random(n_rows) < 0.2, rng.integers(0, 8, n_rows), signal % 8)
+    return pd.DataFrame(codes).rename(columns="x{}".format).astype("category"), y
+
+
+def as_matrix(X):
+    if isinstance(X, np.ndarray):
+        return X
+    texts = X.select_dtypes("category")
+    codes = {name: texts[name].cat.codes.where(texts[name].notna()) for name in texts}
+    return np.ascontiguousarray(X.assign(**codes), np.float32)
+
+
 @cache
 def load(name, folder=None, most_rows=None):
     """With `most_rows`, a random sample of the rows, in their order."""
+    if name == "text":
+        return text_columns()
+    if name in ORDINARY_SETS:
+        X = pd.read_csv(folder / "suite" / f"{name}.csv", keep_default_na=False, na_values=[""])
+        y = X.pop(X.columns[-1]).to_numpy()
+        if task_of(name) == "Classifier":
+            y = np.unique(y, return_inverse=True)[1]
+        return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category")), y
     if name == "synthetic":
         X, y = synthetic()
     elif name == "friedman":

@@ -18,7 +18,7 @@ from fasttree._core.search.request cimport NO_ROW
 cdef enum:
     # With more varying columns than this for each drawn one, sorting the drawn ones afresh at each
     # node costs less than keeping them all in order.
-    SORTED_PER_DRAWN = 8
+    SORTED_PER_DRAWN = 6
     RANKED_PER_DRAWN = 2  # likewise, in a table with ranks
     RANKED_PER_DRAWN_AVX512 = 4
     ROW_COST = 8  # fetching a row for a histogram costs about as much as counting this many cells
