@@ -43,7 +43,7 @@ def predict_file(
         CSV, or Parquet if the name ends in .parquet; "-" is standard output. Nothing appears until
         all rows are done.
     keep : str, int or list of them, default=()
-        Columns to copy to the output, such as an id: names, or numbers from 1.
+        Columns to copy to the output, such as an id: names, or indexes from 0.
     proba : bool, default=False
         Whether to add a column `probability_CLASS` for each class.
     progress : bool, default=True

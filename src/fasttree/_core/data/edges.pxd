@@ -30,7 +30,7 @@ cdef class BinEdges:
     cdef void give_each_level_a_bin(self, Py_ssize_t column, int n_levels) noexcept nogil
     cdef bint cut(
         self, Py_ssize_t column, float* lowest, const double* sample, Py_ssize_t n,
-        Py_ssize_t fill, bint fence,
+        Py_ssize_t fill, Py_ssize_t fenced,
     ) noexcept nogil
     cdef void lay_out(self, Py_ssize_t column, const float* lowest) noexcept nogil
 

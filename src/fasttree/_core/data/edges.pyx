@@ -8,6 +8,11 @@ from fasttree._core.common.types cimport MAX_BINS
 
 import numpy as np
 
+cdef enum:
+    # A value that holds one in so many rows always gets its bin alone. With a rare value beside it,
+    # node after node would read all those rows.
+    HEAVY_VALUES = 32
+
 
 @cython.final
 cdef class BinEdges:
@@ -43,8 +48,8 @@ cdef class BinEdges:
 
         fill = (n_distinct + self.max_bins - 1) // self.max_bins
         while not (
-            self.cut(column, lowest, sample, n, fill, True)
-            or (fill == 1 and self.cut(column, lowest, sample, n, fill, False))
+            self.cut(column, lowest, sample, n, fill, 1)
+            or (fill == 1 and self.cut(column, lowest, sample, n, fill, n // HEAVY_VALUES))
         ):
             fill += fill // 8 + 1
         self.lay_out(column, lowest)
@@ -60,13 +65,13 @@ cdef class BinEdges:
 
     cdef bint cut(
         self, Py_ssize_t column, float* lowest, const double* sample, Py_ssize_t n,
-        Py_ssize_t fill, bint fence,
+        Py_ssize_t fill, Py_ssize_t fenced,
     ) noexcept nogil:
         """Makes bins of about `fill` sampled values, or fails if that takes too many.
 
-        With `fence`, a frequent value's bin ends right above it, so that a rare value that the
-        sample missed cannot share it. For 0 0 0 1 1 1 4 5 and a fill of 3 the bins are: below 0,
-        0 (up to 1, since no whole number lies between), 1, and above 1.
+        The bin of a frequent value that was sampled `fenced` times ends right above it, so that a
+        rare value that the sample missed cannot share it. For 0 0 0 1 1 1 4 5 and a fill of 3 the
+        bins are: below 0, 0 (up to 1, since no whole number lies between), 1, and above 1.
         """
         cdef double offset = self.offset[column], scale = self.scale[column]
         cdef Py_ssize_t i = 0, stop, filled = 0
@@ -87,7 +92,7 @@ cdef class BinEdges:
                 lowest[last], filled = key, 0
                 self.sole_value[column, last] = sample[i] if is_frequent else NAN
             filled += stop - i
-            if is_frequent and key < INFINITY and (stop == n or fence and not (
+            if is_frequent and key < INFINITY and (stop == n or stop - i >= fenced and not (
                 key == floorf(key) and key_of(sample[stop], offset, scale) == key + 1
             )):
                 last += 1
