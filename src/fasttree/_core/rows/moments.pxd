@@ -10,7 +10,6 @@ cdef struct Powers:
     bint is_whole
     Moments around
     double first, second  # the mean offset of the scaled targets, and the mean squared one
-    double largest  # magnitude of a target
 
 
 cdef void sum_powers(int simd_level, Powers* job) noexcept nogil

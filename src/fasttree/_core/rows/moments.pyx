@@ -1,10 +1,9 @@
 """The inner loops that weigh a node's rows, and find their targets' mean and variance."""
 
-from libc.math cimport fabs
 from libc.stdint cimport int32_t
 
 cdef enum:
-    LANES = 8
+    LANES = 32  # fewer would be unrolled, and then not vectorised
 
 
 cdef extern from "cpu.h" nogil:
@@ -20,33 +19,31 @@ cdef inline void add_powers(Powers* job, const double* weights, bint divides) no
     """The sums have the same terms in the same order on every SIMD level."""
     cdef double firsts[LANES]
     cdef double seconds[LANES]
-    cdef double largest[LANES]
-    cdef Py_ssize_t i, k, n = job.n
+    cdef Py_ssize_t k, start = 0, half = LANES // 2
     for k in range(LANES):
-        firsts[k] = seconds[k] = largest[k] = 0
-    for i in range(n // LANES):
-        for k in range(LANES):
-            add_row(job, weights, divides, i * LANES + k, firsts + k, seconds + k, largest + k)
-    for i in range(n - n % LANES, n):
-        add_row(job, weights, divides, i, firsts, seconds, largest)
-    for k in range(1, LANES):
-        firsts[0], seconds[0] = firsts[0] + firsts[k], seconds[0] + seconds[k]
-        largest[0] = max(largest[0], largest[k])
-    job.first, job.second, job.largest = firsts[0], seconds[0], largest[0]
+        firsts[k] = seconds[k] = 0
+    while start < job.n:
+        for k in range(min(job.n - start, LANES)):
+            add_row(job, weights, divides, start + k, firsts + k, seconds + k)
+        start += LANES
+    while half:
+        for k in range(half):
+            firsts[k], seconds[k] = firsts[k] + firsts[k + half], seconds[k] + seconds[k + half]
+        half //= 2
+    job.first, job.second = firsts[0], seconds[0]
     if not divides:
         job.first, job.second = job.first / job.weight, job.second / job.weight
 
 
 cdef inline void add_row(
     const Powers* job, const double* weights, bint divides, Py_ssize_t i, double* first,
-    double* second, double* largest,
+    double* second,
 ) noexcept nogil:
     cdef double offset = job.targets[i] * job.around.scale - job.around.mean
     cdef double weight = weights[i] if weights else 1
     cdef double term = (weight / job.weight if divides else weight) * offset
     first[0] += term
     second[0] += term * offset
-    largest[0] = max(largest[0], fabs(job.targets[i]))
 
 
 cdef inline void sum_powers_job "ft_sum_powers"(void* pointer) noexcept nogil:

@@ -1,7 +1,7 @@
 """One tree's training rows, and the weight, impurity and mean of a range of them."""
 
 cimport cython
-from libc.math cimport ilogb, ldexp, sqrt
+from libc.math cimport fabs, ilogb, ldexp, sqrt
 
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.cpu cimport best_simd_level
@@ -219,7 +219,7 @@ cdef class TreeRows:
         cdef double weight = self.weight_of(node.start, node.start + node.n_rows)
         cdef double first, second, variance = 0, largest
         cdef Powers job
-        cdef Py_ssize_t _attempt, n_equal = 1
+        cdef Py_ssize_t i, _attempt, n_equal = 1
         while n_equal < node.n_rows and targets[n_equal] == targets[0]:
             n_equal += 1
         node.is_pure, node.weight = n_equal == node.n_rows, weight
@@ -227,12 +227,17 @@ cdef class TreeRows:
             node.moments, node.impurity = Moments(1, targets[0], 0), 0
             return
         for _attempt in range(20):  # each gains 16 digits of the mean, and weights may ask for 200
-            job = Powers(targets, weights, node.n_rows, weight, self.is_whole, guess, 0, 0, 0)
+            job = Powers(targets, weights, node.n_rows, weight, self.is_whole, guess, 0, 0)
             sum_powers(self.simd_level, &job)
-            first, second, largest = job.first, job.second, job.largest
-            if not 1e-30 < largest * guess.scale < 1e30:
-                guess = Moments(ldexp(1, max(min(-ilogb(largest), 1000), -1000)), 0, 0)
-                continue
+            first, second = job.first, job.second
+            # With whole weights, sums of an ordinary size show that no target is extreme.
+            if not (self.is_whole and 1e-50 < second < 1e50 and fabs(guess.mean) < 1e25):
+                largest = 0
+                for i in range(node.n_rows):
+                    largest = max(largest, fabs(targets[i]))
+                if not 1e-30 < largest * guess.scale < 1e30:
+                    guess = Moments(ldexp(1, max(min(-ilogb(largest), 1000), -1000)), 0, 0)
+                    continue
             variance = second - first * first
             guess.mean += first
             if first * first <= 64 * variance:
