@@ -109,12 +109,13 @@ cdef class TallySearch:
         cdef Py_ssize_t n_at_once = MAX_CELLS if self.tallies.rows.is_regression else SPLITS_AT_ONCE
         perfect -= self.tallies.rows.criterion.tie / 64
         while order and self.tallies.splits.top < perfect:  # from the last, which wins a tie
-            order -= 1
-            column = self.request.columns[order]
-            if self.columns.matrix.columns[column].n_levels:
+            if self.columns.matrix.columns[self.request.columns[order - 1]].n_levels:
+                order -= 1
                 self.add_level_sets(node, order)
             else:
-                self.cuts.add_thresholds(node, column, order)
+                order = self.cuts.add_thresholds(
+                    node, &self.request.columns[0], order, self.n_scored + n_at_once
+                )
             if order == 0 or self.cuts.n >= self.n_scored + n_at_once:
                 self.score()
         cdef int64_t winner = self.decide(split)

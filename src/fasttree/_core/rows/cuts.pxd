@@ -40,5 +40,7 @@ cdef class Cuts:
         return 0
 
     cdef int enlarge(self, Py_ssize_t n) except -1 nogil
-    cdef int add_thresholds(self, const Node* node, int32_t column, int32_t order) except -1 nogil
+    cdef int32_t add_thresholds(
+        self, const Node* node, const int32_t* columns, int32_t order, Py_ssize_t enough
+    ) except -1 nogil
     cdef int read_levels(self, const Node* node, int32_t column, Levels levels) except -1 nogil

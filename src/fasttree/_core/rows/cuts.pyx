@@ -86,16 +86,28 @@ cdef class Cuts:
             self.gains = enlarged(self.gains, n)
         return 0
 
-    cdef int add_thresholds(self, const Node* node, int32_t column, int32_t order) except -1 nogil:
-        cdef Py_ssize_t j, start = self.n
+    cdef int32_t add_thresholds(
+        self, const Node* node, const int32_t* columns, int32_t order, Py_ssize_t enough
+    ) except -1 nogil:
+        """For the ordered columns before this order, from the last, until `enough` are listed.
+
+        Returns the order of the last that it took.
+        """
+        cdef Py_ssize_t j, start
+        cdef int64_t split_id
         cdef bint has_missing
         cdef tally_t missing
-        self.n += list_cuts(self, node, column, <int64_t>order << ORDER_SHIFT | 1, &has_missing)
-        if has_missing:  # they are the last rank, and may also join each other left side
-            missing = self.tallies.splits.total - self.lefts[self.n - 1]
-            for j in range(start, self.n - 1):
-                self.add(self.lefts[j] + missing, self.ids[j] - 1)
-        return 0
+        while order and self.n < enough:
+            if self.columns.matrix.columns[columns[order - 1]].n_levels:
+                break
+            order, start = order - 1, self.n
+            split_id = <int64_t>order << ORDER_SHIFT | 1
+            self.n += list_cuts(self, node, columns[order], split_id, &has_missing)
+            if has_missing:  # they are the last rank, and may also join each other left side
+                missing = self.tallies.splits.total - self.lefts[self.n - 1]
+                for j in range(start, self.n - 1):
+                    self.add(self.lefts[j] + missing, self.ids[j] - 1)
+        return order
 
     cdef int read_levels(self, const Node* node, int32_t column, Levels levels) except -1 nogil:
         """Gives `levels` the codes, and `by_level` their tallies. It lists no split."""
