@@ -87,15 +87,17 @@ class _Growth:
         """
         is_batch = node.n_rows <= self.batch_rows or (node.is_small and not self.is_random)
         splitter.load(node)
-        while True:
-            checkpoint()
-            if cutoff is None:
-                n_open = splitter.split_level()
-            else:
-                n_open = splitter.split_level(cutoff.value)
+        checkpoint()
+        if cutoff is not None:
+            while splitter.split_level(cutoff.value) * is_batch:
                 cutoff.add(splitter.last_priorities())
-            if not (n_open and is_batch):
-                return splitter.unload()
+                checkpoint()
+            cutoff.add(splitter.last_priorities())
+        elif is_batch:
+            splitter.split_subtree()
+        else:
+            splitter.split_level()
+        return splitter.unload()
 
     def depth_first(self) -> None:
         def step(splitter: Splitter, node: OpenNode) -> list[OpenNode]:

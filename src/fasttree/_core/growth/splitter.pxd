@@ -32,6 +32,7 @@ cdef class Splitter:
     cdef double root_weight, root_scale, min_decrease, min_priority
     cdef bint is_best_first
 
+    cdef int split_open_nodes(self) except -1 nogil
     cdef int take(self, OpenNode open_node, Node* node) except -1
     cdef OpenNode hand_out(self, const Node* node)
     cdef bint is_open(self, const Node* node) noexcept nogil

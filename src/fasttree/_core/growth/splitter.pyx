@@ -120,19 +120,33 @@ cdef class Splitter:
 
         Best first, a split below `min_priority` is not taken.
         """
+        self.min_priority = min_priority
+        with nogil:
+            self.split_open_nodes()
+        return self.n_open
+
+    def split_subtree(self):
+        """Splits level after level, until none is left. It lets go of the GIL only once."""
+        self.min_priority = -INFINITY
+        with nogil:
+            while self.n_open:
+                self.split_open_nodes()
+
+    cdef int split_open_nodes(self) except -1 nogil:
         cdef Py_ssize_t i, n = self.n_open
         if 2 * n > self.next_level.shape[0]:
-            self.next_level = new_array(8 * n, NODE)
+            with gil:
+                self.next_level = new_array(8 * n, NODE)
         if self.is_best_first and n > self.priorities.shape[0]:
-            self.priorities = new_array(4 * n, "f8")
-        self.min_priority, self.n_open, self.n_next, self.n_priorities = min_priority, 0, 0, 0
-        with nogil:
-            for i in range(n):
-                self.split_node(&self.level[i])
+            with gil:
+                self.priorities = new_array(4 * n, "f8")
+        self.n_open, self.n_next, self.n_priorities = 0, 0, 0
+        for i in range(n):
+            self.split_node(&self.level[i])
         self.level, self.next_level = self.next_level, self.level
         self.search.columns.next_level()
         self.n_open = self.n_next
-        return self.n_open
+        return 0
 
     def last_priorities(self):
         """Best first: for each split of the last level, the lowest priority on its path."""

@@ -20,8 +20,8 @@ cdef enum:
     MAX_CELLS = 1 << 15  # in the request; it bounds the lists
     SPLITS_AT_ONCE = 48  # before a look for a perfect one, which only classes often have
     # With more splits than these, screening them first is faster.
-    SPLITS_PER_NODE = 320
-    SPLITS_PER_COLUMN = 24
+    SPLITS_PER_NODE = 512
+    SPLITS_PER_COLUMN = 56
 
 
 cdef struct Choice:

@@ -76,4 +76,4 @@ cdef class NodeColumns:
         self, const uint8_t* goes_left, Node* children, const bint* is_open
     ) except -1 nogil
     cdef void unload(self) noexcept nogil
-    cdef void next_level(self) noexcept
+    cdef void next_level(self) noexcept nogil

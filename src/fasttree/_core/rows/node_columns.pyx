@@ -213,6 +213,6 @@ cdef class NodeColumns:
         """Frees what `fetch` made."""
         self.parents.n = self.n_before_fetching
 
-    cdef void next_level(self) noexcept:
-        self.parents, self.children = self.children, self.parents
-        self.children.n = 0
+    cdef void next_level(self) noexcept nogil:
+        self.parents.words, self.children.words = self.children.words, self.parents.words
+        self.parents.n, self.children.n = self.children.n, 0
