@@ -17,6 +17,7 @@ from fasttree.tree.criteria import Criterion
 from fasttree.tree.flat import Levels, Tree
 from fasttree.tree.from_leaves import completed
 from fasttree.tree.threads import checkpoint, run_all
+from fasttree.tree.training import KernelConfig
 
 Blocks = Sequence[NDArray[Any]]
 
@@ -46,7 +47,7 @@ class Ensemble:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.trees)
+        return Predictor(self.trees, KernelConfig().simd_level)
 
     def as_packed(self, index: int) -> Tree:
         """With 0 for the statistics that it does not keep."""

@@ -17,6 +17,7 @@ from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Indices
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.threads import checkpoint, run_all
+from fasttree.tree.training import KernelConfig
 
 ROWS_PER_STEP = 1 << 14
 _SMALL_VALUE_CELLS = 1 << 20  # up to here, keeping `value` is worth the faster look-ups
@@ -372,31 +373,32 @@ class Tree:
         table = FeatureMatrix(_as_blocks(X))
         if rows is not None:
             rows = np.ascontiguousarray(rows, np.int32)
-        n_rows, (predictor, nodes) = table.n_rows if rows is None else len(rows), self._predictor
-
-        def leaves_from(start: int) -> Indices:
-            leaves = np.empty(min(ROWS_PER_STEP, n_rows - start), np.intp)
-            predictor.apply(table, rows, start, leaves, checkpoint, nodes)
-            return leaves
-
-        if n_rows <= ROWS_PER_STEP:
-            return leaves_from(0) if by_node is None else by_node.take(leaves_from(0))
-        found = np.empty(n_rows, np.intp if by_node is None else by_node.dtype)
+        n_rows, (predictor, by_leaf) = table.n_rows if rows is None else len(rows), self._predictor
+        dtype = np.dtype(np.intp) if by_node is None else by_node.dtype
+        is_word = dtype.itemsize == by_leaf.itemsize and dtype.kind in "iuf"
+        if by_node is not None and is_word and n_rows > self.node_count:  # the kernel copies them
+            by_leaf = by_node.take(by_leaf).view(np.intp)
+            by_node = None
+        if n_rows <= ROWS_PER_STEP and by_node is not None:
+            leaves = np.empty(n_rows, np.intp)
+            predictor.apply(table, rows, 0, leaves, checkpoint, by_leaf)
+            return by_node.take(leaves)
+        found = np.empty(n_rows, dtype)
 
         def fill(start: int) -> None:
             part = found[start : start + ROWS_PER_STEP]
-            if by_node is None:
-                predictor.apply(table, rows, start, part, checkpoint, nodes)
-            else:
-                by_node.take(leaves_from(start), out=part, mode="clip")  # "raise" would buffer
+            leaves = part.view(np.intp) if by_node is None else np.empty(len(part), np.intp)
+            predictor.apply(table, rows, start, leaves, checkpoint, by_leaf)
+            if by_node is not None:
+                by_node.take(leaves, out=part, mode="clip")  # "raise" would buffer
 
         run_all(fill, range(0, n_rows, ROWS_PER_STEP), n_threads)
         return found
 
     @cached_property
-    def _predictor(self) -> tuple[Predictor, NDArray[np.int32]]:
+    def _predictor(self) -> tuple[Predictor, Indices]:
         """It counts leaves from the left, so it comes with their nodes."""
-        return Predictor([PackedTree(self.stored)]), self.leaf_nodes.astype(np.int32)
+        return Predictor([PackedTree(self.stored)], KernelConfig().simd_level), self.leaf_nodes
 
     def decision_path(self, X: Any) -> Any:
         """Finds the nodes that each row of numbers passes. It needs SciPy.

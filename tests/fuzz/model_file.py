@@ -4,6 +4,7 @@ import base64
 import copy
 import json
 import tempfile
+import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -42,6 +43,7 @@ def sound_files():
             table.X, table.y
         ),
         ft.RandomForestRegressor(2, max_depth=2, monotonic_cst={"far": 1}).fit(mixed, days),
+        ft.RandomForestRegressor(2, max_depth=4, categorical_features=[1]).fit(mixed, days % 9),
         ft.ZeroRuleClassifier().fit(table.X, table.y),
         ft.ZeroRuleRegressor().fit(mixed, days),
     ]
@@ -108,7 +110,7 @@ def _edit_field(rng, content):
         key = pick(rng, list(part) if isinstance(part, dict) else range(len(part)))
     siblings = list(part.values()) if isinstance(part, dict) else part
     chance = rng.random()
-    if key == "base64" and chance < 0.9:
+    if key == "zlib" and chance < 0.9:
         part[key] = _edit_packed(rng, part[key])
     elif chance < 0.08:
         del part[key]
@@ -122,10 +124,10 @@ def _edit_field(rng, content):
 
 
 def _edit_packed(rng, text):
-    with suppress(ValueError, TypeError):
-        content = bytearray(base64.b64decode(text))
+    with suppress(ValueError, TypeError, zlib.error):
+        content = bytearray(zlib.decompress(base64.b64decode(text)))
         content[rng.integers(len(content))] = pick(rng, [0, 1, 2, 127, 255])
-        return base64.b64encode(content).decode()
+        return base64.b64encode(zlib.compress(content)).decode()
     return text
 
 

@@ -263,26 +263,35 @@ def test_the_harness_bins_once_for_all_trees_and_folds(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("kind", "min_samples_leaf"), [(KINDS[0], 1), (KINDS[0], 5), (KINDS[1], 1)]
+    ("n_classes", "n_levels", "min_samples_leaf"),
+    [(2, 0, 1), (26, 0, 1), (2, 0, 5), (8, 20, 1), (0, 0, 1), (0, 20, 1)],
 )
-def test_a_forest_is_no_larger_than_scikit_learn_s_nodes(kind, min_samples_leaf, tmp_path):
+def test_a_node_takes_at_most_20_bytes(n_classes, n_levels, min_samples_leaf, tmp_path):
+    path = tmp_path / "forest.json"
     rng = np.random.default_rng(0)
-    X, weights = rng.normal(size=(60_000, 3)), rng.random(60_000)
-    y = rng.integers(0, 2, len(X)) if kind == KINDS[0] else rng.normal(size=len(X))
-    forest = getattr(ft, kind)(2, min_samples_leaf=min_samples_leaf).fit(X, y, weights)
-    theirs = sum(tree.node_count * (64 + 8 * tree.n_values) for tree in forest.trees_)
-    ft.save_model(forest, tmp_path / "forest.json")
-    assert (tmp_path / "forest.json").stat().st_size < theirs
-    pickled = pickle.dumps(forest)
-    assert len(pickled) < theirs
+    X = rng.integers(0, n_levels, (5000, 5)).astype(str) if n_levels else rng.normal(size=(5000, 3))
+    y = rng.integers(0, n_classes, len(X)) if n_classes else rng.normal(size=len(X))
+    forest = getattr(ft, KINDS[not n_classes])(100, min_samples_leaf=min_samples_leaf).fit(X, y)
+    most = 20 * sum(tree.node_count for tree in forest.trees_)
+    ft.save_model(forest, path)
+    assert max(path.stat().st_size, len(pickle.dumps(forest))) <= most
     forest.predict(X), forest.feature_importances_, forest.shap_values(X[:1])  # these load modules
     tracemalloc.start()
     try:
-        forest = pickle.loads(pickled)
+        forest = ft.load_model(path)
+        assert tracemalloc.get_traced_memory()[1] < 2 * most
         forest.predict(X), forest.feature_importances_, forest.shap_values(X[:1])
-        assert tracemalloc.get_traced_memory()[0] < theirs
+        assert tracemalloc.get_traced_memory()[0] <= most
     finally:
         tracemalloc.stop()
+
+
+def test_a_forest_that_is_fitted_again_has_new_trees():
+    X, y = mixed_table()
+    forest = ft.RandomForestClassifier(2, max_depth=1).fit(X, y)
+    old = forest[0]
+    assert forest.set_params(max_depth=3).fit(X, y)[0].get_depth() == 3
+    assert old.get_depth() == 1
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -9,7 +9,7 @@ from fasttree._core.fitted.packed import PackedTree
 class Predictor:
     factor: float
     used_columns: list[int]
-    def __init__(self, trees: Iterable[PackedTree]) -> None: ...
+    def __init__(self, trees: Iterable[PackedTree], simd_level: int) -> None: ...
     def apply(
         self,
         table: FeatureMatrix,
@@ -17,7 +17,7 @@ class Predictor:
         start: int,
         leaves: NDArray[np.intp],
         checkpoint: Callable[[], None],
-        leaf_nodes: NDArray[np.int32] | None = None,
+        by_leaf: NDArray[np.intp] | None = None,
     ) -> None: ...
     def add(
         self,

@@ -179,8 +179,7 @@ def _sorted_pieces(value: Any) -> Iterator[str]:
     """`_json(value)`, a field at a time: a forest's text is too large to keep whole."""
     if _is_groups(value):
         for index, group in enumerate(value):
-            yield "," if index else "["
-            yield from _sorted_pieces(group)
+            yield f"{',' if index else '['}{_json(group)}"
         yield "]"
     elif isinstance(value, dict) and value:
         for index, key in enumerate(sorted(value)):

@@ -115,7 +115,7 @@ def read_packed(
         for arguments in _read_group(groups.pop(), leaves_only, n_classes):
             try:
                 tree = Tree.from_stored(levels=levels, **arguments)
-                check_tree(with_sums(tree) if leaves_only else tree, columns, n_classes)
+                check_tree(tree := with_sums(tree) if leaves_only else tree, columns, n_classes)
             except ValueError as fault:
                 raise ValueError(f"in tree {index}, {fault}") from None
             yield tree

@@ -1,28 +1,26 @@
-from libc.stdint cimport uint8_t, uint16_t
+from libc.stdint cimport uint32_t
+
+from fasttree._core.fitted.packed cimport Parts
+from fasttree._core.fitted.tiles cimport MAX_TILE_ROWS, Tile
 
 cdef enum:
-    MAX_LANES = 256
-    GROUP_LANES = 8  # that take their steps in turn; more would not fit the registers
-
-# What the steps must be ready for. Each mode is right for missing values.
-cdef enum Mode:
-    FEW_MISSING
-    MANY_MISSING
-    LEVELS  # the cells are doubles, and those of a categorical column come from `level_cell`
+    MAX_LANES = MAX_TILE_ROWS
+    # A start is a node's index above these bits. They say that a row is already at a leaf under it.
+    RIGHT = 1 << 8
+    ARRIVED = 1 << 9
+    NODE_SHIFT = 10
+    MAX_STARTS = 1 << 22
 
 
-# A lane is one row on its way down one tree.
-cdef struct Lanes:
-    Py_ssize_t n
-    Py_ssize_t column_stride
-    Mode mode
-    bint is_float32, is_wide
-    const char* coming  # cells to fetch meanwhile
-    const char* coming_end
-    const char* rows[MAX_LANES + GROUP_LANES]
-    const char* nodes[MAX_LANES + GROUP_LANES]  # the roots; afterwards, the leaves' parents
-    uint8_t sides[MAX_LANES + GROUP_LANES]  # afterwards, 1 for a right leaf
+# A lane is one of the tile's rows on its way down one of the trees: the first tree's rows first.
+cdef struct Descent:
+    const Tile* tile
+    const Parts** trees  # all wide, or all narrow
+    Py_ssize_t n_trees
+    int simd_level
+    bint has_levels
+    const uint32_t* starts  # for one tree, each row's; NULL for the root
+    uint32_t leaves[MAX_LANES]  # the result
 
 
-cdef void descend(Lanes* lanes) noexcept nogil
-cdef void make_level_cells(double* cells, Py_ssize_t n) noexcept nogil
+cdef void descend(Descent* job) noexcept nogil

@@ -4,45 +4,76 @@ No step branches on where a row goes. A pass moves each lane a few steps, and li
 have not arrived for the next pass; so a deep path does not hold up the shallow ones.
 """
 
-from cython cimport floating
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, uint16_t
+from libc.stdlib cimport llabs
 
-from fasttree._core.common.cpu cimport bits_of, from_bits, prefetch
-from fasttree._core.data.matrix cimport load
+from fasttree._core.data.matrix cimport FLOAT32, FeatureMatrix, load
+from fasttree._core.fitted.keys cimport CODE_SHIFT, key_above, key_of_bits
 from fasttree._core.fitted.packed cimport (
-    FLAG_BITS, HAS_MASK, HAS_SET, LAST_MASK_BIT, MISSING_GOES_RIGHT, NAN_GOES_RIGHT, LevelSet,
-    NarrowNode, WideNode, double_at, node_t, test_of,
+    FLAG_BITS, HAS_TAIL, MISSING_GOES_LEFT, SPLITS_LEVELS, LevelSet, NarrowNode, WideNode, node_at,
+    node_t, tail_of, test_of, threshold_of,
 )
+from fasttree._core.fitted.tiles cimport HAS_MISSING, Coming, exact_cell, fetch_lines
 
-cdef extern from * nogil:
+cdef extern from "vector_descent.h" nogil:
     """
     #ifdef __GNUC__
-    #define ft_seldom(condition) __builtin_expect_with_probability(condition, 0, 0.9999)
+    #define ft_seldom(condition) __builtin_expect(condition, 0)
+    #define FT_APART __attribute__((noinline, cold))
+    #define FT_FLAT __attribute__((flatten))
     #else
     #define ft_seldom(condition) (condition)
+    #define FT_APART
+    #define FT_FLAT
     #endif
+    FT_APART static size_t ft_exact_side(const void *, const char *, const void *, ptrdiff_t);
+    FT_FLAT static void ft_descend_any(void *);
     """
     bint seldom "ft_seldom"(bint condition)
-    bint is_greater "isgreater"(double a, double b)
-    bint is_unordered "isunordered"(double a, double b)
+
+    enum:
+        SLACK "FT_SLACK"
+        # What the cells are.
+        KEYS "FT_KEYS"
+        KEYS_WITH_MISSING "FT_KEYS_WITH_MISSING"
+        KEYS_WITH_LEVELS "FT_KEYS_WITH_LEVELS"
+        FLOATS "FT_FLOATS"
+        DOUBLES "FT_DOUBLES"
+
+    ctypedef struct VectorJob "ft_descent":
+        const char* nodes
+        const char* cells
+        int32_t row_stride, column_stride
+        int mode, is_wide
+        Coming* coming
+        size_t (*exact_side)(const void*, const char*, const void*, ptrdiff_t) noexcept nogil
+        const void* context
+
+    void prepare_descent "ft_prepare_descent"()
+    bint descend_vectors "ft_descend"(
+        int simd_level, const VectorJob* job, uint32_t* moving, Py_ssize_t n, uint32_t* arrived
+    )
+
+prepare_descent()
 
 cdef enum:
+    GROUP_LANES = 8  # that take their steps in turn
     STEPS_PER_PASS = 3
-    NO_LEVEL = 0xFFFF
-    CODE_SHIFT = 8
+    MIN_VECTOR_ROWS = 32
+
+cdef struct Lanes:
+    const Tile* tile
+    const char* cells
+    Py_ssize_t row_stride, column_stride
+    int mode
+    bint is_wide
+    const char* rows[MAX_LANES]
+    const char* places[MAX_LANES]  # a node; afterwards the leaf's parent, plus 1 for its right one
+    Py_ssize_t n_moving
+    uint16_t moving[MAX_LANES + GROUP_LANES]
 
 
-cdef void make_level_cells(double* cells, Py_ssize_t n) noexcept nogil:
-    """Turns codes into NaNs. They pass no threshold, and hold the code and its mask bit."""
-    cdef Py_ssize_t i
-    cdef uint64_t code
-    for i in range(n):
-        code = <int32_t>(cells[i] if (cells[i] >= 0) & (cells[i] < NO_LEVEL) else <double>NO_LEVEL)
-        code = code << CODE_SHIFT | min(code, <uint64_t>LAST_MASK_BIT)
-        cells[i] = from_bits(0x7FF8ULL << 48 | code)
-
-
-cdef bint is_in_set(const LevelSet* words, uint16_t code) noexcept nogil:
+cdef inline bint is_in_set(const LevelSet* words, uint16_t code) noexcept nogil:
     cdef Py_ssize_t half, size = words[0]
     if size == 0:
         return words[2 + min(code // 16, words[1] - 1)] >> code % 16 & 1
@@ -54,89 +85,172 @@ cdef bint is_in_set(const LevelSet* words, uint16_t code) noexcept nogil:
     return words[0] == code
 
 
-cdef inline size_t side_of(
-    const node_t* node, const floating* row, Py_ssize_t column_stride, Mode mode
+cdef size_t exact_side "ft_exact_side"(
+    const void* at, const char* cell, const void* rows, ptrdiff_t lane
 ) noexcept nogil:
-    cdef size_t column = node.column
-    row = <const floating*>(<const char*>row + <Py_ssize_t>(column >> FLAG_BITS) * column_stride)
-    cdef double cell = load(row), threshold = double_at(node)
-    cdef size_t side = is_greater(cell, threshold)
-    if mode == FEW_MISSING:
-        return column & NAN_GOES_RIGHT if seldom(is_unordered(cell, threshold)) else side
-    side |= is_unordered(cell, threshold) & column
-    if mode == MANY_MISSING:
-        return side
-    if seldom(column & HAS_SET != 0):
-        return (column & MISSING_GOES_RIGHT != 0) != is_in_set(
-            <const LevelSet*>(<const char*>node + test_of(node)), bits_of(cell) >> CODE_SHIFT
-        )
-    return side | test_of(node) >> (test_of(row) & 63) & column // HAS_MASK & 1
+    """Where the keys are equal, or the node has a set of levels."""
+    cdef const NarrowNode* node = <const NarrowNode*>at
+    cdef const Tile* tile = <const Tile*>rows
+    if not node.column & SPLITS_LEVELS:
+        return exact_cell(tile, lane % tile.n_rows, node.column >> FLAG_BITS) > threshold_of(node)
+    cdef int32_t key = load(<const int32_t*>cell)
+    if not node.column & HAS_TAIL:
+        return test_of(node) >> (key & 63) & 1
+    return is_in_set(<const LevelSet*>tail_of(node), key >> CODE_SHIFT) == (
+        node.column & MISSING_GOES_LEFT != 0
+    )
+
+
+cdef inline size_t side_of(
+    const node_t* node, const char* row, Py_ssize_t column_stride, int mode, const Lanes* lanes,
+    const uint16_t* lane,
+) noexcept nogil:
+    cdef size_t column = node.column, side
+    cdef const char* cell = row + <Py_ssize_t>(column >> FLAG_BITS) * column_stride
+    cdef int32_t key = load(<const int32_t*>cell)
+    cdef uint32_t shift = column & MISSING_GOES_LEFT
+    if mode == FLOATS:
+        key = key_of_bits(key)
+    elif mode == DOUBLES:
+        key = key_above(load(<const double*>cell))
+    if seldom(key == node.key) or mode == KEYS_WITH_LEVELS and seldom(column & HAS_TAIL != 0) and (
+        column & SPLITS_LEVELS
+    ):
+        return exact_side(node, cell, lanes.tile, lane[0])
+    if mode == KEYS:
+        return key > node.key
+    side = <int32_t>(<uint32_t>key + shift) > <int32_t>(<uint32_t>node.key + shift)
+    if mode == KEYS_WITH_LEVELS:
+        side ^= (side ^ test_of(node) >> (key & 63)) & column // SPLITS_LEVELS & 1
+    return side
 
 
 cdef inline void descend_all(
-    Lanes* lanes, const node_t* _kind, const floating* _cell, Py_ssize_t column_stride, Mode mode
+    Lanes* lanes, const node_t* _kind, Py_ssize_t stride, int mode
 ) noexcept nogil:
-    cdef uint16_t moving[MAX_LANES + GROUP_LANES]
     cdef const node_t* at[GROUP_LANES]
-    cdef const floating* rows[GROUP_LANES]
-    cdef Py_ssize_t group, k, _step, lane, jump, n_left, n = lanes.n
+    cdef const char* rows[GROUP_LANES]
+    cdef Py_ssize_t k, _step, jump, n = lanes.n_moving
     cdef size_t side
-    cdef const char* coming = lanes.coming
-    cdef const uint16_t* own
-    for k in range(MAX_LANES):
-        moving[k] = k
-    # A spare lane fills the last group. It starts where the first lane does.
-    lanes.nodes[MAX_LANES], lanes.rows[MAX_LANES] = lanes.nodes[0], lanes.rows[0]
+    cdef uint16_t lane
+    cdef uint16_t* moving = lanes.moving
+    cdef uint16_t *own
+    cdef uint16_t *kept
     while n:
-        for k in range(GROUP_LANES):
-            moving[n + k] = MAX_LANES
-        n_left = 0
-        for group in range((n + GROUP_LANES - 1) // GROUP_LANES):
-            own = moving + group * GROUP_LANES
-            if coming < lanes.coming_end:
-                for k in range(GROUP_LANES):
-                    prefetch(coming + 64 * k)
-                coming += 64 * GROUP_LANES
+        for k in range(GROUP_LANES):  # copies of the last lane fill its group
+            moving[n + k] = moving[n - 1]
+        own = kept = moving
+        while own < moving + n:
+            fetch_lines(lanes.tile.coming, GROUP_LANES)
             for k in range(GROUP_LANES):
-                at[k] = <const node_t*>lanes.nodes[own[k]]
-                rows[k] = <const floating*>lanes.rows[own[k]]
+                at[k] = <const node_t*>(<size_t>lanes.places[own[k]] & ~<size_t>1)
+                rows[k] = lanes.rows[own[k]]
             for _step in range(STEPS_PER_PASS - 1):
                 for k in range(GROUP_LANES):
-                    at[k] += at[k].jumps[side_of(at[k], rows[k], column_stride, mode)]
+                    at[k] += at[k].jumps[side_of(at[k], rows[k], stride, mode, lanes, own + k)]
             for k in range(GROUP_LANES):
-                side = side_of(at[k], rows[k], column_stride, mode)
+                side = side_of(at[k], rows[k], stride, mode, lanes, own + k)
                 lane, jump = own[k], at[k].jumps[side]
-                lanes.nodes[lane], lanes.sides[lane] = <const char*>(at[k] + jump), side
-                moving[n_left] = lane
-                n_left += jump != 0
-        n = n_left
-        while n and moving[n - 1] == MAX_LANES:
+                lanes.places[lane] = <const char*>(at[k] + jump) + side
+                kept[0] = lane
+                kept += jump != 0
+            own += GROUP_LANES
+        n = kept - moving
+        while n > 1 and moving[n - 1] == moving[n - 2]:
             n -= 1
 
 
-cdef inline void descend_cells(
-    Lanes* lanes, const node_t* kind, const floating* cell
-) noexcept nogil:
-    if lanes.mode == MANY_MISSING:
-        descend_all(lanes, kind, cell, lanes.column_stride, MANY_MISSING)
-    elif lanes.column_stride == sizeof(floating):
-        descend_all(lanes, kind, cell, sizeof(floating), FEW_MISSING)
-    else:
-        descend_all(lanes, kind, cell, lanes.column_stride, FEW_MISSING)
-
-
 cdef inline void descend_nodes(Lanes* lanes, const node_t* kind) noexcept nogil:
-    if lanes.mode == LEVELS:
-        descend_all(lanes, kind, <const double*>NULL, lanes.column_stride, LEVELS)
-    elif lanes.is_float32:
-        descend_cells(lanes, kind, <const float*>NULL)
+    cdef Py_ssize_t stride = lanes.column_stride
+    if lanes.mode == KEYS and stride == MAX_TILE_ROWS * sizeof(int32_t):
+        descend_all(lanes, kind, MAX_TILE_ROWS * sizeof(int32_t), KEYS)
+    elif lanes.mode == KEYS_WITH_LEVELS:
+        descend_all(lanes, kind, stride, KEYS_WITH_LEVELS)
+    elif lanes.mode == FLOATS:
+        descend_all(lanes, kind, stride, FLOATS)
+    elif lanes.mode == DOUBLES:
+        descend_all(lanes, kind, stride, DOUBLES)
     else:
-        descend_cells(lanes, kind, <const double*>NULL)
+        descend_all(lanes, kind, stride, KEYS_WITH_MISSING)
 
 
-cdef void descend(Lanes* lanes) noexcept nogil:
+cdef void descend_any "ft_descend_any"(void* lanes) noexcept nogil:
     """Each case gets a loop of its own, in which its arguments are constant."""
-    if lanes.is_wide:
-        descend_nodes(lanes, <const WideNode*>NULL)
+    if (<Lanes*>lanes).is_wide:
+        descend_nodes(<Lanes*>lanes, <const WideNode*>NULL)
     else:
-        descend_nodes(lanes, <const NarrowNode*>NULL)
+        descend_nodes(<Lanes*>lanes, <const NarrowNode*>NULL)
+
+
+cdef void descend(Descent* job) noexcept nogil:
+    cdef const Tile* tile = job.tile
+    cdef Lanes lanes
+    lanes.tile, lanes.is_wide = tile, job.trees[0].is_wide
+    if tile.keys:
+        lanes.cells, lanes.row_stride = <const char*>tile.keys, sizeof(int32_t)
+        lanes.column_stride = tile.height * sizeof(int32_t)
+        lanes.mode = KEYS_WITH_LEVELS if job.has_levels else (
+            KEYS_WITH_MISSING if tile.all_contents & HAS_MISSING else KEYS
+        )
+    else:
+        read_in_place(&lanes, <FeatureMatrix>tile.table)
+    if not descend_as_vectors(job, &lanes):
+        descend_one_by_one(job, &lanes)
+
+
+cdef inline void read_in_place(Lanes* lanes, FeatureMatrix table) noexcept nogil:
+    lanes.row_stride, lanes.column_stride = table.columns.stride, table.views.strides[1]
+    lanes.cells = table.columns.data + (not lanes.tile.rows) * lanes.tile.start * lanes.row_stride
+    lanes.mode = FLOATS if table.columns.cell_type == FLOAT32 else DOUBLES
+
+
+cdef bint descend_as_vectors(Descent* job, const Lanes* lanes) noexcept nogil:
+    """Returns whether it could."""
+    cdef const Tile* tile = job.tile
+    cdef const Parts* tree = job.trees[0]
+    cdef Py_ssize_t i, n = tile.n_rows, reach = n * llabs(lanes.row_stride)
+    reach += (<FeatureMatrix>tile.table).n_columns * llabs(lanes.column_stride)
+    if job.n_trees > 1 or n < MIN_VECTOR_ROWS or tree.n_splits >= MAX_STARTS or reach > INT32_MAX:
+        return False
+    if tile.height != MAX_TILE_ROWS if tile.keys else tile.rows != NULL:
+        return False
+    cdef uint32_t moving[MAX_LANES + SLACK]
+    cdef uint32_t arrived[MAX_LANES + SLACK]
+    cdef uint32_t root = <uint32_t>tree.root << NODE_SHIFT
+    for i in range(MAX_LANES):
+        moving[i] = (job.starts[i] if job.starts else root) | <uint32_t>i
+    cdef VectorJob vectors = VectorJob(
+        tree.nodes, lanes.cells, lanes.row_stride, lanes.column_stride, lanes.mode, tree.is_wide,
+        tile.coming, exact_side, tile,
+    )
+    if not descend_vectors(job.simd_level, &vectors, moving, n, arrived):
+        return False
+    for i in range(n):
+        job.leaves[arrived[i] % MAX_LANES] = (arrived[i] >> NODE_SHIFT) + (arrived[i] & RIGHT != 0)
+    return True
+
+
+cdef void descend_one_by_one(Descent* job, Lanes* lanes) noexcept nogil:
+    cdef const Tile* tile = job.tile
+    cdef const Parts* tree
+    cdef bint has_rows = tile.rows and not tile.keys
+    cdef Py_ssize_t t, i, lane, n_moving = 0, n = tile.n_rows
+    cdef uint32_t start, offset
+    for t in range(job.n_trees):
+        tree = job.trees[t]
+        for i in range(n):
+            lane, start = t * n + i, job.starts[i] if job.starts else 0
+            lanes.rows[lane] = lanes.cells + (tile.rows[i] if has_rows else i) * lanes.row_stride
+            lanes.places[lane] = <const char*>node_at(
+                tree, start >> NODE_SHIFT if job.starts else <uint32_t>tree.root
+            ) + (start & RIGHT != 0)
+            lanes.moving[n_moving] = lane
+            n_moving += start & ARRIVED == 0
+    lanes.n_moving = n_moving
+    descend_any(lanes)
+    for t in range(job.n_trees):
+        for lane in range(t * n, t * n + n):
+            offset = lanes.places[lane] - job.trees[t].nodes
+            job.leaves[lane] = (offset & 1) + (
+                offset // sizeof(WideNode) if lanes.is_wide else offset // sizeof(NarrowNode)
+            )

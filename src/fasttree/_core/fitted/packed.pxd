@@ -14,17 +14,24 @@ cimport cython
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from fasttree._core.common.cpu cimport from_bits
+from fasttree._core.fitted.keys cimport flipped, number_of, order_of
+
 cdef enum:
     # The low bits of a node's `column`.
-    NAN_GOES_RIGHT = 1  # a split of numbers sends missing values right
-    HAS_MASK = 2  # `test` has a bit for each level that goes right; the last is for all from there
-    HAS_SET = 4  # `test` is the distance in bytes from the node to its `LevelSet`
-    MISSING_GOES_RIGHT = 8
-    SAW_MISSING = 16
+    MISSING_GOES_LEFT = 1
+    SPLITS_LEVELS = 2
+    HAS_TAIL = 4  # the test is too large for the node, and lies `rest` bytes after it
+    SAW_MISSING = 8
+    IS_BUSY = 16  # many of the training rows passed it
     FLAG_BITS = 8
 
-    LAST_MASK_BIT = 63
-    FIRST_MIXED = 1 << 16  # a leaf's code is its only class, or this plus its place in `mixed`
+    # A leaf's code is its only class, or FIRST_MIXED plus its place in `mixed`. From FIRST_PAIR on,
+    # each half holds a class and its whole weight.
+    FIRST_MIXED = 1 << 16
+    FIRST_PAIR = 1 << 30
+    PAIR_CLASSES = 64
+    PAIR_WEIGHTS = 256
 
     # In `cold`, a byte stands for the statistics of most nodes: rows, and weight beyond the rows.
     HAS_IMPURITY = 128
@@ -33,13 +40,17 @@ cdef enum:
     WEIGHT_FOLLOWS = 7
 
 
-cdef packed struct NarrowNode:
-    uint32_t test[2]  # unless it splits levels, the threshold as a double
+# A threshold is `rest` doubles above the number of `key - 1`; its tail is the double itself. For
+# levels, the two words are a mask of those that go right; the tail is a `LevelSet`.
+cdef struct NarrowNode:
+    int32_t key
+    uint32_t rest
     uint32_t column
     int16_t jumps[2]
 
-cdef packed struct WideNode:  # for a tree in which some jump is too far for the narrow kind
-    uint32_t test[2]
+cdef struct WideNode:  # for a tree in which some jump is too far for the narrow kind
+    int32_t key
+    uint32_t rest
     uint32_t column
     int32_t jumps[2]
 
@@ -53,7 +64,7 @@ ctypedef fused node_t:
 # further words, and those are a bitset whose last word is empty.
 ctypedef uint16_t LevelSet
 
-# A leaf of several classes has these words in `mixed`, with two halves to a word:
+# Any other leaf of several classes has these words in `mixed`, with two halves to a word:
 #
 #     (classes, total) (class, weight) (class, weight) ...      if all are small whole numbers
 #     (classes, 0) total:2 class weight:2 class weight:2 ...    otherwise, with doubles
@@ -61,9 +72,11 @@ ctypedef uint16_t LevelSet
 
 cdef struct Parts:
     const char* nodes
+    const char* end
     const char* leaves  # for each, its code or `n_values` doubles; then `mixed`
     int32_t n_splits
     int32_t root
+    float mean_depth  # of the training rows
     uint8_t is_wide
     uint8_t is_dense
 
@@ -99,14 +112,32 @@ cdef inline uint64_t test_of(const void* node) noexcept nogil:
     return test
 
 
-cdef inline const uint32_t* mixed_of(const Parts* tree, uint32_t code) noexcept nogil:
-    return <const uint32_t*>tree.leaves + tree.n_splits + 1 + (code - FIRST_MIXED)
+cdef inline const uint32_t* mixed_of(
+    const Parts* tree, uint32_t code, uint32_t* room
+) noexcept nogil:
+    """A pair's three words are written to `room`."""
+    if code < FIRST_PAIR:
+        return <const uint32_t*>tree.leaves + tree.n_splits + 1 + (code - FIRST_MIXED)
+    cdef uint32_t first = code & 255, second = code >> 16 & 255
+    room[0] = 2 | first + second << 16
+    room[1], room[2] = code >> 8 & 63 | first << 16, code >> 24 & 63 | second << 16
+    return room
 
 
 cdef inline double double_at(const void* address) noexcept nogil:
     cdef double number
     memcpy(&number, address, sizeof(number))
     return number
+
+
+cdef inline const char* tail_of(const NarrowNode* node) noexcept nogil:
+    return <const char*>node + node.rest
+
+
+cdef inline double threshold_of(const NarrowNode* node) noexcept nogil:
+    if node.column & HAS_TAIL:
+        return double_at(tail_of(node))
+    return from_bits(flipped(order_of(number_of(node.key - 1)) + node.rest))
 
 
 cdef inline double guess_above(double below, double threshold) noexcept nogil:

@@ -3,20 +3,21 @@
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.math cimport INFINITY
-from libc.stdint cimport INT16_MAX, INT32_MAX, UINT16_MAX
+from libc.stdint cimport INT16_MAX, INT32_MAX, UINT16_MAX, UINT32_MAX
 from libc.string cimport memset
 
 from fasttree._core.common.cpu cimport bits_of
 from fasttree._core.fitted.byte_stream cimport (
     SLACK_BYTES, write_count, write_double, write_number,
 )
+from fasttree._core.fitted.keys cimport INFINITE_KEY, LAST_MASK_BIT, MISSING_KEY, key_below
 
 import numpy as np
 
 cdef enum:
     MAX_NODES = 1 << 29
     MAX_COLUMNS = 1 << (32 - FLAG_BITS)
+    BUSY_PARTS = 32  # a split is busy if it has more than one part in so many of the rows
     MIN_NODES_WITHOUT_GIL = 500  # a smaller tree is packed before another thread would wake
 
 cdef object contiguous = np.ascontiguousarray, empty = np.empty
@@ -26,6 +27,7 @@ cdef object INTP = np.dtype(np.intp), F8 = np.dtype("f8")
 
 cdef struct Job:
     Py_ssize_t n_nodes, n_splits, n_level_codes, n_class_weights, n_values
+    double n_steps  # of all training rows
     bint has_cold, keeps_inner, is_dense, is_wide
     const uint8_t *is_split
     const uint8_t *missing_left
@@ -88,7 +90,7 @@ cdef class PackedTree:
 
         # Room for the worst case. What is not written to costs next to nothing.
         cdef Py_ssize_t n = job.n_splits + 2, width = job.n_values if job.is_dense else 0
-        cdef Py_ssize_t most_hot = n * (48 + 8 * width) + 16 * job.n_class_weights
+        cdef Py_ssize_t most_hot = n * (56 + 8 * width) + 16 * job.n_class_weights
         most_hot += 8 * job.n_level_codes
         cdef Py_ssize_t most_cold = n * (80 + 8 * width) + 3 * job.n_level_codes
         cdef Py_ssize_t n_words = 5 * n + (most_hot + most_cold) // 4 + SLACK_BYTES
@@ -103,14 +105,16 @@ cdef class PackedTree:
             with nogil:
                 pack(&job)
 
+        if job.hot_end - job.nodes > UINT32_MAX:
+            raise ValueError(f"cannot predict with a tree of {job.n_nodes:,} nodes")
         self.hot = PyBytes_FromStringAndSize(job.nodes, job.hot_end - job.nodes)
         if job.has_cold:
             memset(job.cold_end, 0, SLACK_BYTES)
             self.cold = PyBytes_FromStringAndSize(<char*>cold, job.cold_end - cold + SLACK_BYTES)
         cdef const char* hot = self.hot
         self.parts = Parts(
-            hot, hot + (job.leaves - job.nodes), job.n_splits, job.places[0], job.is_wide,
-            job.is_dense,
+            hot, hot + len(self.hot), hot + (job.leaves - job.nodes), job.n_splits, job.places[0],
+            job.n_steps / max(job.n_rows[0], 1), job.is_wide, job.is_dense,
         )
         self.n_values, self.n_level_codes = job.n_values, job.n_level_codes
         self.n_class_weights = job.n_class_weights
@@ -140,6 +144,7 @@ cdef int read_splits(Job* job, list held, dict stored) except -1:
     cdef Py_ssize_t n = job.n_nodes // 2, n_codes = job.n_level_codes
     job.n_splits = n
     job.is_split = <const uint8_t*>items_of(held, stored["is_split"], BOOL, job.n_nodes)
+    job.n_rows = <const Py_ssize_t*>items_of(held, stored["n_node_samples"], INTP, job.n_nodes)
     job.feature = <const int32_t*>items_of(held, stored["feature"], I4, n)
     job.threshold = <const double*>items_of(held, stored["threshold"], F8, n)
     job.missing_left = <const uint8_t*>items_of(held, stored["missing_go_to_left"], BOOL, n)
@@ -155,7 +160,6 @@ cdef int read_statistics(Job* job, list held, dict stored, values) except -1:
     job.has_cold, job.is_dense = True, not isinstance(values, tuple)
     job.below = <const double*>items_of(held, stored["value_below"], F8, job.n_splits)
     job.above = <const double*>items_of(held, stored["value_above"], F8, job.n_splits)
-    job.n_rows = <const Py_ssize_t*>items_of(held, stored["n_node_samples"], INTP, n)
     job.weight = <const double*>items_of(held, stored["weighted_n_node_samples"], F8, n)
     job.impurity = <const double*>items_of(held, stored["impurity"], F8, n)
     if job.is_dense:
@@ -164,7 +168,7 @@ cdef int read_statistics(Job* job, list held, dict stored, values) except -1:
         return 0
     offsets, classes, weights, job.n_values = values
     job.n_class_weights = n = len(classes)
-    if 3 * (n + job.n_nodes) > INT32_MAX or job.n_values > UINT16_MAX:
+    if 3 * (n + job.n_splits) + FIRST_MIXED >= FIRST_PAIR - 3 or job.n_values > UINT16_MAX:
         raise ValueError(f"cannot pack a tree that lists {n:,} weights of {job.n_values:,} classes")
     job.offsets = <const Py_ssize_t*>items_of(held, offsets, INTP, job.n_splits + 2)
     job.classes = <const uint16_t*>items_of(held, classes, U2, n)
@@ -223,21 +227,24 @@ cdef int write_splits(Job* job, node_t* nodes) except -1 nogil:
     cdef uint8_t* cold = job.cold_end
     cdef node_t* node
     cdef uint32_t flags
-    cdef uint64_t test = bits_of(INFINITY)
+    cdef Py_ssize_t few_rows = job.n_rows[0] // BUSY_PARTS
+    cdef double n_steps = 0
     memset(nodes, 0, sizeof(node_t))  # a tree of one leaf has a node that sends all rows to it
-    memcpy(nodes, &test, sizeof(test))
+    nodes.key = MISSING_KEY
     for split in range(job.n_splits):
         if not 0 <= job.feature[split] < MAX_COLUMNS:
             raise ValueError("the tree names a column that does not exist")
         node = nodes + job.places[split]
-        flags = (job.missing_left[split] == 0) * (MISSING_GOES_RIGHT | NAN_GOES_RIGHT)
+        flags = (job.missing_left[split] != 0) * MISSING_GOES_LEFT
         flags |= (job.saw_missing[split] != 0) * SAW_MISSING
+        flags |= (job.n_rows[job.split_nodes[split]] > few_rows) * IS_BUSY
+        n_steps += job.n_rows[job.split_nodes[split]]
         if job.n_levels[split]:
             job.cold_end = cold
-            flags = flags & ~NAN_GOES_RIGHT | write_levels(job, split, level, <char*>node)
+            flags |= SPLITS_LEVELS | write_levels(job, split, level, <NarrowNode*>node)
             level, cold = level + job.n_levels[split], job.cold_end
         else:
-            memcpy(node, &job.threshold[split], sizeof(double))
+            flags |= write_threshold(job, job.threshold[split], <NarrowNode*>node)
             if job.has_cold:
                 write_number(&cold, job.below[split], job.threshold[split])
                 write_number(
@@ -247,11 +254,26 @@ cdef int write_splits(Job* job, node_t* nodes) except -1 nogil:
         node.jumps[0], node.jumps[1] = job.jumps[2 * split], job.jumps[2 * split + 1]
     if level != job.n_level_codes:
         raise ValueError("the tree's arrays differ in length")
-    job.cold_end = cold
+    job.cold_end, job.n_steps = cold, n_steps
     return 0
 
 
-cdef int write_levels(Job* job, Py_ssize_t split, Py_ssize_t first, char* node) except -1 nogil:
+cdef inline int write_threshold(Job* job, double threshold, NarrowNode* node) noexcept nogil:
+    """Returns the node's flag. Only a threshold beyond float32's range needs a tail."""
+    cdef int32_t key = min(key_below(threshold), INFINITE_KEY)
+    cdef uint64_t rest = <uint64_t>order_of(threshold) - <uint64_t>order_of(number_of(key))
+    node.key, node.rest = key + 1, rest
+    if rest <= UINT32_MAX:
+        return 0
+    node.rest = job.hot_end - <char*>node
+    memcpy(job.hot_end, &threshold, sizeof(threshold))
+    job.hot_end += sizeof(threshold)
+    return HAS_TAIL
+
+
+cdef int write_levels(
+    Job* job, Py_ssize_t split, Py_ssize_t first, NarrowNode* node
+) except -1 nogil:
     """The node gets the levels that go against the missing values, and `cold` the others.
 
     Returns the node's flag.
@@ -280,13 +302,12 @@ cdef int write_levels(Job* job, Py_ssize_t split, Py_ssize_t first, char* node) 
     if highest < LAST_MASK_BIT:
         test = test if missing_left else ~test
         memcpy(node, &test, sizeof(test))
-        return HAS_MASK
+        return 0
 
     cdef LevelSet* words = <LevelSet*>job.hot_end
     cdef Py_ssize_t n_words = highest // 16 + 2
     cdef bint is_bitset = n_words < 2 * n_against  # it is faster, so it may be somewhat larger
-    test = job.hot_end - node
-    memcpy(node, &test, sizeof(test))
+    node.key, node.rest = MISSING_KEY, job.hot_end - <char*>node
     words[0], words[1] = 0 if is_bitset else n_against, n_words
     memset(words + 2, 0, is_bitset * n_words * sizeof(LevelSet))
     job.hot_end += (2 + n_words if is_bitset else 1 + n_against) * sizeof(LevelSet)
@@ -297,7 +318,7 @@ cdef int write_levels(Job* job, Py_ssize_t split, Py_ssize_t first, char* node) 
             else:
                 words += 1
                 words[0] = codes[k]
-    return HAS_SET
+    return HAS_TAIL
 
 
 cdef void write_dense_leaves(Job* job) noexcept nogil:
@@ -313,6 +334,14 @@ cdef void write_dense_leaves(Job* job) noexcept nogil:
 
 cdef inline bint is_small_whole(double number, double most) noexcept nogil:
     return 0 <= number <= most and bits_of(<int32_t>number) == bits_of(number)
+
+
+cdef inline bint is_pair(
+    const uint16_t* classes, const double* weights, Py_ssize_t n, double total
+) noexcept nogil:
+    return n == 2 and max(classes[0], classes[1]) < PAIR_CLASSES and (
+        max(weights[0], weights[1]) < <double>PAIR_WEIGHTS and weights[0] + weights[1] == total
+    )
 
 
 cdef int write_class_leaves(Job* job) except -1 nogil:
@@ -337,6 +366,11 @@ cdef int write_class_leaves(Job* job) except -1 nogil:
         codes[leaf], is_whole = FIRST_MIXED + n, total > 0 and is_small_whole(total, UINT16_MAX)
         for k in range(first, stop):
             is_whole &= is_small_whole(job.values[k], UINT16_MAX)
+        if is_whole and is_pair(job.classes + first, job.values + first, stop - first, total):
+            codes[leaf] = FIRST_PAIR
+            for k in range(2):
+                codes[leaf] |= (job.classes[first + k] << 8 | <int>job.values[first + k]) << 16 * k
+            continue
         mixed[n], n = stop - first | (<uint32_t>total << 16 if is_whole else 0), n + 1
         if is_whole:
             for k in range(first, stop):

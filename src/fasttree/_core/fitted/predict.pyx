@@ -1,39 +1,51 @@
-"""Predicts with packed trees: one, or a forest's."""
+"""Predicts with packed trees: one, or a forest's.
+
+The rows are cut into tiles, and a block of tiles is turned into keys. Then each tree in turn takes
+each tile through its crown, and on down to the leaves.
+"""
 
 cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
+from fasttree._core.common.buffers cimport new_array
+from fasttree._core.common.cpu cimport best_simd_level, prefetch_far
 from fasttree._core.common.interrupt cimport InterruptCheck
 from fasttree._core.common.types cimport row_t
 from fasttree._core.data.matrix cimport FLOAT32, FLOAT64, FeatureMatrix
-from fasttree._core.fitted.descent cimport (
-    FEW_MISSING, LEVELS, MANY_MISSING, MAX_LANES, Lanes, Mode, descend, make_level_cells,
-)
+from fasttree._core.fitted.crown cimport Crown, cross_crown, find_crown
+from fasttree._core.fitted.descent cimport MAX_LANES, MAX_STARTS, Descent, descend
+from fasttree._core.fitted.leaf_sums cimport add_values
 from fasttree._core.fitted.packed cimport (
-    FIRST_MIXED, FLAG_BITS, HAS_MASK, HAS_SET, SAW_MISSING, NarrowNode, PackedTree, Parts, WideNode,
-    double_at, mixed_of, node_at,
+    FLAG_BITS, SPLITS_LEVELS, PackedTree, Parts, double_at, node_at,
 )
+from fasttree._core.fitted.tiles cimport MAX_TILE_ROWS, Coming, Tile, fetch_lines, fill_tile
 
 import numpy as np
 
 cdef enum:
-    # All trees take one block of rows in turn. A larger block shares the fetching of a tree's nodes
-    # among more rows, but must itself stay in the cache.
-    MAX_BLOCK_CELLS = 1 << 21
-    CACHED_SPLITS = 1 << 14  # so many stay in the cache, and need no large block
-    MAX_PREFETCHED_BYTES = 512  # of a row; of wider ones a path reads little
-    CELLS_PER_PATH = 8
+    # A larger block shares the fetching of a tree among more rows, but must itself stay in a cache.
+    LARGE_BLOCK_CELLS = 1 << 21
+    SMALL_BLOCK_CELLS = 1 << 16
+    CACHED_SPLITS = 1 << 14  # trees of no more stay in the cache, and need no large block
+    # Keys pay while a row has no more columns than this, for each step that it will take.
+    FLOATS_PER_STEP = 2
+    MIN_CROWN_ROWS = 100
+    MAX_FETCHED_BYTES = 512  # of a row that is read in place; of wider ones a path reads little
+    CELLS_PER_PATH = 8  # for the pauses for Ctrl-C
+
+cdef object BYTE = np.dtype(np.uint8)
 
 
 cdef struct Job:
     const row_t* rows  # NULL for the table's own order
     Py_ssize_t start, n_rows, first_tree, stop_tree
-    double* converted  # a block, column by column; NULL if the cells are read where they lie
-    Py_ssize_t height  # of a block
+    Tile* tiles  # of a block
+    Py_ssize_t n_tiles
+    Coming coming
     # The result: leaves or sums.
     Py_ssize_t* leaves
-    const int32_t* leaf_nodes
+    const Py_ssize_t* by_leaf
     double* sums
     bint sums_by_row
 
@@ -44,20 +56,23 @@ cdef class Predictor:
 
     cdef tuple trees
     cdef Py_ssize_t[::1] addresses  # of their `Parts`
-    cdef Py_ssize_t[::1] columns  # that they split; complemented if categorical
+    cdef Py_ssize_t[::1] columns  # that they split, complemented if categorical; then a spare item
     cdef Py_ssize_t n_columns, n_values, n_splits
-    cdef Mode mode
+    cdef double mean_depth
+    cdef bint has_levels
+    cdef int simd_level
     cdef readonly double factor  # a power of two on each value, which keeps their sum finite
 
-    def __cinit__(self, trees):
-        self.trees = tuple(trees)
+    def __cinit__(self, trees, int simd_level):
+        self.trees, self.simd_level = tuple(trees), min(simd_level, best_simd_level())
+        if not self.trees:
+            raise ValueError("there are no trees")
         self.addresses = np.empty(len(self.trees), np.intp)
-        self.n_values = (<PackedTree?>self.trees[0]).n_values
         cdef Py_ssize_t i
         for i, tree in enumerate(self.trees):
-            if tree is None or (<PackedTree?>tree).n_values != self.n_values:
-                raise ValueError("the trees differ in their number of classes")
-            self.addresses[i] = <Py_ssize_t>&(<PackedTree>tree).parts
+            if not isinstance(tree, PackedTree) or i and tree.n_values != self.n_values:
+                raise ValueError("the trees are not packed, or differ in their number of classes")
+            self.addresses[i], self.n_values = <Py_ssize_t>&(<PackedTree>tree).parts, tree.n_values
         self.survey()
 
     cdef inline const Parts* tree(self, Py_ssize_t index) noexcept nogil:
@@ -72,43 +87,42 @@ cdef class Predictor:
             for t in range(self.addresses.shape[0]):
                 tree = self.tree(t)
                 self.n_splits += tree.n_splits
+                self.mean_depth += tree.mean_depth / self.addresses.shape[0]
                 for i in range(tree.n_splits):
                     column = node_at(tree, i).column >> FLAG_BITS
                     if column >= flags.shape[0]:
                         with gil:
                             flags = np.pad(flags, (0, column))
                     flags[column] |= <uint8_t>node_at(tree, i).column | 1
-                for i in range(tree.is_dense * (tree.n_splits + 1) * self.n_values):
+                for i in range(<Py_ssize_t>tree.is_dense * (tree.n_splits + 1) * self.n_values):
                     is_huge |= fabs(double_at(tree.leaves + i * sizeof(double))) > 1e150
         self.factor = 2.0**-32 if is_huge else 1
-        self.columns, self.mode = np.flatnonzero(flags), FEW_MISSING
-        for i in range(self.columns.shape[0]):
+        self.columns = np.append(flags.base.nonzero()[0], 0)
+        for i in range(self.columns.shape[0] - 1):
             column = self.columns[i]
             self.n_columns = column + 1
-            if flags[column] & (HAS_MASK | HAS_SET):
-                self.columns[i], self.mode = ~column, LEVELS
-            elif flags[column] & SAW_MISSING and self.mode != LEVELS:
-                self.mode = MANY_MISSING
+            if flags[column] & SPLITS_LEVELS:
+                self.columns[i], self.has_levels = ~column, True
         return 0
 
     @property
     def used_columns(self):
-        return [max(column, ~column) for column in self.columns]
+        return [max(column, ~column) for column in self.columns[:self.columns.shape[0] - 1]]
 
     def apply(
         self, FeatureMatrix table not None, const row_t[::1] rows, Py_ssize_t start,
-        Py_ssize_t[::1] leaves not None, checkpoint, const int32_t[::1] leaf_nodes=None,
+        Py_ssize_t[::1] leaves not None, checkpoint, const Py_ssize_t[::1] by_leaf=None,
     ):
         """Fills `leaves`, row after row, with the leaf in each tree, counted from the left.
 
         The rows are from `start` on: those in `rows`, or else the table's. For a single tree,
-        `leaf_nodes` may say what to give for each leaf.
+        `by_leaf` may say what to give for each leaf.
         """
         cdef Job job = self.job(table, rows, start, leaves.shape[0] // self.addresses.shape[0])
-        if leaf_nodes is not None:
-            if leaf_nodes.shape[0] != self.n_splits + 1:
-                raise ValueError("there must be one node for each leaf")
-            job.leaf_nodes = &leaf_nodes[0]
+        if by_leaf is not None:
+            if by_leaf.shape[0] != self.n_splits + 1:
+                raise ValueError("there must be one item for each leaf")
+            job.by_leaf = &by_leaf[0]
         if job.n_rows:
             job.leaves = &leaves[0]
             self.run(&job, table, checkpoint)
@@ -146,10 +160,13 @@ cdef class Predictor:
         for i in range(start, start + n_rows if has_rows else 0):
             if not 0 <= rows[i] < table.n_rows:
                 raise ValueError(f"row {rows[i]} is outside the table")
-        cdef const row_t* chosen = NULL
+        cdef Job job = Job(
+            NULL, start, n_rows, 0, self.addresses.shape[0], NULL, 0, Coming(NULL, NULL), NULL,
+            NULL, NULL, False,
+        )
         if has_rows and n_rows:
-            chosen = &rows[0]
-        return Job(chosen, start, n_rows, 0, self.addresses.shape[0], NULL, 0, NULL, NULL, NULL, 0)
+            job.rows = &rows[0]
+        return job
 
     cdef int run_sums(
         self, Job* job, FeatureMatrix table, double[:, ::1] sums, checkpoint
@@ -162,161 +179,146 @@ cdef class Predictor:
         return 0
 
     cdef int run(self, Job* job, FeatureMatrix table, checkpoint) except -1:
-        """One block of floats is read where it lies; other cells are converted."""
-        cdef Py_ssize_t n_trees = job.stop_tree - job.first_tree
-        cdef bint in_place = self.mode != LEVELS and table.n_views == 1 and (
-            table.columns.cell_type in (FLOAT32, FLOAT64)
-        )
-        job.height = min(job.n_rows, MAX_BLOCK_CELLS // (table.n_columns + self.n_values) + 1)
-        if n_trees == 1 or self.n_splits < CACHED_SPLITS:
-            job.height = job.n_rows if in_place and n_trees == 1 else min(job.height, MAX_LANES)
-        cdef double[:, ::1] converted
-        if not in_place:  # a stride of a power of two would put the columns in one cache set
-            converted = np.empty((max(self.n_columns, 1), job.height | 8))
-            job.converted = &converted[0, 0]
+        _memory = self.make_tiles(job, table)
         cdef InterruptCheck interrupt = InterruptCheck(checkpoint)
-        if job.n_rows * n_trees <= MAX_LANES:
+        if job.n_rows * (job.stop_tree - job.first_tree) <= MAX_LANES:
             return self.run_blocks(job, table, interrupt)
         with nogil:
             self.run_blocks(job, table, interrupt)
         return 0
 
+    cdef bint reads_in_place(self, const Job* job, FeatureMatrix table) noexcept:
+        """Only one block of floats can be."""
+        cdef bint is_float32 = table.columns.cell_type == FLOAT32
+        if self.has_levels or table.n_views > 1 or not (
+            is_float32 or table.columns.cell_type == FLOAT64
+        ):
+            return False
+        cdef double n_steps = self.mean_depth * (job.stop_tree - job.first_tree)
+        return job.n_rows < MIN_CROWN_ROWS or self.columns.shape[0] > n_steps * (
+            FLOATS_PER_STEP if is_float32 and not job.rows else 1
+        )
+
+    cdef object make_tiles(self, Job* job, FeatureMatrix table):
+        """Returns the owner of their memory."""
+        cdef Py_ssize_t i, n_cells = 0, width = 0 if self.reads_in_place(job, table) else (
+            self.n_columns + 3  # see `fill_tile`
+        )
+        cdef Py_ssize_t height = MAX_TILE_ROWS if job.n_rows >= MIN_CROWN_ROWS else job.n_rows
+        height = min(height, LARGE_BLOCK_CELLS // max(width, 1) + 1)
+        if job.stop_tree - job.first_tree > 1:
+            n_cells = LARGE_BLOCK_CELLS if self.n_splits > CACHED_SPLITS else SMALL_BLOCK_CELLS
+        cdef Py_ssize_t n_rows = min(job.n_rows - 1, n_cells // (table.n_columns + self.n_values))
+        cdef Py_ssize_t n_keys = width * height, n_tiles = n_rows // height + 1
+        cdef Py_ssize_t tile_bytes = sizeof(Tile) + n_keys * sizeof(int32_t) + width
+        cdef uint8_t[::1] memory = new_array(n_tiles * tile_bytes + 64, BYTE)
+        job.tiles, job.n_tiles = <Tile*>&memory[0], n_tiles
+        cdef int32_t* keys = <int32_t*>(<size_t>(job.tiles + n_tiles) + 63 & ~<size_t>63)
+        for i in range(n_tiles):
+            job.tiles[i] = Tile(
+                <void*>table, NULL, 0, 0, height, &job.coming, NULL,
+                <uint8_t*>(keys + n_tiles * n_keys) + i * width, 0,
+            )
+            if width:
+                job.tiles[i].keys = keys + i * n_keys
+        return memory.base
+
     cdef int run_blocks(
         self, Job* job, FeatureMatrix table, InterruptCheck interrupt
     ) except -1 nogil:
-        cdef Lanes lanes
-        cdef Py_ssize_t done = 0, n, tile, t, n_trees
-        lanes.mode = self.mode
-        lanes.is_float32 = not job.converted and table.columns.cell_type == FLOAT32
-        lanes.column_stride = (
-            (job.height | 8) * sizeof(double) if job.converted else table.views.strides[1]
-        )
+        cdef Descent descent
+        cdef Crown crown
+        cdef Py_ssize_t n, t, done = 0, height = job.tiles.height
+        crown.tree, descent.simd_level, descent.has_levels = NULL, self.simd_level, self.has_levels
         while done < job.n_rows:
-            n, t = min(job.height, job.n_rows - done), job.first_tree
-            if job.converted:
-                self.convert(job, table, done, n)
+            n, t = min(job.n_tiles * height, job.n_rows - done), job.first_tree
+            job.n_tiles = (n + height - 1) // height
+            self.fill_block(job, table, job.start + done, n)
             while t < job.stop_tree:
+                descent.trees, descent.n_trees = <const Parts**>&self.addresses[t], 1
                 # With few rows, several trees share the lanes.
-                n_trees, lanes.is_wide = 1, self.tree(t).is_wide
-                while (n_trees + 1) * n <= MAX_LANES and t + n_trees < job.stop_tree and (
-                    self.tree(t + n_trees).is_wide == lanes.is_wide
+                while (
+                    job.n_tiles == 1 and n < MIN_CROWN_ROWS and t + descent.n_trees < job.stop_tree
+                    and (descent.n_trees + 1) * n <= MAX_LANES
+                    and self.tree(t + descent.n_trees).is_wide == self.tree(t).is_wide
                 ):
-                    n_trees += 1
-                for tile in range((n + MAX_LANES - 1) // MAX_LANES):
-                    self.run_tile(
-                        job, table, &lanes, done + tile * MAX_LANES,
-                        min(MAX_LANES, n - tile * MAX_LANES), t, n_trees,
-                    )
-                    interrupt.count(lanes.n * CELLS_PER_PATH)
-                t += n_trees
+                    descent.n_trees += 1
+                self.cross_block(job, table, &descent, &crown, t)
+                interrupt.count(n * descent.n_trees * CELLS_PER_PATH)
+                t += descent.n_trees
             done += n
         return 0
 
-    cdef void convert(
-        self, Job* job, FeatureMatrix table, Py_ssize_t first, Py_ssize_t n_rows
+    cdef void fill_block(
+        self, Job* job, FeatureMatrix table, Py_ssize_t start, Py_ssize_t n
     ) noexcept nogil:
-        """A tile at a time, so that a table that lies row by row is fetched once."""
-        cdef Py_ssize_t tile, i, n, column, start
-        cdef double* cells
-        for tile in range((n_rows + MAX_LANES - 1) // MAX_LANES):
-            n = min(MAX_LANES, n_rows - tile * MAX_LANES)
-            start = job.start + first + tile * MAX_LANES
-            for i in range(self.columns.shape[0]):
-                column = max(self.columns[i], ~self.columns[i])
-                cells = job.converted + column * (job.height | 8) + tile * MAX_LANES
-                if job.rows:
-                    table.gather(column, job.rows + start, n, cells)
-                else:
-                    table.read_doubles(column, start, n, cells)
-                if self.columns[i] < 0:
-                    make_level_cells(cells, n)
+        cdef Py_ssize_t i
+        cdef Tile* tile
+        for i in range(job.n_tiles):
+            tile = job.tiles + i
+            tile.start, tile.n_rows = start + i * tile.height, min(tile.height, n - i * tile.height)
+            tile.rows = job.rows + tile.start if job.rows else NULL
+            if tile.keys:
+                job.coming = rows_after(tile, table)
+                fill_tile(tile, table, &self.columns[0], self.columns.shape[0] - 1, self.simd_level)
 
-    cdef void run_tile(
-        self, Job* job, FeatureMatrix table, Lanes* lanes, Py_ssize_t first, Py_ssize_t n,
-        Py_ssize_t first_tree, Py_ssize_t n_trees,
+    cdef void cross_block(
+        self, Job* job, FeatureMatrix table, Descent* descent, Crown* crown, Py_ssize_t first_tree
     ) noexcept nogil:
-        cdef Py_ssize_t i, t, start = job.start + first, stride = table.columns.stride
-        cdef const char* cells = table.columns.data
-        cdef const char* root
-        lanes.n, lanes.coming, lanes.coming_end = n * n_trees, NULL, NULL
-        if job.converted:
-            cells, stride = <const char*>(job.converted + first % job.height), sizeof(double)
-        elif not job.rows:
-            cells += start * stride
-            if 0 < lanes.column_stride < stride <= MAX_PREFETCHED_BYTES:
-                lanes.coming = cells + n * stride
-                lanes.coming_end = lanes.coming + min(n, table.n_rows - start - n) * stride
-        for t in range(n_trees):
-            root = <const char*>node_at(self.tree(first_tree + t), self.tree(first_tree + t).root)
-            for i in range(n):
-                lanes.nodes[t * n + i] = root
-            if job.rows and not job.converted:
-                for i in range(n):
-                    lanes.rows[t * n + i] = cells + job.rows[start + i] * stride
-            else:
-                for i in range(n):
-                    lanes.rows[t * n + i] = cells + i * stride
-        descend(lanes)
-        for t in range(n_trees):
-            self.collect(job, lanes, t * n, first, n, first_tree + t)
+        cdef const Parts* tree = descent.trees[0]
+        cdef const Tile* tile = job.tiles
+        cdef uint32_t starts[MAX_TILE_ROWS]
+        cdef Py_ssize_t i, t
+        cdef bint has_crown = (
+            tile.keys and tile.height == MAX_TILE_ROWS and descent.n_trees == 1
+            and tree.n_splits < MAX_STARTS
+        )
+        descent.starts = starts if has_crown else NULL
+        if has_crown and crown.tree != tree:
+            find_crown(crown, tree)
+        if job.n_tiles > 1 and 4 * job.n_tiles * tile.height > tree.n_splits:
+            for i in range((tree.end - tree.nodes) // 64):  # most of it will be needed
+                prefetch_far(tree.nodes + 64 * i)
+        for i in range(job.n_tiles):
+            tile = descent.tile = job.tiles + i
+            if not tile.keys:
+                job.coming = rows_after(tile, table)
+            elif i + 1 < job.n_tiles:
+                job.coming.next = <const char*>tile[1].keys
+                job.coming.end = <const char*>(tile[1].keys + self.n_columns * tile.height)
+            if has_crown:
+                cross_crown(crown, tile, starts, self.simd_level)
+            descend(descent)
+            if job.n_tiles == 1:  # what is left of the next rows
+                fetch_lines(&job.coming, (job.coming.end - job.coming.next) // 64)
+            for t in range(descent.n_trees):
+                self.collect(job, tile, descent.leaves + t * tile.n_rows, first_tree + t)
 
     cdef void collect(
-        self, Job* job, Lanes* lanes, Py_ssize_t lane, Py_ssize_t first, Py_ssize_t n, Py_ssize_t t
+        self, Job* job, const Tile* tile, uint32_t* leaves, Py_ssize_t t
     ) noexcept nogil:
-        """Takes the answers of one tree from `n` lanes."""
-        cdef const Parts* tree = self.tree(t)
-        cdef uint32_t leaves[MAX_LANES]
-        cdef Py_ssize_t i, n_trees = job.stop_tree
-        if tree.is_wide:
+        """Takes one tree's answers."""
+        cdef Py_ssize_t i, n = tile.n_rows, first = tile.start - job.start, n_trees = job.stop_tree
+        cdef Py_ssize_t width = self.n_values
+        cdef Py_ssize_t* out = job.leaves
+        cdef const Py_ssize_t* by_leaf = job.by_leaf
+        if by_leaf:
             for i in range(n):
-                leaves[i] = <WideNode*>lanes.nodes[lane + i] - <WideNode*>tree.nodes
-        else:
+                out[first + i] = by_leaf[leaves[i]]
+        elif out:
             for i in range(n):
-                leaves[i] = <NarrowNode*>lanes.nodes[lane + i] - <NarrowNode*>tree.nodes
-        for i in range(n):
-            leaves[i] += lanes.sides[lane + i]
-        if job.leaf_nodes:
-            for i in range(n):
-                job.leaves[first + i] = job.leaf_nodes[leaves[i]]
-        elif job.leaves:
-            for i in range(n):
-                job.leaves[(first + i) * n_trees + t] = leaves[i]
+                out[(first + i) * n_trees + t] = leaves[i]
         elif job.sums_by_row:
-            add_values(tree, leaves, n, self.factor, self.n_values, job.sums, job.rows + first)
+            add_values(self.tree(t), leaves, n, self.factor, width, job.sums, tile.rows)
         else:
-            add_values(
-                tree, leaves, n, self.factor, self.n_values, job.sums + first * self.n_values, NULL
-            )
+            add_values(self.tree(t), leaves, n, self.factor, width, job.sums + first * width, NULL)
 
 
-cdef inline void add_values(
-    const Parts* tree, uint32_t* leaves, Py_ssize_t n, double factor, Py_ssize_t width,
-    double* sums, const row_t* rows,
-) noexcept nogil:
-    cdef const char* values = tree.leaves
-    cdef Py_ssize_t i, k
-    if tree.is_dense:
-        for k in range(width):
-            for i in range(n):
-                sums[(rows[i] if rows else i) * width + k] += factor * double_at(
-                    values + (leaves[i] * width + k) * sizeof(double)
-                )
-        return
-    for i in range(n):  # a loop of its own, in which no branch waits for memory
-        leaves[i] = (<const uint32_t*>values)[leaves[i]]
-    for i in range(n):
-        if leaves[i] < FIRST_MIXED:
-            sums[(rows[i] if rows else i) * width + leaves[i]] += factor
-        else:
-            add_shares(mixed_of(tree, leaves[i]), factor, sums + (rows[i] if rows else i) * width)
-
-
-cdef inline void add_shares(const uint32_t* mixed, double factor, double* sums) noexcept nogil:
-    cdef Py_ssize_t k, n = mixed[0] & 0xFFFF
-    cdef double total = mixed[0] >> 16
-    if total:
-        for k in range(1, n + 1):
-            sums[mixed[k] & 0xFFFF] += factor * ((mixed[k] >> 16) / total)
-    else:
-        for k in range(1, n + 1):
-            sums[mixed[3 * k]] += factor * (double_at(mixed + 3 * k + 1) / double_at(mixed + 1))
+cdef inline Coming rows_after(const Tile* tile, FeatureMatrix table) noexcept nogil:
+    """As many as the tile has, if the table lies row by row."""
+    cdef Py_ssize_t stride = table.columns.stride, start = tile.start + tile.n_rows
+    cdef bint lies_by_row = table.n_views == 1 and 0 < table.views.strides[1] < stride
+    if tile.rows or not lies_by_row or stride > MAX_FETCHED_BYTES:
+        return Coming(NULL, NULL)
+    cdef const char* cells = table.columns.data + start * stride
+    return Coming(cells, cells + min(tile.n_rows, table.n_rows - start) * stride)

@@ -5,9 +5,9 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from fasttree._core.common.cpu cimport lowest_bit
 from fasttree._core.fitted.byte_stream cimport read_count, read_double, read_number
 from fasttree._core.fitted.packed cimport (
-    FIRST_MIXED, FLAG_BITS, HAS_IMPURITY, HAS_MASK, HAS_SET, MAX_SHORT_ROWS, MISSING_GOES_RIGHT,
-    ROWS_SHIFT, SAW_MISSING, WEIGHT_FOLLOWS, LevelSet, NarrowNode, PackedTree, Parts, double_at,
-    guess_above, jump_of, mixed_of, node_at, test_of,
+    FIRST_MIXED, FLAG_BITS, HAS_IMPURITY, HAS_TAIL, MAX_SHORT_ROWS, MISSING_GOES_LEFT, ROWS_SHIFT,
+    SAW_MISSING, SPLITS_LEVELS, WEIGHT_FOLLOWS, LevelSet, NarrowNode, PackedTree, Parts, double_at,
+    guess_above, jump_of, mixed_of, node_at, tail_of, test_of, threshold_of,
 )
 
 import numpy as np
@@ -62,14 +62,14 @@ cdef int unpack_splits(PackedTree tree, dict stored, const uint8_t** cold) excep
                 waiting[top] = at + jump if jump else LEAF
             node, is_split[index] = node_at(parts, at), True
             feature[split] = node.column >> FLAG_BITS
-            missing_left[split] = not node.column & MISSING_GOES_RIGHT
+            missing_left[split] = node.column & MISSING_GOES_LEFT
             saw_missing[split] = node.column & SAW_MISSING != 0
-            if node.column & (HAS_MASK | HAS_SET):
+            if node.column & SPLITS_LEVELS:
                 threshold[split] = below[split] = above[split] = UNDEFINED
                 n_levels[split] = unpack_levels(node, cold, &codes[level], &goes_left[level])
                 level += n_levels[split]
             else:
-                threshold[split] = double_at(node)
+                threshold[split] = threshold_of(node)
                 below[split] = read_number(cold, threshold[split])
                 above[split] = read_number(cold, guess_above(below[split], threshold[split]))
             split += 1
@@ -82,7 +82,7 @@ cdef Py_ssize_t unpack_levels(
     """Merges the levels that go with the missing values and those that do not. Returns how many."""
     cdef Py_ssize_t _k, n_with = read_count(cold), out = 0, against = n_with, code = 0
     cdef Py_ssize_t n = n_with + list_against(node, codes + n_with)
-    cdef bint missing_left = not node.column & MISSING_GOES_RIGHT
+    cdef bint missing_left = node.column & MISSING_GOES_LEFT
     for _k in range(n_with):
         code += read_count(cold)
         while against < n and codes[against] < code:
@@ -97,9 +97,9 @@ cdef Py_ssize_t unpack_levels(
 
 cdef Py_ssize_t list_against(const NarrowNode* node, uint16_t* codes) noexcept nogil:
     cdef uint64_t test = test_of(node)
-    if node.column & HAS_MASK:
-        return list_bits(~test if node.column & MISSING_GOES_RIGHT else test, 0, codes)
-    cdef const LevelSet* words = <const LevelSet*>(<const char*>node + test)
+    if not node.column & HAS_TAIL:
+        return list_bits(test if node.column & MISSING_GOES_LEFT else ~test, 0, codes)
+    cdef const LevelSet* words = <const LevelSet*>tail_of(node)
     cdef Py_ssize_t k, n = words[0]
     for k in range(n):
         codes[k] = words[1 + k]
@@ -152,6 +152,7 @@ cdef tuple unpack_class_weights(PackedTree tree, dict stored):
     cdef double[::1] weights = np.empty(tree.n_class_weights)
     cdef const uint32_t* codes = <const uint32_t*>tree.parts.leaves
     cdef const uint32_t* mixed
+    cdef uint32_t room[3]
     cdef Py_ssize_t leaf, k, n = 0
     with nogil:
         for leaf in range(totals.shape[0]):
@@ -159,7 +160,7 @@ cdef tuple unpack_class_weights(PackedTree tree, dict stored):
                 classes[n], weights[n] = codes[leaf], totals[leaf]
                 n += 1
             else:
-                mixed = mixed_of(&tree.parts, codes[leaf])
+                mixed = mixed_of(&tree.parts, codes[leaf], room)
                 for k in range(mixed[0] & 0xFFFF):
                     if mixed[0] >> 16:
                         classes[n], weights[n] = mixed[1 + k] & 0xFFFF, mixed[1 + k] >> 16

@@ -1,0 +1,89 @@
+"""A tree's crown is the splits that many rows pass. Testing all rows at each is faster, with
+vectors, than following each row's path.
+
+Each row holds the first exit under the node that it has reached. The splits come in depth-first
+order, so a row is at a split exactly if it holds that split's first exit.
+"""
+
+from fasttree._core.fitted.descent cimport ARRIVED, NODE_SHIFT, RIGHT
+from fasttree._core.fitted.packed cimport (
+    FLAG_BITS, HAS_TAIL, IS_BUSY, MISSING_GOES_LEFT, SPLITS_LEVELS, NarrowNode, jump_of, node_at,
+    test_of,
+)
+from fasttree._core.fitted.tiles cimport MAX_TILE_ROWS, fetch_lines
+
+cdef extern from "cpu.h" nogil:
+    """
+    FT_FOR_EACH_SIMD_LEVEL(ft_cross)
+    """
+    void cross_on "ft_cross_on"(int simd_level, void* job)
+
+cdef struct Job:
+    const Crown* crown
+    const Tile* tile
+    uint32_t* exits
+
+
+cdef void find_crown(Crown* crown, const Parts* tree) noexcept nogil:
+    crown.tree, crown.n_splits = tree, 0
+    add_branch(crown, tree.root)
+
+
+cdef uint32_t add_branch(Crown* crown, uint32_t index) noexcept nogil:
+    """Returns its first exit."""
+    cdef const NarrowNode* node = node_at(crown.tree, index)
+    if node.column & (IS_BUSY | HAS_TAIL) != IS_BUSY or crown.n_splits == MAX_CROWN_SPLITS:
+        return index << NODE_SHIFT
+    cdef CrownSplit* split = crown.splits + crown.n_splits
+    cdef Py_ssize_t left = jump_of(crown.tree, index, 0), right = jump_of(crown.tree, index, 1)
+    cdef uint32_t leaf = index << NODE_SHIFT | ARRIVED
+    crown.n_splits += 1
+    split[0] = CrownSplit(test_of(node), node.key, node.column >> FLAG_BITS, node.column, 0, 0)
+    split.first_exit = add_branch(crown, index + left) if left else leaf
+    split.first_right_exit = add_branch(crown, index + right) if right else leaf | RIGHT
+    return split.first_exit
+
+
+cdef inline void cross "ft_cross"(void* job) noexcept nogil:
+    cdef const Crown* crown = (<Job*>job).crown
+    cdef const Tile* tile = (<Job*>job).tile
+    cdef uint32_t exits[MAX_TILE_ROWS]
+    cdef const int32_t* keys
+    cdef CrownSplit split
+    cdef Py_ssize_t k, i
+    cdef int32_t key, shift
+    cdef uint32_t here, step, to_root, low, high, root = <uint32_t>crown.tree.root << NODE_SHIFT
+    here = crown.splits[0].first_exit if crown.n_splits else root
+    for i in range(MAX_TILE_ROWS):
+        exits[i] = here
+    for k in range(crown.n_splits):
+        fetch_lines(tile.coming, 2)
+        split = crown.splits[k]
+        keys, here = tile.keys + split.column * MAX_TILE_ROWS, split.first_exit
+        step = split.first_right_exit - here
+        if split.flags & SPLITS_LEVELS:
+            low, high = <uint32_t>split.test, split.test >> 32
+            for i in range(MAX_TILE_ROWS):
+                exits[i] += step & -(
+                    (exits[i] == here) & (high if keys[i] & 32 else low) >> (keys[i] & 31)
+                )
+        elif tile.contents[split.column]:  # a row that the key cannot decide starts at the root
+            shift, to_root = split.flags & MISSING_GOES_LEFT, root - here
+            for i in range(MAX_TILE_ROWS):
+                key = <uint32_t>keys[i] + shift
+                exits[i] += -(exits[i] == here) & (
+                    step & -(key > split.key + shift) | to_root & -(keys[i] == split.key)
+                )
+        else:
+            for i in range(MAX_TILE_ROWS):
+                exits[i] += step & -((exits[i] == here) & (keys[i] >= split.key))
+    for i in range(MAX_TILE_ROWS):
+        (<Job*>job).exits[i] = exits[i]
+
+
+cdef void cross_crown(
+    const Crown* crown, const Tile* tile, uint32_t* exits, int simd_level
+) noexcept nogil:
+    """The exit of each row, for a tile of the full height. Beyond its rows it holds any keys."""
+    cdef Job job = Job(crown, tile, exits)
+    cross_on(simd_level, &job)
