@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 ARRAYS = (
@@ -51,6 +52,19 @@ class Fitter:
         start = time.perf_counter()
         self.model.fit(*self.table)
         return time.perf_counter() - start
+
+    def predict(self, n_rows):
+        """The seconds that the first rows took, and a digest of their predictions."""
+        X = self.table[0][:n_rows]
+        start = time.perf_counter()
+        predicted = self.model.predict(X)
+        return time.perf_counter() - start, zlib.crc32(predicted.tobytes())
+
+    def pickled(self):
+        return pickle.dumps(self.model)
+
+    def unpickle(self, content):
+        self.model = pickle.loads(content)
 
     def arrays(self):
         return {name: getattr(self.model.trees_[-1], name) for name in ARRAYS}

@@ -1,7 +1,5 @@
 """Random forests, each with its library's defaults and the same few trees."""
 
-import pickle
-
 import numpy as np
 import pytest
 from sklearn import ensemble
@@ -30,16 +28,6 @@ def scikit_learn(name, table):
 def test_fit(race, name, table):
     row = f"Fit a forest of {N_TREES} trees, one thread"
     race(row, name, ours(name, table), scikit_learn(name, table), target="10")
-
-
-@pytest.mark.parametrize("name", SIX_SETS)
-def test_predict(race, name, table):
-    for key, fit in ("ours", ours(name, table)), ("scikit-learn", scikit_learn(name, table)):
-        if (key, name) not in FITTED:
-            fit()
-    forest, peer, X = FITTED["ours", name], FITTED["scikit-learn", name], table[0]
-    row = f"Predict a whole set with {N_TREES} trees, one thread"
-    race(row, name, lambda: forest.predict(X), lambda: peer.predict(X), target="3")
 
 
 @pytest.mark.parametrize("name", SIX_SETS)
@@ -89,17 +77,3 @@ def test_shap_values(race, name, table):
         peer_name="shap",
         target="1",
     )
-
-
-@pytest.mark.parametrize("name", [*SIX_SETS, "friedman"])
-def test_size(figure, name, table, tmp_path):
-    """scikit-learn's pickle takes 64 bytes a node, and 8 for each class or mean."""
-    kind = ft.RandomForestRegressor if name == "friedman" else ft.RandomForestClassifier
-    forest = FITTED.get(("ours", name)) or kind(N_TREES).fit(*table)
-    n_nodes, path = sum(tree.node_count for tree in forest.trees_), tmp_path / "forest.json"
-    ft.save_model(forest, path)
-    file, pickled = path.stat().st_size / n_nodes, len(pickle.dumps(forest)) / n_nodes
-    theirs = 64 + 8 * forest.trees_[0].n_values
-    text = f"file {file:.0f}, pickle {pickled:.0f}, scikit-learn {theirs}"
-    figure("Bytes for each node of a forest", name, text)
-    assert max(file, pickled) <= theirs

@@ -4,9 +4,9 @@ import math
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,6 +107,14 @@ class RandomForest(Model):
         seeds = self._members.seeds.tolist()
         counts = (draws.counts(index, seed).astype(np.intp) for index, seed in enumerate(seeds))
         return [np.arange(len(each), dtype=np.int32).repeat(each) for each in counts]
+
+    def __copy__(self) -> Self:
+        """It shares the packed trees, which never change; saving and loading them takes long."""
+        twin = object.__new__(type(self))
+        vars(twin).update({name: own for name, own in vars(self).items() if name != "_draws"})
+        if "_members" in vars(self):
+            twin._members = replace(self._members, estimators=None)
+        return twin
 
     def __len__(self) -> int:
         self._check_fitted()

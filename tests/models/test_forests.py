@@ -1,3 +1,4 @@
+import copy
 import io
 import os
 import pickle
@@ -289,9 +290,9 @@ def test_a_node_takes_at_most_20_bytes(n_classes, n_levels, min_samples_leaf, tm
 def test_a_forest_that_is_fitted_again_has_new_trees():
     X, y = mixed_table()
     forest = ft.RandomForestClassifier(2, max_depth=1).fit(X, y)
-    old = forest[0]
+    old, twin = forest[0], copy.copy(forest)
     assert forest.set_params(max_depth=3).fit(X, y)[0].get_depth() == 3
-    assert old.get_depth() == 1
+    assert old.get_depth() == twin[0].get_depth() == 1
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,6 +1,7 @@
 """Files and pickles of earlier releases open whole, and so do today's."""
 
 import base64
+import hashlib
 import json
 import pickle
 from dataclasses import replace
@@ -12,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fasttree as ft
-from fasttree.models.store.fields import narrowed
+from fasttree.models.store.fields import narrowed, pack_array, read_array
 from fasttree.models.store.file import _checksum
 from fasttree.schema.columns import Columns
 from fasttree.tree.flat import ARRAYS
@@ -187,6 +188,37 @@ def test_an_edited_forest_is_refused_by_its_fault(name, index, value, message, p
     path.write_text(json.dumps(document | {"checksum": _checksum(document)}))
     with pytest.raises(ValueError, match=message):
         ft.load_model(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "item", "message"),
+    [
+        ("is_split", 0, "do not make one tree"),
+        ("feature", 99, "in tree 0, node 0 names a column that does not exist"),
+        ("threshold_xor", 2**62, "impossible threshold"),
+        ("n_node_samples", 0, "count of rows"),
+        ("leaf_class_weights", 0, "do not add up"),
+        ("leaf_n_classes", 9, "leaf_classes has .* items, not"),
+    ],
+)
+def test_an_edited_group_is_refused_by_its_fault(name, item, message, table):
+    state = ft.RandomForestClassifier(2).fit(table.X, table.y).__getstate__()
+    group = state["trees"][0]
+    array = read_array(group, name, bool if name == "is_split" else np.int64)
+    array[0] = item
+    group[name] = pack_array(array)
+    with pytest.raises(ValueError, match=message):
+        ft.RandomForestClassifier().__setstate__(state)
+
+
+def test_trees_come_back_from_several_groups(table, path, monkeypatch):
+    monkeypatch.setattr("fasttree.models.store.trees._GROUP_NODES", 50)
+    assert_comes_back(ft.RandomForestClassifier(7).fit(table.X, table.y), table.X, path)
+    document = json.loads(path.read_text())
+    assert 1 < len(document["trees"]) < 7
+    checksum = document.pop("checksum")
+    text = json.dumps(document, sort_keys=True, separators=(",", ":"))
+    assert checksum == hashlib.sha256(text.encode()).hexdigest()
 
 
 @pytest.mark.parametrize(

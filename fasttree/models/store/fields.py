@@ -11,7 +11,7 @@ State = dict[str, Any]
 
 _ITEM_TYPES: dict[str, set[type]] = {"b": {bool}, "i": {int}, "u": {int}, "f": {int, float}}
 _SPELLED_FLOATS = ("inf", "-inf", "nan")  # JSON has no numbers for these
-_PACKED_TYPES = ("bool", "uint8", "uint16", "uint32", "float32", "int64", "float64")  # by size
+PACKED_TYPES = ("bool", "uint8", "uint16", "uint32", "float32", "int64", "float64")  # by size
 
 
 def field(state: Any, name: str, *types: type) -> Any:
@@ -34,7 +34,7 @@ def narrowed(array: NDArray[Any]) -> NDArray[Any]:
     """The array in the smallest of the packed types that gives it back to the bit."""
     if array.dtype.kind == "b":
         return array
-    names = [name for name in _PACKED_TYPES[1:] if array.dtype.kind == "f" or "int" in name]
+    names = [name for name in PACKED_TYPES[1:] if array.dtype.kind == "f" or "int" in name]
     with np.errstate(invalid="ignore", over="ignore", under="ignore"):
         for name in names[:-1]:
             if all(_survives(part, name) for part in (array[:1000], array)):  # most fail early
@@ -87,28 +87,20 @@ def read_array(
 
 def _unpack(packed: State, name: str, length: int | None) -> NDArray[Any]:
     kind = field(packed, "type", str)
-    if kind not in _PACKED_TYPES:
+    if kind not in PACKED_TYPES:
         raise ValueError(f"{name} has a wrong type")
     dtype = np.dtype("uint8" if kind == "bool" else kind).newbyteorder("<")
-    is_compressed = "base64" not in packed  # version 2 did not compress
-    content = field(packed, "zlib" if is_compressed else "base64", str, bytes)
-    if is_compressed:
-        _check_length(name, field(packed, "length", int), length)
+    content, n_items = field(packed, "zlib", str, bytes), field(packed, "length", int)
+    _check_length(name, n_items, length)
     try:
         content = base64.b64decode(content, validate=True) if type(content) is str else content
-        if is_compressed:
-            content = _decompressed(content, packed["length"], dtype.itemsize)
-        items = np.frombuffer(content, dtype)
+        most = max(n_items, 0) * dtype.itemsize + 1
+        planes = np.frombuffer(zlib.decompressobj().decompress(content, most), np.uint8)
+        planes = planes.reshape(dtype.itemsize, max(n_items, 0))
     except (ValueError, OverflowError, zlib.error):
-        raise ValueError(f"{name} is not whole {kind} numbers, packed") from None
+        raise ValueError(f"{name} is not {n_items:,} packed {kind} numbers") from None
+    items = np.stack(tuple(planes), axis=1).view(dtype)[:, 0]
     return items != 0 if kind == "bool" else items
-
-
-def _decompressed(content: bytes, length: int, item_size: int) -> NDArray[np.uint8]:
-    planes = zlib.decompressobj().decompress(content, max(length, 0) * item_size + 1)
-    if len(planes) != length * item_size:
-        raise ValueError
-    return np.stack(tuple(np.frombuffer(planes, np.uint8).reshape(item_size, length)), axis=1)
 
 
 def _check_length(name: str, length: int, expected: int | None) -> None:

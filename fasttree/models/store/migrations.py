@@ -4,11 +4,16 @@ Release 0.2.0 wrote the lowest version that a model allowed, and kept what it ha
 model that it saved again. So each step goes by what a state lacks, and not by its number.
 """
 
+import base64
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
-from fasttree.models.store.fields import State, field
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.models.store.fields import PACKED_TYPES, State, field, read_array
+from fasttree.models.store.trees import split_values
 
 FORMAT_VERSION = 3
 
@@ -33,15 +38,36 @@ def migrated(state: State, class_weight: object) -> State:
     settings = state.get("settings", {"class_weight": _factors(class_weight, labels)})
     if len(labels) == 2 and isinstance(settings, dict) and settings.get("positive") is None:
         settings = settings | {"positive": 1}  # before version 3 it was always the second class
-    if isinstance(trees := state.get("trees"), dict):  # version 2 had one group
-        state = state | {"trees": [trees]}
-    if isinstance(forest := state.get("forest"), dict):
+    if isinstance(trees := state.get("trees"), dict):
+        state = state | {"trees": [_group(trees)]}
+    if isinstance(forest := state.get("forest"), dict):  # version 2 saved the splits' statistics
         state = state | {"forest": {"criterion": None} | forest}
     return state | {
         "columns": list(map(_column, field(state, "columns", list))),
         "file_style": {"target": None} | field(state, "file_style", dict),
         "settings": settings,
     }
+
+
+def _group(trees: State) -> State:
+    """Version 2 had all trees in one group, and compressed nothing."""
+    group = {name: _decoded(a, name) if isinstance(a, dict) else a for name, a in trees.items()}
+    below = read_array(group, "value_below", float)
+    others = (read_array(group, name, float, len(below)) for name in ("value_above", "threshold"))
+    return group | split_values(below, *others)
+
+
+def _decoded(packed: State, name: str) -> NDArray[Any]:
+    kind, text = field(packed, "type", str), field(packed, "base64", str)
+    if kind not in PACKED_TYPES:
+        raise ValueError(f"{name} has a wrong type")
+    try:
+        content = base64.b64decode(text, validate=True)
+        if kind == "bool":
+            return np.frombuffer(content, np.uint8) != 0
+        return np.frombuffer(content, np.dtype(kind).newbyteorder("<"))
+    except ValueError:
+        raise ValueError(f"{name} is not whole {kind} numbers in base64") from None
 
 
 def _column(column: State) -> State:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._types import Floats
 from fasttree.models.store.fields import State, pack_array, read_array
 from fasttree.models.store.validation import check_tree, require_each
 from fasttree.schema.columns import Columns
@@ -85,10 +86,15 @@ def _group_state(trees: Sequence[Tree], leaves_only: bool) -> State:
     else:
         values = np.concatenate([tree.replace().values_at() for tree in trees])
         arrays["value"] = values[kept].ravel()
-    below, above = arrays["value_below"], arrays.pop("value_above")
-    arrays["value_above_xor"] = _xor(above, below)
-    arrays["threshold_xor"] = _xor(arrays.pop("threshold"), _middle(below, above))
+    above, threshold = arrays.pop("value_above"), arrays.pop("threshold")
+    arrays |= split_values(arrays["value_below"], above, threshold)
     return {name: pack_array(array) for name, array in arrays.items()}
+
+
+def split_values(below: Floats, above: Floats, threshold: Floats) -> State:
+    """What a group holds in place of the last two."""
+    middle = _middle(below, above)
+    return {"value_above_xor": _xor(above, below), "threshold_xor": _xor(threshold, middle)}
 
 
 def _xor(numbers: NDArray[Any], guesses: NDArray[Any]) -> NDArray[np.int64]:
@@ -152,13 +158,10 @@ def _read_group(state: State, leaves_only: bool, n_classes: int) -> list[dict[st
         "n_levels": read("n_levels", "u2", "split"),
     }
     counts["level"] = np.array([each.sum() for each in by_tree(arrays["n_levels"], "split")], int)
-    if "threshold_xor" in state:  # version 2 has the two arrays as they are
-        below = arrays["value_below"] = read("value_below", float, "split")
-        above = arrays["value_above"] = _xor(read("value_above_xor", "i8", "split"), below).view(
-            float
-        )
-        bits = _xor(read("threshold_xor", "i8", "split"), _middle(below, above))
-        arrays["threshold"] = bits.view(float)
+    below = read("value_below", float, "split")
+    above = _xor(read("value_above_xor", "i8", "split"), below).view(float)
+    threshold = _xor(read("threshold_xor", "i8", "split"), _middle(below, above)).view(float)
+    arrays |= {"value_below": below, "value_above": above, "threshold": threshold}
     for name, array in STORED.items():
         if name in _STATISTICS:
             arrays[name] = read_for_nodes(name, array.stored_as)[:, 0]
