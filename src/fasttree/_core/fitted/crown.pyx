@@ -10,7 +10,7 @@ from fasttree._core.fitted.packed cimport (
     FLAG_BITS, HAS_TAIL, IS_BUSY, MISSING_GOES_LEFT, SPLITS_LEVELS, NarrowNode, jump_of, node_at,
     test_of,
 )
-from fasttree._core.fitted.tiles cimport MAX_TILE_ROWS, fetch_lines
+from fasttree._core.fitted.tiles cimport HAS_MISSING, IS_ROUNDED, MAX_TILE_ROWS, fetch_lines
 
 cdef extern from "cpu.h" nogil:
     """
@@ -51,8 +51,8 @@ cdef inline void cross "ft_cross"(void* job) noexcept nogil:
     cdef const int32_t* keys
     cdef CrownSplit split
     cdef Py_ssize_t k, i
-    cdef int32_t key, shift
-    cdef uint32_t here, step, to_root, low, high, root = <uint32_t>crown.tree.root << NODE_SHIFT
+    cdef int32_t key, shift, contents
+    cdef uint32_t here, right, bit, low, high, root = <uint32_t>crown.tree.root << NODE_SHIFT
     here = crown.splits[0].first_exit if crown.n_splits else root
     for i in range(MAX_TILE_ROWS):
         exits[i] = here
@@ -60,23 +60,24 @@ cdef inline void cross "ft_cross"(void* job) noexcept nogil:
         fetch_lines(tile.coming, 2)
         split = crown.splits[k]
         keys, here = tile.keys + split.column * MAX_TILE_ROWS, split.first_exit
-        step = split.first_right_exit - here
+        right, contents = split.first_right_exit, tile.contents[split.column]
+        shift = split.flags & MISSING_GOES_LEFT if contents & HAS_MISSING else 0
         if split.flags & SPLITS_LEVELS:
             low, high = <uint32_t>split.test, split.test >> 32
             for i in range(MAX_TILE_ROWS):
-                exits[i] += step & -(
-                    (exits[i] == here) & (high if keys[i] & 32 else low) >> (keys[i] & 31)
-                )
-        elif tile.contents[split.column]:  # a row that the key cannot decide starts at the root
-            shift, to_root = split.flags & MISSING_GOES_LEFT, root - here
+                bit = (high if keys[i] & 32 else low) >> (keys[i] & 31) & 1
+                exits[i] = right if (exits[i] == here) & bit else exits[i]
+            continue
+        if contents & IS_ROUNDED:  # a row that its key cannot decide starts again at the root
             for i in range(MAX_TILE_ROWS):
-                key = <uint32_t>keys[i] + shift
-                exits[i] += -(exits[i] == here) & (
-                    step & -(key > split.key + shift) | to_root & -(keys[i] == split.key)
-                )
+                exits[i] = root if (exits[i] == here) & (keys[i] == split.key) else exits[i]
+        if shift:
+            for i in range(MAX_TILE_ROWS):
+                key = <uint32_t>keys[i] + 1
+                exits[i] = right if (exits[i] == here) & (key > split.key) else exits[i]
         else:
             for i in range(MAX_TILE_ROWS):
-                exits[i] += step & -((exits[i] == here) & (keys[i] >= split.key))
+                exits[i] = right if (exits[i] == here) & (keys[i] >= split.key) else exits[i]
     for i in range(MAX_TILE_ROWS):
         (<Job*>job).exits[i] = exits[i]
 

@@ -50,8 +50,8 @@ cdef extern from "vector_descent.h" nogil:
         const void* context
 
     void prepare_descent "ft_prepare_descent"()
-    bint descend_vectors "ft_descend"(
-        int simd_level, const VectorJob* job, uint32_t* moving, Py_ssize_t n, uint32_t* arrived
+    Py_ssize_t descend_vectors "ft_descend"(
+        int simd_level, const VectorJob* job, uint32_t* lanes, Py_ssize_t n, uint32_t* arrived
     )
 
 prepare_descent()
@@ -194,8 +194,10 @@ cdef void descend(Descent* job) noexcept nogil:
         )
     else:
         read_in_place(&lanes, <FeatureMatrix>tile.table)
-    if not descend_as_vectors(job, &lanes):
-        descend_one_by_one(job, &lanes)
+    if job.n_trees == 1 and job.trees[0].n_splits < MAX_STARTS:
+        descend_from_starts(job, &lanes)
+    else:
+        descend_from_roots(job, &lanes)
 
 
 cdef inline void read_in_place(Lanes* lanes, FeatureMatrix table) noexcept nogil:
@@ -204,53 +206,68 @@ cdef inline void read_in_place(Lanes* lanes, FeatureMatrix table) noexcept nogil
     lanes.mode = FLOATS if table.columns.cell_type == FLOAT32 else DOUBLES
 
 
-cdef bint descend_as_vectors(Descent* job, const Lanes* lanes) noexcept nogil:
-    """Returns whether it could."""
-    cdef const Tile* tile = job.tile
+cdef void descend_from_starts(Descent* job, Lanes* lanes) noexcept nogil:
+    """Vectors take the rows as far as they can."""
     cdef const Parts* tree = job.trees[0]
-    cdef Py_ssize_t i, n = tile.n_rows, reach = n * llabs(lanes.row_stride)
-    reach += (<FeatureMatrix>tile.table).n_columns * llabs(lanes.column_stride)
-    if job.n_trees > 1 or n < MIN_VECTOR_ROWS or tree.n_splits >= MAX_STARTS or reach > INT32_MAX:
-        return False
-    if tile.height != MAX_TILE_ROWS if tile.keys else tile.rows != NULL:
-        return False
-    cdef uint32_t moving[MAX_LANES + SLACK]
+    cdef Py_ssize_t i, lane, n = job.tile.n_rows, n_left = n
+    cdef uint32_t words[MAX_LANES + SLACK]  # a start and a row in each
     cdef uint32_t arrived[MAX_LANES + SLACK]
     cdef uint32_t root = <uint32_t>tree.root << NODE_SHIFT
-    for i in range(MAX_LANES):
-        moving[i] = (job.starts[i] if job.starts else root) | <uint32_t>i
-    cdef VectorJob vectors = VectorJob(
-        tree.nodes, lanes.cells, lanes.row_stride, lanes.column_stride, lanes.mode, tree.is_wide,
-        tile.coming, exact_side, tile,
-    )
-    if not descend_vectors(job.simd_level, &vectors, moving, n, arrived):
-        return False
+    cdef VectorJob vectors
     for i in range(n):
+        words[i] = (job.starts[i] if job.starts else root) | <uint32_t>i
+    if suits_vectors(lanes):
+        vectors = VectorJob(
+            tree.nodes, lanes.cells, lanes.row_stride, lanes.column_stride, lanes.mode,
+            tree.is_wide, job.tile.coming, exact_side, job.tile,
+        )
+        n_left = descend_vectors(job.simd_level, &vectors, words, n, arrived)
+    for i in range(n - n_left):
         job.leaves[arrived[i] % MAX_LANES] = (arrived[i] >> NODE_SHIFT) + (arrived[i] & RIGHT != 0)
-    return True
+    lanes.n_moving = 0
+    for i in range(n_left):
+        lane = words[i] % MAX_LANES
+        start_lane(lanes, lane, lane, node_at(tree, words[i] >> NODE_SHIFT))
+        lanes.places[lane] += words[i] & RIGHT != 0
+        lanes.n_moving -= words[i] & ARRIVED != 0
+    descend_any(lanes)
+    for i in range(n_left):
+        job.leaves[words[i] % MAX_LANES] = leaf_of(lanes, words[i] % MAX_LANES, tree)
 
 
-cdef void descend_one_by_one(Descent* job, Lanes* lanes) noexcept nogil:
-    cdef const Tile* tile = job.tile
-    cdef const Parts* tree
-    cdef bint has_rows = tile.rows and not tile.keys
-    cdef Py_ssize_t t, i, lane, n_moving = 0, n = tile.n_rows
-    cdef uint32_t start, offset
+cdef inline bint suits_vectors(const Lanes* lanes) noexcept nogil:
+    cdef const Tile* tile = lanes.tile
+    cdef Py_ssize_t reach = tile.n_rows * llabs(lanes.row_stride)
+    reach += (<FeatureMatrix>tile.table).n_columns * llabs(lanes.column_stride)
+    return tile.n_rows >= MIN_VECTOR_ROWS and reach <= INT32_MAX and (
+        tile.height == MAX_TILE_ROWS if tile.keys else tile.rows == NULL
+    )
+
+
+cdef void descend_from_roots(Descent* job, Lanes* lanes) noexcept nogil:
+    cdef Py_ssize_t t, i, n = job.tile.n_rows
+    lanes.n_moving = 0
     for t in range(job.n_trees):
-        tree = job.trees[t]
         for i in range(n):
-            lane, start = t * n + i, job.starts[i] if job.starts else 0
-            lanes.rows[lane] = lanes.cells + (tile.rows[i] if has_rows else i) * lanes.row_stride
-            lanes.places[lane] = <const char*>node_at(
-                tree, start >> NODE_SHIFT if job.starts else <uint32_t>tree.root
-            ) + (start & RIGHT != 0)
-            lanes.moving[n_moving] = lane
-            n_moving += start & ARRIVED == 0
-    lanes.n_moving = n_moving
+            start_lane(lanes, t * n + i, i, node_at(job.trees[t], job.trees[t].root))
     descend_any(lanes)
     for t in range(job.n_trees):
-        for lane in range(t * n, t * n + n):
-            offset = lanes.places[lane] - job.trees[t].nodes
-            job.leaves[lane] = (offset & 1) + (
-                offset // sizeof(WideNode) if lanes.is_wide else offset // sizeof(NarrowNode)
-            )
+        for i in range(t * n, t * n + n):
+            job.leaves[i] = leaf_of(lanes, i, job.trees[t])
+
+
+cdef inline void start_lane(
+    Lanes* lanes, Py_ssize_t lane, Py_ssize_t row, const NarrowNode* node
+) noexcept nogil:
+    if lanes.tile.rows and not lanes.tile.keys:
+        row = lanes.tile.rows[row]
+    lanes.rows[lane], lanes.places[lane] = lanes.cells + row * lanes.row_stride, <const char*>node
+    lanes.moving[lanes.n_moving] = lane
+    lanes.n_moving += 1
+
+
+cdef inline uint32_t leaf_of(const Lanes* lanes, Py_ssize_t lane, const Parts* tree) noexcept nogil:
+    cdef uint32_t offset = lanes.places[lane] - tree.nodes
+    return (offset & 1) + (
+        offset // sizeof(WideNode) if lanes.is_wide else offset // sizeof(NarrowNode)
+    )

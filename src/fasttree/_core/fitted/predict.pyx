@@ -7,6 +7,7 @@ each tile through its crown, and on down to the leaves.
 cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.string cimport memset
 
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.cpu cimport best_simd_level, prefetch_far
@@ -41,6 +42,7 @@ cdef struct Job:
     const row_t* rows  # NULL for the table's own order
     Py_ssize_t start, n_rows, first_tree, stop_tree
     Tile* tiles  # of a block
+    Tile only_tile
     Py_ssize_t n_tiles
     Coming coming
     # The result: leaves or sums.
@@ -160,10 +162,9 @@ cdef class Predictor:
         for i in range(start, start + n_rows if has_rows else 0):
             if not 0 <= rows[i] < table.n_rows:
                 raise ValueError(f"row {rows[i]} is outside the table")
-        cdef Job job = Job(
-            NULL, start, n_rows, 0, self.addresses.shape[0], NULL, 0, Coming(NULL, NULL), NULL,
-            NULL, NULL, False,
-        )
+        cdef Job job
+        memset(&job, 0, sizeof(job))
+        job.start, job.n_rows, job.stop_tree = start, n_rows, self.addresses.shape[0]
         if has_rows and n_rows:
             job.rows = &rows[0]
         return job
@@ -210,6 +211,10 @@ cdef class Predictor:
             n_cells = LARGE_BLOCK_CELLS if self.n_splits > CACHED_SPLITS else SMALL_BLOCK_CELLS
         cdef Py_ssize_t n_rows = min(job.n_rows - 1, n_cells // (table.n_columns + self.n_values))
         cdef Py_ssize_t n_keys = width * height, n_tiles = n_rows // height + 1
+        if n_tiles == 1 and not width:  # one row's prediction would feel an allocation
+            job.only_tile = Tile(<void*>table, NULL, 0, 0, height, &job.coming, NULL, NULL, 0)
+            job.tiles, job.n_tiles = &job.only_tile, 1
+            return None
         cdef Py_ssize_t tile_bytes = sizeof(Tile) + n_keys * sizeof(int32_t) + width
         cdef uint8_t[::1] memory = new_array(n_tiles * tile_bytes + 64, BYTE)
         job.tiles, job.n_tiles = <Tile*>&memory[0], n_tiles

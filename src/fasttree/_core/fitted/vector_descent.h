@@ -7,6 +7,7 @@
 
 enum { FT_ROW_BITS = 8, FT_RIGHT = 1 << FT_ROW_BITS, FT_ARRIVED = 2 * FT_RIGHT };
 enum { FT_NODE_SHIFT = FT_ROW_BITS + 2 };
+enum { FT_FEW_LANES = 16 }; /* a step of vectors takes long, and these would wait for each */
 enum { FT_KEYS, FT_KEYS_WITH_MISSING, FT_KEYS_WITH_LEVELS, FT_FLOATS, FT_DOUBLES };
 
 typedef struct {
@@ -138,12 +139,12 @@ FT_ON_AVX2 static inline ptrdiff_t ft_part_lanes(const uint32_t *lanes, ptrdiff_
 }
 
 /* Parting has a loop of its own, so that no step waits for the addresses of its stores. */
-FT_ON_AVX2 static inline void ft_passes(const ft_descent *given, uint32_t *lanes, ptrdiff_t n,
-                                        uint32_t *arrived, int mode, int is_wide) {
+FT_ON_AVX2 static inline ptrdiff_t ft_passes(const ft_descent *given, uint32_t *lanes, ptrdiff_t n,
+                                             uint32_t *arrived, int mode, int is_wide) {
     const ft_descent job = *given;
     ft_coming coming = *job.coming;
     uint32_t moving[(1 << FT_ROW_BITS) + FT_SLACK], *end = arrived + n;
-    while ((n = ft_part_lanes(lanes, n, moving, end - n))) {
+    while ((n = ft_part_lanes(lanes, n, moving, end - n)) > FT_FEW_LANES) {
         _mm256_storeu_si256((__m256i *)(moving + n), _mm256_set1_epi32(moving[0]));
         for (ptrdiff_t i = 0; i < n; i += 8) {
             ft_fetch_lines(&coming, 4);
@@ -152,33 +153,35 @@ FT_ON_AVX2 static inline void ft_passes(const ft_descent *given, uint32_t *lanes
         }
     }
     *job.coming = coming;
+    memcpy(lanes, moving, FT_FEW_LANES * sizeof *lanes);
+    return n;
 }
 
-FT_ON_AVX2 static void ft_descend_avx2(const ft_descent *job, uint32_t *moving, ptrdiff_t n,
-                                       uint32_t *arrived) {
-#define FT_CASE(mode)                                               \
-    case mode:                                                      \
-        if (job->is_wide) ft_passes(job, moving, n, arrived, mode, 1); \
-        else ft_passes(job, moving, n, arrived, mode, 0);           \
-        break;
+FT_ON_AVX2 static ptrdiff_t ft_descend_avx2(const ft_descent *job, uint32_t *lanes, ptrdiff_t n,
+                                            uint32_t *arrived) {
+#define FT_CASE(mode)                                                    \
+    case mode:                                                           \
+        return job->is_wide ? ft_passes(job, lanes, n, arrived, mode, 1) \
+                            : ft_passes(job, lanes, n, arrived, mode, 0);
     switch (job->mode) {
         FT_CASE(FT_KEYS) FT_CASE(FT_KEYS_WITH_MISSING) FT_CASE(FT_KEYS_WITH_LEVELS)
         FT_CASE(FT_FLOATS) FT_CASE(FT_DOUBLES)
     }
 #undef FT_CASE
+    return n;
 }
 #else
 static void ft_prepare_descent(void) {}
 #endif
 
-/* Moves the `n` lanes to `arrived`, in any order, and returns 1; or does nothing, and returns 0.
- * Both lists need FT_SLACK. */
-static inline int ft_descend(int simd_level, const ft_descent *job, uint32_t *moving, ptrdiff_t n,
-                             uint32_t *arrived) {
+/* Moves lanes on until few are left, and returns how many; without vectors, all. The others are then
+ * in `arrived`, in any order. Both lists need FT_SLACK. */
+static inline ptrdiff_t ft_descend(int simd_level, const ft_descent *job, uint32_t *lanes,
+                                   ptrdiff_t n, uint32_t *arrived) {
 #ifdef FT_BUILDS_AVX
-    if (ft_has_avx2(simd_level)) return ft_descend_avx2(job, moving, n, arrived), 1;
+    if (ft_has_avx2(simd_level)) return ft_descend_avx2(job, lanes, n, arrived);
 #endif
-    return (void)simd_level, (void)job, (void)moving, (void)n, (void)arrived, 0;
+    return (void)simd_level, (void)job, (void)lanes, (void)arrived, n;
 }
 
 #endif
