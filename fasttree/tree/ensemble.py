@@ -22,7 +22,7 @@ from fasttree.tree.training import KernelConfig
 Blocks = Sequence[NDArray[Any]]
 
 # A thread takes so many rows at a time, unless their sums would be more cells than this.
-_STEP_ROWS = 1 << 16
+_STEP_ROWS = 1 << 17
 _STEP_CELLS = 1 << 21
 
 
@@ -105,7 +105,7 @@ class Ensemble:
         for index in range(len(self.trees)):
             n_trees += (chosen := is_chosen(index))
             rows = chosen.nonzero()[0].astype(np.int32)
-            starts = range(0, len(rows), step := _STEP_ROWS // 4)
+            starts = range(0, len(rows), step := _STEP_ROWS // 8)
             run_all(add, [(index, rows[start : start + step]) for start in starts], n_threads)
         with np.errstate(invalid="ignore"):
             return sums / (n_trees * predictor.factor)[:, np.newaxis]
@@ -113,7 +113,7 @@ class Ensemble:
     def apply(self, blocks: Blocks, n_threads: int) -> Indices:
         """The node that each row ends at in each tree."""
         table = FeatureMatrix(blocks)
-        found, step = np.empty((table.n_rows, len(self.trees)), np.intp), _STEP_ROWS // 16
+        found, step = np.empty((table.n_rows, len(self.trees)), np.intp), _STEP_ROWS // 32
 
         def fill(start: int) -> None:
             part = found[start : start + step].reshape(-1)

@@ -15,11 +15,12 @@ cdef struct CrownSplit:
 
 cdef struct Crown:
     const Parts* tree
+    uint32_t flag  # that its splits have
     Py_ssize_t n_splits
     CrownSplit splits[MAX_CROWN_SPLITS]  # depth first
 
 
-cdef void find_crown(Crown* crown, const Parts* tree) noexcept nogil
+cdef void find_crown(Crown* crown, const Parts* tree, int simd_level) noexcept nogil
 cdef void cross_crown(
     const Crown* crown, const Tile* tile, uint32_t* exits, int simd_level
 ) noexcept nogil

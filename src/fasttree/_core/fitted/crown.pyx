@@ -5,10 +5,11 @@ Each row holds the first exit under the node that it has reached. The splits com
 order, so a row is at a split exactly if it holds that split's first exit.
 """
 
+from fasttree._core.common.cpu cimport AVX512
 from fasttree._core.fitted.descent cimport ARRIVED, NODE_SHIFT, RIGHT
 from fasttree._core.fitted.packed cimport (
-    FLAG_BITS, HAS_TAIL, IS_BUSY, MISSING_GOES_LEFT, SPLITS_LEVELS, NarrowNode, jump_of, node_at,
-    test_of,
+    FLAG_BITS, HAS_TAIL, IS_BUSY, IS_VERY_BUSY, MISSING_GOES_LEFT, SPLITS_LEVELS, NarrowNode,
+    jump_of, node_at, test_of,
 )
 from fasttree._core.fitted.tiles cimport HAS_MISSING, IS_ROUNDED, MAX_TILE_ROWS, fetch_lines
 
@@ -24,7 +25,9 @@ cdef struct Job:
     uint32_t* exits
 
 
-cdef void find_crown(Crown* crown, const Parts* tree) noexcept nogil:
+cdef void find_crown(Crown* crown, const Parts* tree, int simd_level) noexcept nogil:
+    """With narrower vectors, fewer splits pay."""
+    crown.flag = IS_BUSY if simd_level == AVX512 else IS_VERY_BUSY
     crown.tree, crown.n_splits = tree, 0
     add_branch(crown, tree.root)
 
@@ -32,7 +35,7 @@ cdef void find_crown(Crown* crown, const Parts* tree) noexcept nogil:
 cdef uint32_t add_branch(Crown* crown, uint32_t index) noexcept nogil:
     """Returns its first exit."""
     cdef const NarrowNode* node = node_at(crown.tree, index)
-    if node.column & (IS_BUSY | HAS_TAIL) != IS_BUSY or crown.n_splits == MAX_CROWN_SPLITS:
+    if node.column & (crown.flag | HAS_TAIL) != crown.flag or crown.n_splits == MAX_CROWN_SPLITS:
         return index << NODE_SHIFT
     cdef CrownSplit* split = crown.splits + crown.n_splits
     cdef Py_ssize_t left = jump_of(crown.tree, index, 0), right = jump_of(crown.tree, index, 1)

@@ -24,6 +24,7 @@ cdef enum:
     HAS_TAIL = 4  # the test is too large for the node, and lies `rest` bytes after it
     SAW_MISSING = 8
     IS_BUSY = 16  # many of the training rows passed it
+    IS_VERY_BUSY = 32
     FLAG_BITS = 8
 
     # A leaf's code is its only class, or FIRST_MIXED plus its place in `mixed`. From FIRST_PAIR on,

@@ -18,6 +18,7 @@ cdef enum:
     MAX_NODES = 1 << 29
     MAX_COLUMNS = 1 << (32 - FLAG_BITS)
     BUSY_PARTS = 32  # a split is busy if it has more than one part in so many of the rows
+    VERY_BUSY_PARTS = 14
     MIN_NODES_WITHOUT_GIL = 500  # a smaller tree is packed before another thread would wake
 
 cdef object contiguous = np.ascontiguousarray, empty = np.empty
@@ -228,6 +229,7 @@ cdef int write_splits(Job* job, node_t* nodes) except -1 nogil:
     cdef node_t* node
     cdef uint32_t flags
     cdef Py_ssize_t few_rows = job.n_rows[0] // BUSY_PARTS
+    cdef Py_ssize_t n_rows, many_rows = job.n_rows[0] // VERY_BUSY_PARTS
     cdef double n_steps = 0
     memset(nodes, 0, sizeof(node_t))  # a tree of one leaf has a node that sends all rows to it
     nodes.key = MISSING_KEY
@@ -237,8 +239,9 @@ cdef int write_splits(Job* job, node_t* nodes) except -1 nogil:
         node = nodes + job.places[split]
         flags = (job.missing_left[split] != 0) * MISSING_GOES_LEFT
         flags |= (job.saw_missing[split] != 0) * SAW_MISSING
-        flags |= (job.n_rows[job.split_nodes[split]] > few_rows) * IS_BUSY
-        n_steps += job.n_rows[job.split_nodes[split]]
+        n_rows = job.n_rows[job.split_nodes[split]]
+        flags |= (n_rows > few_rows) * IS_BUSY | (n_rows > many_rows) * IS_VERY_BUSY
+        n_steps += n_rows
         if job.n_levels[split]:
             job.cold_end = cold
             flags |= SPLITS_LEVELS | write_levels(job, split, level, <NarrowNode*>node)

@@ -27,8 +27,8 @@ import numpy as np
 cdef enum:
     # A larger block shares the fetching of a tree among more rows, but must itself stay in a cache.
     LARGE_BLOCK_CELLS = 1 << 21
-    SMALL_BLOCK_CELLS = 1 << 16
-    CACHED_SPLITS = 1 << 14  # trees of no more stay in the cache, and need no large block
+    SMALL_BLOCK_CELLS = 100_000
+    CACHED_SPLITS = 4096  # a tree of no more is soon fetched, and needs no large block
     # Keys pay while a row has no more columns than this, for each step that it will take.
     FLOATS_PER_STEP = 2
     MIN_CROWN_ROWS = 100
@@ -44,6 +44,7 @@ cdef struct Job:
     Tile* tiles  # of a block
     Tile only_tile
     Py_ssize_t n_tiles
+    bint is_large  # the block
     Coming coming
     # The result: leaves or sums.
     Py_ssize_t* leaves
@@ -208,9 +209,10 @@ cdef class Predictor:
         cdef Py_ssize_t height = MAX_TILE_ROWS if job.n_rows >= MIN_CROWN_ROWS else job.n_rows
         height = min(height, LARGE_BLOCK_CELLS // max(width, 1) + 1)
         if job.stop_tree - job.first_tree > 1:
-            n_cells = LARGE_BLOCK_CELLS if self.n_splits > CACHED_SPLITS else SMALL_BLOCK_CELLS
-        cdef Py_ssize_t n_rows = min(job.n_rows - 1, n_cells // (table.n_columns + self.n_values))
-        cdef Py_ssize_t n_keys = width * height, n_tiles = n_rows // height + 1
+            job.is_large = self.n_splits > CACHED_SPLITS * self.addresses.shape[0]
+            n_cells = LARGE_BLOCK_CELLS if job.is_large else SMALL_BLOCK_CELLS
+        cdef Py_ssize_t n_rows = n_cells // (table.n_columns + 2 * self.n_values)
+        cdef Py_ssize_t n_keys = width * height, n_tiles = min(n_rows, job.n_rows - 1) // height + 1
         if n_tiles == 1 and not width:  # one row's prediction would feel an allocation
             job.only_tile = Tile(<void*>table, NULL, 0, 0, height, &job.coming, NULL, NULL, 0)
             job.tiles, job.n_tiles = &job.only_tile, 1
@@ -280,7 +282,7 @@ cdef class Predictor:
         )
         descent.starts = starts if has_crown else NULL
         if has_crown and crown.tree != tree:
-            find_crown(crown, tree)
+            find_crown(crown, tree, self.simd_level)
         if job.n_tiles > 1 and 4 * job.n_tiles * tile.height > tree.n_splits:
             for i in range((tree.end - tree.nodes) // 64):  # most of it will be needed
                 prefetch_far(tree.nodes + 64 * i)
@@ -288,7 +290,7 @@ cdef class Predictor:
             tile = descent.tile = job.tiles + i
             if not tile.keys:
                 job.coming = rows_after(tile, table)
-            elif i + 1 < job.n_tiles:
+            elif job.is_large and i + 1 < job.n_tiles:
                 job.coming.next = <const char*>tile[1].keys
                 job.coming.end = <const char*>(tile[1].keys + self.n_columns * tile.height)
             if has_crown:
