@@ -24,6 +24,7 @@ Blocks = Sequence[NDArray[Any]]
 # A thread takes so many rows at a time, unless their sums would be more cells than this.
 _STEP_ROWS = 1 << 17
 _STEP_CELLS = 1 << 21
+_LEAVES_PER_PATH = 16
 
 
 def pack(tree: Tree, keeps_inner: bool) -> PackedTree:
@@ -113,22 +114,25 @@ class Ensemble:
     def apply(self, blocks: Blocks, n_threads: int) -> Indices:
         """The node that each row ends at in each tree."""
         table = FeatureMatrix(blocks)
-        found, step = np.empty((table.n_rows, len(self.trees)), np.intp), _STEP_ROWS // 32
+        found = np.empty((table.n_rows, len(self.trees)), np.intp)
+        step = max(1, min(_STEP_CELLS // len(self.trees), -(-table.n_rows // n_threads)))
+
+        # For a few rows, following each leaf's path is less work than listing all the leaves.
+        is_many = table.n_rows * _LEAVES_PER_PATH > self.trees[0].node_count // 2
+        if is_many:
+            nodes = np.concatenate(run_all(PackedTree.leaf_nodes, self.trees, n_threads))
+            firsts = np.cumsum([0] + [tree.node_count // 2 + 1 for tree in self.trees[:-1]])
 
         def fill(start: int) -> None:
-            part = found[start : start + step].reshape(-1)
-            self.predictor.apply(table, None, start, part, checkpoint)
-
-        def renumber(index: int) -> None:
-            tree, leaves = self.trees[index], found[:, index]
-            n_leaves = tree.node_count // 2 + 1
-            is_many = len(leaves) > n_leaves
-            leaves[:] = (
-                tree.nodes_of(np.arange(n_leaves))[leaves] if is_many else tree.nodes_of(leaves)
-            )
+            part = found[start : start + step]
+            self.predictor.apply(table, None, start, part.reshape(-1), checkpoint)
+            if is_many:
+                nodes.take(part + firsts, out=part, mode="clip")  # "raise" would buffer
+            else:
+                for tree, leaves in zip(self.trees, part.T, strict=True):
+                    leaves[:] = tree.nodes_of(leaves)
 
         run_all(fill, range(0, table.n_rows, step), n_threads)
-        run_all(renumber, range(len(self.trees)), n_threads)
         return found
 
 

@@ -7,13 +7,16 @@ have not arrived for the next pass; so a deep path does not hold up the shallow 
 from libc.stdint cimport INT32_MAX, int32_t, uint16_t
 from libc.stdlib cimport llabs
 
+from fasttree._core.common.cpu cimport prefetch
 from fasttree._core.data.matrix cimport FLOAT32, FeatureMatrix, load
 from fasttree._core.fitted.keys cimport CODE_SHIFT, key_above, key_of_bits
 from fasttree._core.fitted.packed cimport (
     FLAG_BITS, HAS_TAIL, MISSING_GOES_LEFT, SPLITS_LEVELS, LevelSet, NarrowNode, WideNode, node_at,
     node_t, tail_of, test_of, threshold_of,
 )
-from fasttree._core.fitted.tiles cimport HAS_MISSING, Coming, exact_cell, fetch_lines
+from fasttree._core.fitted.tiles cimport (
+    HAS_MISSING, MAX_FETCHED_BYTES, Coming, exact_cell, fetch_lines,
+)
 
 cdef extern from "vector_descent.h" nogil:
     """
@@ -44,6 +47,7 @@ cdef extern from "vector_descent.h" nogil:
         const char* nodes
         const char* cells
         int32_t row_stride, column_stride
+        const int32_t* rows
         int mode, is_wide
         Coming* coming
         size_t (*exact_side)(const void*, const char*, const void*, ptrdiff_t) noexcept nogil
@@ -204,6 +208,11 @@ cdef inline void read_in_place(Lanes* lanes, FeatureMatrix table) noexcept nogil
     lanes.row_stride, lanes.column_stride = table.columns.stride, table.views.strides[1]
     lanes.cells = table.columns.data + (not lanes.tile.rows) * lanes.tile.start * lanes.row_stride
     lanes.mode = FLOATS if table.columns.cell_type == FLOAT32 else DOUBLES
+    cdef Py_ssize_t i, line, n_bytes = table.n_columns * lanes.column_stride
+    if lanes.tile.rows and 0 < n_bytes <= MAX_FETCHED_BYTES:  # scattered rows are not `coming`
+        for i in range(lanes.tile.n_rows):
+            for line in range(n_bytes // 64 + 1):
+                prefetch(lanes.cells + lanes.tile.rows[i] * lanes.row_stride + 64 * line)
 
 
 cdef void descend_from_starts(Descent* job, Lanes* lanes) noexcept nogil:
@@ -218,8 +227,8 @@ cdef void descend_from_starts(Descent* job, Lanes* lanes) noexcept nogil:
         words[i] = (job.starts[i] if job.starts else root) | <uint32_t>i
     if suits_vectors(lanes):
         vectors = VectorJob(
-            tree.nodes, lanes.cells, lanes.row_stride, lanes.column_stride, lanes.mode,
-            tree.is_wide, job.tile.coming, exact_side, job.tile,
+            tree.nodes, lanes.cells, lanes.row_stride, lanes.column_stride, job.tile.rows,
+            lanes.mode, tree.is_wide, job.tile.coming, exact_side, job.tile,
         )
         n_left = descend_vectors(job.simd_level, &vectors, words, n, arrived)
     for i in range(n - n_left):
@@ -237,10 +246,11 @@ cdef void descend_from_starts(Descent* job, Lanes* lanes) noexcept nogil:
 
 cdef inline bint suits_vectors(const Lanes* lanes) noexcept nogil:
     cdef const Tile* tile = lanes.tile
-    cdef Py_ssize_t reach = tile.n_rows * llabs(lanes.row_stride)
+    cdef Py_ssize_t n_rows = (<FeatureMatrix>tile.table).n_rows if tile.rows else tile.n_rows
+    cdef Py_ssize_t reach = n_rows * llabs(lanes.row_stride)
     reach += (<FeatureMatrix>tile.table).n_columns * llabs(lanes.column_stride)
-    return tile.n_rows >= MIN_VECTOR_ROWS and reach <= INT32_MAX and (
-        tile.height == MAX_TILE_ROWS if tile.keys else tile.rows == NULL
+    return tile.n_rows >= MIN_VECTOR_ROWS and (
+        tile.height == MAX_TILE_ROWS if tile.keys else reach <= INT32_MAX
     )
 
 

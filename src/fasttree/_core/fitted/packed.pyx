@@ -124,6 +124,25 @@ cdef class PackedTree:
     def node_count(self):
         return 2 * self.parts.n_splits + 1
 
+    def leaf_nodes(self):
+        """`nodes_of` all the leaves."""
+        cdef Py_ssize_t n = self.parts.n_splits
+        cdef Py_ssize_t[::1] nodes = np.zeros(n + 1, np.intp)
+        cdef int32_t[::1] queue = np.empty(n + 2, np.int32), turns = np.zeros(n + 1, np.int32)
+        cdef Py_ssize_t i, at, left, right, n_turns, end = 1
+        queue[0] = self.parts.root
+        with nogil:
+            # Whatever is written for a child that is no leaf, a later node writes over.
+            for i in range(n):
+                at = queue[i]
+                left, right = jump_of(&self.parts, at, 0), jump_of(&self.parts, at, 1)
+                n_turns = turns[at]
+                nodes[at], nodes[at + 1] = 2 * at + n_turns + 1, 2 * at + 2 + n_turns
+                turns[at + left], turns[at + right] = n_turns + 1, n_turns
+                queue[end], end = at + left, end + (left != 0)
+                queue[end], end = at + right, end + (right != 0)
+        return nodes.base
+
     def nodes_of(self, const Py_ssize_t[:] leaves not None):
         """The index among all nodes of each of these leaves, which count from the left."""
         cdef Py_ssize_t[::1] nodes = np.zeros(leaves.shape[0], np.intp)

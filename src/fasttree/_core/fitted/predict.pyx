@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from fasttree._core.common.buffers cimport new_array
-from fasttree._core.common.cpu cimport best_simd_level, prefetch_far
+from fasttree._core.common.cpu cimport PORTABLE, best_simd_level, prefetch_far
 from fasttree._core.common.interrupt cimport InterruptCheck
 from fasttree._core.common.types cimport row_t
 from fasttree._core.data.matrix cimport FLOAT32, FLOAT64, FeatureMatrix
@@ -20,7 +20,9 @@ from fasttree._core.fitted.leaf_sums cimport add_values
 from fasttree._core.fitted.packed cimport (
     FLAG_BITS, SPLITS_LEVELS, PackedTree, Parts, double_at, node_at,
 )
-from fasttree._core.fitted.tiles cimport MAX_TILE_ROWS, Coming, Tile, fetch_lines, fill_tile
+from fasttree._core.fitted.tiles cimport (
+    MAX_FETCHED_BYTES, MAX_TILE_ROWS, Coming, Tile, fetch_lines, fill_tile,
+)
 
 import numpy as np
 
@@ -29,10 +31,7 @@ cdef enum:
     LARGE_BLOCK_CELLS = 1 << 21
     SMALL_BLOCK_CELLS = 100_000
     CACHED_SPLITS = 4096  # a tree of no more is soon fetched, and needs no large block
-    # Keys pay while a row has no more columns than this, for each step that it will take.
-    FLOATS_PER_STEP = 2
     MIN_CROWN_ROWS = 100
-    MAX_FETCHED_BYTES = 512  # of a row that is read in place; of wider ones a path reads little
     CELLS_PER_PATH = 8  # for the pauses for Ctrl-C
 
 cdef object BYTE = np.dtype(np.uint8)
@@ -197,9 +196,15 @@ cdef class Predictor:
         ):
             return False
         cdef double n_steps = self.mean_depth * (job.stop_tree - job.first_tree)
-        return job.n_rows < MIN_CROWN_ROWS or self.columns.shape[0] > n_steps * (
-            FLOATS_PER_STEP if is_float32 and not job.rows else 1
-        )
+        # Measured: keys pay up to so many columns for each step that a row will take.
+        cdef double worth = 2 if is_float32 else 1
+        if job.rows:
+            worth = 0.5
+        elif table.columns.stride == table.views.itemsize:  # the columns need no turning
+            worth = 8
+        if self.simd_level == PORTABLE:
+            worth *= 4
+        return job.n_rows < MIN_CROWN_ROWS or self.columns.shape[0] > n_steps * worth
 
     cdef object make_tiles(self, Job* job, FeatureMatrix table):
         """Returns the owner of their memory."""

@@ -11,6 +11,7 @@ cdef extern from "coming.h" nogil:
 
 cdef enum:
     MAX_TILE_ROWS = 256
+    MAX_FETCHED_BYTES = 512  # of a row, ahead of its use; of wider ones a path reads little
     # What a tile's column holds.
     HAS_MISSING = 1
     IS_ROUNDED = 2

@@ -13,6 +13,7 @@ enum { FT_KEYS, FT_KEYS_WITH_MISSING, FT_KEYS_WITH_LEVELS, FT_FLOATS, FT_DOUBLES
 typedef struct {
     const char *nodes, *cells;
     int32_t row_stride, column_stride; /* in bytes; no cell is more than 2 GB away */
+    const int32_t *rows; /* where the tile's rows are among floats or doubles; NULL if in order */
     int mode, is_wide;
     ft_coming *coming;
     size_t (*exact_side)(const void *node, const char *cell, const void *context, ptrdiff_t row);
@@ -37,10 +38,11 @@ typedef uint32_t ft_u32x8 __attribute__((vector_size(32)));
     ((ft_i32x8)_mm256_blendv_ps((__m256)(otherwise), (__m256)(if_set), (__m256)(v)))
 #define ft_shifted_left(v, n) ((ft_i32x8)((ft_u32x8)(v) << (n)))
 
+/* These two follow keys.pxd. */
 FT_ON_AVX2 static inline ft_i32x8 ft_keys_of_bits(ft_i32x8 bits) {
-    ft_i32x8 size = bits & INT32_MAX;
-    return (ft_i32x8)_mm256_sign_epi32((__m256i)size, (__m256i)((bits & ~(size > 0x7F800000)) | 1)) |
-           (ft_i32x8)((ft_u32x8)(size > 0x7F800000) >> 1);
+    ft_i32x8 size = bits & INT32_MAX, is_nan = size > 0x7F800000;
+    return (ft_i32x8)_mm256_sign_epi32((__m256i)size, (__m256i)(bits & ~is_nan)) |
+           (ft_i32x8)((ft_u32x8)is_nan >> 1);
 }
 
 FT_ON_AVX2 static inline ft_i32x8 ft_keys_of_doubles(const char *cells, ft_i32x8 offsets) {
@@ -61,6 +63,7 @@ FT_ON_AVX2 static inline __m256 ft_two_nodes(const char *nodes, const uint32_t *
                               (const float *)(nodes + (lanes[0] >> FT_NODE_SHIFT) * size));
 }
 
+/* `side_of` and the jump, for eight lanes. A flag of `column` is shifted to the sign to be read. */
 FT_ON_AVX2 static inline ft_i32x8 ft_step(const ft_descent *job, const uint32_t *own, int mode,
                                           int is_wide) {
     const char *nodes = job->nodes;
@@ -76,6 +79,8 @@ FT_ON_AVX2 static inline ft_i32x8 ft_step(const ft_descent *job, const uint32_t 
     ft_i32x8 jumps = (ft_i32x8)_mm256_shuffle_ps(ab_high, cd_high, 0xEE);
 
     ft_i32x8 rows = (ft_i32x8)lanes & ((1 << FT_ROW_BITS) - 1);
+    if (mode >= FT_FLOATS && job->rows)
+        rows = (ft_i32x8)_mm256_i32gather_epi32(job->rows, (__m256i)rows, 4);
     ft_i32x8 index = (ft_i32x8)(column >> 8);
     ft_i32x8 offsets = mode < FT_FLOATS ? (index << FT_ROW_BITS | rows) << 2
                                         : index * job->column_stride + rows * job->row_stride;
@@ -84,8 +89,8 @@ FT_ON_AVX2 static inline ft_i32x8 ft_step(const ft_descent *job, const uint32_t 
                                                                           (__m256i)offsets, 1);
     if (mode == FT_FLOATS) cell = ft_keys_of_bits(cell);
 
+    ft_u32x8 shift = column & (uint32_t)(mode != FT_KEYS);
     /* Of these two, only the sign counts. */
-    ft_u32x8 shift = column & (mode != FT_KEYS);
     ft_i32x8 goes_right = (ft_i32x8)((ft_u32x8)cell + shift) > (ft_i32x8)((ft_u32x8)key + shift);
     ft_i32x8 is_unsure = cell == key;
     if (mode == FT_KEYS_WITH_LEVELS) {
@@ -174,8 +179,8 @@ FT_ON_AVX2 static ptrdiff_t ft_descend_avx2(const ft_descent *job, uint32_t *lan
 static void ft_prepare_descent(void) {}
 #endif
 
-/* Moves lanes on until few are left, and returns how many; without vectors, all. The others are then
- * in `arrived`, in any order. Both lists need FT_SLACK. */
+/* Moves lanes on until few are left, and returns how many; without vectors, all. The others are
+ * then in `arrived`, in any order. Both lists need FT_SLACK. */
 static inline ptrdiff_t ft_descend(int simd_level, const ft_descent *job, uint32_t *lanes,
                                    ptrdiff_t n, uint32_t *arrived) {
 #ifdef FT_BUILDS_AVX
