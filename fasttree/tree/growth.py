@@ -49,7 +49,7 @@ def best_splits(table: TrainingTable, request: Request) -> list[GivenSplit]:
         GivenSplit(column, threshold_of(below, above), missing_left, None, gain)
         if levels is None
         else GivenSplit(column, np.nan, missing_left, levels, gain)
-        for gain, column, below, above, missing_left, levels in sorted(found, reverse=True)
+        for gain, column, below, above, missing_left, levels in found
     ]
 
 
@@ -153,5 +153,5 @@ class _Growth:
         if not rows.is_regression:
             values = ClassWeights(*assembly.weigh_classes(), rows.n_classes)
         if not is_last:
-            self.table.workspaces.append(self.workspace)
+            self.table.keep(self.workspace)
         return Tree.from_stored(values=values, **assembly.arrays), priorities

@@ -62,15 +62,20 @@ class LocalTable:
     def grow_many(self, requests: Iterable[LazyRequest], n_threads: int) -> list[PendingTree]:
         tables: dict[RareLevels, TrainingTable] = {(): self.training}
         making, requests = threading.Lock(), list(requests)
-        n_trees = len(requests)
-        self.training.n_trees += n_trees
+        n_waiting = len(requests)
+        self.training.n_trees += n_waiting
 
         def grow_one(make_request: LazyRequest, own_threads: int) -> Tree:
+            nonlocal n_waiting
             request = make_request()
             with making:
                 if (table := tables.get(request.rare_levels)) is None:
                     table = tables[request.rare_levels] = self._without(request.rare_levels)
-                    table.n_trees = n_trees
+                    table.n_trees = n_waiting
+                n_waiting -= 1
+                for other in tables.values():  # each has expected this tree
+                    if other is not table:
+                        other.count_tree(0)
                 table.binning_threads = max(table.binning_threads, n_threads)
             grow_tree = grow_with_lookahead if request.lookahead else self.grow
             return grow_tree(table, request, own_threads)

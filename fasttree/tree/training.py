@@ -69,16 +69,17 @@ class TrainingTable:
         self.n_rows, self.n_columns = self.matrix.n_rows, self.matrix.n_columns
         self.binning_threads = 1  # at least; for callers whose trees will all wait for the bins
         self.n_trees = 0  # about how many are still to be grown from it
-        self.workspaces: list[Workspace] = []  # that trees have left to those
+        self.workspaces: list[Workspace] = []  # that grown trees have left for them
         self._bins: Bins | None = None
         self._ranks: Ranks | None = None
         self._needs_ranks = self.config.ranking_cost == 0
-        self._binning = threading.Lock()
+        self._making = threading.Lock()  # the bins or the ranks
+        self._counting = threading.Lock()
 
     def bins(self, n_classes: int, n_threads: int) -> Bins:
         """Made at the first call. Many classes or columns get fewer bins."""
         max_bins = affordable_bins(self.n_columns, n_classes)
-        with self._binning:
+        with self._making:
             if self._bins is None:
                 n_threads = max(n_threads, self.binning_threads)
                 self._bins = self._bin(min(max_bins, self.config.max_bins), n_threads)
@@ -86,18 +87,25 @@ class TrainingTable:
 
     def count_tree(self, n_sorted_rows: int) -> int:
         """Takes note of a grown tree, and returns how many are still to come."""
-        self.n_trees = max(self.n_trees - 1, 0)
-        if n_sorted_rows * self.n_trees >= self.config.ranking_cost * self.n_rows:
-            self._needs_ranks = self.n_rows <= MAX_RANKED_ROWS
-        if not self.n_trees:
-            self.workspaces.clear()
-        return self.n_trees
+        with self._counting:
+            self.n_trees = max(self.n_trees - 1, 0)
+            if n_sorted_rows * self.n_trees >= self.config.ranking_cost * self.n_rows:
+                self._needs_ranks = True
+            if not self.n_trees:
+                self.workspaces.clear()
+            return self.n_trees
+
+    def keep(self, workspace: "Workspace") -> None:
+        """For a later tree, unless another thread has meanwhile grown the last."""
+        with self._counting:
+            if self.n_trees:
+                self.workspaces.append(workspace)
 
     def ranks(self, n_threads: int) -> Ranks | None:
         """Made once the trees that are still to come will gain more than they cost."""
-        if not self._needs_ranks:
+        if not self._needs_ranks or self.n_rows > MAX_RANKED_ROWS:
             return None
-        with self._binning:
+        with self._making:
             if self._ranks is None:
                 ranks = Ranks(self.matrix, self._bins, self.config.simd_level, checkpoint)
                 n_threads = max(n_threads, self.binning_threads)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "vector_compare.h"
+#include "vector_cuts.h"
 #include "vector_search.h"
 #include "vector_sort.h"
 #include "vector_split.h"
@@ -98,6 +99,26 @@ static void check_comparing(int simd_level, int n) {
     CHECK(ft_unusual_bytes(simd_level, rows, usual, wanted) == (expected & wanted));
 }
 
+static void check_cuts(int simd_level, int n) {
+    uint32_t entries[ROOM], rank = draw() % 2 ? 0 : 0xFFFF - n / 2, eighths = draw() % 9;
+    uint64_t amounts[ROOM], lefts[ROOM], left = 0;
+    int64_t ids[ROOM], id = (int64_t)draw() << 18 | 1;
+    for (int i = 0; i < n + FT_SLACK; i++) { /* what follows the rows must not count */
+        rank += rank < 0xFFFF && draw() % 8 < eighths;
+        entries[i] = i < n ? rank << 16 | draw() % n : draw();
+        amounts[i] = (uint64_t)draw() << 32 | draw();
+    }
+    lefts[n + 8] = ids[n + 8] = 7;
+    ptrdiff_t n_cuts = ft_list_cuts(simd_level, entries, n, amounts, id, lefts, ids), cut = 0;
+    for (int i = 0; i + 1 < n; i++) {
+        left += amounts[entries[i] & 0xFFFF];
+        if (entries[i] >> 16 == entries[i + 1] >> 16) continue;
+        CHECK(cut < n_cuts && lefts[cut] == left && ids[cut] == id + 2 * i);
+        cut++;
+    }
+    CHECK(cut == n_cuts && lefts[n + 8] == 7 && ids[n + 8] == 7);
+}
+
 int main(void) {
     for (int simd_level = 0; simd_level <= ft_best_simd_level(); simd_level++) {
         for (int n = 0; n <= MOST; n++) {
@@ -105,6 +126,7 @@ int main(void) {
             check_partitions(simd_level, n);
             check_binning(simd_level, n % 255, n / 255 % 2);
             check_comparing(simd_level, n);
+            check_cuts(simd_level, 1 + n % 20);
         }
         printf("level %d agrees, with%s vectors\n", simd_level,
                ft_has_vectors_128(simd_level) ? "" : "out");

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-HEADERS = HERE.parents[1] / "src" / "fasttree" / "_core" / "common"
+CORE = HERE.parents[1] / "src" / "fasttree" / "_core"
+HEADERS = ["-I", CORE / "common", "-I", CORE / "rows"]
 BUILDS = {
     "native": (["cc"], [], "level 0 agrees"),
     "scalar": (["cc", "-DFT_SCALAR_ONLY"], [], "level 0 agrees, without vectors"),
@@ -23,7 +24,7 @@ def test_vector_routines_agree_with_plain_loops(build, tmp_path):
             pytest.skip(f"{program} is not installed")
     check = tmp_path / "check"
     source = HERE / "check_vectors.c"
-    subprocess.run([*compiler, "-O2", "-I", HEADERS, source, "-o", check], check=True)
+    subprocess.run([*compiler, "-O2", *HEADERS, source, "-o", check], check=True)
     result = subprocess.run([*emulator, check], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
     assert expected in result.stdout

@@ -1,14 +1,17 @@
 """What a forest's trees use: whole weights, ranks, and the buffers that earlier trees have left."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fasttree import DecisionTreeClassifier
 from fasttree.reference import growth as reference
-from fasttree.tree.growth import grow
+from fasttree.tree import workspace
+from fasttree.tree.growth import best_splits, grow
 from fasttree.tree.limits import FeatureSampling, Limits
 from fasttree.tree.training import SIMD_LEVELS, KernelConfig, TrainingTable
 from tests.tree.problems import Problem, assert_same_tree, make_problem, seeds
@@ -69,6 +72,79 @@ def test_the_last_tree_frees_the_buffers():
     assert not table.workspaces
 
 
+def test_buffers_that_return_after_the_last_tree_are_not_kept():
+    problem = make_problem(0)
+    table = TrainingTable(problem.blocks, problem.n_levels)
+    table.n_trees = 2
+    problem.grow(grow, table)
+    late = table.workspaces.pop()  # as if its thread were still assembling its tree
+    problem.grow(grow, table)
+    table.keep(late)
+    assert not table.workspaces
+
+
+def test_trees_without_the_rare_levels_are_counted_too():
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random(600) < 0.5, rng.integers(0, 3, 600), np.arange(600))[:, None]
+    model = DecisionTreeClassifier(categorical_features=[0], min_level_rows=5)
+    prepared = model.prepare(X, X[:, 0] % 2, None)
+    model.fit_rows(prepared)
+    assert prepared.table.training.n_trees == 0
+
+
+def test_ctrl_c_reaches_a_subtree_of_tallies(monkeypatch):
+    """Few cells, but 511 sets of levels in each column."""
+    X = np.random.default_rng(0).random((10, 3200)).argsort(axis=0)
+    problem = Problem([X], np.full(3200, 10, np.int32), np.arange(10, dtype=np.int32), "gini", 10)
+    table = TrainingTable(problem.blocks, problem.n_levels)
+    table.n_trees = 2
+    monkeypatch.setattr(workspace, "checkpoint", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        _ = [problem.grow(grow, table) for _ in range(2)]
+
+
+@pytest.mark.parametrize(
+    ("heavy", "limits", "draws"),
+    [
+        (2000, Limits(max_depth=1, min_weight_fraction_leaf=0.498), [282, 528, 560]),
+        (2**29, Limits(max_depth=1), range(20)),
+    ],
+)
+@pytest.mark.parametrize("small_node_rows", [None, 2])
+def test_light_levels_of_equal_mean_keep_their_order(heavy, limits, draws, small_node_rows):
+    """In these draws, the rounding of the sums would change it."""
+    for seed in draws:
+        rng = np.random.default_rng(seed)
+        mean, weights = rng.random(), np.r_[heavy, heavy, rng.integers(1, 6, 12)].astype(float)
+        target = np.r_[0, 1, np.full(12, mean if heavy == 2000 else 0.5 + mean / 100)]
+        blocks, n_levels = [np.arange(14)[:, None]], np.int32([14])
+        problem = Problem(blocks, n_levels, target, "squared_error", 0, limits, weights)
+        table = TrainingTable(blocks, n_levels, KernelConfig(small_node_rows=small_node_rows))
+        assert_same_tree(problem.grow(grow, table), problem.reference_tree())
+
+
+@pytest.mark.parametrize("small_node_rows", [None, 2])
+def test_the_last_of_columns_that_tie_comes_first(small_node_rows):
+    """Each sets apart one of three equally large classes, so the sums differ only in order."""
+    for size in range(3, 60):
+        target = np.arange(3, dtype=np.int32).repeat(size)
+        X = np.column_stack([(target == k) & (np.arange(3 * size) % size > 0) for k in range(3)])
+        problem = Problem([X], np.zeros(3, np.int32), target, "entropy", 3)
+        table = TrainingTable([X], problem.n_levels, KernelConfig(small_node_rows=small_node_rows))
+        assert [split.feature for split in problem.grow(best_splits, table)] == [2, 1, 0]
+
+
+@pytest.mark.parametrize("small_node_rows", [None, 2])
+@pytest.mark.parametrize("is_random", [False, True])
+def test_a_tree_holds_one_form_of_nan(small_node_rows, is_random):
+    X = np.repeat([1, -np.nan], 20)[:, None]
+    problem = Problem([X], np.int32([0]), np.int32([0, 1]).repeat(20))
+    table = TrainingTable([X], problem.n_levels, KernelConfig(small_node_rows=small_node_rows))
+    tree = problem.grow(grow, table, sampling=FeatureSampling(None, is_random))
+    assert tree.value_above[0].tobytes() == np.float64(np.nan).tobytes()
+
+
+@pytest.mark.fuzz
 @pytest.mark.parametrize("simd", SIMD_LEVELS)
 @pytest.mark.parametrize("n_classes", [0, 3])
 def test_ranks_of_every_width_give_the_tree_that_values_give(simd, n_classes):

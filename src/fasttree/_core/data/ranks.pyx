@@ -11,6 +11,7 @@ from libc.string cimport memcpy, memset
 
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.cpu cimport best_simd_level, bit_length, prefetch
+from fasttree._core.common.interrupt cimport InterruptCheck
 from fasttree._core.common.sorting cimport Sorter
 
 import numpy as np
@@ -18,7 +19,7 @@ import numpy as np
 cdef enum:
     TILE_ROWS = 256
     COLUMNS_AT_ONCE = 4
-    MAX_DISTANCE = 1 << 13
+    MAX_DISTANCE = 1 << 13  # from a column's first value, for whole numbers to need no sort
     PREFETCH_ROWS = 24
     MAX_ROWS = 1 << 22  # beyond them, a rank and a position in a small node seldom fit one word
 
@@ -93,6 +94,7 @@ cdef class Ranks:
         cdef Py_ssize_t n_tiles = (n + TILE_ROWS - 1) // TILE_ROWS
         cdef double[:, ::1] cells = np.empty((<int>COLUMNS_AT_ONCE, n))
         cdef Sorter sorter = Sorter(self.simd_level)
+        cdef InterruptCheck interrupt = InterruptCheck(self.checkpoint)
         cdef const int32_t[:] own
         is_binned = np.array([self.are_bins_ranks(j) for j in range(self.matrix.n_columns)])
         own = is_binned.nonzero()[0].astype(np.int32)
@@ -101,6 +103,7 @@ cdef class Ranks:
                 start, stop = tile * TILE_ROWS, min((tile + 1) * TILE_ROWS, n)
                 for j in range(own.shape[0]):
                     write_bins(self, own[j], start, stop)
+                interrupt.count(own.shape[0] * TILE_ROWS)
         others = np.array_split((~is_binned).nonzero()[0].astype(np.int32), n_parts)[part]
         for first in range(0, len(others), COLUMNS_AT_ONCE):
             own = others[first:first + COLUMNS_AT_ONCE]

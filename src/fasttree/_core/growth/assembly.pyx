@@ -6,7 +6,7 @@ before it, plus its left turns.
 """
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
 
 from fasttree._core.common.buffers cimport new_array
@@ -29,8 +29,13 @@ cdef inline double threshold_between(double below, double above) noexcept nogil:
     return middle if below <= middle < above else below
 
 
+cdef inline double canonical(double value) noexcept nogil:
+    """Zeros and NaNs have several forms, and which one a search finds depends on its kind."""
+    return value + 0.0 if value == value else NAN
+
+
 def threshold_of(double below, double above):
-    return threshold_between(below + 0.0, above + 0.0)
+    return threshold_between(canonical(below), canonical(above))
 
 
 cdef inline Py_ssize_t count_bits(uint64_t bits) noexcept nogil:
@@ -128,7 +133,7 @@ cdef class Assembly:
                         feature[index], n_levels[index] = split.column, split.n_levels
                         missing_left[index] = split.missing_left
                         saw_missing[index] = split.saw_missing
-                        below[index], above[index] = values[0] + 0.0, values[1] + 0.0  # no -0.0
+                        below[index], above[index] = canonical(values[0]), canonical(values[1])
                         threshold[index] = threshold_between(below[index], above[index])
                         if split.n_levels:
                             threshold[index] = below[index] = above[index] = UNDEFINED

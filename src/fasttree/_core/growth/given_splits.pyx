@@ -16,7 +16,8 @@ import numpy as np
 def best_of_each_column(Splitter splitter not None, OpenNode open_node not None):
     """(gain, column, below, above, missing_go_to_left, left_levels) of each that has one.
 
-    The gain is in the impurity's units. The node is used up.
+    The gain is in the impurity's units. The best comes first; of those that tie, the last column.
+    The node is used up.
     """
     cdef NodeSearch search = splitter.search
     cdef SplitInfo split = search.split
@@ -41,7 +42,17 @@ def best_of_each_column(Splitter splitter not None, OpenNode open_node not None)
                 left_levels_of(split),
             ))
     search.release(&node)
-    return found
+    tie = splitter.rows.criterion.tie * splitter.rows.criterion.gain_unit(&node, 1)
+    return in_order_of_gain(found, tie)
+
+
+cdef list in_order_of_gain(list found, double tie):
+    """Gains that tie are made equal, since their last bits depend on the kind of search."""
+    found.sort(reverse=True)
+    for i in range(1, len(found)):
+        if found[i][0] >= found[i - 1][0] - tie:
+            found[i] = (found[i - 1][0], *found[i][1:])
+    return sorted(found, reverse=True)
 
 
 cdef object left_levels_of(SplitInfo split):

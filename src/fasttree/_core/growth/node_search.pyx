@@ -161,7 +161,7 @@ cdef class NodeSearch:
         elif node.is_small and self.tally is not None and self.tally.is_free_pair(node):
             self.tally.split_pair(node, self.split)
         elif node.is_small and self.tally is not None and (
-            self.tally.is_faster(node) and self.tally.load(node)
+            self.tally.is_faster(node) and self.tally.is_fine_enough(node) and self.tally.load(node)
         ):
             self.tally.find_split(node, self.split)
         else:

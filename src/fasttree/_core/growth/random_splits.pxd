@@ -14,7 +14,7 @@ from fasttree._core.search.request cimport SplitInfo
 
 
 cdef struct Draw:
-    # A node's cells in one column, and where they are draw. It is the argument of the inner loops.
+    # A node's cells in one column, and their random split. It is the argument of the inner loops.
     const double* values
     Py_ssize_t n
     double lowest, highest

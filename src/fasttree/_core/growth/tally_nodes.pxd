@@ -26,6 +26,7 @@ cdef class TallySearch:
         """Two rows, which no limit keeps together."""
         return node.n_rows == 2 and not self.categories.rules.min_weight_leaf > 0
 
+    cdef bint is_fine_enough(self, const Node* node) noexcept nogil
     cdef bint is_faster(self, const Node* node) noexcept nogil
     cdef bint load(self, const Node* node) noexcept nogil
     cdef void decide_pair(self, const Node* node, SplitInfo split) noexcept nogil

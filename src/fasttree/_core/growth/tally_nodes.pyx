@@ -63,6 +63,20 @@ cdef class TallySearch:
         self.request = categories.best.request
         self.cuts = Cuts(columns, self.tallies)
 
+    cdef bint is_fine_enough(self, const Node* node) noexcept nogil:
+        """For the request. A tally's rounding may change the order of levels with equal means.
+
+        That matters only under a limit on leaves: without one, no best split parts such levels.
+        """
+        cdef Py_ssize_t order, most = self.categories.rules.exhaustive_levels
+        if self.tallies.rows.is_regression and node.n_rows > most and (
+            self.categories.rules.min_samples_leaf > 1 or self.categories.rules.min_weight_leaf > 0
+        ):
+            for order in range(self.request.n_columns):
+                if self.columns.matrix.columns[self.request.columns[order]].n_levels + 1 > most:
+                    return False
+        return True
+
     cdef bint is_faster(self, const Node* node) noexcept nogil:
         """Than the screen, for the request's fetched columns."""
         cdef Py_ssize_t order, n_splits = 0, n_cells = node.n_rows * self.request.n_columns
@@ -118,6 +132,7 @@ cdef class TallySearch:
                 )
             if order == 0 or self.cuts.n >= self.n_scored + n_at_once:
                 self.score()
+        self.columns.interrupt.count(node.n_rows * self.request.n_columns + self.cuts.n)
         cdef int64_t winner = self.decide(split)
         if winner < 0:
             return 0

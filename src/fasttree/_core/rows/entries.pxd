@@ -16,7 +16,7 @@ cdef Span entries_from_slots(
 cdef bint sort_slots(
     Sorter sorter, entry_t* entries, Py_ssize_t n, uint32_t mask, Py_ssize_t n_ranks
 ) except -1 nogil
-cdef int sort_cells(
+cdef int entries_from_cells(
     Sorter sorter, FeatureMatrix matrix, int32_t column, const row_t* rows, Py_ssize_t n,
     entry_t* entries,
 ) except -1 nogil

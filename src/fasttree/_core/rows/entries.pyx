@@ -104,11 +104,11 @@ cdef bint sort_slots(
     return True
 
 
-cdef int sort_cells(
+cdef int entries_from_cells(
     Sorter sorter, FeatureMatrix matrix, int32_t column, const row_t* rows, Py_ssize_t n,
     entry_t* entries,
 ) except -1 nogil:
-    """Sorted entries from the cells themselves."""
+    """They come out sorted."""
     cdef bint has_levels = matrix.columns[column].n_levels
     sorter.make_room(n)
     matrix.gather(column, rows, n, &sorter.unsorted_values[0])

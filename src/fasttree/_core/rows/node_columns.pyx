@@ -7,7 +7,7 @@ from fasttree._core.common.cpu cimport VECTOR_SLACK, bit_length, lowest_bit
 from fasttree._core.common.types cimport (
     MAX_SORTED_ROWS, MISSING_RANK, POSITION_BITS, POSITION_MASK, bin_t, row_t,
 )
-from fasttree._core.rows.entries cimport entries_from_slots, rank_of, sort_cells, sort_slots
+from fasttree._core.rows.entries cimport entries_from_cells, entries_from_slots, rank_of, sort_slots
 
 import numpy as np
 
@@ -131,7 +131,9 @@ cdef class NodeColumns:
         elif self.bins is not None:
             self.spans[column] = self.fetch_bins(node, column, entries)
         if not self.spans[column].stop:
-            sort_cells(self.sorter, self.matrix, column, &self.rows.indices[node.start], n, entries)
+            entries_from_cells(
+                self.sorter, self.matrix, column, &self.rows.indices[node.start], n, entries
+            )
         return 0
 
     cdef Span fetch_bins(self, const Node* node, int32_t column, entry_t* entries) noexcept nogil:

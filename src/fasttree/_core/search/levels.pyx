@@ -7,6 +7,8 @@ from fasttree._core.common.types cimport MISSING_RANK
 from fasttree._core.search.node_stats cimport SUM, WEIGHT
 from fasttree._core.search.screen cimport WHOLE
 
+cdef double LIGHT_SHARE = 2.0**-25  # of the scale's weight
+
 
 @cython.final
 cdef class Levels:
@@ -44,8 +46,13 @@ cdef class Levels:
 
     cdef bint is_light(self, Py_ssize_t level) noexcept nogil:
         """Whether fixed point is too coarse to order the level, so that its rows are needed."""
-        return self.stats.is_weighted and not self.stats.scale.is_whole and (
-            self.weight_of(level) < <sum_t>1 << 36
+        if not self.stats.is_weighted:
+            return False
+        if not self.stats.scale.is_whole:
+            return self.weight_of(level) < LIGHT_SHARE * 2.0**61
+        # Whole weights are exact, but their products with the targets are not.
+        return self.stats.is_regression and (
+            self.weight_of(level) < LIGHT_SHARE * self.stats.scale.weight
         )
 
     cdef int32_t screened(self, Py_ssize_t level, Py_ssize_t stat) noexcept nogil:
