@@ -1,61 +1,75 @@
-"""Random forests, each with its library's defaults and the same few trees."""
+"""Random forests, each with its library's defaults, but a third of the columns in regression.
+
+The peers get text as codes, which is the form that they fit fastest.
+"""
 
 import numpy as np
 import pytest
 from sklearn import ensemble
 
 import fasttree as ft
-from benchmarks.tables import SIX_SETS
+from benchmarks.tables import ORDINARY_SETS, REGRESSION_SETS, SIX_SETS, as_matrix, task_of
 
-N_TREES = 6
-FITTED = {}  # the peers are too slow to fit twice
-
-
-def fitting(key, forest, table):
-    return lambda: FITTED.update({key: forest.fit(*table)})
+N_TREES = 6  # on the large sets, where the peers are slow
+ORDINARY = [*ORDINARY_SETS, "text"]
+each_set = pytest.mark.parametrize("name", ORDINARY + SIX_SETS)
 
 
-def ours(name, table, n_jobs=1):
-    return fitting(("ours", name), ft.RandomForestClassifier(N_TREES, n_jobs=n_jobs), table)
+def settings_for(name, n_large_trees=N_TREES):
+    settings = {"n_estimators": 100 if name in ORDINARY else n_large_trees, "n_jobs": 1}
+    return settings | ({"max_features": 1 / 3} if task_of(name) == "Regressor" else {})
 
 
-def scikit_learn(name, table):
-    forest = ensemble.RandomForestClassifier(N_TREES, n_jobs=1, random_state=0)
-    return fitting(("scikit-learn", name), forest, table)
+def row_for(name, rest, n_large_trees=N_TREES):
+    work = "100 trees on ordinary" if name in ORDINARY else f"{n_large_trees} trees on large"
+    return f"Fit {work} tables, {rest}"
 
 
-@pytest.mark.parametrize("name", SIX_SETS)
+def fitting(library, name, X, y, **changes):
+    forest = getattr(library, f"RandomForest{task_of(name)}")(**settings_for(name) | changes)
+    return lambda: forest.fit(X, y)
+
+
+@each_set
 def test_fit(race, name, table):
-    row = f"Fit a forest of {N_TREES} trees, one thread"
-    race(row, name, ours(name, table), scikit_learn(name, table), target="10")
+    peer = fitting(ensemble, name, as_matrix(table[0]), table[1], random_state=0)
+    race(row_for(name, "one thread"), name, fitting(ft, name, *table), peer, target="4 for each")
 
 
-@pytest.mark.parametrize("name", SIX_SETS)
+@pytest.mark.parametrize("name", ORDINARY_SETS + SIX_SETS + REGRESSION_SETS)
 def test_two_threads(race, name, table):
-    row = f"Fit a forest of {N_TREES} trees, two threads"
-    race(row, name, ours(name, table, 2), ours(name, table), peer_name="one thread", target="1.8")
+    one, two = (fitting(ft, name, *table, **settings_for(name, 20) | {"n_jobs": n}) for n in (1, 2))
+    race(row_for(name, "two threads", 20), name, two, one, peer_name="one thread", target="1.8")
 
 
-@pytest.mark.parametrize("name", SIX_SETS)
+@each_set
 def test_intelex(race, name, table):
     intelex = pytest.importorskip("sklearnex.ensemble")
-    X, y = table
+    X, fitted = as_matrix(table[0]), {}
     # With missing values it would hand the work to scikit-learn, so it gets them filled.
     filled = np.where(np.isnan(X), np.nanmedian(X, axis=0), X) if np.isnan(X).any() else X
-    peer = intelex.RandomForestClassifier(N_TREES, n_jobs=1, random_state=0)
-    row = f"Fit a forest of {N_TREES} trees, against scikit-learn-intelex"
-    race(row, name, ours(name, table), lambda: peer.fit(filled, y), peer_name="intelex", target="3")
-    assert hasattr(peer, "_onedal_estimator"), "the extension fell back to scikit-learn"
+    fit = fitting(intelex, name, filled, table[1], random_state=0)
+    row = row_for(name, "against scikit-learn-intelex")
+    ours = fitting(ft, name, *table)
+    race(row, name, ours, lambda: fitted.update(peer=fit()), peer_name="intelex")
+    assert hasattr(fitted["peer"], "_onedal_estimator"), "the extension fell back to scikit-learn"
 
 
-@pytest.mark.parametrize("name", SIX_SETS)
+@each_set
 def test_ydf(race, name, table):
     ydf = pytest.importorskip("ydf")
-    X, y = table
-    columns = {f"x{j}": X[:, j] for j in range(X.shape[1])} | {"y": y.astype("int32")}
-    learner = ydf.RandomForestLearner(label="y", num_trees=N_TREES, num_threads=1)
-    row = f"Fit a forest of {N_TREES} trees, against YDF (whose default depth is 16)"
-    race(row, name, ours(name, table), lambda: learner.train(columns, verbose=0), peer_name="YDF")
+    X, y, is_regression = as_matrix(table[0]), table[1], task_of(name) == "Regressor"
+    columns = {f"x{j}": X[:, j] for j in range(X.shape[1])}
+    columns["y"] = y.astype("float32" if is_regression else "int32")
+    learner = ydf.RandomForestLearner(
+        label="y",
+        task=ydf.Task.REGRESSION if is_regression else ydf.Task.CLASSIFICATION,
+        num_trees=settings_for(name)["n_estimators"],
+        num_threads=1,
+    )
+    row = row_for(name, "against YDF (whose default depth is 16)")
+    ours = fitting(ft, name, *table)
+    race(row, name, ours, lambda: learner.train(columns, verbose=0), peer_name="YDF")
 
 
 @pytest.mark.parametrize("name", ["synthetic", "covertype", "friedman"])

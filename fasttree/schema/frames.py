@@ -33,6 +33,8 @@ def of_series(values: Any, what: str, as_levels: bool) -> Vector | None:
         values = pyarrow.chunked_array([values])
     if (pandas := nw.dependencies.get_pandas()) and hasattr(values, "factorize"):
         values = values if isinstance(values, pandas.Series) else pandas.Series(values)
+        if isinstance(values.dtype, pandas.CategoricalDtype):  # narwhals is slow to say so
+            return _of_pandas_levels(values)
         if isinstance(values.dtype, pandas.PeriodDtype):
             values = values.dt.start_time
     series = nw.from_native(values, series_only=True, pass_through=True)
@@ -62,10 +64,10 @@ def of_series(values: Any, what: str, as_levels: bool) -> Vector | None:
 
 def _of_pandas_levels(series: Any) -> Vector:
     """The values that occur, whatever others a category type declares. They may be any objects."""
-    if not hasattr(series, "cat"):
+    if series.dtype.name != "category":
         codes, values = series.factorize()
         return of_levels(values.tolist(), codes)
-    codes, declared = series.cat.codes.to_numpy(), series.cat.categories
+    codes, declared = series.array.codes, series.dtype.categories
     is_used = np.zeros(len(declared) + 1, bool)  # `factorize` would widen the narrow codes
     is_used[codes] = True
     return of_levels(declared[is_used[:-1]].tolist(), recode(codes, np.cumsum(is_used) - 1))
