@@ -9,14 +9,12 @@ cdef enum:
     NONE = -1
 
 cdef enum Loss:
-    ZERO_ONE
     SQUARED
     ABSOLUTE
     RELATIVE
     POISSON
 
 cdef dict LOSSES = {
-    "zero_one": ZERO_ONE,
     "squared": SQUARED,
     "absolute": ABSOLUTE,
     "relative": RELATIVE,
@@ -105,8 +103,6 @@ def node_losses(
 
 cdef inline double _loss(Loss kind, double actual, double predicted) noexcept nogil:
     cdef double error = actual - predicted
-    if kind == ZERO_ONE:
-        return error != 0
     if kind == SQUARED:
         return error * error
     if kind == ABSOLUTE:
