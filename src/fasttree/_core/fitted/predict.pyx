@@ -1,7 +1,7 @@
 """Predicts with packed trees: one, or a forest's.
 
 The rows are cut into tiles, and a block of tiles is turned into keys. Then each tree in turn takes
-each tile through its crown, and on down to the leaves.
+each tile through its crown, and on down to the leaves. A single tree reads its tiles directly.
 """
 
 cimport cython
@@ -16,6 +16,7 @@ from fasttree._core.common.types cimport row_t
 from fasttree._core.data.matrix cimport FLOAT32, FLOAT64, FeatureMatrix
 from fasttree._core.fitted.crown cimport Crown, cross_crown, find_crown
 from fasttree._core.fitted.descent cimport MAX_LANES, MAX_STARTS, Descent, descend
+from fasttree._core.fitted.direct cimport DirectReader
 from fasttree._core.fitted.leaf_sums cimport add_values
 from fasttree._core.fitted.packed cimport (
     FLAG_BITS, SPLITS_LEVELS, PackedTree, Parts, double_at, node_at,
@@ -45,6 +46,7 @@ cdef struct Job:
     Py_ssize_t n_tiles
     bint is_large  # the block
     Coming coming
+    void* reader  # the `DirectReader`, if any
     # The result: leaves or sums.
     Py_ssize_t* leaves
     const Py_ssize_t* by_leaf
@@ -57,6 +59,7 @@ cdef class Predictor:
     """For trees whose values, if they have any, are equally many."""
 
     cdef tuple trees
+    cdef dict layouts  # for `DirectReader`
     cdef Py_ssize_t[::1] addresses  # of their `Parts`
     cdef Py_ssize_t[::1] columns  # that they split, complemented if categorical; then a spare item
     cdef Py_ssize_t n_columns, n_values, n_splits
@@ -75,6 +78,7 @@ cdef class Predictor:
             if not isinstance(tree, PackedTree) or i and tree.n_values != self.n_values:
                 raise ValueError("the trees are not packed, or differ in their number of classes")
             self.addresses[i], self.n_values = <Py_ssize_t>&(<PackedTree>tree).parts, tree.n_values
+        self.layouts = {}
         self.survey()
 
     cdef inline const Parts* tree(self, Py_ssize_t index) noexcept nogil:
@@ -180,6 +184,13 @@ cdef class Predictor:
         return 0
 
     cdef int run(self, Job* job, FeatureMatrix table, checkpoint) except -1:
+        cdef DirectReader reader
+        if self.reads_directly(job):
+            reader = DirectReader.__new__(DirectReader)
+            reader.prepare(
+                self.tree(0), table, self.columns[:self.columns.shape[0] - 1], self.layouts
+            )
+            job.reader = <void*>reader
         _memory = self.make_tiles(job, table)
         cdef InterruptCheck interrupt = InterruptCheck(checkpoint)
         if job.n_rows * (job.stop_tree - job.first_tree) <= MAX_LANES:
@@ -187,6 +198,13 @@ cdef class Predictor:
         with nogil:
             self.run_blocks(job, table, interrupt)
         return 0
+
+    cdef bint reads_directly(self, const Job* job) noexcept:
+        """A forest's trees share their keys, and would take thrice the memory if spelled out."""
+        return (
+            self.addresses.shape[0] == 1 and self.n_splits > 0 and not self.has_levels
+            and job.n_rows >= MIN_CROWN_ROWS
+        )
 
     cdef bint reads_in_place(self, const Job* job, FeatureMatrix table) noexcept:
         """Only one block of floats can be."""
@@ -208,11 +226,13 @@ cdef class Predictor:
 
     cdef object make_tiles(self, Job* job, FeatureMatrix table):
         """Returns the owner of their memory."""
-        cdef Py_ssize_t i, n_cells = 0, width = 0 if self.reads_in_place(job, table) else (
-            self.n_columns + 3  # see `fill_tile`
-        )
+        cdef Py_ssize_t i, n_cells = 0, width = 0
+        if not job.reader and not self.reads_in_place(job, table):
+            width = self.n_columns + 3  # see `fill_tile`
         cdef Py_ssize_t height = MAX_TILE_ROWS if job.n_rows >= MIN_CROWN_ROWS else job.n_rows
         height = min(height, LARGE_BLOCK_CELLS // max(width, 1) + 1)
+        if job.reader:
+            height = (<DirectReader>job.reader).height
         if job.stop_tree - job.first_tree > 1:
             job.is_large = self.n_splits > CACHED_SPLITS * self.addresses.shape[0]
             n_cells = LARGE_BLOCK_CELLS if job.is_large else SMALL_BLOCK_CELLS
@@ -293,14 +313,17 @@ cdef class Predictor:
                 prefetch_far(tree.nodes + 64 * i)
         for i in range(job.n_tiles):
             tile = descent.tile = job.tiles + i
-            if not tile.keys:
+            if not tile.keys and not job.reader:
                 job.coming = rows_after(tile, table)
             elif job.is_large and i + 1 < job.n_tiles:
                 job.coming.next = <const char*>tile[1].keys
                 job.coming.end = <const char*>(tile[1].keys + self.n_columns * tile.height)
             if has_crown:
                 cross_crown(crown, tile, starts, self.simd_level)
-            descend(descent)
+            if job.reader:
+                (<DirectReader>job.reader).descend(tile, table, descent.leaves)
+            else:
+                descend(descent)
             if job.n_tiles == 1:  # what is left of the next rows
                 fetch_lines(&job.coming, (job.coming.end - job.coming.next) // 64)
             for t in range(descent.n_trees):

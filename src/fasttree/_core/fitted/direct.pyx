@@ -1,0 +1,268 @@
+"""Reads a tile's cells as numbers. One tree visits too few of them to pay for keys.
+
+So that a step is short, the packed nodes are spelled out in the cells' own type:
+
+    next = first_child + (not threshold >= sign * cell)
+
+A missing cell fails the comparison and takes the second child. So where missing values go left,
+the children are swapped, and the sign and the threshold are negated. A leaf's sign is NaN and its
+"second child" is itself, so a row that has arrived stays while the others go on.
+"""
+
+cimport cython
+from cython cimport floating
+from libc.math cimport INFINITY, NAN, fmin
+from libc.string cimport memcpy
+
+from fasttree._core.common.cpu cimport from_bits, prefetch
+from fasttree._core.data.matrix cimport FLOAT32, FLOAT64, ColumnBuffer, load
+from fasttree._core.fitted.keys cimport flipped, number_of, order_of
+from fasttree._core.fitted.packed cimport (
+    FLAG_BITS, MISSING_GOES_LEFT, NarrowNode, jump_of, node_at, threshold_of,
+)
+from fasttree._core.fitted.tiles cimport MAX_FETCHED_BYTES, MAX_TILE_ROWS
+
+import numpy as np
+
+cdef enum:
+    GROUP_ROWS = 10  # that take their steps in turn; more would not fit the registers
+    STEPS_PER_PASS = 3  # after the first, which is as long as the mean path
+    AHEAD_ROWS = 48  # that lie between those that move and those that are fetched
+    COLUMNS_PER_STEP = 5  # if a tree splits more, it reads too little of them to fetch them
+    MAX_CONVERTED_CELLS = 1 << 20
+
+
+# A node is known by the index of its first word, and a word is as wide as a cell. Siblings are
+# interleaved, so that the second is the first plus one. Pair i + 1 has the children of split i.
+#
+#     float32:  threshold threshold | sign sign | column column | child child
+#     float64:  threshold threshold | sign sign | column,child column,child
+
+cdef enum Field:
+    LEAF  # in place of the threshold
+    COLUMN
+    CHILD
+
+
+cdef inline uint32_t* field_of(const floating* node, Field field) noexcept nogil:
+    if floating is float:
+        return <uint32_t*>node + (0 if field == LEAF else 4 if field == COLUMN else 6)
+    else:
+        return <uint32_t*>node + (0 if field == LEAF else 8 if field == COLUMN else 9)
+
+
+cdef inline uint32_t read_field(const floating* node, Field field) noexcept nogil:
+    return load(<const uint32_t*>field_of(node, field))
+
+
+cdef inline void write_field(floating* node, Field field, uint32_t value) noexcept nogil:
+    memcpy(field_of(node, field), &value, sizeof(value))
+
+
+cdef inline void write_split(floating* node, const Parts* tree, Py_ssize_t index) noexcept nogil:
+    cdef const NarrowNode* split = node_at(tree, index)
+    cdef floating last_left, first_right  # the latter is NaN after infinity
+    if floating is float:
+        last_left, first_right = number_of(split.key - 1), number_of(split.key)
+    else:
+        last_left = fmin(threshold_of(split), INFINITY) + 0.0
+        first_right = from_bits(flipped(order_of(last_left) + 1))
+    node[0] = -first_right if split.column & MISSING_GOES_LEFT else last_left
+    node[2] = -1 if split.column & MISSING_GOES_LEFT else 1
+    write_field(node, COLUMN, split.column >> FLAG_BITS)
+    write_field(node, CHILD, (index + 1) * (8 if floating is float else 6))
+
+
+cdef void spell_out(floating* words, const Parts* tree) noexcept nogil:
+    cdef Py_ssize_t i, side, jump, at
+    cdef uint32_t column
+    write_split(words, tree, tree.root)
+    for i in range(tree.n_splits):
+        column = node_at(tree, i).column
+        for side in range(2):
+            at = (i + 1) * (8 if floating is float else 6) + (side ^ column & MISSING_GOES_LEFT)
+            jump = jump_of(tree, i, side)
+            if jump:
+                write_split(words + at, tree, i + jump)
+            else:
+                words[at + 2] = NAN
+                write_field(words + at, LEAF, i + side)
+                write_field(words + at, COLUMN, column >> FLAG_BITS)
+                write_field(words + at, CHILD, at - 1)
+
+
+cdef struct Lanes:
+    Py_ssize_t n, n_first_steps
+    const char** cells
+    uint32_t* leaves
+    size_t rows[MAX_TILE_ROWS + GROUP_ROWS]  # addresses, or else offsets in a column
+    # The rows that have not arrived, and their nodes.
+    uint32_t moving[MAX_TILE_ROWS + GROUP_ROWS]
+    uint32_t places[MAX_TILE_ROWS + GROUP_ROWS]
+    # Each step of the first pass fetches `n_bytes` of coming cells: of the rows from `coming` on,
+    # or of one column after another, at the offset `coming`.
+    size_t coming, n_bytes
+    const Py_ssize_t *column
+    const Py_ssize_t *end_column
+
+
+cdef inline size_t step(
+    const floating* node, size_t row, const char** cells, bint lies_by_row
+) noexcept nogil:
+    cdef size_t column = read_field(node, COLUMN)
+    cdef floating cell = load(
+        <const floating*>row + column if lies_by_row else <const floating*>(cells[column] + row)
+    )
+    return read_field(node, CHILD) + <size_t>(not node[0] >= node[2] * cell)
+
+
+cdef inline void fetch(size_t start, size_t n_bytes) noexcept nogil:
+    cdef size_t line
+    for line in range((n_bytes + 63) // 64):
+        prefetch(<const char*>(start + 64 * line))
+
+
+cdef inline Py_ssize_t take_steps(
+    const floating* words, Lanes* lanes, Py_ssize_t n, bint is_first, bint lies_by_row
+) noexcept nogil:
+    """One pass over `n` rows. Returns how many it lists for the next."""
+    cdef size_t at[GROUP_ROWS]
+    cdef size_t rows[GROUP_ROWS]
+    cdef uint32_t* leaves = lanes.leaves
+    cdef const char** cells = lanes.cells
+    cdef Py_ssize_t k, _step, lane, first = 0, n_kept = 0
+    cdef size_t coming = lanes.coming, n_bytes = lanes.n_bytes
+    while first < n:
+        for k in range(GROUP_ROWS):
+            at[k] = 0 if is_first else lanes.places[first + k]
+            rows[k] = lanes.rows[first + k if is_first else lanes.moving[first + k]]
+        for _step in range(lanes.n_first_steps if is_first else STEPS_PER_PASS):
+            if is_first and lies_by_row:
+                fetch(coming, n_bytes)
+                coming += n_bytes
+            elif is_first and lanes.column != lanes.end_column:
+                fetch(<size_t>cells[lanes.column[0]] + coming, n_bytes)
+                lanes.column += 1
+            for k in range(GROUP_ROWS):
+                at[k] = step(words + at[k], rows[k], cells, lies_by_row)
+        for k in range(min(n - first, <Py_ssize_t>GROUP_ROWS)):
+            lane = first + k if is_first else lanes.moving[first + k]
+            leaves[lane] = read_field(words + at[k], LEAF)
+            lanes.moving[n_kept], lanes.places[n_kept] = lane, at[k]
+            n_kept += read_field(words + at[k], CHILD) + 1 != <uint32_t>at[k]
+        first += GROUP_ROWS
+    return n_kept
+
+
+cdef inline void descend_all(const floating* words, Lanes* lanes, bint lies_by_row) noexcept nogil:
+    """The first row, at the root, fills the last group of each pass."""
+    cdef Py_ssize_t k, n = lanes.n
+    for k in range(GROUP_ROWS):
+        lanes.rows[n + k] = lanes.rows[0]
+    n = take_steps(words, lanes, n, True, lies_by_row)
+    while n:
+        for k in range(GROUP_ROWS):
+            lanes.moving[n + k] = lanes.places[n + k] = 0
+        n = take_steps(words, lanes, n, False, lies_by_row)
+
+
+cdef void descend_words(const floating* words, Lanes* lanes, bint lies_by_row) noexcept nogil:
+    """A constant argument gives each case a loop of its own."""
+    if lies_by_row:
+        descend_all(words, lanes, True)
+    else:
+        descend_all(words, lanes, False)
+
+
+@cython.final
+cdef class DirectReader:
+    """For one thread, one table and one tree, which has splits but none of levels."""
+
+    cdef int prepare(
+        self, const Parts* tree, FeatureMatrix table, const Py_ssize_t[::1] columns, dict layouts
+    ) except -1:
+        """`columns` are those that the tree splits, and `layouts` keeps its spelled-out nodes."""
+        cdef const ColumnBuffer* first = table.columns + columns[0]
+        cdef Py_ssize_t i, n = columns.shape[0]
+        cdef bint is_uniform = first.cell_type == FLOAT32 or first.cell_type == FLOAT64
+        for i in range(n):
+            is_uniform &= table.columns[columns[i]].cell_type == first.cell_type
+            is_uniform &= table.columns[columns[i]].stride == first.stride
+        self.is_float32 = is_uniform and first.cell_type == FLOAT32
+        self.lies_by_row = (
+            is_uniform and table.n_views == 1 and table.views.strides[1] == table.views.itemsize
+        )
+        self.columns, self.n_first_steps = columns, max(1, <Py_ssize_t>(tree.mean_depth + 0.75))
+        self.height = MAX_TILE_ROWS if is_uniform else min(
+            <Py_ssize_t>MAX_TILE_ROWS, MAX_CONVERTED_CELLS // n + 1
+        )
+        cdef Py_ssize_t[::1] cells = np.empty(columns[n - 1] + 1, np.intp)
+        cdef double[::1] converted = None if is_uniform else np.empty(n * (self.height + 8))
+        self.cells, self.converted = <const char**>&cells[0], NULL if is_uniform else &converted[0]
+
+        layout = layouts.get(self.is_float32)
+        cdef bint is_new = layout is None
+        cdef double[::1] words = np.zeros(
+            (tree.n_splits + 1) * <Py_ssize_t>(4 if self.is_float32 else 6)
+        ) if is_new else layout
+        if is_new:
+            if self.is_float32:
+                spell_out(<float*>&words[0], tree)
+            else:
+                spell_out(&words[0], tree)
+            layouts[self.is_float32] = words.base
+        self.nodes, self.owners = <const char*>&words[0], (cells, converted, words)
+        return 0
+
+    cdef void descend(self, const Tile* tile, FeatureMatrix table, uint32_t* leaves) noexcept nogil:
+        cdef Lanes lanes
+        cdef Py_ssize_t i, column, n = tile.n_rows, stride = table.columns[self.columns[0]].stride
+        cdef size_t origin = <size_t>table.columns.data if self.lies_by_row else 0
+        cdef double* out
+        lanes.n, lanes.n_first_steps, lanes.cells = n, self.n_first_steps, self.cells
+        lanes.leaves = leaves
+        for i in range(0 if self.lies_by_row else self.columns.shape[0]):
+            column = self.columns[i]
+            self.cells[column] = table.columns[column].data
+            if self.converted:
+                out = self.converted + i * (self.height + 8)  # not all in one cache set
+                self.cells[column] = <const char*>out
+                if tile.rows:
+                    table.gather(column, tile.rows, n, out)
+                else:
+                    table.read_doubles(column, tile.start, n, out)
+        if self.converted:
+            for i in range(n):
+                lanes.rows[i] = i * sizeof(double)
+        elif tile.rows:
+            for i in range(n):
+                lanes.rows[i] = origin + tile.rows[i] * stride
+        else:
+            for i in range(n):
+                lanes.rows[i] = origin + (tile.start + i) * stride
+        plan_fetching(self, &lanes, tile, stride)
+        if self.is_float32:
+            descend_words(<const float*>self.nodes, &lanes, self.lies_by_row)
+        else:
+            descend_words(<const double*>self.nodes, &lanes, self.lies_by_row)
+
+
+cdef inline void plan_fetching(
+    DirectReader reader, Lanes* lanes, const Tile* tile, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t i, n_columns = reader.columns.shape[0]
+    lanes.coming = lanes.n_bytes = 0
+    lanes.column = lanes.end_column = &reader.columns[0]
+    if reader.converted or not 0 < stride <= MAX_FETCHED_BYTES:
+        return
+    if tile.rows:
+        for i in range(lanes.n if reader.lies_by_row else 0):
+            fetch(lanes.rows[i], stride)
+    elif reader.lies_by_row:
+        lanes.coming = lanes.rows[0] + AHEAD_ROWS * stride
+        lanes.n_bytes = GROUP_ROWS * stride // lanes.n_first_steps
+    elif stride <= <Py_ssize_t>sizeof(double) and (
+        n_columns <= COLUMNS_PER_STEP * lanes.n_first_steps
+    ):
+        lanes.coming, lanes.n_bytes = (tile.start + lanes.n) * stride, lanes.n * stride
+        lanes.end_column += n_columns
