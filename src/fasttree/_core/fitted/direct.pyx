@@ -26,7 +26,7 @@ import numpy as np
 
 cdef enum:
     GROUP_ROWS = 10  # that take their steps in turn; more would not fit the registers
-    STEPS_PER_PASS = 3  # after the first, which is as long as the mean path
+    STEPS_PER_PASS = 3  # after the first, which is as long as the last tile's mean path
     AHEAD_ROWS = 48  # that lie between those that move and those that are fetched
     COLUMNS_PER_STEP = 5  # if a tree splits more, it reads too little of them to fetch them
     MAX_CONVERTED_CELLS = 1 << 20
@@ -93,6 +93,7 @@ cdef void spell_out(floating* words, const Parts* tree) noexcept nogil:
 
 cdef struct Lanes:
     Py_ssize_t n, n_first_steps
+    Py_ssize_t n_moves  # of the first row of each group
     const char** cells
     uint32_t* leaves
     size_t rows[MAX_TILE_ROWS + GROUP_ROWS]  # addresses, or else offsets in a column
@@ -130,8 +131,8 @@ cdef inline Py_ssize_t take_steps(
     cdef size_t rows[GROUP_ROWS]
     cdef uint32_t* leaves = lanes.leaves
     cdef const char** cells = lanes.cells
-    cdef Py_ssize_t k, _step, lane, first = 0, n_kept = 0
-    cdef size_t coming = lanes.coming, n_bytes = lanes.n_bytes
+    cdef Py_ssize_t k, _step, lane, first = 0, n_kept = 0, n_moves = 0
+    cdef size_t before, coming = lanes.coming, n_bytes = lanes.n_bytes
     while first < n:
         for k in range(GROUP_ROWS):
             at[k] = 0 if is_first else lanes.places[first + k]
@@ -143,14 +144,17 @@ cdef inline Py_ssize_t take_steps(
             elif is_first and lanes.column != lanes.end_column:
                 fetch(<size_t>cells[lanes.column[0]] + coming, n_bytes)
                 lanes.column += 1
+            before = at[0]
             for k in range(GROUP_ROWS):
                 at[k] = step(words + at[k], rows[k], cells, lies_by_row)
+            n_moves += at[0] != before
         for k in range(min(n - first, <Py_ssize_t>GROUP_ROWS)):
             lane = first + k if is_first else lanes.moving[first + k]
             leaves[lane] = read_field(words + at[k], LEAF)
             lanes.moving[n_kept], lanes.places[n_kept] = lane, at[k]
             n_kept += read_field(words + at[k], CHILD) + 1 != <uint32_t>at[k]
         first += GROUP_ROWS
+    lanes.n_moves += n_moves
     return n_kept
 
 
@@ -174,6 +178,10 @@ cdef void descend_words(const floating* words, Lanes* lanes, bint lies_by_row) n
         descend_all(words, lanes, False)
 
 
+cdef inline Py_ssize_t steps_for(double mean_depth) noexcept nogil:
+    return max(1, <Py_ssize_t>(mean_depth + 0.75))
+
+
 @cython.final
 cdef class DirectReader:
     """For one thread, one table and one tree, which has splits but none of levels."""
@@ -192,7 +200,7 @@ cdef class DirectReader:
         self.lies_by_row = (
             is_uniform and table.n_views == 1 and table.views.strides[1] == table.views.itemsize
         )
-        self.columns, self.n_first_steps = columns, max(1, <Py_ssize_t>(tree.mean_depth + 0.75))
+        self.columns, self.n_first_steps = columns, steps_for(tree.mean_depth)
         self.height = MAX_TILE_ROWS if is_uniform else min(
             <Py_ssize_t>MAX_TILE_ROWS, MAX_CONVERTED_CELLS // n + 1
         )
@@ -220,7 +228,7 @@ cdef class DirectReader:
         cdef size_t origin = <size_t>table.columns.data if self.lies_by_row else 0
         cdef double* out
         lanes.n, lanes.n_first_steps, lanes.cells = n, self.n_first_steps, self.cells
-        lanes.leaves = leaves
+        lanes.leaves, lanes.n_moves = leaves, 0
         for i in range(0 if self.lies_by_row else self.columns.shape[0]):
             column = self.columns[i]
             self.cells[column] = table.columns[column].data
@@ -245,6 +253,7 @@ cdef class DirectReader:
             descend_words(<const float*>self.nodes, &lanes, self.lies_by_row)
         else:
             descend_words(<const double*>self.nodes, &lanes, self.lies_by_row)
+        self.n_first_steps = steps_for(lanes.n_moves / <double>((n - 1) // GROUP_ROWS + 1))
 
 
 cdef inline void plan_fetching(
