@@ -374,15 +374,15 @@ class Tree:
         if rows is not None:
             rows = np.ascontiguousarray(rows, np.int32)
         n_rows, (predictor, by_leaf) = table.n_rows if rows is None else len(rows), self._predictor
+        if n_rows <= ROWS_PER_STEP:
+            leaves = np.empty(n_rows, np.intp)
+            predictor.apply(table, rows, 0, leaves, checkpoint, by_leaf)
+            return leaves if by_node is None else by_node.take(leaves)
         dtype = np.dtype(np.intp) if by_node is None else by_node.dtype
         is_word = dtype.itemsize == by_leaf.itemsize and dtype.kind in "iuf"
         if by_node is not None and is_word and n_rows > self.node_count:  # the kernel copies them
             by_leaf = by_node.take(by_leaf).view(np.intp)
             by_node = None
-        if n_rows <= ROWS_PER_STEP and by_node is not None:
-            leaves = np.empty(n_rows, np.intp)
-            predictor.apply(table, rows, 0, leaves, checkpoint, by_leaf)
-            return by_node.take(leaves)
         found = np.empty(n_rows, dtype)
 
         def fill(start: int) -> None:

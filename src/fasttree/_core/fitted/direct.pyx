@@ -12,6 +12,7 @@ the children are swapped, and the sign and the threshold are negated. A leaf's s
 cimport cython
 from cython cimport floating
 from libc.math cimport INFINITY, NAN, fmin
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from fasttree._core.common.cpu cimport from_bits, prefetch
@@ -33,7 +34,7 @@ cdef enum:
 
 
 # A node is known by the index of its first word, and a word is as wide as a cell. Siblings are
-# interleaved, so that the second is the first plus one. Pair i + 1 has the children of split i.
+# interleaved, so that the second is the first plus one.
 #
 #     float32:  threshold threshold | sign sign | column column | child child
 #     float64:  threshold threshold | sign sign | column,child column,child
@@ -59,8 +60,7 @@ cdef inline void write_field(floating* node, Field field, uint32_t value) noexce
     memcpy(field_of(node, field), &value, sizeof(value))
 
 
-cdef inline void write_split(floating* node, const Parts* tree, Py_ssize_t index) noexcept nogil:
-    cdef const NarrowNode* split = node_at(tree, index)
+cdef inline void write_split(floating* node, const NarrowNode* split, size_t child) noexcept nogil:
     cdef floating last_left, first_right  # the latter is NaN after infinity
     if floating is float:
         last_left, first_right = number_of(split.key - 1), number_of(split.key)
@@ -70,25 +70,40 @@ cdef inline void write_split(floating* node, const Parts* tree, Py_ssize_t index
     node[0] = -first_right if split.column & MISSING_GOES_LEFT else last_left
     node[2] = -1 if split.column & MISSING_GOES_LEFT else 1
     write_field(node, COLUMN, split.column >> FLAG_BITS)
-    write_field(node, CHILD, (index + 1) * (8 if floating is float else 6))
+    write_field(node, CHILD, child)
 
 
-cdef void spell_out(floating* words, const Parts* tree) noexcept nogil:
-    cdef Py_ssize_t i, side, jump, at
+cdef void spell_out(floating* words, const Parts* tree, Py_ssize_t[:, ::1] stack) noexcept nogil:
+    """Depth first, so that the end of a path lies together. `stack` has splits and their places."""
+    cdef Py_ssize_t i, index, side, jump, at, pair, top = 0
     cdef uint32_t column
-    write_split(words, tree, tree.root)
+    stack[0, 0], stack[0, 1] = tree.root, 0
     for i in range(tree.n_splits):
-        column = node_at(tree, i).column
-        for side in range(2):
-            at = (i + 1) * (8 if floating is float else 6) + (side ^ column & MISSING_GOES_LEFT)
-            jump = jump_of(tree, i, side)
+        index, at, pair = stack[top, 0], stack[top, 1], (i + 1) * (8 if floating is float else 6)
+        column, top = node_at(tree, index).column, top - 1
+        write_split(words + at, node_at(tree, index), pair)
+        for side in range(1, -1, -1):
+            at, jump = pair + (side ^ column & MISSING_GOES_LEFT), jump_of(tree, index, side)
             if jump:
-                write_split(words + at, tree, i + jump)
+                top += 1
+                stack[top, 0], stack[top, 1] = index + jump, at
             else:
                 words[at + 2] = NAN
-                write_field(words + at, LEAF, i + side)
+                write_field(words + at, LEAF, index + side)
                 write_field(words + at, COLUMN, column >> FLAG_BITS)
                 write_field(words + at, CHILD, at - 1)
+
+
+cdef uint8_t[::1] spelled_out(const Parts* tree, bint is_float32):
+    cdef Py_ssize_t n_bytes = (<Py_ssize_t>tree.n_splits + 1) * (32 if is_float32 else 48)
+    cdef uint8_t[::1] memory = np.zeros(n_bytes + 64, np.uint8)
+    cdef Py_ssize_t[:, ::1] stack = np.empty((tree.n_splits, 2), np.intp)
+    memory = memory[-<size_t>&memory[0] % 64:]  # so that no pair of floats spans two cache lines
+    if is_float32:
+        spell_out(<float*>&memory[0], tree, stack)
+    else:
+        spell_out(<double*>&memory[0], tree, stack)
+    return memory
 
 
 cdef struct Lanes:
@@ -208,18 +223,10 @@ cdef class DirectReader:
         cdef double[::1] converted = None if is_uniform else np.empty(n * (self.height + 8))
         self.cells, self.converted = <const char**>&cells[0], NULL if is_uniform else &converted[0]
 
-        layout = layouts.get(self.is_float32)
-        cdef bint is_new = layout is None
-        cdef double[::1] words = np.zeros(
-            (tree.n_splits + 1) * <Py_ssize_t>(4 if self.is_float32 else 6)
-        ) if is_new else layout
-        if is_new:
-            if self.is_float32:
-                spell_out(<float*>&words[0], tree)
-            else:
-                spell_out(&words[0], tree)
-            layouts[self.is_float32] = words.base
-        self.nodes, self.owners = <const char*>&words[0], (cells, converted, words)
+        if self.is_float32 not in layouts:
+            layouts[self.is_float32] = spelled_out(tree, self.is_float32)
+        cdef uint8_t[::1] nodes = layouts[self.is_float32]
+        self.nodes, self.owners = <const char*>&nodes[0], (cells, converted, nodes)
         return 0
 
     cdef void descend(self, const Tile* tile, FeatureMatrix table, uint32_t* leaves) noexcept nogil:
