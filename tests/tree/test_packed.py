@@ -67,7 +67,10 @@ def layouts(cells):
             [np.asfortranarray(block)],
             [block[::-1]],
             [block[:, :2], block[:, 2:]],
+            [block.repeat(2, axis=1)[:, ::2]],
         )
+    yield [narrow[:, :2], cells[:, 2:]]
+    yield [cells[:, :1].copy(), cells[:, 1:]]
 
 
 @settings(max_examples=40, deadline=None)
@@ -109,6 +112,7 @@ def test_a_tree_with_far_children_beside_a_small_one(simd, monkeypatch):
         for blocks in layouts(rng.normal(size=(n_rows, 2)).repeat([1, 20], axis=1)):
             expected = [reference_apply(tree, blocks) for tree in trees]
             assert_array_equal(forest.apply(blocks, 2).T, expected)
+            assert_array_equal(trees[0].apply(blocks), expected[0])
 
 
 @settings(max_examples=60, deadline=None)

@@ -5,6 +5,8 @@ from fasttree._core.data.matrix cimport FeatureMatrix
 from fasttree._core.fitted.packed cimport Parts
 from fasttree._core.fitted.tiles cimport Tile
 
+cdef bint are_uniform(FeatureMatrix table, const Py_ssize_t* columns, Py_ssize_t n) noexcept
+
 
 @cython.final
 cdef class DirectReader:

@@ -115,11 +115,11 @@ cdef struct Lanes:
     # The rows that have not arrived, and their nodes.
     uint32_t moving[MAX_TILE_ROWS + GROUP_ROWS]
     uint32_t places[MAX_TILE_ROWS + GROUP_ROWS]
-    # Each step of the first pass fetches `n_bytes` of coming cells: of the rows from `coming` on,
-    # or of one column after another, at the offset `coming`.
+    # Each step of the first pass fetches `n_bytes` of coming cells: the next from `coming` on, or
+    # if that is 0, those at the next of the `runs`.
     size_t coming, n_bytes
-    const Py_ssize_t *column
-    const Py_ssize_t *end_column
+    Py_ssize_t n_runs
+    size_t runs[MAX_TILE_ROWS]
 
 
 cdef inline size_t step(
@@ -146,19 +146,19 @@ cdef inline Py_ssize_t take_steps(
     cdef size_t rows[GROUP_ROWS]
     cdef uint32_t* leaves = lanes.leaves
     cdef const char** cells = lanes.cells
-    cdef Py_ssize_t k, _step, lane, first = 0, n_kept = 0, n_moves = 0
+    cdef Py_ssize_t k, _step, lane, first = 0, n_kept = 0, n_moves = 0, n_fetched = 0
     cdef size_t before, coming = lanes.coming, n_bytes = lanes.n_bytes
     while first < n:
         for k in range(GROUP_ROWS):
             at[k] = 0 if is_first else lanes.places[first + k]
             rows[k] = lanes.rows[first + k if is_first else lanes.moving[first + k]]
         for _step in range(lanes.n_first_steps if is_first else STEPS_PER_PASS):
-            if is_first and lies_by_row:
+            if is_first and coming:
                 fetch(coming, n_bytes)
                 coming += n_bytes
-            elif is_first and lanes.column != lanes.end_column:
-                fetch(<size_t>cells[lanes.column[0]] + coming, n_bytes)
-                lanes.column += 1
+            elif is_first and n_fetched < lanes.n_runs:
+                fetch(lanes.runs[n_fetched], n_bytes)
+                n_fetched += 1
             before = at[0]
             for k in range(GROUP_ROWS):
                 at[k] = step(words + at[k], rows[k], cells, lies_by_row)
@@ -197,6 +197,17 @@ cdef inline Py_ssize_t steps_for(double mean_depth) noexcept nogil:
     return max(1, <Py_ssize_t>(mean_depth + 0.75))
 
 
+cdef bint are_uniform(FeatureMatrix table, const Py_ssize_t* columns, Py_ssize_t n) noexcept:
+    """Floats of one type and one stride are read where they lie. Others are converted."""
+    cdef const ColumnBuffer* first = table.columns + columns[0]
+    cdef bint is_uniform = first.cell_type == FLOAT32 or first.cell_type == FLOAT64
+    cdef Py_ssize_t i
+    for i in range(n):
+        is_uniform &= table.columns[columns[i]].cell_type == first.cell_type
+        is_uniform &= table.columns[columns[i]].stride == first.stride
+    return is_uniform
+
+
 @cython.final
 cdef class DirectReader:
     """For one thread, one table and one tree, which has splits but none of levels."""
@@ -205,13 +216,9 @@ cdef class DirectReader:
         self, const Parts* tree, FeatureMatrix table, const Py_ssize_t[::1] columns, dict layouts
     ) except -1:
         """`columns` are those that the tree splits, and `layouts` keeps its spelled-out nodes."""
-        cdef const ColumnBuffer* first = table.columns + columns[0]
-        cdef Py_ssize_t i, n = columns.shape[0]
-        cdef bint is_uniform = first.cell_type == FLOAT32 or first.cell_type == FLOAT64
-        for i in range(n):
-            is_uniform &= table.columns[columns[i]].cell_type == first.cell_type
-            is_uniform &= table.columns[columns[i]].stride == first.stride
-        self.is_float32 = is_uniform and first.cell_type == FLOAT32
+        cdef Py_ssize_t n = columns.shape[0]
+        cdef bint is_uniform = are_uniform(table, &columns[0], n)
+        self.is_float32 = is_uniform and table.columns[columns[0]].cell_type == FLOAT32
         self.lies_by_row = (
             is_uniform and table.n_views == 1 and table.views.strides[1] == table.views.itemsize
         )
@@ -266,19 +273,23 @@ cdef class DirectReader:
 cdef inline void plan_fetching(
     DirectReader reader, Lanes* lanes, const Tile* tile, Py_ssize_t stride
 ) noexcept nogil:
-    cdef Py_ssize_t i, n_columns = reader.columns.shape[0]
-    lanes.coming = lanes.n_bytes = 0
-    lanes.column = lanes.end_column = &reader.columns[0]
+    cdef Py_ssize_t i, n_early, n_columns = reader.columns.shape[0]
+    lanes.coming = lanes.n_bytes = lanes.n_runs = 0
     if reader.converted or not 0 < stride <= MAX_FETCHED_BYTES:
         return
     if tile.rows:
-        for i in range(lanes.n if reader.lies_by_row else 0):
-            fetch(lanes.rows[i], stride)
+        if reader.lies_by_row:
+            n_early = min(lanes.n, <Py_ssize_t>AHEAD_ROWS // 2)
+            for i in range(n_early):
+                fetch(lanes.rows[i], stride)
+            lanes.n_runs, lanes.n_bytes = lanes.n - n_early, stride
+            memcpy(lanes.runs, lanes.rows + n_early, lanes.n_runs * sizeof(size_t))
     elif reader.lies_by_row:
         lanes.coming = lanes.rows[0] + AHEAD_ROWS * stride
         lanes.n_bytes = GROUP_ROWS * stride // lanes.n_first_steps
     elif stride <= <Py_ssize_t>sizeof(double) and (
         n_columns <= COLUMNS_PER_STEP * lanes.n_first_steps
     ):
-        lanes.coming, lanes.n_bytes = (tile.start + lanes.n) * stride, lanes.n * stride
-        lanes.end_column += n_columns
+        lanes.n_runs, lanes.n_bytes = min(n_columns, <Py_ssize_t>MAX_TILE_ROWS), lanes.n * stride
+        for i in range(lanes.n_runs):  # the next tile's part of each column
+            lanes.runs[i] = <size_t>lanes.cells[reader.columns[i]] + (tile.start + lanes.n) * stride

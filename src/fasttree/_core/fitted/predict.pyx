@@ -10,13 +10,13 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from fasttree._core.common.buffers cimport new_array
-from fasttree._core.common.cpu cimport PORTABLE, best_simd_level, prefetch_far
+from fasttree._core.common.cpu cimport AVX512, PORTABLE, best_simd_level, prefetch_far
 from fasttree._core.common.interrupt cimport InterruptCheck
 from fasttree._core.common.types cimport row_t
 from fasttree._core.data.matrix cimport FLOAT32, FLOAT64, FeatureMatrix
 from fasttree._core.fitted.crown cimport Crown, cross_crown, find_crown
 from fasttree._core.fitted.descent cimport MAX_LANES, MAX_STARTS, Descent, descend
-from fasttree._core.fitted.direct cimport DirectReader
+from fasttree._core.fitted.direct cimport DirectReader, are_uniform
 from fasttree._core.fitted.leaf_sums cimport add_values
 from fasttree._core.fitted.packed cimport (
     FLAG_BITS, SPLITS_LEVELS, PackedTree, Parts, double_at, node_at,
@@ -185,7 +185,7 @@ cdef class Predictor:
 
     cdef int run(self, Job* job, FeatureMatrix table, checkpoint) except -1:
         cdef DirectReader reader
-        if self.reads_directly(job):
+        if self.reads_directly(job, table):
             reader = DirectReader.__new__(DirectReader)
             reader.prepare(
                 self.tree(0), table, self.columns[:self.columns.shape[0] - 1], self.layouts
@@ -199,11 +199,14 @@ cdef class Predictor:
             self.run_blocks(job, table, interrupt)
         return 0
 
-    cdef bint reads_directly(self, const Job* job) noexcept:
-        """A forest's trees share their keys, and would take thrice the memory if spelled out."""
-        return (
-            self.addresses.shape[0] == 1 and self.n_splits > 0 and not self.has_levels
-            and job.n_rows >= MIN_CROWN_ROWS
+    cdef bint reads_directly(self, const Job* job, FeatureMatrix table) noexcept:
+        """A forest's trees share their keys, and would take far more memory if spelled out."""
+        if self.addresses.shape[0] > 1 or self.has_levels or not self.n_splits:
+            return False
+        # Measured: where cells must be converted anyway, only the widest vectors make keys pay.
+        return job.n_rows >= MIN_CROWN_ROWS and (
+            self.simd_level < AVX512
+            or are_uniform(table, &self.columns[0], self.columns.shape[0] - 1)
         )
 
     cdef bint reads_in_place(self, const Job* job, FeatureMatrix table) noexcept:
