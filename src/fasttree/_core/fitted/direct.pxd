@@ -21,4 +21,6 @@ cdef class DirectReader:
     cdef int prepare(
         self, const Parts* tree, FeatureMatrix table, const Py_ssize_t[::1] columns, dict layouts
     ) except -1
-    cdef void descend(self, const Tile* tile, FeatureMatrix table, uint32_t* leaves) noexcept nogil
+    cdef void descend(
+        self, const Tile* tile, Py_ssize_t n_after, FeatureMatrix table, uint32_t* leaves
+    ) noexcept nogil

@@ -146,23 +146,27 @@ cdef inline Py_ssize_t take_steps(
     cdef size_t rows[GROUP_ROWS]
     cdef uint32_t* leaves = lanes.leaves
     cdef const char** cells = lanes.cells
-    cdef Py_ssize_t k, _step, lane, first = 0, n_kept = 0, n_moves = 0, n_fetched = 0
+    cdef Py_ssize_t k, _step, lane, n_due, first = 0, n_kept = 0, n_moves = 0, n_fetched = 0
     cdef size_t before, coming = lanes.coming, n_bytes = lanes.n_bytes
     while first < n:
         for k in range(GROUP_ROWS):
             at[k] = 0 if is_first else lanes.places[first + k]
             rows[k] = lanes.rows[first + k if is_first else lanes.moving[first + k]]
+        n_due = min(first + GROUP_ROWS, lanes.n_runs) if lies_by_row else lanes.n_runs
         for _step in range(lanes.n_first_steps if is_first else STEPS_PER_PASS):
             if is_first and coming:
                 fetch(coming, n_bytes)
                 coming += n_bytes
-            elif is_first and n_fetched < lanes.n_runs:
+            elif is_first and n_fetched < n_due:
                 fetch(lanes.runs[n_fetched], n_bytes)
                 n_fetched += 1
             before = at[0]
             for k in range(GROUP_ROWS):
                 at[k] = step(words + at[k], rows[k], cells, lies_by_row)
             n_moves += at[0] != before
+        while is_first and lies_by_row and n_fetched < n_due:  # short paths leave some
+            fetch(lanes.runs[n_fetched], n_bytes)
+            n_fetched += 1
         for k in range(min(n - first, <Py_ssize_t>GROUP_ROWS)):
             lane = first + k if is_first else lanes.moving[first + k]
             leaves[lane] = read_field(words + at[k], LEAF)
@@ -236,7 +240,10 @@ cdef class DirectReader:
         self.nodes, self.owners = <const char*>&nodes[0], (cells, converted, nodes)
         return 0
 
-    cdef void descend(self, const Tile* tile, FeatureMatrix table, uint32_t* leaves) noexcept nogil:
+    cdef void descend(
+        self, const Tile* tile, Py_ssize_t n_after, FeatureMatrix table, uint32_t* leaves
+    ) noexcept nogil:
+        """`n_after` rows are yet to come after the tile's."""
         cdef Lanes lanes
         cdef Py_ssize_t i, column, n = tile.n_rows, stride = table.columns[self.columns[0]].stride
         cdef size_t origin = <size_t>table.columns.data if self.lies_by_row else 0
@@ -262,7 +269,7 @@ cdef class DirectReader:
         else:
             for i in range(n):
                 lanes.rows[i] = origin + (tile.start + i) * stride
-        plan_fetching(self, &lanes, tile, stride)
+        plan_fetching(self, &lanes, tile, n_after, origin, stride)
         if self.is_float32:
             descend_words(<const float*>self.nodes, &lanes, self.lies_by_row)
         else:
@@ -271,19 +278,18 @@ cdef class DirectReader:
 
 
 cdef inline void plan_fetching(
-    DirectReader reader, Lanes* lanes, const Tile* tile, Py_ssize_t stride
+    DirectReader reader, Lanes* lanes, const Tile* tile, Py_ssize_t n_after, size_t origin,
+    Py_ssize_t stride,
 ) noexcept nogil:
-    cdef Py_ssize_t i, n_early, n_columns = reader.columns.shape[0]
+    cdef Py_ssize_t i, n_columns = reader.columns.shape[0]
     lanes.coming = lanes.n_bytes = lanes.n_runs = 0
     if reader.converted or not 0 < stride <= MAX_FETCHED_BYTES:
         return
     if tile.rows:
         if reader.lies_by_row:
-            n_early = min(lanes.n, <Py_ssize_t>AHEAD_ROWS // 2)
-            for i in range(n_early):
-                fetch(lanes.rows[i], stride)
-            lanes.n_runs, lanes.n_bytes = lanes.n - n_early, stride
-            memcpy(lanes.runs, lanes.rows + n_early, lanes.n_runs * sizeof(size_t))
+            lanes.n_runs, lanes.n_bytes = lanes.n + min(n_after - AHEAD_ROWS, 0), stride
+            for i in range(lanes.n_runs):
+                lanes.runs[i] = origin + tile.rows[AHEAD_ROWS + i] * stride
     elif reader.lies_by_row:
         lanes.coming = lanes.rows[0] + AHEAD_ROWS * stride
         lanes.n_bytes = GROUP_ROWS * stride // lanes.n_first_steps

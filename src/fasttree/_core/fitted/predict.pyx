@@ -324,7 +324,9 @@ cdef class Predictor:
             if has_crown:
                 cross_crown(crown, tile, starts, self.simd_level)
             if job.reader:
-                (<DirectReader>job.reader).descend(tile, table, descent.leaves)
+                (<DirectReader>job.reader).descend(
+                    tile, job.start + job.n_rows - tile.start - tile.n_rows, table, descent.leaves
+                )
             else:
                 descend(descent)
             if job.n_tiles == 1:  # what is left of the next rows
