@@ -88,6 +88,7 @@ def test_rows_reach_the_reference_s_leaves(seed, simd, has_levels, max_depth, n_
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FASTTREE_CPU", simd)
         forest = Ensemble([pack(each, True) for each in trees], None, None)
+        alone = Ensemble(forest.trees[:1], None, None)
         for blocks in layouts(probes(rng, tree, X, n_rows)):
             expected = [reference_apply(each, blocks) for each in trees]
             rows = rng.integers(n_rows or 1, size=n_rows)
@@ -97,6 +98,7 @@ def test_rows_reach_the_reference_s_leaves(seed, simd, has_levels, max_depth, n_
             means = sum(map(Tree.values_at, trees, expected)) / 3
             assert_array_equal(forest.means(blocks, None, 1), means)
             assert_array_equal(forest.means(blocks, rows, 1), means[rows])
+            assert_array_equal(alone.means(blocks, None, 1), tree.values_at(expected[0]))
 
 
 @pytest.mark.parametrize("simd", SIMD_LEVELS)

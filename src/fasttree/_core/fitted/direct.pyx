@@ -287,7 +287,8 @@ cdef inline void plan_fetching(
         return
     if tile.rows:
         if reader.lies_by_row:
-            lanes.n_runs, lanes.n_bytes = lanes.n + min(n_after - AHEAD_ROWS, 0), stride
+            lanes.n_runs = lanes.n + min(n_after - AHEAD_ROWS, 0)
+            lanes.n_bytes = stride + 32  # a row seldom starts a cache line
             for i in range(lanes.n_runs):
                 lanes.runs[i] = origin + tile.rows[AHEAD_ROWS + i] * stride
     elif reader.lies_by_row:
