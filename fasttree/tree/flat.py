@@ -384,15 +384,16 @@ class Tree:
             by_leaf = by_node.take(by_leaf).view(np.intp)
             by_node = None
         found = np.empty(n_rows, dtype)
+        step = n_rows if by_node is None and n_threads == 1 else ROWS_PER_STEP
 
         def fill(start: int) -> None:
-            part = found[start : start + ROWS_PER_STEP]
+            part = found[start : start + step]
             leaves = part.view(np.intp) if by_node is None else np.empty(len(part), np.intp)
             predictor.apply(table, rows, start, leaves, checkpoint, by_leaf)
             if by_node is not None:
                 by_node.take(leaves, out=part, mode="clip")  # "raise" would buffer
 
-        run_all(fill, range(0, n_rows, ROWS_PER_STEP), n_threads)
+        run_all(fill, range(0, n_rows, step), n_threads)
         return found
 
     @cached_property
