@@ -47,11 +47,15 @@ cdef inline void copy_cells(
 
 
 cdef inline void copy_few(
-    const floating* first, Py_ssize_t stride, const row_t* rows, Py_ssize_t n, double* out
+    const cell_t* first, const ColumnBuffer* column, const row_t* rows, Py_ssize_t n, double* out
 ) noexcept nogil:
-    cdef Py_ssize_t i = 0
-    while i < n:
-        out[i], i = load(<const floating*>(<const char*>first + rows[i] * stride)), i + 1
+    """As `read`, in one plain loop."""
+    cdef Py_ssize_t i
+    cdef double cell, n_levels = column.n_levels
+    for i in range(n):
+        cell = out[i] = <double>load(<const cell_t*>(<const char*>first + rows[i] * column.stride))
+        if n_levels:
+            out[i] = <double><int32_t>cell if 0 <= cell < n_levels else NAN
 
 
 cdef void read(
@@ -157,12 +161,16 @@ cdef class FeatureMatrix:
         self, Py_ssize_t column, const row_t* rows, Py_ssize_t n, double* out
     ) noexcept nogil:
         cdef const ColumnBuffer* cells = &self.columns[column]
-        if n > PREFETCH_ROWS or cells.n_levels:
+        if n > PREFETCH_ROWS:
             read(cells, 0, rows, n, out)
-        elif cells.cell_type == FLOAT64:  # the usual cases, without the long way through `read`
-            copy_few(<const double*>cells.data, cells.stride, rows, n, out)
+        elif cells.cell_type == FLOAT64:  # the usual types, without the long way through `read`
+            copy_few(<const double*>cells.data, cells, rows, n, out)
         elif cells.cell_type == FLOAT32:
-            copy_few(<const float*>cells.data, cells.stride, rows, n, out)
+            copy_few(<const float*>cells.data, cells, rows, n, out)
+        elif cells.cell_type == INT8:
+            copy_few(<const int8_t*>cells.data, cells, rows, n, out)
+        elif cells.cell_type == INT64:
+            copy_few(<const int64_t*>cells.data, cells, rows, n, out)
         else:
             read(cells, 0, rows, n, out)
 

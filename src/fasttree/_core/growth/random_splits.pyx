@@ -67,12 +67,12 @@ cdef inline void add_left "ft_add_left"(void* pointer) noexcept nogil:
     (<Draw*>pointer).left = left
 
 
-cdef inline sum_t sum_on_left(Draw draw, const sum_t* amounts, int simd_level) noexcept nogil:
+cdef inline sum_t sum_on_left(Draw* draw, const sum_t* amounts, int simd_level) noexcept nogil:
     draw.amounts = amounts
     if draw.n <= FEW_ROWS:
-        add_left(&draw)
+        add_left(draw)
     else:
-        add_left_on(simd_level, &draw)
+        add_left_on(simd_level, draw)
     return draw.left
 
 
@@ -156,7 +156,7 @@ cdef class RandomSearch:
         if self.is_tallied:
             amounts = <const sum_t*>&self.tally.tallies.amounts[0]
             self.tally.cuts.add(
-                sum_on_left(draw, amounts, self.sums.simd_level), <int64_t>order << ORDER_SHIFT
+                sum_on_left(&draw, amounts, self.sums.simd_level), <int64_t>order << ORDER_SHIFT
             )
         else:
             self.sum_left(draw)
@@ -196,14 +196,14 @@ cdef class RandomSearch:
         for stat in range(self.best.stats.n_weights):
             own.values, own.n = draw.values + start, self.best.stats.class_ends[stat] - start
             self.left[stat] = sum_on_left(
-                own, &self.sums.weights[start] if is_weighted else NULL, simd_level
+                &own, &self.sums.weights[start] if is_weighted else NULL, simd_level
             )
             self.left[size] += self.left[stat]
             start += own.n
         if is_weighted and self.best.stats.counts_rows:
-            self.left[size] = sum_on_left(draw, NULL, simd_level)
+            self.left[size] = sum_on_left(&draw, NULL, simd_level)
         if self.best.stats.is_regression:
-            self.left[<int>SUM] = sum_on_left(draw, &self.sums.terms[0], simd_level)
+            self.left[<int>SUM] = sum_on_left(&draw, &self.sums.terms[0], simd_level)
 
     cdef int find_split(self, const Node* node, SplitInfo split) except -1 nogil:
         """Also gives the partition each row's side."""

@@ -1,5 +1,6 @@
 """The inner loops that give each row of a node its side, from its bin, its rank or its value."""
 
+from libc.math cimport NAN
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 
 from fasttree._core.common.cpu cimport bits_of, from_bits, in_order
@@ -65,17 +66,20 @@ cdef inline void value_sides_job "ft_value_sides"(void* pointer) noexcept nogil:
 
 
 cdef inline void few_value_sides(ValueSides* job) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef double value
+    """The side picks which end a value may move, so that no branch depends on it."""
+    cdef double ends[2]  # the lowest value on the right, and minus the highest on the left
+    cdef double value, sign
+    cdef Py_ssize_t i, is_left
+    ends[0] = ends[1] = NAN
     for i in range(job.n):
         value = job.values[i]
-        job.goes_left[i] = value <= job.threshold
         if value != value:
             job.goes_left[i], job.saw_missing = job.missing_left, True
-        elif value <= job.threshold:
-            job.below = job.below if job.below > value else value
-        else:
-            job.above = job.above if job.above < value else value
+            continue
+        job.goes_left[i] = is_left = value <= job.threshold
+        sign = 1 - 2 * is_left
+        ends[is_left] = ends[is_left] if ends[is_left] < sign * value else sign * value
+    job.below, job.above = -ends[1], ends[0]
 
 
 cdef void bin_sides(int simd_level, BinSides* job) noexcept nogil:
