@@ -18,9 +18,8 @@ N_FOLDS = 10  # a fold's tree then has nearly all the rows, so its alphas suit t
 ENOUGH_HELD_OUT = 10_000
 ENOUGH_MINORITY = 300  # and this many that are not of the majority class.
 
-# Even one fold nearly doubles the time. So where the rows suffice, it grows one tree on a sample,
-# large enough to show the small splits, and tests it on other rows. A minority that needs more
-# than one fold's rows would be too thin in the sample.
+# On a large table even one fold would nearly double the time. So it grows one tree on a sample,
+# large enough to show the small splits, and tests it on other rows.
 SAMPLE_SHARE = 1 / 6
 MIN_SAMPLE_ROWS = 30_000
 _MIN_GROUPS_TO_SAMPLE = 10_000  # fewer must be dealt with care, to give even parts
@@ -49,16 +48,14 @@ def inner_folds(
 def enough_folds(rows: Rows, target: Target, seed: int, rules: FoldRules) -> list[Split]:
     """As few folds as give a steady choice: ten on a small table, one part on a large one."""
     n_rows, n_groups = len(rows), rules.n_groups
-    for_minority = 0.0  # the share of the rows to hold out for its sake
+    needed = ENOUGH_HELD_OUT / n_rows  # as a share of the rows
     if not target.is_regression:
         n_minority = n_rows - int(np.bincount(target.values[rows]).max())
-        for_minority = ENOUGH_MINORITY / max(n_minority, 1)
-    needed = max(ENOUGH_HELD_OUT / n_rows, for_minority)
-    sampled = max(SAMPLE_SHARE, MIN_SAMPLE_ROWS / n_rows)
-    has_enough = sampled + needed <= 1 and for_minority * N_FOLDS <= 1
-    if not has_enough or rules.is_forward or 0 < n_groups < _MIN_GROUPS_TO_SAMPLE:
-        n_used = min(math.ceil(needed * N_FOLDS), N_FOLDS)
+        needed = max(needed, ENOUGH_MINORITY / max(n_minority, 1))
+    n_used = min(math.ceil(needed * N_FOLDS), N_FOLDS)
+    if n_used > 1 or rules.is_forward or 0 < n_groups < _MIN_GROUPS_TO_SAMPLE:
         return inner_folds(rows, target, seed, rules)[-n_used:]  # in time order, the latest
+    sampled = max(SAMPLE_SHARE, MIN_SAMPLE_ROWS / n_rows)
     draws = np.random.default_rng(seed).integers(2**16, size=n_groups or n_rows, dtype=np.uint16)
     draws = draws if rules.groups is None else draws[rules.groups[rows]]
     train_stop = int(sampled * 2**16)
