@@ -77,7 +77,7 @@ class Ensemble:
         n_rows = table.n_rows if chosen is None else len(chosen)
         step = max(1, min(_STEP_ROWS, _STEP_CELLS // self.n_values, -(-n_rows // n_threads)))
 
-        def means_from(start: int) -> NDArray[Any]:
+        def means_from(start: int) -> "NDArray[Any]":  # in quotes, it costs nothing to define
             sums = np.zeros((min(step, n_rows - start), self.n_values))
             predictor.add(table, chosen, start, sums, checkpoint)
             return finish(np.divide(sums, len(self.trees) * predictor.factor, out=sums))
