@@ -44,6 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _collect_seldom()
         # NumPy's BLAS threads spin for 2**26 cycles when idle, on the cores that the trees need.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+        # Arrow's own pool reserves a gigabyte, which counts against a limit on memory.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     _replace_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

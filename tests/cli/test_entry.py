@@ -241,3 +241,13 @@ def test_ctrl_c_while_evaluating(earlier):
     time.sleep(1)
     process.send_signal(signal.SIGINT)
     assert ending(process) == (130, "Interrupted.\n")
+
+
+def test_the_command_keeps_arrow_from_reserving_memory():
+    program = (
+        "import atexit; from fasttree.cli import main; "
+        "atexit.register(lambda: print(__import__('pyarrow').default_memory_pool().backend_name)); "
+        "main()"
+    )
+    done = subprocess.run([sys.executable, "-c", program, "--help"], capture_output=True, text=True)
+    assert done.stdout.split()[-1] == "system"
