@@ -45,10 +45,14 @@ def near_copy_groups(features: TypedColumns, target: Target, rows: Rows) -> Code
 
     from scipy.spatial import KDTree
 
-    points = np.column_stack([_place(features.column(i), values) for i, values in distinct.items()])
+    points = np.stack([_place(features.column(i), values) for i, values in distinct.items()], 1)
+    # Copies would use up a row's links, and take the k-d tree a time that grows as their square.
+    as_bytes = np.ascontiguousarray(points).view(f"V{points[0].nbytes}").ravel()
+    kept, point_of_row = np.unique(as_bytes, return_index=True, return_inverse=True)[1:]
+    points = points[kept]
     nearest = KDTree(points).query(points, _N_LINKS, distance_upper_bound=radius)[1]
     first, link = np.nonzero(nearest < len(points))
-    groups = components(first, nearest[first, link], len(points))
+    groups = components(first, nearest[first, link], len(points))[point_of_row]
     sizes = np.bincount(groups)
     is_typical = 2 * sizes[sizes > 1].sum() > len(groups) and sizes.max() < 2 * len(groups) / fewest
     return groups if is_typical else None
