@@ -87,17 +87,17 @@ class _Growth:
         """
         is_batch = node.n_rows <= self.batch_rows or (node.is_small and not self.is_random)
         splitter.load(node)
-        checkpoint()
-        if cutoff is not None:
-            while splitter.split_level(cutoff.value) * is_batch:
+        while True:
+            checkpoint()
+            if cutoff is not None:
+                splitter.split_level(cutoff.value)
                 cutoff.add(splitter.last_priorities())
-                checkpoint()
-            cutoff.add(splitter.last_priorities())
-        elif is_batch:
-            splitter.split_subtree()
-        else:
-            splitter.split_level()
-        return splitter.unload()
+            elif is_batch:
+                splitter.split_subtree()
+            else:
+                splitter.split_level()
+            if not (is_batch and splitter.n_open):
+                return splitter.unload()
 
     def depth_first(self) -> None:
         def step(splitter: Splitter, node: OpenNode) -> list[OpenNode]:
