@@ -1,8 +1,24 @@
 """The DATA argument and the reading flags, shared by every command that reads a table."""
 
+import csv
+
 import click
 
 from fasttree.cli.flags import Command, count, flag, gathered
+
+
+def _read_orders(texts: tuple[str, ...]) -> dict[str, list[str]]:
+    """The levels are a line of CSV, so one that holds a comma goes in double quotes."""
+    orders: dict[str, list[str]] = {}
+    for text in texts:
+        column, _, line = " ".join(text.splitlines()).partition("=")
+        if not (column and line):
+            raise click.BadParameter(f"give COL=poor,fair,good, not {text!r}")
+        levels = next(csv.reader([line], skipinitialspace=True))
+        if orders.setdefault(column, levels) != levels:
+            raise click.BadParameter(f"it gives two orders for {column!r}")
+    return orders
+
 
 _flags = gathered(
     "reading",
@@ -16,6 +32,12 @@ _flags = gathered(
     flag("--keep COL", "Keep columns that look like ids.", multiple=True),
     flag(
         "--categorical COL", "Read columns as categories, even if they hold numbers.", multiple=True
+    ),
+    flag(
+        "--ordered COL=A,B,...",
+        "Read a column as levels in this order, from the lowest up; repeatable.",
+        _read_orders,
+        multiple=True,
     ),
     flag("--names A,B,...", "Name the columns."),
     flag("--transpose", "The file has one sample per column."),

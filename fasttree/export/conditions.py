@@ -1,6 +1,7 @@
 """The one description of a node's condition, which every export and picture reads."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,17 +16,26 @@ class Bound:
     value: float
     below: float
     above: float
-    is_date: bool
+    column: Column
 
     @cached_property
     def exact(self) -> str:
-        return spelling.moment(self.value) if self.is_date else spelling.number(self.value)
+        if self.column.kind == "ordinal":
+            return spelling.level(self.column.levels[self.n_levels_below - 1], is_compared=True)
+        return (spelling.moment if self.column.kind == "date" else spelling.number)(self.value)
 
     @cached_property
     def compact(self) -> str:
         """Shorter where `exact` is long. It still separates the node's training values."""
-        shorten = spelling.short_date if self.is_date else spelling.short_number
+        if self.column.kind == "ordinal":
+            return self.exact
+        shorten = spelling.short_date if self.column.kind == "date" else spelling.short_number
         return shorten(self.value, self.below, self.above)
+
+    @property
+    def n_levels_below(self) -> int:
+        """How many of an ordinal column's levels go left, whether or not the node saw them."""
+        return math.floor(min(self.value, len(self.column.levels) - 1)) + 1
 
     @property
     def may_be_boolean(self) -> bool:
@@ -36,9 +46,9 @@ class Bound:
 class Condition:
     """What a node asks of one column.
 
-    An ordered value meets it if `low < value <= high`. A level meets it if its code is among
-    `codes`, or, where missing values meet it, if its code is not: so a level that the node never
-    saw goes with the missing values.
+    An ordered value, or an ordinal level's rank, meets it if `low < value <= high`. A category
+    meets it if its code is among `codes`, or, where missing values meet it, if its code is not: so
+    one that the node never saw goes with the missing values.
     """
 
     feature: int
@@ -70,6 +80,17 @@ class Condition:
         """Whether `<=`, not `>`, holds on the side of the split that missing values avoid."""
         return (self.high is not None) != self.takes_missing
 
+    @property
+    def listed_codes(self) -> Sequence[int]:
+        """The levels on the side of the split that missing values avoid.
+
+        Code tests for these, since the cells of an ordinal column do not compare in its order.
+        """
+        if self.is_categorical:
+            return sorted(self.codes)
+        codes, cut = range(len(self.column.levels)), self.threshold.n_levels_below
+        return codes[:cut] if self.compares_below else codes[cut:]
+
     def within(self, earlier: "Condition | None") -> "Condition":
         """This and an earlier condition on the same column, joined."""
         if earlier is None:
@@ -96,7 +117,7 @@ class Condition:
     def describe(
         self, *, say_missing: bool = True, max_levels: int | None = None, compact: bool = False
     ) -> str:
-        """Such as `3 < age <= 7`, `colour in {red, blue} or missing` or `fare is missing`."""
+        """Such as `3 < age <= 7`, `cut > Good`, `colour in {red, blue}` or `fare is missing`."""
         name = spelling.plain(self.column.name)
         if self.is_categorical:
             text = self._of_levels(name, max_levels)

@@ -134,7 +134,7 @@ class _LeafWording:
 
 def _when_missing(condition: Condition) -> str:
     name = spelling.plain(condition.column.name)
-    return f"{name} is missing or new" if condition.is_categorical else f"{name} is missing"
+    return f"{name} is missing or new" if condition.column.has_levels else f"{name} is missing"
 
 
 def _counts(outline: TreeOutline, leaf: int) -> dict[Any, Any]:

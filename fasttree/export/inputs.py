@@ -34,11 +34,11 @@ class Input:
 
     @cached_property
     def value_type(self) -> ValueType | None:
-        """What an ordered column holds, or what most levels are or spell; None for plain text."""
+        """What the column holds, or what most of its levels are or spell; None for plain text."""
         column = self.column
         if column.source_type in ("time", "duration"):
             return column.source_type
-        if column.kind != "categorical":
+        if not column.has_levels:
             return "date" if column.kind == "date" else "boolean" if column.is_boolean else "number"
         types = Counter(typed[0] for typed in self._typed_levels if typed)
         return types.most_common(1)[0][0] if types else None
@@ -124,7 +124,7 @@ class Input:
     def text_format(self) -> str | None:
         """The decimal mark or date format of text that is neither a plain number nor ISO 8601."""
         column = self.column
-        if column.source_type != "text" or column.kind == "categorical":
+        if column.source_type != "text" or column.has_levels:
             return None
         return column.text_format or ("." if column.kind == "numeric" else None)
 
@@ -135,7 +135,7 @@ class Input:
     @cached_property
     def missing_values(self) -> list[float]:
         """The numbers or dates that stand for a missing value, such as -200."""
-        if self.column.kind == "categorical":
+        if self.column.has_levels:
             return []  # they are not levels, so they count as missing anyway
         if self.value_type == "date":
             known = spellings.date_spellings(self.text_format, self.file_style.date_format)
@@ -149,8 +149,8 @@ class Input:
         if column.source_type == "other" and {type(level) for level in column.levels} == {str}:
             raise ValueError(
                 f"the levels of column {name}, such as {quoted(column.levels[0])}, were objects "
-                "that an export cannot recognise: turn them into text, as with astype(str), "
-                "and fit again"
+                "that an export cannot recognise: turn them into text, as with astype(str), or "
+                "with cat.rename_categories(str) to keep their order, and fit again"
             )
         if not (loader and self.is_from_file and self.alike_levels):
             return

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 _LESS_OR_EQUAL, _MEMBER = 0, 6  # TreeEnsemble's modes
+_NO_LEVEL = -1
 _OUTPUTS = {
     "label": ("prediction", "probabilities"),
     "probability": ("probability",),
@@ -155,12 +156,17 @@ def _features(graph: Graph, columns: Sequence[Column], inputs: dict[int, Input])
             vectors[index] = _encode(graph, vectors[index], _codes(source), _is_text(column))
         elif _is_text(column):  # no split reads it, but the matrix holds only numbers
             vectors[index] = _encode(graph, vectors[index], {"": 0}, is_text=True)
-        for number in source.missing_values if source else ():
+        for number in _missing_numbers(source) if source else ():
             is_missing = graph.add("Equal", vectors[index], graph.constant(number, np.float64))
             nan = graph.constant(np.nan, np.float64)
             vectors[index] = graph.add("Where", is_missing, nan, vectors[index])
     axis = graph.constant([1], np.int64)
     return graph.add("Concat", *(graph.add("Unsqueeze", each, axis) for each in vectors), axis=1)
+
+
+def _missing_numbers(source: Input) -> list[float]:
+    """What must become NaN. Ranks are compared, so `_NO_LEVEL` would pass for the lowest."""
+    return [_NO_LEVEL] if source.column.kind == "ordinal" else source.missing_values
 
 
 def _codes(source: Input) -> dict[Any, int]:
@@ -199,7 +205,7 @@ def _encode(graph: Graph, vector: str, codes: dict[Any, int], is_text: bool) -> 
         domain=ML,
         keys_tensor=np.array(list(codes), object if is_text else np.float64),
         values_tensor=np.array(list(codes.values()), np.int64),
-        default_tensor=np.array([-1], np.int64),
+        default_tensor=np.array([_NO_LEVEL], np.int64),
     )
     return graph.cast(found, np.float64)
 

@@ -18,11 +18,12 @@ from fasttree.export.settings import leaf_notes
 from fasttree.io.like import schema_of
 from fasttree.models.base import Model
 from fasttree.models.node_values import NodeValues
-from fasttree.schema.columns import Columns
+from fasttree.schema.columns import Column, Columns
 from fasttree.schema.costs import Costs
 
 Depth = int | Literal["auto"] | None
 
+_MAX_ORDER_SHOWN = 30  # levels
 _HALF_RANGES: WeakKeyDictionary[NodeValues, tuple[float, float]] = WeakKeyDictionary()
 
 
@@ -106,7 +107,7 @@ class TreeOutline:
             codes = frozenset(tree.seen_levels(node)[missing_left].tolist())
         else:
             around = float(tree.value_below[node]), float(tree.value_above[node])
-            threshold = Bound(float(tree.threshold[node]), *around, column.kind == "date")
+            threshold = Bound(float(tree.threshold[node]), *around, column)
         return (
             Condition(feature, column, missing_left, high=threshold, codes=codes),
             Condition(feature, column, not missing_left, low=threshold, codes=codes),
@@ -231,12 +232,28 @@ class TreeOutline:
         size = f"{self.tree.n_leaves:,} leaves"
         return [f"Cut at depth {max_depth} of {depth:,}; the whole tree has {size}."]
 
+    def order_notes(self) -> list[str]:
+        """A reader needs the order to know what `cut <= Good` takes in."""
+        notes = []
+        for column in self._ordinal_columns:
+            levels, half = column.levels, _MAX_ORDER_SHOWN // 2
+            ends = [levels] if len(levels) <= _MAX_ORDER_SHOWN else [levels[:half], levels[-half:]]
+            order = ", ..., ".join(", ".join(map(spelling.level, end)) for end in ends)
+            notes.append(f"The order of {spelling.plain(column.name)} is {order}.")
+        return notes
+
+    @cached_property
+    def _ordinal_columns(self) -> list[Column]:
+        """Those that the tree splits on."""
+        used = (self.columns[j] for j in np.unique(self.tree.stored["feature"]).tolist())
+        return [column for column in used if column.kind == "ordinal"]
+
     def leaf_notes(self) -> list[str]:
         return leaf_notes(self.values.settings, self.classes, self.columns)
 
     def notes(self, max_depth: int | None) -> list[str]:
         """The lines under a compact view: what it leaves out, rounds or does not mark."""
-        notes = [*self.depth_note(max_depth), *self.leaf_notes()]
+        notes = [*self.depth_note(max_depth), *self.order_notes(), *self.leaf_notes()]
         shown = (visit.condition for visit in self.walk(max_depth) if visit.condition)
         if any(condition.is_rounded for condition in shown):
             notes.append("Thresholds are rounded here; the rules and the code have them in full.")
@@ -244,8 +261,11 @@ class TreeOutline:
             notes.append(
                 "Unless marked, missing values take the branch of more weight (the second if tied)."
             )
-        if self.tree.is_categorical.any():
-            rows = self.values.settings.min_level_rows
-            rare = f", and those of fewer than {rows:,} training rows," if rows > 1 else ""
-            notes.append(f"New levels{rare} count as missing.")
+        rows = self.values.settings.min_level_rows
+        if self.tree.is_categorical.any() and rows > 1:
+            which = "unordered ones" if self._ordinal_columns else "those"
+            rare = f"{which} of fewer than {rows:,} training rows"
+            notes.append(f"New levels, and {rare}, count as missing.")
+        elif self.tree.is_categorical.any() or self._ordinal_columns:
+            notes.append("New levels count as missing.")
         return notes

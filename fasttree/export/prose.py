@@ -65,7 +65,7 @@ def rules(model: Any, max_depth: Depth = None) -> str:
     Returns
     -------
     str
-        A line for each rule, and then any notes on how the leaves decide.
+        A line for each rule, and then any notes on ordinal columns and how the leaves decide.
 
     Examples
     --------
@@ -86,7 +86,9 @@ def rules(model: Any, max_depth: Depth = None) -> str:
                 parts = [f"({part})" if part.endswith(" or missing") else part for part in parts]
             start = f"if {' and '.join(parts)} then" if parts else "always"
             lines.append(f"{start} {then}{outline.outcome(visit)}")
-    return "\n".join(lines + outline.depth_note(depth) + outline.leaf_notes())
+    return "\n".join(
+        lines + outline.depth_note(depth) + outline.order_notes() + outline.leaf_notes()
+    )
 
 
 def nested_dict(model: Any) -> Any:

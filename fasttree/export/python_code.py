@@ -85,7 +85,9 @@ def python(model: Any, output: OutputKind = "label", *, positive: Any = None) ->
         constants.append(f"CODES = {{\n{codes}}}")
         lines.append("    x = {}")
         for j, cell in cells.items():
-            lines.append(f"    x[{j}] = " + (f"CODES[{j}].get({cell})" if j in coded else cell))
+            lines.append(
+                f"    x[{j}] = " + (f"CODES[{j}].get({cell}, NAN)" if j in coded else cell)
+            )
         body, definitions = python_forest.source(outline, output, wanted)
     else:
         lines += [f"    x{feature} = {cell}" for feature, cell in cells.items()]
@@ -117,7 +119,7 @@ def _reading(source: Input) -> str:
     """The expression that turns a row's cell into what the tests compare."""
     column, value_type = source.column, source.value_type
     cell = f"row[{column.name!r}]"
-    if column.kind == "categorical":
+    if column.has_levels:
         if source.is_trimmed and source.has_text_levels:
             cell = f"_single_spaced({cell})" if source.is_single_spaced else f"_trimmed({cell})"
         if value_type is None:
@@ -164,10 +166,10 @@ def _codes(source: Input) -> str:
 
 
 def _remark(condition: Condition) -> str:
-    """The column's name, or the whole condition where microseconds stand for a date."""
+    """The column's name, or the whole condition where the test hides a date or an order."""
     column = condition.column
-    has_dates = "date" in (column.kind, column.source_type)
-    return condition.describe(max_levels=4) if has_dates else spelling.plain(column.name)
+    is_obscure = column.kind in ("date", "ordinal") or column.source_type == "date"
+    return condition.describe(max_levels=4) if is_obscure else spelling.plain(column.name)
 
 
 def _literal(value: object) -> str:
@@ -181,8 +183,8 @@ def _set(items: Iterable[object]) -> str:
 def _test(condition: Condition, source: Input) -> str:
     """A comparison is never true of a missing value, so its negation takes them."""
     value = f"x{condition.feature}"
-    if condition.is_categorical:
-        keys = (key for code in sorted(condition.codes) for key in _keys(source, code))
+    if condition.column.has_levels:
+        keys = (key for code in condition.listed_codes for key in _keys(source, code))
         test = f"{value} in {_set(keys)}"
     else:
         operator = "<=" if condition.compares_below else ">"

@@ -16,10 +16,10 @@ def plain(value: object) -> str:
     return text if text.strip() else repr(text)
 
 
-def level(value: object) -> str:
+def level(value: object, is_compared: bool = False) -> str:
     """A level, in quotes where it could be misread inside a condition."""
-    text = plain(value)
-    unclear = text == "missing" or text != text.strip() or not set(text).isdisjoint(",{}")
+    text, marks = plain(value), ",{}<=>" if is_compared else ",{}"
+    unclear = text == "missing" or text != text.strip() or not set(text).isdisjoint(marks)
     return repr(value) if unclear else text
 
 

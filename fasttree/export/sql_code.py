@@ -150,7 +150,7 @@ class _SqlColumn:
         spreadsheet's day 0.
         """
         spell, name, column = self.spell, self.name, self.source.column
-        if spell.stops_on_bad_text or column.kind == "categorical":
+        if spell.stops_on_bad_text or column.has_levels:
             return None
         is_unread = f"{self._reading()} IS NULL AND {name} GLOB '*[1-9]*'"
         day_0 = sorted(text for text in ZERO_DATES if re.search("[1-9]", text))
@@ -162,7 +162,7 @@ class _SqlColumn:
 
     def test(self, condition: Condition) -> str:
         """A comparison is never true of a missing value, so its negation takes them."""
-        compare = self._membership if condition.is_categorical else self._comparison
+        compare = self._membership if condition.column.has_levels else self._comparison
         test = compare(condition)
         return f"({test}) IS NOT {self.spell.true}" if condition.takes_missing else test
 
@@ -178,7 +178,7 @@ class _SqlColumn:
         if not source.has_text_levels:
             return self._value_among(condition)
         text = f"{spell.as_text(self.name)} COLLATE {spell.exact_collation}"
-        texts = [each for code in sorted(condition.codes) for each in source.texts(code)]
+        texts = [each for code in condition.listed_codes for each in source.texts(code)]
         for old, new in self._replacements:
             text = f"replace({text}, {spell.invisible(old)}, '{new}')"
             texts = [each.replace(old, new) for each in texts]
@@ -206,7 +206,7 @@ class _SqlColumn:
         return [("\u00a0", " "), *rarer]
 
     def _value_among(self, condition: Condition) -> str:
-        values = [each for code in sorted(condition.codes) for each in self.source.values(code)]
+        values = [each for code in condition.listed_codes for each in self.source.values(code)]
         if not values:
             return self.spell.false
         if any(type(value) is int and abs(value) >= 2**53 for value in values):

@@ -35,6 +35,7 @@ class ColumnBuilder:
             batch if has_values or not self._has_values else earlier,
             cells=earlier.cells,
             levels=(),
+            orders=tuple(dict.fromkeys(earlier.orders + batch.orders)),
             missing_text=earlier.missing_text | batch.missing_text,
             has_leading_zeros=earlier.has_leading_zeros or batch.has_leading_zeros,
         )

@@ -30,7 +30,7 @@ def of_regression(column: FileColumn) -> Iterator[str]:
 
 def of_feature(column: FileColumn, typed: bool) -> Iterator[str]:
     name = quoted(column.name)
-    if _seldom_repeats(column):
+    if _seldom_repeats(column) and not column.orders:
         yield (
             f"Column {name} has {len(column.levels):,} levels in {len(column.cells):,} rows, so a "
             f"tree can learn it by heart; {option('drop')} may raise the scores."

@@ -37,7 +37,7 @@ class ColumnDecoder:
         self, name: str, kind: Kind | None, options: Options, sep: str, is_typed: bool
     ) -> None:
         self._name, self._options, self._sep, self._is_typed = name, options, sep, is_typed
-        self._as_text = kind == "categorical"
+        self._as_text, self._is_open = kind == "categorical", kind is None
         self._markers = USUAL_MARKERS | options.markers
         self._found = 0
         self._written: set[str] = set()  # the numbers' texts, while they are few
@@ -65,6 +65,8 @@ class ColumnDecoder:
         )
 
     def _of_text(self, texts: pa.Array) -> FileColumn:
+        if self._is_open and getattr(texts.type, "ordered", False):  # levels, whatever they spell
+            self._attempts = []
         for attempt in self._attempts:
             if not self._found and len(texts) > _TRIAL_ROWS and not attempt(texts[:_TRIAL_ROWS]):
                 continue
@@ -72,7 +74,8 @@ class ColumnDecoder:
                 return column
         self._attempts = []
         vector = arrow.of_arrow(texts)
-        return text_column(cast("list[str]", vector.levels), vector.cells, name=self._name)
+        levels = cast("list[str]", vector.levels)
+        return text_column(levels, vector.cells, name=self._name, orders=vector.orders)
 
     def _numbers(self, texts: pa.Array) -> FileColumn | None:
         numbers = np.empty(len(texts))

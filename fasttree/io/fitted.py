@@ -13,6 +13,7 @@ from fasttree.io.kinds import guess_kind
 from fasttree.io.like import REMEMBERED, Schema
 from fasttree.io.names import find
 from fasttree.io.options import several
+from fasttree.io.ordinals import ranked
 from fasttree.io.reader import Reader
 from fasttree.io.source import Source
 from fasttree.schema.columns import Column, Kind
@@ -59,10 +60,15 @@ class FittedReader(Reader):
         self.task, self.is_target_last = schema.task, target is None and not schema.target_name
         kinds: dict[int, Kind | None] = {}
         for index, (place, column) in enumerate(zip(self._places, columns, strict=True)):
-            if place in self.as_text and column.kind != "categorical":
+            if place in self.as_text and not column.has_levels:
                 raise ValueError(
                     f"the model does not take {quoted(names[place])} as categories; "
                     f"{option('categorical')} is chosen when fitting"
+                )
+            if place in self.orders and not _has_order(column, self.orders[place]):
+                raise ValueError(
+                    f"the model does not take {quoted(names[place])} in that order; "
+                    f"{option('ordered')} is chosen when fitting"
                 )
             if column.unit == "file" and source.stored_type(place) == "duration":
                 self.own_notes.append(
@@ -72,7 +78,7 @@ class FittedReader(Reader):
             is_unused = used is not None and index not in used and column.kind == "numeric"
             needs_no_check = len(columns) > _MANY_COLUMNS or source.stored_type(place) == "number"
             if not (only_predicts and is_unused and needs_no_check):
-                kinds[place] = column.kind
+                kinds[place] = "categorical" if column.has_levels else column.kind
         kinds = kinds or {self._places[0]: None}  # to count the rows
         if label is not None:
             kinds[label] = None if schema.classes is None else "categorical"
@@ -125,13 +131,16 @@ class FittedReader(Reader):
         """The model's features, from the rows that are held."""
         columns, n_rows = self._schema.columns, len(self.rows)
         read = {i: self.columns[at] for i, at in enumerate(self._places) if at in self.columns}
-        ordered = [column for i, column in read.items() if columns[i].kind != "categorical"]
-        checks.check_separator(self.source, ordered)
+        parsed = [column for i, column in read.items() if not columns[i].has_levels]
+        checks.check_separator(self.source, parsed)
         blocks = [np.broadcast_to(np.float32("nan"), (n_rows, 1))] * len(columns)
         with_own_levels = {}
         for index, column in read.items():
-            if columns[index].kind == "categorical" and not self._schema.knows_levels:
+            if columns[index].has_levels and not self._schema.knows_levels:
                 own = self.parser.clean(column)
+                if columns[index].kind == "ordinal":  # rows to learn from, so none may stray
+                    own = replace(own, orders=(columns[index].levels, *own.orders))
+                    own = ranked(own, self.parser, self.rows)
                 with_own_levels[index] = replace(columns[index], levels=tuple(own.levels))
                 blocks[index] = own.cells[:, np.newaxis]
                 continue
@@ -143,7 +152,7 @@ class FittedReader(Reader):
                 self._watch(index, blocks[index][:, 0])
         self._n_rows += n_rows
         if self.parser.has_decimal_commas and self.options.decimal is None:
-            for column in ordered:
+            for column in parsed:
                 if column.may_have_thousands:
                     raise checks.point_in_doubt(column)
         if with_own_levels:
@@ -193,6 +202,10 @@ class FittedReader(Reader):
         )
         style = f"Took {taken} from the model; if this file differs, give the setting anew."
         return [style] * bool(taken) + super().notes() + self._matcher.notes()
+
+
+def _has_order(column: Column, levels: tuple[str, ...]) -> bool:
+    return column.kind == "ordinal" and tuple(map(str, column.levels)) == levels
 
 
 def _as_classes(labels: FileColumn, classes: NDArray[Any]) -> NDArray[Any]:

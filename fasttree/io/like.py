@@ -29,7 +29,7 @@ class Schema:
     target_name: str | None = None
     classes: NDArray[Any] | None = None  # None in regression
     used: Collection[int] | None = None  # the indexes of the columns that are split on; None is all
-    knows_levels: bool = True  # if not, each piece of a table keeps the levels that it has
+    knows_levels: bool = True  # if not, each piece of a table keeps the categories that it has
 
     @property
     def file_style(self) -> FileStyle:

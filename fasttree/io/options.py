@@ -1,6 +1,6 @@
 """What the user has said about how a file is written."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ from fasttree.schema.target import Task
 
 Reference = str | int  # a column's name, or its index
 References = Reference | Sequence[Reference]
+Orders = Mapping[Any, Sequence[str | float]]  # by reference, a column's levels from the lowest up
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -27,6 +28,7 @@ class Options:
     drop: References = ()
     keep: References = ()
     categorical: References = ()
+    ordered: Orders | None = None
     set_aside: References = ()
     extra: References = ()
     task: Task | None = None
@@ -50,6 +52,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.task not in (None, "classification", "regression"):
             raise ValueError(f"task must be 'classification' or 'regression', not {self.task!r}")
+        if not isinstance(self.ordered, Mapping | None):
+            raise TypeError(f"ordered takes a dict of levels by column, not {self.ordered!r:.60}")
         if isinstance(self.names, str):
             self.names = self.names.split(",")
         if self.sep is not None:

@@ -33,6 +33,12 @@ class ParquetFile:
             for group in groups[:1]
             for chunk in map(group.column, range(group.num_columns))
         }
+        places = {leaf.path: at for at, leaf in enumerate(self._metadata.schema)}
+        self._is_ordered = {  # each column of categories
+            field.name: _declares_order(field) and _has_dictionary(groups, places[field.name])
+            for field in stored
+            if pa.types.is_dictionary(field.type) and field.name in places
+        }
         fields = [
             field.with_type(self._restored(pa.nulls(0, field.type), field.name).type)
             if field.name in self._logical_types
@@ -84,7 +90,10 @@ class ParquetFile:
         )
 
     def _restored(self, cells: pa.Array, name: str) -> pa.Array:
-        """Parquet's own types that pyarrow leaves as bytes."""
+        """Parquet's own types that pyarrow leaves as bytes, and whether levels have an order."""
+        if name in self._is_ordered and pa.types.is_dictionary(cells.type):
+            coded, is_ordered = (cells.indices, cells.dictionary), self._is_ordered[name]
+            return pa.DictionaryArray.from_arrays(*coded, ordered=is_ordered, safe=False)
         logical_type = self._logical_types.get(name)
         if logical_type == "Enum" and pa.types.is_binary(cells.type):
             return cells.cast(pa.string())
@@ -99,6 +108,16 @@ class ParquetFile:
             values = arrow.from_numpy((parts @ [30 * _DAY_MS, _DAY_MS, 1]).view("m8[ms]"))
         is_known = np.array([item is not None for item in items], bool)
         return arrow.take(values, np.where(is_known, is_known.cumsum() - 1, -1))
+
+
+def _declares_order(field: pa.Field) -> bool:
+    """polars 1 marks an Enum only in a key of its own."""
+    return field.type.ordered or any(key.startswith(b"_PL_ENUM") for key in field.metadata or ())
+
+
+def _has_dictionary(groups: list[Any], place: int) -> bool:
+    """Without one the order is lost, and pyarrow passes off that of the rows for it."""
+    return any("DICTIONARY" in str(group.column(place).encodings) for group in groups)
 
 
 def _typed_bytes(stored: pa.DataType) -> int:

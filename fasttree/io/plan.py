@@ -130,8 +130,11 @@ def _first_rows(piece: Part, n_rows: int) -> Part:
 
 
 def _schema_of_all_rows(source: Parts, sample: Table) -> Schema:
-    """The sample's columns without their levels, and its classes, whose type all labels get."""
-    columns = Columns(replace(column, levels=()) for column in sample.X.columns)
+    """The sample's columns without their categories, and its classes, whose type all labels get."""
+    columns = Columns(
+        column if column.kind == "ordinal" else replace(column, levels=())
+        for column in sample.X.columns
+    )
     columns.file_style = sample.X.columns.file_style
     is_open = source.n_sampled_parts and not source.options.task and sample.y.dtype.kind in "iu"
     is_regression = sample.task == "regression" or (is_open and _has_many_values(source, sample))

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Rows
-from fasttree._wording import counted, quoted
+from fasttree._wording import counted, option_list, quoted
 from fasttree.io import totals
 from fasttree.io.names import find, find_all
 from fasttree.io.options import several
+from fasttree.io.ordinals import given_orders
 from fasttree.io.source import Source, Wanted
 from fasttree.io.table import Table, describe_features
 from fasttree.schema.features import Features
@@ -36,6 +37,9 @@ class Reader(ABC):
         self.source, self.options, self.parser = source, source.options, source.parser()
         options, names = source.options, source.names
         self.as_text = find_all(options.categorical, names)
+        self.orders = given_orders(options, names)
+        if both := [names[index] for index in self.as_text if index in self.orders]:
+            raise ValueError(f"{option_list('categorical', 'ordered')} both name {quoted(both[0])}")
         self.dropped = find_all(options.drop, names)
         self.aside = {reference: find(reference, names) for reference in several(options.set_aside)}
         self.copied = {reference: find(reference, names) for reference in several(options.extra)}
@@ -71,6 +75,8 @@ class Reader(ABC):
 
     def hold(self, columns: dict[int, FileColumn], first_row: int = 0) -> None:
         self.columns = columns
+        for index in self.orders.keys() & columns.keys():
+            columns[index] = replace(columns[index], orders=(self.orders[index],))
         self.rows = np.arange(first_row, first_row + len(next(iter(columns.values())).cells))
 
     def keep_rows(self, wanted: NDArray[np.bool_]) -> int:

@@ -12,7 +12,7 @@ from fasttree._wording import quoted
 from fasttree.io.fitted import FittedReader
 from fasttree.io.like import Like, Schema, options_like, schema_of
 from fasttree.io.names import find_all
-from fasttree.io.options import Options, Reference, References
+from fasttree.io.options import Options, Orders, Reference, References
 from fasttree.io.parts import open_source
 from fasttree.io.source import Source
 from fasttree.io.table import Table, describe_rows
@@ -42,6 +42,7 @@ def read_table(
     drop: References = (),
     keep: References = (),
     categorical: References = (),
+    ordered: Orders | None = None,
     set_aside: References = (),
     extra: References = (),
     task: Task | None = None,
@@ -80,6 +81,9 @@ def read_table(
         Columns to keep although they look like ids.
     categorical : column or list of columns, default=()
         Columns to read as categories, spelled as in the file.
+    ordered : dict, default=None
+        Ordinal columns, each with all its levels from the lowest up, such as
+        `{"state": ["poor", "fair", "good"]}`. Parquet's ordered categories need no entry.
     set_aside : column or list of columns, default=()
         Columns, such as groups or weights, that go into `Table.set_aside` and not into `X`.
     extra : column or list of columns, default=()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from fasttree._wording import counted, option, option_list, quoted
 from fasttree.io.names import find
 from fasttree.io.options import Reference
 from fasttree.schema.coding import factorize
-from fasttree.schema.columns import Column
+from fasttree.schema.columns import Column, Kind
 from fasttree.schema.features import Features
 from fasttree.schema.target import Task
 
@@ -143,9 +143,7 @@ def describe_rows(n_rows: int, header: bool | None) -> str:
 
 def _describe_kinds(columns: Sequence[Column]) -> str:
     kinds = [column.kind for column in columns]
-    each = ", ".join(
-        f"{kinds.count(k):,} {k}" for k in ("numeric", "categorical", "date") if k in kinds
-    )
+    each = ", ".join(f"{kinds.count(k):,} {k}" for k in get_args(Kind) if k in kinds)
     return f"{counted(len(kinds), 'feature')} ({each})"
 
 

@@ -13,6 +13,7 @@ from fasttree._wording import counted, listed, option, quoted
 from fasttree.io import cautions, checks, markers
 from fasttree.io.kinds import FEW_LEVELS, guess_kind
 from fasttree.io.names import find, find_all
+from fasttree.io.ordinals import ranked
 from fasttree.io.reader import Reader
 from fasttree.io.source import Source
 from fasttree.schema.features import Features
@@ -27,6 +28,8 @@ class TrainingReader(Reader):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         indexes = range(len(source.names))
+        self._unordered = set(self.as_text)  # whatever order the format holds
+        self.as_text += self.orders
         self.wanted = {index: "categorical" if index in self.as_text else None for index in indexes}
         self._kept, self._style = find_all(self.options.keep, source.names), source.style
         self.narrows = bool(source.sep)  # counts and flags are then read, and binned, much faster
@@ -42,6 +45,11 @@ class TrainingReader(Reader):
         self.target_name = self.source.names[label]
         self.is_target_last = self.options.target is None
         used, kept = {label, *self.aside.values()}, self._kept
+        if misnamed := sorted(self.orders.keys() & (used - {*kept} | {label})):
+            raise ValueError(
+                f"{option('ordered')} is for features, and {quoted(self.source.names[misnamed[0]])}"
+                f" is {'the target' if misnamed[0] == label else 'set aside'}"
+            )
         self._widen({*used, *self.copied.values()})
         self._leave_out([index for index in self.dropped if index not in used], "as asked")
         features = [i for i in self.columns if i not in used or (i != label and i in kept)]
@@ -53,7 +61,8 @@ class TrainingReader(Reader):
         """Tidy the cells, and leave out the rows and the unnamed columns that hold nothing."""
         source = self.source
         for index, column in self.columns.items():
-            if source.options.missing is None and not source.typed and checks.may_code_na(column):
+            is_guessed = source.options.missing is None and not source.typed and not column.orders
+            if is_guessed and checks.may_code_na(column):
                 self._may_code_na.add(index)
             self.columns[index] = self.parser.clean(column)
         self._empty = {index for index, column in self.columns.items() if column.is_empty}
@@ -145,7 +154,7 @@ class TrainingReader(Reader):
         n_unlabelled = self.keep_rows(~self.columns[label].missing())
         self._leave_out_remarks(label)
         n_numeric = sum(column.kind == "numeric" for column in self.columns.values())
-        self._guess_kinds(label)
+        self._guess_kinds(label, [i for i in features if self._is_in(i) and self._is_ordinal(i)])
         n_unlabelled += self.keep_rows(~self.columns[label].missing())
         self.note_left_out(n_unlabelled, "with no label")
         if n_numeric < sum(column.kind == "numeric" for column in self.columns.values()):
@@ -172,14 +181,18 @@ class TrainingReader(Reader):
         is_remark = is_lone & (2 * n_filled <= np.median(n_filled))
         self.note_left_out(self.keep_rows(~is_remark), "of remarks")
 
-    def _guess_kinds(self, label: int) -> None:
+    def _is_ordinal(self, index: int) -> bool:
+        return bool(self.columns[index].orders) and index not in self._unordered
+
+    def _guess_kinds(self, label: int, ordinal: Collection[int]) -> None:
         source = self.source
         if self.columns[label].kind == "date" and source.stored_type(label) != "date":
             self.columns[label] = self.as_written(label)  # dates that were text are classes
         texts = {
             index: column
             for index, column in self.columns.items()
-            if column.is_text and index not in self.as_text and self._is_in(index)
+            if column.is_text and self._is_in(index)
+            if index not in self.as_text and index not in ordinal
         }
         checks.check_rows_under_header(source, list(texts.values()), self.rows)
         doubts: dict[int, ValueError] = {}
@@ -283,7 +296,12 @@ class TrainingReader(Reader):
     def _features(self, indexes: list[int]) -> Features:
         if not indexes:
             raise ValueError(" ".join(["no column is left to predict from.", *self.notes()]))
-        chosen = [self.columns[index] for index in indexes]
+        chosen = [
+            ranked(self.columns[i], self.parser, self.rows)
+            if self._is_ordinal(i)
+            else self.columns[i]
+            for i in indexes
+        ]
         if not self.options.force:
             markers.check_features(chosen)
         X = Features(

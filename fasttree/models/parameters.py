@@ -198,7 +198,8 @@ def monotonic_cst_of(model: Any, columns: Columns, n_classes: int) -> tuple[int,
     for column, direction in zip(columns, directions, strict=True):
         if direction and column.kind == "categorical":
             raise ValueError(
-                f"{setting} constrains {column.name!r}, whose categories have no order"
+                f"{setting} constrains {column.name!r}, whose categories have no order; make "
+                "it an ordered category, and leave it out of categorical_features"
             )
     return directions if any(directions) else None
 

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from fasttree.partitioned.tasks import Future, Tasks
 from fasttree.schema.capacity import MAX_LEVELS, MAX_ROWS
-from fasttree.schema.columns import Column, Columns, level_order
+from fasttree.schema.columns import Column, Columns, Level, level_order
 from fasttree.schema.features import Features
 from fasttree.schema.file_column import plainest
+from fasttree.schema.ordinals import shared_order
 from fasttree.schema.vectors import NOUNS, Vector
 from fasttree.tree.levels import Cells
 
@@ -222,20 +223,27 @@ def _shared_column(index: int, surveys: Sequence[Survey]) -> Column:
             f"column {first.name!r} holds {NOUNS[first.kind]} in one partition and "
             f"{NOUNS[other.kind]} in another; give its cells one type"
         )
-    levels = {level for column in filled for level in column.levels}
-    if len(levels) > MAX_LEVELS:
-        raise ValueError(
-            f"column {first.name!r} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}; "
-            "leave it out if it is an id, or group its rare levels"
-        )
     return replace(
         first,
-        levels=tuple(sorted(levels, key=level_order)),
+        levels=_shared_levels(filled or [first]),
         is_boolean=first.is_boolean and all(column.is_boolean for column in filled),
         is_padded=any(column.is_padded for column in filled),
         is_complete=not any(survey.n_missing[index] for survey in surveys),
         largest=max((each.largest for each in filled if each.largest is not None), default=None),
     )
+
+
+def _shared_levels(columns: Sequence[Column]) -> tuple[Level, ...]:
+    name = columns[0].name
+    if columns[0].kind == "ordinal":
+        return shared_order((column.levels for column in columns), name)
+    levels = {level for column in columns for level in column.levels}
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(
+            f"column {name!r} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}; "
+            "leave it out if it is an id, or group its rare levels"
+        )
+    return tuple(sorted(levels, key=level_order))
 
 
 def _conformed(

@@ -154,6 +154,9 @@ def _region_model(given: DecisionTree | None, task: str) -> DecisionTree:
 
 
 def _on_axis(value: Any, column: Column) -> Any:
+    """Where a number, a date or a threshold lies. One between levels must not halve a level."""
+    if column.kind == "ordinal":
+        return np.floor(value) + 0.5
     if column.kind != "date":
         return value
     epoch = require("matplotlib.dates", "plot").date2num(np.datetime64(0, "us"))
@@ -162,14 +165,14 @@ def _on_axis(value: Any, column: Column) -> Any:
 
 def _positions(pair: Features, feature: int) -> NDArray[np.float64]:
     column, values = pair.columns[feature], pair.column(feature)
-    if column.kind != "categorical":
+    if not column.has_levels:
         return _on_axis(values, column)
     jitter = np.random.default_rng(feature).uniform(-0.35, 0.35, len(values))
     return values + jitter
 
 
 def _limits(column: Column, positions: NDArray[np.float64]) -> tuple[float, float]:
-    if column.kind == "categorical":
+    if column.has_levels:
         return -0.5, len(column.levels) - 0.5
     low, high = padded(positions)
     if column.kind != "date":
@@ -184,7 +187,7 @@ def _mark(axis: Any, column: Column) -> None:
         dates = require("matplotlib.dates", "plot")
         axis.set_major_locator(locator := dates.AutoDateLocator(maxticks=8, minticks=3))
         axis.set_major_formatter(dates.ConciseDateFormatter(locator))
-    elif column.kind == "categorical":
+    elif column.has_levels:
         label_ticks(axis, column.levels)
     elif column.is_boolean:
         label_ticks(axis, (False, True))

@@ -76,7 +76,7 @@ def _numbers(actual: float, predicted: float) -> list[str]:
 
 def _cell(column: Column, value: Any) -> str:
     """Empty where the value is missing."""
-    if column.kind == "categorical":
+    if column.has_levels:
         return spelling.brief(column.levels[int(value)], _LONGEST_CELL) if value >= 0 else ""
     if math.isnan(value):
         return ""

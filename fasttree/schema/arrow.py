@@ -5,6 +5,7 @@ is installed, which would add 0.13 s to every command.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -127,12 +128,16 @@ def _of_texts(chunks: Sequence[pa.Array]) -> Vector:
 def _of_dictionaries(chunks: Sequence[pa.Array]) -> Vector:
     """Arrow cannot join dictionaries that hold a null, or whose union outgrows their indices."""
     declared, indexes = [None], [np.empty(0, np.int32)]
+    orders: dict[tuple[Any, ...], None] = {}
     for chunk in chunks:
-        codes = to_codes(chunk.indices)
+        codes, values = to_codes(chunk.indices), chunk.dictionary.to_pylist()
         indexes.append(np.where(codes < 0, 0, codes + len(declared)))
-        declared += chunk.dictionary.to_pylist()
+        declared += values
+        if chunk.type.ordered and values:
+            orders[tuple(values)] = None
     used, codes = factorize(np.concatenate(indexes))
-    return of_levels([declared[index] for index in used.tolist()], codes)
+    vector = of_levels([declared[index] for index in used.tolist()], codes)
+    return replace(vector, orders=tuple(orders))
 
 
 def _of_times(array: pa.Array) -> Vector:

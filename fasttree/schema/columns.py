@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Kind = Literal["numeric", "categorical", "date"]
+Kind = Literal["numeric", "categorical", "ordinal", "date"]
 Level = str | int | float | bool
 Unit = Literal["standard", "file"]
 SourceType = Literal["number", "boolean", "text", "date", "time", "duration", "other"]
@@ -19,12 +19,14 @@ class Column:
 
     The tree sees only numbers: a level is its index in `levels`, a date is microseconds since
     1970 in UTC, a boolean is 0 or 1, a duration is seconds, a time of day is hours, and a missing
-    value is NaN. The fields after `levels` say how the training cells became those numbers.
+    value is NaN. It splits a categorical column's levels into any two sets, and takes an ordinal
+    column's as it takes numbers. The fields after `levels` say how the training cells became those
+    numbers.
     """
 
     name: str | int
     kind: Kind = "numeric"
-    levels: tuple[Level, ...] = ()  # sorted; empty unless the column is categorical
+    levels: tuple[Level, ...] = ()  # sorted if categorical, as declared if ordinal, or else empty
     is_boolean: bool = field(default=False, compare=False)  # a numeric one, for its wording alone
     # "file" takes numbers as a file has them: 50% as 50, a duration as Parquet's ticks or as hours.
     unit: Unit = "standard"
@@ -39,6 +41,11 @@ class Column:
     is_complete: bool | None = field(default=None, compare=False)  # whether no cell was missing
     largest: float | None = field(default=None, compare=False)  # absolute value; always finite
     is_percent: bool = field(default=False, compare=False)  # whether cells ended in %
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether its cells are matched to `levels`, which may be none."""
+        return self.kind in ("categorical", "ordinal")
 
     @property
     def is_checked(self) -> bool:
@@ -77,12 +84,18 @@ class Columns(tuple[Column, ...]):
 
     @cached_property
     def n_levels(self) -> NDArray[np.int32]:
-        return np.array([len(column.levels) for column in self], np.int32)
+        """Of each categorical column. The kernels take one with 0 for ordered."""
+        return np.array([len(c.levels) * (c.kind == "categorical") for c in self], np.int32)
+
+    @cached_property
+    def n_ranks(self) -> NDArray[np.int32]:
+        """The levels of each ordinal column, and 0 for the others."""
+        return np.array([len(column.levels) for column in self], np.int32) - self.n_levels
 
     @cached_property
     def levels(self) -> dict[int, tuple[Level, ...]]:
-        """The levels of each column that has any, by its index."""
-        return {index: column.levels for index, column in enumerate(self) if column.levels}
+        """The levels of each categorical column that has any, by its index."""
+        return {index: self[index].levels for index in self.n_levels.nonzero()[0].tolist()}
 
 
 @lru_cache(maxsize=8)

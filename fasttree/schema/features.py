@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeGuard
@@ -14,14 +15,16 @@ from fasttree.schema.columns import Column, Columns, unnamed_columns
 from fasttree.schema.containers import NamedColumns, open_container, read_vector
 from fasttree.schema.file_column import tidy
 from fasttree.schema.matching import ColumnMatcher
+from fasttree.schema.ordinals import as_ordinal
 from fasttree.schema.vectors import READABLE, MixedCellsError, Vector, as_moments, readable
 
 _FEW_CELLS = 10_000  # copying these is quicker than taking a frame apart
 
 
 class Features:
-    """`blocks` are 2-D numeric arrays that stand side by side; a missing level is -1 or NaN.
+    """`blocks` are 2-D numeric arrays that stand side by side.
 
+    A missing value is NaN, or in a categorical column also -1.
     `named` is False where the columns came without names and are matched by position.
     """
 
@@ -90,8 +93,11 @@ class Features:
 
     def _vector(self, index: int) -> Vector:
         column, cells = self.columns[index], self._cells[index]
-        if column.kind == "categorical" and cells.dtype.kind == "f":
+        if column.has_levels and cells.dtype.kind == "f":
             cells = np.nan_to_num(cells, nan=-1).astype(np.int32)
+        if column.kind == "ordinal":
+            levels = column.levels
+            return Vector(cells, "categorical", levels, column.source_type, orders=(levels,))
         return Vector(cells, column.kind, column.levels, column.source_type, column.file_scale)
 
     @cached_property
@@ -127,15 +133,19 @@ def to_features(
         columns, cells = [], []
         for index, name in enumerate(names):
             vector = _read(table, index, name, as_levels=index in chosen)
-            if len(vector.levels) > max_levels:
+            if vector.orders and index not in chosen:
+                vector = as_ordinal(vector, name)
+            elif len(vector.levels) > max_levels:
                 raise ValueError(
                     f"column {name!r} has {len(vector.levels):,} levels, and the limit is "
                     f"{max_levels:,}; leave it out if it is an id, or group its rare levels"
                 )
-            vector = vector.sorted() if vector.levels else vector
+            elif vector.levels:
+                vector = vector.sorted()
             column = vector.as_column(name)
-            if isinstance(table, Features) and table.columns[index] == column:
-                column = table.columns[index]  # it knows how its file spelled it
+            own = table.columns[index] if isinstance(table, Features) else None
+            if own and (own == column or own.has_levels):  # it knows how its file spelled it
+                column = replace(own, kind=column.kind, levels=column.levels)
             columns.append(column)
             cells.append(vector.cells)
         features = _side_by_side(columns, cells, named)
@@ -176,7 +186,7 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
     cells = []
     for index, (place, column) in enumerate(zip(places, columns, strict=True)):
         try:
-            vector = _read(table, place, column.name, column.kind == "categorical")
+            vector = _read(table, place, column.name, column.has_levels)
         except MixedCellsError:  # as a file's numbers and markers of a missing value may load
             if columns.file_style.sep is None:
                 raise
@@ -190,7 +200,7 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
 def _check_levels_are_text(codes: NDArray[Any], column: Column, X: Features, place: int) -> None:
     """A column that takes cells as a file has them may have levels that `X` holds as values."""
     own = X.columns[place]
-    was_parsed = own.kind != "categorical" and own.source_type in ("text", "duration")
+    was_parsed = not own.has_levels and own.source_type in ("text", "duration")
     is_lost = was_parsed and (codes[~X._vector(place).missing()] < 0).any()
     if is_lost or any(marker in column.levels for marker in own.missing_text):
         raise ValueError(

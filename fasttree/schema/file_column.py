@@ -63,12 +63,13 @@ class FileColumn(Vector):
         return bool(first.missing().all()) and self.n_missing == len(self.cells)
 
     def as_column(self, name: str | int) -> Column:
+        column = super().as_column(name)
         return replace(
-            super().as_column(name),
-            source_type="text" if self.is_text else self.source_type,
+            column,
+            source_type="text" if column.has_levels else self.source_type,
             text_format=self.text_format if self.source_type == "text" else None,
             missing_text=tuple(sorted(self.missing_text - {""})),
-            is_padded=self.is_padded and self.is_text,
+            is_padded=self.is_padded and column.has_levels,
             is_percent=self.is_percent,
         )
 

@@ -1,5 +1,7 @@
 """The columns of pandas, polars and Arrow tables. Imported only once such a table is met."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -52,7 +54,9 @@ def of_series(values: Any, what: str, as_levels: bool) -> Vector | None:
 
         from fasttree.schema.arrow import of_arrow
 
-        return of_arrow(pa.chunked_array(series))
+        vector = of_arrow(pa.chunked_array(series))
+        # polars 1 does not tell Arrow that an Enum is ordered.
+        return _declared(vector, dtype.categories) if isinstance(dtype, nw.Enum) else vector
     if isinstance(dtype, nw.Int128 | nw.UInt128):  # which Arrow lacks
         series = series.cast(nw.String).cast(nw.Float64)  # a direct cast may round differently
     elif dtype.is_nested():
@@ -70,4 +74,9 @@ def _of_pandas_levels(series: Any) -> Vector:
     codes, declared = series.array.codes, series.dtype.categories
     is_used = np.zeros(len(declared) + 1, bool)  # `factorize` would widen the narrow codes
     is_used[codes] = True
-    return of_levels(declared[is_used[:-1]].tolist(), recode(codes, np.cumsum(is_used) - 1))
+    vector = of_levels(declared[is_used[:-1]].tolist(), recode(codes, np.cumsum(is_used) - 1))
+    return _declared(vector, declared.tolist()) if series.dtype.ordered else vector
+
+
+def _declared(vector: Vector, order: Sequence[Any]) -> Vector:
+    return replace(vector, orders=(order,)) if order else vector

@@ -14,6 +14,7 @@ from fasttree.schema.coding import recode
 from fasttree.schema.columns import Column, Columns, FileStyle, Level, level_order
 from fasttree.schema.file_column import FileColumn, plainest, text_column, tidy
 from fasttree.schema.levels import typed_value
+from fasttree.schema.ordinals import as_ranks
 from fasttree.schema.parsing import TextParser
 from fasttree.schema.spellings import MARKERS_AMONG_NUMBERS
 from fasttree.schema.vectors import NOUNS, Vector
@@ -130,8 +131,9 @@ class ColumnMatcher:
     def convert(self, index: int, vector: Vector, rows: Rows | None = None) -> NDArray[Any]:
         """The numbers or level codes of the model's column at `index`."""
         column, self.is_percent = self._columns[index], False
-        if column.kind == "categorical":
-            return self._codes(index, vector.as_categorical())
+        if column.has_levels:
+            codes = self._codes(index, vector.as_categorical())
+            return as_ranks(codes) if column.kind == "ordinal" else codes
         if not isinstance(vector, FileColumn):
             if vector.kind == column.kind and not self._style.missing:
                 return vector.cells_in(column.unit)

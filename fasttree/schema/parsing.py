@@ -78,9 +78,11 @@ class TextParser:
                 spelled.setdefault(plainest(level), level)
             if len(spelled) < len(tidied):
                 tidied = {old: spelled[plainest(new)] for old, new in tidied.items()}
+            # Only the user's own markers overrule an order that has NA as a level.
+            markers = self._markers.difference(*column.orders) | self.given_markers | {""}
             return replace(
-                column.respell(lambda old: None if tidied[old] in self._markers else tidied[old]),
-                missing_text=column.missing_text | self._markers.intersection(tidied.values()),
+                column.respell(lambda old: None if tidied[old] in markers else tidied[old]),
+                missing_text=column.missing_text | markers.intersection(tidied.values()),
                 is_padded=any(old != new for old, new in tidied.items()),
             )
         if column.text_format in (".", ",") and column.name not in self._fitting:
@@ -177,7 +179,7 @@ class TextParser:
             given = option("date_format", dates.text_format)
             remedy = "" if is_early.any() else f", or add {given} if it is"
             raise ValueError(
-                f"{self._first(text, [text.levels[text.cells[at]]], rows)} has a two-digit year, "
+                f"{self.where(text, [text.levels[text.cells[at]]], rows)} has a two-digit year, "
                 f"which may not be {year}; write the years with four digits{remedy}"
             )
 
@@ -193,7 +195,7 @@ class TextParser:
         days = as_moments(typed.cells[~typed.missing()]).astype("M8[D]")
         if len(days) > 2 and (days - days.astype("M8[M]")).max() < np.timedelta64(12, "D"):
             raise ValueError(
-                f"{self._first(text, text.levels, rows)} is text, and only days up to 12 are date "
+                f"{self.where(text, text.levels, rows)} is text, and only days up to 12 are date "
                 "cells, so the spreadsheet has swapped their day and month; import the dates again"
             )
 
@@ -207,7 +209,7 @@ class TextParser:
     ) -> NoReturn:
         noun = "number" if kind == "numeric" else "date"
         raise ValueError(
-            f"{self._first(column, strays, rows)} does not read as a {noun} like the rest; "
+            f"{self.where(column, strays, rows)} does not read as a {noun} like the rest; "
             f"mend it, or use {option_list(*options, last='or')}"
         )
 
@@ -301,7 +303,7 @@ class TextParser:
         given = self._given.decimal if kind == "numeric" else self._given.date_format
         return given is None and spelling not in (PLAIN, ISO)
 
-    def _first(self, column: FileColumn, levels: Collection[str], rows: Rows) -> str:
+    def where(self, column: FileColumn, levels: Collection[str], rows: Rows) -> str:
         """The column, line and cell where one of the levels first occurs."""
         at = column.look_up([level in levels for level in column.levels], False, bool).argmax()
         cell = column.levels[column.cells[at]]
@@ -315,19 +317,19 @@ class TextParser:
             with_commas = {level for level in column.levels if "," in level}
             if with_commas and all(map(spellings.NUMBER_LIST.fullmatch, with_commas)):
                 return (
-                    f"{self._first(column, with_commas, rows)} could be a number or a list; add "
+                    f"{self.where(column, with_commas, rows)} could be a number or a list; add "
                     f"{option('decimal', ',')} or {option('categorical')}"
                 )
         if doubtful and kind == "numeric":
             return (
-                f"{self._first(column, doubtful, rows)} could have a decimal mark or a thousands "
+                f"{self.where(column, doubtful, rows)} could have a decimal mark or a thousands "
                 f"mark; name the decimal mark with {option('decimal', ',')} or "
                 f"{option('decimal', '.')}"
             )
         if doubtful:
             first, *others = (str(spelling.text_format) for spelling in readings)
             return (
-                f"{self._first(column, doubtful, rows)} could have the day or the month first; "
+                f"{self.where(column, doubtful, rows)} could have the day or the month first; "
                 f"add {' or '.join([option('date_format', first), *others])}"
             )
         return None

@@ -18,7 +18,7 @@ from fasttree.schema.columns import Column, Kind, Level, SourceType, Unit, level
 
 # The engine reads arrays of these types where they lie.
 READABLE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
-NOUNS = {"numeric": "numbers", "categorical": "text", "date": "dates"}
+NOUNS = {"numeric": "numbers", "categorical": "text", "ordinal": "ordered levels", "date": "dates"}
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
@@ -40,13 +40,18 @@ class MixedCellsError(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class Vector:
-    """Categorical cells index `levels`, which are distinct, in any order; -1 is missing."""
+    """Categorical cells index `levels`, which are distinct, in any order; -1 is missing.
+
+    Ordered categories are read as categorical, as a target or groups need them, but with `orders`.
+    Only a column to learn from becomes ordinal.
+    """
 
     cells: NDArray[Any]
     kind: Kind = "numeric"
     levels: Sequence[Level] = ()
     source_type: SourceType = "number"  # what the cells or levels were made from
     file_scale: float = 1  # see `Column`
+    orders: tuple[Sequence[Any], ...] = ()  # the values that its parts declare, used or not
 
     @property
     def is_boolean(self) -> bool:
@@ -63,7 +68,7 @@ class Vector:
     def as_column(self, name: str | int) -> Column:
         """What a model keeps of it. A sample tells enough of what new files are held against."""
         cells, largest = sample_of(self.cells), None
-        if self.kind != "categorical":
+        if self.kind in ("numeric", "date"):
             sizes = np.abs(cells, dtype=np.float64)
             largest = float(sizes.max(initial=0, where=sizes < np.inf))
         return Column(

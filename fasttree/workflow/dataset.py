@@ -15,7 +15,7 @@ from fasttree.models.base import Model
 from fasttree.workflow.memory import check_fits
 
 # These choose columns to learn from. For a test table, the training table has chosen them already.
-_TRAINING_ONLY = ("drop", "keep", "categorical", "task")
+_TRAINING_ONLY = ("drop", "keep", "categorical", "ordered", "task")
 
 
 class Dataset:

@@ -48,7 +48,6 @@ NAMED = {
     "pandas category": lambda: pd.DataFrame(CELLS).astype({"wood": pd.CategoricalDtype(DECLARED)}),
     "polars": lambda: pl.DataFrame(CELLS),
     "polars category": lambda: pl.DataFrame(CELLS).cast({"wood": pl.Categorical}),
-    "polars enum": lambda: pl.DataFrame(CELLS).cast({"wood": pl.Enum(DECLARED)}),
     "Arrow": lambda: pa.table(CELLS),
     "Arrow batch": lambda: pa.record_batch(CELLS),
     "Arrow chunks": lambda: pa.Table.from_batches(pa.table(CELLS).to_batches(1)),

@@ -46,7 +46,7 @@ class AsWritten(Encoding):
 
 
 class Categories(Encoding):
-    """A pandas frame with a column of categories for each one of text.
+    """A pandas frame with a column of categories for each categorical one, and ordinals as ranks.
 
     Levels beyond the `max_levels` most frequent, and unseen ones, are missing. With `fills`,
     missing is a category like the others.
@@ -84,7 +84,7 @@ class Categories(Encoding):
 
 
 class OneHot(Encoding):
-    """A float matrix with a column for each level, missing being one.
+    """A float matrix with a column for each category, missing being one, and ordinals as ranks.
 
     With `fills`, a missing number becomes the median, and a further column marks it. Each column
     keeps its place, that of text for its last level, and the further ones follow them all.
@@ -99,7 +99,7 @@ class OneHot(Encoding):
         self._marked: list[int] = []
         self._scales: dict[int, tuple[float, float]] = {}
         for index, column in enumerate(train.columns):
-            if column.levels:
+            if index in train.columns.levels:
                 self._kept[index] = _most_frequent(_codes(train, index), max_levels)
                 continue
             cells = train.column(index)

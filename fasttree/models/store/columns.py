@@ -45,8 +45,11 @@ def spell_column(column: Column) -> State:
 
 def read_column(state: State) -> Column:
     name, kind = field(state, "name", str, int), field(state, "kind", str)
-    levels = _read_levels(field(state, "levels", list), f"the levels of column {name!r}")
-    if kind not in get_args(Kind) or (levels and kind != "categorical"):
+    what = f"the levels of column {name!r}"
+    levels = _read_levels(field(state, "levels", list), what, are_sorted=kind != "ordinal")
+    if kind not in get_args(Kind) or (
+        kind != "categorical" and bool(levels) != (kind == "ordinal")
+    ):
         raise ValueError(f"column {name!r} cannot be of the kind {kind!r}")
     if field(state, "is_boolean", bool) and kind != "numeric":
         raise ValueError(f"column {name!r} cannot be both boolean and of the kind {kind!r}")
@@ -84,12 +87,13 @@ def _spell_levels(levels: Sequence[Level]) -> list[Any]:
     return [{"number": str(level)} if level in (np.inf, -np.inf) else level for level in levels]
 
 
-def _read_levels(items: list[Any], what: str) -> list[Level]:
+def _read_levels(items: list[Any], what: str, are_sorted: bool = True) -> list[Level]:
     infinite = ({"number": "inf"}, {"number": "-inf"})
     levels = [float(item["number"]) if item in infinite else item for item in items]
     if not all(type(level) in (str, int, float, bool) and level == level for level in levels):
         raise ValueError(f"{what} hold an item of a wrong type")
-    if not all(low < high for low, high in pairwise(map(level_order, levels))):
+    keys = list(map(level_order, levels))
+    if not all(low < high for low, high in pairwise(keys if are_sorted else sorted(keys))):
         raise ValueError(f"{what} are repeated or out of order")
     return levels
 

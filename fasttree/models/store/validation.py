@@ -49,6 +49,11 @@ def _check_splits(stored: dict[str, Any], splits: Indices, columns: Columns) -> 
     is_between = (below <= threshold) & ~(above <= threshold)
     is_unset = (threshold == UNDEFINED) & (below == UNDEFINED) & (above == UNDEFINED)
     is_valid = np.where(is_categorical, is_unset, is_between)
+    n_ranks = columns.n_ranks[feature]  # each side needs a level, or else the missing values
+    has_right = np.where(
+        threshold == np.inf, ~stored["missing_go_to_left"], threshold < n_ranks - 1
+    )
+    is_valid &= (n_ranks == 0) | ((threshold >= 0) & has_right)
     require_each(is_valid, "has an impossible threshold", splits)
 
 
