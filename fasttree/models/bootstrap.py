@@ -38,14 +38,15 @@ class BootstrapSamples:
         n_threads: int,
     ) -> None:
         self._n_rows = len(prepared.target.values)
-        self._pool = _sorted_by(_row_hashes(prepared, rows, n_threads), rows)
+        # In the order of their hashes, which is random, and the same however the table is sorted.
+        self.pool = _sorted_by(_row_hashes(prepared, rows, n_threads), rows)
         if isinstance(max_samples, float | np.floating):
             max_samples = max(1, int(max_samples * len(rows)))
         self._n_draws = len(rows) if max_samples is None else int(max_samples)
         if self._n_draws > MAX_ROWS:
             raise ValueError(f"max_samples asks for more than {MAX_ROWS:,} rows")
         self._chances: Floats | None = None
-        if weights is not None and np.ptp(held := weights[self._pool]):
+        if weights is not None and np.ptp(held := weights[self.pool]):
             held = (held / held.max()).clip(1e-300)
             self._is_heavy = held > _HEAVY * held.mean()
             self._chances = np.where(self._is_heavy, held * _TURNS / (_TURNS - 1), held)
@@ -53,12 +54,12 @@ class BootstrapSamples:
     def counts(self, index: int, seed: int) -> Floats:
         """How often each row of the table is drawn for the tree with this index and seed."""
         if self._chances is None:
-            counts = count_draws(len(self._pool), self._n_draws, seed)
+            counts = count_draws(len(self.pool), self._n_draws, seed)
         else:
             chances, turn = self._chances.copy(), slice(index % _TURNS, None, _TURNS)
             chances[turn][self._is_heavy[turn]] = 0
             counts = count_weighted_draws(chances, self._n_draws, seed)
-        return counts_by_row(counts, self._pool, self._n_rows)
+        return counts_by_row(counts, self.pool, self._n_rows)
 
 
 def _sorted_by(hashes: NDArray[np.uint64], rows: Rows) -> NDArray[np.int32]:

@@ -6,12 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from fasttree._types import Floats, Indices, Rows
+from fasttree._types import Codes, Floats, Indices, Rows
 from fasttree.metrics.pruning import HeldOut, MeanLoss, TuningMetric
+from fasttree.models.calibration import Calibration, Estimates, calibrate
 from fasttree.models.grower import Grower
 from fasttree.models.node_values import NodeValues
+from fasttree.models.scaling import scaled
 from fasttree.models.settings import FittedSettings
 from fasttree.models.threshold import best_threshold
+from fasttree.models.tree_spreads import spreads_of
 from fasttree.schema.costs import Costs
 from fasttree.splits.split import Split
 from fasttree.tree import pruning
@@ -48,7 +51,7 @@ class CrossValidation:
 
     `trees` are those of `fold_requests`. With `keeps_folds`, any metric and any strength of
     shrinkage can be scored afterwards. Otherwise only `metric` at the grower's own strength can,
-    and each fold's tree is freed at once.
+    and each fold's tree is freed at once, but for the last `n_calibrating`.
     """
 
     def __init__(
@@ -61,6 +64,7 @@ class CrossValidation:
         keeps_folds: bool,
         n_threads: int,
         tunes_strength: bool,
+        n_calibrating: int = 0,
     ) -> None:
         self._grower, self._metric, self._n_threads = grower, metric, n_threads
         # A strength that the user gave is scored as it is.
@@ -87,10 +91,12 @@ class CrossValidation:
         def run(index: int) -> tuple[HeldOut | None, Floats]:
             own_threads = max(1, n_threads // len(folds))
             held_out = self._hold_out(folds[index], trees[1 + index], weight_unit, own_threads)
-            return held_out if keeps_folds else None, self._score(metric, strength, held_out)
+            is_kept = keeps_folds or index >= len(folds) - n_calibrating
+            return held_out if is_kept else None, self._score(metric, strength, held_out)
 
         results = run_all(run, range(len(folds)), n_threads)
         self._folds = [held_out for held_out, _ in results if held_out]
+        self._calibrating = folds[len(folds) - n_calibrating :]
         self._sums = {(metric, strength): np.array([sums for _, sums in results])}
 
     def smoothed_errors(self, metric: TuningMetric, strength: float) -> Floats:
@@ -113,6 +119,24 @@ class CrossValidation:
         folds = ((held_out, self._values(strength, held_out)) for held_out in self._folds)
         index = int(self._alphas.searchsorted(self.smoothed_alphas[step]))
         return best_threshold(metric, folds, index)
+
+    def calibration(self, strength: float, size: int, groups: Codes | None) -> Calibration | None:
+        """From the folds' trees, pruned like the subtree `size`. It is in the target's units."""
+        kept = self._folds[len(self._folds) - len(self._calibrating) :]
+        parts, exponent = [], self._grower.exponent
+        for fold, held_out in zip(self._calibrating, kept, strict=True):
+            alpha = self._middles[size] * fold.sample_share**-SAMPLE_ALPHA_EXPONENT
+            nodes = held_out.subtrees.leaves_at(alpha, held_out.leaves)
+            predicted = self._values(strength, held_out).predictions[nodes]
+            spreads = spreads_of(held_out.subtrees.tree)[nodes]
+            parts.append((held_out.actual, predicted, spreads, held_out.weights))
+        actual, predicted, spreads, weights = map(np.concatenate, zip(*parts, strict=True))
+        if exponent:  # a float may not hold the impurities of the model's tree
+            actual, predicted = scaled(actual, exponent), scaled(predicted, exponent)
+            spreads = np.zeros(len(actual))
+        if groups is not None:
+            groups = groups[np.concatenate([fold.test for fold in self._calibrating])]
+        return calibrate(actual, Estimates(predicted, spreads), weights, groups)
 
     def _sums_by_fold(self, metric: TuningMetric, strength: float) -> Floats:
         if (metric, strength) not in self._sums:

@@ -1,5 +1,6 @@
 """Random forests: the mean of many trees, each grown on a bootstrap sample and drawn columns."""
 
+import copy
 import math
 import sys
 import threading
@@ -13,23 +14,23 @@ from numpy.typing import NDArray
 
 from fasttree._core.fitted.packed import PackedTree
 from fasttree._types import Floats, Rows
+from fasttree._wording import option
 from fasttree.models import parameters
-from fasttree.models.base import (
-    DESCRIPTION,
-    Classifier,
-    Learned,
-    Model,
-    Prepared,
-    Regressor,
-    check_in_memory,
-)
+from fasttree.models.base import DESCRIPTION, Classifier, Learned, Model, Prepared, check_in_memory
 from fasttree.models.bootstrap import BootstrapSamples
+from fasttree.models.calibration import Estimates
 from fasttree.models.docstrings import completed_from
 from fasttree.models.fitted_members import FittedMembers, own_class_weights
+from fasttree.models.forest_calibration import (
+    OutOfBagSample,
+    calibration_on_folds,
+    suits_out_of_bag,
+)
 from fasttree.models.members import Members
 from fasttree.models.node_values import decide
 from fasttree.models.out_of_bag import out_of_bag_means, out_of_bag_score
 from fasttree.models.protocol import FitContext, FitPlan
+from fasttree.models.quantiles import QuantileRegressor
 from fasttree.models.shap import shap_values
 from fasttree.models.single_tree import CELLS_PER_PREDICTION
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
@@ -45,7 +46,8 @@ MAX_TREES = 1_000_000
 # Below these, a tree's work is mostly Python's, and threads would only wait for each other.
 _MIN_CELLS_FOR_THREADS = 10_000
 _MIN_ROWS_FOR_THREADS = 2_000
-_OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
+# Not every fit learns these, so those of an earlier one must go.
+_OPTIONAL = ("oob_score_", "oob_decision_function_", "oob_prediction_", "_calibration")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -276,7 +278,14 @@ class RandomForest(Model):
             samples = BootstrapSamples(prepared, present, weights, self.max_samples, n_threads)
         seeds = np.random.SeedSequence(prepared.seed).generate_state(n_trees).tolist()
         is_balanced = vars(self).get("class_weight") == "balanced_subsample"
-        members = Members(grower, present, samples, seeds, is_balanced)
+        calibrates, watched = (
+            bool(samples and context.calibrates and self.task == "regression"),
+            None,
+        )
+        if samples and calibrates and suits_out_of_bag(context.rules, present):
+            watched = OutOfBagSample(prepared, samples.pool.astype(np.intp), context.rules, n_trees)
+        on_draw = watched.note if watched else None
+        members = Members(grower, present, samples, seeds, is_balanced, on_draw)
         report_tree = self._progress_reporter(context)
 
         # Monotonic constraints clip the values, so those of the splits follow from nothing.
@@ -311,11 +320,28 @@ class RandomForest(Model):
                     learned["oob_prediction_"] = means[:, 0]
                 else:
                     learned["oob_decision_function_"] = means
-            for name in _OUT_OF_BAG:
+            if samples and watched:
+                learned["_calibration"] = watched.calibration(
+                    fitted.ensemble, lambda index: samples.counts(index, seeds[index]), n_threads
+                )
+            elif calibrates:
+                on_fold = partial(self._estimates_of_fold, prepared, n_threads)
+                learned["_calibration"] = calibration_on_folds(
+                    prepared, present, context.rules, n_trees, on_fold
+                )
+            for name in _OPTIONAL:
                 vars(self).pop(name, None)
-            return learned
+            return {name: value for name, value in learned.items() if value is not None}
 
         return FitPlan([partial(members.request, i) for i in range(n_trees)], finish, n_threads)
+
+    def _estimates_of_fold(
+        self, prepared: Prepared, n_threads: int, n_trees: int, train: Rows, test: Rows
+    ) -> Estimates:
+        small = copy.copy(self)
+        small.n_estimators, small.oob_score, small.verbose = n_trees, False, 0
+        small.fit_rows(prepared, train, FitContext(n_threads=n_threads, calibrates=False))
+        return small._estimates(prepared.table, test, n_threads)
 
     def _progress_reporter(self, context: FitContext) -> Callable[[], None]:
         """A function that any thread may call after each tree."""
@@ -341,6 +367,15 @@ class RandomForest(Model):
         predict = partial(decide, settings=self.settings_, task=self.task)
         n_threads = n_threads or self._prediction_threads(table, rows)
         return self._members.ensemble.means(table.features.blocks, rows, n_threads, predict)
+
+    def _estimates(
+        self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
+    ) -> Estimates:
+        ensemble, n_threads = (
+            self._members.ensemble,
+            n_threads or self._prediction_threads(table, rows),
+        )
+        return Estimates(*ensemble.means_and_spreads(table.features.blocks, rows, n_threads))
 
     def _leaves(self, table: OpenTable) -> NDArray[np.intp]:
         n_threads = self._prediction_threads(table, None)
@@ -442,7 +477,7 @@ class RandomForestClassifier(RandomForest, Classifier):
 
 @completed_from(DecisionTreeRegressor)
 @completed_from(RandomForestClassifier)
-class RandomForestRegressor(RandomForest, Regressor):
+class RandomForestRegressor(RandomForest, QuantileRegressor):
     """A forest of exact regression trees. It averages their predictions.
 
     It takes the same tables as a tree, and the limits apply to each of its trees. The same rows,
@@ -478,3 +513,6 @@ class RandomForestRegressor(RandomForest, Regressor):
     """
 
     _tree_class = DecisionTreeRegressor
+
+    def _setting_to_hold_out(self) -> str | None:
+        return None if self.bootstrap else option("bootstrap", True)

@@ -1,9 +1,9 @@
 """How each tree of a forest differs from the others: by its seed, and by the rows that it drew."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from fasttree._types import Rows
+from fasttree._types import Floats, Rows
 from fasttree.models.bootstrap import BootstrapSamples
 from fasttree.models.grower import Grower
 from fasttree.models.settings import FittedSettings
@@ -15,7 +15,8 @@ from fasttree.tree.requests import Request
 class Members:
     """Without `samples`, each tree takes all `rows`. Samples are drawn at need.
 
-    `is_balanced` evens out the classes of each tree's own sample.
+    `is_balanced` evens out the classes of each tree's own sample. `on_draw` gets a tree's index,
+    and how often it drew each row.
     """
 
     def __init__(
@@ -25,6 +26,7 @@ class Members:
         samples: BootstrapSamples | None,
         seeds: Sequence[int],
         is_balanced: bool,
+        on_draw: Callable[[int, Floats], None] | None = None,
     ) -> None:
         if grower.model.splitter == "best" and (samples or grower.settings.max_features):
             grower = replace(grower, tests_levels=True)
@@ -32,7 +34,7 @@ class Members:
             grower = grower.with_settings(class_weight=None)
         self._grower, self._samples, self._seeds = grower, samples, seeds
         self._rows, self._n_rows = None if samples else rows, len(rows)
-        self._is_balanced = is_balanced
+        self._is_balanced, self._on_draw = is_balanced, on_draw
         # Finishing a tree seldom needs its sample. If it does, that waits here for the tree.
         self._needs_sample = bool(is_balanced or grower.settings.costs or grower.ccp_alpha)
         self._growing: dict[int, Grower] = {}
@@ -56,7 +58,10 @@ class Members:
     def _target_of(self, index: int) -> Target:
         if not self._samples:
             return self._grower.target
-        return replace(self._grower.target, weights=self._samples.counts(index, self._seeds[index]))
+        counts = self._samples.counts(index, self._seeds[index])
+        if self._on_draw:
+            self._on_draw(index, counts)
+        return replace(self._grower.target, weights=counts)
 
     def _grower_of(self, index: int) -> Grower:
         grower = replace(self._grower, target=self._target_of(index), seed=self._seeds[index])

@@ -26,6 +26,7 @@ class FitContext:
     costs: Mapping[tuple[Any, Any], float] | None = None  # those of the metric "cost"
     n_threads: int | None = None  # unlike the others, it replaces the estimator's `n_jobs`
     progress: Callable[[int, int], None] | None = None  # gets a forest's trees grown, and in all
+    calibrates: bool = True  # False where nobody will ask the fitted model for quantiles
     # Trees that were grown ahead for several fits' plans. Each fit takes its own, in turn.
     grown: Iterator[PendingTree] | None = None
 

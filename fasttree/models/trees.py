@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 
 from fasttree._display import html_of
 from fasttree._types import Floats, Rows
-from fasttree._wording import argument
+from fasttree._wording import argument, option
 from fasttree.metrics.registry import METRICS
 from fasttree.models import parameters, scaling
-from fasttree.models.base import Classifier, Learned, Prepared, Regressor, check_in_memory
+from fasttree.models.base import Classifier, Learned, Prepared, check_in_memory
+from fasttree.models.calibration import Estimates
 from fasttree.models.docstrings import completed_from
 from fasttree.models.grower import Grower
 from fasttree.models.node_values import NodeValues
 from fasttree.models.protocol import FitContext, FitPlan
+from fasttree.models.quantiles import QuantileRegressor
 from fasttree.models.settings import FittedSettings
 from fasttree.models.shap import shap_values
 from fasttree.models.single_tree import SingleTree
+from fasttree.models.tree_spreads import spreads_of
 from fasttree.models.tuning import tune
 from fasttree.schema.capacity import MAX_LEVELS
 from fasttree.schema.costs import Costs
@@ -30,7 +33,7 @@ from fasttree.tree import pruning
 from fasttree.tree.criteria import criterion_named
 from fasttree.tree.flat import Tree
 from fasttree.tree.requests import PendingTree
-from fasttree.tree.tables import LocalTable
+from fasttree.tree.tables import LocalTable, OpenTable
 
 
 class PruningPath(dict[str, Floats]):
@@ -229,13 +232,16 @@ class DecisionTree(SingleTree):
         tuning = tune(grower, grower.present(rows), context, n_threads) if self._tunes else None
 
         def finish(trees: Sequence[PendingTree]) -> Learned:
+            calibration = None
             if tuning:
-                tree, curve, settings = tuning.finish(trees)
+                tree, curve, settings, calibration = tuning.finish(trees)
             else:
                 tree, curve, settings = grower.pruned(trees[0](n_threads)), None, grower.settings
             if self.merge_leaves:
                 tree = pruning.merge_leaves(tree, NodeValues(tree, settings, self.task).predictions)
-            return self._fitted(table.columns, tree, settings, curve)
+            vars(self).pop("_calibration", None)  # that of an earlier fit
+            learned = self._fitted(table.columns, tree, settings, curve)
+            return learned | ({"_calibration": calibration} if calibration else {})
 
         requests = tuning.requests if tuning else [partial(grower.request, rows)]
         return FitPlan(requests, finish, n_threads)
@@ -412,7 +418,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
 
 
 @completed_from(DecisionTreeClassifier)
-class DecisionTreeRegressor(DecisionTree, Regressor):
+class DecisionTreeRegressor(DecisionTree, QuantileRegressor):
     """The exact regression tree, on numbers, text, dates and missing values as they are.
 
     A leaf predicts the weighted mean of its rows. By default the tree grows until each leaf has one
@@ -462,3 +468,12 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
         if scaling.holds_impurities(tree):
             return super()._gains(tree)
         return scaling.gains_from_means(tree)
+
+    def _estimates(
+        self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
+    ) -> Estimates:
+        leaves = self._look_up(table, None, rows, n_threads)
+        return Estimates(self.node_values_.predictions[leaves], spreads_of(self.tree_)[leaves])
+
+    def _setting_to_hold_out(self) -> str | None:
+        return None if self._tunes else option("prune", "auto")

@@ -1,5 +1,6 @@
 """Self-tuning: chooses a tree's size, shrinkage, threshold and growth, inside its training rows."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from fasttree._types import Floats, Rows
 from fasttree.metrics.pruning import LOG_LOSS, RankingScore, TuningMetric
 from fasttree.metrics.registry import BY_TASK, METRICS
+from fasttree.models.calibration import Calibration
 from fasttree.models.cross_validation import CrossValidation, fold_requests
 from fasttree.models.grower import Grower
 from fasttree.models.protocol import FitContext, FitPlan
@@ -18,7 +20,7 @@ from fasttree.models.scaling import scaled, scaled_tree
 from fasttree.models.settings import FittedSettings
 from fasttree.models.threshold import AtThreshold
 from fasttree.schema.costs import Costs
-from fasttree.splits.inner_folds import enough_folds, inner_folds
+from fasttree.splits.inner_folds import ENOUGH_HELD_OUT, N_FOLDS, enough_folds, inner_folds
 from fasttree.splits.split import Split
 from fasttree.tree.flat import Tree
 from fasttree.tree.pruning import PRUNING_TIE, best_at
@@ -84,6 +86,7 @@ class Tuned(NamedTuple):
     tree: Tree
     curve: PruningCurve | None
     settings: FittedSettings
+    calibration: Calibration | None
 
 
 def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> FitPlan[Tuned]:
@@ -104,7 +107,9 @@ def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Fit
     def finish(trees: Sequence[PendingTree]) -> Tuned:
         n_each = 1 + len(folds)
         best, *others = (
-            _tune_one(each, rows, folds, trees[at : at + n_each], metric, strengths, n_threads)
+            _tune_one(
+                each, rows, folds, trees[at : at + n_each], metric, strengths, context, n_threads
+            )
             for each, at in zip(growers, range(0, len(trees), n_each), strict=True)
         )
         for other in others:
@@ -113,7 +118,7 @@ def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Fit
         tree, curve, exponent = best.tree, best.curve, grower.exponent
         if exponent and curve:
             curve = curve.scaled(2 * exponent, metric.degree * exponent)
-        return Tuned(scaled_tree(tree, exponent), curve, best.settings)
+        return best._replace(tree=scaled_tree(tree, exponent), curve=curve)
 
     requests = [request for each in growers for request in fold_requests(each, rows, folds)]
     return FitPlan(requests, finish, n_threads)
@@ -182,14 +187,16 @@ def _tune_one(
     trees: Sequence[PendingTree],
     metric: TuningMetric,
     strengths: Sequence[float],
+    context: FitContext,
     n_threads: int,
 ) -> Tuned:
     # A threshold needs good probabilities, which pruning for labels would merge away.
     has_threshold, has_strengths = _tunes_threshold(grower), len(strengths) > 1
     guide = LOG_LOSS if has_threshold else metric
     keeps_folds = has_threshold or has_strengths
+    n_calibrating = min(len(folds), _n_calibrating(grower, rows, context))
     scores = CrossValidation(
-        grower, rows, folds, trees, guide, keeps_folds, n_threads, has_strengths
+        grower, rows, folds, trees, guide, keeps_folds, n_threads, has_strengths, n_calibrating
     )
     subtrees, rule, settings = scores.subtrees, grower.model.prune, grower.settings
     chosen, errors = 0, np.full(len(subtrees.alphas), np.nan)
@@ -213,7 +220,17 @@ def _tune_one(
     n_leaves = subtrees.leaf_sums(np.ones(subtrees.tree.node_count)).astype(np.intp)
     curve = PruningCurve(subtrees.alphas, n_leaves, errors, standard_errors, chosen)
     curve = curve.scaled(0, metric.degree * metric.unit_exponent)
-    return Tuned(subtrees.subtree(chosen), curve if rule else None, settings)
+    calibration = None
+    if n_calibrating:
+        calibration = scores.calibration(settings.shrinkage, chosen, context.rules.groups)
+    return Tuned(subtrees.subtree(chosen), curve if rule else None, settings, calibration)
+
+
+def _n_calibrating(grower: Grower, rows: Rows, context: FitContext) -> int:
+    """How many folds hold out enough rows, or groups, to calibrate quantiles."""
+    if not (context.calibrates and grower.target.is_regression):
+        return 0
+    return math.ceil(N_FOLDS * ENOUGH_HELD_OUT / (context.rules.n_groups or len(rows)))
 
 
 def _tunes_threshold(grower: Grower) -> bool:

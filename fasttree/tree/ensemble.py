@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.fitted.packed import PackedTree
 from fasttree._core.fitted.predict import Predictor
+from fasttree._core.fitted.spreads import means_and_spreads
 from fasttree._core.fitted.unpacking import unpack
 from fasttree._types import Floats, Indices, Rows
 from fasttree.tree.class_weights import ClassWeights
@@ -110,6 +111,35 @@ class Ensemble:
             run_all(add, [(index, rows[start : start + step]) for start in starts], n_threads)
         with np.errstate(invalid="ignore"):
             return sums / (n_trees * predictor.factor)[:, np.newaxis]
+
+    def means_and_spreads(
+        self,
+        blocks: Blocks,
+        rows: Rows | None,
+        n_threads: int,
+        counts: NDArray[np.bool_] | None = None,
+    ) -> Floats:
+        """Of regression trees, in two lines: their mean for each row, and their scatter about it.
+
+        `counts[tree, row]` says which trees count; both are NaN where too few do.
+        """
+        table, predictor = FeatureMatrix(blocks), self.predictor
+        chosen = None if rows is None else np.ascontiguousarray(rows, np.int32)
+        n_rows = table.n_rows if chosen is None else len(chosen)
+        step = max(1, min(_STEP_CELLS // len(self.trees), -(-n_rows // n_threads)))
+        found = np.empty((2, n_rows))
+
+        def fill(start: int) -> None:
+            part = slice(start, start + step)
+            # A fresh page of `zeros` would be faulted in twice: to be read, and to be written.
+            values = np.full((len(self.trees), min(step, n_rows - start)), 0.0)
+            predictor.add_apart(table, chosen, start, values, checkpoint)
+            marks = None if counts is None else np.ascontiguousarray(counts[:, part])
+            found[:, part] = means_and_spreads(values, marks)
+
+        run_all(fill, range(0, n_rows, step), n_threads)
+        largest = np.finfo(float).max * predictor.factor
+        return found.clip(-largest, largest) / predictor.factor
 
     def apply(self, blocks: Blocks, n_threads: int) -> Indices:
         """The node that each row ends at in each tree."""

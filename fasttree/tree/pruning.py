@@ -44,6 +44,13 @@ class Subtrees:
         changes = values - values[tree.children_left] - values[tree.children_right]
         return np.bincount(self._unsplit_from, np.where(tree.is_split, changes, values)).cumsum()
 
+    def leaves_at(self, alpha: float, leaves: Indices) -> Indices:
+        """For leaves of the whole tree, those that hold them in the best subtree at `alpha`."""
+        is_split = self._unsplit_from > best_at(self.alphas, alpha)
+        is_leaf = is_split[self.tree.parents] > is_split
+        # The nodes that were pruned away follow their leaf.
+        return np.maximum.accumulate(is_leaf * np.arange(len(is_leaf)))[leaves]
+
     def leaf_ranges(self, alphas: Floats) -> tuple[Indices, Indices]:
         """For each node, the start and stop of the ascending `alphas` at which it is a leaf."""
         firsts = best_at(self.alphas, alphas).searchsorted(np.arange(len(self.alphas)))

@@ -52,7 +52,7 @@ def assert_same(model, other):
     assert type(other) is type(model)
     assert vars(other).keys() == vars(model).keys()
     for name, value in vars(model).items():
-        if name in ("tree_", "pruning_curve_") and value is not None:
+        if name in ("tree_", "pruning_curve_", "_calibration") and value is not None:
             for part in fields(value):
                 assert bits(getattr(vars(other)[name], part.name)) == bits(
                     getattr(value, part.name)

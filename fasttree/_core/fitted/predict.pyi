@@ -27,6 +27,14 @@ class Predictor:
         sums: NDArray[np.float64],
         checkpoint: Callable[[], None],
     ) -> None: ...
+    def add_apart(
+        self,
+        table: FeatureMatrix,
+        rows: NDArray[np.int32] | None,
+        start: int,
+        sums: NDArray[np.float64],
+        checkpoint: Callable[[], None],
+    ) -> None: ...
     def add_tree(
         self,
         index: int,

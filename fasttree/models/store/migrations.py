@@ -46,6 +46,7 @@ def migrated(state: State, class_weight: object) -> State:
         "columns": list(map(_column, field(state, "columns", list))),
         "file_style": {"target": None} | field(state, "file_style", dict),
         "settings": settings,
+        "calibration": state.get("calibration"),  # there was none before version 3
     }
 
 

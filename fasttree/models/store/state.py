@@ -12,6 +12,7 @@ from fasttree.models.fitted_members import FittedMembers, own_class_weights
 from fasttree.models.settings import FittedSettings
 from fasttree.models.store import columns as saved_columns
 from fasttree.models.store import trees as saved_trees
+from fasttree.models.store.calibrations import read_calibration, spell_calibration
 from fasttree.models.store.fields import State, field, read_array
 from fasttree.models.store.migrations import FORMAT_VERSION, check_version, migrated
 from fasttree.models.tuning import PruningCurve
@@ -22,7 +23,7 @@ from fasttree.tree.from_leaves import follows_from_leaves
 
 _LEARNED = (
     *("columns_", "_named", "classes_", "target_name_", "settings_"),
-    *("tree_", "pruning_curve_", "_members", "oob_score_"),
+    *("tree_", "pruning_curve_", "_members", "oob_score_", "_calibration"),
     "_draws",  # not saved at all: it grows with the training rows
 )
 _CURVE_ARRAYS = {
@@ -52,7 +53,7 @@ def unpickle(model: Any, state: State) -> None:
 
 
 def learned_state(model: Any) -> State:
-    classes = getattr(model, "classes_", None)
+    classes, calibration = getattr(model, "classes_", None), getattr(model, "_calibration", None)
     state = {
         "target_name": None if model.target_name_ is None else str(model.target_name_),
         "named": model._named,
@@ -60,6 +61,7 @@ def learned_state(model: Any) -> State:
         "file_style": saved_columns.spell_file_style(model.columns_.file_style),
         "classes": None if classes is None else saved_columns.spell_classes(classes),
         "settings": dict(vars(model.settings_)),
+        "calibration": calibration and spell_calibration(calibration),
     }
     if model.kind == "forest":
         ensemble = model._members.ensemble
@@ -97,6 +99,10 @@ def restore(model: Any, state: State) -> None:
         "target_name_": field(state, "target_name", str, NoneType),
         "settings_": FittedSettings.read(state["settings"], len(columns), n_classes),
     }
+    if (calibration := field(state, "calibration", dict, NoneType)) is not None:
+        if not hasattr(model, "_calibration"):
+            raise ValueError("it has a calibration, but predicts no quantiles")
+        learned["_calibration"] = read_calibration(calibration)
     if model.kind == "forest":
         _restore_forest(model, state, learned)
         return

@@ -52,6 +52,7 @@ cdef struct Job:
     const Py_ssize_t* by_leaf
     double* sums
     bint sums_by_row
+    Py_ssize_t tree_stride  # between the trees' own sums; 0 where they share them
 
 
 @cython.final
@@ -151,6 +152,18 @@ cdef class Predictor:
             raise ValueError("there is no such tree, or not one sum for each row")
         job.first_tree, job.stop_tree, job.sums_by_row = index, index + 1, True
         self.run_sums(&job, table, sums, checkpoint)
+
+    def add_apart(
+        self, FeatureMatrix table not None, const row_t[::1] rows, Py_ssize_t start,
+        double[:, ::1] sums not None, checkpoint,
+    ):
+        """As `add`, for trees of one value, where each tree has its own line of `sums`."""
+        cdef Job job = self.job(table, rows, start, sums.shape[1])
+        if sums.shape[0] != job.stop_tree or self.n_values != 1:
+            raise ValueError("there must be one sum for each tree and row")
+        if job.n_rows:
+            job.sums, job.tree_stride = &sums[0, 0], sums.shape[1]
+            self.run(&job, table, checkpoint)
 
     cdef Job job(
         self, FeatureMatrix table, const row_t[::1] rows, Py_ssize_t start, Py_ssize_t n_rows
@@ -351,6 +364,7 @@ cdef class Predictor:
         elif job.sums_by_row:
             add_values(self.tree(t), leaves, n, self.factor, width, job.sums, tile.rows)
         else:
+            first += t * job.tree_stride
             add_values(self.tree(t), leaves, n, self.factor, width, job.sums + first * width, NULL)
 
 

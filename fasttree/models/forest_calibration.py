@@ -1,0 +1,107 @@
+"""Calibrates a regression forest's quantiles, on a sample of its training rows.
+
+A row is predicted by the trees that did not draw it, nor any row of its group. With large groups,
+or rows in time order, there are no such trees, so two small forests are grown on inner folds.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree._types import Floats, Rows
+from fasttree.models.base import Prepared
+from fasttree.models.calibration import Calibration, Estimates, calibrate
+from fasttree.splits.inner_folds import inner_folds
+from fasttree.splits.rules import FoldRules
+from fasttree.tree.ensemble import Ensemble
+
+# Predicting all rows by all trees would add a tenth to the fit. So half of the trees are asked,
+# though no fewer than these, which is a quarter of a point too cautious at a coverage of 90%.
+_MIN_ASKED_TREES = 60
+# The sample has these rows, and a share of the table.
+_MIN_SAMPLE_ROWS = 1000
+_SAMPLE_SHARE = 1 / 3
+_MAX_SAMPLE_ROWS = 10_000  # they give a coverage of 90% to a third of a point
+# One tree in 20 draws none of three rows. Nearly all rows must be in groups so small.
+_SMALL_GROUP_ROWS = 3
+_MIN_SMALL_SHARE = 0.9
+# Each fold's forest has this share of the trees, on about half of the rows.
+_N_FOLDS = 2
+_FOLD_TREES_SHARE = 1 / 14
+_MIN_FOLD_TREES = 2  # one has no spread
+
+
+def suits_out_of_bag(rules: FoldRules, rows: Rows) -> bool:
+    if rules.is_forward or rules.groups is None:
+        return not rules.is_forward
+    sizes = np.bincount(rules.groups[rows])
+    return bool(sizes[sizes <= _SMALL_GROUP_ROWS].sum() >= _MIN_SMALL_SHARE * len(rows))
+
+
+class OutOfBagSample:
+    """Some of the `rows`, evenly spaced in the given order, and the trees that left each out."""
+
+    def __init__(self, prepared: Prepared, rows: Rows, rules: FoldRules, n_trees: int) -> None:
+        self._n_asked = min(n_trees, max(_MIN_ASKED_TREES, n_trees // 2))
+        self._prepared, self._groups = prepared, rules.groups
+        self._rows, self._weights = _sample_of(rows, prepared.target.weights_of(rows))
+        self._places = self._rows if rules.groups is None else rules.groups[self._rows]
+        self._is_drawn: dict[int, NDArray[np.bool_]] = {}
+
+    def note(self, index: int, counts: Floats) -> None:
+        """`counts` say how often the tree drew each row of the table."""
+        if index < self._n_asked:
+            by_place = counts if self._groups is None else np.bincount(self._groups, counts)
+            self._is_drawn[index] = by_place[self._places].astype(bool)
+
+    def calibration(
+        self, ensemble: Ensemble, counts_of: Callable[[int], Floats], n_threads: int
+    ) -> Calibration | None:
+        """`counts_of` is asked about the trees that were not noted as they grew."""
+        indexes, table = range(self._n_asked), self._prepared.table
+        for index in indexes - self._is_drawn.keys():
+            self.note(index, counts_of(index))
+        is_out = ~np.array([self._is_drawn[index] for index in indexes])
+        asked = Ensemble(ensemble.trees[: self._n_asked], None, None)
+        found = asked.means_and_spreads(table.features.blocks, self._rows, n_threads, is_out)
+        is_kept = ~np.isnan(found[0])
+        return calibrate(
+            self._prepared.target.values[self._rows[is_kept]],
+            Estimates(*found.compress(is_kept, axis=1)),
+            None if self._weights is None else self._weights[is_kept],
+            None if self._groups is None else self._places[is_kept],
+        )
+
+
+def calibration_on_folds(
+    prepared: Prepared,
+    rows: Rows,
+    rules: FoldRules,
+    n_trees: int,
+    estimates: Callable[[int, Rows, Rows], Estimates],
+) -> Calibration | None:
+    """`estimates` grows so many trees on the first rows, and is asked about the second."""
+    target = prepared.target
+    if not (folds := inner_folds(rows, target, prepared.seed, rules, _N_FOLDS)):
+        return None
+    held_out = np.concatenate([fold.test for fold in folds])
+    sample, weights = _sample_of(held_out, target.weights_of(held_out))
+    n_fold_trees = max(_MIN_FOLD_TREES, round(n_trees * _FOLD_TREES_SHARE))
+    found = np.empty((2, len(sample)))
+    for fold in folds:
+        is_tested = np.isin(sample, fold.test)
+        found[:, is_tested] = estimates(n_fold_trees, fold.train(), sample[is_tested])
+    groups = None if rules.groups is None else rules.groups[sample]
+    return calibrate(target.values[sample], Estimates(*found), weights, groups)
+
+
+def _sample_of(rows: Rows, weights: Floats | None) -> tuple[Rows, Floats | None]:
+    """A row's chance follows its weight, lest the sample miss the few rows that matter."""
+    size = min(_MIN_SAMPLE_ROWS + int(len(rows) * _SAMPLE_SHARE), _MAX_SAMPLE_ROWS)
+    if len(rows) <= size:
+        return rows, weights
+    ends = (np.ones(len(rows)) if weights is None else weights / weights.max()).cumsum()
+    taken = ends.searchsorted((np.arange(size) + 0.5) * (ends[-1] / size))
+    places, counts = np.unique(taken, return_counts=True)
+    return rows[places], counts.astype(float)
