@@ -11,7 +11,9 @@ import click
 
 Command = Callable[..., None]
 
-_RANGE = re.compile(r"\s*\[[\d<=]*x[<>]=[\d.]+\]")  # an error names it when it matters
+SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+
+_RANGE = re.compile(r"\s*\[[\d<=]*x[<>]=?[\d.]+\]")  # an error names it when it matters
 
 
 class Sectioned(click.Command):

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import fasttree as ft
-from fasttree.cli.flags import Sectioned, flag
+from fasttree.cli.flags import SHARE, Sectioned, flag
 from fasttree.cli.reading import reading_options
 from fasttree.cli.screen import note
 
@@ -14,9 +14,19 @@ from fasttree.cli.screen import note
 @click.argument("model_path", metavar="MODEL.json")
 @flag("-o --output OUT.csv", "CSV, or OUT.parquet.  [default: standard output]")
 @flag("--proba", "Add each class's probability.")
+@flag(
+    "--interval P",
+    "Add the ends low and high of a range with this coverage, such as 0.9.",
+    type=SHARE,
+)
 @reading_options
 def command(
-    model_path: str, data: str, output: str | None, proba: bool, reading: dict[str, Any]
+    model_path: str,
+    data: str,
+    output: str | None,
+    proba: bool,
+    interval: float | None,
+    reading: dict[str, Any],
 ) -> None:
     """Write a table with a `predicted` column: one row for each row of DATA, in order.
 
@@ -28,5 +38,6 @@ def command(
 
     check_outputs([output], model_path)
     model = ft.load_model(model_path)
-    for line in ft.predict_file(model, data, output or "-", proba=bool(proba), **reading):
+    added: dict[str, Any] = {"proba": bool(proba), "interval": interval}
+    for line in ft.predict_file(model, data, output or "-", **added, **reading):
         note(line)

@@ -46,7 +46,8 @@ class Output:
         for column in self.extra_columns:
             breakdowns.check_groups(column, tested.extra[column])
         probabilities = True if "proba" in flags else None if "report" in flags else False
-        return {"importance": "importance" in flags, "probabilities": probabilities}
+        measures = {"importance": "importance" in flags, "interval": flags.get("interval")}
+        return measures | {"probabilities": probabilities}
 
     def deliver(
         self,

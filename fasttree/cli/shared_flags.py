@@ -2,7 +2,7 @@
 
 import click
 
-from fasttree.cli.flags import Command, flag, gathered
+from fasttree.cli.flags import SHARE, Command, flag, gathered
 from fasttree.cli.forest_flags import forest_options
 from fasttree.cli.methods import method_options
 from fasttree.cli.model_flags import tree_options
@@ -34,6 +34,9 @@ output_options = gathered(
     "Output",
     flag("--by COL", "Also score the rows of each value of this column."),
     flag("--importance", "Shuffle each column, and show the loss on the test rows."),
+    flag(
+        "--interval P", "Also test prediction intervals of this coverage, such as 0.9.", type=SHARE
+    ),
     flag("--predictions OUT.csv", "Write each tested row's result."),
     flag("--proba", "Add each class's probability to --predictions."),
     flag("--report OUT.html", "Write a report with pictures."),

@@ -14,6 +14,7 @@ from fasttree.harness.backends import InMemory, InPartitions
 from fasttree.harness.resampling.methods import TimeSplit
 from fasttree.harness.resampling.planning import TEN_FOLDS
 from fasttree.harness.tables import TypedColumns, count_rows, has_nan, take_columns
+from fasttree.models.calibration import interval_levels
 from fasttree.models.input_warnings import check_index_order
 from fasttree.partitioned import check_supported, is_partitioned, open_table
 from fasttree.schema.features import Features, conform
@@ -39,6 +40,7 @@ class Arguments:
     costs: Any = None
     importance: bool = False
     probabilities: bool | None = None
+    interval: float | None = None
     refit: bool = False
     n_jobs: int | None = None
     progress: bool | None = None
@@ -49,6 +51,8 @@ class Arguments:
         for name in "independent", "importance":
             if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise ValueError(f"{name} is True or False, not {value!r:.40}")
+        if self.interval is not None:
+            interval_levels(self.interval, argument("interval"))
         if (n_jobs := self.n_jobs) is not None and not (isinstance(n_jobs, Integral) and n_jobs):
             raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
 

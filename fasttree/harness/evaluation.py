@@ -23,9 +23,9 @@ from fasttree.harness.execution.predictors import FunctionPredictor
 from fasttree.harness.execution.trial import Trial
 from fasttree.harness.experiment import Experiment, check_names
 from fasttree.harness.fitting import (
+    holds_out_rows,
     inner_rules_of_all_rows,
     make_learners,
-    tunes_itself,
     zero_rule_learner,
 )
 from fasttree.harness.memory import check_forests_fit
@@ -58,6 +58,7 @@ def evaluate(
     independent: bool = False,
     importance: bool = False,
     probabilities: bool | None = None,
+    interval: float | None = None,
     refit: bool = False,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -119,6 +120,9 @@ def evaluate(
         metric needs them. With more than 4 classes, or on a partitioned table, None keeps them up
         to 128 MB, or 1 GB if a metric uses them. Without them, `pooled` and `by` cannot score
         such a metric again.
+    interval : float, default=None
+        A coverage, such as 0.9, at which to test `predict_interval` of fasttree's regression trees
+        and forests, for `Evaluation.prediction_intervals`. Zero Rule gives one constant interval.
     refit : bool, default=False
         Whether to fit on all rows as well, for `Evaluation.model`.
     n_jobs : int, default=None
@@ -180,6 +184,7 @@ def compare(
     independent: bool = False,
     importance: bool = False,
     probabilities: bool | None = None,
+    interval: float | None = None,
     refit: bool = False,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -192,7 +197,7 @@ def compare(
         Each algorithm by its name, in a form that `evaluate` takes. The name "zero_rule" is taken.
         If they differ in their task, positive class or costs, say which to score.
     X, y, resampling, test, metrics, task, positive, sample_weight, groups, costs : see evaluate
-    times, independent, importance, probabilities, refit, n_jobs, progress : see evaluate
+    times, independent, importance, probabilities, interval, refit, n_jobs, progress : see evaluate
 
     Returns
     -------
@@ -257,7 +262,7 @@ def fit_all_rows(
     """
     asked = Arguments.among(locals() | {"progress": None})
     experiment, given = _experiment({default_name(model): model}, asked)
-    features = given.backend.typed_columns([model], given.X) if tunes_itself(model) else None
+    features = given.backend.typed_columns([model], given.X) if holds_out_rows(model) else None
     check_forests_fit(experiment, given, features, None)
     inner_rules = inner_rules_of_all_rows(experiment, given, features)
     ((_, learner),) = make_learners(experiment, given, features, inner_rules, progress)
@@ -280,7 +285,9 @@ def _experiment(algorithms: Mapping[str, Any], given: Arguments) -> tuple[Experi
     trees = [each for each in algorithms.values() if hasattr(each, "categorical_features")]
     wanted = trees[0].categorical_features if trees else "auto"
     given = given.opened(algorithms, categorical_features=wanted)
-    return Experiment.of(algorithms, given), given
+    experiment = Experiment.of(algorithms, given)
+    experiment.check_intervals(are_fitted=False)
+    return experiment, given
 
 
 def _on_splits(experiment: Experiment, given: Arguments) -> Comparison:

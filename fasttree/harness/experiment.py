@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._wording import quoted
+from fasttree._wording import argument, quoted
 from fasttree.harness.arguments import Arguments
 from fasttree.harness.execution.algorithms import ZERO_RULES, costs_of, kind_of, task_of
 from fasttree.harness.execution.learners import Learner
@@ -21,6 +21,8 @@ from fasttree.harness.wording import BASELINE, warn
 from fasttree.metrics.given import make_scorers
 from fasttree.metrics.scorer import Scorer
 from fasttree.models.base import Model
+from fasttree.models.calibration import interval_levels
+from fasttree.models.quantiles import QuantileRegressor
 from fasttree.schema.target import Target, judge_task, make_target
 from fasttree.splits.plan import Plan
 
@@ -37,6 +39,7 @@ class Experiment:
     target: Target
     scorers: dict[str, Scorer]
     notes: list[str]
+    coverage: float | None = None  # of the prediction intervals, if they are tested
     column_names: Sequence[Any] | None = None  # where importances are measured
     keeps_probabilities: bool = False
     pools_importance: bool = False
@@ -58,7 +61,28 @@ class Experiment:
         scorers, notes = make_scorers(given.metrics, target)
         if costs_differ and "cost" in scorers:
             raise ValueError("the algorithms have different costs; say which costs= to score")
-        return cls(algorithms, target, scorers, notes)
+        return cls(algorithms, target, scorers, notes, given.interval and float(given.interval))
+
+    def check_intervals(self, are_fitted: bool) -> None:
+        """Refuses, before any work, intervals that none can give, or one of ours cannot."""
+        if self.coverage is None:
+            return
+        if not self.target.is_regression:
+            raise ValueError(
+                f"{argument('interval')} needs numbers, but the task is classification"
+            )
+        if not any(map(self._has_intervals, self.algorithms)):
+            raise ValueError(
+                f"{argument('interval')} needs a regression tree or forest of fasttree's"
+            )
+        for model in (each for name, each in self.algorithms.items() if self._has_intervals(name)):
+            if are_fitted:
+                model.calibration_for(interval_levels(self.coverage))
+            else:
+                model.check_holds_out()
+
+    def _has_intervals(self, name: str) -> bool:
+        return isinstance(self.algorithms[name], QuantileRegressor)
 
     def choose_outputs(self, given: Arguments, plan: Plan) -> None:
         """Settles what is measured and kept beside the scores."""
@@ -104,6 +128,7 @@ class Experiment:
             keeps_probabilities=self.keeps_probabilities and has_probabilities,
             measures_importance=self.column_names is not None and name != BASELINE,
             pools_importance=self.pools_importance and name != BASELINE,
+            coverage=self.coverage if name == BASELINE or self._has_intervals(name) else None,
         )
 
     def conclude(
@@ -129,11 +154,12 @@ class Experiment:
             trees=[name for name, each in self.algorithms.items() if kind_of(each) == "tree"],
             forests=[name for name, each in self.algorithms.items() if kind_of(each) == "forest"],
             new_classes=self.new_classes,
+            coverage=self.coverage,
         )
-        notes = notes_by_algorithm(run, list(dict.fromkeys([*plan.notes, *self.notes])))
         if stricter:
             later = {name: own[n_main:] for name, (own, _) in named.items()}
             run.stricter = replace(run, plan=stricter, outcomes=later, column_names=None)
+        notes = notes_by_algorithm(run, list(dict.fromkeys([*plan.notes, *self.notes])))
         models = {name: model for name, (_, model) in named.items()}
         comparison = Comparison(run, notes, models)
         warn(comparison.notes)

@@ -20,20 +20,24 @@ from fasttree.harness.tables import TypedColumns
 from fasttree.metrics.given import require_weights
 from fasttree.models.base import Model
 from fasttree.models.protocol import FitContext
+from fasttree.models.quantiles import QuantileRegressor
 from fasttree.schema.features import is_auto
 from fasttree.schema.target import Target
 from fasttree.splits.rules import NO_RULES, FoldRules
 
 
-def tunes_itself(algorithm: object) -> bool:
+def holds_out_rows(algorithm: object) -> bool:
+    """Whether its fit does, to tune itself or to calibrate its intervals."""
+    if isinstance(algorithm, QuantileRegressor):
+        return algorithm.holds_out_rows
     return bool(getattr(algorithm, "prune", None) or getattr(algorithm, "shrinkage", None) == "cv")
 
 
 def inner_rules_of_all_rows(
     experiment: Experiment, given: Arguments, features: TypedColumns | None
 ) -> FoldRules:
-    """Those of a fit on all rows. The rows are searched for ties only if a model tunes itself."""
-    features = features if any(map(tunes_itself, experiment.algorithms.values())) else None
+    """Those of a fit on all rows. The rows are searched for ties only if a fit holds some out."""
+    features = features if any(map(holds_out_rows, experiment.algorithms.values())) else None
     rows = given.groups, given.times, given.independent
     return SplitPlanner(
         given.resampling or TEN_FOLDS, features, experiment.target, *rows
@@ -50,7 +54,12 @@ def make_learners(
     main, target = next(iter(experiment.scorers.values())), experiment.target
     metric = main.same_as or ("log_loss" if main.needs_proba else None)
     context = FitContext(
-        inner_rules, metric, target.positive, target.costs_by_label, progress=progress
+        inner_rules,
+        metric,
+        target.positive,
+        target.costs_by_label,
+        progress=progress,
+        calibrates=given.interval is not None,
     )
     tuned = threshold_metric(experiment.algorithms.values(), target, metric)
     for name, algorithm in experiment.algorithms.items():

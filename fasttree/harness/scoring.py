@@ -43,6 +43,7 @@ def score(
     groups: Any = None,
     importance: bool = False,
     probabilities: bool | None = None,
+    interval: float | None = None,
 ) -> Evaluation:
     """Test a fitted model as it is, on rows that it was not fitted on.
 
@@ -77,6 +78,9 @@ def score(
     probabilities : bool, default=None
         Whether to keep `Evaluation.probabilities` if no metric needs them. None keeps them unless
         they are very large.
+    interval : float, default=None
+        A coverage, such as 0.9, at which to test `predict_interval` of a regression tree or forest
+        of fasttree's, for `Evaluation.prediction_intervals`.
 
     Returns
     -------
@@ -110,6 +114,7 @@ def score_all(
     groups: Any = None,
     importance: bool = False,
     probabilities: bool | None = None,
+    interval: float | None = None,
 ) -> Comparison:
     """Test several fitted models as they are, on the same rows.
 
@@ -118,6 +123,7 @@ def score_all(
     models : dict of str to estimator
         Each fitted model by its name.
     X, y, metrics, positive, sample_weight, costs, groups, importance, probabilities : see score
+    interval : see score
 
     Returns
     -------
@@ -148,6 +154,7 @@ def _score(models: Mapping[str, Any], given: Arguments) -> Comparison:
     if given.positive is None and classes is not None and len(classes) == 2:
         given = replace(given, positive=shared_positive(models, "positive_"))
     experiment = experiment_on_test_set(models, replace(given, task=task), classes)
+    experiment.check_intervals(are_fitted=True)
     plan = plan_test_set(len(experiment.target.values), given.groups)
     return run_on_test_set(experiment, given, plan, models, {})
 

@@ -119,7 +119,7 @@ def calibrate(
 
     share = _USUAL_SPREAD_SHARE if spreads.any() else 0.0
     if share and n_rows >= _MIN_ROWS_TO_CHOOSE:
-        share = _narrowest_share(errors, relative, weights, n_rows)
+        share = _narrowest_share(errors, relative, weights)
     ratios = errors / _scales(relative, share)
     order = ratios.argsort()
     ratios, sorted_weights = ratios[order], weights[order]
@@ -137,6 +137,12 @@ def calibrate(
     table = np.maximum.accumulate(lines, axis=1)  # against rounding
     is_never_negative = bool(actual.min() >= 0)
     return Calibration(levels, edges, table, error_unit, spread_unit, share, is_never_negative)
+
+
+def weighted_quantiles(values: Floats, weights: Floats, levels: Floats) -> Floats:
+    """A level that the values are too few for gets the nearest of them."""
+    order, weights = values.argsort(), weights / weights.max()
+    return _sorted_quantiles(values[order], weights[order], levels, _effective_rows(weights))
 
 
 def _scales(relative_spreads: Floats, share: float) -> Floats:
@@ -159,13 +165,11 @@ def _effective_groups(errors: Floats, weights: Floats, groups: Codes) -> float:
     return float(weights.sum() * (weights * signs**2).sum() / scatter) if scatter else math.inf
 
 
-def _narrowest_share(errors: Floats, relative: Floats, weights: Floats, n_rows: float) -> float:
+def _narrowest_share(errors: Floats, relative: Floats, weights: Floats) -> float:
     """Every share gives scales of mean 1, so the ratios' interval is the mean width."""
 
     def width(share: float) -> float:
-        ratios = errors / _scales(relative, share)
-        order = ratios.argsort()
-        low, high = _sorted_quantiles(ratios[order], weights[order], _CHOOSING_LEVELS, n_rows)
+        low, high = weighted_quantiles(errors / _scales(relative, share), weights, _CHOOSING_LEVELS)
         return high - low
 
     return min(_SPREAD_SHARES.tolist(), key=width)

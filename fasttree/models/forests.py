@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from fasttree._core.fitted.packed import PackedTree
 from fasttree._types import Floats, Rows
-from fasttree._wording import option
 from fasttree.models import parameters
 from fasttree.models.base import DESCRIPTION, Classifier, Learned, Model, Prepared, check_in_memory
 from fasttree.models.bootstrap import BootstrapSamples
@@ -515,4 +514,4 @@ class RandomForestRegressor(RandomForest, QuantileRegressor):
     _tree_class = DecisionTreeRegressor
 
     def _setting_to_hold_out(self) -> str | None:
-        return None if self.bootstrap else option("bootstrap", True)
+        return None if self.bootstrap else "bootstrap=True"  # as --forest-with takes it, too

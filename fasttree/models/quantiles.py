@@ -89,8 +89,13 @@ class QuantileRegressor(Regressor):
         self._calibration.check_supports(levels)
         return self._calibration
 
+    @property
+    def holds_out_rows(self) -> bool:
+        """Whether, by its arguments, a fit has rows to calibrate on."""
+        return self._setting_to_hold_out() is None
+
     def check_holds_out(self) -> None:
-        """Raises ValueError if, by its arguments, a fit would have no rows to calibrate on."""
+        """Raises ValueError, which says what to set, unless it `holds_out_rows`."""
         if setting := self._setting_to_hold_out():
             raise ValueError(
                 f"intervals are calibrated on held-out rows, and this {self.kind} holds out none; "

@@ -5,6 +5,7 @@ The colours repeat after 12 classes. Text in a script that matplotlib's font lac
 """
 
 from fasttree.plot.of_data import scatter
+from fasttree.plot.of_intervals import intervals
 from fasttree.plot.of_models import importances, pruning, tree
 from fasttree.plot.of_probabilities import calibration, precision_recall, roc
 from fasttree.plot.of_results import confusion, scores, size_curve
@@ -13,6 +14,7 @@ __all__ = [
     "calibration",
     "confusion",
     "importances",
+    "intervals",
     "precision_recall",
     "pruning",
     "roc",

@@ -157,6 +157,9 @@ def _of_result(result: Result, beside: Result, shows_rows: bool) -> Iterator[Dra
             yield "Predicted against actual values", draw
         elif len(classes) <= _MAX_CLASSES:
             yield "The confusion matrix", partial(plot.confusion, result)
+    for each in evaluations_in(beside)[:-1]:
+        if each.prediction_intervals:
+            yield f"Prediction intervals of {each.name}", partial(plot.intervals, each)
     if classes is not None and len(classes) <= MAX_CURVES and can_rank(beside):
         yield "The ROC curve", partial(plot.roc, beside)
         yield "Precision against recall", partial(plot.precision_recall, beside)

@@ -23,6 +23,7 @@ class Scores:
     tables: list[TitledTable]
     notes: list[str]
     stricter: TitledTable | None
+    intervals: Lines  # of prediction, if they were tested
 
 
 def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = None) -> Scores:
@@ -38,6 +39,7 @@ def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = N
         *map(summary.chosen_sentence, algorithms),
     ]
     tables = [TitledTable("Periods", _titled(summary.period_lines(*algorithms)))]
+    intervals = _titled(summary.interval_lines(evaluations))
     if isinstance(result, Comparison):
         tables.insert(0, TitledTable("Ranking", _titled(summary.ranking_lines(result))))
     return Scores(
@@ -48,6 +50,7 @@ def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = N
         [table for table in tables if table.lines],
         result.notes,
         _stricter_table(evaluations),
+        intervals,
     )
 
 

@@ -47,4 +47,8 @@ def _columns(evaluation: Evaluation, tested: Table) -> dict[str, Any]:
         columns["correct"] = actual == predicted
     else:
         columns["error"] = predicted - actual
+        if evaluation.baseline.prediction_intervals:  # other libraries' algorithms give none
+            columns |= {
+                end: lines.get(end, np.full(len(actual), np.nan)) for end in ("low", "high")
+            }
     return columns | {"split": lines["split"] + 1}

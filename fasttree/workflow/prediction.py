@@ -7,14 +7,17 @@ from inspect import signature
 from typing import Any
 
 from fasttree._progress import spinner
-from fasttree._wording import option
+from fasttree._wording import argument, option
 from fasttree.io import RowBatch, read_batches, read_table
 from fasttree.io.table_writer import write_table
 from fasttree.models.base import Model
+from fasttree.models.calibration import interval_levels
+from fasttree.models.quantiles import QuantileRegressor
 from fasttree.workflow.files import check_outputs
 
 _OUTPUT_CELLS = 2**21  # that are predicted and written at once
 _TREE_WALKS = 2**22  # rows times trees in one call, which then takes well under a second
+_ENDS = ("low", "high")
 _READING = signature(read_table).parameters.keys() - {"like"}
 
 
@@ -25,6 +28,7 @@ def predict_file(
     *,
     keep: str | int | Sequence[str | int] = (),
     proba: bool = False,
+    interval: float | None = None,
     progress: bool = True,
     **reading: Any,
 ) -> list[str]:
@@ -46,6 +50,8 @@ def predict_file(
         Columns to copy to the output, such as an id: names, or indexes from 0.
     proba : bool, default=False
         Whether to add a column `probability_CLASS` for each class.
+    interval : float, default=None
+        A coverage, such as 0.9, which adds the columns `low` and `high` of `predict_interval`.
     progress : bool, default=True
         Whether to show a spinner, on a terminal.
     **reading
@@ -78,6 +84,10 @@ def predict_file(
         raise ValueError(
             f"{option('proba', True)} needs a classifier, but this model predicts numbers"
         )
+    if interval is not None:
+        if not isinstance(model, QuantileRegressor):
+            raise ValueError(f"{argument('interval')} needs a regression tree or forest")
+        model.calibration_for(interval_levels(interval, argument("interval")))
     path, output, notes = os.fspath(path), os.fspath(output), list[str]()
     check_outputs([output], path)
     names = probability_names(model.classes_) if proba else ()
@@ -88,7 +98,7 @@ def predict_file(
         closing(read_batches(path, model, notes, keep=keep, **reading)) as batches,
     ):
         for batch in batches:
-            for columns in _answers(model, batch, names):
+            for columns in _answers(model, batch, names, interval):
                 append(columns)
     return notes
 
@@ -97,9 +107,11 @@ def probability_names(classes: Any) -> tuple[str, ...]:
     return tuple(f"probability_{label}" for label in classes)
 
 
-def _answers(model: Any, batch: RowBatch, names: tuple[str, ...]) -> Iterator[dict[Any, Any]]:
+def _answers(
+    model: Any, batch: RowBatch, names: tuple[str, ...], coverage: float | None
+) -> Iterator[dict[Any, Any]]:
     """The output's columns, a bounded number of rows at a time. `names` are the probabilities'."""
-    if clash := batch.kept.keys() & {"predicted", *names}:
+    if clash := batch.kept.keys() & {"predicted", *names, *(_ENDS if coverage else ())}:
         raise ValueError(f"{option('keep', min(clash))}: the output has a column of that name")
     n_classes = len(getattr(model, "classes_", ()))
     is_wide = names or len(model.trees_) > 1  # a forest adds up probabilities even for a label
@@ -107,4 +119,6 @@ def _answers(model: Any, batch: RowBatch, names: tuple[str, ...]) -> Iterator[di
     for start in range(0, batch.X.n_rows, step or 1):
         part = batch.take(slice(start, start + (step or 1)))
         columns: dict[Any, Any] = part.kept | {"predicted": model.predict(part.X)}
+        if coverage:
+            columns |= zip(_ENDS, model.predict_interval(part.X, coverage).T, strict=True)
         yield columns | {names: model.predict_proba(part.X)} if names else columns

@@ -91,7 +91,9 @@ class NativeLearner:
 
     def fit(self, train: Rows | None, n_threads: int | None) -> Predictor:
         prepared, model = self.prepared, copy.copy(self._model)
-        model.fit_rows(prepared, train, replace(self._context, n_threads=n_threads))
+        calibrates = self._context.calibrates or train is None  # that model goes to the user
+        context = replace(self._context, n_threads=n_threads, calibrates=calibrates)
+        model.fit_rows(prepared, train, context)
         return NativePredictor(model, prepared, n_threads)
 
 

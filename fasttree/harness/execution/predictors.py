@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from fasttree.harness.statistics.best_constant import ConstantAnswer
 from fasttree.harness.tables import count_rows
 from fasttree.metrics.formulas import Answers
 from fasttree.models.base import Model, Prepared
+from fasttree.partitioned import PartitionedTable
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_array
 
@@ -37,6 +39,10 @@ class Predictor:
 
     def predict_proba(self, selection: Any) -> Floats | None:
         return None
+
+    def predict_interval(self, selection: Any, coverage: float) -> Floats:
+        """Only our own regression trees and forests are asked."""
+        raise NotImplementedError
 
     def chosen(self) -> dict[str, Any] | None:
         """What self-tuning chose."""
@@ -65,6 +71,9 @@ class NativePredictor(Predictor):
             line = self.model.predict_proba_rows(prepared, rows[:1], 1)
             return np.broadcast_to(line, (len(rows), line.shape[1]))
         return self.model.predict_proba_rows(prepared, rows, self._n_threads)
+
+    def predict_interval(self, selection: tuple[Prepared, Rows], coverage: float) -> Floats:
+        return self.model.predict_interval_rows(*selection, coverage, self._n_threads)
 
     def chosen(self) -> dict[str, Any] | None:
         if getattr(self.model, "prune", None) != "auto":
@@ -118,6 +127,11 @@ class EstimatorPredictor(Predictor):
         given = self.model.predict_proba(self._input(selection))
         trained = None if self._train is None else target.values[self._train]
         return of_all_classes(given, n_rows, getattr(self.model, "classes_", None), target, trained)
+
+    def predict_interval(self, selection: Any, coverage: float) -> Floats:
+        predict = partial(self.model.predict_interval, coverage=coverage)
+        is_in_parts = isinstance(selection, PartitionedTable)
+        return selection.map(predict) if is_in_parts else predict(selection)
 
     def _input(self, selection: Any) -> Any:
         return selection if self._convert is None else self._convert(selection)

@@ -15,8 +15,10 @@ from fasttree._types import Floats, Rows
 from fasttree._wording import names_flags, naming_flags
 from fasttree.harness.execution.learners import AlreadyFitted, Learner
 from fasttree.harness.execution.predictors import FunctionPredictor, Predictor
+from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.scorer import Scorer
+from fasttree.models.calibration import interval_levels, weighted_quantiles
 from fasttree.schema.target import Target
 from fasttree.splits.split import Split
 from fasttree.tree.threads import checkpoint
@@ -51,6 +53,7 @@ class Outcome:
     importances: Floats | None = None
     chosen: dict[str, Any] | None = None
     shuffled: NDArray[Any] | None = None  # answers by shuffle, column and row, to be pooled
+    ends: Floats | None = None  # of each row's prediction interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,7 @@ class Trial:
     keeps_probabilities: bool = False  # after the scoring, which may need them in any case
     measures_importance: bool = False
     pools_importance: bool = False  # where one split's rows are too few or too alike to score
+    coverage: float | None = None  # of the prediction intervals, if they are tested
     uses_flags: bool = field(default_factory=names_flags)  # for the messages of another process
 
     def run(self, split: Split, number: int, n_threads: int) -> Outcome:
@@ -74,6 +78,7 @@ class Trial:
             predicted = predictor.predict(predictor.select(test))
             done = perf_counter()
             probabilities = self._probabilities(predictor, test)
+            ends = self._interval_ends(predictor, train, test)
         if isinstance(predictor, FunctionPredictor):
             fitted = done  # its one call is mostly fitting
         answers = Answers.about(self.target, test, predicted, probabilities)
@@ -92,7 +97,9 @@ class Trial:
         probabilities = probabilities if self.keeps_probabilities else None
         seconds = fitted - start, done - fitted
         chosen = predictor.chosen()
-        return Outcome(predicted, probabilities, scores, *seconds, importances, chosen, shuffled)
+        return Outcome(
+            predicted, probabilities, scores, *seconds, importances, chosen, shuffled, ends
+        )
 
     def with_pooled_importances(
         self, outcomes: Sequence[Outcome], splits: Sequence[Split]
@@ -145,6 +152,18 @@ class Trial:
             with suppress(AttributeError, NotImplementedError, TypeError, ValueError):
                 return predictor.predict_proba(predictor.select(test))
         return None
+
+    def _interval_ends(self, predictor: Predictor, train: Rows, test: Rows) -> Floats | None:
+        """Zero Rule's are quantiles of the rows whose mean it predicts."""
+        if self.coverage is None:
+            return None
+        if self.name != BASELINE:
+            return predictor.predict_interval(predictor.select(test), self.coverage)
+        rows, target = test if isinstance(self.learner, AlreadyFitted) else train, self.target
+        rows = rows if target.weights is None else rows[target.weights[rows] > 0]
+        weights = np.ones(len(rows)) if target.weights is None else target.weights[rows]
+        ends = weighted_quantiles(target.values[rows], weights, interval_levels(self.coverage))
+        return np.broadcast_to(ends, (len(test), 2))
 
     def _shuffled(self, predictor: Predictor, test: Rows, number: int) -> Iterator[Iterator[Any]]:
         """For each round and column, the answers when that column comes from random rows.

@@ -77,6 +77,7 @@ def _results(evaluation: "Evaluation") -> dict[str, Any]:
 
 def _details(evaluation: "Evaluation") -> dict[str, Any]:
     importances, stricter = evaluation.importances, evaluation.stricter
+    intervals = evaluation.prediction_intervals
     return {
         "verdict": evaluation.verdict,
         "beats_baseline": evaluation.beats_baseline,
@@ -84,6 +85,7 @@ def _details(evaluation: "Evaluation") -> dict[str, Any]:
         "versus_constant": asdict(evaluation.versus_constant),
         "class_recall": list(evaluation.class_recall.values()),
         "importances": importances and {str(name): loss for name, loss in importances.items()},
+        "prediction_intervals": intervals and asdict(intervals),
         "chosen": evaluation.chosen,
         "periods": evaluation.periods,
         "stricter": stricter and {"score": stricter.score(), **stricter.to_dict()},

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fasttree._display import html_of
 from fasttree._types import Floats
 from fasttree.harness.results import as_json, summary, verdicts
+from fasttree.harness.results.intervals import IntervalScores, interval_scores
 from fasttree.harness.results.notes import undefined_scores
 from fasttree.harness.results.run import Run
 from fasttree.harness.results.subsets import runs_by_value
@@ -270,16 +271,28 @@ class Evaluation:
     def predictions(self) -> dict[str, NDArray[Any]]:
         """A line for each tested row, split by split.
 
-        The columns are "row" and "split", which count from 0, "actual" and "predicted".
+        The columns are "row" and "split", which count from 0, "actual" and "predicted". With
+        `interval=`, "low" and "high" follow.
         """
         run = self._run
         answers, sizes = run.answers(self.name), [split.n_test for split in run.plan.splits]
+        ends = run.interval_ends(self.name)
         return {
             "row": np.concatenate([split.test for split in run.plan.splits]),
             "split": np.repeat(np.arange(self.n_splits), sizes),
             "actual": run.target.decode(answers.actual),
             "predicted": run.target.decode(answers.predicted),
-        }
+        } | ({} if ends is None else {"low": ends[:, 0], "high": ends[:, 1]})
+
+    @cached_property
+    def prediction_intervals(self) -> IntervalScores | None:
+        """With `interval=`, how the intervals of a tree or a forest did on the tested rows.
+
+        It has what was `asked`, the `coverage`, the `mean_width`, the `one_width` for all rows that
+        would cover as many, and the `coverage_by_fifth` of the predictions. That of `baseline` is
+        about one constant interval.
+        """
+        return interval_scores(self._run, self.name)
 
     @cached_property
     def probabilities(self) -> Floats | None:

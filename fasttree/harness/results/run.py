@@ -31,6 +31,7 @@ class Run:
     trees: Sequence[str] = ()
     forests: Sequence[str] = ()
     new_classes: Sequence[Any] = ()  # of a test set, which the fitted models do not know
+    coverage: float | None = None  # that was asked of the prediction intervals
     stricter: "Run | None" = None
     _class_totals: dict[str, Floats] = field(default_factory=dict, init=False)
 
@@ -63,6 +64,11 @@ class Run:
             predicted=np.concatenate([each.predicted for each in self.outcomes[name]]),
             probabilities=np.concatenate(given) if are_kept else None,
         )
+
+    def interval_ends(self, name: str) -> Floats | None:
+        """A line for each of `answers`, if the algorithm's prediction intervals were tested."""
+        given: list[Any] = [each.ends for each in self.outcomes[name]]
+        return None if given[0] is None else np.concatenate(given)
 
     def class_totals(self, name: str) -> Floats:
         """`Answers.class_totals` over all splits."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._types import Rows
 from fasttree.harness.execution.trial import Outcome
 from fasttree.harness.results.run import Run
 from fasttree.harness.wording import BASELINE
@@ -38,16 +39,15 @@ def runs_by_value(run: Run, name: str, values: Any) -> Iterator[tuple[Any, Run]]
         ]
         outcomes = {
             each: [
-                _rescored(run, outcome, whole.take(at))
+                _rescored(run, outcome, whole.take(at), at)
                 for outcome, whole, at in zip(run.outcomes[each], answers[each], own, strict=True)
             ]
             for each in answers
         }
         plan, n_rows = replace(run.plan, splits=splits), int(sizes[code])
-        yield (
-            level,
-            Run(run.target, plan, run.scorers, outcomes, n_rows, stricter=stricter.get(level)),
-        )
+        part = Run(run.target, plan, run.scorers, outcomes, n_rows, coverage=run.coverage)
+        part.stricter = stricter.get(level)
+        yield level, part
 
 
 def _encode(values: Any, n_rows: int) -> tuple[list[Any], NDArray[Any]]:
@@ -72,11 +72,12 @@ def _encode(values: Any, n_rows: int) -> tuple[list[Any], NDArray[Any]]:
     return levels, codes
 
 
-def _rescored(run: Run, outcome: Outcome, answers: Answers) -> Outcome:
+def _rescored(run: Run, outcome: Outcome, answers: Answers, at: Rows) -> Outcome:
     return replace(
         outcome,
         predicted=answers.predicted,
         probabilities=answers.probabilities,
         scores=[scorer.or_nan(answers) for scorer in run.scorers.values()],
         importances=None,
+        ends=None if outcome.ends is None else outcome.ends[at],
     )

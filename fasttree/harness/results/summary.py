@@ -9,6 +9,7 @@ import numpy as np
 
 from fasttree._wording import counted, printable
 from fasttree.harness.wording import BASELINE
+from fasttree.metrics.registry import METRICS
 
 if TYPE_CHECKING:
     from fasttree.harness.results.comparison import Comparison
@@ -25,6 +26,7 @@ def of_evaluation(
     shown = list(dict.fromkeys([evaluation, *beside, evaluation.baseline]))
     parts = [
         evaluation.verdict,
+        aligned(interval_lines(shown), 2),
         aligned(period_lines(evaluation)),
         aligned(_confusion_lines(evaluation)),
         chosen_sentence(evaluation),
@@ -41,6 +43,7 @@ def of_comparison(comparison: "Comparison", notes: Sequence[str]) -> str:
     parts = [
         aligned(ranking_lines(comparison), 2),
         "\n".join(comparison.verdicts()),
+        aligned(interval_lines(evaluations), 2),
         aligned(period_lines(*evaluations[:-1] or evaluations)),
         "\n".join(filter(None, map(chosen_sentence, evaluations))),
         aligned(times),
@@ -127,6 +130,40 @@ def period_lines(*evaluations: "Evaluation") -> Lines:
         for index, period in enumerate(first.periods)
     ]
     return lines and [[f"{first.metric} by period", *(each.name for each in shown)], *lines]
+
+
+def interval_lines(evaluations: Sequence["Evaluation"]) -> Lines:
+    """A header, then the prediction intervals' coverage and width; no lines if none were tested."""
+    lines, asked = [], 0.0
+    for each in evaluations:
+        if (scores := each.prediction_intervals) is None:
+            continue
+        kind = "one constant interval" if each.name == BASELINE else "its own"
+        found = [(each.name, kind, scores.coverage, scores.mean_width)]
+        if each.name != BASELINE:
+            found.append(("", "one width for all rows", scores.coverage, scores.one_width))
+        if (
+            each.stricter
+            and each.name != BASELINE
+            and (strict := each.stricter.prediction_intervals)
+        ):
+            kind = f"its own, {each.stricter.tested_on}"
+            found.append(("", kind, strict.coverage, strict.mean_width))
+        lines += [[*names, f"{share:.1%}", width_text(width)] for *names, share, width in found]
+        asked = scores.asked
+    return lines and [
+        ["", f"{percent(asked)} prediction intervals", "coverage", "mean width"],
+        *lines,
+    ]
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.10g}%"
+
+
+def width_text(width: float) -> str:
+    """As an error is printed."""
+    return METRICS["mae"].format(width)
 
 
 def chosen_sentence(evaluation: "Evaluation") -> str:
