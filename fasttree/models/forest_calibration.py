@@ -17,7 +17,7 @@ from fasttree.splits.rules import FoldRules
 from fasttree.tree.ensemble import Ensemble
 
 # Predicting all rows by all trees would add a tenth to the fit. So half of the trees are asked,
-# though no fewer than these, which is a quarter of a point too cautious at a coverage of 90%.
+# though no fewer than these, which adds about half a point to a coverage of 90%.
 _MIN_ASKED_TREES = 60
 # The sample has these rows, and a share of the table.
 _MIN_SAMPLE_ROWS = 1000
