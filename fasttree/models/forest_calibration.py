@@ -28,7 +28,7 @@ _SMALL_GROUP_ROWS = 3
 _MIN_SMALL_SHARE = 0.9
 # Each fold's forest has this share of the trees, on about half of the rows.
 _N_FOLDS = 2
-_FOLD_TREES_SHARE = 1 / 14
+_FOLD_TREES_SHARE = 1 / 20
 _MIN_FOLD_TREES = 2  # one has no spread
 
 
