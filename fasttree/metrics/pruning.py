@@ -35,6 +35,8 @@ class HeldOut:
     leaves: Indices
     actual: NDArray[Any]
     weights: Floats
+    # If nodes predict by formulas: each row's prediction at each node of its path, from the root.
+    on_paths: Floats | None = None
 
     def at_alphas(self, by_node: Floats) -> Floats:
         """For each alpha, the sum over the pruned tree's leaves."""
@@ -148,15 +150,19 @@ class PredictionLoss(MeanLoss):
 
     def _node_losses(self, held_out: HeldOut, values: NodeValues) -> Floats:
         tree, unit = values.tree, 2.0**self.unit_exponent
-        leaves, actual, weights = held_out.by_leaf
+        if (predictions := held_out.on_paths) is None:
+            predictions, (leaves, actual, weights) = values.predictions, held_out.by_leaf
+        else:
+            leaves, actual, weights = held_out.leaves, held_out.actual, held_out.weights
         return node_losses(
             tree.children_left,
             tree.children_right,
-            values.predictions / unit,
+            predictions / unit,
             leaves,
             actual / unit,
             weights,
             self.loss,
+            is_by_path=held_out.on_paths is not None,
         ).T
 
 

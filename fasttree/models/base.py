@@ -225,8 +225,8 @@ class Model(Estimator):
         return self._table_class(self._conform(X))
 
     def _used_columns(self) -> list[int]:
-        """The indexes of the columns that some tree splits."""
-        return np.flatnonzero(np.bincount(self.trees_[0].stored["feature"])).tolist()
+        """The indexes of the columns that a prediction may read."""
+        return self.trees_[0].used_features.tolist()
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

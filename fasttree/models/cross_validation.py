@@ -127,7 +127,8 @@ class CrossValidation:
         for fold, held_out in zip(self._calibrating, kept, strict=True):
             alpha = self._middles[size] * fold.sample_share**-SAMPLE_ALPHA_EXPONENT
             nodes = held_out.subtrees.leaves_at(alpha, held_out.leaves)
-            predicted = self._values(strength, held_out).predictions[nodes]
+            values = self._values(strength, held_out)
+            predicted = values.numbers(nodes, self._grower.table, fold.test)
             spreads = spreads_of(held_out.subtrees.tree)[nodes]
             parts.append((held_out.actual, predicted, spreads, held_out.weights))
         actual, predicted, spreads, weights = map(np.concatenate, zip(*parts, strict=True))
@@ -153,7 +154,12 @@ class CrossValidation:
         weights = grower.target.weights_of(test)
         weights = np.ones(len(test)) if weights is None else weights / weight_unit
         alphas = self._alphas * fold.sample_share**-SAMPLE_ALPHA_EXPONENT
-        return HeldOut(subtrees, alphas, leaves, grower.target.values[test], weights)
+        on_paths = None
+        if subtrees.tree.formulas:
+            offsets, nodes = subtrees.tree.paths_to(leaves)
+            rows = test.repeat(np.diff(offsets))
+            on_paths = grower.table.formulas_at(subtrees.tree, nodes.astype(np.intp), rows)
+        return HeldOut(subtrees, alphas, leaves, grower.target.values[test], weights, on_paths)
 
     def _score(self, metric: TuningMetric, strength: float, held_out: HeldOut) -> Floats:
         return metric.sums(held_out, self._values(strength, held_out))
@@ -175,7 +181,7 @@ class CrossValidation:
         if not grower.criterion.is_variance:
             return Subtrees(tree, pruning.impurity_gains(tree))
         # Where the target scatters more, chance alone gains more, so a split there costs more.
-        scatter = np.sqrt(tree.impurity) / self._deviation
+        scatter = np.sqrt(pruning.training_errors(tree)) / self._deviation
         return Subtrees(tree, pruning.impurity_gains(tree), scatter.clip(np.finfo(float).tiny))
 
 

@@ -18,6 +18,7 @@ from fasttree.tree.criteria import Criterion, criterion_named
 from fasttree.tree.flat import Tree
 from fasttree.tree.levels import LevelCounts, RareLevels, rare_levels
 from fasttree.tree.limits import FeatureSampling
+from fasttree.tree.linear import LinearSettings
 from fasttree.tree.monotonic import monotonic_values
 from fasttree.tree.pruning import prune_at
 from fasttree.tree.requests import Request
@@ -39,6 +40,7 @@ class Grower:
     rare_levels: RareLevels = ()
     tests_levels: bool = False  # as in `FeatureSampling`
     exponent: int = 0  # the target was divided by this power of two
+    linear: LinearSettings | None = None
 
     @property
     def criterion(self) -> Criterion:
@@ -77,6 +79,11 @@ class Grower:
         weighted = replace(self, target=replace(self.target, weights=weights))
         return weighted.with_settings(class_weight=tuple(factors.tolist()))
 
+    def with_sums(self, rows: Rows | None, split_columns: int, leaf_columns: int) -> Grower:
+        table, present = self.table.features, self.present(rows)
+        linear = LinearSettings.for_rows(table, present, split_columns, leaf_columns)
+        return replace(self, linear=linear)
+
     def without_rare_levels(self, counts: LevelCounts, min_rows: int) -> Grower:
         """`counts` are the table's `level_counts` of the training rows."""
         rare = rare_levels(counts, min_rows)
@@ -100,6 +107,8 @@ class Grower:
         if self.exponent:
             decrease = self._scaled_impurity(limits.min_impurity_decrease)
             limits = replace(limits, min_impurity_decrease=decrease)
+        if self.linear and self.linear.min_samples_leaf > limits.min_samples_leaf:
+            limits = replace(limits, min_samples_leaf=self.linear.min_samples_leaf)
         sampling = costs = None
         if settings.max_features or is_random or self.tests_levels:
             n_drawn = settings.max_features or (len(self.table.columns) if is_random else None)
@@ -116,6 +125,7 @@ class Grower:
             rows,
             sampling,
             np.array(settings.monotonic_cst, np.int8) if settings.monotonic_cst else None,
+            linear=self.linear,
             rare_levels=self.rare_levels,
             lookahead=settings.lookahead,
             costs=costs,

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from fasttree._core.fitted.node_values import shrunk_values, top_classes
 from fasttree._tolerances import WEIGHT_TIE
-from fasttree._types import Floats, Indices
+from fasttree._types import Floats, Indices, Rows
 from fasttree.models.settings import FittedSettings
 from fasttree.schema.target import Task
 from fasttree.tree.flat import Tree
 from fasttree.tree.monotonic import monotonic_values
+from fasttree.tree.tables import OpenTable
 
 _DENSE_CELLS = 1 << 20  # of nodes times classes: what is worked out at once, or kept
 
@@ -22,6 +23,7 @@ class NodeValues:
     """A tree's `node_values_`: what each node predicts, after shrinkage, costs and a threshold.
 
     `predictions` has each node's class index or number. The methods take one node or an array.
+    With `leaf_columns` the number is the node's mean, and `tree_.formulas` has what it predicts.
 
     Examples
     --------
@@ -48,6 +50,12 @@ class NodeValues:
             return self.tree.majority_class  # the same, without a dense matrix
         pieces = self.probability_pieces(np.arange(self.tree.node_count))
         return np.concatenate([decide(piece, self.settings, self.task) for _, piece in pieces])
+
+    def numbers(self, nodes: Indices, table: OpenTable, rows: Rows | None) -> Floats:
+        """In regression, the prediction for each of the rows, at the node beside it."""
+        if self.tree.formulas:
+            return table.formulas_at(self.tree, nodes, rows)
+        return self.predictions[nodes]
 
     def probabilities(self, nodes: ArrayLike) -> Floats:
         """What `predict_proba` gives at these nodes; the last axis is the classes."""

@@ -17,9 +17,17 @@ from fasttree.schema.features import is_auto
 from fasttree.schema.target import Task
 from fasttree.tree.criteria import BY_ANY_NAME
 from fasttree.tree.limits import Limits
+from fasttree.tree.linear import MAX_TERMS
 
 # The command checks its other flags itself, so these are the ones that its users can get wrong.
-_FLAGS = ("criterion", "min_impurity_decrease", "ccp_alpha", "class_weight")
+_FLAGS = (
+    "criterion",
+    "min_impurity_decrease",
+    "ccp_alpha",
+    "class_weight",
+    "split_columns",
+    "leaf_columns",
+)
 
 
 def require_of(model: Any, name: str, is_valid: object, wanted: str) -> None:
@@ -148,6 +156,30 @@ def check(model: Any) -> None:
             and (not is_dict or _is_list_of(constraints, (str, int))),
             "None or an array-like of -1, 0 or 1, or a dict of those by column name",
         )
+    _check_sums(model)
+
+
+def _check_sums(model: Any) -> None:
+    for name, least in ("split_columns", 1), ("leaf_columns", 0):
+        size = getattr(model, name, least)
+        is_valid = _is_whole(size, least) and size <= MAX_TERMS
+        require_of(model, name, is_valid, f"a whole number from {least} to {MAX_TERMS}")
+        if size == least:
+            continue
+        has_formulas, criterion = name == "leaf_columns", BY_ANY_NAME[model.criterion]
+        excluded = {
+            argument("monotonic_cst", flag="monotonic"): model.monotonic_cst is not None,
+            argument("lookahead"): model.lookahead,
+            option("splitter", "random"): model.splitter == "random",
+            option("criterion", model.criterion): not (
+                criterion.is_variance if has_formulas else criterion.is_of_sums
+            ),
+            argument("shrinkage"): has_formulas and model.shrinkage,
+            argument("merge_leaves"): has_formulas and model.merge_leaves,
+        }
+        for setting, is_given in excluded.items():
+            if is_given:
+                raise ValueError(f"{argument(name)} does not combine with {setting}; drop one")
 
 
 @cache

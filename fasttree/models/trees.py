@@ -17,6 +17,7 @@ from fasttree.models.base import Classifier, Learned, Prepared, check_in_memory
 from fasttree.models.calibration import Estimates
 from fasttree.models.docstrings import completed_from
 from fasttree.models.grower import Grower
+from fasttree.models.importances import importances_of
 from fasttree.models.node_values import NodeValues
 from fasttree.models.protocol import FitContext, FitPlan
 from fasttree.models.quantiles import QuantileRegressor
@@ -31,7 +32,6 @@ from fasttree.schema.features import to_features
 from fasttree.schema.target import Target
 from fasttree.tree import pruning
 from fasttree.tree.criteria import criterion_named
-from fasttree.tree.flat import Tree
 from fasttree.tree.requests import PendingTree
 from fasttree.tree.tables import LocalTable, OpenTable
 
@@ -80,6 +80,7 @@ class DecisionTree(SingleTree):
     max_features: int | float | str | None = None
     splitter: str = "best"
     monotonic_cst: Any = None
+    split_columns: int = 1
 
     kind = "tree"
 
@@ -145,6 +146,13 @@ class DecisionTree(SingleTree):
         >>> base, values.tolist()
         (15.0, [[5.0, 0.0]])
         """
+        self._check_fitted()
+        if self.tree_.fills is not None:
+            setting = argument("leaf_columns" if self.tree_.formulas else "split_columns")
+            raise ValueError(
+                f"exact SHAP values are not supported with {setting}, since they need each split "
+                "and leaf to depend on one column at most; use the importances, or explain"
+            )
         blocks = self._table_of(X).features.blocks
         return shap_values([self.node_values_], 1, blocks, self.n_jobs)
 
@@ -168,10 +176,7 @@ class DecisionTree(SingleTree):
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that the splits remove; all 0 if they remove none."""
         self._check_fitted()
-        tree = self.tree_.replace()  # a copy, so that the model does not keep the derived arrays
-        gains = self._gains(tree)[tree.is_split]
-        sums = np.bincount(tree.stored["feature"], gains, len(self.columns_))
-        return sums / (sums.sum() or 1.0)
+        return importances_of(self.tree_, len(self.columns_), self.task == "regression")
 
     def cost_complexity_pruning_path(
         self, X: Any, y: Any, sample_weight: Any = None
@@ -261,6 +266,9 @@ class DecisionTree(SingleTree):
             raise ValueError(
                 f"{weights} or {argument('class_weight')} is zero for every training row"
             )
+        sizes = int(self.split_columns), int(getattr(self, "leaf_columns", 0))
+        if sizes != (1, 0):
+            grower = grower.with_sums(rows, *sizes)
         if (min_rows := int(self.min_level_rows or 1)) > 1:
             return grower.without_rare_levels(table.level_counts(grower.present(rows)), min_rows)
         return grower
@@ -272,9 +280,6 @@ class DecisionTree(SingleTree):
     @property
     def _tunes(self) -> bool:
         return bool(self.prune) or self.shrinkage == "cv"
-
-    def _gains(self, tree: Tree) -> Floats:
-        return pruning.impurity_gains(tree)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -345,6 +350,11 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
         For each column, or by name: 1 if the probability must not fall as the column rises, and -1
         if it must not rise. It needs two classes, and speaks of `positive` or, if that is None, of
         the second class. A categorical column cannot be constrained.
+    split_columns : int, default=1
+        From 2 to 32, a split may test a weighted sum of up to so many columns, such as
+        `length - 0.8 * width <= 3.1`. In a sum, a missing number counts as its column's median,
+        and a level as 1 or 0. It excludes `monotonic_cst`, `lookahead`, `splitter="random"`,
+        `shap_values` and partitioned tables.
     class_weight : dict or "balanced", default=None
         A factor on the weights of each class's rows, which changes the probabilities too.
         "balanced" gives each class the same total weight, `sample_weight` included.
@@ -418,6 +428,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
 
 
 @completed_from(DecisionTreeClassifier)
+@dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTreeRegressor(DecisionTree, QuantileRegressor):
     """The exact regression tree, on numbers, text, dates and missing values as they are.
 
@@ -442,6 +453,12 @@ class DecisionTreeRegressor(DecisionTree, QuantileRegressor):
     monotonic_cst : list or dict of {1, 0, -1}, default=None
         For each column, or by name: 1 if the prediction must not fall as the column rises, and -1
         if it must not rise. A categorical column cannot be constrained.
+    split_columns : see DecisionTreeClassifier
+    leaf_columns : int, default=0
+        From 1 to 32, a leaf predicts by a linear formula of up to so many columns, such as
+        `12.5 + 0.3 * area`. Its inputs and its result are held to the ranges that the leaf saw,
+        and it has a dozen rows or more. It needs "squared_error", and excludes `shrinkage`,
+        `merge_leaves` and all that `split_columns` excludes.
 
     Attributes
     ----------
@@ -457,23 +474,33 @@ class DecisionTreeRegressor(DecisionTree, QuantileRegressor):
     [110.0, 110.0, 210.0, 210.0]
     """
 
+    leaf_columns: int = 0
+
+    def _predictions(
+        self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
+    ) -> NDArray[Any]:
+        if not self.tree_.formulas:
+            return super()._predictions(table, rows, n_threads)
+        return self.node_values_.numbers(self._look_up(table, None, rows, n_threads), table, rows)
+
     def _check_target(self, target: Target) -> None:
         y, weights = target.values, target.weights
+        if self.leaf_columns and not (abs(y).max() < 1e90 and not 0 < np.ptp(y) < 1e-90):
+            raise ValueError(
+                f"{argument('leaf_columns')} needs a target under 1e90 that varies by over 1e-90, "
+                "or its weights would not fit a float; rescale it"
+            )
         if check_target := criterion_named(self.criterion).check_target:
             check_target(y if weights is None else y[weights > 0])
         if self.prune_metric and (check_for_metric := METRICS[self.prune_metric].check_target):
             check_for_metric(y, weights)
 
-    def _gains(self, tree: Tree) -> Floats:
-        if scaling.holds_impurities(tree):
-            return super()._gains(tree)
-        return scaling.gains_from_means(tree)
-
     def _estimates(
         self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> Estimates:
         leaves = self._look_up(table, None, rows, n_threads)
-        return Estimates(self.node_values_.predictions[leaves], spreads_of(self.tree_)[leaves])
+        predicted = self.node_values_.numbers(leaves, table, rows)
+        return Estimates(predicted, spreads_of(self.tree_)[leaves])
 
     def _setting_to_hold_out(self) -> str | None:
         return None if self._tunes else option("prune", "auto")

@@ -150,6 +150,8 @@ def _strengths(grower: Grower, rows: Rows, metric: TuningMetric) -> list[float]:
     """The strengths of shrinkage to choose from."""
     model = grower.model
     is_affordable = grower.target.n_classes <= MAX_SHRUNK_CLASSES or not metric.judges_labels
+    if grower.linear and grower.linear.leaf_columns:  # formulas lean on their parents' already
+        return [0.0]
     is_open = model.shrinkage is None and model.prune == "auto" and is_affordable
     if not (is_open or model.shrinkage == "cv"):
         return [grower.settings.shrinkage]

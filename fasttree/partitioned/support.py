@@ -22,6 +22,8 @@ def check_supported(algorithm: Any, name: str | None = None) -> None:
         "lookahead": bool(settings.get("lookahead")),
         "max_features": settings.get("max_features") is not None,
         "splitter": settings.get("splitter", "best") != "best",
+        "split_columns": settings.get("split_columns", 1) != 1,
+        "leaf_columns": bool(settings.get("leaf_columns")),
         "monotonic_cst": settings.get("monotonic_cst") is not None,
         "criterion": "criterion" in settings
         and not criterion_named(algorithm.criterion).is_of_sums,

@@ -42,7 +42,7 @@ class PartitionedTable:
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError("this needs the table in memory, and is not supported on partitions")
 
-    features = property(__array__)
+    features, formulas_at = property(__array__), __array__
 
     def grow_many(self, requests: Iterable[LazyRequest], n_threads: int = 1) -> list[PendingTree]:
         """Grows all the trees now, in the same passes over the rows."""

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fasttree import models
-from fasttree._types import Rows
+from fasttree._types import Floats, Rows
 from fasttree.reference.growth import apply, grow
+from fasttree.reference.linear import formula_at
 from fasttree.tree.flat import Tree
 from fasttree.tree.tables import LocalTable
 
@@ -19,6 +21,12 @@ class ReferenceTable(LocalTable):
     ) -> NDArray[Any]:
         leaves = apply(tree, self.features.blocks, rows)
         return leaves if by_node is None else by_node.take(leaves)
+
+    def formulas_at(self, tree: Tree, nodes: Rows, rows: Rows | None) -> Floats:
+        cells = np.hstack(self.features.blocks, dtype=np.float64)[... if rows is None else rows]
+        return np.array(
+            [formula_at(tree, *each) for each in zip(nodes, cells.tolist(), strict=True)]
+        )
 
 
 class DecisionTreeClassifier(models.DecisionTreeClassifier):

@@ -12,9 +12,12 @@ from numpy.typing import NDArray
 
 from fasttree._tolerances import WEIGHT_TIE, split_priority
 from fasttree.reference.criteria import CRITERIA, Criterion
+from fasttree.reference.linear import LinearNode, Term, as_terms, cells_of, sum_at
 from fasttree.reference.sampling import LEFT_SEED, THRESHOLD_SEED, draw_columns, random_bits
 from fasttree.reference.splits import Cell, Rules, ScoredSplit, Threshold, best_split, rule_as_given
 from fasttree.tree.flat import LEAF, UNDEFINED, Tree
+from fasttree.tree.formulas import with_formulas
+from fasttree.tree.linear import LinearSettings
 from fasttree.tree.requests import NO_ROWS, Request
 from fasttree.tree.splits import GivenSplit
 from fasttree.tree.training import TrainingTable
@@ -33,6 +36,7 @@ class _Node:
     levels: dict[int, bool] = field(default_factory=dict)  # whether each level seen goes left
     missing_left: bool = False
     saw_missing: bool = False
+    terms: Sequence[Term] = ()
 
 
 class _Leaf(NamedTuple):
@@ -86,6 +90,10 @@ def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
         rules = Rules(limits.min_samples_leaf, min_weight / here.weight_unit, directions, *leaf[3:])
         own = sampling and sampling._replace(seed=random_bits(leaf.seed, THRESHOLD_SEED))
         split = best_split({j: cells[j] for j in searched}, is_categorical, here, rules, own)
+        if split and request.linear:
+            asked = request._replace(rows=np.array(leaf.rows))
+            node = LinearNode(table, asked, request.linear, cells, searched, here, rules)
+            split = node.improved(split)
         if split is None:
             return
         share = here.weight / root.weight * (here.weight_unit / root.weight_unit)
@@ -95,11 +103,13 @@ def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
             heapq.heappush(splittable, (-split_priority(split.gain * share), leaf, here, split))
 
     def children_of(leaf: _Leaf, here: Criterion, split: ScoredSplit) -> list[_Leaf]:
-        cells = [columns[split.column][row] for row in leaf.rows]
+        read = {term[0] for term in split.terms} or {split.column}
+        by_column = {j: [columns[j][row] for row in leaf.rows] for j in read}
+        cells = cells_of(split, by_column, request.linear)
         sides = _split_node(nodes[leaf.path], split, cells, here)
         members = [[i for i, left in enumerate(sides) if left == side] for side in (True, False)]
         value_limits = [leaf[3:], leaf[3:]]
-        if direction := directions[split.column]:
+        if direction := 0 if split.terms else directions[split.column]:
             middle = sum(here.value_of(here.sum_up(own)) / 2 for own in members)
             value_limits = [(leaf.min_value, middle), (middle, leaf.max_value)][::direction]
         return [
@@ -128,12 +138,13 @@ def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
     first = _Leaf("", root_rows, sampling.seed if sampling else 0)
     if request.given is not None:
         follow(first, request.given)
-        return _flatten(nodes)
+        return _flatten(nodes, request.linear)
     search(first)
     while splittable and (len(nodes) + 1) // 2 != limits.max_leaf_nodes:
         for child in children_of(*heapq.heappop(splittable)[1:]):
             search(child)
-    return _flatten(nodes)
+    tree = _flatten(nodes, request.linear)
+    return with_formulas(tree, table, request, lambda rows: apply(tree, table.blocks, rows))
 
 
 def _times(number: float, factor: float, power: int) -> float:
@@ -160,7 +171,8 @@ def apply(
     for cells in np.hstack(chosen, dtype=np.float64).tolist():
         node = 0
         while lefts[node] != LEAF:
-            cell = cells[features[node]]
+            is_sum = features[node] == len(cells)
+            cell = sum_at(tree, node, cells) if is_sum else cells[features[node]]
             if node in level_sides:
                 goes_left = level_sides[node].get(cell, missing_left[node])
             else:
@@ -178,11 +190,13 @@ def _columns(blocks: Sequence[NDArray[Any]], is_categorical: Sequence[bool]) -> 
     ]
 
 
-def _split_node(node: _Node, split: ScoredSplit, cells: list[Cell], here: Criterion) -> list[bool]:
+def _split_node(
+    node: _Node, split: ScoredSplit, cells: Sequence[Cell], here: Criterion
+) -> list[bool]:
     """Records the split in the node, and tells which of its rows go left."""
     sides = split.rule.sides(cells)
     side_of = dict(zip(cells, sides, strict=True))
-    node.feature = split.column
+    node.feature, node.terms = split.column, split.terms
     if isinstance(split.rule, Threshold):
         node.cut = split.rule
     else:
@@ -190,11 +204,11 @@ def _split_node(node: _Node, split: ScoredSplit, cells: list[Cell], here: Criter
         node.levels = {code: side_of[code] for code in codes}
     node.saw_missing = None in side_of
     lead = math.fsum(w if left else -w for w, left in zip(here.weights, sides, strict=True))
-    node.missing_left = side_of.get(None, lead > WEIGHT_TIE * here.weight)
+    node.missing_left = side_of.get(None, lead > WEIGHT_TIE * here.weight and not split.terms)
     return sides
 
 
-def _flatten(by_path: dict[str, _Node]) -> Tree:
+def _flatten(by_path: dict[str, _Node], linear: LinearSettings | None) -> Tree:
     index = {path: position for position, path in enumerate(sorted(by_path))}
     nodes = [by_path[path] for path in index]
     return Tree(
@@ -214,4 +228,8 @@ def _flatten(by_path: dict[str, _Node]) -> Tree:
         level_offsets=np.array([0, *accumulate(len(node.levels) for node in nodes)], np.intp),
         level_codes=np.array([code for node in nodes for code in node.levels], np.int32),
         level_goes_left=np.array([left for node in nodes for left in node.levels.values()], bool),
+        fills=linear and linear.fills,
+        sums=as_terms([node.terms for node in nodes])
+        if linear and linear.split_columns > 1
+        else None,
     )

@@ -56,6 +56,7 @@ class ScoredSplit(NamedTuple):
     gain: float
     column: int
     rule: Threshold | LevelSet
+    terms: Sequence[tuple[int, int, float, float]] = ()  # if the column is a weighted sum
 
 
 Candidate = tuple[Threshold | LevelSet, Sums, Sums]
@@ -83,10 +84,6 @@ def best_split(
     `sampling` has the seed of this node's drawn splits.
     """
 
-    def is_enough(child: Sums) -> bool:
-        min_weight = rules.min_weight - WEIGHT_TIE * criterion.weight
-        return child[0] >= rules.min_rows and criterion.weight_of(child) >= min_weight
-
     def is_monotonic(direction: int, left: Sums, right: Sums) -> bool:
         values, tie = [criterion.value_of(left), criterion.value_of(right)], criterion.value_tie
         return (values[1] - values[0]) * direction >= -tie and all(
@@ -113,7 +110,7 @@ def best_split(
         splits += [
             ScoredSplit(gain, column, rule)
             for rule, one, other in candidates
-            if is_enough(one) and is_enough(other)
+            if is_enough(one, criterion, rules) and is_enough(other, criterion, rules)
             if not direction or is_monotonic(direction, one, other)
             if (gain := criterion.gain(one, other)) is not None
         ]
@@ -122,6 +119,23 @@ def best_split(
     highest = max(split.gain for split in splits)
     best = next(split for split in reversed(splits) if split.gain >= highest - criterion.tie)
     return best if best.gain > criterion.tie else best._replace(gain=0.0)
+
+
+def is_enough(child: Sums, criterion: Criterion, rules: Rules) -> bool:
+    min_weight = rules.min_weight - WEIGHT_TIE * criterion.weight
+    return child[0] >= rules.min_rows and criterion.weight_of(child) >= min_weight
+
+
+def effective_rows(criterion: Criterion) -> float:
+    """How many rows of equal weight, at most its own, would give as precise a mean or shares."""
+    spread, noise = _spread_and_noise(criterion)
+    return spread / noise if spread < noise * len(criterion.weights) else len(criterion.weights)
+
+
+def _spread_and_noise(criterion: Criterion) -> tuple[float, float]:
+    shares = [weight / criterion.weight for weight in criterion.weights]
+    terms = [share * criterion.distance(criterion.sum_up([i])) for i, share in enumerate(shares)]
+    return math.fsum(terms), math.fsum(t * share for t, share in zip(terms, shares, strict=True))
 
 
 def rule_as_given(given: GivenSplit, cells: Sequence[Cell]) -> Threshold | LevelSet | bool:
@@ -203,15 +217,11 @@ def _is_worth_searching(groups: dict[Cell, Sums], criterion: Criterion) -> bool:
         return True
     if min(map(criterion.weight_of, groups.values())) < _MIN_LEVEL_SHARE * criterion.weight:
         return True
-    shares = [weight / criterion.weight for weight in criterion.weights]
-    terms = [share * criterion.distance(criterion.sum_up([i])) for i, share in enumerate(shares)]
-    spread = math.fsum(terms)
-    noise = math.fsum(term * share for term, share in zip(terms, shares, strict=True))
-    effective_rows = spread / noise if spread < noise * n_rows else n_rows
+    spread, n_effective = _spread_and_noise(criterion)[0], effective_rows(criterion)
     # The mean and the variance of the share that noise explains, as in an analysis of variance.
-    between = (n_levels - 1) * (n_rows / effective_rows)
+    between = (n_levels - 1) * (n_rows / n_effective)
     chance = between / (between + (n_rows - n_levels))
-    variance = 2 * chance * (1 - chance) / (effective_rows + 1)
+    variance = 2 * chance * (1 - chance) / (n_effective + 1)
     explained = math.fsum(
         criterion.weight_of(sums) / criterion.weight * criterion.distance(sums)
         for sums in groups.values()

@@ -30,6 +30,8 @@ _LEAVES_PER_PATH = 16
 
 def pack(tree: Tree, keeps_inner: bool) -> PackedTree:
     """The shares of classes, unlike their weights, do not give those of the splits."""
+    if tree.fills is not None:
+        raise ValueError("a random forest's trees have no sums of columns")
     values = tree.stored_values
     has_shares = isinstance(values, np.ndarray) and values.shape[1] > 1
     return PackedTree(tree.stored, values, keeps_inner or has_shares)

@@ -10,12 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.fitted import nodes as kernels
+from fasttree._core.fitted.linear_tree import FormulaEvaluator, SumRouter
 from fasttree._core.fitted.node_values import top_classes
 from fasttree._core.fitted.packed import PackedTree
 from fasttree._core.fitted.predict import Predictor
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Indices
 from fasttree.tree.class_weights import ClassWeights
+from fasttree.tree.linear import Formulas, Terms
 from fasttree.tree.threads import checkpoint, run_all
 from fasttree.tree.training import KernelConfig
 
@@ -23,6 +25,7 @@ ROWS_PER_STEP = 1 << 14
 _SMALL_VALUE_CELLS = 1 << 20  # up to here, keeping `value` is worth the faster look-ups
 LEAF = -1  # both children of a leaf
 UNDEFINED = -2  # a leaf's feature and threshold, as in scikit-learn
+_LINEAR = ("fills", "sums", "formulas")
 
 Levels = Mapping[int, Sequence[Any]]
 Item = TypeVar("Item", bound=np.generic)
@@ -99,7 +102,8 @@ class Tree:
     children_left, children_right : ndarray of shape (node_count,)
         Each node's children; -1 at a leaf.
     feature : ndarray of shape (node_count,)
-        The index of the column that the node splits; -2 at a leaf.
+        The index of the column that the node splits; -2 at a leaf. Where it splits a weighted sum,
+        it is the number of columns.
     threshold : ndarray of shape (node_count,)
         `x <= threshold` goes left; -2 at a leaf or a categorical split. A date is microseconds
         since 1970 in UTC.
@@ -123,6 +127,12 @@ class Tree:
         into `levels`, and the side of each.
     levels : dict or None
         Each categorical column's levels, by the column's index.
+    sums : Terms or None
+        With `split_columns`, the terms of the weighted sums that splits test.
+    formulas : Formulas or None
+        With `leaf_columns`, what each node predicts in place of its mean.
+    fills : ndarray of shape (n_columns,) or None
+        With either, what a missing value of each column counts as in a term.
 
     Examples
     --------
@@ -151,6 +161,9 @@ class Tree:
     level_codes: Array[np.int32] = Array(np.int32, "level", stored_as=np.uint16)
     level_goes_left: Array[np.bool_] = Array(np.bool_, "level")
     levels: Levels | None = None
+    sums: Terms | None = None
+    formulas: Formulas | None = None
+    fills: Floats | None = None
 
     is_split = Array(np.bool_, "node")
     n_levels = Array(np.intp, "split", stored_as=np.uint16)  # that the node saw
@@ -162,13 +175,14 @@ class Tree:
             name: np.asarray(arrays[name])[is_split if array.per == "split" else ...]
             for name, array in STORED.items()
         }
-        self._store(np.asarray(arrays["value"], np.float64)[:, 0], arrays.get("levels"), stored)
+        values = np.asarray(arrays["value"], np.float64)[:, 0]
+        self._store(values, arrays.get("levels"), arrays | stored)
 
     @classmethod
     def from_stored(
-        cls, *, values: Floats | ClassWeights, levels: Levels | None = None, **stored: ArrayLike
+        cls, *, values: Floats | ClassWeights, levels: Levels | None = None, **stored: Any
     ) -> Self:
-        """Takes the arrays in `STORED` as they are, unchecked.
+        """Takes the arrays in `STORED`, and any `fills`, `sums` and `formulas`, unchecked.
 
         `values` is a (nodes, 1) array of means, a (nodes, classes) array of shares, or the class
         weights of the leaves alone, from which those of the other nodes are summed on demand.
@@ -180,6 +194,8 @@ class Tree:
     def _store(self, values: Any, levels: Levels | None, arrays: dict[str, Any]) -> None:
         stored = {name: np.ascontiguousarray(arrays[name], kind) for name, kind in _STORED_AS}
         vars(self).update(_stored=stored, _values=values, levels=levels)
+        if arrays.get("fills") is not None:
+            vars(self).update({name: arrays.get(name) for name in _LINEAR})
 
     @property
     def stored(self) -> dict[str, NDArray[Any]]:
@@ -196,7 +212,8 @@ class Tree:
         return Tree.from_stored(**self._arguments() | changes)
 
     def _arguments(self) -> dict[str, Any]:
-        return self.stored | {"values": self.stored_values, "levels": self.levels}
+        linear = {name: getattr(self, name) for name in _LINEAR if self.fills is not None}
+        return self.stored | {"values": self.stored_values, "levels": self.levels} | linear
 
     def __reduce__(self) -> tuple[Callable[[], "Tree"], tuple[()]]:
         return partial(Tree.from_stored, **self._arguments()), ()
@@ -263,7 +280,25 @@ class Tree:
             values = self._class_weights.take(nodes[~stored["is_split"]])
         else:
             values = values[nodes]
-        return Tree.from_stored(values=values, levels=self.levels, **stored)
+        return Tree.from_stored(
+            values=values,
+            levels=self.levels,
+            fills=self.fills,
+            sums=self.sums and self.sums.kept(nodes, is_split),
+            formulas=self.formulas and self.formulas.kept(is_kept),
+            **stored,
+        )
+
+    @property
+    def used_features(self) -> Indices:
+        """The columns that a prediction may read, ascending."""
+        used = [self.stored["feature"]]
+        if self.sums:
+            used = [used[0][np.diff(self.sums.offsets)[self.is_split] == 0], self.sums.feature]
+        if self.formulas:
+            terms = self.formulas.terms
+            used.append(terms.feature[~self.is_split[terms.owners()]])
+        return np.flatnonzero(np.bincount(np.concatenate(used)))
 
     @property
     def n_values(self) -> int:
@@ -371,6 +406,9 @@ class Tree:
     ) -> NDArray[Any]:
         """`by_node[self.apply(X, rows)]`, without keeping all the leaves; for None, the leaves."""
         table = FeatureMatrix(_as_blocks(X))
+        if self.sums:
+            leaves = self._follow_sums(table, _listed(rows, table), n_threads)
+            return leaves if by_node is None else by_node.take(leaves)
         if rows is not None:
             rows = np.ascontiguousarray(rows, np.int32)
         n_rows, (predictor, by_leaf) = table.n_rows if rows is None else len(rows), self._predictor
@@ -395,6 +433,30 @@ class Tree:
 
         run_all(fill, range(0, n_rows, step), n_threads)
         return found
+
+    def _follow_sums(
+        self, table: FeatureMatrix, rows: NDArray[np.int32], n_threads: int
+    ) -> Indices:
+        leaves, router = np.empty(len(rows), np.intp), self._router
+        parts = [slice(at, at + ROWS_PER_STEP) for at in range(0, len(rows), ROWS_PER_STEP)]
+        run_all(lambda at: router.apply(table, rows[at], leaves[at], checkpoint), parts, n_threads)
+        return leaves
+
+    def formulas_at(
+        self, nodes: NDArray[np.integer], X: Any, rows: NDArray[np.integer] | None = None
+    ) -> Floats:
+        """For each of the rows, what the formula of the node beside it predicts."""
+        table = FeatureMatrix(_as_blocks(X))
+        nodes = np.ascontiguousarray(nodes, np.intp)
+        return self._evaluator.evaluate(table, _listed(rows, table), nodes)
+
+    @cached_property
+    def _router(self) -> SumRouter:
+        return SumRouter(self)
+
+    @cached_property
+    def _evaluator(self) -> FormulaEvaluator:
+        return FormulaEvaluator(self.formulas, self.fills)
 
     @cached_property
     def _predictor(self) -> tuple[Predictor, Indices]:
@@ -440,3 +502,7 @@ def _as_blocks(X: Any) -> Sequence[NDArray[Any]]:
     if isinstance(X, list | tuple) and X and getattr(X[0], "ndim", None) == 2:
         return X
     return [np.asarray(X.toarray() if hasattr(X, "toarray") else X)]
+
+
+def _listed(rows: NDArray[np.integer] | None, table: FeatureMatrix) -> NDArray[np.int32]:
+    return np.ascontiguousarray(np.arange(table.n_rows) if rows is None else rows, np.int32)

@@ -15,6 +15,8 @@ from fasttree.schema.capacity import MAX_ROWS
 from fasttree.tree.best_first import Cutoff, keep_best_splits
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.flat import Tree
+from fasttree.tree.formulas import with_formulas
+from fasttree.tree.linear import Terms
 from fasttree.tree.requests import Request
 from fasttree.tree.splits import GivenSplit
 from fasttree.tree.threads import checkpoint, run_all, run_branching
@@ -33,12 +35,14 @@ def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
         n_threads = 1
     growth = _Growth(table, request, n_threads)
     if request.given is not None:
-        growth.follow(request.given)
+        tree = growth.follow(request.given)
     elif max_leaves is None:
-        growth.depth_first()
+        tree = growth.depth_first()
     else:
-        return growth.best_first(max_leaves - 1)
-    return growth.assemble()[0]
+        tree = growth.best_first(max_leaves - 1)
+    return with_formulas(
+        tree, table, request, lambda rows: tree.apply(table.blocks, rows, n_threads)
+    )
 
 
 def best_splits(table: TrainingTable, request: Request) -> list[GivenSplit]:
@@ -59,7 +63,7 @@ class _Growth:
     def __init__(self, table: TrainingTable, request: Request, n_threads: int) -> None:
         self.table, self.workspace = table, Workspace.filled(table, request)
         rows, limits, sampling = self.workspace.rows, request.limits, request.sampling
-        config = table.config
+        config, self.linear = table.config, request.linear
         small_rows = config.small_node_rows or small_node_rows(
             MAX_ROWS, rows.n_classes, config.simd_level
         )
@@ -99,12 +103,13 @@ class _Growth:
             if not (is_batch and splitter.n_open):
                 return splitter.unload()
 
-    def depth_first(self) -> None:
+    def depth_first(self) -> Tree:
         def step(splitter: Splitter, node: OpenNode) -> list[OpenNode]:
             # The smaller child is taken next, so that few histograms wait.
             return sorted(self.grow_node(splitter, node), key=lambda child: -child.n_rows)
 
         run_branching([partial(step, splitter) for splitter in self.splitters], self.root)
+        return self.assemble()[0]
 
     def best_first(self, n_splits: int) -> Tree:
         """The most promising nodes go first, so that the cutoff soon rules out the rest."""
@@ -128,7 +133,7 @@ class _Growth:
         tree, priorities = self.assemble(wants_priorities=True)
         return keep_best_splits(tree, n_splits, priorities[0], priorities[1])
 
-    def follow(self, given: GivenSplit) -> None:
+    def follow(self, given: GivenSplit) -> Tree:
         splitter = self.splitters[0]
         waiting: list[tuple[OpenNode | None, GivenSplit | None]] = [(self.root, given)]
         while waiting:
@@ -139,6 +144,7 @@ class _Growth:
                 waiting += zip(children, (split.left, split.right), strict=True)
             elif node is not None:
                 given_splits.make_leaf(splitter, node)
+        return self.assemble()[0]
 
     def assemble(self, wants_priorities: bool = False) -> tuple[Tree, NDArray[np.float64]]:
         rows = self.workspace.rows
@@ -152,6 +158,10 @@ class _Growth:
         values: ClassWeights | NDArray[np.float64] = means[:, None]
         if not rows.is_regression:
             values = ClassWeights(*assembly.weigh_classes(), rows.n_classes)
+        tree = Tree.from_stored(values=values, **assembly.arrays)
+        if linear := self.linear:
+            sums = Terms(*assembly.place_terms()) if linear.split_columns > 1 else None
+            tree = tree.replace(fills=linear.fills, sums=sums)
         if not is_last:
             self.table.keep(self.workspace)
-        return Tree.from_stored(values=values, **assembly.arrays), priorities
+        return tree, priorities

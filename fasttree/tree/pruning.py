@@ -76,7 +76,7 @@ def prune_at(tree: Tree, alpha: float) -> Tree:
 def pruning_path(tree: Tree) -> tuple[Floats, Floats]:
     """Each alpha at which `prune_at` changes, and the weighted mean impurity of its leaves."""
     subtrees = Subtrees(tree, impurity_gains(tree))
-    return subtrees.alphas, subtrees.leaf_sums(tree.impurity * _weight_shares(tree))
+    return subtrees.alphas, subtrees.leaf_sums(training_errors(tree) * _weight_shares(tree))
 
 
 def merge_leaves(tree: Tree, predicted: NDArray[Any]) -> Tree:
@@ -85,9 +85,14 @@ def merge_leaves(tree: Tree, predicted: NDArray[Any]) -> Tree:
     return Subtrees(tree, changes).subtree(0)
 
 
+def training_errors(tree: Tree) -> Floats:
+    """Each node's impurity; or, if it predicts by a formula, that one's mean squared error."""
+    return tree.formulas.error if tree.formulas else tree.impurity
+
+
 def impurity_gains(tree: Tree) -> Floats:
     """How much each split lowers the weighted mean impurity of the tree's leaves."""
-    shares, impurity = _weight_shares(tree), tree.impurity
+    shares, impurity = _weight_shares(tree), training_errors(tree)
     gains = _over_children(
         tree, lambda node, child: shares[child] * (impurity[node] - impurity[child])
     )

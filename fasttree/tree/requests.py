@@ -12,6 +12,7 @@ from fasttree.tree.criteria import Criterion
 from fasttree.tree.flat import Tree
 from fasttree.tree.levels import RareLevels
 from fasttree.tree.limits import FeatureSampling, Limits
+from fasttree.tree.linear import LinearSettings
 from fasttree.tree.splits import GivenSplit
 
 NO_ROWS = "There are no rows with a positive weight to grow a tree from."
@@ -25,6 +26,7 @@ class Request(NamedTuple):
     sampling: FeatureSampling | None = None
     monotonic_cst: NDArray[np.int8] | None = None  # restricts the splits, and clips no value
     given: GivenSplit | None = None  # exactly these splits, less any that sends all rows one way
+    linear: LinearSettings | None = None  # for sums of columns in splits or leaves
     # A table's `grow_many` sees to these; `grow` does not read them.
     rare_levels: RareLevels = ()
     lookahead: int = 0

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from fasttree._types import Rows
+from fasttree._types import Floats, Rows
 from fasttree.schema.columns import Columns
 from fasttree.schema.features import Features
 from fasttree.tree.flat import Tree
@@ -37,6 +37,9 @@ class OpenTable(Protocol):
         self, tree: Tree, by_node: NDArray[Any] | None, rows: Rows | None, n_threads: int
     ) -> NDArray[Any]:
         """The item of `by_node` at each row's leaf; for None, the leaf itself."""
+
+    def formulas_at(self, tree: Tree, nodes: Rows, rows: Rows | None) -> Floats:
+        """For each row, what the formula of the node beside it predicts."""
 
     def level_counts(self, rows: Rows | None) -> LevelCounts: ...
 
@@ -86,6 +89,9 @@ class LocalTable:
         self, tree: Tree, by_node: NDArray[Any] | None, rows: Rows | None, n_threads: int
     ) -> NDArray[Any]:
         return tree.look_up(by_node, self.features.blocks, rows, n_threads)
+
+    def formulas_at(self, tree: Tree, nodes: Rows, rows: Rows | None) -> Floats:
+        return tree.formulas_at(nodes, self.features.blocks, rows)
 
     def level_counts(self, rows: Rows | None) -> LevelCounts:
         return count_levels(self._cells(), self.columns.levels, rows)

@@ -18,7 +18,15 @@ from fasttree.tree.threads import checkpoint, run_all
 if TYPE_CHECKING:
     from fasttree.tree.workspace import Workspace
 
-__all__ = ["SIMD_LEVELS", "KernelConfig", "TrainingTable", "affordable_bins", "blank_table"]
+__all__ = [
+    "SAMPLED_ROWS",
+    "SIMD_LEVELS",
+    "KernelConfig",
+    "TrainingTable",
+    "affordable_bins",
+    "blank_table",
+    "spread_rows",
+]
 
 HISTOGRAM_CELLS = 1 << 19
 MIN_BINS = 15
@@ -115,12 +123,12 @@ class TrainingTable:
 
     def _bin(self, max_bins: int, n_threads: int) -> Bins:
         bins = Bins(self.matrix, max_bins, self.config.simd_level)
-        sample = _spread_rows(self.n_rows, SAMPLED_ROWS)
+        sample = spread_rows(self.n_rows, SAMPLED_ROWS)
         columns = max(1, min(CELLS_PER_STEP // len(sample), -(-self.n_columns // n_threads)))
         run_all(partial(bins.choose, sample, columns), range(0, self.n_columns, columns), n_threads)
         rows = (CELLS_PER_STEP // (self.n_columns * TILE_ROWS) + 1) * TILE_ROWS
         run_all(partial(bins.fill, rows), range(0, self.n_rows, rows), n_threads)
-        bins.finish(_spread_rows(self.n_rows, 128))
+        bins.finish(spread_rows(self.n_rows, 128))
         return bins
 
 
@@ -129,7 +137,7 @@ def blank_table(n_rows: int) -> TrainingTable:
     return TrainingTable([np.zeros((n_rows, 1), np.uint8)], np.zeros(1, np.int32))
 
 
-def _spread_rows(n_rows: int, n_wanted: int) -> NDArray[np.int32]:
+def spread_rows(n_rows: int, n_wanted: int) -> NDArray[np.int32]:
     """One row from each equal part of the table, unevenly placed in case the rows have a period."""
     steps = np.arange(min(n_rows, n_wanted))
     return ((steps + steps * np.sqrt(2) % 1) * (n_rows / len(steps))).astype(np.int32)

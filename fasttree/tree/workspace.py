@@ -26,19 +26,12 @@ class Workspace:
     @classmethod
     def filled(cls, table: TrainingTable, request: Request) -> "Workspace":
         """With the request's rows. It is one that an earlier tree has left, if that suits."""
-        target, rows, weights = request.target, request.rows, request.target.weights
-        space = None
+        target, space = request.target, None
         with suppress(IndexError):
             space = table.workspaces.pop()
         if space is None or space._target_kind != (request.criterion, target.n_classes):
             space = cls(table, request)
-        space.rows.fill(
-            np.ascontiguousarray(target.values, np.float64 if target.is_regression else np.int32),
-            None if weights is None else np.ascontiguousarray(weights, np.float64),
-            None if rows is None else np.ascontiguousarray(rows, np.int32),
-        )
-        if not space.rows.n_rows:
-            raise ValueError(NO_ROWS)
+        fill_rows(space.rows, request)
         return space
 
     def begin(
@@ -55,15 +48,35 @@ class Workspace:
             (rows.is_weighted, rows.is_whole, bins, ranks, n_splitters, limits.min_samples_leaf),
             sampling and (sampling.max_features, sampling.random_thresholds, sampling.tests_levels),
             constraints is not None and constraints.tobytes(),
+            request.linear,
         )
         if kind != self._search_kind:
             self.splitters.clear()
             rules = limits.split_rules(MAX_ROWS, root.weight, constraints)
             for _ in range(n_splitters):
                 search = NodeSearch(
-                    rows, table.matrix, bins, ranks, rules, sampling, config.simd_level, checkpoint
+                    rows,
+                    table.matrix,
+                    bins,
+                    ranks,
+                    rules,
+                    sampling,
+                    request.linear,
+                    config.simd_level,
+                    checkpoint,
                 )
                 self.splitters.append(Splitter(search, config.small_node_rows))
             self._search_kind = kind
         for splitter in self.splitters:
             splitter.begin(root, limits)
+
+
+def fill_rows(tree_rows: TreeRows, request: Request) -> None:
+    target, rows, weights = request.target, request.rows, request.target.weights
+    tree_rows.fill(
+        np.ascontiguousarray(target.values, np.float64 if target.is_regression else np.int32),
+        None if weights is None else np.ascontiguousarray(weights, np.float64),
+        None if rows is None else np.ascontiguousarray(rows, np.int32),
+    )
+    if not tree_rows.n_rows:
+        raise ValueError(NO_ROWS)

@@ -30,6 +30,7 @@ EXTREMES = [
 ]
 WHOLE_TYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 ROUNDED = ("impurity", "weighted_n_node_samples", "value")
+LINEAR = ("fills", "sums", "formulas")
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,11 @@ def make_problem(
 def assert_same_tree(tree, expected, *, ignore=()):
     """The same splits at the same nodes, exactly; and the same sums, but for rounding."""
     assert _first_difference(tree, expected) is None, _first_difference(tree, expected)
-    for name in {each.name for each in fields(tree)} - {"levels", *ignore}:
+    np.testing.assert_equal((tree.fills, tree.sums), (expected.fills, expected.sums))
+    if tree.formulas or expected.formulas:  # a constant's mean may differ in its last bits
+        np.testing.assert_equal(tree.formulas[:3], expected.formulas[:3])
+        np.testing.assert_allclose(tree.formulas[3:], expected.formulas[3:], rtol=1e-6)
+    for name in {each.name for each in fields(tree)} - {"levels", *LINEAR, *ignore}:
         ours, theirs = getattr(tree, name), getattr(expected, name)
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), name
         if name not in ROUNDED:

@@ -146,7 +146,7 @@ def search_and_root(node, X, simd_level, n_levels=0, min_samples_leaf=1):
     rows.fill(node.target, node.weights, None)
     matrix = FeatureMatrix([X], np.full(X.shape[1], n_levels, np.int32))
     rules = SplitRules(min_samples_leaf, None, tolerances)
-    search = NodeSearch(rows, matrix, None, None, rules, None, simd_level, lambda: None)
+    search = NodeSearch(rows, matrix, None, None, rules, None, None, simd_level, lambda: None)
     return search, root_of(rows, True, 0)
 
 

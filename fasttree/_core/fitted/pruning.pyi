@@ -15,6 +15,7 @@ def node_losses(
     actual: NDArray[np.float64],
     weights: NDArray[np.float64],
     loss_name: str,
+    is_by_path: bool = False,
 ) -> NDArray[np.float64]: ...
 def ranking_sums(
     scores: NDArray[np.float64],

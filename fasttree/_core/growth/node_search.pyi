@@ -16,6 +16,7 @@ class NodeSearch:
         ranks: Ranks | None,
         rules: SplitRules,
         sampling: Any,
+        linear: Any,
         simd_level: int,
         checkpoint: Callable[[], None],
     ) -> None: ...

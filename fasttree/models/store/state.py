@@ -114,6 +114,11 @@ def restore(model: Any, state: State) -> None:
         trees = [saved_trees.read_plain(field(state, "tree", dict), columns, n_classes)]
     if len(trees) > 1:
         raise ValueError(f"it has {len(trees):,} trees, but is not a forest")
+    settings = learned["settings_"]
+    if (trees[0].fills is not None and settings.monotonic_cst) or (
+        trees[0].formulas and settings.shrinkage
+    ):
+        raise ValueError("the settings do not suit a tree with sums of columns")
     curve = field(state, "pruning_curve", dict, NoneType)
     curve = None if curve is None else _read_curve(curve)
     vars(model).update(learned, tree_=trees[0], pruning_curve_=curve)

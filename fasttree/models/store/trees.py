@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fasttree._types import Floats
 from fasttree.models.store.fields import State, pack_array, read_array
+from fasttree.models.store.linear import linear_state, read_linear
 from fasttree.models.store.validation import check_tree, require_each
 from fasttree.schema.columns import Columns
 from fasttree.tree.class_weights import ClassWeights
@@ -33,7 +34,7 @@ def suits_plain_layout(tree: Tree) -> bool:
 def plain_state(tree: Tree) -> State:
     """The public arrays of `tree_`, each of them flat."""
     copy = tree.replace()  # so that the tree does not keep them
-    return {name: getattr(copy, name).ravel() for name in _PLAIN}
+    return {name: getattr(copy, name).ravel() for name in _PLAIN} | linear_state([tree])
 
 
 def read_plain(state: State, columns: Columns, n_classes: int) -> Tree:
@@ -50,7 +51,8 @@ def read_plain(state: State, columns: Columns, n_classes: int) -> Tree:
         for name, array in _PLAIN.items()
     }
     arrays["value"] = arrays["value"].reshape(n_nodes, 1, width)
-    tree = Tree(**arrays, levels=dict(columns.levels) or None)
+    (linear,) = read_linear(state, [n_nodes], columns)
+    tree = Tree(**arrays, **linear, levels=dict(columns.levels) or None)
     check_tree(tree, columns, n_classes)
     # The tree stores less than was given; the rest must be what follows from it.
     for name in sorted(_PLAIN.keys() - {"value"}):
@@ -87,7 +89,7 @@ def _group_state(trees: Sequence[Tree], leaves_only: bool) -> State:
         values = np.concatenate([tree.replace().values_at() for tree in trees])
         arrays["value"] = values[kept].ravel()
     above, threshold = arrays.pop("value_above"), arrays.pop("threshold")
-    arrays |= split_values(arrays["value_below"], above, threshold)
+    arrays |= split_values(arrays["value_below"], above, threshold) | linear_state(trees)
     return {name: pack_array(array) for name, array in arrays.items()}
 
 
@@ -118,7 +120,7 @@ def read_packed(
     groups.reverse()
     index, levels = 0, dict(columns.levels) or None
     while groups:
-        for arguments in _read_group(groups.pop(), leaves_only, n_classes):
+        for arguments in _read_group(groups.pop(), leaves_only, columns, n_classes):
             try:
                 tree = Tree.from_stored(levels=levels, **arguments)
                 check_tree(tree := with_sums(tree) if leaves_only else tree, columns, n_classes)
@@ -128,7 +130,9 @@ def read_packed(
             index += 1
 
 
-def _read_group(state: State, leaves_only: bool, n_classes: int) -> list[dict[str, Any]]:
+def _read_group(
+    state: State, leaves_only: bool, columns: Columns, n_classes: int
+) -> list[dict[str, Any]]:
     """Each tree's arguments of `Tree.from_stored`."""
     n_nodes = read_array(state, "node_counts", np.uint32).astype(np.int64)
     if not len(n_nodes) or not (n_nodes % 2).all():
@@ -180,4 +184,6 @@ def _read_group(state: State, leaves_only: bool, n_classes: int) -> list[dict[st
         weights = by_tree(read("leaf_class_weights", float, "class"), "class")
         rows = zip(offsets, classes, weights, strict=True)
         trees["values"] = [ClassWeights(*own, n_classes) for own in rows]
-    return [dict(zip(trees, own, strict=True)) for own in zip(*trees.values(), strict=True)]
+    linear = read_linear(state, n_nodes.tolist(), columns)
+    each = zip(linear, *trees.values(), strict=True)
+    return [parts | dict(zip(trees, own, strict=True)) for parts, *own in each]

@@ -18,7 +18,11 @@ def check_tree(tree: Tree, columns: Columns, n_classes: int) -> None:
     right, splits = tree.children_right, tree.split_nodes  # the first checks the tree's shape
     if tree.stored["n_levels"].sum() != len(tree.stored["level_codes"]):
         raise ValueError("level_offsets does not span level_codes")
-    _check_splits(tree.stored, splits, columns)
+    is_sum = np.diff(tree.sums.offsets) > 0 if tree.sums else np.zeros(tree.node_count, bool)
+    require_each(tree.is_split | ~is_sum, "is a leaf, but tests a sum")
+    if tree.formulas and n_classes:
+        raise ValueError("a tree of classes has formulas")
+    _check_splits(tree.stored, splits, is_sum[splits], columns)
     _check_levels(tree.stored, splits, columns)
 
     rows, weight = tree.n_node_samples, tree.weighted_n_node_samples
@@ -38,22 +42,23 @@ def check_tree(tree: Tree, columns: Columns, n_classes: int) -> None:
         require_each(_is_near_1(values.sum(axis=1)), "has shares that do not add up to 1")
 
 
-def _check_splits(stored: dict[str, Any], splits: Indices, columns: Columns) -> None:
+def _check_splits(stored: dict[str, Any], splits: Indices, is_sum: Any, columns: Columns) -> None:
     feature, threshold = stored["feature"], stored["threshold"]
-    is_known = (feature >= 0) & (feature < len(columns))
+    is_known = np.where(is_sum, feature == len(columns), (feature >= 0) & (feature < len(columns)))
     require_each(is_known, "names a column that does not exist", splits)
-    is_categorical = columns.n_levels[feature] > 0
+    is_categorical = np.append(columns.n_levels, 0)[feature] > 0
     has_levels = stored["n_levels"] > 0
     require_each(is_categorical == has_levels, "does not suit the kind of its column", splits)
     below, above = stored["value_below"], stored["value_above"]
     is_between = (below <= threshold) & ~(above <= threshold)
     is_unset = (threshold == UNDEFINED) & (below == UNDEFINED) & (above == UNDEFINED)
     is_valid = np.where(is_categorical, is_unset, is_between)
-    n_ranks = columns.n_ranks[feature]  # each side needs a level, or else the missing values
+    n_ranks = np.append(columns.n_ranks, 0)[feature]  # each side needs a level, or missing values
     has_right = np.where(
         threshold == np.inf, ~stored["missing_go_to_left"], threshold < n_ranks - 1
     )
     is_valid &= (n_ranks == 0) | ((threshold >= 0) & has_right)
+    is_valid &= ~(is_sum & stored["missing_go_to_left"])
     require_each(is_valid, "has an impossible threshold", splits)
 
 

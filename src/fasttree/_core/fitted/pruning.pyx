@@ -72,16 +72,19 @@ def node_losses(
     const double[::1] actual,
     const double[::1] weights,
     str loss_name,
+    bint is_by_path=False,
 ):
     """What each node would lose, were it a leaf, on the rows that pass through it.
 
     The three columns are the sums of `weight * loss`, `weight**2 * loss` and `(weight * loss)**2`.
+    `predictions` are by node; or with `is_by_path`, for each row's nodes in turn, from the root.
     """
     cdef Loss kind = LOSSES[loss_name]
     cdef const Py_ssize_t[::1] parent = _parents(left, right)
     cdef Py_ssize_t n_nodes = left.shape[0], n_rows = leaves.shape[0], row, node
+    cdef Py_ssize_t step = 0, i
     cdef double loss
-    if predictions.shape[0] != n_nodes:
+    if predictions.shape[0] != n_nodes and not is_by_path:
         raise ValueError("There must be one prediction for each node.")
     if actual.shape[0] != n_rows or weights.shape[0] != n_rows:
         raise ValueError("There must be one leaf, one target and one weight for each row.")
@@ -92,8 +95,15 @@ def node_losses(
             node = leaves[row]
             if not 0 <= node < n_nodes:
                 raise ValueError("A row's leaf is not in the tree.")
+            i = node
+            while is_by_path and i != NONE:
+                step, i = step + 1, parent[i]
+            if step > predictions.shape[0]:
+                raise ValueError("There must be one prediction for each node of each path.")
+            i = step
             while node != NONE:
-                loss = weights[row] * _loss(kind, actual[row], predictions[node])
+                i = i - 1 if is_by_path else node
+                loss = weights[row] * _loss(kind, actual[row], predictions[i])
                 sums[node, 0] += loss
                 sums[node, 1] += loss * weights[row]
                 sums[node, 2] += loss * loss

@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
 
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.data.matrix cimport FeatureMatrix
-from fasttree._core.growth.records cimport NodeRecord, Records, SplitRecord
+from fasttree._core.growth.records cimport NodeRecord, Records, SplitRecord, TermRecord
 from fasttree._core.rows.tree_rows cimport TreeRows
 from fasttree._core.search.request cimport NO_ROW
 
@@ -162,6 +162,34 @@ cdef class Assembly:
                         codes[k], goes_left[k] = records.levels[done] >> 1, records.levels[done] & 1
                         done += 1
         return 0
+
+    def place_terms(self):
+        """The arrays of the splits' `Terms`."""
+        cdef Py_ssize_t i, node, at, n = sum([(<Records>own).n_terms for own in self.records])
+        arrays = (
+            np.zeros(2 * self.n_leaves + 1, np.intp), new_array(n, "i4"), new_array(n, "i4"),
+            new_array(n, "f8"), new_array(n, "f4"),
+        )
+        cdef Py_ssize_t[::1] offsets = arrays[0]
+        cdef int32_t[::1] feature = arrays[1], level = arrays[2]
+        cdef double[::1] weight = arrays[3]
+        cdef float[::1] share = arrays[4]
+        cdef const TermRecord* record
+        cdef Records records
+        for records in self.records:
+            for i in range(records.n_terms):
+                record = &records.terms[i]
+                offsets[2 * self.leaves_before(record.start) + record.n_left_turns + 2] += 1
+        arrays[0].cumsum(out=arrays[0])
+        for records in self.records:  # this moves each node's offset one place down
+            for i in range(records.n_terms):
+                record = &records.terms[i]
+                node = 2 * self.leaves_before(record.start) + record.n_left_turns
+                at = offsets[node + 1]
+                offsets[node + 1] += 1
+                feature[at], level[at] = record.column, record.level
+                weight[at], share[at] = record.weight, record.share
+        return arrays[0][:2 * self.n_leaves], *arrays[1:]
 
     def weigh_classes(self):
         """After `place_nodes`: the leaves' class weights, as (offsets, classes, weights)."""

@@ -79,7 +79,7 @@ def split_as_given(
     if (left_levels is None) != (search.columns.matrix.columns[column].n_levels == 0):
         raise ValueError(f"the split does not suit the kind of column {column}")
     split.column, split.missing_left, split.n_levels = column, missing_go_to_left, 0
-    split.row_below = NO_ROW
+    split.row_below, split.n_terms = NO_ROW, 0
     if left_levels is not None:
         read_levels(search, &node, set(np.asarray(left_levels).tolist()))
     with nogil:

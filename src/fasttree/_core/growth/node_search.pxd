@@ -1,11 +1,13 @@
 cimport cython
 
 from fasttree._core.common.node cimport Node
+from fasttree._core.growth.formula_splits cimport FormulaSearch
 from fasttree._core.growth.large_nodes cimport LargeNodeSearch
 from fasttree._core.growth.tally_nodes cimport TallySearch
 from fasttree._core.growth.random_splits cimport RandomSearch
 from fasttree._core.growth.sampling cimport ColumnSampler
 from fasttree._core.growth.small_nodes cimport SmallNodeSearch
+from fasttree._core.growth.sum_splits cimport SumSearch
 from fasttree._core.rows.histogram cimport Histograms
 from fasttree._core.rows.node_columns cimport NodeColumns
 from fasttree._core.rows.partition cimport Partition
@@ -31,6 +33,8 @@ cdef class NodeSearch:
     cdef TallySearch tally  # None if the weights or the rules do not allow it
     cdef ColumnSampler sampler  # None unless columns are drawn
     cdef RandomSearch random  # None unless thresholds are drawn too
+    cdef SumSearch sums  # None unless splits may test sums of columns
+    cdef FormulaSearch formulas  # None unless leaves are formulas
     cdef bint is_whole  # as the rows were when it was made
     cdef Py_ssize_t most_inherited  # columns; if more vary, a node sorts those that it draws
     cdef bint counts_all  # a histogram holds all varying columns, and so serves the children

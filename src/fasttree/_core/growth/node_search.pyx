@@ -36,13 +36,13 @@ cdef bint is_subtraction_faster(Bins bins, Py_ssize_t max_features) noexcept:
 cdef class NodeSearch:
     """One thread's tools. For each node: `load`, `find_split`, `hand_down`, `release`.
 
-    `bins` may be None if the root is small, and `ranks` always. `sampling` is a `FeatureSampling`,
-    or None.
+    `bins` may be None if the root is small, and `ranks` always. `sampling` is a `FeatureSampling`
+    and `linear` a `LinearSettings`, or None.
     """
 
     def __cinit__(
         self, TreeRows rows not None, FeatureMatrix matrix not None, Bins bins, Ranks ranks,
-        SplitRules rules not None, sampling, int simd_level, checkpoint,
+        SplitRules rules not None, sampling, linear, int simd_level, checkpoint,
     ):
         if rows.n_table_rows != matrix.n_rows or not 0 <= simd_level <= best_simd_level():
             raise ValueError("the target does not match the table, or the CPU lacks the SIMD level")
@@ -85,6 +85,12 @@ cdef class NodeSearch:
         if is_random:
             self.random = RandomSearch(self.row_sums, best, self.tally, self.partition, interrupt)
             return
+        if linear is not None and rules.is_monotonic:
+            raise ValueError("sums of columns take no monotonic constraints")
+        if linear is not None and linear.split_columns > 1:
+            self.sums = SumSearch(self.row_sums, rules, self.partition, interrupt, linear)
+        if linear is not None and linear.leaf_columns:
+            self.formulas = FormulaSearch(self.row_sums, rules, self.partition, interrupt, linear)
         self.small = SmallNodeSearch(self.row_sums, self.columns, categories, self.partition)
         if bins is not None:
             self.histograms = Histograms(bins, self.row_sums)
@@ -152,7 +158,7 @@ cdef class NodeSearch:
 
     cdef int find_split(self, Node* node) except -1 nogil:
         """Sets `split` to the best for the request, and the partition's sides to match."""
-        self.split.row_below = NO_ROW
+        self.split.row_below, self.split.n_terms = NO_ROW, 0
         self.categories.seed, self.categories.n_rows = node.seed, node.n_rows
         if not self.request.n_columns:
             self.split.gain = -1
@@ -171,6 +177,10 @@ cdef class NodeSearch:
                 self.small.find_split(node, self.split)
             else:
                 self.large.find_split(node, self.split)
+        if self.sums is not None and self.split.gain >= 0:
+            self.sums.improve(node, self.request, self.split)
+        if self.formulas is not None and self.split.gain >= 0:
+            self.formulas.improve(node, self.request, self.split)
         return 0
 
     cdef void prepare_level_test(self, const Node* node) noexcept nogil:

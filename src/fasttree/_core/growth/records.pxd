@@ -30,6 +30,15 @@ cdef struct SplitRecord:
     uint8_t saw_missing
 
 
+cdef struct TermRecord:
+    double weight  # these four are a `Term`
+    int32_t column
+    int32_t level
+    float share
+    row_t start  # of its split, as above
+    int32_t n_left_turns
+
+
 @cython.final
 cdef class Records:
     # What one thread has grown, in blocks. Only the last of each is being filled.
@@ -37,10 +46,12 @@ cdef class Records:
     cdef NodeRecord[::1] nodes
     cdef SplitRecord[::1] splits
     cdef int32_t[::1] levels
-    cdef Py_ssize_t n_nodes, n_splits, n_levels
+    cdef TermRecord[::1] terms
+    cdef Py_ssize_t n_nodes, n_splits, n_levels, n_terms
 
     cdef int add_node(self, const Node* node, bint is_split) except -1 nogil
     cdef int add_split(self, const Node* node, SplitInfo split, double priority) except -1 nogil
+    cdef int add_terms(self, const Node* node, SplitInfo split) except -1 nogil
     cdef int clear(self) except -1
     cdef list filled_nodes(self)
     cdef list filled_splits(self)

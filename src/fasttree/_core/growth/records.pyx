@@ -10,8 +10,10 @@ cdef enum:
 
 cdef NodeRecord node_probe
 cdef SplitRecord split_probe
+cdef TermRecord term_probe
 cdef object NODE = dtype_of(<NodeRecord[:1]>&node_probe)
 cdef object SPLIT = dtype_of(<SplitRecord[:1]>&split_probe)
+cdef object TERM = dtype_of(<TermRecord[:1]>&term_probe)
 
 
 @cython.final
@@ -19,7 +21,7 @@ cdef class Records:
     def __cinit__(self):
         self.node_blocks, self.split_blocks = [], []
         self.nodes, self.splits = new_array(2 * FIRST_BLOCK, NODE), new_array(FIRST_BLOCK, SPLIT)
-        self.levels = new_array(FIRST_BLOCK, "i4")
+        self.levels, self.terms = new_array(FIRST_BLOCK, "i4"), None
 
     cdef int add_node(self, const Node* node, bint is_split) except -1 nogil:
         if self.n_nodes == self.nodes.shape[0]:
@@ -53,6 +55,22 @@ cdef class Records:
         for i in range(split.n_levels):
             self.levels[self.n_levels + i] = split.levels[i]
         self.n_splits, self.n_levels = self.n_splits + 1, self.n_levels + split.n_levels
+        return self.add_terms(node, split) if split.n_terms else 0
+
+    cdef int add_terms(self, const Node* node, SplitInfo split) except -1 nogil:
+        cdef Py_ssize_t i
+        if self.terms is None or self.n_terms + split.n_terms > self.terms.shape[0]:
+            with gil:
+                self.terms = (
+                    new_array(FIRST_BLOCK, TERM) if self.terms is None
+                    else enlarged(self.terms.base, 2 * self.terms.shape[0])
+                )
+        for i in range(split.n_terms):
+            self.terms[self.n_terms + i] = TermRecord(
+                split.terms[i].weight, split.terms[i].column, split.terms[i].level,
+                split.terms[i].share, node.start, node.n_left_turns,
+            )
+        self.n_terms += split.n_terms
         return 0
 
     cdef int clear(self) except -1:
@@ -61,7 +79,7 @@ cdef class Records:
             size = sum(map(len, self.filled_splits())) * 9 // 8 + FIRST_BLOCK
             self.node_blocks, self.split_blocks = [], []
             self.nodes, self.splits = new_array(2 * size, NODE), new_array(size, SPLIT)
-        self.n_nodes = self.n_splits = self.n_levels = 0
+        self.n_nodes = self.n_splits = self.n_levels = self.n_terms = 0
         return 0
 
     cdef list filled_nodes(self):

@@ -288,7 +288,7 @@ cdef class Splitter:
             child.histogram = NO_HISTOGRAM
         if self.search.rules.is_monotonic:
             self.limit_values(children)
-        if not self.search.split.saw_missing:
+        if not (self.search.split.saw_missing or self.search.split.n_terms):
             self.search.split.missing_left = (
                 children[0].weight - children[1].weight > self.search.rules.weight_tie * node.weight
             )

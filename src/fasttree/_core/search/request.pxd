@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int8_t, int32_t
 
 from fasttree._core.common.types cimport row_t
+from fasttree._core.linear.term cimport MAX_TERMS, Term
 
 cdef enum:
     NO_ROW = -1
@@ -35,5 +36,8 @@ cdef class SplitInfo:
     cdef row_t row_below, row_above
     cdef Py_ssize_t n_levels  # 0 for an ordered column
     cdef int32_t[::1] levels  # twice each level's code, plus one if it goes left
+    # A split of a weighted sum has terms, and `column` is the one after the table's last.
+    cdef Py_ssize_t n_terms
+    cdef Term terms[MAX_TERMS]
 
     cdef int reserve_levels(self, Py_ssize_t n) except -1 nogil

@@ -1,0 +1,1 @@
+"""Weighted sums of columns: choosing their terms, and fitting their weights."""

@@ -1,0 +1,95 @@
+"""The saved form of trees' weighted sums and formulas, and the checks that they must pass."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.models.store.fields import State, read_array
+from fasttree.schema.columns import Columns
+from fasttree.tree.flat import Tree
+from fasttree.tree.linear import NO_LEVEL, Formulas, Terms, is_summable
+
+_TERM_TYPES = {"feature": np.int32, "level": np.int32, "weight": np.float64, "share": np.float32}
+_OF_TERMS, _OF_NODES = Formulas._fields[1:3], Formulas._fields[3:]
+
+
+def linear_state(trees: Sequence[Tree]) -> dict[str, NDArray[Any]]:
+    """Flat arrays that hold one tree after another; none for ordinary trees."""
+    each = [_arrays_of(tree) for tree in trees]
+    return {name: np.concatenate([own[name] for own in each]) for name in each[0]}
+
+
+def _arrays_of(tree: Tree) -> dict[str, NDArray[Any]]:
+    arrays: dict[str, NDArray[Any]] = {} if tree.fills is None else {"fills": tree.fills}
+    for prefix, terms in ("sum", tree.sums), ("formula", tree.formulas and tree.formulas.terms):
+        if terms:
+            arrays[f"{prefix}_n_terms"] = np.diff(terms.offsets)
+            arrays |= {f"{prefix}_{name}": getattr(terms, name) for name in _TERM_TYPES}
+            arrays[f"{prefix}_level"] = terms.level + 1  # unsigned numbers pack smaller
+    if tree.formulas:
+        arrays |= {
+            f"formula_{name}": getattr(tree.formulas, name) for name in _OF_TERMS + _OF_NODES
+        }
+    return arrays
+
+
+def read_linear(state: State, node_counts: Sequence[int], columns: Columns) -> list[dict[str, Any]]:
+    """Each tree's `fills`, `sums` and `formulas`, checked against the columns."""
+    if "fills" not in state:
+        return [{} for _ in node_counts]
+    fills = read_array(state, "fills", float, len(node_counts) * len(columns))
+    fills = fills.reshape(-1, len(columns))
+    if (np.isfinite(fills) != [is_summable(column) for column in columns]).any():
+        raise ValueError("fills does not suit the columns")
+    trees: list[dict[str, Any]] = [{"fills": own} for own in fills]
+    if "sum_n_terms" in state:
+        for tree, terms in zip(trees, _read_terms(state, "sum", node_counts, columns), strict=True):
+            tree["sums"] = terms
+    if "formula_n_terms" in state:
+        all_terms = _read_terms(state, "formula", node_counts, columns)
+        term_counts = [len(terms.weight) for terms in all_terms]
+        arrays = [
+            _read_finite(state, f"formula_{name}", float, counts)
+            for names, counts in ((_OF_TERMS, term_counts), (_OF_NODES, node_counts))
+            for name in names
+        ]
+        for tree, *parts in zip(trees, all_terms, *arrays, strict=True):
+            own = tree["formulas"] = Formulas(*parts)
+            if (
+                (own.low > own.high).any()
+                or (own.lowest > own.highest).any()
+                or own.error.min() < 0
+            ):
+                raise ValueError("a formula has an impossible range or error")
+    return trees
+
+
+def _read_terms(
+    state: State, prefix: str, node_counts: Sequence[int], columns: Columns
+) -> list[Terms]:
+    sizes = _read_finite(state, f"{prefix}_n_terms", np.uint8, node_counts)
+    offsets = [np.append(0, own).cumsum(dtype=np.intp) for own in sizes]
+    counts = [int(own[-1]) for own in offsets]
+    arrays = [
+        _read_finite(state, f"{prefix}_{name}", kind, counts) for name, kind in _TERM_TYPES.items()
+    ]
+    n_levels = columns.n_levels + columns.n_ranks
+    summable = np.array([is_summable(column) for column in columns])
+    found = []
+    for own, feature, level, weight, share in zip(offsets, *arrays, strict=True):
+        if ((feature < 0) | (feature >= len(columns))).any():
+            raise ValueError("a term names a column that does not exist")
+        is_level = (level > 0) & (level <= n_levels[feature])
+        if not (np.where(level == 0, summable[feature], is_level) & (share >= 0)).all():
+            raise ValueError("a term does not suit its column")
+        found.append(Terms(own, feature, level + NO_LEVEL, weight, share))
+    return found
+
+
+def _read_finite(state: State, name: str, dtype: Any, counts: Sequence[int]) -> list[NDArray[Any]]:
+    array = read_array(state, name, dtype, int(sum(counts)))
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds a number that is not finite")
+    return np.split(array, np.cumsum(counts)[:-1])
