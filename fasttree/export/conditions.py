@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fasttree.export import spelling
+from fasttree.export.sums import Sum
 from fasttree.schema.columns import Column
 
 
@@ -49,6 +50,9 @@ class Condition:
     An ordered value, or an ordinal level's rank, meets it if `low < value <= high`. A category
     meets it if its code is among `codes`, or, where missing values meet it, if its code is not: so
     one that the node never saw goes with the missing values.
+
+    A `sum` is one more column, with its own spelling for a name. Its terms are filled, so it is
+    missing only where opposite infinities meet, and no description mentions that.
     """
 
     feature: int
@@ -57,6 +61,12 @@ class Condition:
     low: Bound | None = None
     high: Bound | None = None
     codes: frozenset[int] = frozenset()
+    sum: Sum | None = None
+
+    @property
+    def subject(self) -> int | Sum:
+        """Conditions join where this is equal."""
+        return self.sum or self.feature
 
     @property
     def is_categorical(self) -> bool:
@@ -105,10 +115,9 @@ class Condition:
             )
         lows = [each for each in (self.low, earlier.low) if each]
         highs = [each for each in (self.high, earlier.high) if each]
-        return Condition(
-            self.feature,
-            self.column,
-            self.takes_missing and earlier.takes_missing,
+        return replace(
+            self,
+            takes_missing=self.takes_missing and earlier.takes_missing,
             low=max(lows, key=lambda each: each.value, default=None),
             high=min(highs, key=lambda each: each.value, default=None),
             codes=codes,
@@ -125,7 +134,7 @@ class Condition:
             text = self._of_range(name, compact)
         if text is None:
             return f"{name} is missing" if self.takes_missing else f"{name} is not missing"
-        return f"{text} or missing" if self.takes_missing and say_missing else text
+        return f"{text} or missing" if self.takes_missing and say_missing and not self.sum else text
 
     def _of_range(self, name: str, compact: bool) -> str | None:
         """None if the condition only tells missing values from the rest."""

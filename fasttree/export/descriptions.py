@@ -44,7 +44,7 @@ def describe_tuning(model: Any) -> str:
     if not chosen.n_inner_folds:
         return "The rows were too few to tune on, so the tree is not pruned."
     choices = [counted(model.get_n_leaves(), "leaf", "leaves")]
-    if model.shrinkage in (None, "cv"):
+    if model.shrinkage in (None, "cv") and not model.tree_.formulas:
         strength = chosen.shrinkage
         choices.append(f"shrinkage {spelling.rounded(strength)}" if strength else "no shrinkage")
     if model.lookahead:

@@ -40,6 +40,7 @@ class SqlDialect:
     false, true = "FALSE", "TRUE"
     exact_collation = '"C"'  # in place of a column's own, which may ignore case
     character = "chr"
+    least, greatest = "LEAST", "GREATEST"
     max_nesting = 100  # more than any tree that fits in memory needs
     stops_on_bad_text = True  # otherwise, the value of text that cannot be read is NULL
 
@@ -70,6 +71,10 @@ class SqlDialect:
 
     def as_double(self, expression: str) -> str:
         return f"CAST({expression} AS {self.double})"
+
+    def held(self, number: str, low: float, high: float) -> str:
+        """`number` must not be NULL, on which the databases differ."""
+        return f"{self.least}({self.greatest}({number}, {self.literal(low)}), {self.literal(high)})"
 
     def invisible(self, text: str) -> str:
         """An unusual space is written by its number, which survives copying."""
@@ -235,6 +240,7 @@ class SQLite(SqlDialect):
     false, true = "0", "1"
     exact_collation = "BINARY"
     character = "char"
+    least, greatest = "min", "max"
     max_nesting = 12  # before version 3.46, its parser's stack has 100 entries
     stops_on_bad_text = False
 

@@ -10,6 +10,7 @@ import numpy as np
 from fasttree.export import spelling
 from fasttree.export.conditions import Condition
 from fasttree.export.outline import Outline, TreeOutline, Visit
+from fasttree.export.sums import Sum, Term
 
 _MAX_CLASSES_LISTED = 100  # beyond this, counts of 0 are left out
 
@@ -23,7 +24,8 @@ class Explanation:
     prediction : label or float
         What `predict` gives.
     conditions : list of str
-        With exact thresholds, joined by column, in the order in which the tree asks.
+        With exact thresholds, joined by column, in the order in which the tree asks. One on a sum
+        ends with the sum's value and the row's own.
     leaf : int
         What `apply` gives.
     n_rows : int
@@ -93,10 +95,10 @@ def explain(model: Any, X: Any) -> list[Explanation]:
         return []
     paths = outline.walk(only_to=np.unique(leaves).tolist())
     ends = {visit.node: _LeafWording(outline, visit) for visit in paths if visit.is_end}
-    asked = {feature for end in ends.values() for feature in end.path}
+    asked = {feature for end in ends.values() for feature in end.features}
     values = {feature: features.column(feature) for feature in asked}
     return [
-        ends[leaf].explain([values[feature][row] for feature in ends[leaf].path])
+        ends[leaf].explain({feature: values[feature].item(row) for feature in ends[leaf].features})
         for row, leaf in enumerate(leaves.tolist())
     ]
 
@@ -105,31 +107,73 @@ class _LeafWording:
     """What the rows of one leaf share."""
 
     def __init__(self, outline: TreeOutline, visit: Visit) -> None:
-        self.node, self.path = visit.node, visit.path
+        self.node, self.support = visit.node, outline.support(visit.node)
         self.prediction, self.outcome = outline.prediction(visit.node), outline.outcome(visit)
+        sums = [each for each in (*visit.path, self.prediction) if isinstance(each, Sum)]
+        self.features = {each for each in visit.path if isinstance(each, int)}
+        self.features |= {term.feature for each in sums for term in each.terms}
         self.n_rows = int(outline.tree.n_node_samples[visit.node])
         self.counts = _counts(outline, visit.node) if outline.classes else {}
         self.probability = outline.probability(visit.node) if outline.classes else None
         self.wordings = [
-            (condition.describe(say_missing=False), _when_missing(condition))
+            (condition, condition.describe(say_missing=False), _when_missing(condition))
             for condition in visit.path.values()
         ]
 
-    def explain(self, values: list[float]) -> Explanation:
-        """`values` are a row's, in the columns of `path`."""
-        conditions = [
-            missing if math.isnan(value) else known
-            for (known, missing), value in zip(self.wordings, values, strict=True)
-        ]
+    def explain(self, cells: dict[int, float]) -> Explanation:
+        """`cells` are a row's, in the columns of `features`."""
+        conditions = []
+        for condition, known, missing in self.wordings:
+            if condition.sum:
+                value = _within(condition, condition.sum.total(cells))
+                conditions.append(f"{known} (it is {value} for {_cells(condition.sum, cells)})")
+            else:
+                conditions.append(missing if math.isnan(cells[condition.feature]) else known)
+        prediction, outcome = self.prediction, self.outcome
+        if isinstance(prediction, Sum):
+            outcome = _worked_out(prediction, cells, self.support)
+            prediction = prediction.value(cells)
         return Explanation(
-            self.prediction,
+            prediction,
             conditions,
             self.node,
             self.n_rows,
             self.counts.copy(),
-            self.outcome,
+            outcome,
             self.probability,
         )
+
+
+def _worked_out(formula: Sum, cells: dict[int, float], support: str) -> str:
+    lowest, highest = formula.held_to or (0, 0)
+    numbers = formula.total(cells), formula.value(cells)
+    total, value = (spelling.to_scale(number, highest - lowest) for number in numbers)
+    held = "" if total == value else f", and is held to {value}"
+    return f"{value} ({support}): {formula} is {total} for {_cells(formula, cells)}{held}"
+
+
+def _within(condition: Condition, value: float) -> str:
+    """A sum's value in few digits, but enough that it still meets the condition."""
+    if math.isnan(value):
+        return "undefined"
+    low = condition.low.value if condition.low else -math.inf
+    high = condition.high.value if condition.high else math.inf
+    return spelling.short_number(value, *(math.nextafter(end, math.inf) for end in (low, high)))
+
+
+def _cells(terms: Sum, cells: dict[int, float]) -> str:
+    """Such as `area = 200 in place of 250, town = b`."""
+    return ", ".join(dict.fromkeys(_cell(term, cells[term.feature]) for term in terms.terms))
+
+
+def _cell(term: Term, cell: float) -> str:
+    column, name = term.column, spelling.operand(term.column.name)
+    if column.has_levels:
+        level = spelling.level(column.levels[int(cell)]) if cell >= 0 else "missing or new"
+        return f"{name} = {level}"
+    own = "missing" if math.isnan(cell) else spelling.number(cell)
+    used = spelling.number(term.value(cell))
+    return f"{name} = {own}" if own == used else f"{name} = {used} in place of {own}"
 
 
 def _when_missing(condition: Condition) -> str:

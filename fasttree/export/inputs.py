@@ -27,7 +27,7 @@ _CONVERTED_TEXT = {
 
 @dataclass(frozen=True)
 class Input:
-    """A column that the model splits on."""
+    """A column that the model reads."""
 
     column: Column
     file_style: FileStyle

@@ -11,11 +11,12 @@ from fasttree._tolerances import WEIGHT_TIE
 from fasttree.export import spelling
 from fasttree.export.inputs import Input, inputs_of
 from fasttree.export.onnx_builder import ML, Graph
+from fasttree.export.onnx_sums import formula_values, sum_columns
 from fasttree.export.outline import Outline, TreeOutline
 from fasttree.export.outputs import OutputKind, leaf_values, positive_index
 from fasttree.export.split_table import SplitTable
+from fasttree.export.sums import Sum, formula_at
 from fasttree.schema.columns import Column
-from fasttree.tree.flat import Tree
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -72,6 +73,8 @@ def onnx(model: Any, output: OutputKind = "label", *, positive: Any = None) -> "
             graph.output("leaf", leaves, np.int64, len(trees))
         else:
             graph.output("leaf", graph.column(leaves, 0), np.int64)
+    elif not outline.is_forest and model.tree_.formulas:
+        _answer_by_formulas(graph, matrix, next(outline.trees()))
     else:
         _answer(graph, matrix, outline, wanted if output == "probability" else None)
     return graph.finish("random_forest" if outline.is_forest else "decision_tree")
@@ -96,6 +99,13 @@ def _answer(graph: Graph, matrix: str, outline: Outline, positive: int | None) -
     labels = graph.constant([outline.classes[k] for k in order], dtype)
     graph.output("prediction", graph.add("Gather", labels, _decide(graph, means, outline)), dtype)
     graph.output("probabilities", means, np.float64, len(outline.classes))
+
+
+def _answer_by_formulas(graph: Graph, matrix: str, outline: TreeOutline) -> None:
+    tree = outline.tree
+    formulas = [own for leaf in tree.leaf_nodes if (own := formula_at(tree, outline.columns, leaf))]
+    chosen = graph.column(_find(graph, matrix, [outline], [range(len(formulas))]), 0)
+    graph.output("prediction", formula_values(graph, matrix, formulas, chosen), np.float64)
 
 
 def _label_type(classes: Sequence[Any]) -> type:
@@ -213,12 +223,15 @@ def _encode(graph: Graph, vector: str, codes: dict[Any, int], is_text: bool) -> 
 def _find(graph: Graph, matrix: str, trees: Sequence[TreeOutline], numbers: Sequence[Any]) -> str:
     """For each row and tree, the item of `numbers` that belongs to the row's leaf."""
     parts, roots, weights, n_splits, n_leaves = [], [], [], 0, 0
+    sums: dict[Sum, int] = {}
     for each, own in zip(trees, numbers, strict=True):
-        parts.append(_tree_attributes(each.tree, n_splits, n_leaves))
+        parts.append(_tree_attributes(each, n_splits, n_leaves, sums))
         roots.append(n_splits)
         weights.append(np.repeat(own, 2) if len(own) == 1 else own)
         n_splits += len(weights[-1]) - 1
         n_leaves += len(weights[-1])
+    if sums:
+        matrix = graph.add("Concat", matrix, sum_columns(graph, matrix, list(sums)), axis=1)
     joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     tensors = ("nodes_modes", "nodes_splits", "membership_values")
     found = graph.add(
@@ -238,15 +251,25 @@ def _find(graph: Graph, matrix: str, trees: Sequence[TreeOutline], numbers: Sequ
     return graph.cast(found, np.int64)
 
 
-def _tree_attributes(tree: Tree, first_split: int, first_leaf: int) -> dict[str, NDArray[Any]]:
-    """One tree's part of the ensemble, whose splits and leaves are numbered apart."""
+def _tree_attributes(
+    outline: TreeOutline, first_split: int, first_leaf: int, sums: dict[Sum, int]
+) -> dict[str, NDArray[Any]]:
+    """One tree's part of the ensemble, whose splits and leaves are numbered apart.
+
+    Each new sum is one more column, and is numbered in `sums`.
+    """
+    tree = outline.tree
     splits, is_leaf = SplitTable(tree), ~tree.is_split
+    features = splits.features.copy()
+    for split, node in enumerate(tree.split_nodes.tolist() if tree.sums else ()):
+        if tested := outline.sum(node):
+            features[split] += sums.setdefault(tested, len(sums))
     # A set holds the levels that go the other way than missing values.
     is_swapped = splits.is_categorical & splits.missing_go_left
     if_true = np.where(is_swapped, splits.right, splits.left)
     if_false = np.where(is_swapped, splits.left, splits.right)
     nodes = {
-        "nodes_featureids": splits.features,
+        "nodes_featureids": features,
         "nodes_modes": np.where(splits.is_categorical, _MEMBER, _LESS_OR_EQUAL).astype(np.uint8),
         "nodes_splits": np.where(splits.is_categorical, 0.0, splits.thresholds),
         "nodes_missing_value_tracks_true": splits.missing_go_left & ~splits.is_categorical,

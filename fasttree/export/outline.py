@@ -1,7 +1,7 @@
 """A fitted model in its user's terms: column names, conditions, labels and counts."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -15,6 +15,7 @@ from fasttree._wording import counted
 from fasttree.export import spelling
 from fasttree.export.conditions import Bound, Condition
 from fasttree.export.settings import leaf_notes
+from fasttree.export.sums import Sum, formula_at, sum_at, sum_notes
 from fasttree.io.like import schema_of
 from fasttree.models.base import Model
 from fasttree.models.node_values import NodeValues
@@ -72,7 +73,7 @@ class Visit:
     depth: int
     parent: int | None
     condition: Condition | None  # of the branch that leads here
-    path: dict[int, Condition]  # all conditions so far, joined by column
+    path: dict[int | Sum, Condition]  # all conditions so far, joined by column or sum
     is_end: bool  # a leaf, or a node whose subtree is not shown
 
 
@@ -99,8 +100,9 @@ class TreeOutline:
     def sides(self, node: int) -> tuple[Condition, Condition]:
         """What sends a row left, and what sends it right."""
         tree = self.tree
-        feature = int(tree.feature[node])
-        column, missing_left = self.columns[feature], bool(tree.missing_go_to_left[node])
+        feature, tested = int(tree.feature[node]), self.sum(node)
+        column = Column(str(tested)) if tested else self.columns[feature]
+        missing_left = bool(tree.missing_go_to_left[node])
         threshold = None
         codes: frozenset[int] = frozenset()
         if tree.is_categorical[node]:
@@ -109,9 +111,18 @@ class TreeOutline:
             around = float(tree.value_below[node]), float(tree.value_above[node])
             threshold = Bound(float(tree.threshold[node]), *around, column)
         return (
-            Condition(feature, column, missing_left, high=threshold, codes=codes),
-            Condition(feature, column, not missing_left, low=threshold, codes=codes),
+            Condition(feature, column, missing_left, high=threshold, codes=codes, sum=tested),
+            Condition(feature, column, not missing_left, low=threshold, codes=codes, sum=tested),
         )
+
+    def sum(self, node: int) -> Sum | None:
+        """What the node's split tests; None if that is one column."""
+        return sum_at(self.tree, self.columns, node)
+
+    def formula(self, node: int) -> Sum | None:
+        """What a leaf predicts; None if that is the same for all its rows, and at a split."""
+        formula = formula_at(self.tree, self.columns, node) if self.is_leaf(node) else None
+        return formula if formula and formula.terms else None
 
     def walk(
         self, max_depth: int | None = None, only_to: Sequence[int] | None = None
@@ -132,10 +143,10 @@ class TreeOutline:
             for child, side, end in (right, to_right, stop), (left, to_left, right):
                 if only_to is not None and bisect_left(only_to, child) == bisect_left(only_to, end):
                     continue
-                joined = side.within(visit.path.get(side.feature))
+                joined = side.within(visit.path.get(side.subject))
                 # Name no level, and no missing value, that an earlier split has sent elsewhere.
                 own = replace(joined, low=side.low, high=side.high)
-                path = visit.path | {side.feature: joined}
+                path = visit.path | {side.subject: joined}
                 is_end = self.is_leaf(child) or depth == max_depth
                 stack.append((Visit(child, depth, node, own, path, is_end), end))
 
@@ -154,6 +165,11 @@ class TreeOutline:
     def _features_with_missing(self) -> set[int]:
         return set(self.tree.feature[self.tree.saw_missing].tolist())
 
+    @cached_property
+    def _split_features(self) -> list[int]:
+        """The columns that a split tests alone."""
+        return [j for j in np.unique(self.tree.stored["feature"]).tolist() if j < len(self.columns)]
+
     def branch(self, visit: Visit, max_levels: int | None = None, *, compact: bool = True) -> str:
         """The condition that leads to a node. It mentions missing values if its column had any."""
         if visit.condition is None:
@@ -167,21 +183,25 @@ class TreeOutline:
         return int(self.values.predictions[node])
 
     def prediction(self, node: int) -> Any:
+        """A class, a number, or the `Sum` of a leaf's formula."""
         if self.classes:
             return self.classes[self.class_index(node)]
+        if self.is_leaf(node) and (formula := formula_at(self.tree, self.columns, node)):
+            return formula if formula.terms else formula.value({})
         return float(self.values.predictions[node])
 
     def label(self, node: int) -> str:
-        """The prediction for reading; a mean gets the digits that the target's spread calls for."""
-        if self.classes:
+        """The prediction for reading. Above leaves with formulas, it is the rows' mean."""
+        if self.classes or self.formula(node):
             return spelling.plain(self.prediction(node))
-        lowest, highest = self._half_range
-        return spelling.to_scale(self.prediction(node), 2 * (highest - lowest))
+        lowest, highest = self._half_range  # a mean gets the digits that this spread calls for
+        number = spelling.to_scale(self.prediction(node), 2 * (highest - lowest))
+        return f"mean {number}" if self.tree.formulas and not self.is_leaf(node) else number
 
     def height(self, node: int) -> float:
-        """Where the node's prediction lies between the lowest, 0, and the highest, 1."""
+        """Where the node's mean lies between the lowest, 0, and the highest, 1."""
         lowest, highest = self._half_range
-        return (self.prediction(node) / 2 - lowest) / (highest - lowest or 1)
+        return (float(self.values.predictions[node]) / 2 - lowest) / (highest - lowest or 1)
 
     @property
     def _half_range(self) -> tuple[float, float]:
@@ -245,11 +265,20 @@ class TreeOutline:
     @cached_property
     def _ordinal_columns(self) -> list[Column]:
         """Those that the tree splits on."""
-        used = (self.columns[j] for j in np.unique(self.tree.stored["feature"]).tolist())
+        used = (self.columns[j] for j in self._split_features)
         return [column for column in used if column.kind == "ordinal"]
 
     def leaf_notes(self) -> list[str]:
         return leaf_notes(self.values.settings, self.classes, self.columns)
+
+    def sum_notes(self, shown: Iterable[Visit], *, compact: bool) -> list[str]:
+        """How to work out the sums and formulas of these nodes."""
+        if self.tree.fills is None:
+            return []
+        nodes = (
+            self.formula(visit.node) if visit.is_end else self.sum(visit.node) for visit in shown
+        )
+        return sum_notes(filter(None, nodes), compact=compact)
 
     def notes(self, max_depth: int | None) -> list[str]:
         """The lines under a compact view: what it leaves out, rounds or does not mark."""
@@ -257,7 +286,7 @@ class TreeOutline:
         shown = (visit.condition for visit in self.walk(max_depth) if visit.condition)
         if any(condition.is_rounded for condition in shown):
             notes.append("Thresholds are rounded here; the rules and the code have them in full.")
-        if self._features_with_missing != set(self.tree.stored["feature"].tolist()):
+        if not self._features_with_missing.issuperset(self._split_features):
             notes.append(
                 "Unless marked, missing values take the branch of more weight (the second if tied)."
             )
@@ -268,4 +297,4 @@ class TreeOutline:
             notes.append(f"New levels, and {rare}, count as missing.")
         elif self.tree.is_categorical.any() or self._ordinal_columns:
             notes.append("New levels count as missing.")
-        return notes
+        return notes + self.sum_notes(self.walk(max_depth), compact=True)

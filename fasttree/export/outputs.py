@@ -40,7 +40,7 @@ def leaf_values(tree: TreeOutline) -> Iterator[Floats]:
 
 
 def leaf_outputs(tree: TreeOutline, output: OutputKind, positive: int) -> dict[int, Any]:
-    """What a single tree returns, by leaf."""
+    """What a single tree returns, by leaf: a value, or the `Sum` of a formula."""
     leaves = tree.tree.leaf_nodes.tolist()
     if output == "probability":
         results = [p for part in leaf_values(tree) for p in part[:, positive].tolist()]

@@ -11,7 +11,8 @@ def text(model: Any, max_depth: Depth = "auto", *, max_levels: int | None = None
 
     A leaf shows its prediction and its training rows, with the predicted class's share of their
     weight, or in regression their share of all rows. Thresholds of over six digits, and dates, are
-    rounded so that they still separate the node's training values; a closing line says so.
+    rounded so that they still separate the node's training values; a closing line says so. The
+    weights of a sum or a formula are exact.
 
     Parameters
     ----------
@@ -53,7 +54,7 @@ def rules(model: Any, max_depth: Depth = None) -> str:
     """Writes one if-then rule for each leaf, with exact thresholds.
 
     A rule joins the conditions on a column and says where missing values go, so that every row
-    meets exactly one.
+    meets exactly one. A formula comes with the ranges that its columns and result are held to.
 
     Parameters
     ----------
@@ -65,7 +66,7 @@ def rules(model: Any, max_depth: Depth = None) -> str:
     Returns
     -------
     str
-        A line for each rule, and then any notes on ordinal columns and how the leaves decide.
+        A line for each rule, and then any notes on ordinal columns, sums and how leaves decide.
 
     Examples
     --------
@@ -85,10 +86,10 @@ def rules(model: Any, max_depth: Depth = None) -> str:
             if len(parts) > 1:
                 parts = [f"({part})" if part.endswith(" or missing") else part for part in parts]
             start = f"if {' and '.join(parts)} then" if parts else "always"
-            lines.append(f"{start} {then}{outline.outcome(visit)}")
-    return "\n".join(
-        lines + outline.depth_note(depth) + outline.order_notes() + outline.leaf_notes()
-    )
+            ranges = f", with {own.ranges()}" if (own := outline.formula(visit.node)) else ""
+            lines.append(f"{start} {then}{outline.outcome(visit)}{ranges}")
+    lines += outline.depth_note(depth) + outline.order_notes() + outline.leaf_notes()
+    return "\n".join(lines + outline.sum_notes(outline.walk(depth), compact=False))
 
 
 def nested_dict(model: Any) -> Any:
@@ -102,7 +103,8 @@ def nested_dict(model: Any) -> Any:
     Returns
     -------
     dict, or a prediction
-        A split is `{condition: [if_yes, if_no]}`, and a leaf is its prediction.
+        A split is `{condition: [if_yes, if_no]}`, and a leaf is its prediction, or the text of
+        its formula. `rules` has the ranges of formulas, and the rule for missing values in sums.
 
     Examples
     --------
@@ -119,7 +121,8 @@ def nested_dict(model: Any) -> Any:
         if visit.parent is not None and not siblings:
             splits.pop(visit.parent)[outline.branch(visit, compact=False)] = siblings
         if visit.is_end:
-            siblings.append(outline.prediction(visit.node))
+            formula = outline.formula(visit.node)
+            siblings.append(str(formula) if formula else outline.prediction(visit.node))
         else:
             children[visit.node] = []
             siblings.append(splits.setdefault(visit.node, {}))

@@ -12,6 +12,7 @@ from fasttree.export.inputs import Input, inputs_of
 from fasttree.export.outline import Outline
 from fasttree.export.outputs import OutputKind, leaf_outputs, positive_index
 from fasttree.export.python_helpers import HELPERS
+from fasttree.export.sums import Sum, Term
 from fasttree.schema.spellings import USUAL_MARKERS, ZERO_DATES
 
 _CONVERTERS = {
@@ -103,16 +104,40 @@ def _tree(
     outline: Outline, inputs: dict[int, Input], output: OutputKind, positive: int
 ) -> list[str]:
     (tree,), lines = outline.trees(), []
-    results = leaf_outputs(tree, output, positive)
+    results, sums = leaf_outputs(tree, output, positive), _Sums(inputs)
     for step in steps(tree):
         indent = "    " * (step.level + 1)
         if condition := step.condition:
-            test = _test(condition, inputs[condition.feature])
-            lines.append(f"{indent}if {test}:  # {_remark(condition)}")
+            lines.append(f"{indent}if {_test(condition, inputs, sums)}:  # {_remark(condition)}")
             indent += "    "
-        if not step.opens_chain:
-            lines.append(f"{indent}return {_literal(results[step.node])}")
-    return lines
+        if step.opens_chain:
+            continue
+        if isinstance(result := results[step.node], Sum):
+            lines.append(f"{indent}return {sums.written(result)}  # {result}")
+        else:
+            lines.append(f"{indent}return {_literal(result)}")
+    return sums.filling() + lines
+
+
+class _Sums:
+    """Writes sums and formulas, and then the lines that fill the columns which they read."""
+
+    def __init__(self, inputs: dict[int, Input]) -> None:
+        self.inputs = inputs
+        self.fills: dict[int, float] = {}
+
+    def written(self, terms: Sum) -> str:
+        return terms.written(self._operand, repr, "min(max({}, {!r}), {!r})".format)
+
+    def filling(self) -> list[str]:
+        fills = sorted(self.fills.items())
+        return [f"    filled{j} = x{j} if x{j} == x{j} else {fill!r}" for j, fill in fills]
+
+    def _operand(self, term: Term) -> str:
+        if term.level is not None:
+            return f"float({_among(term.feature, self.inputs, [term.level])})"
+        self.fills[term.feature] = term.fill
+        return f"filled{term.feature}"
 
 
 def _reading(source: Input) -> str:
@@ -180,13 +205,16 @@ def _set(items: Iterable[object]) -> str:
     return f"{{{', '.join(map(_literal, items))}}}"
 
 
-def _test(condition: Condition, source: Input) -> str:
+def _among(feature: int, inputs: dict[int, Input], codes: Iterable[int]) -> str:
+    return f"x{feature} in {_set(key for code in codes for key in _keys(inputs[feature], code))}"
+
+
+def _test(condition: Condition, inputs: dict[int, Input], sums: _Sums) -> str:
     """A comparison is never true of a missing value, so its negation takes them."""
-    value = f"x{condition.feature}"
     if condition.column.has_levels:
-        keys = (key for code in condition.listed_codes for key in _keys(source, code))
-        test = f"{value} in {_set(keys)}"
+        test = _among(condition.feature, inputs, condition.listed_codes)
     else:
+        value = sums.written(condition.sum) if condition.sum else f"x{condition.feature}"
         operator = "<=" if condition.compares_below else ">"
         test = f"{value} {operator} {_literal(condition.threshold.value)}"
     return f"not ({test})" if condition.takes_missing else test

@@ -1,13 +1,15 @@
 """How names, levels, numbers and dates are written for people to read."""
 
 import math
+import re
 
 import numpy as np
 
 from fasttree._wording import printable
 
 _ROUND_MICROSECONDS = 86_400_000_000, 60_000_000, 1_000_000, 1_000
-_COMPACT_DIGITS = 6
+COMPACT_DIGITS = 6
+_LIKE_ARITHMETIC = re.compile(r"[*<=>]|(^| )[-+]|[-+]( |$)|^ | $|^[\d.]+(e[-+]?\d+)?$")
 
 
 def plain(value: object) -> str:
@@ -21,6 +23,11 @@ def level(value: object, is_compared: bool = False) -> str:
     text, marks = plain(value), ",{}<=>" if is_compared else ",{}"
     unclear = text == "missing" or text != text.strip() or not set(text).isdisjoint(marks)
     return repr(value) if unclear else text
+
+
+def operand(name: object) -> str:
+    """A column's name, in quotes where it could be misread inside a sum."""
+    return repr(str(name)) if _LIKE_ARITHMETIC.search(str(name)) else plain(name)
 
 
 def shortened(text: str, length: int) -> str:
@@ -64,7 +71,7 @@ def probability(value: float) -> str:
 
 def short_number(threshold: float, below: float, above: float) -> str:
     """The threshold in six digits, or as many more as keep it in [below, above)."""
-    for digits in range(_COMPACT_DIGITS, 17):
+    for digits in range(COMPACT_DIGITS, 17):
         if below <= (short := float(f"{threshold:.{digits}g}")) < above:
             return number(short)
     return number(threshold)

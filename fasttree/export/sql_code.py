@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fasttree._wording import option, quoted
@@ -12,9 +12,13 @@ from fasttree.export.dialects import DIALECTS, SqlDialect
 from fasttree.export.inputs import Input, inputs_of
 from fasttree.export.outline import Outline
 from fasttree.export.outputs import OutputKind, leaf_outputs, positive_index
+from fasttree.export.sums import Sum, Term
 from fasttree.schema.columns import Level
 from fasttree.schema.levels import typed_value
 from fasttree.schema.spellings import ZERO_DATES
+
+# What each takes of a parser's stack beyond a test of its columns, in nested CASE expressions.
+_SUM_NESTING, _FORMULA_NESTING = 2, 3
 
 
 def sql(
@@ -66,24 +70,49 @@ def sql(
     inputs = inputs_of(outline, "DuckDB" if dialect == "duckdb" else None)
     columns = {feature: _SqlColumn(each, spell) for feature, each in inputs.items()}
 
-    lines = ["CASE", *(f"  {guard}" for each in columns.values() if (guard := each.guard()))]
+    guards = [f"  {guard}" for each in columns.values() if (guard := each.guard())]
+    lines = ["CASE", *guards]
     for step in steps(tree):
-        taken = columns[step.condition.feature].nesting if step.condition else 0
-        if step.level >= (room := spell.max_nesting - taken):
+        test, taken = _test(step.condition, columns, spell) if step.condition else (None, 0)
+        result, more = (
+            ("CASE", 0) if step.opens_chain else _result(results[step.node], columns, spell)
+        )
+        if step.level >= (room := spell.max_nesting - max(taken, more)):
             raise ValueError(
                 f"this tree needs more than the {room} nested CASE expressions that "
                 f"{dialect} can parse: prune it, or choose another dialect"
             )
         indent = "  " * step.level
-        result = "CASE" if step.opens_chain else spell.literal(results[step.node])
-        if step.condition:
-            test = columns[step.condition.feature].test(step.condition)
+        if test:
             lines.append(f"{indent}  WHEN {test} THEN {result}")
         else:
             lines += [f"{indent}  ELSE {result}", f"{indent}END"]
-    expression = spell.literal(results[0]) if tree.is_leaf(0) else "\n".join(lines)
+    expression = result if tree.is_leaf(0) and not guards else "\n".join(lines)
     is_float = output == "probability" or (output == "label" and not outline.classes)
     return spell.as_double(expression) if is_float else expression
+
+
+def _test(condition: Condition, columns: "_SqlColumns", spell: SqlDialect) -> tuple[str, int]:
+    """With its nesting. No comparison is true of a missing value, so its negation takes them."""
+    if condition.sum:
+        value, nesting = _sum(condition.sum, columns, spell)
+        test = f"{value} <= {spell.literal(condition.threshold.value)}"
+    else:
+        column = columns[condition.feature]
+        test, nesting = column.test(condition), column.nesting
+    return f"({test}) IS NOT {spell.true}" if condition.takes_missing else test, nesting
+
+
+def _result(result: Level | Sum, columns: "_SqlColumns", spell: SqlDialect) -> tuple[str, int]:
+    return _sum(result, columns, spell) if isinstance(result, Sum) else (spell.literal(result), 0)
+
+
+def _sum(terms: Sum, columns: "_SqlColumns", spell: SqlDialect) -> tuple[str, int]:
+    text = terms.written(
+        lambda term: columns[term.feature].operand(term), spell.literal, spell.held
+    )
+    deepest = max(columns[term.feature].nesting for term in terms.terms)
+    return text, deepest + (_FORMULA_NESTING if terms.held_to else _SUM_NESTING)
 
 
 def _check_names(outline: Outline, spell: SqlDialect, dialect: str) -> None:
@@ -118,7 +147,7 @@ def _check_header(outline: Outline) -> None:
 
 
 class _SqlColumn:
-    """Writes the tests on one column."""
+    """Writes the tests on one column, and its part in sums."""
 
     def __init__(self, source: Input, spell: SqlDialect) -> None:
         if source.value_type == "duration" and not source.has_text_levels:
@@ -161,10 +190,17 @@ class _SqlColumn:
         return f"WHEN {is_unread} THEN {failure}"
 
     def test(self, condition: Condition) -> str:
-        """A comparison is never true of a missing value, so its negation takes them."""
-        compare = self._membership if condition.column.has_levels else self._comparison
-        test = compare(condition)
-        return f"({test}) IS NOT {self.spell.true}" if condition.takes_missing else test
+        """True on the side of the split that missing values avoid."""
+        if condition.column.has_levels:
+            return self._membership(condition.listed_codes)
+        return self._comparison(condition)
+
+    def operand(self, term: Term) -> str:
+        """Never NULL, and a float64, so that a weight beside it is no decimal either."""
+        spell = self.spell
+        if term.level is None:
+            return f"COALESCE({spell.without_nan(self._value())}, {spell.literal(term.fill)})"
+        return spell.as_double(f"CASE WHEN {self._membership([term.level])} THEN 1 ELSE 0 END")
 
     def _comparison(self, condition: Condition) -> str:
         spell, threshold = self.spell, condition.threshold
@@ -173,12 +209,12 @@ class _SqlColumn:
             return f"{value} <= {spell.literal(threshold.value)}"
         return f"{spell.without_nan(value)} > {spell.literal(threshold.value)}"
 
-    def _membership(self, condition: Condition) -> str:
+    def _membership(self, codes: Sequence[int]) -> str:
         source, spell = self.source, self.spell
         if not source.has_text_levels:
-            return self._value_among(condition)
+            return self._value_among(codes)
         text = f"{spell.as_text(self.name)} COLLATE {spell.exact_collation}"
-        texts = [each for code in condition.listed_codes for each in source.texts(code)]
+        texts = [each for code in codes for each in source.texts(code)]
         for old, new in self._replacements:
             text = f"replace({text}, {spell.invisible(old)}, '{new}')"
             texts = [each.replace(old, new) for each in texts]
@@ -193,7 +229,7 @@ class _SqlColumn:
             message = f"load the column {source.column.name} as text, since it holds "
             by_value = f"{spell.failure(message, self.name)} = 0"
         else:
-            by_value = self._value_among(condition)
+            by_value = self._value_among(codes)
         return f"CASE WHEN {spell.holds_text(self.name)} THEN {by_text} ELSE {by_value} END"
 
     @property
@@ -205,8 +241,8 @@ class _SqlColumn:
         rarer = [("\u202f", " "), ("\u200b", ""), ("  ", " ")] if source.column.is_padded else []
         return [("\u00a0", " "), *rarer]
 
-    def _value_among(self, condition: Condition) -> str:
-        values = [each for code in condition.listed_codes for each in self.source.values(code)]
+    def _value_among(self, codes: Sequence[int]) -> str:
+        values = [each for code in codes for each in self.source.values(code)]
         if not values:
             return self.spell.false
         if any(type(value) is int and abs(value) >= 2**53 for value in values):
@@ -249,3 +285,6 @@ class _SqlColumn:
     @property
     def _is_marked(self) -> str:
         return self._among(f"trim({self.spell.as_text(self.name)})", sorted({"", *self._marks}))
+
+
+_SqlColumns = dict[int, _SqlColumn]

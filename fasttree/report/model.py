@@ -36,6 +36,8 @@ def _setting_lines(outline: Outline) -> Iterator[list[str]]:
         if given["prune"] == "auto":
             names = ("prune_metric", "shrinkage", "min_level_rows")
             chosen |= {name: getattr(fitted, name) for name in names if given[name] is None}
+            if model.tree_.formulas:  # they are never shrunk
+                chosen.pop("shrinkage", None)
         if fitted.asked_metric:
             chosen["prune_metric"] = settings.tuning_aim(fitted)
         if fitted.threshold is not None:
