@@ -3,7 +3,7 @@
 import math
 
 CLASS_SPLIT_TIE = 1e-12  # of impurity
-REGRESSION_SPLIT_TIE = 1e-9  # of the node's variance
+REGRESSION_SPLIT_TIE = 1e-9  # of the node's variance, or of its absolute error
 POISSON_SPLIT_TIE = 1e-12  # of the node's mean
 WEIGHT_TIE = 1e-12  # of the node's weight: the majority class, the heavier child, a class's share
 # Means that a monotonic constraint compares are equal within the sum of these two.

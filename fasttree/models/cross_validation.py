@@ -71,8 +71,8 @@ class CrossValidation:
         is_sampled = folds and tunes_strength and not grower.target.is_regression
         share = folds[0].sample_share if is_sampled else 1.0
         self._strength_factor = share**-SAMPLE_STRENGTH_EXPONENT
-        whole = grower.unpruned(trees[0](n_threads))
-        self._deviation = float(np.sqrt(whole.impurity[0])) or 1.0
+        whole = grower.for_tuning(trees[0](n_threads), lambda: rows, n_threads)
+        self._deviation = float(self._scatter(whole)[0]) or 1.0
         self.subtrees = self._subtrees_of(whole)
 
         # Each size is the best over a range of alphas, and is scored at that range's geometric
@@ -129,7 +129,7 @@ class CrossValidation:
             nodes = held_out.subtrees.leaves_at(alpha, held_out.leaves)
             values = self._values(strength, held_out)
             predicted = values.numbers(nodes, self._grower.table, fold.test)
-            spreads = spreads_of(held_out.subtrees.tree)[nodes]
+            spreads = spreads_of(held_out.subtrees.tree, self._grower.settings)[nodes]
             parts.append((held_out.actual, predicted, spreads, held_out.weights))
         actual, predicted, spreads, weights = map(np.concatenate, zip(*parts, strict=True))
         if exponent:  # a float may not hold the impurities of the model's tree
@@ -149,7 +149,7 @@ class CrossValidation:
         self, fold: Split, tree: PendingTree, weight_unit: float, n_threads: int
     ) -> HeldOut:
         grower, test = self._grower, fold.test
-        subtrees = self._subtrees_of(grower.unpruned(tree(n_threads)))
+        subtrees = self._subtrees_of(grower.for_tuning(tree(n_threads), fold.train, n_threads))
         leaves = grower.table.look_up(subtrees.tree, None, test, n_threads)
         weights = grower.target.weights_of(test)
         weights = np.ones(len(test)) if weights is None else weights / weight_unit
@@ -172,17 +172,26 @@ class CrossValidation:
         """The pruning sequence for the training loss that is closest to the metric."""
         grower = self._grower
         if not grower.model.prune:
-            tree = pruning.prune_at(tree, grower.ccp_alpha)
             return Subtrees(tree, np.ones(tree.node_count))
         if self._metric.judges_labels:
             costs = grower.settings.costs
             gains = _cost_gains(tree, costs) if costs else pruning.misclassification_gains(tree)
             return Subtrees(tree, gains)
-        if not grower.criterion.is_variance:
+        if not (grower.criterion.is_variance or grower.settings.has_medians):
             return Subtrees(tree, pruning.impurity_gains(tree))
         # Where the target scatters more, chance alone gains more, so a split there costs more.
-        scatter = np.sqrt(pruning.training_errors(tree)) / self._deviation
+        scatter = self._scatter(tree) / self._deviation
         return Subtrees(tree, pruning.impurity_gains(tree), scatter.clip(np.finfo(float).tiny))
+
+    def _scatter(self, tree: Tree) -> Floats:
+        """Of each node, in proportion to the target's own units."""
+        if not self._grower.settings.has_medians:
+            return np.sqrt(pruning.training_errors(tree))
+        # A leaf of one wild target gains only the distance between the two sides' medians.
+        quarters, splits = tree.value[:, 0, 0] / 4, tree.split_nodes
+        scatter = tree.impurity / 4  # so that the sum cannot overflow
+        scatter[splits] += np.abs(quarters[splits + 1] - quarters[tree.children_right[splits]])
+        return scatter
 
 
 def _cost_gains(tree: Tree, listed: tuple[tuple[int, int, float], ...]) -> Floats:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from fasttree.tree.flat import Tree
 from fasttree.tree.levels import LevelCounts, RareLevels, rare_levels
 from fasttree.tree.limits import FeatureSampling
 from fasttree.tree.linear import LinearSettings
+from fasttree.tree.medians import by_target, with_medians
 from fasttree.tree.monotonic import monotonic_values
 from fasttree.tree.pruning import prune_at
 from fasttree.tree.requests import Request
@@ -129,6 +131,16 @@ class Grower:
             rare_levels=self.rare_levels,
             lookahead=settings.lookahead,
             costs=costs,
+        )
+
+    def for_tuning(self, grown: Tree, rows: Callable[[], Rows], n_threads: int) -> Tree:
+        """Pruned by any `ccp_alpha`. If it is tuned for medians, it gets those of its `rows`."""
+        if not (self.settings.has_medians and self.criterion.is_of_sums):
+            return prune_at(self.unpruned(grown), self.ccp_alpha)
+        tree = prune_at(grown, self.ccp_alpha)
+        leaves_of = partial(self.table.look_up, tree, None, n_threads=n_threads)
+        return self.unpruned(
+            with_medians(tree, self.target, by_target(self.target, rows()), leaves_of)
         )
 
     def unpruned(self, grown: Tree) -> Tree:

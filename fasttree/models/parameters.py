@@ -40,11 +40,6 @@ def check(model: Any) -> None:
     """Raises ValueError for the first argument that is out of range."""
     require = partial(require_of, model)
     criteria, any_criterion = _criteria_for(model.task)
-    if model.task == "regression" and _is_one_of(model.criterion, ("absolute_error", "mae")):
-        raise ValueError(
-            f"criterion={model.criterion!r} is not supported; use 'squared_error', and "
-            "prune='auto' with prune_metric='mae' to choose the size for the absolute error"
-        )
     require("criterion", _is_one_of(model.criterion, criteria), any_criterion)
     depth, leaves = model.max_depth, model.max_leaf_nodes
     require("max_depth", depth is None or _is_whole(depth, 1), "None or a whole number from 1")

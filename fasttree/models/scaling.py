@@ -26,10 +26,11 @@ def scaled(numbers: Any, exponent: int) -> Any:
         return np.ldexp(numbers, exponent)
 
 
-def scaled_tree(tree: Tree, exponent: int) -> Tree:
+def scaled_tree(tree: Tree, exponent: int, power: int = 2) -> Tree:
+    """The impurity grows as this power of the targets."""
     if not exponent:
         return tree
-    impurity = scaled(tree.impurity, 2 * exponent)
+    impurity = scaled(tree.impurity, power * exponent)
     return tree.replace(values=scaled(tree.values_at(), exponent), impurity=impurity)
 
 

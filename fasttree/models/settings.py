@@ -38,6 +38,8 @@ class FittedSettings:
         The index of the positive one of two classes.
     threshold : float or None
         If one was tuned, the probability above which the positive class is predicted.
+    has_medians : bool
+        Whether the nodes' values are medians, and their impurities mean absolute errors.
     """
 
     prune_metric: str | None = None
@@ -52,6 +54,7 @@ class FittedSettings:
     monotonic_cst: tuple[int, ...] | None = None
     positive: int | None = None
     threshold: float | None = None
+    has_medians: bool = False
 
     def decision_costs(self, n_classes: int) -> Costs | None:
         """The costs by which the model decides; None if it takes the likeliest class."""
@@ -86,6 +89,7 @@ class FittedSettings:
             ),
             "positive": lambda value: n_classes == 2 and _is_whole(value, 0, 2),
             "threshold": lambda value: n_classes == 2 and _is_amount(value) and 0 < value < 1,
+            "has_medians": lambda value: value is False or (value is True and not n_classes),
         }
         if not isinstance(saved, dict) or saved.keys() - checks.keys():
             raise ValueError("some of the settings are unknown")

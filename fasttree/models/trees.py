@@ -259,6 +259,7 @@ class DecisionTree(SingleTree):
             max_features=parameters.max_features_of(self, len(table.columns)),
             monotonic_cst=parameters.monotonic_cst_of(self, table.columns, target.n_classes),
             positive=target.positive,
+            has_medians=not criterion_named(self.criterion).is_of_sums,
         )
         grower = self._for_classes(Grower(self, table, target, settings, prepared.seed), rows)
         if not grower.count(rows):
@@ -437,18 +438,21 @@ class DecisionTreeRegressor(DecisionTree, QuantileRegressor):
 
     Parameters
     ----------
-    criterion : {"squared_error", "poisson"}, default="squared_error"
-        The impurity that a split lowers: the variance, or half the mean Poisson deviance. "poisson"
-        is for counts and rates, which must not be negative; it makes no leaf that predicts 0.
-        "friedman_mse" and "mse" are other names for "squared_error".
+    criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
+        The impurity that a split lowers: the variance, the mean distance from the median, or half
+        the mean Poisson deviance. With "absolute_error" leaves predict medians, which a few wild
+        targets do not move. It is slower, and excludes `lookahead`, `split_columns`, `leaf_columns`
+        and partitioned tables. "poisson" is for counts and rates, which must not be negative; it
+        makes no leaf that predicts 0. "friedman_mse", "mse" and "mae" are other names.
     max_depth, min_samples_split, min_samples_leaf : see DecisionTreeClassifier
     min_weight_fraction_leaf, min_impurity_decrease, max_leaf_nodes : see DecisionTreeClassifier
     categorical_features, ccp_alpha, prune, merge_leaves : see DecisionTreeClassifier
     n_jobs, random_state : see DecisionTreeClassifier
     prune_metric : str, default=None
         The built-in metric that `prune` and `shrinkage="cv"` tune for. With None, "auto" inside
-        `evaluate` or `compare` takes their main metric; otherwise it is "mse", or
-        "poisson_deviance" for a Poisson tree. "mape" refuses a target of 0.
+        `evaluate` or `compare` takes their main metric; otherwise it is "mse", "mae" or
+        "poisson_deviance", as the criterion is. A tree that is tuned for "mae" predicts medians,
+        unless it has `leaf_columns`. "mape" refuses a target of 0.
     shrinkage, min_level_rows, lookahead, max_features, splitter : see DecisionTreeClassifier
     monotonic_cst : list or dict of {1, 0, -1}, default=None
         For each column, or by name: 1 if the prediction must not fall as the column rises, and -1
@@ -500,7 +504,7 @@ class DecisionTreeRegressor(DecisionTree, QuantileRegressor):
     ) -> Estimates:
         leaves = self._look_up(table, None, rows, n_threads)
         predicted = self.node_values_.numbers(leaves, table, rows)
-        return Estimates(predicted, spreads_of(self.tree_)[leaves])
+        return Estimates(predicted, spreads_of(self.tree_, self.settings_)[leaves])
 
     def _setting_to_hold_out(self) -> str | None:
         return None if self._tunes else option("prune", "auto")

@@ -100,6 +100,8 @@ def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Fit
         grower = grower.with_settings(asked_metric=name)
         name = "cost" if grower.settings.costs or context.costs else aim
     grower = grower.with_settings(prune_metric=name)
+    if METRICS[name].best_number == "median" and not (grower.linear and grower.linear.leaf_columns):
+        grower = grower.with_settings(has_medians=True)
     metric = _metric(grower, rows, context)
     strengths = _strengths(grower, rows, metric)
     growers = _candidates(grower, rows) if model.prune == "auto" else [grower]
@@ -116,9 +118,10 @@ def tune(grower: Grower, rows: Rows, context: FitContext, n_threads: int) -> Fit
             if _is_clearly_better(other.curve, best.curve):
                 best = other
         tree, curve, exponent = best.tree, best.curve, grower.exponent
+        power = 1 if grower.settings.has_medians else 2
         if exponent and curve:
-            curve = curve.scaled(2 * exponent, metric.degree * exponent)
-        return best._replace(tree=scaled_tree(tree, exponent), curve=curve)
+            curve = curve.scaled(power * exponent, metric.degree * exponent)
+        return best._replace(tree=scaled_tree(tree, exponent, power), curve=curve)
 
     requests = [request for each in growers for request in fold_requests(each, rows, folds)]
     return FitPlan(requests, finish, n_threads)

@@ -6,8 +6,10 @@
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate, compress
 
 from fasttree._tolerances import (
     CLASS_SPLIT_TIE,
@@ -22,6 +24,7 @@ from fasttree._tolerances import (
 )
 
 Sums = list[float]
+Keys = Sequence[Sequence[float]]
 
 
 class Criterion(ABC):
@@ -62,7 +65,7 @@ class Criterion(ABC):
         """The squared distance of these rows' mean, or class shares, from the node's."""
 
     @abstractmethod
-    def level_keys(self, levels: Sequence[Sums]) -> list[list[int]]:
+    def level_keys(self, levels: Sequence[Sums]) -> Keys:
         """For each ordering of the levels that is worth trying, each level's sort key."""
 
 
@@ -107,7 +110,7 @@ class ClassImpurity(Criterion):
     def distance(self, sums: Sums) -> float:
         return math.dist(_shares(sums), self.shares) ** 2
 
-    def level_keys(self, levels: Sequence[Sums]) -> list[list[int]]:
+    def level_keys(self, levels: Sequence[Sums]) -> Keys:
         ranked = sorted(range(self.n_present), key=lambda k: -_round(self.shares[k], SHARE_STEPS))
         classes = [1] if self.n_present == 2 else ranked[:ORDERING_CLASSES]
         return [[_round(_shares(level)[k], SHARE_STEPS) for level in levels] for k in classes]
@@ -155,7 +158,7 @@ class SquaredError(Criterion):
     def distance(self, sums: Sums) -> float:
         return (sums[2] / sums[1]) ** 2
 
-    def level_keys(self, levels: Sequence[Sums]) -> list[list[int]]:
+    def level_keys(self, levels: Sequence[Sums]) -> Keys:
         spread = self.spread or 1.0
         return [[_round(level[2] / level[1] / spread, MEAN_STEPS) for level in levels]]
 
@@ -184,6 +187,46 @@ class Poisson(SquaredError):
             return None  # a child would predict 0, at an infinite deviance
         sides = (side[1] * _half_deviance(side[3] / side[1], self.mean) for side in (left, right))
         return sum(sides) / self.weight
+
+
+class AbsoluteError(SquaredError):
+    """The mean distance from the median. Its sums end with 1 for each row that they hold."""
+
+    target_power = 1
+    one_ordering_is_exact = False
+
+    def __init__(self, targets: Sequence[float], weights: Sequence[float], n_classes: int) -> None:
+        super().__init__(targets, weights, n_classes)
+        self.targets = targets
+        everyone = self.sum_up(range(len(targets)))
+        self.value, self.impurity = [self.value_of(everyone)], self._loss(everyone)
+        self.tie = REGRESSION_SPLIT_TIE * self.impurity
+
+    def sum_up(self, members: Sequence[int]) -> Sums:
+        held = set(members)
+        return [*super().sum_up(members), *(row in held for row in range(len(self.weights)))]
+
+    def gain(self, left: Sums, right: Sums) -> float | None:
+        return self.impurity - self._loss(left) - self._loss(right)
+
+    def value_of(self, sums: Sums) -> float:
+        """Where the weight divides equally between two targets, it is halfway."""
+        targets, weights = zip(*sorted(self._rows(sums)), strict=True)
+        shares = [weight / sums[1] for weight in accumulate(weights)]
+        low = targets[bisect_left(shares, 0.5 - WEIGHT_TIE)]
+        high = targets[bisect_right(shares, 0.5 + WEIGHT_TIE)]
+        return float(low if low == high else low / 2 + high / 2)
+
+    def level_keys(self, levels: Sequence[Sums]) -> Keys:
+        return [[self.value_of(level) for level in levels]]
+
+    def _rows(self, sums: Sums) -> Iterator[tuple[float, float]]:
+        return compress(zip(self.targets, self.weights, strict=True), sums[3:])
+
+    def _loss(self, sums: Sums) -> float:
+        """What these rows add to the mean absolute error of the node's children."""
+        median, unit = self.value_of(sums) / self.target_unit, self.target_unit
+        return math.fsum(w * abs(y / unit - median) for y, w in self._rows(sums)) / self.weight
 
 
 def _half_deviance(actual: float, predicted: float) -> float:
@@ -218,5 +261,6 @@ CRITERIA: dict[str, Callable[..., Criterion]] = {
     "entropy": partial(ClassImpurity, _entropy),
     "gini": partial(ClassImpurity, _gini),
     "squared_error": SquaredError,
+    "absolute_error": AbsoluteError,
     "poisson": Poisson,
 }

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fasttree import _tolerances as tolerances
 from fasttree._core.criteria import base
+from fasttree._core.criteria.absolute_error import AbsoluteError
 from fasttree._core.criteria.entropy import Entropy
 from fasttree._core.criteria.gini import Gini
 from fasttree._core.criteria.poisson import Poisson
@@ -25,7 +26,8 @@ class Criterion:
     other_names: tuple[str, ...] = ()
     loss: str | None = None  # the metric that pruning minimizes, if not the task's usual one
     check_target: Callable[[NDArray[Any]], None] | None = None  # raises ValueError
-    is_of_sums: bool = True  # a node's sums decide its impurity, as lookahead and partitions need
+    # Whether sums decide an impurity, as bins, lookahead and partitions need; or else the median.
+    is_of_sums: bool = True
     is_variance: bool = False  # the impurity is the variance of the node's targets
     ignores_offset: bool = False  # adding a constant to the target changes no gain
 
@@ -55,6 +57,13 @@ CRITERIA = {
             other_names=("friedman_mse", "mse"),
             is_variance=True,
             ignores_offset=True,
+        ),
+        Criterion(
+            "absolute_error",
+            AbsoluteError(tolerances.REGRESSION_SPLIT_TIE),
+            other_names=("mae",),
+            loss="mae",
+            is_of_sums=False,
         ),
         Criterion(
             "poisson",

@@ -17,6 +17,7 @@ from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.flat import Tree
 from fasttree.tree.formulas import with_formulas
 from fasttree.tree.linear import Terms
+from fasttree.tree.medians import by_target, with_medians
 from fasttree.tree.requests import Request
 from fasttree.tree.splits import GivenSplit
 from fasttree.tree.threads import checkpoint, run_all, run_branching
@@ -33,6 +34,8 @@ def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
         # A leaf's class weights add up those of the splits that were tried below it. The threads'
         # timing would decide which those are, and so how the sum is rounded.
         n_threads = 1
+    if not request.criterion.is_of_sums:
+        request = request._replace(rows=(ascending := by_target(target, request.rows)))
     growth = _Growth(table, request, n_threads)
     if request.given is not None:
         tree = growth.follow(request.given)
@@ -40,9 +43,10 @@ def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
         tree = growth.depth_first()
     else:
         tree = growth.best_first(max_leaves - 1)
-    return with_formulas(
-        tree, table, request, lambda rows: tree.apply(table.blocks, rows, n_threads)
-    )
+    leaves_of = partial(tree.apply, table.blocks, n_threads=n_threads)
+    if not request.criterion.is_of_sums:
+        return with_medians(tree, target, ascending, leaves_of)
+    return with_formulas(tree, table, request, leaves_of)
 
 
 def best_splits(table: TrainingTable, request: Request) -> list[GivenSplit]:
@@ -67,10 +71,12 @@ class _Growth:
         small_rows = config.small_node_rows or small_node_rows(
             MAX_ROWS, rows.n_classes, config.simd_level
         )
-        # A random split is found without bins or sorting, so its nodes can go to any thread.
-        self.is_random = sampling is not None and sampling.random_thresholds
+        # Random splits and medians need no bins and inherit no order, so any thread takes a node.
+        self.reads_cells = not request.criterion.is_of_sums or bool(
+            sampling and sampling.random_thresholds
+        )
         is_small = rows.n_rows <= small_rows or request.given is not None or limits.max_depth == 0
-        bins = None if is_small or self.is_random else table.bins(rows.n_classes, n_threads)
+        bins = None if is_small or self.reads_cells else table.bins(rows.n_classes, n_threads)
         self.root = root_of(rows, bins is None, sampling.seed if sampling else 0)
         self.batch_rows = config.batch_cells // (table.n_columns + _NODE_CELLS)
 
@@ -89,7 +95,7 @@ class _Growth:
         """Grows a subtree that fits the cache, level by level. A larger node gets one split, and
         its open children are returned.
         """
-        is_batch = node.n_rows <= self.batch_rows or (node.is_small and not self.is_random)
+        is_batch = node.n_rows <= self.batch_rows or (node.is_small and not self.reads_cells)
         splitter.load(node)
         while True:
             checkpoint()
@@ -149,7 +155,7 @@ class _Growth:
     def assemble(self, wants_priorities: bool = False) -> tuple[Tree, NDArray[np.float64]]:
         rows = self.workspace.rows
         assembly = Assembly(rows, [splitter.records for splitter in self.splitters])
-        n_sorted = 0 if self.is_random else sum(each.n_small_rows for each in self.splitters)
+        n_sorted = 0 if self.reads_cells else sum(each.n_small_rows for each in self.splitters)
         is_last = self.table.count_tree(n_sorted) == 0
         if is_last:
             self.splitters.clear()  # their buffers make room for the tree's arrays

@@ -47,7 +47,6 @@ def test_a_poisson_tree_is_tuned_for_its_deviance_and_predicts_no_zero(prune):
         ({"criterion": "poisson"}, [1, -2], "never negative"),
         ({"criterion": "poisson"}, [0, 0], "not all 0"),
         ({"prune": "cv", "prune_metric": "poisson_deviance"}, [1, -2], "down to -2 at row 1"),
-        ({"criterion": "absolute_error"}, [1, 2], "not supported; use 'squared_error'"),
         ({}, [[1, 2], [3, 4]], "one target for each row"),
         ({"lookahead": 1}, [1, 2], "set max_depth or max_leaf_nodes"),
         ({"lookahead": 1, "max_depth": 2, "splitter": "random"}, [1, 2], "excludes"),

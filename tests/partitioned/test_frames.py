@@ -36,6 +36,7 @@ def fit(model, data, target, weight=None):
         (Classifier(costs={("high", "low"): 5}, min_level_rows=12, max_depth=4), "band", "weight"),
         (Classifier(prune="auto", max_depth=1), "band", None),
         (Regressor(max_leaf_nodes=7, min_samples_leaf=0.05), "price", "weight"),
+        (Regressor(prune="auto", prune_metric="mae", max_depth=2), "price", "weight"),
         (ft.ZeroRuleRegressor(), "price", "weight"),
     ],
 )

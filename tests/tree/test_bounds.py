@@ -22,7 +22,9 @@ from fasttree.tree.training import SIMD_LEVELS
 from tests.tree.problems import seeds
 
 CLASS_CRITERIA = [name for name, each in CRITERIA.items() if each.task == "classification"]
-each_criterion = pytest.mark.parametrize("criterion", CRITERIA)
+each_criterion = pytest.mark.parametrize(
+    "criterion", [name for name, each in CRITERIA.items() if each.is_of_sums]
+)
 each_simd_level = pytest.mark.parametrize("simd_level", range(len(SIMD_LEVELS)), ids=SIMD_LEVELS)
 
 

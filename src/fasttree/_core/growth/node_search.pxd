@@ -3,6 +3,7 @@ cimport cython
 from fasttree._core.common.node cimport Node
 from fasttree._core.growth.formula_splits cimport FormulaSearch
 from fasttree._core.growth.large_nodes cimport LargeNodeSearch
+from fasttree._core.growth.median_splits cimport MedianSearch
 from fasttree._core.growth.tally_nodes cimport TallySearch
 from fasttree._core.growth.random_splits cimport RandomSearch
 from fasttree._core.growth.sampling cimport ColumnSampler
@@ -31,6 +32,7 @@ cdef class NodeSearch:
     cdef LargeNodeSearch large  # None without bins
     cdef SmallNodeSearch small
     cdef TallySearch tally  # None if the weights or the rules do not allow it
+    cdef MedianSearch medians  # None unless the criterion is the absolute error
     cdef ColumnSampler sampler  # None unless columns are drawn
     cdef RandomSearch random  # None unless thresholds are drawn too
     cdef SumSearch sums  # None unless splits may test sums of columns
@@ -51,4 +53,5 @@ cdef class NodeSearch:
         self, Node* node, Node* children, const bint* is_open
     ) except -1 nogil
     cdef void free_histogram(self, Node* node) noexcept nogil
+    cdef double value_of(self, const Node* node) noexcept nogil
     cdef void release(self, Node* node) noexcept nogil

@@ -15,6 +15,8 @@ from fasttree._core.search.categories cimport has_few_sets
 from fasttree._core.search.node_stats cimport NodeStats
 from fasttree._core.search.request cimport NO_ROW
 
+from fasttree._core.criteria.absolute_error import AbsoluteError
+
 cdef enum:
     # With more varying columns than this for each drawn one, sorting the drawn ones afresh at each
     # node costs less than keeping them all in order.
@@ -82,8 +84,14 @@ cdef class NodeSearch:
             rules.min_samples_leaf == 1 or not rows.is_weighted
         ):
             self.tally = TallySearch(self.columns, categories, self.partition)
+        if isinstance(rows.criterion, AbsoluteError):
+            self.medians = MedianSearch(self.row_sums, self.columns, categories, self.partition)
+            self.most_inherited = 0
         if is_random:
-            self.random = RandomSearch(self.row_sums, best, self.tally, self.partition, interrupt)
+            self.random = RandomSearch(
+                self.row_sums, best, self.tally, self.medians, self.partition, interrupt
+            )
+        if is_random or self.medians is not None:
             return
         if linear is not None and rules.is_monotonic:
             raise ValueError("sums of columns take no monotonic constraints")
@@ -123,6 +131,9 @@ cdef class NodeSearch:
             if self.columns.varying.n_columns <= self.most_inherited:
                 self.columns.sort_all(node)
                 self.is_sorted = True
+        if self.medians is not None:
+            self.columns.list_varying()
+            self.medians.begin(node)
         if self.sampler is None:
             return 0
         if self.random is not None:
@@ -139,15 +150,16 @@ cdef class NodeSearch:
         cdef int32_t column
         self.request.n_columns = 0
         while self.sampler.top_up(node, self.request) and not self.is_sorted:
-            if node.is_small and self.random is None:
+            if node.is_small and self.small is not None:
                 self.columns.fetch(node, self.request, n)
                 n = self.request.n_columns
                 continue
             for order in range(n, self.request.n_columns):
                 column = self.request.columns[n] = self.request.columns[order]
                 if (
-                    self.sampler.varies(node, self.histograms, column) if self.random is None
-                    else self.random.add_column(node, column, n)
+                    self.random.add_column(node, column, n) if self.random is not None
+                    else self.medians.varies(node, column) if self.medians is not None
+                    else self.sampler.varies(node, self.histograms, column)
                 ):
                     n += 1
                 else:
@@ -173,7 +185,9 @@ cdef class NodeSearch:
         else:
             if self.categories.tests_levels:
                 self.prepare_level_test(node)
-            if node.is_small:
+            if self.medians is not None:
+                self.medians.find_split(node, self.split)
+            elif node.is_small:
                 self.small.find_split(node, self.split)
             else:
                 self.large.find_split(node, self.split)
@@ -238,6 +252,10 @@ cdef class NodeSearch:
     cdef void free_histogram(self, Node* node) noexcept nogil:
         if node.histogram != NO_HISTOGRAM:
             self.histograms.is_used[node.histogram] = False
+
+    cdef double value_of(self, const Node* node) noexcept nogil:
+        """What a monotonic constraint orders."""
+        return self.rows.value_of(node) if self.medians is None else self.medians.median_of(node)
 
     cdef void release(self, Node* node) noexcept nogil:
         """Frees what only the loaded node's own search needed."""

@@ -5,6 +5,7 @@ from fasttree._core.common.interrupt cimport InterruptCheck
 from fasttree._core.common.node cimport Node
 from fasttree._core.common.types cimport sum_t
 from fasttree._core.data.matrix cimport FeatureMatrix
+from fasttree._core.growth.median_splits cimport MedianSearch
 from fasttree._core.growth.tally_nodes cimport TallySearch
 from fasttree._core.rows.partition cimport Partition
 from fasttree._core.rows.sorted_sums cimport SortedSums
@@ -30,6 +31,7 @@ cdef class RandomSearch:
     cdef FeatureMatrix matrix
     cdef SortedSums sums
     cdef TallySearch tally  # may be None
+    cdef MedianSearch medians  # None unless the criterion is the absolute error
     cdef BestSplit best
     cdef Partition partition
     cdef Levels levels

@@ -87,8 +87,9 @@ cdef class RandomSearch:
 
     def __cinit__(
         self, RowSums row_sums not None, BestSplit best not None, TallySearch tally,
-        Partition partition not None, InterruptCheck interrupt not None,
+        MedianSearch medians, Partition partition not None, InterruptCheck interrupt not None,
     ):
+        self.medians = medians
         self.matrix, self.sums, self.tally = row_sums.matrix, SortedSums(row_sums), tally
         self.best, self.partition, self.interrupt = best, partition, interrupt
         self.levels, self.left = Levels(best.stats), new_array(best.stats.totals.shape[0], "i8")
@@ -105,7 +106,7 @@ cdef class RandomSearch:
                 self.values, self.sides = new_array(KEPT_CELLS + size, "f8"), new_array(size, "f8")
         self.is_pair = self.tally is not None and self.tally.is_free_pair(node)
         self.is_tallied = self.is_pair or self.tally is not None and self.tally.load(node)
-        if not self.is_tallied:
+        if not self.is_tallied and self.medians is None:
             self.sums.load(node)
             self.best.begin()
         return 0
@@ -158,6 +159,8 @@ cdef class RandomSearch:
             self.tally.cuts.add(
                 sum_on_left(&draw, amounts, self.sums.simd_level), <int64_t>order << ORDER_SHIFT
             )
+        elif self.medians is not None:
+            self.medians.offer_threshold(order, draw.values, draw.threshold, draw.missing_left)
         else:
             self.sum_left(draw)
             self.best.add(&self.left[0], Candidate(0, 0, order, 0, 0, -1))
@@ -216,6 +219,8 @@ cdef class RandomSearch:
         elif self.is_tallied:
             self.tally.score()
             order = self.tally.decide(split) >> ORDER_SHIFT
+        elif self.medians is not None:
+            order, split.n_levels = self.medians.decide(split), 0
         else:
             order = winner.order if self.best.decide(split, &winner) else -1
         if order < 0:

@@ -299,5 +299,5 @@ cdef class Splitter:
         cdef int direction = self.search.rules.monotonic_cst[self.search.split.column]
         cdef double middle
         if direction:
-            middle = self.rows.value_of(&children[0]) / 2 + self.rows.value_of(&children[1]) / 2
+            middle = self.search.value_of(&children[0]) / 2 + self.search.value_of(&children[1]) / 2
             children[direction < 0].max_value = children[direction > 0].min_value = middle

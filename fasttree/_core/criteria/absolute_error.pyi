@@ -1,0 +1,3 @@
+from fasttree._core.criteria.base import Criterion
+
+class AbsoluteError(Criterion): ...
