@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +14,19 @@ from fasttree.metrics.formulas import Answers
 from fasttree.metrics.from_sklearn import arguments_of, takes_probabilities
 from fasttree.metrics.registry import estimator_score
 from fasttree.models.base import Prepared
-from fasttree.models.bootstrap import BootstrapSamples
 from fasttree.models.fitted_members import FittedMembers
+
+
+class Samples(Protocol):
+    def counts(self, index: int, seed: int) -> Floats:
+        """How often the tree with this index and seed takes each row of the table."""
 
 
 def out_of_bag_means(
     members: FittedMembers,
     prepared: Prepared,
     rows: Rows | None,
-    samples: BootstrapSamples,
+    samples: Samples,
     n_threads: int,
 ) -> Floats:
     """For each row of the table, the mean of the trees that did not draw it.
@@ -53,7 +58,7 @@ def out_of_bag_score(
         warnings.warn(
             f"{len(rows) - len(scored):,} of {len(rows):,} rows were in every tree's sample, "
             "so oob_score_ leaves them out; use more trees",
-            stacklevel=5,
+            stacklevel=6,
         )
     if not len(scored):
         return math.nan
