@@ -12,7 +12,7 @@ import click
 
 from fasttree._extras import require
 from fasttree.cli.flags import Sectioned, flag
-from fasttree.cli.model_flags import check_settings, tree_options
+from fasttree.cli.model_flags import check_settings, in_memory_settings, tree_options
 from fasttree.cli.shared_flags import evaluation_options
 
 _ALGORITHM = re.compile(r"(?P<module>\w[\w.]*):(?P<call>(?P<name>\w+)(?:\(.*\))?)", re.DOTALL)
@@ -50,8 +50,8 @@ def command(algorithms: tuple[str, ...], variants: tuple[str, ...], **flags: Any
 
     from fasttree.cli.evaluating import EvaluationCommand
 
-    lookahead = any(each.get("lookahead") for each in (settings, *trees.values()))
-    run = EvaluationCommand(flags, {"--algorithm": algorithms, "--lookahead": lookahead})
+    in_memory_flags = in_memory_settings(settings, *trees.values())
+    run = EvaluationCommand(flags, {"--algorithm": algorithms, **in_memory_flags})
     own = {"tree": run.models["tree"]} | {name: run.make_tree(each) for name, each in trees.items()}
     run.output.deliver(run.compare(own | run.models | others), run.datasets, seed)
 

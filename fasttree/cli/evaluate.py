@@ -15,7 +15,8 @@ _DEPTH_SHOWN, _LEVELS_SHOWN = 2, 5
 @click.command(cls=Sectioned)
 @flag(
     "--size-curve",
-    "Also score trees of 2 to 32 leaves, greedy and with lookahead, beside a forest.",
+    "Also score trees of 2 to 32 leaves beside a forest: greedy, with lookahead, and with the "
+    "sums of --split-columns or --leaf-columns.",
 )
 @evaluation_options
 def command(size_curve: bool, **flags: Any) -> None:

@@ -7,12 +7,14 @@ from typing import Any
 
 import click
 
-from fasttree.cli.flags import count, flag, gathered
+from fasttree._wording import option
+from fasttree.cli.flags import count, flag, gathered, usage_errors
 from fasttree.cli.forest_flags import check_forest
 from fasttree.cli.objective import check_objective
 
 _DIRECTIONS = {"up": 1, "down": -1}
 _MONOTONIC = re.compile(r"(.+?)=(up|down)(?:,|$)")
+_WITHOUT_SUMS = {"split_columns": 1, "leaf_columns": 0}
 
 
 def _not_zero(n_jobs: int) -> int:
@@ -102,6 +104,16 @@ tree_options = gathered(
         "Search for a better tree of the given --max-depth or --max-leaf-nodes; higher searches "
         "longer.  [default: 0]",
     ),
+    count(
+        "--split-columns N",
+        1,
+        "A split may test a weighted sum of up to so many columns.  [default: 1]",
+    ),
+    count(
+        "--leaf-columns N",
+        0,
+        "In regression, a leaf may be a linear formula of up to so many columns.  [default: 0]",
+    ),
     flag(
         "--monotonic COL=up|down",
         "The prediction, or the positive class's probability, only rises (or falls) with "
@@ -125,6 +137,7 @@ def check_settings(
         raise click.UsageError("--prune and --ccp-alpha exclude each other")
     if settings.get("lookahead") and not settings.keys() & {"max_depth", "max_leaf_nodes"}:
         raise click.UsageError("--lookahead needs --max-depth or --max-leaf-nodes")
+    _check_sums(settings)
     check_forest(forest)
     check_objective(objective)
     if "class_weight" in settings and objective.keys() & {"costs", "threshold"}:
@@ -132,3 +145,38 @@ def check_settings(
             "--class-weight excludes --cost and --threshold: their effects would multiply, "
             "and the predictions would not be the cheapest"
         )
+
+
+def _check_sums(settings: dict[str, Any]) -> None:
+    """What they exclude does not depend on the table, so a tree can be asked already."""
+    if all(settings.get(name, default) == default for name, default in _WITHOUT_SUMS.items()):
+        return
+
+    from fasttree.models import DecisionTreeClassifier, DecisionTreeRegressor
+    from fasttree.workflow.estimators import TASK_OF_CRITERION
+
+    task = TASK_OF_CRITERION[settings.get("criterion", "squared_error")]
+    given = {name: settings[name] for name in settings.keys() - {"prune", "class_weight"}}
+    if "monotonic_cst" in given:
+        given["monotonic_cst"] = dict(given["monotonic_cst"])
+    kind = DecisionTreeRegressor if task == "regression" else DecisionTreeClassifier
+    with usage_errors():
+        cause = f"{option('criterion', settings.get('criterion'))} is for classes"
+        kind(**for_task(given, task, cause)).check_parameters()
+
+
+def for_task(settings: dict[str, Any], task: str, cause: str) -> dict[str, Any]:
+    """The settings that a tree of this task takes. `cause` says why it would have classes."""
+    if task == "regression":
+        return settings
+    if settings.get("leaf_columns"):
+        raise ValueError(f"--leaf-columns needs numbers to predict, but {cause}")
+    return {name: value for name, value in settings.items() if name != "leaf_columns"}
+
+
+def in_memory_settings(*trees: dict[str, Any]) -> dict[str, bool]:
+    """The flags that do not work on partitions, and whether any of these trees uses each."""
+    return {
+        option(name): any(settings.get(name, default) != default for settings in trees)
+        for name, default in ({"lookahead": 0} | _WITHOUT_SUMS).items()
+    }

@@ -5,6 +5,7 @@ from typing import Any
 
 from fasttree.cli import forest_flags
 from fasttree.cli.loading import start_cluster, tell_read
+from fasttree.cli.model_flags import for_task, in_memory_settings
 from fasttree.export.descriptions import describe_aims
 from fasttree.workflow.dataset import Dataset
 from fasttree.workflow.estimators import TASK_OF_CRITERION, default_tree
@@ -29,8 +30,8 @@ class Training:
     ) -> None:
         data, roles = flags["data"], flags["roles"]
         settings, forest = flags["settings"], flags["forest"]
-        in_memory_flags = {"--time": roles.get("time"), "--forest": forest} | in_memory_flags
-        in_memory_flags.setdefault("--lookahead", settings.get("lookahead"))
+        own = {"--time": roles.get("time"), "--forest": forest} | in_memory_settings(settings)
+        in_memory_flags = own | in_memory_flags
         paths = [data, flags.get("method", {}).get("test")]
         is_partitioned = start_cluster(
             flags["cluster"], settings.get("n_jobs"), paths, in_memory_flags, sends_splits
@@ -51,4 +52,6 @@ class Training:
 
     def make_tree(self, settings: dict[str, Any]) -> Any:
         positive, costs = self.objective["positive"], self.objective["costs"]
-        return default_tree(self.dataset.table, positive, costs, **settings)
+        table = self.dataset.table
+        cause = "the target was read as classes; if it holds numbers, add --task regression"
+        return default_tree(table, positive, costs, **for_task(settings, table.task, cause))

@@ -3,6 +3,7 @@
 The layout is in points, and the text scales with the axes, so the boxes hold it at any size.
 """
 
+import re
 import textwrap
 from dataclasses import dataclass
 from itertools import pairwise
@@ -25,6 +26,7 @@ _PAD, _BAR = 6, 6  # inside a box
 _ACROSS, _DOWN = 22, 8  # between boxes
 _AUTO_ENDS, _AUTO_DEPTH, _MAX_ENDS = 16, 5, 300
 _LARGEST_FIGURE = 100  # inches
+_WRAP, _WRAP_OF_SUMS, _LONGEST_TERM = 30, 36, 100  # characters
 
 
 @dataclass
@@ -72,7 +74,7 @@ def draw(outline: TreeOutline, max_depth: Depth, ax: Axes | None) -> Axes:
     boxes = {visit.node: _Box(visit, _lines(outline, visit)) for visit in visits}
     width, height = max(_place_across(boxes), 300), _place_down(outline, boxes)
     key, key_height = _place_key(outline, width)
-    notes = textwrap.wrap(" ".join(outline.notes(depth)), int(width / (0.58 * _FONT)))
+    notes = _wrapped(" ".join(outline.notes(depth)), int(width / (0.58 * _FONT)))
     bottom = height + key_height + len(notes) * _LINE + _PAD
 
     inches = np.array([width + 4 * _PAD, bottom + 3 * _PAD]) / 72
@@ -91,18 +93,39 @@ def draw(outline: TreeOutline, max_depth: Depth, ax: Axes | None) -> Axes:
 
 
 def _lines(outline: TreeOutline, visit: Visit) -> list[tuple[str, dict[str, Any]]]:
-    condition = spelling.shortened(outline.branch(visit, max_levels=4), 200)
-    unbroken = condition.replace(" or missing", " or\0missing")
-    wrapped = [
-        line.replace("\0", " ") for line in textwrap.wrap(unbroken, 30, break_on_hyphens=False)
-    ]
-    outcome = f"{spelling.brief(outline.label(visit.node))} ({outline.support(visit.node)})"
+    condition = outline.branch(visit, max_levels=4)
+    if visit.condition and visit.condition.sum:
+        wrapped = _wrapped_sum(condition)
+    else:
+        wrapped = _wrapped(
+            spelling.shortened(condition, 200).replace(" or missing", " or\0missing")
+        )
     lines: list[tuple[str, dict[str, Any]]] = [(line, {"weight": "bold"}) for line in wrapped]
-    lines.append((outcome, {}))
+    label, support = outline.label(visit.node), f"({outline.support(visit.node)})"
+    if outline.formula(visit.node):
+        lines += [(line, {}) for line in (*_wrapped_sum(label), support)]
+    else:
+        lines.append((f"{spelling.brief(label)} {support}", {}))
     if shrunk := outline.shrunk(visit.node):
         lines.append((shrunk, {}))
     if hidden := outline.hidden(visit):
         lines.append((hidden, {"style": "italic", "color": "#555555"}))
+    return lines
+
+
+def _wrapped(text: str, width: int = _WRAP) -> list[str]:
+    """A NUL is a space at which no line ends."""
+    return [line.replace("\0", " ") for line in textwrap.wrap(text, width, break_on_hyphens=False)]
+
+
+def _wrapped_sum(text: str) -> list[str]:
+    """No term is left out, and one that fits a line is not broken."""
+    lines: list[str] = []
+    for term in re.split(r" (?=(?:[-+>]|<=) )", text):
+        if lines and len(joined := f"{lines[-1]} {term}") <= _WRAP_OF_SUMS:
+            lines[-1] = joined
+        else:
+            lines += _wrapped(spelling.shortened(term, _LONGEST_TERM), _WRAP_OF_SUMS)
     return lines
 
 

@@ -29,6 +29,8 @@ _MICROSECONDS_A_DAY = 86_400e6
 _CALENDAR = np.array(["0001-01-01", "9999-12-31T23:59"], "datetime64[m]")  # matplotlib's range
 _MAX_CLASSES = 48
 _REGION_LEAVES = 12
+_REGION_GRID = 600  # cells a side
+_REGION_OPACITY = 0.3
 
 
 def scatter(
@@ -59,7 +61,7 @@ def scatter(
         The names or indexes of the columns that run across and up.
     regions : bool or decision tree, default=False
         Shades what a tree predicts that is fitted on these two columns alone: True for one of at
-        most 12 leaves, or an estimator whose settings to use.
+        most 12 leaves, or an estimator whose settings to use, such as `split_columns`.
     task : {"classification", "regression"}, default=None
         None judges it from `y`. An estimator in `regions` overrules it.
     target_name : str, default=None
@@ -97,9 +99,7 @@ def scatter(
     if not drawn.any():
         raise ValueError("no row has a finite value in both columns")
     x_limits, y_limits = map(_limits, pair.columns, (across[drawn], up[drawn]))
-    outline = None
-    if regions:
-        outline = Outline(_region_model(given, task).fit(pair, y)).single_tree("regions")
+    model = _region_model(given, task).fit(pair, y) if regions else None
 
     legend_columns = 1 if classes is None else 1 + (len(classes) - 1) // 16
     ax = axes_for(ax, 5.8 + 1.4 * legend_columns, 4.8)
@@ -119,8 +119,12 @@ def scatter(
         ]
         legend_beside(ax, handles, [caption(label, 20) for label in classes], caption(name, 20))
     title = counted(int(drawn.sum()), "row")
-    if outline:
-        _draw_regions(ax, outline, scale)
+    if model is not None:
+        outline = Outline(model).single_tree("regions")
+        if outline.tree.fills is None:
+            _draw_regions(ax, outline, scale)
+        else:
+            _draw_predictions(ax, model, outline, scale)
         title += f", and the regions of {counted(outline.tree.n_leaves, 'leaf', 'leaves')}"
     if not drawn.all():
         left_out = counted(int((~drawn).sum()), "row")
@@ -161,6 +165,15 @@ def _on_axis(value: Any, column: Column) -> Any:
         return value
     epoch = require("matplotlib.dates", "plot").date2num(np.datetime64(0, "us"))
     return epoch + value / _MICROSECONDS_A_DAY
+
+
+def _off_axis(positions: NDArray[np.float64], column: Column) -> NDArray[np.float64]:
+    """The numbers that the tree sees for places on an axis."""
+    if column.has_levels:
+        return positions.round()
+    if column.kind == "date":
+        return (positions - _on_axis(0, column)) * _MICROSECONDS_A_DAY
+    return (positions > 0.5).astype(float) if column.is_boolean else positions
 
 
 def _positions(pair: Features, feature: int) -> NDArray[np.float64]:
@@ -215,7 +228,7 @@ def _draw_regions(ax: Axes, outline: TreeOutline, scale: Any) -> None:
             continue
         node = visit.node
         colour = (
-            scale.to_rgba(outline.prediction(node), alpha=0.3)
+            scale.to_rgba(outline.prediction(node), alpha=_REGION_OPACITY)
             if scale
             else palette.node_fill(outline, node)
         )
@@ -228,3 +241,19 @@ def _draw_regions(ax: Axes, outline: TreeOutline, scale: Any) -> None:
         rectangles, facecolors=colours, edgecolors="white", linewidths=0.6, zorder=0
     )
     ax.add_collection(shading, autolim=False)
+
+
+def _draw_predictions(ax: Axes, model: Any, outline: TreeOutline, scale: Any) -> None:
+    """On a fine grid, since with sums a region is no rectangle, and has no one colour."""
+    limits, shape = (ax.get_xlim(), ax.get_ylim()), (_REGION_GRID, _REGION_GRID)
+    middles = (np.linspace(*ends, 2 * _REGION_GRID + 1)[1::2] for ends in limits)
+    cells = np.meshgrid(*map(_off_axis, middles, outline.columns))
+    grid = Features(outline.columns, [each.reshape(-1, 1) for each in cells])
+    leaves = model.apply(grid).reshape(shape)
+    if scale:
+        image = scale.to_rgba(model.predict(grid).reshape(shape), alpha=_REGION_OPACITY)
+    else:
+        fills = [palette.node_fill(outline, node) for node in range(outline.tree.node_count)]
+        image = require("matplotlib.colors", "plot").to_rgba_array(fills)[leaves]
+    image[1:][leaves[1:] != leaves[:-1]] = image[:, 1:][leaves[:, 1:] != leaves[:, :-1]] = 1
+    ax.imshow(image, extent=(*limits[0], *limits[1]), origin="lower", aspect="auto", zorder=0)

@@ -137,6 +137,8 @@ def size_curve(curve: SizeCurve, *, ax: Axes | None = None) -> Axes:
     ax.plot(
         curve.n_leaves, curve.searched, color=palette.ORANGE, marker="s", label="With lookahead"
     )
+    if (sums := curve.sums) is not None:
+        ax.plot(curve.n_leaves, sums, color=palette.COLOURS[3], marker="^", label="With sums")
     levels = ("Forest", curve.forest, palette.GREEN), ("Zero Rule", curve.baseline, palette.GREY)
     for name, score, colour in levels:
         if score is not None:

@@ -99,7 +99,7 @@ def _group_verdict(evaluation: Evaluation, n_groups: int) -> str:
 
 
 def size_table(curve: SizeCurve) -> TitledTable:
-    lines = [["Leaves", "Greedy tree", "With lookahead"], *curve.lines()]
+    lines = curve.lines(["Leaves", "Greedy tree", "With lookahead", "With sums"])
     forest = "" if curve.forest is None else f", and a forest {curve.format(curve.forest)}"
     remark = f"Held-out {curve.metric}. Zero Rule scores {curve.format(curve.baseline)}{forest}."
     return TitledTable("What each further rule buys", lines, remark)

@@ -1,6 +1,6 @@
 """Held-out score against the number of leaves: what each further rule buys."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -18,6 +18,7 @@ from fasttree.partitioned import is_partitioned
 from fasttree.workflow.estimators import forest_beside
 
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32)
+_WITHOUT_SUMS = {"split_columns": 1, "leaf_columns": 0}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +32,9 @@ class SizeCurve:
     n_leaves : ndarray of shape (n_sizes,)
         The limits on the leaves, ascending.
     greedy, searched : ndarray of shape (n_sizes,)
-        The scores at each limit, without and with lookahead.
+        The scores at each limit, without and with lookahead. Neither tree has sums of columns.
+    sums : ndarray of shape (n_sizes,) or None
+        The scores with the tree's `split_columns` and `leaf_columns`, if it was given either.
     forest : float or None
         The forest's score, if there was one.
     baseline : float
@@ -39,7 +42,7 @@ class SizeCurve:
     metric, method : str
         The name of the main metric, and the splits in words.
     comparison : Comparison
-        Every evaluation, under names such as "greedy_8", "searched_8" and "forest".
+        Every evaluation, under names such as "greedy_8", "searched_8", "sums_8" and "forest".
 
     Examples
     --------
@@ -72,6 +75,10 @@ class SizeCurve:
         return self._scores("searched")
 
     @property
+    def sums(self) -> Floats | None:
+        return self._scores("sums") if f"sums_{self.n_leaves[0]}" in self.comparison else None
+
+    @property
     def forest(self) -> float | None:
         return self.comparison["forest"].score() if "forest" in self.comparison else None
 
@@ -86,16 +93,18 @@ class SizeCurve:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON, with None where a score is undefined."""
-        names = "metric", "method", "n_leaves", "greedy", "searched", "forest", "baseline"
+        names = "metric", "method", "n_leaves", "greedy", "searched", "sums", "forest", "baseline"
         return {name: plain(getattr(self, name)) for name in names}
 
-    def lines(self) -> list[list[str]]:
-        """The cells of its table: the leaves, and the greedy and the searched tree's score."""
-        rows = zip(self.n_leaves, self.greedy, self.searched, strict=True)
-        return [[f"{size:,}", *map(self.format, scores)] for size, *scores in rows]
+    def lines(self, headings: Sequence[str]) -> list[list[str]]:
+        """The cells of its table. `headings` name the leaves, `greedy`, `searched` and `sums`."""
+        series = [each for each in (self.greedy, self.searched, self.sums) if each is not None]
+        rows = zip(self.n_leaves, *series, strict=True)
+        cells = [[f"{size:,}", *map(self.format, scores)] for size, *scores in rows]
+        return [list(headings[: 1 + len(series)]), *cells]
 
     def __repr__(self) -> str:
-        lines = [["leaves", "greedy", "lookahead"], *self.lines()]
+        lines = self.lines(["leaves", "greedy", "lookahead", "sums"])
         forest = "" if self.forest is None else f", and the forest {self.format(self.forest)}"
         return (
             f"Held-out {self.metric} by size; {self.method}\n\n{aligned(lines, 0)}\n\n"
@@ -121,7 +130,8 @@ def size_curve(
     ----------
     tree : DecisionTreeClassifier or DecisionTreeRegressor
         It gives the other settings. Its `max_depth`, `max_leaf_nodes` and pruning are replaced.
-        The searched trees take its `lookahead`, or else 1.
+        The searched trees take its `lookahead`, or else 1. Its `split_columns` and `leaf_columns`
+        go to a third kind of tree, so that the curve shows what they gain.
     X : table of shape (n_rows, n_columns)
         The rows, in memory.
     y : array-like of shape (n_rows,)
@@ -160,11 +170,15 @@ def size_curve(
 
     settings: dict[str, Any] = tree.get_params()
     settings |= {"max_depth": None, "prune": None, "prune_metric": None, "ccp_alpha": 0.0}
+    sums = {
+        name: settings.pop(name)
+        for name, default in _WITHOUT_SUMS.items()
+        if settings.get(name, default) != default
+    }
+    kinds = {"greedy": {"lookahead": 0}, "searched": {"lookahead": tree.lookahead or 1}}
     algorithms: dict[str, Any] = {
-        f"{kind}_{size}": type(tree)(**settings).set_params(
-            max_leaf_nodes=size, lookahead=lookahead
-        )
-        for kind, lookahead in (("greedy", 0), ("searched", tree.lookahead or 1))
+        f"{kind}_{size}": type(tree)(**settings).set_params(max_leaf_nodes=size, **own)
+        for kind, own in (kinds | ({"sums": sums} if sums else {})).items()
         for size in sizes
     }
     if forest is True:

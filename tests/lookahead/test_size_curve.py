@@ -57,3 +57,15 @@ def test_it_shows_the_headline_where_the_mean_over_splits_differs():
     curve = ft.size_curve(tree, X, XOR, n_leaves=[2], forest=False, resampling=folds)
     for name, shown in ("zero_rule", curve.baseline), ("greedy_2", curve.greedy[0]):
         assert shown == curve.comparison[name].score() != curve.comparison[name].mean()
+
+
+@pytest.mark.parametrize("sums", [{"split_columns": 2}, {"leaf_columns": 2}])
+def test_sums_go_to_a_third_kind_of_tree(sums):
+    y, options = X[:, 0] + X[:, 1], {"n_leaves": [3], "forest": False, "resampling": FOLDS}
+    plain = ft.size_curve(ft.DecisionTreeRegressor(), X, y, **options)
+    curve = ft.size_curve(ft.DecisionTreeRegressor(**sums), X, y, **options)
+    own = ft.evaluate(ft.DecisionTreeRegressor(max_leaf_nodes=3, **sums), X, y, resampling=FOLDS)
+    assert plain.sums is None
+    assert curve.to_dict() == plain.to_dict() | {"sums": [own.score()]}
+    assert own.score() < curve.searched[0]
+    assert str(curve).splitlines()[2].split() == ["leaves", "greedy", "lookahead", "sums"]

@@ -18,6 +18,7 @@ from fasttree.export import palette
 from fasttree.plot.canvas import render
 from fasttree.plot.of_results import predicted_against_actual
 from tests.export.tables import deep_model, one_column
+from tests.models.test_sums import houses
 
 pyplot.switch_backend("agg")
 # matplotlib only warns when a layout collapses.
@@ -223,6 +224,41 @@ def test_regions_are_what_a_tree_on_the_two_columns_predicts():
     found = np.searchsorted(model.classes_, model.predict(dict(zip(pair, centres.T, strict=True))))
     expected = [to_rgb(palette.tint(palette.class_colour(k), 0.2)) for k in found]
     np.testing.assert_allclose(shading.get_facecolor()[:, :3], expected)
+
+
+@pytest.mark.parametrize("second", ["age", "town", "state", "lift", "sold"])
+def test_regions_of_sums_and_formulas_are_what_the_tree_predicts(second):
+    X, y = houses(300)
+    X, y = X[["area", second]], y + 0.5 * (X.sold - X.sold.min()).dt.days.to_numpy()
+    model = ft.DecisionTreeRegressor(split_columns=2, leaf_columns=2, max_leaf_nodes=6)
+    ax = ft.plot.scatter(X, y, regions=model)
+    image, places = ax.images[0].get_array(), ax.collections[0].get_offsets()
+    across, up = (ax.transLimits.transform(places) * len(image)).astype(int).T
+    shaded = image[up, across]
+    predicted = model.fit(X, y).predict(X.dropna())
+    expected = pyplot.get_cmap("viridis")((predicted - y.min()) / np.ptp(y), alpha=0.3)
+    assert (abs(shaded - expected).max(axis=1) < 0.02).mean() > 0.95  # the rest are on borders
+
+
+def test_a_slanted_region_has_its_class_colour():
+    X = np.random.default_rng(0).random((500, 2))
+    model = ft.DecisionTreeClassifier(split_columns=2, max_depth=1)
+    image = ft.plot.scatter(X, X[:, 0] > X[:, 1], regions=model).images[0].get_array()
+    for k, side in enumerate([np.tril_indices(len(image), -20), np.triu_indices(len(image), 20)]):
+        assert np.allclose(image[side][:, :3], to_rgb(palette.tint(palette.class_colour(k), 0.2)))
+
+
+def test_the_tree_shows_each_term_of_long_sums_and_formulas():
+    X = np.random.default_rng(0).normal(size=(2000, 12))
+    y = X.sum(axis=1) + 30 * (X.sum(axis=1) > 0)
+    model = ft.DecisionTreeRegressor(split_columns=12, leaf_columns=12, max_depth=1)
+    model.fit({f"a rather long name {j}": column for j, column in enumerate(X.T)}, y)
+    ((condition, formulas),) = ft.export.nested_dict(model).items()
+    ax = ft.plot.tree(model)
+    drawn = " ".join(text.get_text() for text in ax.texts)
+    assert len(condition) > 200
+    assert all(each in drawn for each in (condition.partition(" <= ")[0], *formulas))
+    assert_tidy(ax)
 
 
 def test_rows_that_cannot_be_placed_are_counted():

@@ -255,3 +255,20 @@ def test_a_deep_tree_is_cut_and_says_so():
 
 def test_a_model_that_is_not_fitted_shows_its_repr():
     assert ft.DecisionTreeClassifier()._repr_html_() is None
+
+
+def test_a_tree_with_formulas_and_its_size_curve(report):
+    X = {"area": np.arange(20.0, 201)}
+    y, options = 12.5 + 0.3 * X["area"], {"resampling": ft.KFold(2), "independent": True}
+    tree = ft.DecisionTreeRegressor(leaf_columns=1, prune="auto")
+    curve = ft.size_curve(tree, X, y, n_leaves=[2], forest=False, **options)
+    page = report(ft.evaluate(tree, X, y, refit=True, **options), size_curve=curve)
+    assert "12.5 + 0.3 * area (181 rows" in text_of(page)
+    assert "a missing value counts as: area 110" in text_of(page)
+    settings = {name: rest for name, *rest in lines_of(page, "ft-settings")}
+    assert settings["leaf_columns"] == ["1", "given"]
+    assert "shrinkage" not in settings
+    assert [line[-1] for line in lines_of(page, "ft-numbers")] == [
+        "With sums",
+        curve.format(curve.sums[0]),
+    ]
