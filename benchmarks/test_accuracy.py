@@ -23,7 +23,7 @@ def read(suite, name):
     return X, y, np.loadtxt(suite / "folds" / f"{name}.txt")
 
 
-def measure(model, X, y, folds):
+def measure(model, X, y, folds, has_probabilities=True):
     """The scores of the pooled held-out predictions, and the mean number of leaves."""
     prepared, leaves = model.prepare(X, y), []
     predicted, probabilities = np.empty(len(y)), np.empty((len(y), prepared.target.n_classes))
@@ -31,14 +31,18 @@ def measure(model, X, y, folds):
         test = np.flatnonzero(folds == fold)
         leaves.append(model.fit_rows(prepared, np.flatnonzero(folds != fold)).get_n_leaves())
         predicted[test] = model.predict_rows(prepared, test)
-        if not prepared.target.is_regression:
+        if has_probabilities and not prepared.target.is_regression:
             probabilities[test] = model.predict_proba_rows(prepared, test)
     if prepared.target.is_regression:
         return {"score": 100 * metrics.r2_score(y, predicted), "leaves": np.mean(leaves)}
-    ranked = probabilities[:, 1] if prepared.target.n_classes == 2 else probabilities
-    return {
+    result = {
         "score": 100 * np.mean(predicted == prepared.target.values),
         "leaves": np.mean(leaves),
+    }
+    if not has_probabilities:
+        return result
+    ranked = probabilities[:, 1] if prepared.target.n_classes == 2 else probabilities
+    return result | {
         "log_loss": metrics.log_loss(prepared.target.values, probabilities),
         "auc": 100 * metrics.roc_auc_score(prepared.target.values, ranked, multi_class="ovr"),
     }
