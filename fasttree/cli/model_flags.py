@@ -83,7 +83,7 @@ tree_options = gathered(
     flag("--ccp-alpha X", "Prune with this alpha, in place of --prune.", type=click.FloatRange(0)),
     flag(
         "--criterion NAME",
-        "entropy (the default) or gini; for regression, squared_error or poisson.",
+        "entropy (the default) or gini; for regression, squared_error, absolute_error or poisson.",
         _known_criterion,
     ),
     flag(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.export import spelling
+from fasttree.export import settings, spelling
 from fasttree.export.outline import TreeOutline
 
 # Okabe and Ito's colour-blind-safe set, then five from Paul Tol's muted one.
@@ -49,7 +49,8 @@ def key(outline: TreeOutline) -> list[tuple[str, str]]:
     """The colours of the bars, and what each means."""
     if not outline.classes:
         target = spelling.brief(outline.target_name or "target")
-        return [(BLUE, f"mean {target}, from lowest to highest")]
+        average = settings.average(outline.values.settings)
+        return [(BLUE, f"{average} {target}, from lowest to highest")]
     listed = outline.classes[:_MAX_IN_KEY]
     entries = [(class_colour(k), spelling.brief(label)) for k, label in enumerate(listed)]
     more = len(outline.classes) - len(listed)

@@ -78,9 +78,15 @@ def tuning_aim(settings: FittedSettings) -> str:
     return f"{settings.prune_metric}{why}"
 
 
+def average(settings: FittedSettings) -> str:
+    """What a regression tree's nodes hold."""
+    return "median" if settings.has_medians else "mean"
+
+
 def leaf_notes(settings: FittedSettings, classes: Sequence[Any], columns: Columns) -> list[str]:
     """Why a leaf's prediction need not be the majority class, or the mean, of its rows."""
-    notes = []
+    notes = ["Each node predicts the median of its rows."] if settings.has_medians else []
+    each = average(settings)
     if weights := class_weights(settings, classes):
         notes.append(
             f"Class weights ({weights}) decide each prediction; the shares shown are unweighted."
@@ -91,10 +97,12 @@ def leaf_notes(settings: FittedSettings, classes: Sequence[Any], columns: Column
         notes.append(f"The class {rule}.")
     if settings.shrinkage:
         weighted = " weighted" if weights else ""
-        what = f"p is the predicted class's{weighted} probability," if classes else "Each mean is"
+        what = (
+            f"p is the predicted class's{weighted} probability," if classes else f"Each {each} is"
+        )
         strength = spelling.rounded(settings.shrinkage)
         notes.append(f"{what} drawn towards those of the nodes above (shrinkage {strength}).")
     if limited := fitted_limits(settings, classes, columns):
-        values = "Shares" if classes else "Means"
+        values = "Shares" if classes else f"{each.title()}s"
         notes.append(f"{values} are clipped so that {limited}.")
     return notes

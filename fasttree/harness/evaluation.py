@@ -88,7 +88,8 @@ def evaluate(
     metrics : metric or list of metrics, default=None
         Names, functions `(actual, predicted) -> float`, scikit-learn's functions and scorers, or
         `Metric` objects. The first is the main one, which the verdict is about and `prune="auto"`
-        tunes for. None is accuracy; with costs, cost and accuracy; for numbers, rmse, mae and r2.
+        tunes for. None is accuracy; with costs, cost and accuracy; for numbers, rmse, mae and r2,
+        with mae first if every model has `criterion="absolute_error"`.
     task : {"classification", "regression"}, default=None
         None takes the estimator's kind. For a function it is judged from `y`: text, booleans and
         up to 20 distinct whole numbers are classes.

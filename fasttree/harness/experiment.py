@@ -58,7 +58,10 @@ class Experiment:
             positive = shared_positive(ours, "positive")
         algorithms = {name: _speaking_of(positive, each) for name, each in algorithms.items()}
         target = make_target(given.y, task, positive, given.sample_weight, costs)
-        scorers, notes = make_scorers(given.metrics, target)
+        metrics = given.metrics
+        if metrics is None and _all_aim_at_medians(algorithms):
+            metrics = ["mae", "rmse", "r2"]
+        scorers, notes = make_scorers(metrics, target)
         if costs_differ and "cost" in scorers:
             raise ValueError("the algorithms have different costs; say which costs= to score")
         return cls(algorithms, target, scorers, notes, given.interval and float(given.interval))
@@ -206,3 +209,13 @@ def choose_task(task: str | None, algorithms: Mapping[str, Any], y: Any) -> str:
             "say which task= to score"
         )
     return next(filter(None, tasks), None) or judge_task(y)
+
+
+def _all_aim_at_medians(algorithms: Mapping[str, Any]) -> bool:
+    """By the squared error, the mean would beat them on just the targets that they are for."""
+    aims = {
+        isinstance(each, Model) and getattr(each, "criterion", "") in ("absolute_error", "mae")
+        for each in algorithms.values()
+        if getattr(each, "kind", None) != "zero_rule"
+    }
+    return aims == {True}

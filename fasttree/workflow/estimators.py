@@ -66,7 +66,10 @@ def _directions(table: Table, given: Iterable[tuple[str, int]], classes: Classes
     for column, direction in given:
         name = table.feature_name(column)
         if kinds[name] == "categorical":
-            raise ValueError(f"{setting} needs an ordered column, and {name!r} holds categories")
+            raise ValueError(
+                f"{setting} needs an ordered column, and {name!r} holds categories; "
+                f"{option('ordered')} gives them an order"
+            )
         if directions.setdefault(name, direction) != direction:
             raise ValueError(f"{setting} gives both up and down for {name!r}")
     return directions

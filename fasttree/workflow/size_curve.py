@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats
+from fasttree._wording import argument, option
 from fasttree.harness import Comparison, compare
 from fasttree.harness.results.as_json import plain
 from fasttree.harness.results.summary import aligned
@@ -163,6 +164,11 @@ def size_curve(
         raise ValueError("size_curve is not supported on a partitioned table")
     if options.get("test") is not None:
         raise ValueError("size_curve chooses among sizes, so it may not look at a test table")
+    if tree.criterion in ("absolute_error", "mae"):
+        raise ValueError(
+            f"{argument('size_curve')} compares greedy trees with lookahead, which does not "
+            f"support {option('criterion', tree.criterion)}"
+        )
     sizes = list(n_leaves) if isinstance(n_leaves, Iterable) else []
     if not sizes or not all(isinstance(size, Integral) and size >= 2 for size in sizes):
         raise ValueError(f"n_leaves must list whole numbers from 2, not {n_leaves!r}")

@@ -102,3 +102,15 @@ def test_what_needs_sums_is_refused_by_name(name):
     model = ft.DecisionTreeRegressor(criterion="absolute_error", max_depth=2, **{name: 2})
     with pytest.raises(ValueError, match=f"{name} does not .* criterion='absolute_error'"):
         model.fit(None, None)
+
+
+def test_the_absolute_error_is_judged_by_mae_and_its_rules_say_median():
+    X, y = prices(600)
+    tree = ft.DecisionTreeRegressor(criterion="absolute_error", prune="auto", min_samples_leaf=5)
+    result = ft.evaluate(tree, X, y, resampling=ft.KFold(3), refit=True)
+    assert (result.metric, result.model.settings_.prune_metric) == ("mae", "mae")
+    assert "median" in ft.export.text(result.model)
+    both = {"medians": tree, "means": ft.DecisionTreeRegressor(max_depth=2)}
+    assert ft.compare(both, X, y, resampling=ft.KFold(3))["medians"].metric == "rmse"
+    with pytest.raises(ValueError, match=r"size_curve compares .* criterion='absolute_error'"):
+        ft.size_curve(tree, X, y)
