@@ -26,6 +26,8 @@ if _TYPE_CHECKING:
     from fasttree.models import (
         DecisionTreeClassifier,
         DecisionTreeRegressor,
+        ExtraTreesClassifier,
+        ExtraTreesRegressor,
         RandomForestClassifier,
         RandomForestRegressor,
         ZeroRuleClassifier,
@@ -46,6 +48,8 @@ __all__ = [
     "Difference",
     "Evaluation",
     "EvaluationWarning",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "HoldOut",
     "KFold",
     "LeaveOneOut",
@@ -80,6 +84,7 @@ _HOMES = {
     "export": "explain",
     "harness": "AlgorithmError Bootstrap Comparison Difference Evaluation EvaluationWarning "
     "HoldOut KFold LeaveOneOut Metric TimeSplit compare evaluate score",
+    "models.extra_trees": "ExtraTreesClassifier ExtraTreesRegressor",
     "workflow.prediction": "predict_file",
     "workflow.size_curve": "SizeCurve size_curve",
     "models": "DecisionTreeClassifier DecisionTreeRegressor ZeroRuleClassifier ZeroRuleRegressor "

@@ -131,7 +131,7 @@ def test_an_estimator_documents_its_defaults_and_only_attributes_that_it_has(nam
         if key[-1] != "_"
     }
     assert defaults == estimator().get_params()
-    model = estimator(oob_score=True) if "oob_score" in defaults else estimator()
+    model = estimator(**dict.fromkeys(defaults.keys() & {"oob_score", "bootstrap"}, True))
     model.fit({"x": list(range(20))}, [0, 1] * 10)
     assert [key for key in entries if not hasattr(model, key)] == []
 

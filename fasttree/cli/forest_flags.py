@@ -14,7 +14,7 @@ _WORDS = {"true": True, "false": False, "none": None}
 # Other flags set these for every model, or the command would show nothing of them.
 _NOT_OWN = {
     *("categorical_features", "class_weight", "costs", "monotonic_cst", "positive"),
-    *("n_jobs", "random_state", "oob_score", "verbose"),
+    *("n_jobs", "random_state", "oob_score", "verbose", "warm_start"),
 }
 
 

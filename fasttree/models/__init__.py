@@ -1,5 +1,6 @@
 """The estimators, and the file that keeps them."""
 
+from fasttree.models.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
 from fasttree.models.store.file import load_model, save_model
 from fasttree.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
@@ -8,6 +9,8 @@ from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "ZeroRuleClassifier",

@@ -103,10 +103,9 @@ class Model(Estimator):
         """
         check_index_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         prepared = self.prepare(X, y, sample_weight, groups)
-        if groups is None:
-            return self.fit_rows(prepared)
         rules = FoldRules(groups=encode_groups(prepared.groups, prepared.table.n_rows))
-        return self.fit_rows(prepared, None, FitContext(rules))
+        prepared, context = self._resumed(prepared, FitContext(rules))
+        return self.fit_rows(prepared, None, context)
 
     @property
     def trees_(self) -> Sequence[Tree]:
@@ -233,6 +232,10 @@ class Model(Estimator):
             name = type(self).__name__
             raise sklearn_or_own(NotFittedError)(f"this {name} is not fitted yet: call fit first")
 
+    def _forget_fit(self) -> None:
+        """The next `fit` starts from nothing, whatever `warm_start` says."""
+        vars(self).pop("columns_", None)
+
     def _open(self, X: Any) -> LocalTable:
         raise NotImplementedError
 
@@ -241,6 +244,10 @@ class Model(Estimator):
 
     def _seed(self) -> int:
         return 0
+
+    def _resumed(self, prepared: Prepared, context: FitContext) -> tuple[Prepared, FitContext]:
+        """Lets `fit` build on an earlier fit. `fit_rows` never asks, so no split can leak."""
+        return prepared, context
 
     def _plan(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> FitPlan[Learned]:
         """It gives the fitted attributes, less those of `prepared.description`."""

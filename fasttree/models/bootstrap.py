@@ -1,5 +1,6 @@
 """Which rows each tree of a forest is grown on."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,7 +28,10 @@ _CELLS_PER_STEP = 1 << 22
 
 
 class BootstrapSamples:
-    """Draws from `rows` with replacement, in proportion to `weights`, which are positive there."""
+    """Draws from `rows` with replacement, in proportion to `weights`, which are positive there.
+
+    Two with the same `digest` draw the same cells and targets, wherever those are in their tables.
+    """
 
     def __init__(
         self,
@@ -38,8 +42,9 @@ class BootstrapSamples:
         n_threads: int,
     ) -> None:
         self._n_rows = len(prepared.target.values)
+        hashes = _row_hashes(prepared, rows, n_threads)
         # In the order of their hashes, which is random, and the same however the table is sorted.
-        self.pool = _sorted_by(_row_hashes(prepared, rows, n_threads), rows)
+        self.pool = _sorted_by(hashes, rows)
         if isinstance(max_samples, float | np.floating):
             max_samples = max(1, int(max_samples * len(rows)))
         self._n_draws = len(rows) if max_samples is None else int(max_samples)
@@ -50,6 +55,9 @@ class BootstrapSamples:
             held = (held / held.max()).clip(1e-300)
             self._is_heavy = held > _HEAVY * held.mean()
             self._chances = np.where(self._is_heavy, held * _TURNS / (_TURNS - 1), held)
+        digest = hashlib.sha256(hashes[self.pool].data)
+        digest.update(b"" if self._chances is None else self._chances.data)
+        self.digest = f"{self._n_draws} of {digest.hexdigest()}"
 
     def counts(self, index: int, seed: int) -> Floats:
         """How often each row of the table is drawn for the tree with this index and seed."""

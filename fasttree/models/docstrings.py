@@ -22,3 +22,16 @@ def completed_from(source: Callable[..., Any]) -> Callable[[Documented], Documen
         return documented
 
     return complete
+
+
+def with_own_defaults(subclass: Documented) -> Documented:
+    """Puts its base's parameters and attributes before its examples, with the defaults it sets."""
+    assert isinstance(subclass, type)
+    inherited = re.search(r"(?s)Parameters\n.*(?=Examples\n)", subclass.__base__.__doc__ or "")
+    sections = inherited[0] if inherited else ""
+    for name in inspect.get_annotations(subclass):
+        default = repr(getattr(subclass, name)).replace("'", '"')
+        sections = re.sub(rf"(?m)^({name} : .*default=).*", rf"\g<1>{default}", sections)
+    own = inspect.cleandoc(subclass.__doc__ or "")
+    subclass.__doc__ = own.replace("Examples\n", f"{sections}Examples\n")
+    return subclass

@@ -1,7 +1,7 @@
 """Random forests: the mean of many trees, each grown on a bootstrap sample and drawn columns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from fasttree._core.fitted.packed import PackedTree
 from fasttree._types import Floats, Rows
-from fasttree.models import parameters
+from fasttree.models import parameters, warm_start
 from fasttree.models.base import Classifier, Learned, Prepared
 from fasttree.models.bootstrap import BootstrapSamples
 from fasttree.models.docstrings import completed_from
@@ -22,7 +22,6 @@ from fasttree.models.quantiles import QuantileRegressor
 from fasttree.models.shap import shap_values
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.tree.ensemble import Ensemble, pack
-from fasttree.tree.from_leaves import follows_from_leaves
 from fasttree.tree.requests import PendingTree
 from fasttree.tree.threads import run_all
 
@@ -51,6 +50,7 @@ class RandomForest(Forest):
     n_jobs: int | None = None
     random_state: Any = 0
     verbose: int = 0
+    warm_start: bool = False
 
     @property
     def estimator_(self) -> DecisionTree:
@@ -83,7 +83,8 @@ class RandomForest(Forest):
 
     def check_parameters(self) -> None:
         require, size = partial(parameters.require_of, self), parameters.plain(self.max_samples)
-        require("bootstrap", isinstance(self.bootstrap, bool | np.bool_), "True or False")
+        for name in "bootstrap", "warm_start":
+            require(name, isinstance(getattr(self, name), bool | np.bool_), "True or False")
         require(
             "max_samples",
             size is None or (type(size) in (int, float) and 0 < size < 2**31),
@@ -97,48 +98,55 @@ class RandomForest(Forest):
             raise ValueError(f"{name} needs bootstrap=True: without it every tree sees every row")
         super().check_parameters()
 
+    def _resumed(self, prepared: Prepared, context: FitContext) -> tuple[Prepared, FitContext]:
+        if not (self.warm_start and self.__sklearn_is_fitted__()):
+            return prepared, context
+        warm_start.check_count(len(self), int(self.n_estimators))
+        return warm_start.coded_like(self, prepared), replace(context, n_kept=len(self))
+
     def _plan(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> FitPlan[Learned]:
         table, grower = prepared.table, self._make_tree()._grower(prepared, rows)
-        present = grower.present(rows)
+        present, n_kept = grower.present(rows), context.n_kept
         n_trees, n_threads = int(self.n_estimators), self._fit_threads(table, present, context)
         samples, weights = None, grower.target.weights
         if self.bootstrap:
             samples = BootstrapSamples(prepared, present, weights, self.max_samples, n_threads)
-        seeds = self._tree_seeds(prepared)
+        origin = warm_start.Origin.of_one_fit(grower, present, samples, self._tree_seeds(prepared))
+        if n_kept:
+            warm_start.check_settings(self, grower)
+            if n_kept == n_trees and (not self.oob_score or hasattr(self, "oob_score_")):
+                return FitPlan([], lambda _: {})
+            origin = origin.after(self)
         is_balanced = vars(self).get("class_weight") == "balanced_subsample"
-        calibrates, watched = (
-            bool(samples and context.calibrates and self.task == "regression"),
-            None,
-        )
+        calibrates = origin.can_calibrate and context.calibrates and self.task == "regression"
+        seeds, watched = origin.seeds, None
         if samples and calibrates and suits_out_of_bag(context.rules, present):
             watched = OutOfBagSample(prepared, samples.pool.astype(np.intp), context.rules, n_trees)
         on_draw = watched.note if watched else None
         members = Members(grower, present, samples, seeds, is_balanced, on_draw)
-        report_tree = self._progress_reporter(context)
-
-        # Monotonic constraints clip the values, so those of the splits follow from nothing.
-        keeps_inner = bool(grower.settings.monotonic_cst) or not follows_from_leaves(
-            grower.criterion
-        )
-        own_threads = max(1, n_threads // n_trees)
+        report_tree, indexes = self._progress_reporter(context), range(n_kept, n_trees)
 
         def grow(trees: Sequence[PendingTree], index: int) -> tuple[PackedTree, Any]:
-            tree, settings = members.finished(index, trees[index](own_threads))
-            packed = pack(tree, keeps_inner)
+            grown = trees[index - n_kept](max(1, n_threads // len(indexes)))
+            tree, settings = members.finished(index, grown)
+            packed = pack(tree, origin.keeps_inner)
             report_tree()
             return packed, settings.class_weight
 
         def finish(trees: Sequence[PendingTree]) -> Learned:
-            grown = run_all(partial(grow, trees), range(n_trees), n_threads)
-            packed, weights = zip(*grown, strict=True)
+            grown = run_all(partial(grow, trees), indexes, n_threads)
+            packed, weights = [tree for tree, _ in grown], [own for _, own in grown]
+            if n_kept:
+                packed = [*self._members.ensemble.trees, *packed]
+                weights = warm_start.class_weights(self, weights)
             fitted = FittedMembers(
                 Ensemble(packed, grower.criterion, dict(table.columns.levels) or None),
                 np.array(seeds, np.uint32),
                 own_class_weights(weights, grower.settings),
             )
             learned: Learned = {"_members": fitted, "settings_": grower.settings}
-            learned["_draws"] = samples or present.astype(np.int32)
-            if self.oob_score and samples:
+            learned |= {"_draws": origin.draws, "_in_common": (origin.digest, origin.limits)}
+            if self.oob_score:
                 learned |= self._out_of_bag(learned, prepared, rows, n_threads)
             if samples and watched:
                 learned["_calibration"] = watched.calibration(
@@ -150,7 +158,7 @@ class RandomForest(Forest):
                 )
             return self._replacing_earlier_fit(learned)
 
-        return FitPlan([partial(members.request, i) for i in range(n_trees)], finish, n_threads)
+        return FitPlan([partial(members.request, index) for index in indexes], finish, n_threads)
 
 
 @completed_from(DecisionTreeClassifier)
@@ -186,9 +194,18 @@ class RandomForestClassifier(RandomForest, Classifier):
     categorical_features, min_level_rows, monotonic_cst : see DecisionTreeClassifier
     ccp_alpha, n_jobs : see DecisionTreeClassifier
     random_state : int, NumPy generator or None, default=0
-        Seeds the draws of rows, columns and random splits. None gives another forest each time.
+        Seeds the draws of rows, columns and random splits. None gives another forest each time,
+        from the generator that `np.random.seed` sets.
     verbose : int, default=0
         1 reports progress on standard error about ten times, and 2 after every tree.
+    warm_start : bool, default=False
+        Makes `fit` keep a fitted forest's trees, and add as many as make `n_estimators`. With the
+        same rows, arguments and seed, that gives the forest of one fit. The new trees may have
+        other limits and other rows, but no new level or class; `criterion`, `max_features`,
+        `min_level_rows`, `monotonic_cst`, `costs` and `positive` must stay. `oob_score` needs the
+        same rows, weights and `max_samples` in every fit, and intervals the same limits too; a
+        forest from a model file can gain trees only without either. `evaluate` and `compare`
+        always grow new forests.
     class_weight : dict, "balanced" or "balanced_subsample", default=None
         A factor on the weights of each class's rows. "balanced" gives each class the same total
         weight, and "balanced_subsample" also weights each tree's own sample to an exact balance.
@@ -206,8 +223,8 @@ class RandomForestClassifier(RandomForest, Classifier):
     estimator_ : estimator
         An unfitted tree with the arguments that they share.
     estimators_samples_ : list of ndarray
-        For each tree, the positions of the rows that it drew, ascending and with repeats. A saved,
-        pickled or copied forest does not keep them.
+        For each tree, the positions of the rows that it drew, ascending and with repeats, among the
+        rows of the fit that grew it. A saved, pickled or copied forest does not keep them.
     oob_score_ : float
         With `oob_score`, the out-of-bag score, weighted by `sample_weight`. It leaves out, with a
         warning, any row that every tree drew.
@@ -252,7 +269,7 @@ class RandomForestRegressor(RandomForest, QuantileRegressor):
         How many columns each node draws. A float is a share of the columns, and None takes all.
     splitter, bootstrap, max_samples, oob_score : see RandomForestClassifier
     categorical_features, min_level_rows, monotonic_cst, ccp_alpha : see DecisionTreeRegressor
-    n_jobs, random_state, verbose : see RandomForestClassifier
+    n_jobs, random_state, verbose, warm_start : see RandomForestClassifier
 
     Attributes
     ----------

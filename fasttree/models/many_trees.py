@@ -237,7 +237,7 @@ class Forest(Model):
 
     def _progress_reporter(self, context: FitContext) -> Callable[[], None]:
         """A function that any thread may call after each tree."""
-        lock, n_grown, n_trees = threading.Lock(), 0, int(self.n_estimators)
+        lock, n_grown, n_trees = threading.Lock(), context.n_kept, int(self.n_estimators)
         if not (context.progress or self.verbose > 0):
             return lambda: None
 

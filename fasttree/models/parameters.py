@@ -251,7 +251,8 @@ def limits_of(model: Any, n_rows: int) -> Limits:
 def seed_of(random_state: Any) -> int:
     if _is_whole(random_state, 0):
         return int(random_state)
-    return int.from_bytes((random_state or np.random.default_rng()).bytes(8))
+    # None follows `np.random.seed`, as in scikit-learn.
+    return int.from_bytes((random_state or np.random).bytes(8))
 
 
 def weigh_classes(class_weight: Any, labels: list[Any], totals: Floats) -> Floats:

@@ -84,7 +84,8 @@ class QuantileRegressor(Regressor):
             self.check_holds_out()
             raise ValueError(
                 "this model has no errors on held-out rows, which intervals need: it had too few "
-                "rows or groups, or an earlier release saved it; fit it again"
+                "rows or groups, warm_start added trees to a loaded forest or with other rows or "
+                "limits, or an earlier release saved it; fit it again from the start"
             )
         self._calibration.check_supports(levels)
         return self._calibration

@@ -325,7 +325,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
         count of cores.
     random_state : int, NumPy generator or None, default=0
         Seeds the inner folds, `max_features` and `splitter="random"`, and nothing else. None draws
-        a seed for each fit.
+        a seed for each fit, from the generator that `np.random.seed` sets.
     prune_metric : str, default=None
         The built-in metric that `prune` and `shrinkage="cv"` tune for. With None, "auto" inside
         `evaluate` or `compare` takes their main metric; otherwise it is "accuracy", or "cost" for a

@@ -1,11 +1,18 @@
 """The same trees in plain Python: slow, and written to be read as their definition."""
 
 from fasttree.reference.estimators import DecisionTreeClassifier, DecisionTreeRegressor
-from fasttree.reference.forests import RandomForestClassifier, RandomForestRegressor
+from fasttree.reference.forests import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]

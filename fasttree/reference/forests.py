@@ -14,3 +14,15 @@ class RandomForestRegressor(models.RandomForestRegressor):
     """`fasttree.RandomForestRegressor`, with its trees grown in plain Python."""
 
     _tree_class = DecisionTreeRegressor
+
+
+class ExtraTreesClassifier(models.ExtraTreesClassifier):
+    """`fasttree.ExtraTreesClassifier`, with its trees grown in plain Python."""
+
+    _tree_class = DecisionTreeClassifier
+
+
+class ExtraTreesRegressor(models.ExtraTreesRegressor):
+    """`fasttree.ExtraTreesRegressor`, with its trees grown in plain Python."""
+
+    _tree_class = DecisionTreeRegressor

@@ -167,6 +167,8 @@ class EstimatorLearner(_ForeignLearner):
         # A clone forgets an earlier fit, which may have seen the test rows.
         clone = getattr(self.algorithm, "__sklearn_clone__", None)
         model = clone() if clone else copy.deepcopy(self.algorithm)
+        if isinstance(model, Model):
+            model._forget_fit()
         encoding, X_train, y_train, keywords = self._training_data(train, form)
         if isinstance(encoding, Categories):
             switch_on_categories(model, encoding.columns)

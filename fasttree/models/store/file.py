@@ -12,6 +12,7 @@ import numpy as np
 
 from fasttree.io.output import atomic_write
 from fasttree.models.base import Model
+from fasttree.models.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
 from fasttree.models.parameters import plain
 from fasttree.models.store import state
@@ -24,6 +25,8 @@ _FORMAT = "fasttree-model"
 _KINDS: dict[str, type[Model]] = {
     "DecisionTreeClassifier": DecisionTreeClassifier,
     "DecisionTreeRegressor": DecisionTreeRegressor,
+    "ExtraTreesClassifier": ExtraTreesClassifier,  # ahead of the classes that they extend
+    "ExtraTreesRegressor": ExtraTreesRegressor,
     "RandomForestClassifier": RandomForestClassifier,
     "RandomForestRegressor": RandomForestRegressor,
     "ZeroRuleClassifier": ZeroRuleClassifier,
