@@ -5,6 +5,7 @@ import errno
 import gc
 import io
 import os
+import re
 import signal
 import sys
 import warnings
@@ -21,6 +22,8 @@ from fasttree.cli.signals import Stopped, raising_on_signals
 
 _BAD_INPUT, _WRONG_USAGE = 1, 2
 _SIGNALLED, _CLOSED_PIPE = 128, 141  # a shell reports 128 plus the number of the signal
+# An address in the place of another argument is quoted by click, or as a file's name.
+_ADDRESS = r"(postgres[\w+]*:)/.*(?:@|password=)\S*"
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -30,7 +33,7 @@ def fasttree() -> None:
 
     \b
     Start with:  fasttree evaluate table.csv --target COLUMN
-    DATA is delimited text, Parquet, a workbook, or a folder of parts; - is standard input.
+    DATA is a file of a table, a folder of parts or a database; - is standard input.
     """
 
 
@@ -92,7 +95,8 @@ def _run(arguments: list[str]) -> int:
 
 
 def _fail(cause: object, status: int = _BAD_INPUT) -> int:
-    note("Error: " + " ".join(map(str.strip, str(cause).splitlines())), "red")
+    line = " ".join(map(str.strip, str(cause).splitlines()))
+    note("Error: " + re.sub(_ADDRESS, r"\1//...", line), "red")
     return status
 
 

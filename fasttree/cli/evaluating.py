@@ -11,6 +11,7 @@ from fasttree.cli.model_flags import check_settings
 from fasttree.cli.results import Output
 from fasttree.cli.training import Training
 from fasttree.harness import Comparison
+from fasttree.io import is_address
 
 
 class EvaluationCommand(Training):
@@ -24,13 +25,16 @@ class EvaluationCommand(Training):
             raise click.UsageError("DATA and --test cannot both be standard input")
         splitting = splitting_keywords(flags["method"], flags["roles"], settings["random_state"])
         in_memory_flags = {"--importance": "importance" in flags["output"]} | in_memory_flags
-        is_one_file = data == "-" or (os.path.exists(data) and not os.path.isdir(data))
+        is_one_file = (
+            data == "-" or is_address(data) or (os.path.exists(data) and not os.path.isdir(data))
+        )
         tell, extra = self.output.tell, self.output.extra_columns
         sends_splits = is_one_file and not test
         super().__init__(flags, tell, in_memory_flags, sends_splits, () if test else extra)
         self.keywords = self.objective | splitting
         self.running = {"n_jobs": settings.get("n_jobs"), "progress": True}
-        self._test = None if test is None else self.dataset.read_test(test, extra)
+        own = map(flags["method"].get, ["test_table", "test_query"])
+        self._test = None if test is None else self.dataset.read_test(test, extra, *own)
         if self._test:
             tell_read(self._test.table, tell)
         self.datasets = list(filter(None, [self.dataset, self._test]))

@@ -9,7 +9,7 @@ from fasttree.cli.flags import count, flag, gathered
 
 # For each method, the flag that picks it and the flags that go with it. The first that fits wins.
 _COMPANIONS = {
-    "test": {"gap"},
+    "test": {"gap", "test_table", "test_query"},
     "time": {"folds", "gap"},
     "leave_one_out": set(),
     "bootstrap": {"repeats"},
@@ -42,6 +42,8 @@ method_options = gathered(
         type=float,
     ),
     flag("--test TEST", "Fit on DATA and score on this table, unsplit."),
+    flag("--test-table NAME", "The table of TEST.  [default: --table, if TEST is a database]"),
+    flag("--test-query SQL", "The query for TEST.  [default: --query, if TEST is a database]"),
     flag("--leave-one-out", "Test each row, or group, alone."),
     flag("--bootstrap", "Train on rows drawn with replacement, and test on the rest."),
     count("--repeats R", 1, "Repeat with other shuffles.", most=_MAX_REPEATS),
@@ -65,6 +67,8 @@ def _resampling(method: dict[str, Any], seed: int, in_time_order: bool) -> Any:
     chosen = next((name for name in _COMPANIONS if name in asked), "folds")
     if "gap" in method and not in_time_order:
         raise click.UsageError("--gap needs --time")
+    if method.keys() & {"test_table", "test_query"} and "test" not in method:
+        raise click.UsageError("--test-table and --test-query need --test, which may repeat DATA")
     for other in sorted(method.keys() - _COMPANIONS[chosen] - {chosen, "independent"}):
         raise click.UsageError(f"--{chosen} and --{other} exclude each other".replace("_", "-"))
     keywords = {"folds": "n_folds", "test_size": "test_size", "repeats": "repeats", "gap": "gap"}

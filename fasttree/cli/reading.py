@@ -56,6 +56,8 @@ _flags = gathered(
         multiple=True,
     ),
     flag("--sheet NAME", "A workbook's sheet.  [default: the first]"),
+    flag("--table NAME", "A database's table or view, or a file in a ZIP archive."),
+    flag("--query SQL", "One SELECT statement, in place of --table."),
     flag("--force", "Go on where a column looks wrong, such as an empty one that the model needs."),
 )
 

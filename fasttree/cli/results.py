@@ -1,7 +1,6 @@
 """What the commands that score print and write."""
 
 import json
-import os
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -104,10 +103,7 @@ class Output:
         by: dict[str, breakdowns.Groups],
         **parts: Any,
     ) -> None:
-        path, table = tested.path, tested.table
-        parts["title"] = (
-            "standard input" if path == "-" else os.path.basename(os.path.normpath(path))
-        )
+        parts["title"], table = tested.title, tested.table
         parts["by"] = [
             (self._flags["by"] + (f" ({name})" if len(by) > 1 else ""), groups)
             for name, groups in by.items()

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fasttree.io.addresses import is_address
+    from fasttree.io.formats import is_database, label_of
     from fasttree.io.parts import list_parts
     from fasttree.io.plan import estimate_memory, plan_table
     from fasttree.io.reading import RowBatch, read_batches, read_table
@@ -13,6 +15,9 @@ __all__ = [
     "RowBatch",
     "Table",
     "estimate_memory",
+    "is_address",
+    "is_database",
+    "label_of",
     "list_parts",
     "plan_table",
     "read_batches",
@@ -21,6 +26,8 @@ __all__ = [
 
 # Each is imported when it is first used, so that a program that reads no table loads no pyarrow.
 _HOMES = {
+    "addresses": "is_address",
+    "formats": "is_database label_of",
     "parts": "list_parts",
     "plan": "estimate_memory plan_table",
     "reading": "RowBatch read_batches read_table",

@@ -244,17 +244,19 @@ def look_alikes(column: FileColumn) -> list[str]:
     return [level for group in alike.values() if len(group) > 1 for level in group]
 
 
-def why_an_id(column: FileColumn, rows: Rows, unnamed: bool, source: Source) -> str | None:
+def why_an_id(
+    column: FileColumn, rows: Rows, unnamed: bool, source: Source, index: int
+) -> str | None:
     """Why a column only tells rows apart, if so. `unnamed` is for a blank in a header."""
-    n_known = len(column.cells) - column.n_missing
+    n_known, typed = len(column.cells) - column.n_missing, source.is_typed(index)
     if column.is_text and len(column.levels) == n_known >= (2 if unnamed else _ENOUGH_ROWS):
         return "row names" if unnamed else "all-different text"
     if column.kind != "numeric" or n_known < (2 if unnamed else _ENOUGH_ROWS):
         return None
-    if _ID_NAME.fullmatch(column.name) and is_shuffled_counter(column, source.typed):
+    if _ID_NAME.fullmatch(column.name) and is_shuffled_counter(column, typed):
         return "a row counter"
     top = column.cells[:_TOP_ROWS]
-    if not (unnamed or (top[1:] > top[:-1]).all()) or not _may_count(column, source.typed):
+    if not (unnamed or (top[1:] > top[:-1]).all()) or not _may_count(column, typed):
         return None
     if unnamed and len(np.unique(column.cells)) == n_known:
         return "row names"

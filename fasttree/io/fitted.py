@@ -96,7 +96,8 @@ class FittedReader(Reader):
         for index in {*self.aside.values(), *self.copied.values()}:
             column = self.columns[index] = self.cleaned(index)
             if column.is_text and self.wanted[index] != "categorical" and len(self.rows):
-                self.columns[index] = guess_kind(column, self.parser, self.rows, self.source.typed)
+                is_typed = self.source.is_typed(index)
+                self.columns[index] = guess_kind(column, self.parser, self.rows, is_typed)
         if labels is None:
             return X, None
         classes = self._schema.classes

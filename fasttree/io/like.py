@@ -63,4 +63,7 @@ def options_like(schema: Schema | None, given: Options) -> Options:
     overridden: Any = {name: None for name in REMEMBERED if getattr(given, name) is not None}
     style = replace(schema.file_style, **overridden)
     missing = style.missing if given.missing is None else given.missing
-    return replace(given, missing=missing, presumed=style)
+    classes = () if schema.classes is None else tuple(schema.classes.tolist())
+    name = given.target if isinstance(given.target, str) else schema.target_name or ""
+    columns = [*schema.columns, Column(name, "categorical" if classes else "numeric", classes)]
+    return replace(given, missing=missing, presumed=style, fitted_columns=columns)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fasttree._wording import option
-from fasttree.schema.columns import FileStyle
+from fasttree._wording import option, option_list
+from fasttree.schema.columns import Column, FileStyle
 from fasttree.schema.target import Task
 
 Reference = str | int  # a column's name, or its index
@@ -45,15 +45,24 @@ class Options:
     encoding: str | None = None
     missing: Any = None
     sheet: str | None = None
+    table: str | None = None
+    query: str | None = None
     force: bool = False
     # What a model remembers and no flag overrides. It settles doubts, but excludes no spelling.
     presumed: FileStyle = field(default_factory=FileStyle)
+    # A model's columns and its target, for a format that has both codes and their labels.
+    fitted_columns: Sequence[Column] = ()
 
     def __post_init__(self) -> None:
         if self.task not in (None, "classification", "regression"):
             raise ValueError(f"task must be 'classification' or 'regression', not {self.task!r}")
         if not isinstance(self.ordered, Mapping | None):
             raise TypeError(f"ordered takes a dict of levels by column, not {self.ordered!r:.60}")
+        if self.table is not None and self.query is not None:
+            raise ValueError(f"{option_list('table', 'query')} exclude each other")
+        for name, text in ("table", self.table), ("query", self.query):
+            if not isinstance(text, str | None):
+                raise TypeError(f"{name} takes text, not {type(text).__name__}")
         if isinstance(self.names, str):
             self.names = self.names.split(",")
         if self.sep is not None:

@@ -2,7 +2,6 @@
 
 import bisect
 import glob
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -14,9 +13,11 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from fasttree._wording import counted, listed, quoted
+from fasttree._wording import counted, listed, option, quoted
+from fasttree.io.addresses import is_address
 from fasttree.io.decoder import ColumnDecoder
 from fasttree.io.delimited import Delimited, EmptyFileError
+from fasttree.io.delta import DeltaFile, live_files
 from fasttree.io.formats import open_file
 from fasttree.io.options import Options
 from fasttree.io.source import Chunk, Chunks, Request, Source, n_rows_of, rows_of
@@ -25,7 +26,7 @@ from fasttree.schema.columns import SourceType
 from fasttree.schema.file_column import FileColumn, text_column, tidy
 
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
-_NOT_DATA = (".crc", ".json", ".md", ".log", ".yaml", ".yml")
+_NOT_DATA = (".crc", ".json", ".md", ".log", ".yaml", ".yml", ".sas7bcat")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Part:
     path: str
     keys: dict[str, str] = field(default_factory=dict)  # from the folders; "" is a missing value
     rows: range | None = None  # of a Parquet file, if not all
+    delta: DeltaFile | None = None
 
 
 def list_parts(path: str | os.PathLike[str]) -> list[Part]:
@@ -43,51 +45,50 @@ def list_parts(path: str | os.PathLike[str]) -> list[Part]:
     path = os.fspath(path)
     if os.path.isdir(path):
         root, matches = Path(path), [path]
-    elif not os.path.exists(path) and glob.escape(path) != path:
+    elif not (os.path.exists(path) or is_address(path)) and glob.escape(path) != path:
         root = next(one for one in Path(path).parents if glob.escape(str(one)) == str(one))
         if not (matches := glob.glob(path, recursive=True)):
             return [Part(path)]  # which fails to open with the system's own error
     else:
         return [Part(path)]
     files = {f for one in map(Path, matches) for f in (one.rglob("*") if one.is_dir() else [one])}
-    for folder in {folder for file in files for folder in file.absolute().parents}:
-        if (live := _live_files(folder)) is not None:
-            files = {f for f in files if f.absolute() in live or folder not in f.absolute().parents}
     parts = []
+    folders_above = {folder for file in files for folder in file.absolute().parents}
+    for table in sorted(filter(_is_delta, folders_above), key=_natural_order):
+        own = {file.absolute(): file for file in files if table in file.absolute().parents}
+        files -= set(own.values())
+        above = table.relative_to(top).parts if table.is_relative_to(top := root.absolute()) else ()
+        live = () if _has_hidden(above) else live_files(table).items()
+        parts += [Part(str(own[f]), _keys(above), delta=delta) for f, delta in live if f in own]
     for file in sorted(files, key=_natural_order):
         *folders, name = file.relative_to(root).parts
-        is_hidden = name[0] in "_." or any(f[0] in "_." and "=" not in f for f in folders)
+        is_hidden = name[0] in "_." or _has_hidden(folders)
         if not (is_hidden or file.is_dir() or name.lower().endswith(_NOT_DATA)):
-            pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
-            parts.append(Part(str(file), {k: "" if v == _NULL_KEY else v for k, v in pairs}))
+            parts.append(Part(str(file), _keys(folders)))
     if not parts:
         raise ValueError(f"{path} holds no files of data")
     return parts
 
 
-def _live_files(folder: Path) -> set[Path] | None:
-    """The files that count, if the folder is a table that keeps deleted ones too."""
-    commits = sorted(folder.glob("_delta_log/" + "[0-9]" * 20 + ".json"))
-    is_readable = not (any(folder.glob("metadata/*.metadata.json")) or any(folder.glob(".hoodie")))
-    if is_readable and not (folder / "_delta_log").is_dir():
-        return None
-    is_readable &= [int(commit.stem) for commit in commits] == list(range(len(commits) or 1))
-    live: set[Path] = set()
-    for commit in commits:
-        try:
-            actions = list(map(json.loads, filter(None, commit.read_bytes().splitlines())))
-            added = [action["add"] for action in actions if "add" in action]
-            live -= {folder / unquote(a["remove"]["path"]) for a in actions if "remove" in a}
-            live |= {folder / unquote(file["path"]) for file in added}
-            is_readable &= not any(file.get("deletionVector") for file in added)
-        except (ValueError, LookupError, TypeError):
-            is_readable = False
-    if not (is_readable and all(map(Path.exists, live))):
+def _has_hidden(folders: Sequence[str]) -> bool:
+    return any(folder[0] in "_." and "=" not in folder for folder in folders)
+
+
+def _keys(folders: Sequence[str]) -> dict[str, str]:
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
+    return {key: "" if value == _NULL_KEY else value for key, value in pairs}
+
+
+def _is_delta(folder: Path) -> bool:
+    """Other tables that keep their deleted files are refused."""
+    if (folder / "_delta_log").is_dir():
+        return True
+    if any(folder.glob("metadata/*.metadata.json")) or any(folder.glob(".hoodie")):
         raise ValueError(
-            f"{folder} is a Delta, Iceberg or Hudi table whose log fasttree cannot follow, and its "
-            "files may hold deleted rows; export the table as plain Parquet"
+            f"{folder} is an Iceberg or Hudi table, whose files may hold deleted rows; export the "
+            "table as plain Parquet"
         )
-    return live
+    return False
 
 
 def _natural_order(file: Path) -> list[str | int]:
@@ -97,7 +98,7 @@ def _natural_order(file: Path) -> list[str | int]:
 
 @contextmanager
 def open_source(path: str | os.PathLike[str], options: Options) -> Iterator[Source]:
-    """Open a file, standard input for "-", a folder or a glob."""
+    """Open a file, an address, standard input for "-", a folder or a glob."""
     parts = list_parts(path)
     is_file = parts == [Part(os.fspath(path))]
     with open_file(parts[0].path, options) if is_file else closing(Parts(parts, options)) as source:
@@ -109,6 +110,8 @@ class Parts(Source):
 
     def __init__(self, parts: Sequence[Part], options: Options) -> None:
         super().__init__(options)
+        if options.query is not None:  # a part is opened again for each reading of a column
+            raise ValueError(f"{option('query')} is for one database, not for parts or partitions")
         self._all_parts, self._stack = parts, ExitStack()
         self.parts = parts  # those that are read
         self.max_rows: int | None = None  # that are read of each part
@@ -125,6 +128,7 @@ class Parts(Source):
         self.first_row = [*first.first_row, *self._keys]
         self.header, self.is_header_certain = first.header, first.is_header_certain
         self.typed, self.sep, self.index_columns = first.typed, first.sep, first.index_columns
+        self.untyped_columns = first.untyped_columns
         self.stored_types: list[SourceType | None] = list(first.stored_types)
         self._retyped: set[int] = set()  # columns of nulls in the first part, typed by a later one
         self.notes += [f"Read {len(parts):,} parts as one table."] * (len(parts) > 1) + first.notes
@@ -166,7 +170,7 @@ class Parts(Source):
         """None for an empty file, which a job writes for a partition with no rows."""
         with _naming(part):
             try:
-                return stack.enter_context(open_file(part.path, options, part.rows))
+                return stack.enter_context(open_file(part.path, options, part.rows, part.delta))
             except EmptyFileError:
                 return None
 
@@ -182,7 +186,7 @@ class Parts(Source):
             return ValueError(f"the parts disagree: {part.path} {fault} {self._first_part.path}")
 
         if source.typed != self.typed:
-            raise refuse(f"is {'' if source.typed else 'not '}Parquet, unlike")
+            raise refuse(f"is {'' if source.typed else 'not '}Parquet or the like, unlike")
         if part.keys.keys() != self._first_part.keys.keys():
             raise refuse(f"lies in folders for {listed(part.keys) or 'no key'}, unlike")
         if source.is_header_certain and not self.header and self.options.header is None:

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.io.formats import is_parquet, open_unpacked, plain_errors
+from fasttree.io.addresses import is_address
+from fasttree.io.archives import open_unpacked
+from fasttree.io.formats import is_parquet, plain_errors
 from fasttree.io.like import Like, Schema, options_like, schema_of
 from fasttree.io.options import Options
 from fasttree.io.parquet import ParquetFile
@@ -109,6 +111,8 @@ def _typed_bytes(path: str) -> int:
 
 
 def _cut(part: Part) -> list[Part]:
+    if is_address(part.path):
+        raise ValueError("a server's table is not read in partitions; export it as Parquet")
     if not os.path.isfile(part.path):
         open(part.path).close()  # raises the system's own error
         raise ValueError(f"{part.path} is not a file, so it cannot be read in pieces")
@@ -126,6 +130,7 @@ def _cut(part: Part) -> list[Part]:
 
 
 def _first_rows(piece: Part, n_rows: int) -> Part:
+    n_rows += len(piece.delta.deleted) if piece.delta else 0
     return piece if piece.rows is None else replace(piece, rows=piece.rows[:n_rows])
 
 

@@ -59,9 +59,11 @@ def read_table(
     encoding: str | None = None,
     missing: str | float | Sequence[str | float] | None = None,
     sheet: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
     force: bool = False,
 ) -> Table:
-    """Read delimited text ("-" is standard input), Parquet, a workbook, or a folder or glob.
+    """Read a table from a file, a folder of parts or a database.
 
     A column is given by its name or by its index from 0. What is left as None is worked out from
     the file.
@@ -69,7 +71,9 @@ def read_table(
     Parameters
     ----------
     path : str or path-like
-        A file, which may be compressed, or a folder or glob of parts.
+        A file, which may be compressed: delimited text, Parquet, a workbook, Feather, ORC, JSON
+        lines, ARFF, Stata, SPSS, SAS, SQLite or DuckDB. Or a Delta table, a folder or glob of
+        parts, a `postgresql://` address, or "-" for standard input.
     like : fitted model or Table, default=None
         Read the file in these columns, with this target and in this style. A new class is kept,
         and a row with no label is left out. `keep` and `task` then change nothing.
@@ -116,6 +120,10 @@ def read_table(
         What marks a missing value. In text columns it replaces NA, ?, null and the like.
     sheet : str, default=None
         A workbook's sheet; by default the first that is visible and has cells.
+    table : str, default=None
+        A database's table or view, or a file in a ZIP archive, if there are several.
+    query : str, default=None
+        One SELECT statement, in place of `table`. The database is only read.
     force : bool, default=False
         Whether to go on where a column only looks wrong. The refusal says when this applies.
 
@@ -142,11 +150,11 @@ def read_table(
     keywords = {name: value for name, value in locals().items() if name not in ("path", "like")}
     schema = None if like is None else schema_of(like)
     with open_source(path, options_like(schema, Options(**keywords))) as source:
-        table = read(source, schema)
-    if not len(table.rows):
-        labelled = "" if table.y is None else f" with a label in {quoted(table.target_name)}"
+        result = read(source, schema)
+    if not len(result.rows):
+        labelled = "" if result.y is None else f" with a label in {quoted(result.target_name)}"
         raise ValueError(f"the table has no rows{labelled}")
-    return table
+    return result
 
 
 def read(source: Source, schema: Schema | None = None) -> Table:

@@ -45,6 +45,7 @@ class Source(ABC):
     # What a typed format says of its columns:
     stored_types: Sequence[SourceType | None] = ()  # None for nulls; "other" for lists and the like
     index_columns: Collection[int] = ()  # pandas' index
+    untyped_columns: Collection[int] = ()  # their text is read as that of a CSV file is
 
     def __init__(self, options: Options) -> None:
         self.options = options
@@ -59,6 +60,9 @@ class Source(ABC):
     def locate(self, row: int, cell: str) -> str:
         """Where a user finds a cell of the row with this index."""
         return f"row {row + 1}"
+
+    def is_typed(self, index: int) -> bool:
+        return self.typed and index not in self.untyped_columns
 
     def stored_type(self, index: int) -> SourceType | None:
         return self.stored_types[index] if index < len(self.stored_types) else None
@@ -96,8 +100,8 @@ class Source(ABC):
         """A bounded number of rows at a time: the `wanted` columns, and the `copied` as written."""
         requests: list[Request] = [*wanted.items(), *((i, "categorical") for i in copied)]
         decoders = {
-            index: ColumnDecoder(self.names[index], kind, self.options, self.sep, self.typed)
-            for index, kind in wanted.items()
+            i: ColumnDecoder(self.names[i], kind, self.options, self.sep, self.is_typed(i))
+            for i, kind in wanted.items()
         }
         with closing(self.chunks(requests)) as chunks:
             for batch in (batch for chunk in chunks for batch in _slices(chunk)):

@@ -161,11 +161,11 @@ class TrainingReader(Reader):
             self._leave_out_totals()
         suspects = [i for i in suspects if self._is_in(i) and i not in self.as_text]
         for index in suspects:
-            if not source.typed and checks.has_long_numbers(self.columns[index]):
+            if not source.is_typed(index) and checks.has_long_numbers(self.columns[index]):
                 self._keep_codes_apart(index)
         self._leave_out_ids(suspects)
         for index in filter(self._is_in, suspects):
-            self._cautions += cautions.of_feature(self.columns[index], source.typed)
+            self._cautions += cautions.of_feature(self.columns[index], source.is_typed(index))
         return list(filter(self._is_in, features))
 
     def _leave_out_totals(self) -> None:
@@ -198,7 +198,7 @@ class TrainingReader(Reader):
         doubts: dict[int, ValueError] = {}
         for index, column in texts.items():
             try:
-                typed = guess_kind(column, self.parser, self.rows, source.typed)
+                typed = guess_kind(column, self.parser, self.rows, source.is_typed(index))
             except AmbiguousNumberError as doubt:
                 doubts[index] = doubt
             except ValueError as error:
@@ -249,7 +249,7 @@ class TrainingReader(Reader):
             unnamed = not source.titles[index] and (
                 source.typed or (index == 0 and any(source.titles))
             )
-            if why := checks.why_an_id(self.columns[index], self.rows, unnamed, source):
+            if why := checks.why_an_id(self.columns[index], self.rows, unnamed, source, index):
                 self._leave_out([index], f"as {why}; {option('keep')} overrides this")
 
     def _target(self, label: int) -> tuple[NDArray[Any], Task]:

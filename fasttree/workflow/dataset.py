@@ -9,7 +9,7 @@ from typing import Any
 from fasttree._progress import spinner
 from fasttree._wording import option
 from fasttree.harness import Comparison, Evaluation, compare, fit_all_rows, score
-from fasttree.io import Table, plan_table, read_table
+from fasttree.io import Table, is_address, is_database, label_of, plan_table, read_table
 from fasttree.models import save_model
 from fasttree.models.base import Model
 from fasttree.workflow.memory import check_fits
@@ -36,7 +36,9 @@ class Dataset:
         is_partitioned: bool = False,
         **reading: Any,
     ) -> None:
-        self.path, self.is_partitioned, start = path, is_partitioned, perf_counter()
+        self.is_partitioned, start = is_partitioned, perf_counter()
+        name = os.path.basename(os.path.normpath(label_of(path)))  # an address is never kept
+        self.title = f"{reading['table']} in {name}" if reading.get("table") else name
         self._read_with = reading | {"weight": weight, "group": group}
         set_aside = [name for name in (weight, group, time) if name is not None]
         with spinner("Reading"):
@@ -58,14 +60,31 @@ class Dataset:
         keywords.setdefault("target", model.target_name_)
         return cls(path, like=model, **keywords)
 
-    def read_test(self, path: str, extra: Sequence[str] = ()) -> "Dataset":
-        """A test table for the models of this one, read in the same way and the same columns."""
+    def read_test(
+        self,
+        path: str,
+        extra: Sequence[str] = (),
+        table: str | None = None,
+        query: str | None = None,
+    ) -> "Dataset":
+        """A test table for the models of this one, read in the same way and the same columns.
+
+        A database is read with this one's `table` or `query`, unless it is given its own.
+        """
         keywords = {k: v for k, v in self._read_with.items() if k not in _TRAINING_ONLY}
+        if table is not None or query is not None or not is_database(path):
+            keywords |= {"table": table, "query": query}
         keywords |= {"like": self.table, "target": self.table.target_name, "extra": extra}
         try:
             return Dataset(path, is_partitioned=self.is_partitioned, **keywords)
         except ValueError as error:
-            raise ValueError(f"{option('test', path)}: {error}") from error
+            # The reader knows only the names of DATA's own settings.
+            cause = str(error)
+            for name in "table", "query":
+                cause = cause.replace(option(name), option(name, flag=f"test-{name}"))
+            raise ValueError(
+                f"{option('test', None if is_address(path) else path)}: {cause}"
+            ) from error
 
     @property
     def rows(self) -> dict[str, Any]:
@@ -115,6 +134,7 @@ def _read_partitions(path: str, **reading: Any) -> Table:
     from fasttree.partitioned.files import read_partitioned
 
     # The workers may run in another folder.
-    table: Any = read_partitioned(plan_table(os.path.abspath(path), **reading))
+    path = path if is_address(path) else os.path.abspath(path)
+    table: Any = read_partitioned(plan_table(path, **reading))
     table.X.progress = partial(spinner, "Growing")
     return table

@@ -20,8 +20,8 @@ def test_compressed(read, suffix, packer):
     for broken in (packed[:-30], packed[:-8] + bytes(8)):
         with pytest.raises(ValueError, match=f"{suffix} cannot be read"):
             read(broken, f"table.csv.{suffix}")
-    with pytest.raises(ValueError, match="ARFF format"):
-        read(packed, f"table.arff.{suffix}")
+    with pytest.raises(ValueError, match="TAR format"):
+        read(packed, f"table.tar.{suffix}")
 
 
 @pytest.mark.parametrize("name", ["d[1].csv", "year=2020/d.csv", "it's é.CSV", "d.csv.gz"])
@@ -56,8 +56,8 @@ def test_a_table_on_its_side_names_transpose(read):
 
 
 def test_other_formats_are_refused_by_name(read, tmp_path):
-    with pytest.raises(ValueError, match="ARFF format"):
-        read("@relation r\n", "table.arff")
+    with pytest.raises(ValueError, match="AVRO format"):
+        read("Obj\1", "table.avro")
     with pytest.raises(ValueError, match="HTML"):
         read("<html><table>", "table.xls")
     with pytest.raises(ValueError, match="cannot be read"):

@@ -1,7 +1,6 @@
 """Rows that are not data, and columns of two kinds: each is read rightly, or refused."""
 
 import datetime
-import json
 
 import numpy as np
 import pytest
@@ -110,21 +109,6 @@ def test_remarks_below_are_left_out(read, remarks):
 
 def test_a_last_row_with_few_cells_stays(read):
     assert len(read(saved() + ",Köln,,,,no\n").y) == 61
-
-
-def test_a_delta_table_has_only_its_live_rows(write, tmp_path):
-    def commit(number, *actions):
-        write("\n".join(map(json.dumps, actions)), f"_delta_log/{number:020}.json")
-
-    for name, label in ("a", "old"), ("b c", "new"), ("d", "uncommitted"):
-        write(f"x,y\n1.5,{label}\n", f"k=1/{name}.csv")
-    commit(0, {"commitInfo": {}}, {"add": {"path": "k=1/a.csv"}})
-    commit(1, {"remove": {"path": "k=1/a.csv"}}, {"add": {"path": "k=1/b%20c.csv"}})
-    for path in tmp_path, tmp_path / "k=1", tmp_path / "*" / "*.csv":
-        assert read_table(path).y.tolist() == ["new"]
-    commit(2, {"add": {"path": "k=1/b%20c.csv", "deletionVector": {"cardinality": 1}}})
-    with pytest.raises(ValueError, match="deleted rows"):
-        read_table(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ FILES = {
     "Hitters.csv": ({}, 1, 59),
     "titanic_train.csv": ({}, 2, 0),
     "Real estate valuation data set.xlsx": ({}, 1, 0),
+    "labor.arff": ({}, 0, 0),
     "banknote_authentication.csv": ({}, 0, 0),
 }
 

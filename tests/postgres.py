@@ -1,3 +1,5 @@
+"""A throwaway PostgreSQL server on loopback."""
+
 import glob
 import os
 import pwd
@@ -6,9 +8,9 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
-import pg8000.dbapi
 import pytest
 
 LOOPBACK = "127.0.0.1"
@@ -19,9 +21,9 @@ def free_port():
         return listener.getsockname()[1]
 
 
-@pytest.fixture(scope="session")
-def postgres():
-    """A connection to a throwaway server on loopback."""
+@contextmanager
+def running_server():
+    """Gives the keywords with which pg8000 connects to it."""
     debian = sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)
     initdb = shutil.which("initdb", path=os.pathsep.join([os.environ.get("PATH", ""), *debian]))
     if initdb is None:
@@ -46,8 +48,6 @@ def postgres():
         options = f"-h {LOOPBACK} -p {port} -k '' -F -c timezone=Asia/Tokyo"
         run("pg_ctl", "start -D data -w -l log -o", options)
         try:
-            with pg8000.dbapi.connect("test", LOOPBACK, "postgres", port, password) as connection:
-                connection.autocommit = True
-                yield connection
+            yield {"user": "test", "host": LOOPBACK, "port": port, "password": password}
         finally:
             run("pg_ctl", "stop -D data -w -m immediate")
