@@ -1,8 +1,10 @@
 """A table or a query of a SQLite or DuckDB file, which is opened read-only."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -17,7 +19,7 @@ from fasttree.io.spool import Spool
 
 _BATCH_CELLS = 2**21
 _MOST_LISTED = 30
-_STEPS_PER_SIGNAL = 10**6  # of SQLite's machine; Python hears Ctrl-C only while it runs
+_POLL_SECONDS = 0.2
 _SQLITE_TABLES = """
     SELECT 'main', name, 1 FROM sqlite_master
     WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name"""
@@ -33,41 +35,67 @@ class DatabaseError(Exception):
 def open_sqlite(file: Path, options: Options, folder: Path) -> Source:
     import sqlite3
 
+    address = f"{file.as_uri()}?mode=ro"
     try:
-        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
-            connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # VACUUM INTO would write a file
-            connection.set_progress_handler(lambda: 0, _STEPS_PER_SIGNAL)
+        with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as connection:
             if file.stat().st_size % connection.execute("PRAGMA page_size").fetchone()[0]:
                 raise DatabaseError("it is cut short")  # SQLite would take the rest for zeros
-            if (query := options.query) is None:
-                table = choose_table(connection.execute(_SQLITE_TABLES), options.table)
-                query = f"SELECT * FROM {table} NOT INDEXED"  # an index has an order of its own
-            cursor = connection.execute(query)
-            if cursor.description is None:
-                raise not_a_select()
-            records = Records(by_position(cursor), folder)
+            connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # VACUUM INTO would write a file
+            return stoppable(
+                lambda: _read_sqlite(connection, options, folder), connection.interrupt
+            )
     except sqlite3.Error as error:
         raise DatabaseError(error) from None
-    return records.source(dict(enumerate(column[0] for column in cursor.description)), options)
+
+
+def _read_sqlite(connection: Any, options: Options, folder: Path) -> Source:
+    if (query := options.query) is None:
+        table = choose_table(connection.execute(_SQLITE_TABLES), options.table)
+        query = f"SELECT * FROM {table} NOT INDEXED"  # an index has an order of its own
+    cursor = connection.execute(query)
+    if cursor.description is None:
+        raise not_a_select()
+    names = dict(enumerate(column[0] for column in cursor.description))
+    return Records(by_position(cursor), folder).source(names, options)
 
 
 def open_duckdb(file: Path, options: Options, folder: Path) -> Source:
     duckdb = require("duckdb", "duckdb")
     try:
         with duckdb.connect(file, read_only=True) as connection:
-            connection.execute("SET enable_progress_bar = false")  # it writes to standard output
-            connection.execute("SET python_enable_replacements = false")
-            if (query := options.query) is None:
-                tables = connection.execute(_DUCKDB_TABLES).fetchall()
-                query = f"SELECT * FROM {choose_table(tables, options.table)}"
-            # Read-only, it would still run COPY TO and ATTACH.
-            if [one.type.name for one in connection.extract_statements(query)] != ["SELECT"]:
-                raise not_a_select()
-            result = connection.sql(query)
-            batches = result.to_arrow_reader(max(1, _BATCH_CELLS // len(result.columns)))
-            return spooled(batches.schema, batches, options, folder)
+            return stoppable(
+                lambda: _read_duckdb(connection, options, folder), connection.interrupt
+            )
     except duckdb.Error as error:
         raise DatabaseError(error) from None
+
+
+def _read_duckdb(connection: Any, options: Options, folder: Path) -> Source:
+    connection.execute("SET enable_progress_bar = false")  # it writes to standard output
+    connection.execute("SET python_enable_replacements = false")
+    if (query := options.query) is None:
+        tables = connection.execute(_DUCKDB_TABLES).fetchall()
+        query = f"SELECT * FROM {choose_table(tables, options.table)}"
+    # Read-only, it would still run COPY TO and ATTACH.
+    if [one.type.name for one in connection.extract_statements(query)] != ["SELECT"]:
+        raise not_a_select()
+    result = connection.sql(query)
+    batches = result.to_arrow_reader(max(1, _BATCH_CELLS // len(result.columns)))
+    return spooled(batches.schema, batches, options, folder)
+
+
+def stoppable(read: Callable[[], Source], cancel: Callable[[], object]) -> Source:
+    """Reads in a thread, since a driver that waits for rows does not hear Ctrl-C."""
+    with ThreadPoolExecutor(1) as thread:
+        reading = thread.submit(read)
+        try:
+            while not reading.done():  # once polars is loaded, Ctrl-C does not end a plain wait
+                wait([reading], _POLL_SECONDS)
+            return reading.result()
+        finally:
+            while not reading.done():  # a cancelling that comes between two statements is lost
+                cancel()
+                wait([reading], _POLL_SECONDS)
 
 
 def choose_table(tables: Iterable[Sequence[str]], wanted: str | None) -> str:

@@ -9,7 +9,14 @@ import pyarrow as pa
 
 from fasttree._extras import require
 from fasttree.io.addresses import passwords_of
-from fasttree.io.databases import DatabaseError, choose_table, identifier, not_a_select, spooled
+from fasttree.io.databases import (
+    DatabaseError,
+    choose_table,
+    identifier,
+    not_a_select,
+    spooled,
+    stoppable,
+)
 from fasttree.io.options import Options
 from fasttree.io.source import Source
 
@@ -34,7 +41,7 @@ def open_postgres(address: str, options: Options, folder: Path) -> Source:
         address = f"{server}?connect_timeout={_CONNECT_SECONDS}&{parameters}"
     try:
         with adbc.connect(address) as connection, connection.cursor() as cursor:
-            return _read(cursor, options, folder)
+            return stoppable(lambda: _read(cursor, options, folder), cursor.adbc_cancel)
     except (require("adbc_driver_manager", "postgres").Error, pa.ArrowException, OSError) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):  # not the server's
             raise

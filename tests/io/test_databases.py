@@ -1,4 +1,6 @@
+import signal
 import sqlite3
+import threading
 import traceback
 from contextlib import closing
 from itertools import count
@@ -122,6 +124,16 @@ def test_a_column_that_is_read_again_stays_with_its_rows(new_database):
     table = read_table(path, query=query, extra="code")
     codes = [1 if code is None else int(code) - 2**53 for code in table.extra["code"]]
     assert codes == values(table.X)[0]
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs a signal to one thread")
+def test_ctrl_c_stops_a_query_that_never_ends(new_database):
+    path = new_database(ONE)
+    read_table(path)  # imports its library
+    endless = NUMBERS.replace("i < 100", "i > 0") + " SELECT i, i FROM n WHERE i < 9999"
+    threading.Timer(0.3, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        read_table(path, query=endless)
 
 
 @pytest.mark.parametrize("name", ["typo.sqlite", "typo.duckdb"])
