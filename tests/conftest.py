@@ -51,17 +51,19 @@ def postgres(postgres_server):
         yield connection
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def new_postgres(postgres, postgres_server):
-    """Makes a database of its own by running some SQL, and gives its address."""
+    """Empties a second database, runs some SQL in it, and gives its address."""
     import pg8000.native
 
-    def make(sql, settings=""):
-        name = f"d{os.urandom(6).hex()}"
-        postgres.cursor().execute(f"CREATE DATABASE {name} {settings}")
-        utf8 = {"client_encoding": "UTF8"}
-        with pg8000.native.Connection(**postgres_server, database=name, startup_params=utf8) as own:
-            own.run(sql)
-        return "postgresql://{user}:{password}@{host}:{port}/".format(**postgres_server) + name
+    # An encoding other than UTF-8 shows that the reader does not depend on it.
+    postgres.cursor().execute("CREATE DATABASE shop TEMPLATE template0 ENCODING LATIN1")
+    settings = {"database": "shop", "startup_params": {"client_encoding": "UTF8"}}
+
+    def make(sql):
+        with pg8000.native.Connection(**postgres_server, **settings) as connection:
+            connection.run("DROP SCHEMA IF EXISTS public, old CASCADE; CREATE SCHEMA public")
+            connection.run(f"GRANT USAGE ON SCHEMA public TO PUBLIC; {sql}")
+        return "postgresql://{user}:{password}@{host}:{port}/shop".format(**postgres_server)
 
     return make

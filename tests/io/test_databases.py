@@ -244,8 +244,7 @@ def test_the_types_that_only_postgres_has(new_postgres):
     path = new_postgres(
         """CREATE TABLE t (m money, n numeric, ip inet, c char(5), z timestamptz, j jsonb, y text);
         INSERT INTO t VALUES (12.34, 'NaN', '10.0.0.1', 'é', '1970-01-01 02:00+01', '{}', 'a'),
-            (-1, 1e-30, NULL, 'ab', '-infinity', '[1]', 'b')""",
-        "TEMPLATE template0 ENCODING LATIN1",
+            (-1, 1e-30, NULL, 'ab', '-infinity', '[1]', 'b')"""
     )
     expected = {"m": [12.34, -1], "n": [np.nan, 1e-30], "ip": ["10.0.0.1/32", None]}
     table = read_table(path)
