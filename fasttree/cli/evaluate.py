@@ -9,7 +9,7 @@ from fasttree.cli.flags import Sectioned, flag
 from fasttree.cli.screen import say, show
 from fasttree.cli.shared_flags import evaluation_options
 
-_DEPTH_SHOWN, _LEVELS_SHOWN = 2, 5
+_LEVELS_SHOWN = 5
 
 
 @click.command(cls=Sectioned)
@@ -30,26 +30,36 @@ def command(size_curve: bool, **flags: Any) -> None:
         raise click.UsageError("--size-curve chooses among sizes, so it may not look at --test")
 
     from fasttree.cli.evaluating import EvaluationCommand
-    from fasttree.export.descriptions import describe_tuning
 
     run = EvaluationCommand(flags, {"--size-curve": size_curve})
     curve = None
     if size_curve:  # first, since its forest may be refused
         rows: dict[str, Any] = run.dataset.rows | {"times": run.dataset.times}
         curve = ft.size_curve(**run.models, **rows, **run.keywords, **run.running)
-    comparison = run.compare(run.models, refit=run.output.shows_model and not has_forest)
-    if (model := comparison["tree"].model) is None and run.output.shows_model:
-        model = run.dataset.fit(run.models["tree"], **run.keywords)
+    comparison = run.compare(run.models, needs_tree=run.output.shows_model)
+    result = comparison["tree"]
 
     def print_tree() -> None:
         if curve is not None:
             show(f"{curve}\n")
-        say(f"The tree fitted on all {'training ' if has_test_table else ''}rows:", "bold")
-        show(ft.export.text(model, _DEPTH_SHOWN, max_levels=_LEVELS_SHOWN))
-        if tuning := describe_tuning(model):
-            say(tuning)
-        show()
+        _print_rules(result, "all training rows" if has_test_table else "all rows")
 
-    parts = {"model": model, "size_curve": curve, "comparison": comparison if has_forest else None}
+    parts = {"size_curve": curve, "comparison": comparison if has_forest else None}
     seed = flags["settings"]["random_state"]
-    run.output.deliver(comparison["tree"], run.datasets, seed, print_tree, **parts)
+    run.output.deliver(result, run.datasets, seed, print_tree, **parts)
+
+
+def _print_rules(result: Any, rows: str) -> None:
+    """The whole tree or, if that is too large, the whole of its best subtree."""
+    from fasttree.export.descriptions import describe_subtree, describe_tuning
+    from fasttree.workflow.breakdowns import subtree_sentence
+
+    whole, shown = result.model, result.subtree.model
+    size = describe_subtree(whole, shown)
+    say(f"The tree fitted on {rows}{f' has {size}' if size else ''}:", "bold")
+    show(ft.export.text(shown, None, max_levels=_LEVELS_SHOWN))
+    if size:
+        say(subtree_sentence(result))
+    if tuning := describe_tuning(whole):
+        say(tuning)
+    show()

@@ -10,6 +10,7 @@ import click
 
 from fasttree._progress import spinner
 from fasttree.cli.screen import note, say, show
+from fasttree.cli.shared_flags import READABLE_LEAVES
 from fasttree.harness import Comparison, Evaluation, EvaluationWarning
 from fasttree.io import Table
 from fasttree.workflow import breakdowns
@@ -46,7 +47,8 @@ class Output:
             breakdowns.check_groups(column, tested.extra[column])
         probabilities = True if "proba" in flags else None if "report" in flags else False
         measures = {"importance": "importance" in flags, "interval": flags.get("interval")}
-        return measures | {"probabilities": probabilities}
+        subtree = flags.get("subtree", READABLE_LEAVES)
+        return measures | {"probabilities": probabilities, "subtree": subtree}
 
     def deliver(
         self,

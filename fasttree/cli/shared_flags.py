@@ -2,12 +2,14 @@
 
 import click
 
-from fasttree.cli.flags import SHARE, Command, flag, gathered
+from fasttree.cli.flags import SHARE, Command, count, flag, gathered
 from fasttree.cli.forest_flags import forest_options
 from fasttree.cli.methods import method_options
 from fasttree.cli.model_flags import tree_options
 from fasttree.cli.objective import objective_options
 from fasttree.cli.reading import reading_options
+
+READABLE_LEAVES, MAX_SUBTREE_LEAVES = 12, 100
 
 task_option = flag(
     "--task TASK",
@@ -36,6 +38,13 @@ output_options = gathered(
     flag("--importance", "Shuffle each column, and show the loss on the test rows."),
     flag(
         "--interval P", "Also test prediction intervals of this coverage, such as 0.9.", type=SHARE
+    ),
+    count(
+        "--subtree N",
+        1,
+        "Of a tree with more leaves, show and score the best subtree of at most N.  "
+        f"[default: {READABLE_LEAVES}]",
+        MAX_SUBTREE_LEAVES,
     ),
     flag("--predictions OUT.csv", "Write each tested row's result."),
     flag("--proba", "Add each class's probability to --predictions."),

@@ -14,6 +14,14 @@ def describe_size(model: Any) -> str:
     return f"a tree of {leaves} and depth {model.get_depth()}"
 
 
+def describe_subtree(whole: Any, subtree: Any) -> str:
+    """Such as "40 leaves. Its best subtree of 12 leaves"; empty if nothing was cut."""
+    if (n_leaves := subtree.get_n_leaves()) == whole.get_n_leaves():
+        return ""
+    size = counted(n_leaves, "leaf", "leaves")
+    return f"{whole.get_n_leaves():,} leaves. Its best subtree of {size}"
+
+
 def describe_aims(model: Any, threshold: float | None = None) -> list[str]:
     """The costs and monotonic limits that it was given. `threshold` is one that gave the costs."""
     positive = getattr(model, "positive", None)
@@ -43,7 +51,8 @@ def describe_tuning(model: Any) -> str:
     chosen = model.settings_
     if not chosen.n_inner_folds:
         return "The rows were too few to tune on, so the tree is not pruned."
-    choices = [counted(model.get_n_leaves(), "leaf", "leaves")]
+    leaves = counted(model.get_n_leaves(), "leaf", "leaves")
+    choices = [leaves if model.pruning_curve_ else f"a larger tree, cut to {leaves}"]
     if model.shrinkage in (None, "cv") and not model.tree_.formulas:
         strength = chosen.shrinkage
         choices.append(f"shrinkage {spelling.rounded(strength)}" if strength else "no shrinkage")

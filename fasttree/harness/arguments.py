@@ -16,6 +16,7 @@ from fasttree.harness.resampling.planning import TEN_FOLDS
 from fasttree.harness.tables import TypedColumns, count_rows, has_nan, take_columns
 from fasttree.models.calibration import interval_levels
 from fasttree.models.input_warnings import check_index_order
+from fasttree.models.subtrees import check_size
 from fasttree.partitioned import check_supported, is_partitioned, open_table
 from fasttree.schema.features import Features, conform
 
@@ -41,6 +42,7 @@ class Arguments:
     importance: bool = False
     probabilities: bool | None = None
     interval: float | None = None
+    subtree: int | None = None
     refit: bool = False
     n_jobs: int | None = None
     progress: bool | None = None
@@ -53,6 +55,8 @@ class Arguments:
                 raise ValueError(f"{name} is True or False, not {value!r:.40}")
         if self.interval is not None:
             interval_levels(self.interval, argument("interval"))
+        if self.subtree is not None:
+            check_size(self.subtree, argument("subtree"))
         if (n_jobs := self.n_jobs) is not None and not (isinstance(n_jobs, Integral) and n_jobs):
             raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
 

@@ -59,6 +59,7 @@ def evaluate(
     importance: bool = False,
     probabilities: bool | None = None,
     interval: float | None = None,
+    subtree: int | None = None,
     refit: bool = False,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -124,6 +125,9 @@ def evaluate(
     interval : float, default=None
         A coverage, such as 0.9, at which to test `predict_interval` of fasttree's regression trees
         and forests, for `Evaluation.prediction_intervals`. Zero Rule gives one constant interval.
+    subtree : int, default=None
+        A number of leaves, such as 12. Each split's tree of fasttree's is also cut to its best
+        subtree within that size, by its training rows alone, for `Evaluation.subtree`.
     refit : bool, default=False
         Whether to fit on all rows as well, for `Evaluation.model`.
     n_jobs : int, default=None
@@ -186,6 +190,7 @@ def compare(
     importance: bool = False,
     probabilities: bool | None = None,
     interval: float | None = None,
+    subtree: int | None = None,
     refit: bool = False,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -198,7 +203,8 @@ def compare(
         Each algorithm by its name, in a form that `evaluate` takes. The name "zero_rule" is taken.
         If they differ in their task, positive class or costs, say which to score.
     X, y, resampling, test, metrics, task, positive, sample_weight, groups, costs : see evaluate
-    times, independent, importance, probabilities, interval, refit, n_jobs, progress : see evaluate
+    times, independent, importance, probabilities, interval, subtree, refit : see evaluate
+    n_jobs, progress : see evaluate
 
     Returns
     -------

@@ -43,6 +43,7 @@ class Experiment:
     column_names: Sequence[Any] | None = None  # where importances are measured
     keeps_probabilities: bool = False
     pools_importance: bool = False
+    subtree: int | None = None  # the most leaves of the trees' best subtrees, if they are tested
     new_classes: Sequence[Any] = ()  # of a test set, which the fitted models do not know
 
     @classmethod
@@ -90,6 +91,7 @@ class Experiment:
     def choose_outputs(self, given: Arguments, plan: Plan) -> None:
         """Settles what is measured and kept beside the scores."""
         X, importance, probabilities = given.X, given.importance, given.probabilities
+        self.subtree = given.subtree and int(given.subtree)
         if importance:
             self.column_names = column_names(X)
         n_classes = len(self.target.labels)
@@ -132,6 +134,7 @@ class Experiment:
             measures_importance=self.column_names is not None and name != BASELINE,
             pools_importance=self.pools_importance and name != BASELINE,
             coverage=self.coverage if name == BASELINE or self._has_intervals(name) else None,
+            subtree=self.subtree,
         )
 
     def conclude(
@@ -158,6 +161,7 @@ class Experiment:
             forests=[name for name, each in self.algorithms.items() if kind_of(each) == "forest"],
             new_classes=self.new_classes,
             coverage=self.coverage,
+            subtree=self.subtree,
         )
         if stricter:
             later = {name: own[n_main:] for name, (own, _) in named.items()}

@@ -44,6 +44,7 @@ def score(
     importance: bool = False,
     probabilities: bool | None = None,
     interval: float | None = None,
+    subtree: int | None = None,
 ) -> Evaluation:
     """Test a fitted model as it is, on rows that it was not fitted on.
 
@@ -81,6 +82,9 @@ def score(
     interval : float, default=None
         A coverage, such as 0.9, at which to test `predict_interval` of a regression tree or forest
         of fasttree's, for `Evaluation.prediction_intervals`.
+    subtree : int, default=None
+        A number of leaves. A tree of fasttree's is also tested as `model.subtree` cuts it, for
+        `Evaluation.subtree`.
 
     Returns
     -------
@@ -115,6 +119,7 @@ def score_all(
     importance: bool = False,
     probabilities: bool | None = None,
     interval: float | None = None,
+    subtree: int | None = None,
 ) -> Comparison:
     """Test several fitted models as they are, on the same rows.
 
@@ -123,7 +128,7 @@ def score_all(
     models : dict of str to estimator
         Each fitted model by its name.
     X, y, metrics, positive, sample_weight, costs, groups, importance, probabilities : see score
-    interval : see score
+    interval, subtree : see score
 
     Returns
     -------

@@ -83,9 +83,9 @@ class QuantileRegressor(Regressor):
         if self._calibration is None:
             self.check_holds_out()
             raise ValueError(
-                "this model has no errors on held-out rows, which intervals need: it had too few "
-                "rows or groups, warm_start added trees to a loaded forest or with other rows or "
-                "limits, or an earlier release saved it; fit it again from the start"
+                "this model has no errors on held-out rows, which intervals need: it is a subtree, "
+                "it had too few rows or groups, warm_start added trees to a loaded forest or with "
+                "other rows or limits, or an earlier release saved it; fit it again from the start"
             )
         self._calibration.check_supports(levels)
         return self._calibration

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from fasttree._display import html_of
 from fasttree._types import Floats, Rows
 from fasttree._wording import argument, option
 from fasttree.metrics.registry import METRICS
-from fasttree.models import parameters, scaling
+from fasttree.models import parameters, scaling, subtrees
 from fasttree.models.base import Classifier, Learned, Prepared, check_in_memory
 from fasttree.models.calibration import Estimates
 from fasttree.models.docstrings import completed_from
@@ -216,6 +216,43 @@ class DecisionTree(SingleTree):
             )
         alphas, impurities = pruning.pruning_path(full.tree_)
         return PruningPath(ccp_alphas=alphas, impurities=impurities)
+
+    def subtree(self, max_leaves: int = 12) -> Self:
+        """Cuts a copy of the tree to a size that can be read. Nothing is grown again.
+
+        Of all subtrees within that size, it is the smallest with the lowest training loss. That is
+        the mistakes or their cost, if the tree was tuned for predicted classes, or has costs and
+        was not tuned; otherwise the criterion's own loss. Its nodes predict what they did before.
+        `evaluate(..., subtree=12)` scores it on held-out rows.
+
+        Parameters
+        ----------
+        max_leaves : int, default=12
+            From 1 to 100. A tree that has no more leaves stays whole.
+
+        Returns
+        -------
+        estimator
+            A fitted tree, which can be saved and exported. If it was cut, it has no
+            `pruning_curve_` and predicts no intervals. Its `fit` would grow a whole tree.
+
+        Examples
+        --------
+        >>> import fasttree as ft
+        >>> model = ft.DecisionTreeRegressor().fit([[1], [2], [3], [4]], [0, 2, 10, 20])
+        >>> model.subtree(3).predict([[1], [2], [3], [4]]).tolist()
+        [1.0, 1.0, 10.0, 20.0]
+        """
+        subtrees.check_size(max_leaves, "max_leaves")
+        criterion, cut = criterion_named(self.criterion), object.__new__(type(self))
+        tree = subtrees.best_subtree(self.node_values_, criterion, max_leaves)
+        vars(cut).update(vars(self))  # `copy` would spell out the whole tree, and check it
+        if tree is not self.tree_:
+            vars(cut).pop("_calibration", None)
+            cut.tree_, cut.pruning_curve_ = tree, None
+            if self.merge_leaves:
+                cut.tree_ = pruning.merge_leaves(tree, cut.node_values_.predictions)
+        return cut
 
     def _repr_html_(self) -> str | None:
         return html_of(self)

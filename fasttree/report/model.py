@@ -30,7 +30,7 @@ def _setting_lines(outline: Outline) -> Iterator[list[str]]:
     given, defaults = model.get_params(), type(model)().get_params()
     chosen: dict[str, Any] = {}
     if given.get("prune") or given.get("shrinkage") == "cv":
-        chosen = {"leaves": model.get_n_leaves()} if given["prune"] else {}
+        chosen = {"leaves": model.get_n_leaves()} if model.pruning_curve_ else {}
         if fitted.n_inner_folds:
             chosen["inner folds"] = fitted.n_inner_folds
         if given["prune"] == "auto":

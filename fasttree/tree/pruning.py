@@ -1,4 +1,4 @@
-"""Cost-complexity pruning: the best subtree for each alpha, the cost of one more leaf."""
+"""Pruning: the best subtree for each alpha, the cost of one more leaf; or for a size."""
 
 from collections.abc import Callable
 from typing import Any
@@ -77,6 +77,35 @@ def pruning_path(tree: Tree) -> tuple[Floats, Floats]:
     """Each alpha at which `prune_at` changes, and the weighted mean impurity of its leaves."""
     subtrees = Subtrees(tree, impurity_gains(tree))
     return subtrees.alphas, subtrees.leaf_sums(training_errors(tree) * _weight_shares(tree))
+
+
+def prune_to_size(tree: Tree, losses: Floats, max_leaves: int) -> Tree:
+    """Of the subtrees of at most `max_leaves` whose leaves' `losses` sum lowest, the smallest.
+
+    Cost-complexity pruning may jump over that size. Here the nodes, in their order, are cut into
+    runs: from the root or a right child, by left children, down to a leaf. A subtree's first leaf
+    is on run 0, and each further one is on the run that follows the last one's descendants.
+    """
+    starts = np.append(0, tree.leaf_nodes + 1)  # of each run, and then the end of all
+    last_leaves = np.where(tree.is_split, tree.children_right, np.arange(tree.node_count))
+    while tree.is_split[last_leaves].any():
+        last_leaves = last_leaves[last_leaves]
+    next_run = starts.searchsorted(last_leaves + 1)
+    # lowest[n, run]: the least loss of exactly n leaves that cover all from this run on.
+    lowest = np.full((max_leaves + 1, len(starts)), np.inf)
+    lowest[0, -1] = 0
+    for n in range(1, max_leaves + 1):
+        lowest[n, :-1] = np.minimum.reduceat(losses + lowest[n - 1, next_run], starts[:-1])
+
+    best = lowest[:, 0].min()
+    n_leaves = int(np.argmax(lowest[:, 0] <= best + PRUNING_TIE * abs(best)))
+    is_split, run = np.zeros(tree.node_count, bool), 0
+    for n_after in reversed(range(n_leaves)):
+        nodes = np.arange(starts[run], starts[run + 1])
+        leaf = nodes[np.argmin(losses[nodes] + lowest[n_after, next_run[nodes]])]
+        is_split[starts[run] : leaf] = True
+        run = next_run[leaf]
+    return tree.keep_splits(is_split)
 
 
 def merge_leaves(tree: Tree, predicted: NDArray[Any]) -> Tree:

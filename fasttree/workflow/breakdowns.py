@@ -1,4 +1,4 @@
-"""Scores by group and the importance of columns, as tables for the screen and as JSON."""
+"""Scores by group, a subtree's score and the importance of columns, for the screen and as JSON."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -49,6 +49,22 @@ def importances_table(evaluation: Evaluation) -> str:
     lines = [[_cell(name), evaluation.format(loss)] for name, loss in losses[:_MAX_COLUMNS_SHOWN]]
     n_hidden = len(losses) - len(lines)
     return aligned(lines) + (f"\nand {n_hidden:,} more" if n_hidden else "")
+
+
+def subtree_sentence(whole: Evaluation) -> str:
+    """What a tree's best subtree scores, beside the tree, on each test."""
+    sentences = []
+    for each in filter(None, (whole, whole.stricter)):
+        if (cut := each.subtree) is None:
+            return ""
+        where = each.tested_on if whole.stricter else "on held-out rows"
+        ends = " to ".join(map(cut.format, cut.interval() or ()))
+        score = cut.format(cut.score()) + (f" (95% interval {ends})" if ends else "")
+        sentences.append(
+            f"{where[0].upper()}{where[1:]}, the subtree's {cut.metric} is {score}, and the whole "
+            f"tree's {each.format(each.score())}."
+        )
+    return " ".join(sentences)
 
 
 def _plain(value: Any) -> Any:

@@ -110,8 +110,11 @@ class Dataset:
         fitted.target_name_ = self.table.target_name
         return fitted
 
-    def fit_and_save(self, model: Model, path: str, **keywords: Any) -> Any:
+    def fit_and_save(
+        self, model: Model, path: str, subtree: int | None = None, **keywords: Any
+    ) -> Any:
         fitted = self.fit(model, **keywords)
+        fitted = fitted.subtree(subtree) if subtree else fitted
         if keywords.get("metrics") and getattr(fitted, "prune", None) == "auto":
             fitted.prune_metric = keywords["metrics"][0]  # so that a refit in Python tunes alike
         with spinner("Saving"):

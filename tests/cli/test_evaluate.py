@@ -23,12 +23,12 @@ def test_the_screen(run):
         r"tree +9\d\.\d\d% .* to .*\n +zero_rule +44\.\d\d% .* to ",
         r"tree is better than Zero Rule",
         r"actual \\ predicted +Adelie +Chinstrap +Gentoo",
-        r"fitted on all rows:\n\w+ (<=|is)",
+        r"fitted on all rows( has \d+ leaves. Its best subtree of \d+ leaves)?:\n\w+ (<=|is)",
         r"Tuned for accuracy on \d+ inner folds: \d+ leaves",
         r"Read in [\d.]+ s, evaluated in [\d.]+ s",
     ]
     assert re.search("(?s:.*)".join(parts), finished.out), finished.out
-    assert finished.out.count("\n") <= 36
+    assert finished.out.count("\n") <= 30 + 22  # a dozen leaves take 22 lines
     assert finished.err == ""
 
 
@@ -214,3 +214,21 @@ def test_json_of_many_classes_is_not_indented(run, save):
     save("many.csv", "x,y", [(i % 7, f"c{i // 3}") for i in range(3003)])
     finished = run("evaluate many.csv --folds 2 --prune none --max-depth 1 --json")
     assert (finished.out.count("\n"), finished.json["rows"]) == (1, 3003)
+
+
+def test_a_large_tree_is_shown_as_its_subtree_which_fit_saves(run):
+    flags = "penguins.csv --target body_mass_g --subtree 5"
+    screen = run(f"evaluate {flags} --folds 2").out
+    cut = run(f"evaluate {flags} --folds 2 --json").json["details"]["tree"]["subtree"]
+    assert "cut to 5 leaves" in run(f"fit {flags} -o cut.json").err
+    rules = ft.export.text(ft.load_model("cut.json"))
+    assert f"leaves. Its best subtree of 5 leaves:\n{rules}\n" in screen
+    assert f"the subtree's rmse is {cut['score']:.4g} (95% interval" in screen
+    assert "excludes --forest" in run(f"fit {flags} --forest -o cut.json", 2).err
+
+
+def test_a_small_tree_is_shown_whole(run):
+    screen = run(f"{PENGUINS} --prune none --max-depth 3 --folds 2").out
+    assert "The tree fitted on all rows:\n" in screen
+    assert screen.count(" -> ") == 7
+    assert "subtree" not in screen

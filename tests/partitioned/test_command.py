@@ -60,9 +60,11 @@ def test_commands_give_what_they_give_in_memory(client, run, folder, tmp_path):
 
 
 def test_a_test_table_on_partitions_scores_as_in_memory(client, run, folder):
-    command = ["evaluate", folder, *TREE, "--test", folder / "3.parquet", "--json"]
+    command = ["evaluate", folder, *TREE, "--test", folder / "3.parquet", "--json", "--subtree", 2]
     whole, parts = run(*command), run(*command, "--scheduler", client.scheduler.address)
-    assert json.loads(parts[1])["results"] == json.loads(whole[1])["results"]
+    whole, parts = json.loads(whole[1]), json.loads(parts[1])
+    assert parts["results"] == whole["results"]
+    assert parts["details"]["tree"]["subtree"] == whole["details"]["tree"]["subtree"]
 
 
 def test_an_unreadable_part_is_named_and_no_model_is_written(client, run, folder, tmp_path):
@@ -117,3 +119,14 @@ def test_ctrl_c_leaves_no_process_no_folder_and_no_model(folder, tmp_path):
     assert psutil.wait_procs(family, timeout=10)[1] == []
     assert list(scratch.iterdir()) == []
     assert not (tmp_path / "model.json").exists()
+
+
+def test_subtrees_score_as_in_memory(client, run, folder):
+    command = ["evaluate", folder, *TREE, "--prune", "none", "--subtree", 3, "--json"]
+    whole, parts = (
+        json.loads(run(*command, "--folds", 2, *flags)[1])
+        for flags in ([], ["--scheduler", client.scheduler.address])
+    )
+    cut = parts["details"]["tree"]["subtree"]
+    assert cut == whole["details"]["tree"]["subtree"]
+    assert cut["score"] != parts["results"]["tree"]["accuracy"]["score"]

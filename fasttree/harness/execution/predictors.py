@@ -1,9 +1,10 @@
 """Fitted algorithms, each giving its predictions in the target's form: class indexes or numbers."""
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from fasttree.harness.statistics.best_constant import ConstantAnswer
 from fasttree.harness.tables import count_rows
 from fasttree.metrics.formulas import Answers
 from fasttree.models.base import Model, Prepared
+from fasttree.models.trees import DecisionTree
 from fasttree.partitioned import PartitionedTable
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_array
@@ -47,6 +49,16 @@ class Predictor:
     def chosen(self) -> dict[str, Any] | None:
         """What self-tuning chose."""
         return None
+
+    def subtree(self, max_leaves: int) -> Self | None:
+        """None unless the model is a single tree of ours; itself if that is small enough."""
+        if not isinstance(self.model, DecisionTree):
+            return None
+        if self.model.get_n_leaves() <= max_leaves:
+            return self
+        cut = copy.copy(self)
+        cut.model = self.model.subtree(max_leaves)
+        return cut
 
 
 class NativePredictor(Predictor):

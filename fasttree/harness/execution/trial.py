@@ -54,6 +54,7 @@ class Outcome:
     chosen: dict[str, Any] | None = None
     shuffled: NDArray[Any] | None = None  # answers by shuffle, column and row, to be pooled
     ends: Floats | None = None  # of each row's prediction interval
+    subtree: "Outcome | None" = None  # of the same tree, cut to `Trial.subtree` leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,7 @@ class Trial:
     measures_importance: bool = False
     pools_importance: bool = False  # where one split's rows are too few or too alike to score
     coverage: float | None = None  # of the prediction intervals, if they are tested
+    subtree: int | None = None  # the most leaves of a tree's best subtree, if that is tested too
     uses_flags: bool = field(default_factory=names_flags)  # for the messages of another process
 
     def run(self, split: Split, number: int, n_threads: int) -> Outcome:
@@ -82,10 +84,7 @@ class Trial:
         if isinstance(predictor, FunctionPredictor):
             fitted = done  # its one call is mostly fitting
         answers = Answers.about(self.target, test, predicted, probabilities)
-        scores = []
-        for scorer in self.scorers:
-            with self.blaming(number, f"the metric {scorer.name!r} raised "):
-                scores.append(scorer(answers))
+        scores = self._scores(answers, number)
         importances = shuffled = None
         if self.measures_importance and number < self.n_splits:
             with self.blaming(number):
@@ -96,9 +95,14 @@ class Trial:
                     importances = self._losses(answers, scores[0], rounds)
         probabilities = probabilities if self.keeps_probabilities else None
         seconds = fitted - start, done - fitted
-        chosen = predictor.chosen()
-        return Outcome(
-            predicted, probabilities, scores, *seconds, importances, chosen, shuffled, ends
+        whole = Outcome(predicted, probabilities, scores, *seconds)
+        return replace(
+            whole,
+            importances=importances,
+            chosen=predictor.chosen(),
+            shuffled=shuffled,
+            ends=ends,
+            subtree=self._of_subtree(predictor, whole, test, number),
         )
 
     def with_pooled_importances(
@@ -144,8 +148,37 @@ class Trial:
             reason = f"{culprit}{type(error).__name__}: {error}"
             raise AlgorithmError(self.failure(number, reason)) from error
 
+    def _scores(self, answers: Answers, number: int) -> list[float]:
+        scores = []
+        for scorer in self.scorers:
+            with self.blaming(number, f"the metric {scorer.name!r} raised "):
+                scores.append(scorer(answers))
+        return scores
+
+    def _of_subtree(
+        self, predictor: Predictor, whole: Outcome, test: Rows, number: int
+    ) -> Outcome | None:
+        """The split's own tree is cut by its training rows alone, so the test rows stay unseen."""
+        with self.blaming(number):
+            start = perf_counter()
+            if self.subtree is None or (cut := predictor.subtree(self.subtree)) is None:
+                return None
+            if cut is predictor:
+                return whole if self._needs_proba else replace(whole, probabilities=None)
+            fitted, rows = perf_counter(), cut.select(test)
+            predicted = cut.predict(rows)
+            seconds = whole.fit_seconds + fitted - start, perf_counter() - fitted
+            probabilities = cut.predict_proba(rows) if self._needs_proba else None
+        scores = self._scores(Answers.about(self.target, test, predicted, probabilities), number)
+        kept = probabilities if self.keeps_probabilities else None
+        return Outcome(predicted, kept, scores, *seconds)
+
+    @property
+    def _needs_proba(self) -> bool:
+        return any(scorer.needs_proba for scorer in self.scorers)
+
     def _probabilities(self, predictor: Predictor, test: Rows) -> Floats | None:
-        if any(scorer.needs_proba for scorer in self.scorers):
+        if self._needs_proba:
             return predictor.predict_proba(predictor.select(test))
         if self.keeps_probabilities:
             # No score depends on them, so a `predict_proba` that does not work is no failure.

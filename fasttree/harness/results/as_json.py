@@ -40,7 +40,7 @@ def of_evaluations(
             },
             "notes": notes,
             "results": {each.name: _results(each) for each in evaluations},
-            "details": {each.name: _details(each) for each in evaluations},
+            "details": {each.name: _details(run, each) for each in evaluations},
         }
     )
     for each in evaluations:  # already plain, and too large to go through twice
@@ -75,9 +75,18 @@ def _results(evaluation: "Evaluation") -> dict[str, Any]:
     }
 
 
-def _details(evaluation: "Evaluation") -> dict[str, Any]:
+def _brief(evaluation: "Evaluation") -> dict[str, Any]:
+    return {
+        "score": evaluation.score(),
+        "beats_baseline": evaluation.beats_baseline,
+        "results": _results(evaluation),
+        "stricter": evaluation.stricter and _brief(evaluation.stricter),
+    }
+
+
+def _details(run: Run, evaluation: "Evaluation") -> dict[str, Any]:
     importances, stricter = evaluation.importances, evaluation.stricter
-    intervals = evaluation.prediction_intervals
+    intervals, subtree = evaluation.prediction_intervals, evaluation.subtree
     return {
         "verdict": evaluation.verdict,
         "beats_baseline": evaluation.beats_baseline,
@@ -86,6 +95,7 @@ def _details(evaluation: "Evaluation") -> dict[str, Any]:
         "class_recall": list(evaluation.class_recall.values()),
         "importances": importances and {str(name): loss for name, loss in importances.items()},
         "prediction_intervals": intervals and asdict(intervals),
+        "subtree": subtree and {"max_leaves": run.subtree, **_brief(subtree)},
         "chosen": evaluation.chosen,
         "periods": evaluation.periods,
         "stricter": stricter and {"score": stricter.score(), **stricter.to_dict()},

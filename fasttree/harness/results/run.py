@@ -12,6 +12,7 @@ from fasttree._wording import listed, option
 from fasttree.harness.execution.trial import Outcome
 from fasttree.harness.statistics.standings import Standings
 from fasttree.harness.statistics.tested_rows import TestedRows
+from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.scorer import Scorer
 from fasttree.schema.target import Target
@@ -33,6 +34,8 @@ class Run:
     new_classes: Sequence[Any] = ()  # of a test set, which the fitted models do not know
     coverage: float | None = None  # that was asked of the prediction intervals
     stricter: "Run | None" = None
+    subtree: int | None = None  # the most leaves of the outcomes' subtrees
+    whole: "Run | None" = None  # if this one is of a subtree, the run of its tree
     _class_totals: dict[str, Floats] = field(default_factory=dict, init=False)
 
     def scorer(self, metric: str | None = None) -> Scorer:
@@ -89,9 +92,19 @@ class Run:
         forests = (each for each in self.standings().ranking() if each in self.forests)
         return next(forests, None) if name in self.trees else None
 
+    def of_subtree(self, name: str, new_name: str) -> "Run | None":
+        """A tree's subtrees beside Zero Rule. They stand apart, so they change no verdict."""
+        own: list[Any] = [each.subtree for each in self.outcomes[name]]
+        if own[0] is None:
+            return None
+        outcomes = {new_name: own, BASELINE: self.outcomes[BASELINE]}
+        stricter = self.stricter and self.stricter.of_subtree(name, new_name)
+        same = self.target, self.plan, self.scorers
+        return Run(*same, outcomes, self.n_rows, stricter=stricter, whole=self)
+
     @cached_property
     def _tested(self) -> TestedRows:
-        return TestedRows(self.target, self.plan)
+        return self.whole._tested if self.whole else TestedRows(self.target, self.plan)
 
     @cached_property
     def _standings(self) -> dict[str, Standings]:

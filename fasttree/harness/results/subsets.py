@@ -79,5 +79,6 @@ def _rescored(run: Run, outcome: Outcome, answers: Answers, at: Rows) -> Outcome
         probabilities=answers.probabilities,
         scores=[scorer.or_nan(answers) for scorer in run.scorers.values()],
         importances=None,
+        subtree=None,
         ends=None if outcome.ends is None else outcome.ends[at],
     )
