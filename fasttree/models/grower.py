@@ -113,7 +113,8 @@ class Grower:
             limits = replace(limits, min_samples_leaf=self.linear.min_samples_leaf)
         sampling = costs = None
         if settings.max_features or is_random or self.tests_levels:
-            n_drawn = settings.max_features or (len(self.table.columns) if is_random else None)
+            # All columns are drawn too, or a forest would give every tie to the last one.
+            n_drawn = settings.max_features or len(self.table.columns)
             seed = self.seed % (2**64 - 1)
             sampling = FeatureSampling(n_drawn, is_random, seed, self.tests_levels)
         if settings.lookahead and settings.costs:

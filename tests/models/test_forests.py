@@ -355,3 +355,9 @@ def test_each_method_answers_on_a_dask_frame_or_is_refused_by_name(kind):
     for name in ("shap_values", "decision_path", *["apply"] * is_forest):
         with pytest.raises(ValueError, match=f"{name}.* not supported on a partitioned table"):
             getattr(model, name)(frame)
+
+
+def test_a_forest_of_all_columns_shares_its_ties_among_them():
+    x = np.random.default_rng(0).normal(size=(100, 1))
+    forest = ft.RandomForestRegressor(200, max_features=None).fit(x.repeat(2, axis=1), x[:, 0])
+    assert_allclose(forest.feature_importances_, 0.5, atol=0.1)
