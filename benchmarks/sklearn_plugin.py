@@ -1,9 +1,10 @@
-"""A pytest plugin that puts our trees in place of scikit-learn's, before its tests import them."""
+"""A pytest plugin that puts our classes in place of scikit-learn's, before its tests load them."""
 
-import sklearn.ensemble  # its forests must keep its own trees, so it is imported first
+import sklearn.ensemble  # its other ensembles must keep its own trees, so it is imported first
 import sklearn.tree
 
-import fasttree as ft
+import fasttree.sklearn
 
-sklearn.tree.DecisionTreeClassifier = ft.DecisionTreeClassifier
-sklearn.tree.DecisionTreeRegressor = ft.DecisionTreeRegressor
+for module in sklearn.tree, sklearn.ensemble:
+    for name in set(module.__all__) & set(fasttree.sklearn.__all__):
+        setattr(module, name, getattr(fasttree.sklearn, name))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
     from fasttree import classic, export, plot, reference, report
+    from fasttree import sklearn as sklearn
     from fasttree.export import explain
     from fasttree.harness import (
         AlgorithmError,
@@ -78,7 +79,8 @@ __all__ = [
 ]
 
 # Each name is imported when it is first used, so that a program loads only what it needs.
-_MODULES = ("classic", "export", "plot", "reference", "report")
+# `sklearn` is not in `__all__`, or `import *` would hide the package of that name.
+_MODULES = ("classic", "export", "plot", "reference", "report", "sklearn")
 _HOMES = {
     "io": "Table read_table",
     "export": "explain",

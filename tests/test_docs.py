@@ -112,7 +112,7 @@ def undocumented_parameters(function):
     return [name for name in parameters if name not in names and not name.startswith("_")]
 
 
-@pytest.mark.parametrize("public", list(public_objects()))
+@pytest.mark.parametrize("public", [*public_objects(), *public_objects(ft.sklearn)])
 def test_a_public_docstring_lists_each_parameter_and_has_an_example(public):
     assert ">>> " in public.__doc__
     if public in (ft.Comparison, ft.Evaluation, ft.Table):  # only the library makes these
@@ -121,9 +121,16 @@ def test_a_public_docstring_lists_each_parameter_and_has_an_example(public):
         assert undocumented_parameters(public) == []
 
 
-@pytest.mark.parametrize("name", [name for name in ft.__all__ if name.endswith(("fier", "ssor"))])
-def test_an_estimator_documents_its_defaults_and_only_attributes_that_it_has(name):
-    estimator = getattr(ft, name)
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        getattr(module, name)
+        for module in (ft, ft.sklearn)
+        for name in module.__all__
+        if name.endswith(("fier", "ssor"))
+    ],
+)
+def test_an_estimator_documents_its_defaults_and_only_attributes_that_it_has(estimator):
     entries = dict(re.findall(r"^(\w+) : (.*)", inspect.getdoc(estimator), re.MULTILINE))
     defaults = {
         key: eval(entry.partition("default=")[2])

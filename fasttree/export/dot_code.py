@@ -1,9 +1,10 @@
 """The tree in Graphviz's DOT language."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
-from fasttree.export.outline import Depth, Outline
+from fasttree.export.outline import Depth, Outline, TreeOutline
 from fasttree.export.palette import node_fill
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
@@ -32,11 +33,17 @@ def dot(model: Any, max_depth: Depth = "auto") -> str:
     '  0 -> 1 [label="age <= 40"];'
     """
     outline = Outline(model).single_tree("DOT")
-    depth = outline.depth_to_show(max_depth)
+    return digraph(outline, outline.depth_to_show(max_depth))
+
+
+def digraph(
+    outline: TreeOutline, depth: int | None, font: str = "Helvetica", layout: Sequence[str] = ()
+) -> str:
+    """`layout` are further statements."""
     lines = [
-        f'graph [ordering=out, fontname="Helvetica", label={_label(*outline.notes(depth))}]',
-        'node [shape=box, style="rounded,filled", fontname="Helvetica"]',
-        'edge [fontname="Helvetica"]',
+        f"graph [ordering=out, fontname={_label(font)}, label={_label(*outline.notes(depth))}]",
+        f'node [shape=box, style="rounded,filled", fontname={_label(font)}]',
+        f"edge [fontname={_label(font)}]",
     ]
     for visit in outline.walk(depth):
         node = visit.node
@@ -46,7 +53,7 @@ def dot(model: Any, max_depth: Depth = "auto") -> str:
         lines.append(f'{node} [label={label}, fillcolor="{fill}"]')
         if visit.parent is not None:
             lines.append(f"{visit.parent} -> {node} [label={_label(outline.branch(visit))}]")
-    return "digraph tree {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+    return "digraph tree {\n" + "".join(f"  {line};\n" for line in (*lines, *layout)) + "}\n"
 
 
 def _label(*texts: str) -> str:

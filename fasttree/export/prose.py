@@ -3,7 +3,7 @@
 from typing import Any
 
 from fasttree.export import spelling
-from fasttree.export.outline import Depth, Outline
+from fasttree.export.outline import Depth, Outline, TreeOutline
 
 
 def text(model: Any, max_depth: Depth = "auto", *, max_levels: int | None = None) -> str:
@@ -39,9 +39,14 @@ def text(model: Any, max_depth: Depth = "auto", *, max_levels: int | None = None
     if max_levels is not None and max_levels < 1:
         raise ValueError(f"max_levels must be at least 1, not {max_levels}")
     outline = Outline(model).single_tree("the text view")
-    depth = outline.depth_to_show(max_depth)
+    return indented(outline, outline.depth_to_show(max_depth), max_levels)
+
+
+def indented(
+    outline: TreeOutline, depth: int | None, max_levels: int | None = None, spacing: int = 3
+) -> str:
     lines = [
-        "|   " * (visit.depth - 1)
+        ("|" + " " * spacing) * (visit.depth - 1)
         + outline.branch(visit, max_levels)
         + (f" -> {outline.outcome(visit)}" if visit.is_end else "")
         for visit in outline.walk(depth)

@@ -27,8 +27,8 @@ def completed_from(source: Callable[..., Any]) -> Callable[[Documented], Documen
 def with_own_defaults(subclass: Documented) -> Documented:
     """Puts its base's parameters and attributes before its examples, with the defaults it sets."""
     assert isinstance(subclass, type)
-    inherited = re.search(r"(?s)Parameters\n.*(?=Examples\n)", subclass.__base__.__doc__ or "")
-    sections = inherited[0] if inherited else ""
+    inherited = inspect.getdoc(subclass.__base__) or ""
+    sections = "".join(re.findall(r"(?s)Parameters\n.*(?=Examples\n)", inherited))
     for name in inspect.get_annotations(subclass):
         default = repr(getattr(subclass, name)).replace("'", '"')
         sections = re.sub(rf"(?m)^({name} : .*default=).*", rf"\g<1>{default}", sections)

@@ -24,7 +24,7 @@ from fasttree.plot.canvas import axes_for, literal
 _FONT, _LINE = 9, 12.5
 _PAD, _BAR = 6, 6  # inside a box
 _ACROSS, _DOWN = 22, 8  # between boxes
-_AUTO_ENDS, _AUTO_DEPTH, _MAX_ENDS = 16, 5, 300
+_AUTO_ENDS, _AUTO_DEPTH, MAX_ENDS = 16, 5, 300
 _LARGEST_FIGURE = 100  # inches
 _WRAP, _WRAP_OF_SUMS, _LONGEST_TERM = 30, 36, 100  # characters
 
@@ -66,7 +66,7 @@ def _width(text: str, weight: str = "normal", **_: Any) -> float:
 def draw(outline: TreeOutline, max_depth: Depth, ax: Axes | None) -> Axes:
     depth = outline.depth_to_show(max_depth, _AUTO_ENDS, _AUTO_DEPTH)
     visits = list(outline.walk(depth))
-    if (n_ends := sum(visit.is_end for visit in visits)) > _MAX_ENDS:
+    if (n_ends := sum(visit.is_end for visit in visits)) > MAX_ENDS:
         raise ValueError(
             f"{n_ends:,} leaves are too many to read in one picture: lower max_depth, "
             "or use the text export"
