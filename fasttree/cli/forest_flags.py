@@ -20,7 +20,8 @@ _NOT_OWN = {
 
 def own_forest_names() -> list[str]:
     """The parameters that --forest-with can set."""
-    return [name for name in ft.RandomForestClassifier().get_params() if name not in _NOT_OWN]
+    names = "kind", *ft.RandomForestClassifier().get_params()
+    return [name for name in names if name not in _NOT_OWN]
 
 
 def spell_forest_settings(settings: dict[str, Any]) -> str:
@@ -57,7 +58,7 @@ forest_options = gathered(
     flag("--forest", "evaluate and compare add a random forest beside the tree; fit saves one."),
     flag(
         "--forest-with SETTINGS",
-        "--forest with its own settings, such as max-depth=8,max-features=0.5.",
+        "--forest with its own settings, such as kind=extra,max-depth=8,max-features=0.5.",
         _read_own,
         multiple=True,
     ),
@@ -96,18 +97,25 @@ def borrowed_from_tree(settings: dict[str, Any], forest: dict[str, Any]) -> dict
 
 
 def make_forest(tree: Any, flags: dict[str, Any], **borrowed: Any) -> Any:
-    from fasttree.workflow.estimators import forest_beside
+    from fasttree.workflow.estimators import FORESTS, forest_beside
 
     n_trees = {"n_estimators": flags["trees"]} if "trees" in flags else {}
-    forest = forest_beside(tree, **borrowed, **n_trees)
+    own = dict(flags.get("forest_with", {}))
+    if (kind := own.pop("kind", "random")) not in FORESTS:
+        raise click.UsageError(f"--forest-with: kind must be {' or '.join(FORESTS)}, not {kind!r}")
+    forest = forest_beside(tree, kind, **borrowed, **n_trees)
     with usage_errors("--forest-with: "):
-        forest.set_params(**flags.get("forest_with", {})).check_parameters()
+        forest.set_params(**own).check_parameters()
     return forest
 
 
 def describe_forest(forest: Any) -> str:
     """The sentence that says which forest it is, in the words of --forest-with."""
-    defaults, given = type(forest)().get_params(), forest.get_params()
+    from fasttree.workflow.estimators import FORESTS
+
+    kind = next(kind for kind, classes in FORESTS.items() if type(forest) in classes.values())
+    defaults = type(forest)().get_params() | {"kind": "random"}
+    given = forest.get_params() | {"kind": kind}
     own = {name: given[name] for name in own_forest_names() if given[name] != defaults[name]}
     trees = counted(own.pop("n_estimators", forest.n_estimators), "tree")
     if not own:

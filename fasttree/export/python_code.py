@@ -94,7 +94,7 @@ def python(model: Any, output: OutputKind = "label", *, positive: Any = None) ->
         lines += [f"    x{feature} = {cell}" for feature, cell in cells.items()]
         body, definitions = _tree(outline, inputs, output, wanted), []
     # The docstring comes first so that no name can be read as a declaration of the encoding.
-    kind = "random forest" if outline.is_forest else "decision tree"
+    kind = outline.model._noun if outline.is_forest else "decision tree"
     head = f'"""A {kind}, exported by fasttree."""'
     blocks = ["\n".join([head, "", *constants, ""]), "\n".join([*lines, *body, ""])]
     return "\n\n".join([*blocks, *_helpers_of(cells.values()), *definitions])

@@ -25,6 +25,8 @@ class ExtraTreesClassifier(RandomForestClassifier):
     splitter: str = "random"
     bootstrap: bool = False
 
+    _noun = "forest of extra trees"
+
 
 @with_own_defaults
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -45,3 +47,5 @@ class ExtraTreesRegressor(RandomForestRegressor):
     max_features: int | float | str | None = 1.0
     splitter: str = "random"
     bootstrap: bool = False
+
+    _noun = "forest of extra trees"

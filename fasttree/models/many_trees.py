@@ -51,6 +51,7 @@ class Forest(Model):
     _draws: Samples | Rows  # the rows, if each tree took them all
 
     kind = "forest"
+    _noun: ClassVar[str] = "random forest"
     _tree_class: ClassVar[type[DecisionTree]]  # the reference forests replace it
 
     @property

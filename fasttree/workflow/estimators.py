@@ -8,6 +8,8 @@ from fasttree.io import Table
 from fasttree.models import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -22,6 +24,10 @@ SHARED_WITH_FOREST = (
     *("criterion", "categorical_features", "monotonic_cst", "class_weight", "costs", "positive"),
     *("random_state", "n_jobs"),
 )
+FORESTS: dict[str, dict[str, type[Model]]] = {  # by kind and task
+    "random": {"classification": RandomForestClassifier, "regression": RandomForestRegressor},
+    "extra": {"classification": ExtraTreesClassifier, "regression": ExtraTreesRegressor},
+}
 
 _REGRESSION_LEAF_ROWS = 5  # the mean of fewer is mostly noise
 
@@ -46,13 +52,12 @@ def default_tree(
     return DecisionTreeRegressor(**settings)
 
 
-def forest_beside(tree: DecisionTree, **own: Any) -> Model:
-    """A random forest for the same problem as the tree, with `own` settings."""
+def forest_beside(tree: DecisionTree, kind: str = "random", **own: Any) -> Model:
+    """A forest for the same problem as the tree, with `own` settings."""
     shared = {
         name: value for name, value in tree.get_params().items() if name in SHARED_WITH_FOREST
     }
-    kind = RandomForestClassifier if tree.task == "classification" else RandomForestRegressor
-    forest = kind(**shared | own)
+    forest = FORESTS[kind][tree.task](**shared | own)
     forest.check_parameters()
     return forest
 

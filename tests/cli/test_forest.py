@@ -50,6 +50,14 @@ def test_fit_says_which_forest_it_saves(run):
     assert "--forest-with: max_depth must be" in run(f"fit {FIT} --forest-with max-depth=0", 2).err
 
 
+def test_extra_trees_are_a_kind_of_forest(run):
+    screen = run(f"evaluate {FOREST} --forest-with kind=extra").out
+    assert "The forest has 5 trees with kind=extra." in screen
+    run(f"fit {FIT} --forest-with kind=extra,max-depth=2")
+    assert (type(model := ft.load_model("m.json")), model.max_depth) == (ft.ExtraTreesClassifier, 2)
+    assert "kind must be random or extra" in run(f"fit {FIT} --forest-with kind=dark", 2).err
+
+
 def test_a_forest_is_not_pruned(run):
     errors = run(f"fit {PENGUINS} --forest --prune cv -o m.json", status=2).err
     assert "--prune is for a single tree" in errors

@@ -43,6 +43,7 @@ def test_their_python_export_predicts_the_same(kind):
     (X, y), new, program = mixed_table(), mixed_table(1)[0], {}
     extra = getattr(ft, kind)(3).fit(X, y)
     exec(ft.export.python(extra), program)
+    assert program["__doc__"].startswith("A forest of extra trees")
     rows = [dict(zip(new, cells, strict=True)) for cells in zip(*new.values(), strict=True)]
     assert_allclose(list(map(program["predict"], rows)), extra.predict(new))
 
