@@ -23,6 +23,7 @@ if _TYPE_CHECKING:
         evaluate,
         score,
     )
+    from fasttree.harness.drift import Drift
     from fasttree.io import Table, read_table
     from fasttree.models import (
         DecisionTreeClassifier,
@@ -36,6 +37,7 @@ if _TYPE_CHECKING:
         load_model,
         save_model,
     )
+    from fasttree.workflow.drift import drift
     from fasttree.workflow.prediction import predict_file
     from fasttree.workflow.size_curve import SizeCurve, size_curve
 
@@ -47,6 +49,7 @@ __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "Difference",
+    "Drift",
     "Evaluation",
     "EvaluationWarning",
     "ExtraTreesClassifier",
@@ -64,6 +67,7 @@ __all__ = [
     "ZeroRuleRegressor",
     "classic",
     "compare",
+    "drift",
     "evaluate",
     "explain",
     "export",
@@ -87,6 +91,8 @@ _HOMES = {
     "harness": "AlgorithmError Bootstrap Comparison Difference Evaluation EvaluationWarning "
     "HoldOut KFold LeaveOneOut Metric TimeSplit compare evaluate score",
     "models.extra_trees": "ExtraTreesClassifier ExtraTreesRegressor",
+    "harness.drift": "Drift",
+    "workflow.drift": "drift",
     "workflow.prediction": "predict_file",
     "workflow.size_curve": "SizeCurve size_curve",
     "models": "DecisionTreeClassifier DecisionTreeRegressor ZeroRuleClassifier ZeroRuleRegressor "

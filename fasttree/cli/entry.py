@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 import click
 
 from fasttree._wording import naming_flags
-from fasttree.cli import compare, evaluate, export, fit, plot, predict, score, show
+from fasttree.cli import compare, drift, evaluate, export, fit, plot, predict, score, show
 from fasttree.cli.screen import note
 from fasttree.cli.signals import Stopped, raising_on_signals
 
@@ -37,7 +37,7 @@ def fasttree() -> None:
     """
 
 
-for _module in (evaluate, compare, fit, score, predict, show, export, plot):
+for _module in (evaluate, compare, fit, score, predict, drift, show, export, plot):
     fasttree.add_command(_module.command, _module.__name__.rpartition(".")[2])
 
 

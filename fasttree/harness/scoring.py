@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree._wording import counted, listed, named, quoted
 from fasttree.harness.arguments import Arguments
+from fasttree.harness.drift import RowSample, drift_notes
 from fasttree.harness.execution.algorithms import default_name, is_fitted
 from fasttree.harness.execution.inputs import form_of_fitted
 from fasttree.harness.execution.learners import AlreadyFitted
@@ -25,7 +26,9 @@ from fasttree.harness.statistics.best_constant import majority_or_mean
 from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.scorer import Family
+from fasttree.models.base import Model
 from fasttree.models.docstrings import completed_from
+from fasttree.models.protocol import fits_on_rows
 from fasttree.schema.exceptions import NotFittedError, sklearn_or_own
 from fasttree.schema.target import Labels, encode_labels
 from fasttree.splits.plan import Plan, plan_test_set
@@ -207,7 +210,17 @@ def run_on_test_set(
         outcome = trial.run(plan.splits[0], 0, 1)
         seconds = outcome.fit_seconds + fit_seconds.get(trial.name, 0)
         results.append(([replace(outcome, fit_seconds=seconds)], predictors[trial.name].model))
-    return experiment.conclude(plan, trials, results)
+    notes = [*experiment.notes, *_drift_notes(models, X)]
+    return replace(experiment, notes=notes).conclude(plan, trials, results)
+
+
+def _drift_notes(models: Mapping[str, Any], X: Any) -> list[str]:
+    """For the first of our models: any others were most likely fitted on the same rows."""
+    for model in models.values():
+        if isinstance(model, Model) and model._profile and fits_on_rows(model):
+            (sample := RowSample(model)).add_table(X)
+            return drift_notes(model, sample)
+    return []
 
 
 def _check_model(name: str, model: Any) -> None:

@@ -13,6 +13,7 @@ from fasttree._types import Floats, Rows
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.registry import estimator_score
 from fasttree.models.input_warnings import check_index_order, extreme_weights
+from fasttree.models.profile import Profile, training_profile
 from fasttree.models.protocol import FitContext, FitPlan
 from fasttree.models.settings import FittedSettings
 from fasttree.models.sklearn_api import Estimator
@@ -65,6 +66,7 @@ class Model(Estimator):
     classes_: NDArray[Any]  # of a classifier
     settings_ = FittedSettings()
     _named: bool  # whether the columns' names are the user's
+    _profile: Profile | None = None  # of the training columns
     _table_class: ClassVar[type[LocalTable]] = LocalTable  # the reference has its own back end
 
     def fit(
@@ -186,7 +188,12 @@ class Model(Estimator):
             trees = prepared.table.grow_many(plan.requests, plan.n_threads)
         else:
             trees = list(islice(context.grown, len(plan.requests)))
-        vars(self).update(plan.finish(trees), **prepared.description)
+        learned = plan.finish(trees)
+        if context.profiles and self.kind != "zero_rule":
+            learned["_profile"] = training_profile(prepared.table, rows, prepared.target.weights)
+        else:
+            vars(self).pop("_profile", None)
+        vars(self).update(learned, **prepared.description)
         return self
 
     def predict_rows(

@@ -180,7 +180,7 @@ class CrossValidation:
         if not (grower.criterion.is_variance or grower.settings.has_medians):
             return Subtrees(tree, pruning.impurity_gains(tree))
         # Where the target scatters more, chance alone gains more, so a split there costs more.
-        scatter = self._scatter(tree) / self._deviation
+        scatter = np.minimum(self._scatter(tree), self._deviation * 1e100) / self._deviation
         return Subtrees(tree, pruning.impurity_gains(tree), scatter.clip(np.finfo(float).tiny))
 
     def _scatter(self, tree: Tree) -> Floats:

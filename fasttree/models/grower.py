@@ -92,8 +92,8 @@ class Grower:
         return replace(self, rare_levels=rare).with_settings(min_level_rows=min_rows)
 
     def scaled_for_pruning(self, rows: Rows | None) -> Grower:
-        """Targets of an extreme size are scaled, for as long as squared errors are added up."""
-        if not (self.criterion.is_variance and (self.model._tunes or self.model.ccp_alpha)):
+        """Targets of an extreme size are scaled, for as long as their errors are added up."""
+        if not (self.criterion.ignores_offset and (self.model._tunes or self.model.ccp_alpha)):
             return self
         present = self.present(rows)
         if not (exponent := scaling.extreme_exponent(self.target.values[present])):
@@ -155,10 +155,15 @@ class Grower:
 
     def pruned(self, grown: Tree) -> Tree:
         """By `ccp_alpha`, and in the target's own units."""
-        return scaling.scaled_tree(prune_at(self.unpruned(grown), self.ccp_alpha), self.exponent)
+        return scaling.scaled_tree(
+            prune_at(self.unpruned(grown), self.ccp_alpha),
+            self.exponent,
+            self.criterion.kernel.target_power,
+        )
 
     def _scaled_impurity(self, amount: float) -> float:
-        return float(scaling.scaled(float(amount), -2 * self.exponent)) if self.exponent else amount
+        exponent = -self.criterion.kernel.target_power * self.exponent
+        return float(scaling.scaled(float(amount), exponent)) if exponent else amount
 
     @property
     def _costs(self) -> Costs:

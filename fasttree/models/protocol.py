@@ -27,6 +27,7 @@ class FitContext:
     n_threads: int | None = None  # unlike the others, it replaces the estimator's `n_jobs`
     progress: Callable[[int, int], None] | None = None  # gets a forest's trees grown, and in all
     calibrates: bool = True  # False where nobody will ask the fitted model for quantiles
+    profiles: bool = True  # likewise, about drift
     n_kept: int = 0  # the trees of its earlier fit that a forest keeps; only its own `fit` sets it
     # Trees that were grown ahead for several fits' plans. Each fit takes its own, in turn.
     grown: Iterator[PendingTree] | None = None

@@ -45,6 +45,7 @@ def of_arrow(column: pa.Array | pa.ChunkedArray) -> Vector:
         return _of_dictionaries(chunks)
     if source_type == "text":
         return _of_texts(chunks)
+    chunks = [chunk for chunk in chunks if len(chunk)]  # an empty one may point past its buffer
     array = chunks[0] if len(chunks) == 1 else pa.concat_arrays([pa.nulls(0, stored), *chunks])
     if source_type in ("date", "time", "duration"):
         return _of_times(array)

@@ -156,7 +156,13 @@ def to_features(
     return features
 
 
-def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the model") -> Features:
+def conform(
+    X: Any,
+    columns: Columns,
+    named: bool = True,
+    owner: str = "the model",
+    matcher: ColumnMatcher | None = None,
+) -> Features:
     """`X` in the columns that a model was fitted on: by name if both have names, else in order.
 
     Other columns are passed over, and a level that the model never saw becomes missing.
@@ -182,7 +188,7 @@ def conform(X: Any, columns: Columns, named: bool = True, owner: str = "the mode
         )
     if columns.are_plain_numbers and _is_numeric_array(table):
         return Features(columns, [readable(table)], named)
-    matcher = ColumnMatcher(columns)
+    matcher = matcher or ColumnMatcher(columns)
     cells = []
     for index, (place, column) in enumerate(zip(places, columns, strict=True)):
         try:

@@ -64,6 +64,7 @@ CRITERIA = {
             other_names=("mae",),
             loss="mae",
             is_of_sums=False,
+            ignores_offset=True,
         ),
         Criterion(
             "poisson",

@@ -41,6 +41,9 @@ class OpenTable(Protocol):
     def formulas_at(self, tree: Tree, nodes: Rows, rows: Rows | None) -> Floats:
         """For each row, what the formula of the node beside it predicts."""
 
+    def take(self, rows: Rows) -> Features:
+        """A few rows, in memory."""
+
     def level_counts(self, rows: Rows | None) -> LevelCounts: ...
 
     def thread_count(self, n_jobs: int | None, n_cells: int) -> int:
@@ -92,6 +95,9 @@ class LocalTable:
 
     def formulas_at(self, tree: Tree, nodes: Rows, rows: Rows | None) -> Floats:
         return tree.formulas_at(nodes, self.features.blocks, rows)
+
+    def take(self, rows: Rows) -> Features:
+        return self.features.take(rows)
 
     def level_counts(self, rows: Rows | None) -> LevelCounts:
         return count_levels(self._cells(), self.columns.levels, rows)

@@ -8,6 +8,7 @@ from typing import Any
 
 from fasttree._progress import spinner
 from fasttree._wording import argument, option
+from fasttree.harness.drift import RowSample, drift_notes
 from fasttree.io import RowBatch, read_batches, read_table
 from fasttree.io.table_writer import write_table
 from fasttree.models.base import Model
@@ -60,7 +61,7 @@ def predict_file(
     Returns
     -------
     list of str
-        Notes on the file: how it was read, and levels that the model never saw.
+        Notes on the file: how it was read, levels that the model never saw, and any drift.
 
     Examples
     --------
@@ -91,6 +92,7 @@ def predict_file(
     path, output, notes = os.fspath(path), os.fspath(output), list[str]()
     check_outputs([output], path)
     names = probability_names(model.classes_) if proba else ()
+    sample = RowSample(model)
     # The spinner ends before anything reaches standard output.
     with (
         write_table(output) as append,
@@ -98,9 +100,10 @@ def predict_file(
         closing(read_batches(path, model, notes, keep=keep, **reading)) as batches,
     ):
         for batch in batches:
+            sample.add(batch.X)
             for columns in _answers(model, batch, names, interval):
                 append(columns)
-    return notes
+    return notes + drift_notes(model, sample)
 
 
 def probability_names(classes: Any) -> tuple[str, ...]:

@@ -140,7 +140,7 @@ def test_importance(run, save):
 
 
 def test_a_test_table_that_overlaps_the_training_table_gets_warnings(run, split):
-    assert "Warning" not in run(f"evaluate train.csv {TREE} --test test.csv").err
+    assert "duplicate" not in run(f"evaluate train.csv {TREE} --test test.csv").err
     notes = run(f"evaluate train.csv {TREE} --test train.csv --json").json["notes"]
     assert any("100% of the test rows have an exact duplicate" in note for note in notes)
     grouped = run(f"evaluate train.csv {TREE} --test test.csv --group island")

@@ -46,6 +46,7 @@ def check_model(model, X, is_weighted):
     if isinstance(model, ft.ZeroRuleClassifier | ft.ZeroRuleRegressor):
         return
     assert np.isfinite(model.feature_importances_).all()
+    assert is_weighted or not ft.drift(again, X).drifted
     if not (is_weighted or getattr(model, "class_weight", None)):
         counts = np.bincount(model.apply(X), minlength=tree.node_count)
         np.testing.assert_array_equal(counts, tree.n_node_samples * (tree.children_left == -1))

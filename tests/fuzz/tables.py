@@ -53,7 +53,9 @@ ARGUMENTS = {
     "n_jobs": [1, 2, 3, -1],
     "random_state": [1, 2**70],
     "class_weight": ["balanced", {0: 2.5}, {0: 0}, {1: 1e300}, {"a": 1e-300}],
-    "criterion": ["poisson", "gini"],
+    "criterion": ["poisson", "gini", "absolute_error"],
+    "split_columns": [2, 3, 32],
+    "leaf_columns": [1, 3, 32],
 }
 
 

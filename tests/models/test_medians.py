@@ -114,3 +114,9 @@ def test_the_absolute_error_is_judged_by_mae_and_its_rules_say_median():
     assert ft.compare(both, X, y, resampling=ft.KFold(3))["medians"].metric == "rmse"
     with pytest.raises(ValueError, match=r"size_curve compares .* criterion='absolute_error'"):
         ft.size_curve(tree, X, y)
+
+
+def test_targets_that_span_all_floats_are_tuned():
+    X, y = np.arange(60.0)[:, None], np.repeat([-1.7e308, 0, 1.7e308], 20)
+    model = ft.DecisionTreeRegressor(criterion="absolute_error", prune="auto").fit(X, y)
+    np.testing.assert_array_equal(model.predict(X), y)

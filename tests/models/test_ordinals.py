@@ -95,7 +95,7 @@ def test_a_saved_order_is_checked(tmp_path, levels, message):
     model, path = ft.DecisionTreeRegressor().fit(stones([1, 4]), [1, 4]), tmp_path / "model.json"
     ft.save_model(model, path)
     state = json.loads(path.read_text())
-    state["columns"][0]["levels"] = levels
+    state["columns"][0]["levels"], state["profile"] = levels, None
     path.write_text(json.dumps(state))
     with pytest.raises(ValueError, match=message):
         ft.load_model(path)

@@ -205,3 +205,10 @@ def test_either_table_of_a_separate_test_may_be_partitioned(client, frame, table
 
     expected = scores(frame, frame)
     assert scores(table, table) == scores(table, frame) == scores(frame, table) == expected
+
+
+def test_drift_is_the_same_as_in_memory(client, frame, table):
+    ours, expected = (fit(Classifier(max_depth=2), data, "band", None) for data in (table, frame))
+    moved = [data[FEATURES].assign(rooms=data["rooms"] * 10) for data in (table, frame)]
+    assert ft.drift(ours, moved[0]).drifted == ["rooms"]
+    assert ft.drift(ours, moved[1]) == ft.drift(expected, moved[1])

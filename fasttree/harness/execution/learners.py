@@ -92,7 +92,9 @@ class NativeLearner:
     def fit(self, train: Rows | None, n_threads: int | None) -> Predictor:
         prepared, model = self.prepared, copy.copy(self._model)
         calibrates = self._context.calibrates or train is None  # that model goes to the user
-        context = replace(self._context, n_threads=n_threads, calibrates=calibrates)
+        context = replace(
+            self._context, n_threads=n_threads, calibrates=calibrates, profiles=train is None
+        )
         model.fit_rows(prepared, train, context)
         return NativePredictor(model, prepared, n_threads)
 

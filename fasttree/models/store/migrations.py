@@ -46,7 +46,8 @@ def migrated(state: State, class_weight: object) -> State:
         "columns": list(map(_column, field(state, "columns", list))),
         "file_style": {"target": None} | field(state, "file_style", dict),
         "settings": settings,
-        "calibration": state.get("calibration"),  # there was none before version 3
+        "calibration": state.get("calibration"),  # these two came with version 3
+        "profile": state.get("profile"),
     }
 
 

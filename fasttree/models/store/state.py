@@ -15,6 +15,7 @@ from fasttree.models.store import trees as saved_trees
 from fasttree.models.store.calibrations import read_calibration, spell_calibration
 from fasttree.models.store.fields import State, field, read_array
 from fasttree.models.store.migrations import FORMAT_VERSION, check_version, migrated
+from fasttree.models.store.profile import read_profile, spell_profile
 from fasttree.models.tuning import PruningCurve
 from fasttree.schema.columns import Columns
 from fasttree.tree.criteria import CRITERIA
@@ -23,7 +24,7 @@ from fasttree.tree.from_leaves import follows_from_leaves
 
 _LEARNED = (
     *("columns_", "_named", "classes_", "target_name_", "settings_"),
-    *("tree_", "pruning_curve_", "_members", "oob_score_", "_calibration"),
+    *("tree_", "pruning_curve_", "_members", "oob_score_", "_calibration", "_profile"),
     "_draws",  # not saved at all: it grows with the training rows
 )
 _CURVE_ARRAYS = {
@@ -62,6 +63,7 @@ def learned_state(model: Any) -> State:
         "classes": None if classes is None else saved_columns.spell_classes(classes),
         "settings": dict(vars(model.settings_)),
         "calibration": calibration and spell_calibration(calibration),
+        "profile": model._profile and spell_profile(model._profile),
     }
     if model.kind == "forest":
         ensemble = model._members.ensemble
@@ -99,6 +101,8 @@ def restore(model: Any, state: State) -> None:
         "target_name_": field(state, "target_name", str, NoneType),
         "settings_": FittedSettings.read(state["settings"], len(columns), n_classes),
     }
+    if (profile := field(state, "profile", dict, NoneType)) is not None:
+        learned["_profile"] = read_profile(profile, columns)
     if (calibration := field(state, "calibration", dict, NoneType)) is not None:
         if not hasattr(model, "_calibration"):
             raise ValueError("it has a calibration, but predicts no quantiles")

@@ -1,0 +1,103 @@
+"""The columns that have moved, worst first."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from fasttree._wording import counted, listed, quoted
+from fasttree.harness.drift.sampling import RowSample
+from fasttree.harness.drift.sentences import describe
+from fasttree.harness.drift.shifts import largest_shift
+from fasttree.models.base import Model
+from fasttree.models.profile import profile_of
+
+
+@dataclass(frozen=True)
+class Change:
+    column: str | int
+    size: float
+    is_used: bool
+    description: str
+
+    def __str__(self) -> str:
+        use = "uses" if self.is_used else "does not use"
+        return f"{quoted(self.column)} {self.description}. The model {use} it."
+
+
+@dataclass(frozen=True, repr=False)
+class Drift:
+    """What `drift` found. Printing it gives a sentence for each column that has moved.
+
+    Attributes
+    ----------
+    drifted : list
+        The names of the columns that have moved, worst first.
+    changes : tuple
+        For each of those: its `column`; the `size` of its largest change of a share, as Cohen's h,
+        from 0.2 to π; whether it `is_used` by the model; and a `description`.
+    n_rows, n_columns : int
+        The size of the new table.
+    notes : tuple of str
+        How a file was read.
+
+    Examples
+    --------
+    >>> import fasttree as ft
+    >>> ages = list(range(20, 70))
+    >>> model = ft.DecisionTreeRegressor().fit({"age": ages}, ages)
+    >>> ft.drift(model, {"age": ages})
+    No drift in 50 rows: no column has clearly moved since training.
+    """
+
+    changes: tuple[Change, ...]
+    n_rows: int
+    n_columns: int
+    notes: tuple[str, ...] = ()
+
+    @property
+    def drifted(self) -> list[str | int]:
+        return [change.column for change in self.changes]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON."""
+        changes = [asdict(change) for change in self.changes]
+        sizes = {"n_rows": self.n_rows, "n_columns": self.n_columns}
+        return sizes | {"drifted": self.drifted, "changes": changes, "notes": list(self.notes)}
+
+    def __repr__(self) -> str:
+        rows = counted(self.n_rows, "row")
+        if not self.changes:
+            return f"No drift in {rows}: no column has clearly moved since training."
+        moved = f"{len(self.changes):,} of {counted(self.n_columns, 'column')}"
+        return "\n".join(
+            [f"Drift in {moved} of {rows}, worst first:", *map("- {}".format, self.changes)]
+        )
+
+
+def drift_of(model: Model, sample: RowSample, indexes: Sequence[int] | None = None) -> Drift:
+    """Of the columns at these `indexes`, or of all. The model has a profile."""
+    before, X, columns = model._profile, sample.features(), model.columns_
+    assert before is not None
+    indexes, used = range(len(columns)) if indexes is None else indexes, set(model._used_columns())
+    shifts = {j: largest_shift(before, j, columns[j], X.column(j), len(indexes)) for j in indexes}
+    now, changes = profile_of(X).quantiles, []
+    for j, shift in shifts.items():
+        if shift:
+            words = describe(
+                columns[j], shift, before.quantiles[j], now[j], sample.unseen.get(j, ())
+            )
+            changes.append(Change(columns[j].name, shift.size, j in used, words))
+    changes.sort(key=lambda change: (-round(change.size, 9), not change.is_used))
+    return Drift(tuple(changes), sample.n_rows, len(columns))
+
+
+def drift_notes(model: Model, sample: RowSample) -> list[str]:
+    """A sentence, if a column that the model uses has moved."""
+    if model._profile is None or not (
+        changes := drift_of(model, sample, model._used_columns()).changes
+    ):
+        return []
+    first, others = changes[0], [change.column for change in changes[1:]]
+    more = f" So {'have' if others[1:] else 'has'} {listed(others)}." if others else ""
+    moved = f"Column {quoted(first.column)}, which the model uses, has drifted"
+    return [f"{moved}: it {first.description}.{more}"]
