@@ -37,6 +37,7 @@ class Criterion(ABC):
     target_unit = 1.0
     target_power = 0
     one_ordering_is_exact = True
+    splits_evenly_at_no_gain = False
 
     def __init__(self, targets: Sequence[float], weights: Sequence[float]) -> None:
         self.is_pure = len(set(targets)) == 1
@@ -194,6 +195,7 @@ class AbsoluteError(SquaredError):
 
     target_power = 1
     one_ordering_is_exact = False
+    splits_evenly_at_no_gain = True
 
     def __init__(self, targets: Sequence[float], weights: Sequence[float], n_classes: int) -> None:
         super().__init__(targets, weights, n_classes)

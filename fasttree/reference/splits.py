@@ -93,7 +93,7 @@ def best_split(
     ordering_is_exact = (
         criterion.one_ordering_is_exact and rules.min_rows == 1 and not rules.min_weight
     )
-    splits = []
+    splits, smaller_sides = [], []
     for column, cells in columns.items():
         groups, direction = _sums_by_value(cells, criterion), rules.monotonic_cst[column]
         if sampling and sampling.random_thresholds:
@@ -107,16 +107,18 @@ def best_split(
             candidates = _ordered_level_sets(groups, criterion)
         else:
             candidates = _all_level_sets(groups)
-        splits += [
-            ScoredSplit(gain, column, rule)
-            for rule, one, other in candidates
-            if is_enough(one, criterion, rules) and is_enough(other, criterion, rules)
-            if not direction or is_monotonic(direction, one, other)
-            if (gain := criterion.gain(one, other)) is not None
-        ]
+        for rule, one, other in candidates:
+            is_allowed = is_enough(one, criterion, rules) and is_enough(other, criterion, rules)
+            is_allowed = is_allowed and (not direction or is_monotonic(direction, one, other))
+            if is_allowed and (gain := criterion.gain(one, other)) is not None:
+                splits.append(ScoredSplit(gain, column, rule))
+                smaller_sides.append(min(one[0], other[0]))
     if not splits:
         return None
     highest = max(split.gain for split in splits)
+    if highest <= criterion.tie and criterion.splits_evenly_at_no_gain:
+        most = max(smaller_sides)
+        splits = [split for split, size in zip(splits, smaller_sides, strict=True) if size == most]
     best = next(split for split in reversed(splits) if split.gain >= highest - criterion.tie)
     return best if best.gain > criterion.tie else best._replace(gain=0.0)
 

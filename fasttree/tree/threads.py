@@ -10,6 +10,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MAX_THREADS = 512  # each has its own buffers, so a mistyped `n_jobs` would fill the memory
 CELLS_PER_THREAD = 100_000  # below this, starting a thread costs more than it saves
 
 
@@ -24,7 +25,7 @@ def thread_count(n_jobs: int | None, n_cells: int) -> int:
     """How many threads to use. A negative `n_jobs` counts back from all cores, as in joblib."""
     if n_jobs is None:
         return 1 if n_cells < 2 * CELLS_PER_THREAD else min(n_cores(), n_cells // CELLS_PER_THREAD)
-    return n_jobs if n_jobs > 0 else max(1, n_cores() + 1 + n_jobs)
+    return min(n_jobs, MAX_THREADS) if n_jobs > 0 else max(1, n_cores() + 1 + n_jobs)
 
 
 def n_cores() -> int:

@@ -39,3 +39,8 @@ def test_a_very_light_row_among_equal_targets_gives_the_right_variance(seed):
     X, y = np.arange(7)[:, None], np.r_[1, np.zeros(5), rng.random() * 1e9]
     model = ft.DecisionTreeRegressor().fit(X, y, weights)
     assert model.tree_.impurity[1] == pytest.approx(1e-250 / weights[:6].sum(), abs=0, rel=1e-9)
+
+
+def test_a_mistyped_number_of_threads_does_not_fill_the_memory():
+    X = np.random.default_rng(0).random((3000, 2))
+    assert ft.DecisionTreeClassifier(n_jobs=2**31).fit(X, X[:, 0] > 0.5).get_n_leaves() == 2

@@ -70,3 +70,10 @@ def test_the_tree_is_scikit_learns(n_rows, depth, is_weighted):
     theirs = DecisionTreeRegressor(criterion="absolute_error", max_depth=depth).fit(X, y, weights)
     np.testing.assert_allclose(tree.look_up(tree.value[:, 0, 0], X), theirs.predict(X))
     np.testing.assert_allclose(np.sort(tree.impurity), np.sort(theirs.tree_.impurity))
+
+
+def test_a_node_that_no_split_improves_is_halved():
+    X, y = np.arange(4000.0)[:, None], (np.arange(4000) % 50 == 25).astype(float)
+    tree = compiled_tree(Problem([X], np.zeros(1, np.int32), y, "absolute_error", 0))
+    assert tree.n_node_samples[1] == 2000
+    assert tree.impurity[tree.leaf_nodes].max() == 0

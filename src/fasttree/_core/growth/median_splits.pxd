@@ -28,6 +28,7 @@ cdef class MedianSearch:
     cdef double min_share, value_tie, tie
     cdef double highest_gain, gain  # of all candidates so far, and of the one that leads
     cdef int32_t order  # of that one's column; -1 if there is none
+    cdef Py_ssize_t smaller_side  # its rows
     cdef double threshold
     # Of a column:
     cdef Side[:, ::1] sides  # what `sweep` gives, from each end, for each side of missing values

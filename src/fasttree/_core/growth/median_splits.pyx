@@ -1,6 +1,8 @@
 """The exact best split of a node by absolute error. reference/splits.py has the rules.
 
-Candidates are offered in rising order of preference, so the last of those that tie wins.
+Candidates are offered in rising order of preference, so the last of those that tie wins. Medians
+often stay where they are, and then no split gains: the most even one wins, since the last would
+peel off one row after another.
 """
 
 cimport cython
@@ -41,7 +43,7 @@ cdef class MedianSearch:
                 self.sides, self.level_of = np.empty((4, n), SIDE), new_array(n, "i4")
                 self.level_starts, self.positions = new_array(n + 2, "i4"), new_array(n, "i4")
         self.losses.load(node)
-        self.highest_gain, self.order = -INFINITY, -1
+        self.highest_gain, self.order, self.smaller_side = -INFINITY, -1, 0
         self.min_share = self.rules.min_weight_leaf / node.weight - self.rules.weight_tie
         self.value_tie = (
             self.rules.value_tie * node.moments.deviation
@@ -52,9 +54,11 @@ cdef class MedianSearch:
     cdef bint offer(self, int32_t order, const Side* left, const Side* right) noexcept nogil:
         """Whether the split is allowed, and now leads."""
         cdef double gain = 1 - left.loss - right.loss if self.losses.unit else 0
+        cdef Py_ssize_t smaller_side = min(left.n_rows, right.n_rows)
         cdef int direction
         if not gain >= self.highest_gain - self.tie or (
-            min(left.n_rows, right.n_rows) < self.rules.min_samples_leaf
+            gain <= self.tie and smaller_side < self.smaller_side
+            or smaller_side < self.rules.min_samples_leaf
             or min(left.weight, right.weight) < self.min_share
         ):
             return False
@@ -67,6 +71,7 @@ cdef class MedianSearch:
             ):
                 return False
         self.highest_gain, self.gain, self.order = max(self.highest_gain, gain), gain, order
+        self.smaller_side = smaller_side
         return True
 
     cdef void offer_threshold(
