@@ -53,7 +53,8 @@ def command(algorithms: tuple[str, ...], variants: tuple[str, ...], **flags: Any
     in_memory_flags = in_memory_settings(settings, *trees.values())
     run = EvaluationCommand(flags, {"--algorithm": algorithms, **in_memory_flags})
     own = {"tree": run.models["tree"]} | {name: run.make_tree(each) for name, each in trees.items()}
-    run.output.deliver(run.compare(own | run.models | others), run.datasets, seed)
+    comparison = run.compare(own | run.models | others, run.output.has_report, bool(others))
+    run.output.deliver(comparison, run.datasets, seed)
 
 
 def _changed_settings(text: str) -> dict[str, Any]:

@@ -39,9 +39,11 @@ class EvaluationCommand(Training):
             tell_read(self._test.table, tell)
         self.datasets = list(filter(None, [self.dataset, self._test]))
 
-    def compare(self, algorithms: dict[str, Any], needs_tree: bool = False) -> Comparison:
+    def compare(
+        self, algorithms: dict[str, Any], needs_tree: bool, has_others: bool = False
+    ) -> Comparison:
         """With `needs_tree`, the algorithm "tree", and no other, is also fitted on all rows."""
-        keywords = self.keywords | self.output.harness_keywords(self.datasets[-1].table)
+        keywords = self.keywords | self.output.harness_keywords(self.datasets[-1], has_others)
         keywords["refit"] = needs_tree and len(algorithms) == 1  # on the splits' own binning
         comparison = self.dataset.compare(algorithms, self._test, **keywords, **self.running)
         if needs_tree and comparison["tree"].model is None:

@@ -12,7 +12,6 @@ from fasttree._progress import spinner
 from fasttree.cli.screen import note, say, show
 from fasttree.cli.shared_flags import READABLE_LEAVES
 from fasttree.harness import Comparison, Evaluation, EvaluationWarning
-from fasttree.io import Table
 from fasttree.workflow import breakdowns
 from fasttree.workflow.dataset import Dataset
 from fasttree.workflow.files import check_outputs
@@ -34,19 +33,28 @@ class Output:
         check_outputs([flags.get("report")], *inputs, table=flags.get("predictions"))
         warnings.simplefilter("ignore", EvaluationWarning)  # they are printed after the result
         self._flags, self._verb = flags, verb
-        self.shows_model = "report" in flags or "json" not in flags
+        self.has_report = "report" in flags
+        self.shows_model = self.has_report or "json" not in flags
         self.extra_columns = [flags["by"]] if "by" in flags else []
         self.tell = note if "json" in flags else say
 
-    def harness_keywords(self, tested: Table) -> dict[str, Any]:
-        """What the harness must keep for this output. A table that does not suit it is refused."""
-        flags = self._flags
+    def harness_keywords(self, dataset: Dataset, has_others: bool = False) -> dict[str, Any]:
+        """What the harness must keep for this output. A table that does not suit it is refused.
+
+        A report measures importances unasked, unless that cannot be done, or `has_others`: other
+        libraries' algorithms may take very long over it.
+        """
+        flags, tested = self._flags, dataset.table
         if "proba" in flags and tested.task != "classification":
             raise ValueError("--proba needs classes, but the task is regression")
         for column in self.extra_columns:
             breakdowns.check_groups(column, tested.extra[column])
         probabilities = True if "proba" in flags else None if "report" in flags else False
-        measures = {"importance": "importance" in flags, "interval": flags.get("interval")}
+        is_for_report = "report" in flags and not (dataset.is_partitioned or has_others)
+        measures = {
+            "importance": "importance" in flags or is_for_report,
+            "interval": flags.get("interval"),
+        }
         subtree = flags.get("subtree", READABLE_LEAVES)
         return measures | {"probabilities": probabilities, "subtree": subtree}
 
@@ -128,6 +136,6 @@ class Output:
             say(f"{result.metric} by {self._flags['by']!r}:", "bold")
             show(breakdowns.groups_table(name, groups) + "\n")
         for each in shown:
-            if each.importances is not None:
+            if "importance" in self._flags:
                 say(f"Loss in {each.name}'s {result.metric} when a column is shuffled:", "bold")
                 show(breakdowns.importances_table(each) + "\n")

@@ -50,7 +50,7 @@ def command(
     reading["is_partitioned"] = start_cluster(cluster, n_jobs, [data], in_memory_flags)
     dataset = Dataset.for_model(data, model, extra=results.extra_columns, **roles, **reading)
     tell_read(dataset.table, results.tell)
-    keywords = read_objective(dataset, model, **objective) | results.harness_keywords(dataset.table)
+    keywords = read_objective(dataset, model, **objective) | results.harness_keywords(dataset)
     own_costs = getattr(model, "costs", None)
     if "threshold" in objective and keywords["costs"] != own_costs:
         raise click.UsageError("a saved model keeps its own threshold: give --threshold to fit")

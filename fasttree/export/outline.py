@@ -77,6 +77,13 @@ class Visit:
     is_end: bool  # a leaf, or a node whose subtree is not shown
 
 
+def bracketed(conditions: list[str]) -> list[str]:
+    """Ready to be joined by "and"."""
+    if len(conditions) == 1:
+        return conditions
+    return [f"({each})" if each.endswith(" or missing") else each for each in conditions]
+
+
 class TreeOutline:
     """One tree, for the views. Nothing here recurses, so any depth works."""
 
@@ -179,6 +186,11 @@ class TreeOutline:
             say_missing=say_missing, max_levels=max_levels, compact=compact
         )
 
+    def conditions(self, visit: Visit, max_levels: int | None = None) -> list[str]:
+        """All that lead to a node, joined by column, and worded as by `branch`."""
+        joined = visit.path.values()
+        return bracketed([self.branch(replace(visit, condition=c), max_levels) for c in joined])
+
     def class_index(self, node: int) -> int:
         return int(self.values.predictions[node])
 
@@ -194,9 +206,13 @@ class TreeOutline:
         """The prediction for reading. Above leaves with formulas, it is the rows' mean."""
         if self.classes or self.formula(node):
             return spelling.plain(self.prediction(node))
-        lowest, highest = self._half_range  # a mean gets the digits that this spread calls for
-        number = spelling.to_scale(self.prediction(node), 2 * (highest - lowest))
+        number = self.number(self.prediction(node))
         return f"mean {number}" if self.tree.formulas and not self.is_leaf(node) else number
+
+    def number(self, value: float) -> str:
+        """With the digits that the spread of the nodes' means calls for."""
+        lowest, highest = self._half_range
+        return spelling.to_scale(value, 2 * (highest - lowest))
 
     def height(self, node: int) -> float:
         """Where the node's mean lies between the lowest, 0, and the highest, 1."""
@@ -283,12 +299,18 @@ class TreeOutline:
     def notes(self, max_depth: int | None) -> list[str]:
         """The lines under a compact view: what it leaves out, rounds or does not mark."""
         notes = [*self.depth_note(max_depth), *self.order_notes(), *self.leaf_notes()]
+        return notes + self.condition_notes(max_depth)
+
+    def condition_notes(self, max_depth: int | None, *, has_branches: bool = True) -> list[str]:
+        notes = []
         shown = (visit.condition for visit in self.walk(max_depth) if visit.condition)
         if any(condition.is_rounded for condition in shown):
             notes.append("Thresholds are rounded here; the rules and the code have them in full.")
         if not self._features_with_missing.issuperset(self._split_features):
             notes.append(
                 "Unless marked, missing values take the branch of more weight (the second if tied)."
+                if has_branches
+                else "Missing values are mentioned only where the training rows had some."
             )
         rows = self.values.settings.min_level_rows
         if self.tree.is_categorical.any() and rows > 1:

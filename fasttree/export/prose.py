@@ -3,7 +3,7 @@
 from typing import Any
 
 from fasttree.export import spelling
-from fasttree.export.outline import Depth, Outline, TreeOutline
+from fasttree.export.outline import Depth, Outline, TreeOutline, bracketed
 
 
 def text(model: Any, max_depth: Depth = "auto", *, max_levels: int | None = None) -> str:
@@ -87,9 +87,7 @@ def rules(model: Any, max_depth: Depth = None) -> str:
     lines = []
     for visit in outline.walk(depth):
         if visit.is_end:
-            parts = [condition.describe() for condition in visit.path.values()]
-            if len(parts) > 1:
-                parts = [f"({part})" if part.endswith(" or missing") else part for part in parts]
+            parts = bracketed([condition.describe() for condition in visit.path.values()])
             start = f"if {' and '.join(parts)} then" if parts else "always"
             ranges = f", with {own.ranges()}" if (own := outline.formula(visit.node)) else ""
             lines.append(f"{start} {then}{outline.outcome(visit)}{ranges}")

@@ -16,11 +16,7 @@ def summarize(outline: Outline) -> TitledTable:
     leaves = counted(sum(tree.n_leaves for tree in model.trees_), "leaf", "leaves")
     lines = [["Setting", "Value", "From"], *_setting_lines(outline)]
     if outline.is_forest:
-        size = (
-            f"A {name} of {counted(outline.n_trees, 'tree')} and {leaves}: too many rules to show. "
-            "Its importances are among the pictures."
-        )
-        return TitledTable("The forest", lines, size)
+        leaves = f"{counted(outline.n_trees, 'tree')} and {leaves}"
     return TitledTable("The model", lines, f"A {name} of {leaves}.")
 
 

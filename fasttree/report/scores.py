@@ -26,7 +26,11 @@ class Scores:
     intervals: Lines  # of prediction, if they were tested
 
 
-def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = None) -> Scores:
+def scores_of(
+    result: Evaluation | Comparison,
+    comparison: Comparison | None = None,
+    subtree: Evaluation | None = None,
+) -> Scores:
     """`comparison` adds the scores of the algorithms that were run beside an evaluation."""
     evaluations = evaluations_in(result if comparison is None else comparison)
     algorithms = [each for each in evaluations if each.name != BASELINE] or evaluations
@@ -42,14 +46,15 @@ def scores_of(result: Evaluation | Comparison, comparison: Comparison | None = N
     intervals = _titled(summary.interval_lines(evaluations))
     if isinstance(result, Comparison):
         tables.insert(0, TitledTable("Ranking", _titled(summary.ranking_lines(result))))
+    listed = [*evaluations[:-1], *filter(None, [subtree]), evaluations[-1]]
     return Scores(
         summary.heading(evaluations[0]),
         [(verdict, is_win.get(verdict)) for verdict in verdicts],
-        _score_lines(evaluations, evaluations[0].stricter is not None),
+        _score_lines(listed, evaluations[0].stricter is not None),
         list(filter(None, remarks)),
         [table for table in tables if table.lines],
         result.notes,
-        _stricter_table(evaluations),
+        _stricter_table(listed),
         intervals,
     )
 

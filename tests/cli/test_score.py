@@ -56,7 +56,8 @@ def test_the_report_lists_rows_only_with_its_flag(run, split, command):
         patch.setattr("fasttree.report.page.render", lambda *_: b"")  # pictures are slow
         for flag in ("", "--report-rows"):
             run(f"{command} --report r.html {flag}")
-            assert ("<td>Adelie</td>" in Path("r.html").read_text(encoding="utf-8")) == bool(flag)
+            page = Path("r.html").read_text(encoding="utf-8")
+            assert ('<table class="ft-mistakes">' in page) == bool(flag)
 
 
 COMMANDS = ["score m.json test.csv", f"evaluate train.csv {TREE} --test test.csv"]

@@ -121,8 +121,10 @@ def test_ctrl_c_leaves_no_process_no_folder_and_no_model(folder, tmp_path):
     assert not (tmp_path / "model.json").exists()
 
 
-def test_subtrees_score_as_in_memory(client, run, folder):
+def test_subtrees_score_as_in_memory(client, run, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("fasttree.report.page.render", lambda *_: b"")  # pictures are slow
     command = ["evaluate", folder, *TREE, "--prune", "none", "--subtree", 3, "--json"]
+    command += ["--report", report := tmp_path / "report.html"]
     whole, parts = (
         json.loads(run(*command, "--folds", 2, *flags)[1])
         for flags in ([], ["--scheduler", client.scheduler.address])
@@ -130,3 +132,6 @@ def test_subtrees_score_as_in_memory(client, run, folder):
     cut = parts["details"]["tree"]["subtree"]
     assert cut == whole["details"]["tree"]["subtree"]
     assert cut["score"] != parts["results"]["tree"]["accuracy"]["score"]
+    page = report.read_text("utf-8")
+    assert "Its best subtree has these 3" in page
+    assert "Measuring it on held-out rows takes --importance" in page

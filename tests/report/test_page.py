@@ -51,6 +51,10 @@ def lines_of(page, kind):
     return [[text_of(cell) for cell in line] for line in page.findall(f".//*[@class='{kind}']//tr")]
 
 
+def section(page, name):
+    return page.find(f".//section[@id='{name}']")
+
+
 @pytest.fixture
 def report(tmp_path):
     def write(result, **more):
@@ -122,7 +126,11 @@ def test_the_scores_are_the_headlines(report):
     X, y = np.zeros((500, 1)), np.where(site, 0, np.arange(500) % 2)
     result = ft.evaluate(ft.DecisionTreeClassifier(), X, y, groups=site)
     page = report(result, by=("all", np.zeros(500)))
-    assert lines_of(page, "ft-scores")[1][2] == lines_of(page, "ft-numbers")[1][2] == "60.00%"
+    assert (
+        lines_of(page, "ft-scores")[1][2]
+        == lines_of(section(page, "scores"), "ft-numbers")[1][2]
+        == "60.00%"
+    )
 
 
 def test_a_stricter_test_stands_beside_the_shuffled_one(report):
@@ -150,8 +158,10 @@ def test_users_text_stays_text(report):
     model.fit(X, y)
     page = report(comparison[MARKUP], model=model, X=X, title=MARKUP, notes=[MARKUP])
     assert text_of(page.find(".//h1")) == text_of(page.find(".//li")) == MARKUP
+    for name in "answer", "rules":
+        assert MARKUP in text_of(section(page, name))
     assert {line[3] for line in lines_of(page, "ft-mistakes")} == set(map(spelling.plain, labels))
-    assert "é 木 </script>" in text_of(picture_at(page.findall(".//img")[1].get("src")))
+    assert "é 木 </script>" in text_of(picture_at(page.findall(".//img")[2].get("src")))
     for shown in (page, parsed(model._repr_html_()), parsed(comparison._repr_html_())):
         assert shown.find(".//script") is None
         assert MARKUP in text_of(shown)
@@ -182,7 +192,7 @@ def test_settings_costs_groups_and_permutation_importance(report):
     assert ["max_depth", "3", "given"] in settings
     assert ["criterion", "entropy", "default"] in settings
     assert "Costs: 5 for predicting small when it is large" in text_of(page)
-    assert [line[:2] for line in lines_of(page, "ft-numbers")[1:]] == [
+    assert [line[:2] for line in lines_of(section(page, "scores"), "ft-numbers")[1:]] == [
         ["oak", "36"],
         ["(missing)", "4"],
     ]
@@ -204,7 +214,10 @@ def test_a_forest_and_the_size_curve(report):
         "4",
         *map(curve.format, (curve.greedy[1], curve.searched[1])),
     ]
-    assert pictures_of(page)[-2:] == ["The columns' importances", "Held-out score by size"]
+    assert pictures_of(page)[0] == "The columns' importances"
+    assert "Measuring it on held-out rows takes importance=True" in text_of(page)
+    assert pictures_of(page)[-1] == "Held-out score by size"
+    assert "too many rules" in text_of(section(page, "rules"))
 
 
 def test_thousands_of_classes_need_no_dense_table(report):
@@ -264,6 +277,12 @@ def test_a_tree_with_formulas_and_its_size_curve(report):
     curve = ft.size_curve(tree, X, y, n_leaves=[2], forest=False, **options)
     page = report(ft.evaluate(tree, X, y, refit=True, **options), size_curve=curve)
     assert "12.5 + 0.3 * area (181 rows" in text_of(page)
+    assert lines_of(page, "rules formulas")[1] == [
+        "45.5",
+        "12.5 + 0.3 * area",
+        "181 (100%)",
+        "always",
+    ]
     assert "a missing value counts as: area 110" in text_of(page)
     settings = {name: rest for name, *rest in lines_of(page, "ft-settings")}
     assert settings["leaf_columns"] == ["1", "given"]

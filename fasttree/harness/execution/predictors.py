@@ -33,7 +33,10 @@ class Predictor:
         raise NotImplementedError
 
     def shuffled(self, rows: Rows, donors: Rows) -> Iterator[Any]:
-        """The rows with each column in turn taken from the rows `donors`."""
+        """The rows with each column in turn taken from the rows `donors`.
+
+        None may stand for a column that the model never reads.
+        """
         return with_each_column_from(self.select(rows), self.select(donors))
 
     def predict(self, selection: Any) -> NDArray[Any]:
@@ -68,10 +71,15 @@ class NativePredictor(Predictor):
     def select(self, rows: Rows) -> tuple[Prepared, Rows]:
         return self._prepared, rows
 
-    def shuffled(self, rows: Rows, donors: Rows) -> Iterator[tuple[Prepared, Rows]]:
+    def shuffled(self, rows: Rows, donors: Rows) -> Iterator[tuple[Prepared, Rows] | None]:
         positions, table = np.arange(len(rows)), self._prepared.table.features
-        for features in with_each_column_from(table.take(rows), table.take(donors)):
-            yield replace(self._prepared, table=self.model._table_class(features)), positions
+        used = set(self.model._used_columns())
+        changed = with_each_column_from(table.take(rows), table.take(donors))
+        for index, features in enumerate(changed):
+            if index in used:
+                yield replace(self._prepared, table=self.model._table_class(features)), positions
+            else:
+                yield None
 
     def predict(self, selection: tuple[Prepared, Rows]) -> NDArray[Any]:
         predicted = self.model.predict_rows(*selection, self._n_threads)

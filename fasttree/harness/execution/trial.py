@@ -88,7 +88,7 @@ class Trial:
         importances = shuffled = None
         if self.measures_importance and number < self.n_splits:
             with self.blaming(number):
-                rounds = self._shuffled(predictor, test, number)
+                rounds = self._shuffled(predictor, test, number, answers)
                 if self.pools_importance:
                     shuffled = np.array([list(each) for each in rounds])
                 else:
@@ -198,16 +198,21 @@ class Trial:
         ends = weighted_quantiles(target.values[rows], weights, interval_levels(self.coverage))
         return np.broadcast_to(ends, (len(test), 2))
 
-    def _shuffled(self, predictor: Predictor, test: Rows, number: int) -> Iterator[Iterator[Any]]:
+    def _shuffled(
+        self, predictor: Predictor, test: Rows, number: int, answers: Answers
+    ) -> Iterator[Iterator[Any]]:
         """For each round and column, the answers when that column comes from random rows.
 
         Those are of the whole table: in one group or period, a column may hold a single value.
         """
         rng, n_rows = np.random.default_rng(number), len(self.target.values)
         answer = predictor.predict_proba if self.scorers[0].needs_proba else predictor.predict
+        same = answers.probabilities if self.scorers[0].needs_proba else answers.predicted
         for _ in range(n_shuffles(self.n_splits)):
             donors = rng.choice(n_rows, len(test), replace=len(test) > n_rows)
-            yield map(answer, predictor.shuffled(test, donors))
+            yield (
+                same if rows is None else answer(rows) for rows in predictor.shuffled(test, donors)
+            )
 
     def _losses(self, answers: Answers, score: float, rounds: Iterable[Iterable[Any]]) -> Floats:
         """For each column, how much worse the main metric is when it is shuffled."""
@@ -215,6 +220,8 @@ class Trial:
 
         def score_of(shuffled: Any) -> float:
             checkpoint()
+            if shuffled is answers.predicted or shuffled is answers.probabilities:
+                return score
             if scorer.needs_proba:
                 return scorer(replace(answers, probabilities=shuffled))
             return scorer(replace(answers, predicted=shuffled))

@@ -56,15 +56,19 @@ def of_pair(run: Run, a: str, b: str, metric: str | None = None) -> str:
     return findings if agree else f"{findings} That is no win: a win needs both tests."
 
 
+def constant_is_rival(test: Standings, name: str) -> bool:
+    """Whether the best constant, and not Zero Rule, is what the algorithm has to beat."""
+    beats_zero_rule = test.is_win(test.difference(name, BASELINE))
+    return _constant_is_stronger(test) or (beats_zero_rule and not test.beats_baseline(name))
+
+
 def _where(test: Standings) -> str:
     return _capitalised(test.tested.plan.tested_on)
 
 
 def _on_one_test(test: Standings, a: str, b: str) -> str:
     difference = test.difference(a, b)
-    if b == BASELINE != a and (
-        _constant_is_stronger(test) or (test.is_win(difference) and not test.beats_baseline(a))
-    ):
+    if b == BASELINE != a and constant_is_rival(test, a):
         sentence = _with_constant(test, a)
     else:
         sentence = _sentence(title(a), title(b), difference, test)
