@@ -23,7 +23,7 @@ from fasttree.cli.signals import Stopped, raising_on_signals
 _BAD_INPUT, _WRONG_USAGE = 1, 2
 _SIGNALLED, _CLOSED_PIPE = 128, 141  # a shell reports 128 plus the number of the signal
 # An address in the place of another argument is quoted by click, or as a file's name.
-_ADDRESS = r"(postgres[\w+]*:)/.*(?:@|password=)\S*"
+_ADDRESS = r"(?:(postgres[\w+]*:)/.*|(\w:)//\S*)(?:@|password=)\S*"
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -96,7 +96,7 @@ def _run(arguments: list[str]) -> int:
 
 def _fail(cause: object, status: int = _BAD_INPUT) -> int:
     line = " ".join(map(str.strip, str(cause).splitlines()))
-    note("Error: " + re.sub(_ADDRESS, r"\1//...", line), "red")
+    note("Error: " + re.sub(_ADDRESS, r"\1\2//...", line), "red")
     return status
 
 

@@ -4,8 +4,11 @@ import os
 import re
 from urllib.parse import unquote
 
-# It also finds what was meant as an address: of another server, as a `Path`, or in keywords.
-_ADDRESS = re.compile(r"[a-z][\w+:]+://|postgres(?:ql)?:/|(?:.*\s)?password\s*=", re.IGNORECASE)
+# It also finds what was meant as one: of another server, a `Path`, with no scheme, or in keywords.
+_ADDRESS = re.compile(
+    r"""(?i)[\s'"]*(?:[a-z][\w+:]+://|postgres(?:ql)?:/|[\w.+-]{2,}:/?[^/\\]+@)"""
+    r"|.*\b(?:password|pwd)\s*="
+)
 _PLAIN = r"(?:[^\s@/?%]|%(?!00)[0-9a-fA-F]{2})"
 _HOST = r"(?:\[[\w:.%]+\]|(?:[\w.-]|%(?!00)[0-9a-fA-F]{2})*)(?::\d*)?"
 _PARAMETER = rf"\w+=(?:(?![&=]){_PLAIN}|/)*"

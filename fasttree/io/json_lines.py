@@ -54,6 +54,10 @@ def _objects(file: Path, encoding: str | None) -> Iterator[dict[str, Any]]:
                     f"line {number}, {quoted(line.strip())}, is not a whole JSON object; JSON is "
                     "read only with one object on each line"
                 )
+            if number == 1 and row and all(isinstance(one, dict | list) for one in row.values()):
+                raise ValueError(
+                    "line 1 is a whole table; JSON is read only with a row on each line"
+                )
             yield row
 
 

@@ -33,6 +33,8 @@ def guess_kind(column: FileColumn, parser: TextParser, rows: Rows, is_typed: boo
     if len(dates) == len(values):
         return parser.convert(column, "date", rows)
     if is_typed:
+        if len(values) > FEW_LEVELS and all(map(spellings.is_number, values)):
+            parser.remark(column, "as categories, because the source holds the numbers as text")
         return column
     numbers = set(filter(spellings.is_number, values))
     if len(values) <= FEW_LEVELS and all(level[0] == "(" for level in values):

@@ -50,7 +50,7 @@ def schema_of(like: Like) -> Schema:
         classes = encode_labels(like.y).classes if like.task == "classification" else None
         return Schema(like.X.columns, like.target_name, classes)
     if not hasattr(like, "columns_"):
-        raise TypeError(f"like takes a fitted fasttree model or a Table, not {like!r:.60}")
+        raise TypeError(f"like takes a fitted fasttree model or a Table, not {type(like).__name__}")
     used = set(like._used_columns())
     target_name = like.target_name_ or like.columns_.file_style.target  # `Table.y` has no name
     return Schema(like.columns_, target_name, getattr(like, "classes_", None), used)

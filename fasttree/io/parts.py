@@ -26,7 +26,7 @@ from fasttree.schema.columns import SourceType
 from fasttree.schema.file_column import FileColumn, text_column, tidy
 
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
-_NOT_DATA = (".crc", ".json", ".md", ".log", ".yaml", ".yml", ".sas7bcat")
+_NOT_DATA = (".crc", ".md", ".log", ".yaml", ".yml", ".sas7bcat")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ def list_parts(path: str | os.PathLike[str]) -> list[Part]:
             parts.append(Part(str(file), _keys(folders)))
     if not parts:
         raise ValueError(f"{path} holds no files of data")
-    return parts
+    # Spark's parts of JSON lines end in .json, but beside other files that is metadata.
+    return [part for part in parts if not part.path.lower().endswith(".json")] or parts
 
 
 def _has_hidden(folders: Sequence[str]) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -107,6 +108,8 @@ def _named(columns: Sequence[tuple[Any, Any]]) -> NamedColumns:
 
 
 def _not_a_table(X: Any, array: NDArray[Any]) -> Exception:
+    if isinstance(X, str | PathLike):  # it is not quoted, since an address may hold a password
+        return TypeError("X must be a table of rows and columns; ft.read_table reads a source")
     if array.ndim == 0:
         return TypeError(f"X must be a table of rows and columns, not {X!r:.60}")
     if len(array) == 0:

@@ -1,11 +1,18 @@
-"""The files that are written: checked before the work, and put in place only when whole."""
+"""Checks of files before the work, and writing a file so that it appears only when whole."""
 
 import errno
 import os
 from collections.abc import Iterable
+from inspect import signature
 
-from fasttree.io import list_parts
+from fasttree.io import is_address, list_parts, read_table
 from fasttree.io.output import atomic_write
+
+
+def check_reading(function: str, keywords: Iterable[str]) -> None:
+    """For a function that passes them on to the reader."""
+    if unknown := set(keywords) - (signature(read_table).parameters.keys() - {"like"}):
+        raise TypeError(f"{function}() got an unexpected keyword argument {min(unknown)!r}")
 
 
 def check_outputs(outputs: Iterable[str | None], *inputs: str, table: str | None = None) -> None:
@@ -17,6 +24,8 @@ def check_outputs(outputs: Iterable[str | None], *inputs: str, table: str | None
     for path in table, *outputs:
         if path is None or path == "-":
             continue
+        if is_address(path):
+            raise ValueError("only files are written; a database's address cannot be an output")
         real = os.path.realpath(path)
         if real in taken:
             raise ValueError(f"{path} is already in use as input or output; write to another file")

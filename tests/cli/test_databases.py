@@ -57,6 +57,7 @@ def test_each_command_takes_an_address_and_keeps_its_password(run, new_postgres,
             "compare DATA --query 'SELECT * FROM t' --folds 2",
             "score model.json DATA --table t",
             "predict model.json DATA --table t --keep x",
+            "drift model.json DATA --table t --json",
             "plot DATA --table t --x x --y z -o picture.svg",
         ]
     ]
@@ -72,6 +73,8 @@ def test_each_command_takes_an_address_and_keeps_its_password(run, new_postgres,
             ("evaluate DATA --folds DATA", 2),
             ("predict DATA model.json", 1),
             ("fit DATA -o DATA", 1),
+            ("drift DATA model.json", 1),
+            (f"drift model.json DATA mysql://test:{password}@127.0.0.1/shop", 2),
         ]
     ]
     assert [len(each.err.splitlines()) for each in refused] == [1] * len(refused)

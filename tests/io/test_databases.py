@@ -200,6 +200,14 @@ def test_a_table_that_sqlite_imported_as_text(new_sqlite):
     assert values(table.X) == [[1.5, 2.5]]
 
 
+def test_numbers_that_are_stored_as_text_get_a_note(new_database):
+    columns = "CAST(i % 30 AS text) AS age, CAST(i % 3 AS text) AS grade, i % 2 AS y"
+    table = read_table(new_database(f"CREATE TABLE t AS {NUMBERS} SELECT {columns} FROM n"))
+    assert table.notes == [
+        "Read 'age' as categories, because the source holds the numbers as text."
+    ]
+
+
 def test_sqlite_s_blobs_are_left_out_with_a_note(new_sqlite):
     table = read_table(new_sqlite(ONE), query="SELECT x, x'00ff' AS photo, y FROM t")
     assert table.notes == ["Left out 'photo' for holding neither numbers, text nor dates."]
@@ -293,6 +301,9 @@ def test_a_password_may_be_given_in_each_way(postgres, postgres_server, new_post
         ("postgresql+psycopg://test:hush@{server}/postgres", "start with postgresql://"),
         ("mysql://test:hush@{server}/shop", "start with postgresql://"),
         ("host=127.0.0.1 password=hush", "start with postgresql://"),
+        ("Host=127.0.0.1;Pwd=hush", "start with postgresql://"),
+        ("test:hush@{server}/postgres", "start with postgresql://"),
+        (" 'postgresql://test:hush@{server}/postgres'", "start with postgresql://"),
     ],
 )
 def test_no_traceback_holds_the_password(postgres_server, address, cause):
@@ -304,3 +315,18 @@ def test_no_traceback_holds_the_password(postgres_server, address, cause):
     while error:  # also those that a traceback would hide
         assert "ush" not in "".join(traceback.format_exception_only(error))
         error = error.__context__
+
+
+def test_an_address_in_the_place_of_another_argument_is_not_quoted(write):
+    address, path = f"postgresql://test:hush@{LOOPBACK}/shop", write("x,y\n1,a\n2,b\n")
+    model = ft.DecisionTreeClassifier().fit({"x": [1, 2]}, ["a", "b"])
+    for function, *arguments in [
+        (model.predict, address),
+        (ft.DecisionTreeClassifier().fit, address, "y"),
+        (ft.drift, address, model),
+        (ft.predict_file, address, model, "-"),
+        (ft.predict_file, model, path, address),
+        (lambda: read_table(path, like=address),),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=r"^(?!.*hush)"):
+            function(*arguments)

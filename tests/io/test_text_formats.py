@@ -51,6 +51,8 @@ def test_json_that_is_no_row_is_refused(read, last, cause):
 def test_a_json_document_is_refused(read):
     with pytest.raises(ValueError, match="one object on each line"):
         read(json.dumps([{"a": 1, "y": 2}], indent=2), "t.json")
+    with pytest.raises(ValueError, match="line 1 is a whole table"):  # as pandas writes by default
+        read('{"a": {"0": 1, "1": 2}, "y": {"0": 3, "1": 4}}', "t.json")
 
 
 def test_json_keeps_long_codes_apart_and_text_as_text(read):
@@ -65,6 +67,14 @@ def test_parts_of_json_lines(write, tmp_path):
     write("", "2.jsonl")
     write('{"y": "c", "a": 1.5}', "3.jsonl")
     assert read_table(tmp_path).y.tolist() == [*"ab" * 25, "c"]
+
+
+def test_spark_s_parts_end_in_json_and_so_does_metadata(write, tmp_path):
+    write(json_lines(""), "part-0.json")
+    write('{"a": 1, "y": "c"}', "part-1.json")
+    assert read_table(tmp_path).y.tolist() == [*"ab" * 25, "c"]
+    write("a,y\n1,d\n2,e\n", "table.csv")
+    assert read_table(tmp_path).y.tolist() == ["d", "e"]
 
 
 ARFF = """% A comment, with 'one quote
