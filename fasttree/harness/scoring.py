@@ -1,6 +1,6 @@
 """`score`: a model that is already fitted, on a test set."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._types import Rows
 from fasttree._wording import counted, listed, named, quoted
 from fasttree.harness.arguments import Arguments
 from fasttree.harness.drift import RowSample, drift_notes
@@ -32,6 +33,7 @@ from fasttree.models.protocol import fits_on_rows
 from fasttree.schema.exceptions import NotFittedError, sklearn_or_own
 from fasttree.schema.target import Labels, encode_labels
 from fasttree.splits.plan import Plan, plan_test_set
+from fasttree.tree.training import spread_rows
 
 
 def score(
@@ -210,16 +212,17 @@ def run_on_test_set(
         outcome = trial.run(plan.splits[0], 0, 1)
         seconds = outcome.fit_seconds + fit_seconds.get(trial.name, 0)
         results.append(([replace(outcome, fit_seconds=seconds)], predictors[trial.name].model))
-    notes = [*experiment.notes, *_drift_notes(models, X)]
+    notes = [*experiment.notes, *_drift_notes(models, take, len(target.values))]
     return replace(experiment, notes=notes).conclude(plan, trials, results)
 
 
-def _drift_notes(models: Mapping[str, Any], X: Any) -> list[str]:
+def _drift_notes(models: Mapping[str, Any], take: Callable[[Rows], Any], n_rows: int) -> list[str]:
     """For the first of our models: any others were most likely fitted on the same rows."""
     for model in models.values():
         if isinstance(model, Model) and model._profile and fits_on_rows(model):
-            (sample := RowSample(model)).add_table(X)
-            return drift_notes(model, sample)
+            sample = RowSample(model, model._used_columns())
+            sample.add_table(take(spread_rows(n_rows, sample.max_rows).astype(np.intp)))
+            return drift_notes(sample)
     return []
 
 

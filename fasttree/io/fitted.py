@@ -38,7 +38,7 @@ class FittedReader(Reader):
     def __init__(self, source: Source, schema: Schema, only_predicts: bool = False) -> None:
         places.settle_header(source, schema.columns)
         super().__init__(source)
-        self._schema, self._matcher = schema, ColumnMatcher(schema.columns, self.parser)
+        self._schema, self.matcher = schema, ColumnMatcher(schema.columns, self.parser)
         columns, used, names, target = (
             schema.columns,
             schema.used,
@@ -148,7 +148,7 @@ class FittedReader(Reader):
             stored = self.source.stored_type(self._places[index])
             if column.is_text and stored not in (None, "other"):
                 column = replace(column, source_type=stored)
-            blocks[index] = self._matcher.convert(index, column, self.rows)[:, np.newaxis]
+            blocks[index] = self.matcher.convert(index, column, self.rows)[:, np.newaxis]
             if index in self._needed:
                 self._watch(index, blocks[index][:, 0])
         self._n_rows += n_rows
@@ -166,7 +166,7 @@ class FittedReader(Reader):
         column = self._schema.columns[index]
         if index in self._unfilled and not Vector(cells, column.kind).missing().all():
             self._unfilled.remove(index)
-        if column.largest and self._matcher.is_percent != column.is_percent:
+        if column.largest and self.matcher.is_percent != column.is_percent:
             largest = np.fmax.reduce(np.abs(cells, dtype=np.float64), initial=0)
             self._largest[index] = max(self._largest.get(index, 0), largest)
 
@@ -177,7 +177,7 @@ class FittedReader(Reader):
             column, fault = self._schema.columns[index], None
             trained, largest = column.largest or 0, self._largest.get(index, 0)
             if is_sizeable and index in self._unfilled:
-                if self._matcher.n_unseen[column.name]:
+                if self.matcher.n_unseen[column.name]:
                     fault = f"holds none of the levels of training, {listed(column.levels, 3)}"
                 elif column.is_complete:
                     fault = "is empty, and was complete in training"
@@ -202,7 +202,7 @@ class FittedReader(Reader):
             if value is not None
         )
         style = f"Took {taken} from the model; if this file differs, give the setting anew."
-        return [style] * bool(taken) + super().notes() + self._matcher.notes()
+        return [style] * bool(taken) + super().notes() + self.matcher.notes()
 
 
 def _has_order(column: Column, levels: tuple[str, ...]) -> bool:

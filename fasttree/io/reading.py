@@ -17,6 +17,7 @@ from fasttree.io.parts import open_source
 from fasttree.io.source import Source
 from fasttree.io.table import Table, describe_rows
 from fasttree.io.training import TrainingReader
+from fasttree.schema.columns import Level
 from fasttree.schema.features import Features
 from fasttree.schema.target import Task
 
@@ -27,11 +28,13 @@ class RowBatch:
 
     X: Features
     kept: dict[str, pa.Array]  # the columns in `keep`, as they were written
+    unseen: dict[str | int, list[Level]]  # by column, some levels so far that the model lacks
 
     def take(self, rows: slice) -> "RowBatch":
         if rows.stop - rows.start >= self.X.n_rows:
             return self
-        return RowBatch(self.X[rows], {name: cells[rows] for name, cells in self.kept.items()})
+        kept = {name: cells[rows] for name, cells in self.kept.items()}
+        return RowBatch(self.X[rows], kept, self.unseen)
 
 
 def read_table(
@@ -180,7 +183,8 @@ def read_batches(
             for columns, copies in batches:
                 reader.hold(columns, n_rows)
                 n_rows += len(reader.rows)
-                yield RowBatch(reader.features(), dict(zip(kept, copies, strict=True)))
+                copied = dict(zip(kept, copies, strict=True))
+                yield RowBatch(reader.features(), copied, reader.matcher.unseen)
         if not n_rows:
             raise ValueError("the table has no rows")
         reader.check()

@@ -190,7 +190,9 @@ class Model(Estimator):
             trees = list(islice(context.grown, len(plan.requests)))
         learned = plan.finish(trees)
         if context.profiles and self.kind != "zero_rule":
-            learned["_profile"] = training_profile(prepared.table, rows, prepared.target.weights)
+            is_lone = self.kind == "tree" and len(plan.requests) == 1
+            weights = prepared.target.weights
+            learned["_profile"] = training_profile(prepared.table, rows, weights, is_lone)
         else:
             vars(self).pop("_profile", None)
         vars(self).update(learned, **prepared.description)

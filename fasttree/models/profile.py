@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.data.quantiles import column_quantiles
 from fasttree._types import Floats, Rows
-from fasttree.schema.features import Features
 from fasttree.tree.tables import LocalTable, OpenTable
 from fasttree.tree.training import SAMPLED_ROWS, KernelConfig, spread_rows
 
 # The tails show a changed unit in a column that is mostly 0. Part of the model file's format.
 LEVELS = np.array([0, 1, *range(5, 100, 5), 99, 100]) / 100
-# The sample is this share of the rows, so that sorting it is little beside growing a tree.
+# A lone tree's sample is this share of the rows, so that sorting it is little beside growing.
 _SAMPLE_SHARE = 1 / 16
 _MIN_SAMPLE_ROWS = 400
 
@@ -29,6 +28,17 @@ class Profile(NamedTuple):
     quantiles: Floats  # by column, at `LEVELS`; NaN if it has no value
     counts: NDArray[np.int32]  # by column, as `column_quantiles` gives them
 
+    def of_columns(self, indexes: list[int]) -> "Profile":
+        return self._replace(quantiles=self.quantiles[indexes], counts=self.counts[indexes])
+
+    @property
+    def n_below(self) -> NDArray[np.int32]:
+        return self.counts[:, :-2:2]
+
+    @property
+    def n_up_to(self) -> NDArray[np.int32]:
+        return self.counts[:, 1:-2:2]
+
     @property
     def n_present(self) -> NDArray[np.int32]:
         return self.counts[:, -2]
@@ -39,22 +49,20 @@ class Profile(NamedTuple):
         return self.counts[:, -1]
 
 
-def training_profile(table: OpenTable, rows: Rows | None, weights: Floats | None) -> Profile:
+def training_profile(
+    table: OpenTable, rows: Rows | None, weights: Floats | None, is_lone_tree: bool
+) -> Profile:
     """Of the rows that have a weight, each counted once."""
     if weights is not None:
         rows = np.flatnonzero(weights) if rows is None else rows[weights[rows] > 0]
     n_rows = table.n_rows if rows is None else len(rows)
-    size = min(max(int(n_rows * _SAMPLE_SHARE), _MIN_SAMPLE_ROWS), SAMPLED_ROWS)
+    size = max(int(n_rows * _SAMPLE_SHARE), _MIN_SAMPLE_ROWS) if is_lone_tree else n_rows
+    size = min(size, SAMPLED_ROWS)
     sample = np.arange(n_rows, dtype=np.int32) if n_rows <= size else spread_rows(n_rows, size)
     sample = sample if rows is None else rows[sample].astype(np.int32)
-    if not isinstance(table, LocalTable):
-        return profile_of(table.take(sample.astype(np.intp)))._replace(n_rows=n_rows)
-    matrix, simd_level = table.training.matrix, table.training.config.simd_level
+    if isinstance(table, LocalTable):
+        matrix, simd_level = table.training.matrix, table.training.config.simd_level
+    else:
+        X, sample = table.take(sample.astype(np.intp)), np.arange(len(sample), dtype=np.int32)
+        matrix, simd_level = FeatureMatrix(X.blocks, X.columns.n_levels), KernelConfig().simd_level
     return Profile(n_rows, len(sample), *column_quantiles(matrix, sample, LEVELS, simd_level))
-
-
-def profile_of(X: Features) -> Profile:
-    """Of all its rows."""
-    matrix, rows = FeatureMatrix(X.blocks, X.columns.n_levels), np.arange(X.n_rows, dtype=np.int32)
-    found = column_quantiles(matrix, rows, LEVELS, KernelConfig().simd_level)
-    return Profile(X.n_rows, X.n_rows, *found)

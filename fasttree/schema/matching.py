@@ -122,7 +122,7 @@ class ColumnMatcher:
         self._indexes: dict[int, LevelIndex] = {}
         self.is_percent = False  # whether the cells that were converted last ended in %
         self.n_unseen: Counter[str | int] = Counter()
-        self._unseen: defaultdict[str | int, list[Level]] = defaultdict(list)
+        self.unseen: defaultdict[str | int, list[Level]] = defaultdict(list)
 
     @cached_property
     def _parser(self) -> TextParser:
@@ -152,7 +152,7 @@ class ColumnMatcher:
     def notes(self) -> list[str]:
         return self._parser.notes() + [
             f"Column {quoted(name)} has levels that the model never saw in {counted(count, 'row')}"
-            f", such as {listed(self._unseen[name])}; they count as missing values."
+            f", such as {listed(self.unseen[name])}; they count as missing values."
             for name, count in self.n_unseen.items()
         ]
 
@@ -192,7 +192,7 @@ class ColumnMatcher:
         for cell, code, count in zip(vector.levels, codes, vector.counts().tolist(), strict=True):
             if code < 0 < count and (text := self._parser.clean_level(str(cell))) is not None:
                 self.n_unseen[column.name] += count
-                examples = self._unseen[column.name]
+                examples = self.unseen[column.name]
                 if len(examples) < _EXAMPLES and text not in examples:
                     examples.append(text)
 

@@ -9,6 +9,7 @@ from fasttree.harness.drift import Drift, RowSample, drift_of
 from fasttree.io import read_batches
 from fasttree.io.like import schema_of
 from fasttree.models.base import Model
+from fasttree.workflow.files import check_reading
 
 
 def drift(model: Model, X: Any, **reading: Any) -> Drift:
@@ -46,22 +47,23 @@ def drift(model: Model, X: Any, **reading: Any) -> Drift:
     ['age']
     """
     if not isinstance(model, Model) or model.kind == "zero_rule":
-        raise TypeError(f"drift takes a fitted fasttree tree or forest, not {model!r:.60}")
+        raise TypeError(f"drift takes a fitted fasttree tree or forest, not {type(model).__name__}")
     model._check_fitted()
     if model._profile is None:
         raise ValueError(
             "this model has no profile of its training columns, which drift needs: an earlier "
             "release saved it, or it is one tree of a forest; fit it again"
         )
-    sample, notes = RowSample(model), list[str]()
+    sample, notes = RowSample(model, range(len(model.columns_))), list[str]()
     if isinstance(X, str | os.PathLike):
+        check_reading("drift", reading)
         # An empty or recoded column is what we look for, so it must not stop the reading.
         schema, reading = replace(schema_of(model), used=None), reading | {"force": True}
         with closing(read_batches(X, schema, notes, **reading)) as batches:
             for batch in batches:
-                sample.add(batch.X)
+                sample.add(batch.X, batch.unseen)
     elif reading:
         raise TypeError(f"{min(reading)}= says how to read a file, but X is a table already")
     else:
         sample.add_table(X)
-    return replace(drift_of(model, sample), notes=tuple(notes))
+    return replace(drift_of(sample), notes=tuple(notes))

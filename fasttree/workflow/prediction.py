@@ -3,23 +3,21 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from inspect import signature
 from typing import Any
 
 from fasttree._progress import spinner
 from fasttree._wording import argument, option
 from fasttree.harness.drift import RowSample, drift_notes
-from fasttree.io import RowBatch, read_batches, read_table
+from fasttree.io import RowBatch, read_batches
 from fasttree.io.table_writer import write_table
 from fasttree.models.base import Model
 from fasttree.models.calibration import interval_levels
 from fasttree.models.quantiles import QuantileRegressor
-from fasttree.workflow.files import check_outputs
+from fasttree.workflow.files import check_outputs, check_reading
 
 _OUTPUT_CELLS = 2**21  # that are predicted and written at once
 _TREE_WALKS = 2**22  # rows times trees in one call, which then takes well under a second
 _ENDS = ("low", "high")
-_READING = signature(read_table).parameters.keys() - {"like"}
 
 
 def predict_file(
@@ -75,11 +73,10 @@ def predict_file(
     ['island,predicted', 'Torgersen,Adelie']
     """
     if not isinstance(model, Model):
-        raise TypeError(f"predict_file takes a fitted fasttree model, not {model!r:.60}")
+        raise TypeError(f"predict_file takes a fitted fasttree model, not {type(model).__name__}")
     if not all(isinstance(each, str | os.PathLike) for each in (path, output)):
         raise TypeError("predict_file takes two paths; for a table in memory, use model.predict")
-    if unknown := reading.keys() - _READING:
-        raise TypeError(f"predict_file() got an unexpected keyword argument {min(unknown)!r}")
+    check_reading("predict_file", reading)
     model._check_fitted()
     if proba and model.task != "classification":
         raise ValueError(
@@ -92,7 +89,7 @@ def predict_file(
     path, output, notes = os.fspath(path), os.fspath(output), list[str]()
     check_outputs([output], path)
     names = probability_names(model.classes_) if proba else ()
-    sample = RowSample(model)
+    sample = RowSample(model, model._used_columns())
     # The spinner ends before anything reaches standard output.
     with (
         write_table(output) as append,
@@ -100,10 +97,10 @@ def predict_file(
         closing(read_batches(path, model, notes, keep=keep, **reading)) as batches,
     ):
         for batch in batches:
-            sample.add(batch.X)
+            sample.add(batch.X, batch.unseen)
             for columns in _answers(model, batch, names, interval):
                 append(columns)
-    return notes + drift_notes(model, sample)
+    return notes + drift_notes(sample)
 
 
 def probability_names(classes: Any) -> tuple[str, ...]:

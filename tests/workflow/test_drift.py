@@ -55,7 +55,8 @@ CHANGES = [
         lambda X: X.town.replace({"ayr": "cork", "cork": "ayr"}),
         "is 'ayr' in 9.1% of rows, against 63%",
     ),
-    ("town", lambda X: None, "is missing, or has a level that training never saw, in 100%"),
+    ("town", lambda X: None, "'town' is missing in 100% of rows"),
+    ("age", lambda X: X.age.mask(X.index % 20 == 0, 999), "against 0% in training. The model"),
     ("state", lambda X: "good", "its median is 'good', and was 'fair'"),
     ("owns", lambda X: ~X.owns, "is True in 7"),
     ("joined", lambda X: X.joined + pd.Timedelta(days=900), "is after 2022-06-"),
@@ -69,6 +70,34 @@ def test_a_changed_column_is_named_alone_and_described(model, name, changed, wor
     assert found.drifted == [name]
     assert words in str(found)
     assert ("The model uses it" in str(found)) == (name in ("age", "town"))
+
+
+def test_a_renamed_level_is_told_with_its_new_name():
+    towns = np.resize(["ayr", "bath", None, None], 400)
+    model = ft.DecisionTreeRegressor().fit({"town": towns}, np.arange(400.0))
+    found = str(ft.drift(model, {"town": np.where(towns == "ayr", "AYR", towns)}))
+    assert "is 'ayr' in 0% of rows, against 25% in training; it has levels" in found
+    assert "such as 'AYR'" in found
+
+
+@pytest.mark.parametrize(("old", "new"), [("f4", "f8"), ("f8", "f4")])
+@pytest.mark.parametrize("values", [[0.1, 0.7], [-0.48, 0.48], [0.3, 0.1 + 0.2, 0.9]])
+def test_another_precision_is_no_drift_and_hides_none(old, new, values):
+    X = np.resize(values, (600, 1))
+    model = ft.DecisionTreeRegressor().fit(X.astype(old), np.arange(600.0))
+    assert not ft.drift(model, X.astype(new)).drifted
+    for value in values[0], values[-1]:
+        assert ft.drift(model, np.full((600, 1), value, new)).drifted == ["x0"]
+
+
+@pytest.mark.parametrize(
+    "model", [ft.DecisionTreeClassifier(prune="cv"), ft.RandomForestClassifier(1)], ids=str
+)
+def test_a_fit_of_many_trees_keeps_enough_to_see_a_small_change(model):
+    X, y = people(4000)
+    new = people(4000, 1)[0].assign(age=lambda X: X.age.mask(X.index % 50 == 0))
+    found = ft.drift(model.fit(X[["age", "town"]], y), new)
+    assert "'age' is missing in 2.0% of rows, against 0% in training" in str(found)
 
 
 def test_the_worst_comes_first(model):
@@ -123,10 +152,10 @@ def test_extreme_values_and_empty_columns_are_compared():
 
 def test_batches_of_any_size_are_sampled_evenly():
     X = np.arange(100_000.0)[:, None]
-    sample = RowSample(ft.DecisionTreeRegressor(max_depth=1).fit(X, X[:, 0]))
+    sample = RowSample(ft.DecisionTreeRegressor(max_depth=1).fit(X, X[:, 0]), [0])
     for batch in np.split(X, [3, 40_000, *range(60_000, 61_000, 3)]):
         sample.add_table(batch)
-    kept = sample.features().column(0)
+    [kept] = sample.sorted_cells()
     assert 8000 <= len(kept) <= 16_000
     assert np.histogram(kept, 100)[0] == pytest.approx(len(kept) / 100, rel=0.05)
 
@@ -142,7 +171,10 @@ def test_the_command_exits_with_3_and_reads_what_predict_would_refuse(tmp_path, 
     assert run("drift", saved, new, "--json") == 3
     printed = capsys.readouterr()
     assert json.loads(printed.out)["drifted"] == ["age", "town", "score"]
-    assert "AYR" in printed.err
+    assert "(such as 'AYR', 'BATH', 'CORK')" in printed.out
+    X.assign(town=None).to_csv(new, index=False)
+    assert run("drift", saved, new) == 3
+    assert "'town' is missing in 100% of rows" in capsys.readouterr().out
 
 
 def test_score_and_predict_mention_a_column_that_the_model_uses(model, tmp_path):
@@ -154,6 +186,21 @@ def test_score_and_predict_mention_a_column_that_the_model_uses(model, tmp_path)
         assert any("which the model uses, has drifted" in note for note in notes) == is_told
     with pytest.warns(ft.EvaluationWarning, match="'age', which the model uses, has drifted"):
         ft.score(model, X.assign(age=X.age + 15), y)
+
+
+def test_score_samples_all_of_a_large_table_and_names_each_column(model):
+    X, y = people(40_000, 1)
+    is_late = X.index >= 30_000
+    moved = X.assign(age=X.age.mask(is_late), town=X.town.mask(X.index >= 36_000))
+    with pytest.warns(ft.EvaluationWarning, match=r"missing in 25% .* 'town' has drifted too"):
+        ft.score(model, moved, y)
+
+
+def test_a_model_that_uses_no_column_has_nothing_to_mention(tmp_path):
+    model = ft.DecisionTreeRegressor().fit({"x": range(99)}, np.ones(99))
+    (tmp_path / "new.csv").write_text("x,z\n" + "500,1\n" * 99)
+    assert len(ft.predict_file(model, tmp_path / "new.csv", tmp_path / "out.csv")) == 1
+    assert ft.drift(model, tmp_path / "new.csv").drifted == ["x"]
 
 
 def test_the_model_of_an_evaluation_has_a_profile():

@@ -1,15 +1,12 @@
 """The columns that have moved, worst first."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from fasttree._wording import counted, listed, quoted
 from fasttree.harness.drift.sampling import RowSample
 from fasttree.harness.drift.sentences import describe
-from fasttree.harness.drift.shifts import largest_shift
-from fasttree.models.base import Model
-from fasttree.models.profile import profile_of
+from fasttree.harness.drift.shifts import largest_shifts
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Drift:
         For each of those: its `column`; the `size` of its largest change of a share, as Cohen's h,
         from 0.2 to π; whether it `is_used` by the model; and a `description`.
     n_rows, n_columns : int
-        The size of the new table.
+        The new table's rows, and the model's columns.
     notes : tuple of str
         How a file was read.
 
@@ -74,30 +71,26 @@ class Drift:
         )
 
 
-def drift_of(model: Model, sample: RowSample, indexes: Sequence[int] | None = None) -> Drift:
-    """Of the columns at these `indexes`, or of all. The model has a profile."""
-    before, X, columns = model._profile, sample.features(), model.columns_
-    assert before is not None
-    indexes, used = range(len(columns)) if indexes is None else indexes, set(model._used_columns())
-    shifts = {j: largest_shift(before, j, columns[j], X.column(j), len(indexes)) for j in indexes}
-    now, changes = profile_of(X).quantiles, []
-    for j, shift in shifts.items():
-        if shift:
-            words = describe(
-                columns[j], shift, before.quantiles[j], now[j], sample.unseen.get(j, ())
-            )
-            changes.append(Change(columns[j].name, shift.size, j in used, words))
+def drift_of(sample: RowSample) -> Drift:
+    """Of the sample's columns. Its model has a profile."""
+    model, cells = sample.model, sample.sorted_cells()
+    assert model._profile is not None
+    profile, used = model._profile.of_columns(sample.indexes), set(model._used_columns())
+    columns, changes = [model.columns_[index] for index in sample.indexes], []
+    for at, shift in largest_shifts(profile, columns, cells).items():
+        name = columns[at].name
+        unseen = None if sample.unseen is None else sample.unseen.get(name, [])
+        words = describe(columns[at], shift, profile.quantiles[at], cells[at], unseen)
+        changes.append(Change(name, shift.size, sample.indexes[at] in used, words))
     changes.sort(key=lambda change: (-round(change.size, 9), not change.is_used))
     return Drift(tuple(changes), sample.n_rows, len(columns))
 
 
-def drift_notes(model: Model, sample: RowSample) -> list[str]:
-    """A sentence, if a column that the model uses has moved."""
-    if model._profile is None or not (
-        changes := drift_of(model, sample, model._used_columns()).changes
-    ):
+def drift_notes(sample: RowSample) -> list[str]:
+    """A note if any has moved, for a sample of the columns that the model uses."""
+    if not (sample.model._profile and sample.indexes and (changes := drift_of(sample).changes)):
         return []
     first, others = changes[0], [change.column for change in changes[1:]]
-    more = f" So {'have' if others[1:] else 'has'} {listed(others)}." if others else ""
+    more = f" {listed(others)} {'have' if others[1:] else 'has'} drifted too." if others else ""
     moved = f"Column {quoted(first.column)}, which the model uses, has drifted"
     return [f"{moved}: it {first.description}.{more}"]

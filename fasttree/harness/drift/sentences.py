@@ -16,32 +16,36 @@ _UNIT_SCATTER = 0.15  # most quantiles must have changed by the same factor, wit
 
 
 def describe(
-    column: Column, shift: Shift, before: Floats, now: Floats, unseen: Sequence[Level]
+    column: Column, shift: Shift, before: Floats, cells: Floats, unseen: Sequence[Level] | None
 ) -> str:
-    """`before` and `now` are its quantiles, and `unseen` some new levels, if any are known."""
+    """From its quantiles `before`, its sorted `cells` now, and some new levels; None if unknown."""
     shares = f"in {_percent(shift.now)} of rows, against {_percent(shift.before)} in training"
     if shift.subject == "missing":
-        if not column.has_levels or shift.now < shift.before:
+        if not column.has_levels or shift.now < shift.before or unseen == []:
             return f"is missing {shares}"
         examples = f" (such as {listed(unseen)})" if unseen else ""
         return f"is missing, or has a level that training never saw{examples}, {shares}"
+    new = [f"it has levels that training never saw, such as {listed(unseen)}"] if unseen else []
     if shift.subject == "rarer levels":
-        return f"has one of its rarer levels {shares}"
+        return "; ".join([f"has one of its rarer levels {shares}", *new])
     value = _spelled(column, shift.value)
     if shift.subject == "level":
-        return f"is {value} {shares}"
+        return "; ".join([f"is {value} {shares}", *new])
     if column.is_boolean and shift.value == (shift.subject == "below"):
         return f"is {shift.subject == 'above'} {shares}"
     words = {"below": "before", "above": "after"} if column.kind == "date" else {}
     parts = [f"is {words.get(shift.subject, shift.subject)} {value} {shares}"]
+    last = np.count_nonzero(~np.isnan(cells)) - 1
+    now = cells[(LEVELS * last + 0.5).astype(np.intp)]  # rounded as in the profile
     medians = _spelled(column, now[_MEDIAN]), _spelled(column, before[_MEDIAN])
-    if medians[0] != medians[1]:
+    # Within the neighbouring quantiles, the medians of two samples differ by chance.
+    if medians[0] != medians[1] and not before[_MEDIAN - 1] <= now[_MEDIAN] <= before[_MEDIAN + 1]:
         parts.append("its median is {}, and was {}".format(*medians))
     if column.kind == "numeric" and (ratio := _unit_ratio(before, now)):
         factor = f"{float(f'{max(ratio, 1 / ratio):.2g}'):,g}"
         size = f"{factor} times" if ratio > 1 else f"1/{factor} of"
         parts.append(f"its values are about {size} what they were, as if in another unit")
-    return "; ".join(parts)
+    return "; ".join(parts + new)
 
 
 def _unit_ratio(before: Floats, now: Floats) -> float | None:
