@@ -10,6 +10,7 @@ from fasttree.cli.flags import count, flag
 from fasttree.cli.screen import note
 
 _CUT_BY_DEPTH = ("rules", "text", "dot")
+_WAREHOUSES = ("mysql", "sqlserver", "bigquery", "snowflake", "spark")
 
 
 @click.command()
@@ -24,7 +25,7 @@ _CUT_BY_DEPTH = ("rules", "text", "dot")
 @flag(
     "--dialect",
     "The database, for sql.  [default: duckdb]",
-    type=click.Choice(["duckdb", "sqlite", "postgres"]),
+    type=click.Choice(["duckdb", "sqlite", "postgres", *_WAREHOUSES]),
 )
 @flag(
     "--output-kind",
@@ -78,6 +79,8 @@ def command(
     if output_kind == "probability" and positive is None:
         own = model.classes_.tolist()[-1] if model.positive_ is None else model.positive_
         note(f"This is the probability of {quoted(own)}; --positive chooses another class.")
-    kinds = ("numeric", "date") if form == "onnx" else ("numeric",) if dialect == "postgres" else ()
+    kinds = ["numeric"] if dialect == "postgres" else []
+    if form == "onnx" or dialect in _WAREHOUSES:
+        kinds = ["numeric", "date"]
     if parsed := [c.name for c in model.columns_ if c.kind in kinds and c.source_type == "text"]:
         note(f"Give this export {listed(parsed)} as plain values, not as the file's text.")

@@ -10,7 +10,7 @@ continues the same chain:
 So n leaves nest at most log2(n) deep, however deep the tree is, and parsers' limits hold.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from fasttree.export.conditions import Condition
@@ -27,18 +27,22 @@ class Step:
     opens_chain: bool = False
 
 
-def steps(outline: TreeOutline) -> Iterator[Step]:
-    """The lines of the program, in order."""
+def steps(outline: TreeOutline, ends: Container[int] = ()) -> Iterator[Step]:
+    """The lines of the program, in order. The nodes in `ends` count as leaves."""
+
+    def is_end(node: int) -> bool:
+        return node in ends or outline.is_leaf(node)
+
     nesting = [0] * outline.tree.node_count
     for node in reversed(range(len(nesting))):
-        if not outline.is_leaf(node):
+        if not is_end(node):
             less, more = sorted(nesting[child] for child in outline.children(node))
             nesting[node] = max(less + 1, more)
 
     stack = [(0, 0)]
     while stack:
         node, level = stack.pop()
-        if outline.is_leaf(node):
+        if is_end(node):
             yield Step(level, None, node)
             continue
         # On a tie, test the side that missing values do not take: it needs no negation.
@@ -46,7 +50,7 @@ def steps(outline: TreeOutline) -> Iterator[Step]:
             zip(outline.children(node), outline.sides(node), strict=True),
             key=lambda side: (nesting[side[0]], side[1].takes_missing),
         )
-        opens_chain = not outline.is_leaf(nested)
+        opens_chain = not is_end(nested)
         yield Step(level, condition, nested, opens_chain)
         stack.append((following, level))
         if opens_chain:
