@@ -81,7 +81,7 @@ class SqlColumn:
         if source.is_trimmed:
             spaces = " \t\u00a0" if source.column.is_padded else " "
             text, texts = spell.trimmed(text, spaces), [each.strip(spaces) for each in texts]
-        by_text = spell.text_among(text, dict.fromkeys(texts))
+        by_text = spell.text_among(text, dict.fromkeys(texts), source.is_trimmed)
         if source.value_type in (None, "duration"):
             return by_text
         # The levels spell values, so the column may have been loaded with those values' type.

@@ -1,8 +1,10 @@
 """A forest's part of the SQL export: sums over its trees."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats
@@ -115,7 +117,7 @@ def _best_class(
     return writer.spell.label_of_best(scores, outline.classes)
 
 
-def _total(writer: TreeWriter, trees: Sequence[TreeOutline], values: Sequence[Floats]) -> str:
+def _total(writer: TreeWriter, trees: Sequence[TreeOutline], values: Sequence[NDArray[Any]]) -> str:
     """`values` has each tree's leaves. A subtree with one value needs no tests."""
     terms = []
     for tree, own in zip(trees, values, strict=True):

@@ -8,6 +8,7 @@ import onnx
 import pytest
 
 import fasttree as ft
+from fasttree.export.dialects import DIALECTS
 
 
 @pytest.fixture
@@ -52,13 +53,24 @@ def test_a_forest_is_shown_and_exported_where_that_makes_sense(run):
     assert "A forest of 3 trees" in shown
     assert "flipper_length_mm" in shown
     assert "def predict(row)" in run("export model.json --format python").out
-    assert "this is a forest" in run("export model.json --format sql", 1).err
+    assert "GREATEST" in run("export model.json --format sql --dialect spark").out
+    assert "this is a forest" in run("export model.json --format rules", 1).err
+
+
+def test_a_forest_that_is_too_large_for_sql_is_told_the_flag(run, monkeypatch):
+    monkeypatch.setattr("fasttree.export.sql_forest.MAX_LEAVES", 36)
+    run("fit penguins.csv --target species --forest --trees 3 -o model.json")
+    assert "--forest-with max-leaf-nodes=4," in run("export model.json --format sql", 1).err
+    run(
+        "fit penguins.csv --target species --forest --trees 3 --forest-with max-leaf-nodes=4 -o m.json"
+    )
+    assert run("export m.json --format sql").out
 
 
 def test_each_format_is_the_librarys(run, predicted):
     model = ft.load_model("model.json")
     for flags, expected in {
-        "sql --dialect sqlite": ft.export.sql(model, "sqlite"),
+        **{f"sql --dialect {name}": ft.export.sql(model, name) for name in DIALECTS},
         "sql --output-kind leaf": ft.export.sql(model, output="leaf"),
         "python --output-kind probability --positive Adelie": ft.export.python(
             model, "probability", positive="Adelie"

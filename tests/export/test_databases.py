@@ -96,7 +96,7 @@ def test_sqlite_is_refused_dates_that_it_cannot_read(fit):
         ft.export.sql(fit(["13 Jan 2024", "1 Feb 2024"]), "sqlite")
 
 
-def test_sqlite_parses_the_deepest_test_that_is_not_refused(tmp_path):
+def test_sqlite_parses_the_deepest_test_of_dates(tmp_path):
     def balanced(depth):
         days = [dt.date(2020, 1, 13) + dt.timedelta(k) for k in range(2**depth)]
         lines = [f"{day:%d/%m/%Y},{k}" for k, day in enumerate(days)]
@@ -104,9 +104,12 @@ def test_sqlite_parses_the_deepest_test_that_is_not_refused(tmp_path):
         table = ft.read_table(path)
         return ft.DecisionTreeRegressor().fit(table.X[:-1], table.y[:-1])
 
-    assert in_sqlite(balanced(9), pa.table({"x": ["15/01/2020"]})) == [2]
-    with pytest.raises(ValueError, match="nested CASE"):
-        ft.export.sql(balanced(10), "sqlite")
+    assert in_sqlite(balanced(10), pa.table({"x": ["15/01/2020"]})) == [2]
+
+
+def test_sqlite_is_refused_more_marks_than_it_can_nest(fit):
+    with pytest.raises(ValueError, match=r"column 'x' needs more nested.*missing="):
+        ft.export.sql(fit(["1", "2"], missing=[str(-k) for k in range(1, 13)]), "sqlite")
 
 
 def test_levels_that_spell_one_value_stop_the_query_unless_they_are_text(postgres):

@@ -1,4 +1,4 @@
-"""Forests export to Python and ONNX, and the views of a single tree say that they cannot."""
+"""Forests export to SQL, Python and ONNX, and the views of a single tree say that they cannot."""
 
 from functools import partial
 
@@ -15,10 +15,14 @@ SETTINGS = {"n_estimators": 6, "categorical_features": [AWKWARD[4], AWKWARD[7]]}
 LABELS = np.random.default_rng(0).choice(AWKWARD[:3], 120)
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttree.EvaluationWarning")
-either = pytest.mark.parametrize("run", [runtimes.in_python, runtimes.in_onnx])
 
 
-@either
+@pytest.fixture(params=["duckdb", "sqlite", "postgres", "python", "onnx"])
+def run(request):
+    run = getattr(runtimes, f"in_{request.param}")
+    return partial(run, request.getfixturevalue("postgres")) if request.param == "postgres" else run
+
+
 @pytest.mark.parametrize(
     "more",
     [
@@ -30,20 +34,22 @@ either = pytest.mark.parametrize("run", [runtimes.in_python, runtimes.in_onnx])
 )
 def test_a_classifiers_labels_probabilities_and_leaves(run, more):
     forest = ft.RandomForestClassifier(**SETTINGS | more).fit(X, LABELS)
-    run = partial(run, forest, PROBES)
+    gives_leaves, run = run in (runtimes.in_python, runtimes.in_onnx), partial(run, forest, PROBES)
     assert run() == forest.predict(PROBES).tolist()
     assert run(output="probability") == forest.predict_proba(PROBES)[:, -1].tolist()
-    assert run(output="leaf") == forest.apply(PROBES).tolist()
+    if gives_leaves:
+        assert run(output="leaf") == forest.apply(PROBES).tolist()
+    else:
+        with pytest.raises(ValueError, match=r"a leaf for each tree.*estimators_"):
+            run(output="leaf")
 
 
-@either
 def test_a_regressors_means_are_the_same_to_the_bit(run):
     y = np.random.default_rng(0).normal(size=120)
     forest = ft.RandomForestRegressor(**SETTINGS).fit(X, y)
     assert run(forest, PROBES) == forest.predict(PROBES).tolist()
 
 
-@either
 def test_trees_of_one_leaf_among_others(run):
     table = pa.table({"x": [0.0, 1.0, 2.0]})
     forest = ft.RandomForestRegressor(12).fit(table, [0, 0, 5])
@@ -52,9 +58,62 @@ def test_trees_of_one_leaf_among_others(run):
 
 
 @pytest.mark.parametrize(
+    ("labels", "more"),
+    [
+        ("a", {}),
+        ("ab", {}),
+        ("ab", {"positive": "a", "costs": {("a", "b"): 1}}),
+        ("ab", {"costs": {("a", "b"): 2}}),
+        ("ab", {"costs": {("a", "b"): 1e12, ("b", "b"): 0.5}}),
+        ("abcd", {}),
+        ("abcd", {"costs": {("a", "b"): 2, ("c", "d"): 0, ("d", "a"): 10_000}}),
+    ],
+)
+def test_sql_breaks_ties_as_predict_does(labels, more):
+    """Leaves of halves and thirds tie often, though their sums differ in the last bit."""
+    rng = np.random.default_rng(0)
+    X, probes = (pa.table(list(rng.random((2, n))), names=["u", "v"]) for n in (60, 3000))
+    forest = ft.RandomForestClassifier(6, min_samples_leaf=2, **more)
+    forest.fit(X, rng.choice(list(labels), 60))
+    assert runtimes.in_duckdb(forest, probes) == forest.predict(probes).tolist()
+
+
+def test_sql_adds_huge_means_without_overflow():
+    table = pa.table({"x": [0.0, 1.0, 2.0]})
+    forest = ft.RandomForestRegressor(5).fit(table, [1.7e308, 1.1e308, -1.3e308])
+    assert runtimes.in_duckdb(forest, table) == forest.predict(table).tolist()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_sqlite_parses_the_deepest_forest(classes):
+    bits = np.arange(2**10)[:, None] >> np.arange(10) & 1
+    table = pa.table({f"x{k}": pa.array(bits[:, k], pa.timestamp("us")) for k in range(10)})
+    forest = ft.RandomForestClassifier(2, bootstrap=False, max_features=None)
+    forest.fit(table, bits.sum(axis=1) % classes)
+    assert runtimes.in_sqlite(forest, table[::50]) == forest.predict(table[::50]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_classes", "more", "cause"),
+    [
+        (4, 2, {"n_estimators": 201}, "at most 200 trees, not 201.*n_estimators=200"),
+        (3000, 2, {}, r"at most 50,000 leaves.*max_leaf_nodes=500,"),
+        (300, 10, {}, r"once for each of 10 classes.*max_leaf_nodes=50,.*probability"),
+        (404, 101, {"n_estimators": 1}, "at most 100 classes"),
+        (9, 3, {"costs": {(0, 1): 1e5}}, "costs of 1 and 100000"),
+    ],
+)
+def test_a_forest_beyond_sql_is_refused(n_rows, n_classes, more, cause):
+    rows = np.arange(n_rows)
+    forest = ft.RandomForestClassifier(**more).fit({"x": rows}, rows % n_classes)
+    with pytest.raises(ValueError, match=cause):
+        ft.export.sql(forest)
+
+
+@pytest.mark.parametrize(
     "view",
     [
-        *(ft.export.text, ft.export.rules, ft.export.dot, ft.export.nested_dict, ft.export.sql),
+        *(ft.export.text, ft.export.rules, ft.export.dot, ft.export.nested_dict),
         *(ft.plot.tree, ft.plot.pruning, partial(ft.explain, X=X[:1])),
     ],
 )

@@ -48,7 +48,7 @@ def test_levels_that_a_table_in_memory_kept_apart_stay_apart(postgres, levels):
     assert_all_give(postgres, model, dict(zip(levels, "abc", strict=True)))
 
 
-@pytest.mark.parametrize(("pad", "depth"), [("", 12), (" ", 11)])
+@pytest.mark.parametrize(("pad", "depth"), [("", 13), (" ", 12)])
 def test_sqlite_parses_the_deepest_test_of_levels(tmp_path, pad, depth):
     def balanced(depth):
         lines = [f'"{pad}{k}",{k}' for k in range(2**depth)]
@@ -57,5 +57,3 @@ def test_sqlite_parses_the_deepest_test_of_levels(tmp_path, pad, depth):
         return ft.DecisionTreeRegressor().fit(table.X[:-1], table.y[:-1])
 
     assert in_sqlite(balanced(depth), pa.table({"x": ["5"]})) == [5]
-    with pytest.raises(ValueError, match="nested CASE"):
-        ft.export.sql(balanced(depth + 1), "sqlite")

@@ -17,7 +17,6 @@ import pytest
 
 import fasttree as ft
 from fasttree.export.chains import steps
-from fasttree.export.dialects import DIALECTS
 from fasttree.export.outline import Outline
 from tests.export import runtimes
 from tests.export.tables import (
@@ -121,15 +120,13 @@ def test_depth_1499(agrees):
     agrees(model, pa.table({"x": np.arange(-1, 1501, 0.5)}))
 
 
-def test_sqlite_is_refused_just_beyond_what_it_parses():
+def test_sqlite_parses_a_tree_that_would_nest_too_deeply():
     def balanced(depth):  # dates have the most deeply nested tests
         table = pa.table({"x": pa.array(np.arange(2**depth) * 10**6, pa.timestamp("us"))})
         return ft.DecisionTreeRegressor().fit(table, np.arange(2.0**depth)), table[::50]
 
-    model, table = balanced(DIALECTS["sqlite"].max_nesting)
+    model, table = balanced(13)
     assert runtimes.in_sqlite(model, table) == model.predict(table).tolist()
-    with pytest.raises(ValueError, match="nested CASE"):
-        ft.export.sql(balanced(DIALECTS["sqlite"].max_nesting + 1)[0], "sqlite")
 
 
 def test_sqlite_reports_a_column_that_the_table_lacks():

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import fasttree as ft
 from fasttree.export import spelling
-from fasttree.export.dialects import SQLite
+from fasttree.export.dialects.sqlite import SQLite
 from fasttree.tree.linear import Terms
 from tests.export import runtimes
 from tests.export.tables import AWKWARD, with_missing
@@ -174,7 +174,7 @@ def test_sqlite_parses_the_deepest_sum_that_is_not_refused(monkeypatch, has_form
     flags = {"area": [False, True], "b": [False, True]}
     model, room = line() if has_formula else stump(flags, [2, 3], 1), SQLite.max_nesting
     expression = ft.export.sql(model, "sqlite")
-    with pytest.raises(ValueError, match="nested CASE"):  # noqa: PT012
+    with pytest.raises(ValueError, match="nested expressions"):  # noqa: PT012
         for spare in range(room + 1):
             monkeypatch.setattr(SQLite, "max_nesting", room - spare)
             ft.export.sql(model, "sqlite")

@@ -82,7 +82,7 @@ class SqlDialect:
     def among(self, value: str, items: Iterable[Level]) -> str:
         return f"{value} IN ({', '.join(map(self.literal, items))})"
 
-    def text_among(self, text: str, texts: Iterable[str]) -> str:
+    def text_among(self, text: str, texts: Iterable[str], is_trimmed: bool) -> str:
         """Letter for letter, if `text` is `exact`."""
         return self.among(text, texts)
 

@@ -40,11 +40,13 @@ class Warehouse(SqlDialect):
     has_infinity, smallest = True, math.ulp(0)
 
     def text(self, value: str) -> str:
-        parts = [
+        parts = self.unquotable.split(value)
+        written = [
             self.character.format(ord(part)) if k % 2 else self.text_prefix + enclosed(part, "'")
-            for k, part in enumerate(self.unquotable.split(value))
+            for k, part in enumerate(parts)
+            if part or not value
         ]
-        return parts[0] if len(parts) == 1 else self.concat.format(", ".join(parts))
+        return written[0] if len(parts) == 1 else self.concat.format(", ".join(written))
 
     def literal(self, value: Level) -> str:
         if isinstance(value, float) and not self.can_hold(value):
@@ -136,7 +138,7 @@ class MySQL(Warehouse):
             return f"trim({text})"
         return f"REGEXP_REPLACE({text}, {self.text(f'^[{spaces}]+|[{spaces}]+(?!(?s:.))')}, '')"
 
-    def text_among(self, text: str, texts: Iterable[str]) -> str:
+    def text_among(self, text: str, texts: Iterable[str], is_trimmed: bool) -> str:
         return self.among(f"CAST({text} AS BINARY)", texts)  # even utf8mb4_bin pads with spaces
 
     def number(self, column: str, decimal_mark: str | None = None) -> str:
@@ -146,7 +148,7 @@ class MySQL(Warehouse):
 class SqlServer(Warehouse):
     """SQL Server 2017 or later; the LEAST and GREATEST of formulas came in 2022."""
 
-    double = "FLOAT"
+    double = "DOUBLE PRECISION"
     false, true, never = "CAST(0 AS BIT)", "CAST(1 AS BIT)", "1 = 0"
     name_marks = "[]"
     text_prefix = "N"
@@ -171,7 +173,9 @@ class SqlServer(Warehouse):
     )
     since_midnight = "DATEDIFF_BIG(MICROSECOND, CAST('00:00:00' AS TIME), CAST({} AS TIME))"
     # A blank would be 0, and the order of a day and a month depends on the session's language.
-    checks = dict.fromkeys(_PLAIN_TEXT, "{bare} = ''") | {"date": "{is_text} AND {bare} NOT LIKE '____-__-__%'"}
+    checks = dict.fromkeys(_PLAIN_TEXT, "{bare} = ''") | {
+        "date": "{is_text} AND {bare} NOT LIKE '____-__-__%'"
+    }
     stop = "CAST({} AS INT)"
     # CASE nests 10 deep. IIF, NULLIF and COALESCE count too, and a plain test takes up to 2.
     max_nesting = 8
@@ -183,7 +187,9 @@ class SqlServer(Warehouse):
     def identity(self, name: str) -> object:
         return name.lower().rstrip(" ")
 
-    def text_among(self, text: str, texts: Iterable[str]) -> str:
+    def text_among(self, text: str, texts: Iterable[str], is_trimmed: bool) -> str:
+        if is_trimmed:
+            return self.among(text, texts)
         # Every collation pads with spaces, so both sides get an end.
         return self.among(f"{text} + N'|'", (f"{each}|" for each in texts))
 
@@ -199,6 +205,7 @@ class BigQuery(Warehouse):
         "UNIX_MICROS(IF(TYPEOF({0}) = 'TIMESTAMP', CAST({0} AS TIMESTAMP), "
         "TIMESTAMP(CAST({0} AS DATETIME), 'UTC')))"
     )
+    since_midnight = "TIME_DIFF(CAST({} AS TIME), TIME '00:00:00', MICROSECOND)"
     stop = "ERROR({})"
     max_size = int(10**6 * _ROOM_FOR_A_QUERY)
 
