@@ -13,8 +13,8 @@ from fasttree.export.outline import Outline, TreeOutline
 from fasttree.export.outputs import OutputKind, leaf_values
 from fasttree.export.sql_trees import TreeWriter, fewer_leaves
 
-# A sum is as deep as it has terms, and parsers recurse. Planning a query takes seconds at most.
-MAX_TREES, MAX_LEAVES = 200, 50_000
+# A sum is as deep as it has terms, and parsers recurse. Planning grows faster than the leaves.
+MAX_TREES, MAX_LEAVES = 200, 20_000
 # A class's score is a whole number, which ends in two digits for the class. All fit in 63 bits.
 _MAX_CLASSES, _CERTAIN = 100, 10**14
 _MAX_COST_RATIO = 10_000  # beyond it, the scores of the cheaper mistakes would be too coarse
@@ -71,8 +71,8 @@ def _mean(writer: TreeWriter, trees: Sequence[TreeOutline], index: int) -> str:
     """As `predict` adds: in order, and scaled by a power of two where it might overflow."""
     values = [np.concatenate([part[:, index] for part in leaf_values(tree)]) for tree in trees]
     factor = 2.0**-32 if max(abs(each).max() for each in values) > 1e150 else 1.0
-    total = _total(writer, trees, [each * factor for each in values])
-    return f"({total}) / {writer.spell.literal(len(trees) * factor)}"
+    total = writer.spell.total(_terms(writer, trees, [each * factor for each in values]))
+    return f"{total} / {writer.spell.literal(len(trees) * factor)}"
 
 
 def _better_class(
@@ -87,7 +87,8 @@ def _better_class(
         first, second = 0, 1
         leads = [each[:, second] - each[:, first] - WEIGHT_TIE for each in values]
     labels = [writer.spell.literal(outline.classes[k]) for k in (second, first)]
-    return "CASE WHEN {} > 0 THEN {} ELSE {} END".format(_total(writer, trees, leads), *labels)
+    lead = writer.spell.total(_terms(writer, trees, leads))
+    return f"CASE WHEN {lead} > 0 THEN {labels[0]} ELSE {labels[1]} END"
 
 
 def _best_class(
@@ -113,11 +114,14 @@ def _best_class(
     for place, k in enumerate(order):
         points = [np.rint(each[:, k] * _CERTAIN).astype(np.int64) for each in values]
         start = _CERTAIN - place * tie  # large, so that no database adds in 32 bits
-        scores.append(f"({start}\n+ {_total(writer, trees, points)}) * 100 + {k}")
+        total = writer.spell.total([str(start), *_terms(writer, trees, points)])
+        scores.append(f"{total} * 100 + {k}")
     return writer.spell.label_of_best(scores, outline.classes)
 
 
-def _total(writer: TreeWriter, trees: Sequence[TreeOutline], values: Sequence[NDArray[Any]]) -> str:
+def _terms(
+    writer: TreeWriter, trees: Sequence[TreeOutline], values: Sequence[NDArray[Any]]
+) -> list[str]:
     """`values` has each tree's leaves. A subtree with one value needs no tests."""
     terms = []
     for tree, own in zip(trees, values, strict=True):
@@ -128,4 +132,4 @@ def _total(writer: TreeWriter, trees: Sequence[TreeOutline], values: Sequence[ND
                 results[node] = left
         case = writer.case(tree, results)
         terms.append(writer.spell.as_double(case) if own.dtype == float else case)
-    return "\n+ ".join(terms)
+    return terms

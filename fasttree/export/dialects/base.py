@@ -89,6 +89,10 @@ class SqlDialect:
     def trimmed(self, text: str, spaces: str) -> str:
         return self.trim.format(text=text, spaces=self.text(spaces))
 
+    def total(self, terms: Sequence[str]) -> str:
+        """Added from left to right."""
+        return "(" + "\n+ ".join(terms) + ")"
+
     def label_of_best(self, scores: Sequence[str], labels: Sequence[Level]) -> str:
         """Each score is worked out once, though some databases repeat the operand of a CASE."""
         literals = list(map(self.literal, labels))

@@ -1,5 +1,7 @@
 """DuckDB, which also reads a file's own spellings of numbers and dates."""
 
+from collections.abc import Sequence
+
 from fasttree.export.dialects.base import SqlDialect, with_exponent
 
 _CLOCK_FORMATS = (
@@ -19,6 +21,10 @@ class DuckDB(SqlDialect):
 
     def finite(self, value: float) -> str:
         return with_exponent(value)
+
+    def total(self, terms: Sequence[str]) -> str:
+        # Its planner would go through all the earlier terms again at each +.
+        return "list_reduce([" + ",\n".join(terms) + "], lambda a, b: a + b)"
 
     def number(self, column: str, decimal_mark: str | None = None) -> str:
         if decimal_mark is None:
