@@ -26,7 +26,8 @@ def sql(
     ----------
     model : tree or forest
         A fitted tree, or a random forest or extra trees of up to 200 trees and 20,000 leaves in
-        all. For the label among more than two classes, the leaves count once for each class.
+        all (5,000 for Spark). For the label among more than two classes, the leaves count once
+        for each class.
     dialect : str, default="duckdb"
         "duckdb", "sqlite", "postgres", "mysql" (also for MariaDB), "sqlserver", "bigquery",
         "snowflake" or "spark".

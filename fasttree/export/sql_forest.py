@@ -13,8 +13,7 @@ from fasttree.export.outline import Outline, TreeOutline
 from fasttree.export.outputs import OutputKind, leaf_values
 from fasttree.export.sql_trees import TreeWriter, fewer_leaves
 
-# A sum is as deep as it has terms, and parsers recurse. Planning grows faster than the leaves.
-MAX_TREES, MAX_LEAVES = 200, 20_000
+_MAX_TREES = 200  # a sum is as deep as it has terms, and parsers recurse
 # A class's score is a whole number, which ends in two digits for the class. All fit in 63 bits.
 _MAX_CLASSES, _CERTAIN = 100, 10**14
 _MAX_COST_RATIO = 10_000  # beyond it, the scores of the cheaper mistakes would be too coarse
@@ -29,7 +28,7 @@ def forest_sql(outline: Outline, writer: TreeWriter, output: OutputKind, positiv
             "ONNX, or take one tree from its estimators_"
         )
     n_classes = len(outline.classes) if output == "label" else 0
-    _check_size(outline, n_classes if n_classes > 2 else 1)
+    _check_size(outline, n_classes if n_classes > 2 else 1, writer.spell.max_forest_leaves)
     trees = list(outline.trees())
     values = [np.concatenate(list(leaf_values(tree))) for tree in trees] if n_classes else []
     if n_classes > 2:
@@ -45,7 +44,7 @@ def forest_sql(outline: Outline, writer: TreeWriter, output: OutputKind, positiv
     return expression
 
 
-def _check_size(outline: Outline, n_sums: int) -> None:
+def _check_size(outline: Outline, n_sums: int, max_leaves: int) -> None:
     n_trees = outline.n_trees
     n_leaves = sum(tree.node_count // 2 + 1 for tree in outline.model.trees_)
     instead = "export each class's probability" if n_sums > 1 else "export to Python or ONNX"
@@ -53,17 +52,17 @@ def _check_size(outline: Outline, n_sums: int) -> None:
         raise ValueError(
             f"a forest's SQL has at most {_MAX_CLASSES} classes, not {n_sums:,}: {instead}"
         )
-    if n_trees > MAX_TREES:
+    if n_trees > _MAX_TREES:
         raise ValueError(
-            f"a forest's SQL has at most {MAX_TREES} trees, not {n_trees:,}: fit it with "
-            f"{option('n_estimators', MAX_TREES, flag='trees')}, or export to Python or ONNX"
+            f"a forest's SQL has at most {_MAX_TREES} trees, not {n_trees:,}: fit it with "
+            f"{option('n_estimators', _MAX_TREES, flag='trees')}, or export to Python or ONNX"
         )
-    if n_leaves * n_sums > MAX_LEAVES:
+    if n_leaves * n_sums > max_leaves:
         each = f", which count once for each of {n_sums} classes" if n_sums > 1 else ""
         raise ValueError(
-            f"a forest's SQL has at most {MAX_LEAVES:,} leaves, but this one of "
+            f"a forest's SQL has at most {max_leaves:,} leaves, but this one of "
             f"{counted(n_trees, 'tree')} has {n_leaves:,}{each}: fit it with "
-            f"{fewer_leaves(outline, MAX_LEAVES // (n_trees * n_sums))}, or {instead}"
+            f"{fewer_leaves(outline, max_leaves // (n_trees * n_sums))}, or {instead}"
         )
 
 

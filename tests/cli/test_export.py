@@ -58,7 +58,7 @@ def test_a_forest_is_shown_and_exported_where_that_makes_sense(run):
 
 
 def test_a_forest_that_is_too_large_for_sql_is_told_the_flag(run, monkeypatch):
-    monkeypatch.setattr("fasttree.export.sql_forest.MAX_LEAVES", 36)
+    monkeypatch.setattr(type(DIALECTS["duckdb"]), "max_forest_leaves", 36)
     run("fit penguins.csv --target species --forest --trees 3 -o model.json")
     assert "--forest-with max-leaf-nodes=4," in run("export model.json --format sql", 1).err
     run(

@@ -226,6 +226,7 @@ def forests(seed):
         (three, "probability"),
         ft.RandomForestClassifier(**size, costs={(False, True): 2}).fit(X, y == y[0]),
         ft.ExtraTreesRegressor(**size).fit(X, rng.normal(size=40)),
+        ft.RandomForestRegressor(1, max_depth=1).fit(X, rng.normal(size=40)),
     ]
 
 

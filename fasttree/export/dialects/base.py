@@ -52,6 +52,7 @@ class SqlDialect:
 
     max_nesting = 100  # of CASE expressions around a plain test: more than any tree needs
     max_size, size_unit = math.inf, "bytes"
+    max_forest_leaves = 20_000  # planning grows faster than they do: DuckDB then takes seconds
 
     def size(self, sql: str) -> int:
         return len(sql.encode())

@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from fasttree.export.dialects.base import SqlDialect, enclosed, with_exponent
@@ -260,6 +260,7 @@ class Spark(Warehouse):
     )
     checks = dict.fromkeys(_PLAIN_TEXT, "{is_text} AND {bare} NOT RLIKE {pattern}")
     stop = "CAST(raise_error({}) AS INT)"
+    max_forest_leaves = 5_000  # at 20,000, compiling them overflows the default driver's memory
 
     def name(self, name: str) -> str:
         if "${" in name:
@@ -271,3 +272,7 @@ class Spark(Warehouse):
 
     def invisible(self, text: str) -> str:
         return super().invisible(text) if max(text) <= "\xff" else self.text(text)  # chr's range
+
+    def total(self, terms: Sequence[str]) -> str:
+        # At each +, it would copy the code of all the earlier terms, and run out of memory.
+        return "aggregate(array(" + ",\n".join(terms[1:]) + f"), {terms[0]}, (a, b) -> a + b)"
