@@ -61,9 +61,8 @@ def test_a_forest_that_is_too_large_for_sql_is_told_the_flag(run, monkeypatch):
     monkeypatch.setattr(type(DIALECTS["duckdb"]), "max_forest_leaves", 36)
     run("fit penguins.csv --target species --forest --trees 3 -o model.json")
     assert "--forest-with max-leaf-nodes=4," in run("export model.json --format sql", 1).err
-    run(
-        "fit penguins.csv --target species --forest --trees 3 --forest-with max-leaf-nodes=4 -o m.json"
-    )
+    smaller = "--trees 3 --forest-with max-leaf-nodes=4"
+    run(f"fit penguins.csv --target species --forest {smaller} -o m.json")
     assert run("export m.json --format sql").out
 
 
