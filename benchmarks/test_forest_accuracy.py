@@ -7,20 +7,18 @@ from sklearn.metrics import accuracy_score, r2_score
 
 import fasttree as ft
 
-TASKS = {
-    "classification": (ft.RandomForestClassifier, accuracy_score),
-    "regression": (ft.RandomForestRegressor, r2_score),
-}
+TASKS = {"classification": ("Classifier", accuracy_score), "regression": ("Regressor", r2_score)}
 TOLERANCE = 0.2  # points
 RELEASE_SCORES = {"classification": 90.34, "regression": 74.34}  # of e9c69b3, measured so
+OBLIQUE_TARGETS = {"classification": 90.6, "regression": 76.4}
 # Training rows, the effect of one column's levels, and the best accuracy that e9c69b3 reached on a
 # like table, by sets of levels, plain codes or random splits.
 MANY_LEVELS = [(1000, 0, 79), (20_000, 0, 79), (20_000, 1.5, 82)]
 LEVELS_TOLERANCE = 2  # points
 
 
-def pooled_score(suite, name, task, n_trees, seed):
-    kind, metric = TASKS[task]
+def pooled_score(suite, name, forest, task, n_trees, seed):
+    kind, metric = getattr(ft, forest + TASKS[task][0]), TASKS[task][1]
     X = pd.read_csv(suite / f"{name}.csv", keep_default_na=False, na_values=[""])
     y = X.pop(X.columns[-1]).to_numpy()
     folds = np.loadtxt(suite / "folds" / f"{name}.txt")
@@ -31,18 +29,33 @@ def pooled_score(suite, name, task, n_trees, seed):
     return 100 * metric(y, predicted)
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_forest_accuracy(task, data_dir, quick, figure):
+def mean_scores(forest, trees, task, data_dir, quick, figure):
+    """Ours and scikit-learn's."""
     suite, n_trees, seeds = data_dir / "suite", 10 if quick else 100, range(1 if quick else 2)
     peers = pd.read_csv(suite / "peers.csv").query("task == @task and peer == 'sklearn_forest'")
     scores = np.array(
-        [[pooled_score(suite, name, task, n_trees, seed) for seed in seeds] for name in peers.name]
+        [
+            [pooled_score(suite, name, forest, task, n_trees, seed) for seed in seeds]
+            for name in peers.name
+        ]
     )
-    row = f"Accuracy of {n_trees} trees, {task}, mean of {len(seeds)} seeds"
+    row = f"Accuracy of {n_trees} {trees}, {task}, mean of {len(seeds)} seeds"
     for name, own, theirs in zip(peers.name, scores, peers.score, strict=True):
         figure(row, name, f"{own.mean():.2f}%; scikit-learn {theirs:.2f}%")
     figure(row, "mean", f"{scores.mean():.2f}%; scikit-learn {peers.score.mean():.2f}%")
-    assert quick or scores.mean() >= max(peers.score.mean(), RELEASE_SCORES[task]) - TOLERANCE
+    return scores.mean(), peers.score.mean()
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_forest_accuracy(task, data_dir, quick, figure):
+    ours, theirs = mean_scores("RandomForest", "trees", task, data_dir, quick, figure)
+    assert quick or ours >= max(theirs, RELEASE_SCORES[task]) - TOLERANCE
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_oblique_forest_accuracy(task, data_dir, quick, figure):
+    ours, _ = mean_scores("ObliqueForest", "oblique trees", task, data_dir, quick, figure)
+    assert quick or ours >= OBLIQUE_TARGETS[task]
 
 
 def many_levels_scores(n_rows, effect, seed):

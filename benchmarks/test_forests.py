@@ -36,6 +36,18 @@ def test_fit(race, name, table):
     race(row_for(name, "one thread"), name, fitting(ft, name, *table), peer, target="4 for each")
 
 
+@pytest.mark.parametrize("name", ORDINARY + SIX_SETS + REGRESSION_SETS)
+def test_oblique(race, name, table):
+    """Against scikit-learn's ordinary forest."""
+    (X, y), M, settings = table, as_matrix(table[0]), settings_for(name)
+    ours = getattr(ft, f"ObliqueForest{task_of(name)}")(**settings)
+    peer = getattr(ensemble, f"RandomForest{task_of(name)}")(**settings, random_state=0)
+    row = row_for(name, "oblique, one thread")
+    race(row, name, lambda: ours.fit(X, y), lambda: peer.fit(M, y), target="2 for each")
+    row = row.replace("Fit", "Predict by", 1)
+    race(row, name, lambda: ours.predict(X[:50_000]), lambda: peer.predict(M[:50_000]), target="1")
+
+
 @pytest.mark.parametrize("name", ORDINARY_SETS + SIX_SETS + REGRESSION_SETS)
 def test_two_threads(race, name, table):
     one, two = (fitting(ft, name, *table, **settings_for(name, 20) | {"n_jobs": n}) for n in (1, 2))

@@ -30,6 +30,8 @@ if _TYPE_CHECKING:
         DecisionTreeRegressor,
         ExtraTreesClassifier,
         ExtraTreesRegressor,
+        ObliqueForestClassifier,
+        ObliqueForestRegressor,
         RandomForestClassifier,
         RandomForestRegressor,
         ZeroRuleClassifier,
@@ -58,6 +60,8 @@ __all__ = [
     "KFold",
     "LeaveOneOut",
     "Metric",
+    "ObliqueForestClassifier",
+    "ObliqueForestRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "SizeCurve",
@@ -96,7 +100,8 @@ _HOMES = {
     "workflow.prediction": "predict_file",
     "workflow.size_curve": "SizeCurve size_curve",
     "models": "DecisionTreeClassifier DecisionTreeRegressor ZeroRuleClassifier ZeroRuleRegressor "
-    "RandomForestClassifier RandomForestRegressor load_model save_model",
+    "ObliqueForestClassifier ObliqueForestRegressor RandomForestClassifier RandomForestRegressor "
+    "load_model save_model",
 }
 
 

@@ -58,7 +58,7 @@ forest_options = gathered(
     flag("--forest", "evaluate and compare add a random forest beside the tree; fit saves one."),
     flag(
         "--forest-with SETTINGS",
-        "--forest with its own settings, such as kind=extra,max-depth=8,max-features=0.5.",
+        "--forest with its own settings, such as kind=oblique,max-depth=8,max-features=0.5.",
         _read_own,
         multiple=True,
     ),
@@ -102,8 +102,13 @@ def make_forest(tree: Any, flags: dict[str, Any], **borrowed: Any) -> Any:
     n_trees = {"n_estimators": flags["trees"]} if "trees" in flags else {}
     own = dict(flags.get("forest_with", {}))
     if (kind := own.pop("kind", "random")) not in FORESTS:
-        raise click.UsageError(f"--forest-with: kind must be {' or '.join(FORESTS)}, not {kind!r}")
+        kinds = ", ".join(FORESTS)
+        raise click.UsageError(f"--forest-with: kind must be one of {kinds}, not {kind!r}")
     forest = forest_beside(tree, kind, **borrowed, **n_trees)
+    known = [name for name in own_forest_names() if name in forest.get_params()]
+    if unknown := [name for name in own if name not in known]:
+        sentence = f"kind={kind} has no {' or '.join(unknown)}; it has {', '.join(known)}"
+        raise click.UsageError(f"--forest-with: {sentence.replace('_', '-')}")
     with usage_errors("--forest-with: "):
         forest.set_params(**own).check_parameters()
     return forest
@@ -116,7 +121,9 @@ def describe_forest(forest: Any) -> str:
     kind = next(kind for kind, classes in FORESTS.items() if type(forest) in classes.values())
     defaults = type(forest)().get_params() | {"kind": "random"}
     given = forest.get_params() | {"kind": kind}
-    own = {name: given[name] for name in own_forest_names() if given[name] != defaults[name]}
+    own = {
+        name: given[name] for name in own_forest_names() if given.get(name) != defaults.get(name)
+    }
     trees = counted(own.pop("n_estimators", forest.n_estimators), "tree")
     if not own:
         return f"The forest has {trees} with no limit on their size; --forest-with sets limits."

@@ -10,7 +10,8 @@ def describe_size(model: Any) -> str:
     """Such as "a tree of 5 leaves and depth 3"."""
     leaves = counted(sum(tree.n_leaves for tree in model.trees_), "leaf", "leaves")
     if model.kind == "forest":
-        return f"a forest of {counted(len(model.trees_), 'tree')} and {leaves}"
+        kind = "an oblique forest" if model._has_sums else "a forest"
+        return f"{kind} of {counted(len(model.trees_), 'tree')} and {leaves}"
     return f"a tree of {leaves} and depth {model.get_depth()}"
 
 
@@ -40,12 +41,15 @@ def describe_forest_rules(forest: Any) -> str:
     """What stands in the place of a forest's rules."""
     labels = forest.classes_.tolist() if forest.task == "classification" else []
     limited = settings.fitted_limits(forest.settings_, labels, forest.columns_)
-    text = "A forest has too many rules to print. It exports to Python and ONNX."
+    targets = "Python" if forest._has_sums else "Python and ONNX"
+    text = f"A forest has too many rules to print. It exports to {targets}."
     return f"{text}\nIn each of its trees, {limited}." if limited else text
 
 
 def describe_tuning(model: Any) -> str:
-    """What `prune="auto"` chose."""
+    """What `prune="auto"` chose, or an oblique forest."""
+    if getattr(model, "min_samples_split", None) == "auto":
+        return f"By its left-out rows, it splits nodes of {model.min_samples_split_} rows or more."
     if getattr(model, "prune", None) != "auto":
         return ""
     chosen = model.settings_

@@ -83,7 +83,7 @@ def explain(model: Any, X: Any) -> list[Explanation]:
     [<Explanation: age > 40 -> keep (1 row, 100%)>]
     """
     whole = Outline(model)
-    if whole.is_forest:
+    if whole.is_forest and not whole.is_oblique:  # that has no SHAP values to point to
         raise ValueError(
             "explain follows a row through a single tree, but this is a forest: use its "
             "shap_values, or take one tree from its estimators_"

@@ -43,7 +43,7 @@ def onnx(model: Any, output: OutputKind = "label", *, positive: Any = None) -> "
     Parameters
     ----------
     model : estimator
-        A fitted tree or forest.
+        A fitted tree or forest, but not an oblique forest.
     output : {"label", "probability", "leaf"}, default="label"
         What `predict` gives, the probability of the class `positive`, or what `apply` gives.
     positive : label, default=None
@@ -64,6 +64,8 @@ def onnx(model: Any, output: OutputKind = "label", *, positive: Any = None) -> "
     ['prediction', 'probabilities']
     """
     outline = Outline(model)
+    if outline.is_oblique:
+        raise ValueError("ONNX is not supported for an oblique forest; export it to Python")
     wanted, graph = positive_index(outline, output, positive), Graph(_OUTPUTS[output])
     matrix = _features(graph, outline.columns, inputs_of(outline))
     if output == "leaf":

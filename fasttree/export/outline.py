@@ -19,6 +19,7 @@ from fasttree.export.sums import Sum, formula_at, sum_at, sum_notes
 from fasttree.io.like import schema_of
 from fasttree.models.base import Model
 from fasttree.models.node_values import NodeValues
+from fasttree.models.oblique_forests import ObliqueForest
 from fasttree.schema.columns import Column, Columns
 from fasttree.schema.costs import Costs
 
@@ -37,6 +38,7 @@ class Outline:
         model._check_fitted()
         self.model: Any = model
         self.is_forest = model.kind == "forest"
+        self.is_oblique = isinstance(model, ObliqueForest)
         self.columns: Columns = model.columns_
         self.target_name: str | None = model.target_name_
         self.classes: list[Any] = [] if model.task == "regression" else model.classes_.tolist()
@@ -47,11 +49,22 @@ class Outline:
         return len(self.model.trees_)
 
     def trees(self) -> Iterator["TreeOutline"]:
+        if not self.is_forest and self.model.tree_.slopes:
+            raise ValueError(
+                "a tree of an oblique regression forest cannot be shown or exported on its own, "
+                "since its splits add slopes to its leaves; export the whole forest to Python, or "
+                "fit a tree with split_columns and leaf_columns"
+            )
         for estimator in self.model._views() if self.is_forest else [self.model]:
             yield TreeOutline(self, estimator.node_values_)
 
     def single_tree(self, view: str) -> "TreeOutline":
         """The tree, for a `view` that a forest cannot give."""
+        if self.is_oblique:
+            raise ValueError(
+                f"{view} is for a single tree, but this is an oblique forest of "
+                f"{counted(self.n_trees, 'tree')}: export it to Python, or see its importances"
+            )
         if self.is_forest:
             raise ValueError(
                 f"{view} is for a single tree, but this is a forest of "

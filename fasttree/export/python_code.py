@@ -95,7 +95,7 @@ def python(model: Any, output: OutputKind = "label", *, positive: Any = None) ->
         body, definitions = _tree(outline, inputs, output, wanted), []
     # The docstring comes first so that no name can be read as a declaration of the encoding.
     kind = outline.model._noun if outline.is_forest else "decision tree"
-    head = f'"""A {kind}, exported by fasttree."""'
+    head = f'"""{"An" if outline.is_oblique else "A"} {kind}, exported by fasttree."""'
     blocks = ["\n".join([head, "", *constants, ""]), "\n".join([*lines, *body, ""])]
     return "\n\n".join([*blocks, *_helpers_of(cells.values()), *definitions])
 

@@ -4,17 +4,20 @@ Its nodes are lines of text that the module parses on import. As `if` statements
 million nodes would take minutes and gigabytes to compile.
 """
 
+from collections.abc import Iterator
 from itertools import pairwise
+from operator import add
 
 import numpy as np
 
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats
+from fasttree.export import python_oblique
 from fasttree.export.outline import Outline, TreeOutline
 from fasttree.export.outputs import OutputKind, leaf_values
 from fasttree.export.split_table import SplitTable
 
-_WALK = '''\
+_PARSE = '''\
 def _parse(line):
     """A split is `column test right_child missing_goes_left`, and its left child comes next.
 
@@ -27,8 +30,8 @@ def _parse(line):
     test, right, missing_goes_left = rest
     test = set(map(int, test[1:-1].replace(",", " ").split())) if test[0] == "{" else float(test)
     return int(first), test, int(right), missing_goes_left == "1"
-
-
+'''
+_WALK = """\
 def _leaf(nodes, x):
     node = 0
     while isinstance(nodes[node], tuple):
@@ -40,7 +43,7 @@ def _leaf(nodes, x):
             goes_left = value <= test or (missing_goes_left and value != value)
         node = node + 1 if goes_left else right
     return node
-'''
+"""
 _MEANS = """\
 def _means(x, n_values):
     totals = [0.0] * n_values
@@ -69,9 +72,14 @@ def _decide(probabilities):
 
 def source(outline: Outline, output: OutputKind, positive: int) -> tuple[list[str], list[str]]:
     """The last lines of `predict`, which has the columns' values in `x`, and what they call."""
-    definitions, means = [_WALK, _MEANS], f"_means(x, {len(outline.classes) or 1})"
+    walk, mean, parse = [_PARSE, _WALK], _MEANS, "_parse"
+    if outline.is_oblique:
+        walk = [_PARSE, python_oblique.WALK, python_oblique.constants(outline)]
+        mean = _MEANS if outline.classes else python_oblique.MEAN_WITH_SLOPES
+        parse = "_parse_oblique"
+    definitions, means = [*walk, mean], f"_means(x, {len(outline.classes) or 1})"
     if output == "leaf":
-        result, definitions = "[_leaf(nodes, x) for nodes in TREES]", [_WALK]
+        result, definitions = "[_leaf(nodes, x) for nodes in TREES]", walk
     elif output == "probability" or not outline.classes:
         result = f"{means}[{positive if outline.classes else 0}]"
     else:
@@ -82,7 +90,7 @@ def source(outline: Outline, output: OutputKind, positive: int) -> tuple[list[st
     trees = "\n\n".join("\n".join(_node_lines(tree)) for tree in outline.trees())
     definitions.append(
         f'NODES = """\\\n{trees}"""\n'
-        'TREES = [list(map(_parse, tree.splitlines())) for tree in NODES.split("\\n\\n")]\n'
+        f'TREES = [list(map({parse}, tree.splitlines())) for tree in NODES.split("\\n\\n")]\n'
     )
     return [f"    return {result}"], definitions
 
@@ -98,9 +106,11 @@ def _node_lines(outline: TreeOutline) -> list[str]:
         splits.right.tolist(),
         splits.missing_go_left.tolist(),
     )
-    split_lines = (
+    split_lines: Iterator[str] = (
         f"{j} {test} {right} {left:d}" for j, test, right, left in zip(*columns, strict=True)
     )
+    if outline.tree.sums:
+        split_lines = map(add, split_lines, python_oblique.line_endings(outline.tree))
     leaf_lines = (line for values in leaf_values(outline) for line in _leaf_lines(values))
     is_split = outline.tree.is_split.tolist()
     return [next(split_lines if each else leaf_lines) for each in is_split]

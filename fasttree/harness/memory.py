@@ -1,12 +1,10 @@
 """The memory that this process has, and refusing forests that cannot fit in it."""
 
-import copy
 import mmap
 import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from fasttree._wording import counted, names_flags, option
 from fasttree.harness.arguments import Arguments
@@ -16,8 +14,13 @@ from fasttree.harness.fitting import make_learners
 from fasttree.harness.tables import TypedColumns
 from fasttree.splits.rules import NO_RULES
 from fasttree.splits.split import Split
+from fasttree.tree.class_weights import ClassWeights
+from fasttree.tree.flat import Tree
 
 _NODE_BYTES = 20
+_INNER_BYTES = 10  # more, where the splits keep their own statistics
+_CLASS_BYTES = 6  # for each class of a leaf after its first
+_MOST_BYTES = {False: _NODE_BYTES, True: 130}  # of a node; by whether splits test sums of columns
 _ADVISED_SHARE = 0.5  # of the free memory; growing and predicting need room too
 
 
@@ -54,39 +57,43 @@ def check_forests_fit(
         return
     train = None if split is None else split.train()
     n_rows = len(experiment.target.values if train is None else train)
-    if sum(int(each.n_estimators) for each in forests.values()) * 2 * n_rows * _NODE_BYTES <= free:
+    most = sum(int(each.n_estimators) * _MOST_BYTES[each._has_sums] for each in forests.values())
+    if most * 2 * n_rows <= free:
         return
-    samples = replace(experiment, algorithms={n: _of_one_tree(f) for n, f in forests.items()})
+    samples = replace(experiment, algorithms={n: f._sample() for n, f in forests.items()})
     for name, learner in make_learners(samples, given, features, NO_RULES):
-        n_nodes = learner.fit(train, None).model.trees_[0].node_count
-        n_trees = int(forests[name].n_estimators)
-        if (needed := n_trees * n_nodes * _NODE_BYTES) > free:
+        tree, n_trees = learner.fit(train, None).model.trees_[0], int(forests[name].n_estimators)
+        if (needed := n_trees * tree_bytes(tree)) > free:
             raise ValueError(
                 f"{name} would take about {_size(needed)} of memory, for "
-                f"{counted(n_trees, 'tree')} of {counted(n_nodes, 'node')}, and {_size(free)} are "
-                f"free{_advice(n_trees, n_nodes, free)}"
+                f"{counted(n_trees, 'tree')} of {counted(tree.node_count, 'node')}, and "
+                f"{_size(free)} are free{_advice(n_trees, tree, free)}"
             )
         free -= needed if train is None else 0
 
 
-def _of_one_tree(forest: Any) -> Any:
-    """With a seed of its own, since a generator that it shared with the forest would move on."""
-    forest = copy.copy(forest)
-    vars(forest).update(n_estimators=1, oob_score=False, verbose=0, random_state=0)
-    return forest
+def tree_bytes(tree: Tree) -> int:
+    """About what it takes in a forest."""
+    n_bytes = tree.node_count * _NODE_BYTES + sum(array.nbytes for array in tree.sums or ())
+    if tree.slopes:
+        n_bytes += tree.node_count * _INNER_BYTES + tree.slopes.by_split.nbytes
+    elif tree.sums and isinstance(leaves := tree.stored_values, ClassWeights):
+        n_bytes += (len(leaves.classes) - tree.n_leaves) * _CLASS_BYTES  # its leaves may be large
+    return n_bytes
 
 
-def _advice(n_trees: int, n_nodes: int, free: int) -> str:
+def _advice(n_trees: int, tree: Tree, free: int) -> str:
     """Settings of which each alone makes the forest fit."""
-    affordable = int(free * _ADVISED_SHARE / _NODE_BYTES)  # nodes
-    ways = []
-    if fewer := affordable // n_nodes:
+    affordable, ways = int(free * _ADVISED_SHARE), []
+    if fewer := affordable // tree_bytes(tree):
         asked = f"{option('forest')} " if names_flags() else ""  # a size curve has one unasked
         ways.append(f"fewer trees, with {asked}{option('n_estimators', fewer, flag='trees')}")
-    if (n_leaves := affordable // (2 * n_trees)) >= 2:
-        as_flag = option("forest_with", f"max-leaf-nodes={n_leaves}")
-        limit = as_flag if names_flags() else option("max_leaf_nodes", n_leaves)
-        ways.append(f"smaller trees, with {limit}")
+    if (n_leaves := affordable // (2 * n_trees * _MOST_BYTES[bool(tree.sums)])) >= 2:
+        name, size = "max_leaf_nodes", n_leaves
+        if tree.sums:  # an oblique forest has no limit on the leaves
+            name, size = "max_depth", n_leaves.bit_length() - 1
+        as_flag = option("forest_with", f"{name.replace('_', '-')}={size}")
+        ways.append(f"smaller trees, with {as_flag if names_flags() else option(name, size)}")
     return f"; grow {', or '.join(ways)}" if ways else ""
 
 

@@ -2,6 +2,7 @@
 
 from fasttree.models.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
+from fasttree.models.oblique_forests import ObliqueForestClassifier, ObliqueForestRegressor
 from fasttree.models.store.file import load_model, save_model
 from fasttree.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.models.zero_rule import ZeroRuleClassifier, ZeroRuleRegressor
@@ -11,6 +12,8 @@ __all__ = [
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "ObliqueForestClassifier",
+    "ObliqueForestRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "ZeroRuleClassifier",

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from fasttree._types import Floats, Rows
 from fasttree.models.base import Prepared
 from fasttree.models.calibration import Calibration, Estimates, calibrate
+from fasttree.models.tenths import N_TURNS, TREES_PER_TURN, Tenths
 from fasttree.splits.inner_folds import inner_folds
 from fasttree.splits.rules import FoldRules
 from fasttree.tree.ensemble import Ensemble
+from fasttree.tree.sum_ensemble import SumEnsemble
 
 # Predicting all rows by all trees would add a tenth to the fit. So half of the trees are asked,
 # though no fewer than these, which adds about half a point to a coverage of 90%.
@@ -72,6 +74,27 @@ class OutOfBagSample:
             None if self._weights is None else self._weights[is_kept],
             None if self._groups is None else self._places[is_kept],
         )
+
+
+def calibration_on_tenths(
+    prepared: Prepared, ensemble: SumEnsemble, tenths: Tenths, rules: FoldRules, n_threads: int
+) -> Calibration | None:
+    """For an oblique forest: each tenth is predicted by the trees that left it out."""
+    target, indexes = prepared.target, range(len(ensemble))
+    turns = [
+        tenths.left_out(first) for first in indexes[: N_TURNS * TREES_PER_TURN : TREES_PER_TURN]
+    ]
+    held_out = np.concatenate(turns)
+    sample, weights = _sample_of(held_out, target.weights_of(held_out))
+    found = np.empty((2, len(sample)))
+    for turn, rows in enumerate(turns):
+        asked = [ensemble.members[index] for index in indexes if tenths.turn_of(index) == turn]
+        is_tested = np.isin(sample, rows)
+        found[:, is_tested] = SumEnsemble(asked, None, None).means_and_spreads(
+            prepared.table.features.blocks, sample[is_tested], n_threads
+        )
+    groups = None if rules.groups is None else rules.groups[sample]
+    return calibrate(target.values[sample], Estimates(*found), weights, groups)
 
 
 def calibration_on_folds(

@@ -52,6 +52,7 @@ class Forest(Model):
 
     kind = "forest"
     _noun: ClassVar[str] = "random forest"
+    _has_sums: ClassVar[bool] = False  # whether splits may test sums of columns
     _tree_class: ClassVar[type[DecisionTree]]  # the reference forests replace it
 
     @property
@@ -193,6 +194,15 @@ class Forest(Model):
                 settings_=members.settings_of(index, self.settings_),
             )
             yield view
+
+    def _sample(self) -> Self:
+        """A forest of as few trees as show their size.
+
+        It has a seed of its own, since a generator that it shared with this one would move on.
+        """
+        sample = copy.copy(self)
+        vars(sample).update(n_estimators=1, oob_score=False, verbose=0, random_state=0)
+        return sample
 
     def _used_columns(self) -> list[int]:
         return self._members.ensemble.predictor.used_columns

@@ -149,6 +149,7 @@ class DecisionTree(SingleTree):
         self._check_fitted()
         if self.tree_.fills is not None:
             setting = argument("leaf_columns" if self.tree_.formulas else "split_columns")
+            setting = "an oblique forest's trees" if self.splitter == "random" else setting
             raise ValueError(
                 f"exact SHAP values are not supported with {setting}, since they need each split "
                 "and leaf to depend on one column at most; use the importances, or explain"
@@ -520,6 +521,8 @@ class DecisionTreeRegressor(DecisionTree, QuantileRegressor):
     def _predictions(
         self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
     ) -> NDArray[Any]:
+        if self.tree_.slopes:
+            return self.tree_.values_if_cut([0], table.features.blocks, rows)[0, :, 0]
         if not self.tree_.formulas:
             return super()._predictions(table, rows, n_threads)
         return self.node_values_.numbers(self._look_up(table, None, rows, n_threads), table, rows)

@@ -7,12 +7,15 @@ from fasttree.reference.forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from fasttree.reference.oblique import ObliqueForestClassifier, ObliqueForestRegressor
 
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "ObliqueForestClassifier",
+    "ObliqueForestRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]

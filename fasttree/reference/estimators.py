@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from fasttree import models
 from fasttree._types import Floats, Rows
 from fasttree.reference.growth import apply, grow
-from fasttree.reference.linear import formula_at
+from fasttree.reference.linear import formula_at, with_slopes
 from fasttree.tree.flat import Tree
-from fasttree.tree.tables import LocalTable
+from fasttree.tree.tables import LocalTable, OpenTable
 
 
 class ReferenceTable(LocalTable):
@@ -39,3 +39,12 @@ class DecisionTreeRegressor(models.DecisionTreeRegressor):
     """`fasttree.DecisionTreeRegressor`, grown and applied in plain Python on one thread."""
 
     _table_class = ReferenceTable
+
+    def _predictions(
+        self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None
+    ) -> NDArray[Any]:
+        if not self.tree_.slopes:
+            return super()._predictions(table, rows, n_threads)
+        cells = np.hstack(table.features.blocks, dtype=np.float64)[... if rows is None else rows]
+        each = zip(self._look_up(table, None, rows).tolist(), cells.tolist(), strict=True)
+        return np.array([with_slopes(self.tree_, leaf, row) for leaf, row in each])

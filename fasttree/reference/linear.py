@@ -157,6 +157,22 @@ def formula_at(tree: Tree, node: int, row: Sequence[float]) -> float:
     return float(min(max(total, formulas.lowest[node]), formulas.highest[node]))
 
 
+def with_slopes(tree: Tree, leaf: int, row: Sequence[float]) -> float:
+    """What a tree of an oblique regression forest predicts for a row that reaches the leaf."""
+    assert tree.slopes
+    path, added = [leaf], 0.0
+    while path[-1]:
+        path.append(int(tree.parents[path[-1]]))
+    for node in reversed(path[1:]):
+        split = tree.split_nodes.searchsorted(node)
+        weight, centre, low, high = tree.slopes.by_split[split].tolist()
+        is_sum = tree.feature[node] == len(row)
+        value = sum_at(tree, node, row) if is_sum else row[tree.feature[node]]
+        if math.isfinite(value):
+            added += weight * (min(max(value, low), high) - centre)
+    return min(max(float(tree.value[leaf, 0, 0]) + added, tree.slopes.lowest), tree.slopes.highest)
+
+
 def _value_at(tree: Tree, terms: Terms, term: int, row: Sequence[float]) -> float:
     assert tree.fills is not None
     column = terms.feature[term]

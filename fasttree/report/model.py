@@ -17,7 +17,8 @@ def summarize(outline: Outline) -> TitledTable:
     lines = [["Setting", "Value", "From"], *_setting_lines(outline)]
     if outline.is_forest:
         leaves = f"{counted(outline.n_trees, 'tree')} and {leaves}"
-    return TitledTable("The model", lines, f"A {name} of {leaves}.")
+    article = "An" if name[0] in "AEIOU" else "A"
+    return TitledTable("The model", lines, f"{article} {name} of {leaves}.")
 
 
 def _setting_lines(outline: Outline) -> Iterator[list[str]]:
@@ -42,6 +43,8 @@ def _setting_lines(outline: Outline) -> Iterator[list[str]]:
             chosen["shrinkage"] = fitted.shrinkage
         if given["lookahead"] != fitted.lookahead:
             chosen["lookahead"] = fitted.lookahead
+    if given["min_samples_split"] == "auto":
+        chosen["min_samples_split"] = model.min_samples_split_
     in_words = {
         "class_weight": settings.class_weights(fitted, outline.classes),
         "costs": settings.costs(fitted, outline.classes),

@@ -11,6 +11,7 @@ from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.fitted.packed import PackedTree
 from fasttree._core.fitted.predict import Predictor
 from fasttree._core.fitted.spreads import means_and_spreads
+from fasttree._core.fitted.sum_forest import SumPredictor
 from fasttree._core.fitted.unpacking import unpack
 from fasttree._types import Floats, Indices, Rows
 from fasttree.tree.class_weights import ClassWeights
@@ -50,7 +51,7 @@ class Ensemble:
         return len(self.trees)
 
     @cached_property
-    def predictor(self) -> Predictor:
+    def predictor(self) -> Predictor | SumPredictor:
         return Predictor(self.trees, KernelConfig().simd_level)
 
     def as_packed(self, index: int) -> Tree:
@@ -58,7 +59,12 @@ class Ensemble:
         stored, values = unpack(tree := self.trees[index])
         if isinstance(values, tuple):
             values = ClassWeights._make((*values, tree.n_values))
-        return Tree.from_stored(values=values, levels=self.levels, **stored)
+        linear = self.linear_parts(index)
+        return Tree.from_stored(values=values, levels=self.levels, **stored, **linear)
+
+    def linear_parts(self, index: int) -> dict[str, Any]:
+        """A tree's `fills`, `sums` and `slopes`, if it has any."""
+        return {}
 
     def unpacked(self, index: int) -> Tree:
         tree = self.as_packed(index)
@@ -173,6 +179,7 @@ class TreeView(Tree):
 
     def __init__(self, ensemble: Ensemble, index: int) -> None:
         vars(self).update(_ensemble=ensemble, _index=index, levels=ensemble.levels)
+        vars(self).update(ensemble.linear_parts(index))
 
     @cached_property
     def _unpacked(self) -> Tree:

@@ -10,14 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.fitted import nodes as kernels
-from fasttree._core.fitted.linear_tree import FormulaEvaluator, SumRouter
+from fasttree._core.fitted.linear_tree import FormulaEvaluator
 from fasttree._core.fitted.node_values import top_classes
 from fasttree._core.fitted.packed import PackedTree
 from fasttree._core.fitted.predict import Predictor
+from fasttree._core.fitted.sum_forest import SumPredictor, SumTree
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Floats, Indices
 from fasttree.tree.class_weights import ClassWeights
-from fasttree.tree.linear import Formulas, Terms
+from fasttree.tree.linear import Formulas, Slopes, Terms
 from fasttree.tree.threads import checkpoint, run_all
 from fasttree.tree.training import KernelConfig
 
@@ -25,7 +26,7 @@ ROWS_PER_STEP = 1 << 14
 _SMALL_VALUE_CELLS = 1 << 20  # up to here, keeping `value` is worth the faster look-ups
 LEAF = -1  # both children of a leaf
 UNDEFINED = -2  # a leaf's feature and threshold, as in scikit-learn
-_LINEAR = ("fills", "sums", "formulas")
+_LINEAR = ("fills", "sums", "formulas", "slopes")
 
 Levels = Mapping[int, Sequence[Any]]
 Item = TypeVar("Item", bound=np.generic)
@@ -131,8 +132,10 @@ class Tree:
         With `split_columns`, the terms of the weighted sums that splits test.
     formulas : Formulas or None
         With `leaf_columns`, what each node predicts in place of its mean.
+    slopes : Slopes or None
+        In a tree of an oblique regression forest, what the splits add to a prediction.
     fills : ndarray of shape (n_columns,) or None
-        With either, what a missing value of each column counts as in a term.
+        With any of these, what a missing value of each column counts as in a term.
 
     Examples
     --------
@@ -163,6 +166,7 @@ class Tree:
     levels: Levels | None = None
     sums: Terms | None = None
     formulas: Formulas | None = None
+    slopes: Slopes | None = None
     fills: Floats | None = None
 
     is_split = Array(np.bool_, "node")
@@ -182,7 +186,7 @@ class Tree:
     def from_stored(
         cls, *, values: Floats | ClassWeights, levels: Levels | None = None, **stored: Any
     ) -> Self:
-        """Takes the arrays in `STORED`, and any `fills`, `sums` and `formulas`, unchecked.
+        """Takes the arrays in `STORED`, and any `fills`, `sums`, `formulas` and `slopes`.
 
         `values` is a (nodes, 1) array of means, a (nodes, classes) array of shares, or the class
         weights of the leaves alone, from which those of the other nodes are summed on demand.
@@ -286,6 +290,7 @@ class Tree:
             fills=self.fills,
             sums=self.sums and self.sums.kept(nodes, is_split),
             formulas=self.formulas and self.formulas.kept(is_kept),
+            slopes=self.slopes and self.slopes._replace(by_split=self.slopes.by_split[splits]),
             **stored,
         )
 
@@ -406,9 +411,6 @@ class Tree:
     ) -> NDArray[Any]:
         """`by_node[self.apply(X, rows)]`, without keeping all the leaves; for None, the leaves."""
         table = FeatureMatrix(_as_blocks(X))
-        if self.sums:
-            leaves = self._follow_sums(table, _listed(rows, table), n_threads)
-            return leaves if by_node is None else by_node.take(leaves)
         if rows is not None:
             rows = np.ascontiguousarray(rows, np.int32)
         n_rows, (predictor, by_leaf) = table.n_rows if rows is None else len(rows), self._predictor
@@ -434,13 +436,20 @@ class Tree:
         run_all(fill, range(0, n_rows, step), n_threads)
         return found
 
-    def _follow_sums(
-        self, table: FeatureMatrix, rows: NDArray[np.int32], n_threads: int
-    ) -> Indices:
-        leaves, router = np.empty(len(rows), np.intp), self._router
-        parts = [slice(at, at + ROWS_PER_STEP) for at in range(0, len(rows), ROWS_PER_STEP)]
-        run_all(lambda at: router.apply(table, rows[at], leaves[at], checkpoint), parts, n_threads)
-        return leaves
+    def values_if_cut(
+        self, min_sizes: Sequence[int], X: Any, rows: NDArray[np.integer] | None = None
+    ) -> Floats:
+        """Of a tree with `sums`: the rows' values with any slopes, as (min_sizes, rows, values),
+        if no node of fewer rows than that size were split.
+        """
+        table, predictor = FeatureMatrix(_as_blocks(X)), self._predictor[0]
+        assert isinstance(predictor, SumPredictor)
+        sizes = self.n_node_samples, np.array(min_sizes, np.intp)
+        nodes, parts = predictor.stops(table, _listed(rows, table), *sizes, checkpoint)
+        values = self.values_at(nodes.ravel()).reshape(*nodes.shape, self.n_values)
+        if not self.slopes:
+            return values
+        return (values + parts[..., np.newaxis]).clip(self.slopes.lowest, self.slopes.highest)
 
     def formulas_at(
         self, nodes: NDArray[np.integer], X: Any, rows: NDArray[np.integer] | None = None
@@ -451,17 +460,17 @@ class Tree:
         return self._evaluator.evaluate(table, _listed(rows, table), nodes)
 
     @cached_property
-    def _router(self) -> SumRouter:
-        return SumRouter(self)
-
-    @cached_property
     def _evaluator(self) -> FormulaEvaluator:
         return FormulaEvaluator(self.formulas, self.fills)
 
     @cached_property
-    def _predictor(self) -> tuple[Predictor, Indices]:
+    def _predictor(self) -> tuple[Predictor | SumPredictor, Indices]:
         """It counts leaves from the left, so it comes with their nodes."""
-        return Predictor([PackedTree(self.stored)], KernelConfig().simd_level), self.leaf_nodes
+        packed = PackedTree(self.stored)
+        if self.sums:
+            own = SumTree(packed, self.fills, self.sums, self.slopes)
+            return SumPredictor([own]), self.leaf_nodes
+        return Predictor([packed], KernelConfig().simd_level), self.leaf_nodes
 
     def decision_path(self, X: Any) -> Any:
         """Finds the nodes that each row of numbers passes. It needs SciPy.

@@ -16,7 +16,7 @@ from fasttree.tree.best_first import Cutoff, keep_best_splits
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.flat import Tree
 from fasttree.tree.formulas import with_formulas
-from fasttree.tree.linear import Terms
+from fasttree.tree.linear import Slopes, Terms
 from fasttree.tree.medians import by_target, with_medians
 from fasttree.tree.requests import Request
 from fasttree.tree.splits import GivenSplit
@@ -68,6 +68,10 @@ class _Growth:
         self.table, self.workspace = table, Workspace.filled(table, request)
         rows, limits, sampling = self.workspace.rows, request.limits, request.sampling
         config, self.linear = table.config, request.linear
+        self.reach = None  # the range of the targets, if splits have slopes
+        if rows.is_regression and self.linear and sampling and sampling.random_thresholds:
+            targets = request.target.values[... if request.rows is None else request.rows]
+            self.reach = float(targets.min()), float(targets.max())
         small_rows = config.small_node_rows or small_node_rows(
             MAX_ROWS, rows.n_classes, config.simd_level
         )
@@ -167,7 +171,8 @@ class _Growth:
         tree = Tree.from_stored(values=values, **assembly.arrays)
         if linear := self.linear:
             sums = Terms(*assembly.place_terms()) if linear.split_columns > 1 else None
-            tree = tree.replace(fills=linear.fills, sums=sums)
+            slopes = Slopes(assembly.place_slopes(), *self.reach) if self.reach else None
+            tree = tree.replace(fills=linear.fills, sums=sums, slopes=slopes)
         if not is_last:
             self.table.keep(self.workspace)
         return tree, priorities

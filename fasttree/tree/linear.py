@@ -13,7 +13,7 @@ from fasttree.schema.columns import Column
 from fasttree.schema.features import Features
 from fasttree.tree.training import SAMPLED_ROWS, spread_rows
 
-__all__ = ["MAX_TERMS", "NO_LEVEL", "Formulas", "LinearSettings", "Terms", "is_summable"]
+__all__ = ["MAX_TERMS", "NO_LEVEL", "Formulas", "LinearSettings", "Slopes", "Terms", "is_summable"]
 
 NO_LEVEL = -1
 
@@ -88,6 +88,26 @@ class Formulas(NamedTuple):
         terms = self.terms.kept(is_kept.nonzero()[0], is_kept)
         by_node = (array[is_kept] for array in self[3:])
         return Formulas._make((terms, self.low[is_kept_term], self.high[is_kept_term], *by_node))
+
+
+class Slopes(NamedTuple):
+    """What the splits of a tree of an oblique regression forest add to its leaves' values.
+
+    Each split on a row's path adds `weight * (clip(v, low, high) - centre)`, where `v` is the
+    column or the sum that it tests, or nothing if that is not finite. So a node's `value` and
+    `impurity` are those of what the slopes above it left unexplained.
+
+    Attributes
+    ----------
+    by_split : ndarray of shape (n_splits, 4)
+        `weight`, `centre`, `low` and `high`, for the splits in depth-first order.
+    lowest, highest : float
+        The range to which the result is held: that of the tree's training targets.
+    """
+
+    by_split: Floats
+    lowest: float
+    highest: float
 
 
 @dataclass(frozen=True, eq=False)

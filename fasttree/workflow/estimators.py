@@ -10,6 +10,8 @@ from fasttree.models import (
     DecisionTreeRegressor,
     ExtraTreesClassifier,
     ExtraTreesRegressor,
+    ObliqueForestClassifier,
+    ObliqueForestRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -27,6 +29,7 @@ SHARED_WITH_FOREST = (
 FORESTS: dict[str, dict[str, type[Model]]] = {  # by kind and task
     "random": {"classification": RandomForestClassifier, "regression": RandomForestRegressor},
     "extra": {"classification": ExtraTreesClassifier, "regression": ExtraTreesRegressor},
+    "oblique": {"classification": ObliqueForestClassifier, "regression": ObliqueForestRegressor},
 }
 
 _REGRESSION_LEAF_ROWS = 5  # the mean of fewer is mostly noise

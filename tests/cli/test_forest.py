@@ -55,7 +55,20 @@ def test_extra_trees_are_a_kind_of_forest(run):
     assert "The forest has 5 trees with kind=extra." in screen
     run(f"fit {FIT} --forest-with kind=extra,max-depth=2")
     assert (type(model := ft.load_model("m.json")), model.max_depth) == (ft.ExtraTreesClassifier, 2)
-    assert "kind must be random or extra" in run(f"fit {FIT} --forest-with kind=dark", 2).err
+    assert "kind must be one of random, extra" in run(f"fit {FIT} --forest-with kind=dark", 2).err
+
+
+def test_an_oblique_forest_is_a_kind_of_forest(run):
+    screen = run(f"evaluate {FOREST} --forest-with kind=oblique").out
+    assert "The forest has 5 trees with kind=oblique." in screen
+    assert "kind=oblique" in run(f"compare {FOREST} --forest-with kind=oblique").out
+    errors = run(f"fit {FIT} --forest-with kind=oblique,max-depth=2").err
+    assert "it splits nodes of" in errors
+    assert "Saved an oblique forest of" in errors
+    assert type(ft.load_model("m.json")) is ft.ObliqueForestClassifier
+    assert "It exports to Python." in run("show m.json").out
+    errors = run(f"fit {FIT} --forest-with kind=oblique,max-samples=0.5", 2).err
+    assert "kind=oblique has no max-samples; it has n-estimators" in errors
 
 
 def test_a_forest_is_not_pruned(run):

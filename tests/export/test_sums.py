@@ -70,7 +70,8 @@ def random_model(seed, kind, arguments):
     if kind.task == "classification":
         y = np.array(AWKWARD)[np.digitize(y, np.quantile(y, [0.3, 0.7]))]
     ranks = pd.Categorical(table[8].to_pylist(), RANKS, ordered=True)
-    model = kind(**arguments, categorical_features=[NAMES[7]], max_leaf_nodes=12)
+    limit = {"max_leaf_nodes": 12} if kind.kind == "tree" else {}
+    model = kind(**arguments, **limit, categorical_features=[NAMES[7]])
     model.fit(table.set_column(8, NAMES[8], pa.array(ranks)), y)
     return model, pa.concat_tables([table[:60], random_table(120, rng, scales, is_new=True)[0]])
 

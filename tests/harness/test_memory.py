@@ -1,10 +1,12 @@
 """One forest lives at a time, and one that cannot fit is refused with settings that do."""
 
 import gc
+import pickle
 import re
 import subprocess
 import sys
 import threading
+import tracemalloc
 import weakref
 
 import joblib
@@ -84,6 +86,29 @@ def test_a_forest_too_large_is_refused_with_keywords_that_help(fit, table, fits,
     for keyword, value in advice:
         model = fit(ft.RandomForestClassifier(**{keyword: int(value)}), *table)
         assert FREE / 4 < 20 * sum(tree.node_count for tree in model.trees_) < FREE
+
+
+@pytest.mark.parametrize("kind", [ft.ObliqueForestClassifier, ft.ObliqueForestRegressor])
+@pytest.mark.parametrize("noise", [0, 2])
+def test_an_oblique_forest_takes_about_what_its_refusal_says(kind, noise, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30_000, 6))
+    y = (np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2] + noise * rng.normal(size=len(X))).round()
+    forest = kind(20).fit(X, y)
+    saved = pickle.dumps(forest)
+    tracemalloc.start()
+    forest = pickle.loads(saved)
+    taken = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert sum(map(memory.tree_bytes, forest.trees_)) == pytest.approx(taken, rel=0.25)
+    monkeypatch.setattr(memory, "free_memory", lambda: taken // 2)
+    with pytest.raises(ValueError, match="would take about") as refusal:
+        fit_all_rows(kind(20), X, y)
+    assert float(re.findall(r"([\d.]+) MB", str(refusal.value))[0]) * 1e6 < 2 * taken
+    advice = re.findall(r"(\w+)=(\d+)", str(refusal.value))
+    assert [keyword for keyword, _ in advice] == ["n_estimators", "max_depth"]
+    for keyword, value in advice:
+        fit_all_rows(kind(**{"n_estimators": 20, keyword: int(value)}), X, y)
 
 
 def test_the_refusal_comes_before_any_other_algorithm_runs(table, little_memory):

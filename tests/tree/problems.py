@@ -30,7 +30,7 @@ EXTREMES = [
 ]
 WHOLE_TYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 ROUNDED = ("impurity", "weighted_n_node_samples", "value")
-LINEAR = ("fills", "sums", "formulas")
+LINEAR = ("fills", "sums", "formulas", "slopes")
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,7 @@ def assert_same_tree(tree, expected, *, ignore=()):
     """The same splits at the same nodes, exactly; and the same sums, but for rounding."""
     assert _first_difference(tree, expected) is None, _first_difference(tree, expected)
     np.testing.assert_equal((tree.fills, tree.sums), (expected.fills, expected.sums))
+    np.testing.assert_equal(tree.slopes, expected.slopes)
     if tree.formulas or expected.formulas:  # a constant's mean may differ in its last bits
         np.testing.assert_equal(tree.formulas[:3], expected.formulas[:3])
         np.testing.assert_allclose(tree.formulas[3:], expected.formulas[3:], rtol=1e-6)

@@ -14,6 +14,7 @@ from fasttree.io.output import atomic_write
 from fasttree.models.base import Model
 from fasttree.models.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from fasttree.models.forests import RandomForestClassifier, RandomForestRegressor
+from fasttree.models.oblique_forests import ObliqueForestClassifier, ObliqueForestRegressor
 from fasttree.models.parameters import plain
 from fasttree.models.store import state
 from fasttree.models.store.fields import State, field, spell_array
@@ -27,6 +28,8 @@ _KINDS: dict[str, type[Model]] = {
     "DecisionTreeRegressor": DecisionTreeRegressor,
     "ExtraTreesClassifier": ExtraTreesClassifier,  # ahead of the classes that they extend
     "ExtraTreesRegressor": ExtraTreesRegressor,
+    "ObliqueForestClassifier": ObliqueForestClassifier,
+    "ObliqueForestRegressor": ObliqueForestRegressor,
     "RandomForestClassifier": RandomForestClassifier,
     "RandomForestRegressor": RandomForestRegressor,
     "ZeroRuleClassifier": ZeroRuleClassifier,

@@ -1,4 +1,4 @@
-"""The saved form of trees' weighted sums and formulas, and the checks that they must pass."""
+"""The saved form of trees' weighted sums, formulas and slopes, and their checks."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from fasttree.models.store.fields import State, read_array
 from fasttree.schema.columns import Columns
 from fasttree.tree.flat import Tree
-from fasttree.tree.linear import NO_LEVEL, Formulas, Terms, is_summable
+from fasttree.tree.linear import NO_LEVEL, Formulas, Slopes, Terms, is_summable
 
 _TERM_TYPES = {"feature": np.int32, "level": np.int32, "weight": np.float64, "share": np.float32}
 _OF_TERMS, _OF_NODES = Formulas._fields[1:3], Formulas._fields[3:]
+_OF_SLOPES = "slope_weight", "slope_centre", "slope_low", "slope_high"
+_MAX_SLOPE_PART = 1e290  # so that those of a path have a finite sum
 
 
 def linear_state(trees: Sequence[Tree]) -> dict[str, NDArray[Any]]:
@@ -32,11 +34,16 @@ def _arrays_of(tree: Tree) -> dict[str, NDArray[Any]]:
         arrays |= {
             f"formula_{name}": getattr(tree.formulas, name) for name in _OF_TERMS + _OF_NODES
         }
+    if tree.slopes:
+        by_split = tree.slopes.by_split
+        has_slope = arrays["has_slope"] = by_split[:, 0] != 0
+        arrays |= dict(zip(_OF_SLOPES, by_split[has_slope].T, strict=True))
+        arrays["slope_range"] = np.array(tree.slopes[1:])
     return arrays
 
 
 def read_linear(state: State, node_counts: Sequence[int], columns: Columns) -> list[dict[str, Any]]:
-    """Each tree's `fills`, `sums` and `formulas`, checked against the columns."""
+    """Each tree's `fills`, `sums`, `formulas` and `slopes`, checked against the columns."""
     if "fills" not in state:
         return [{} for _ in node_counts]
     fills = read_array(state, "fills", float, len(node_counts) * len(columns))
@@ -63,7 +70,27 @@ def read_linear(state: State, node_counts: Sequence[int], columns: Columns) -> l
                 or own.error.min() < 0
             ):
                 raise ValueError("a formula has an impossible range or error")
+    if "has_slope" in state:
+        for tree, slopes in zip(trees, _read_slopes(state, node_counts), strict=True):
+            tree["slopes"] = slopes
     return trees
+
+
+def _read_slopes(state: State, node_counts: Sequence[int]) -> list[Slopes]:
+    marks = _read_finite(state, "has_slope", bool, [count // 2 for count in node_counts])
+    counts = [int(own.sum()) for own in marks]
+    fields = [_read_finite(state, name, float, counts) for name in _OF_SLOPES]
+    ranges, found = _read_finite(state, "slope_range", float, [2] * len(marks)), []
+    for has_slope, (lowest, highest), *own in zip(marks, ranges, *fields, strict=True):
+        weight, centre, low, high = own
+        with np.errstate(over="ignore", invalid="ignore"):
+            is_bounded = abs(weight) * (high - low) < _MAX_SLOPE_PART
+        if lowest > highest or not (is_bounded & (low <= centre) & (centre <= high)).all():
+            raise ValueError("a slope has an impossible range")
+        by_split = np.zeros((len(has_slope), len(_OF_SLOPES)))
+        by_split[has_slope] = np.transpose(own)
+        found.append(Slopes(by_split, float(lowest), float(highest)))
+    return found
 
 
 def _read_terms(

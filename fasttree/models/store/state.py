@@ -19,12 +19,15 @@ from fasttree.models.store.profile import read_profile, spell_profile
 from fasttree.models.tuning import PruningCurve
 from fasttree.schema.columns import Columns
 from fasttree.tree.criteria import CRITERIA
-from fasttree.tree.ensemble import Ensemble, pack
+from fasttree.tree.ensemble import Ensemble, TreeView, pack
+from fasttree.tree.flat import Tree
 from fasttree.tree.from_leaves import follows_from_leaves
+from fasttree.tree.sum_ensemble import SumEnsemble, pack_with_sums
 
 _LEARNED = (
     *("columns_", "_named", "classes_", "target_name_", "settings_"),
     *("tree_", "pruning_curve_", "_members", "oob_score_", "_calibration", "_profile"),
+    "min_samples_split_",
     "_draws",  # not saved at all: it grows with the training rows
 )
 _CURVE_ARRAYS = {
@@ -118,14 +121,17 @@ def restore(model: Any, state: State) -> None:
         trees = [saved_trees.read_plain(field(state, "tree", dict), columns, n_classes)]
     if len(trees) > 1:
         raise ValueError(f"it has {len(trees):,} trees, but is not a forest")
-    settings = learned["settings_"]
-    if (trees[0].fills is not None and settings.monotonic_cst) or (
-        trees[0].formulas and settings.shrinkage
-    ):
-        raise ValueError("the settings do not suit a tree with sums of columns")
+    _check_suits_sums(trees[0], learned["settings_"])
     curve = field(state, "pruning_curve", dict, NoneType)
     curve = None if curve is None else _read_curve(curve)
     vars(model).update(learned, tree_=trees[0], pruning_curve_=curve)
+
+
+def _check_suits_sums(tree: Tree, settings: FittedSettings) -> None:
+    if (tree.fills is not None and settings.monotonic_cst) or (
+        (tree.formulas or tree.slopes) and settings.shrinkage
+    ):
+        raise ValueError("the settings do not suit a tree with sums of columns")
 
 
 def _spell_forest(model: Any) -> State:
@@ -136,7 +142,7 @@ def _spell_forest(model: Any) -> State:
         "seeds": members.seeds,
         "class_weights": None if weights is None else [own or None for own in weights.tolist()],
         "oob_score": np.array([model.oob_score_] if hasattr(model, "oob_score_") else [], float),
-    }
+    } | ({"min_samples_split": model.min_samples_split_} if model._has_sums else {})
 
 
 def _restore_forest(model: Any, state: State, learned: dict[str, Any]) -> None:
@@ -152,18 +158,35 @@ def _restore_forest(model: Any, state: State, learned: dict[str, Any]) -> None:
         raise ValueError(f"the forest cannot have the criterion {name!r:.40}")
     groups = field(state, "trees", list)
     trees = saved_trees.read_packed(groups, bool(criterion), columns, n_classes)
-    packed = [pack(tree, keeps_inner=not criterion) for tree in trees]
-    seeds = read_array(forest, "seeds", np.uint32, len(packed))
+    levels = dict(columns.levels) or None
+    if model._has_sums:
+        members = [pack_with_sums(tree, keeps_inner=not criterion) for tree in trees]
+        ensemble: Ensemble = SumEnsemble(members, criterion, levels)
+        _check_oblique(ensemble, shared, model.task)
+        learned["min_samples_split_"] = field(forest, "min_samples_split", int)
+        if learned["min_samples_split_"] < 2:
+            raise ValueError("min_samples_split is below 2")
+    else:
+        ensemble = Ensemble([pack(tree, not criterion) for tree in trees], criterion, levels)
+    seeds = read_array(forest, "seeds", np.uint32, len(ensemble))
     if (weights := field(forest, "class_weights", list, NoneType)) is not None:
-        if len(weights) != len(packed):
+        if len(weights) != len(ensemble):
             raise ValueError("class_weights does not have one item for each tree")
         read = [FittedSettings.read({"class_weight": own}, 1, n_classes) for own in weights]
         weights = own_class_weights([own.class_weight for own in read], shared)
     scores = read_array(forest, "oob_score", np.float64).tolist()
-    ensemble = Ensemble(packed, criterion, dict(columns.levels) or None)
     vars(model).update(learned, _members=FittedMembers(ensemble, seeds, weights))
     if scores:
         model.oob_score_ = scores[0]
+
+
+def _check_oblique(ensemble: Ensemble, settings: FittedSettings, task: str) -> None:
+    trees = [TreeView(ensemble, index) for index in range(len(ensemble))]
+    _check_suits_sums(trees[0], settings)
+    if task == "regression" and not all(tree.slopes for tree in trees):
+        raise ValueError("a tree of an oblique regression forest has no slopes")
+    if len({np.asarray(tree.fills).tobytes() for tree in trees}) > 1:
+        raise ValueError("the trees differ in their fills")
 
 
 def _read_curve(state: State) -> PruningCurve:

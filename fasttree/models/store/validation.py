@@ -22,6 +22,13 @@ def check_tree(tree: Tree, columns: Columns, n_classes: int) -> None:
     require_each(tree.is_split | ~is_sum, "is a leaf, but tests a sum")
     if tree.formulas and n_classes:
         raise ValueError("a tree of classes has formulas")
+    if tree.slopes and (n_classes or tree.formulas or not tree.sums):
+        raise ValueError("only a regression tree with sums, and no formulas, can have slopes")
+    if tree.slopes:
+        is_ordered = tree.stored["n_levels"] == 0
+        require_each(
+            is_ordered | (tree.slopes.by_split[:, 0] == 0), "has a slope on levels", splits
+        )
     _check_splits(tree.stored, splits, is_sum[splits], columns)
     _check_levels(tree.stored, splits, columns)
 

@@ -9,10 +9,11 @@ from libc.stdlib cimport llabs
 
 from fasttree._core.common.cpu cimport prefetch
 from fasttree._core.data.matrix cimport FLOAT32, FeatureMatrix, load
-from fasttree._core.fitted.keys cimport CODE_SHIFT, key_above, key_of_bits
+from fasttree._core.fitted.keys cimport key_above, key_of_bits
+from fasttree._core.fitted.level_sides cimport side_of_level
 from fasttree._core.fitted.packed cimport (
-    FLAG_BITS, HAS_TAIL, MISSING_GOES_LEFT, SPLITS_LEVELS, LevelSet, NarrowNode, WideNode, node_at,
-    node_t, tail_of, test_of, threshold_of,
+    FLAG_BITS, HAS_TAIL, MISSING_GOES_LEFT, SPLITS_LEVELS, NarrowNode, WideNode, node_at, node_t,
+    test_of, threshold_of,
 )
 from fasttree._core.fitted.tiles cimport (
     HAS_MISSING, MAX_FETCHED_BYTES, Coming, exact_cell, fetch_lines,
@@ -77,18 +78,6 @@ cdef struct Lanes:
     uint16_t moving[MAX_LANES + GROUP_LANES]
 
 
-cdef inline bint is_in_set(const LevelSet* words, uint16_t code) noexcept nogil:
-    cdef Py_ssize_t half, size = words[0]
-    if size == 0:
-        return words[2 + min(code // 16, words[1] - 1)] >> code % 16 & 1
-    words += 1
-    while size > 1:
-        half = size >> 1
-        words += half * (words[half] <= code)
-        size -= half
-    return words[0] == code
-
-
 cdef size_t exact_side "ft_exact_side"(
     const void* at, const char* cell, const void* rows, ptrdiff_t lane
 ) noexcept nogil:
@@ -97,12 +86,7 @@ cdef size_t exact_side "ft_exact_side"(
     cdef const Tile* tile = <const Tile*>rows
     if not node.column & SPLITS_LEVELS:
         return exact_cell(tile, lane % tile.n_rows, node.column >> FLAG_BITS) > threshold_of(node)
-    cdef int32_t key = load(<const int32_t*>cell)
-    if not node.column & HAS_TAIL:
-        return test_of(node) >> (key & 63) & 1
-    return is_in_set(<const LevelSet*>tail_of(node), key >> CODE_SHIFT) == (
-        node.column & MISSING_GOES_LEFT != 0
-    )
+    return side_of_level(node, load(<const int32_t*>cell))
 
 
 cdef inline size_t side_of(

@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
 
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.data.matrix cimport FeatureMatrix
-from fasttree._core.growth.records cimport NodeRecord, Records, SplitRecord, TermRecord
+from fasttree._core.growth.records cimport NodeRecord, Records, SlopeRecord, SplitRecord, TermRecord
 from fasttree._core.rows.tree_rows cimport TreeRows
 from fasttree._core.search.request cimport NO_ROW
 
@@ -190,6 +190,21 @@ cdef class Assembly:
                 feature[at], level[at] = record.column, record.level
                 weight[at], share[at] = record.weight, record.share
         return arrays[0][:2 * self.n_leaves], *arrays[1:]
+
+    def place_slopes(self):
+        """The `by_split` of `Slopes`."""
+        by_split = np.zeros((self.n_leaves - 1, 4))
+        cdef double[:, ::1] slopes = by_split
+        cdef const SlopeRecord* record
+        cdef Py_ssize_t i, at
+        cdef Records records
+        for records in self.records:
+            for i in range(records.n_slopes):
+                record = &records.slopes[i]
+                at = self.leaves_before(record.start) + record.n_left_turns
+                slopes[at, 0], slopes[at, 1] = record.slope.weight, record.slope.centre
+                slopes[at, 2], slopes[at, 3] = record.slope.low, record.slope.high
+        return by_split
 
     def weigh_classes(self):
         """After `place_nodes`: the leaves' class weights, as (offsets, classes, weights)."""

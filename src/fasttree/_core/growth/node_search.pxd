@@ -4,6 +4,7 @@ from fasttree._core.common.node cimport Node
 from fasttree._core.growth.formula_splits cimport FormulaSearch
 from fasttree._core.growth.large_nodes cimport LargeNodeSearch
 from fasttree._core.growth.median_splits cimport MedianSearch
+from fasttree._core.growth.oblique_splits cimport ObliqueSearch
 from fasttree._core.growth.tally_nodes cimport TallySearch
 from fasttree._core.growth.random_splits cimport RandomSearch
 from fasttree._core.growth.sampling cimport ColumnSampler
@@ -35,6 +36,7 @@ cdef class NodeSearch:
     cdef MedianSearch medians  # None unless the criterion is the absolute error
     cdef ColumnSampler sampler  # None unless columns are drawn
     cdef RandomSearch random  # None unless thresholds are drawn too
+    cdef ObliqueSearch oblique  # None but in an oblique forest; `random` takes what it leaves
     cdef SumSearch sums  # None unless splits may test sums of columns
     cdef FormulaSearch formulas  # None unless leaves are formulas
     cdef bint is_whole  # as the rows were when it was made
@@ -44,6 +46,7 @@ cdef class NodeSearch:
 
     cdef int begin(self, double min_weight_leaf) except -1
     cdef int load(self, Node* node) except -1 nogil
+    cdef int make_request(self, Node* node) except -1 nogil
     cdef int draw(self, const Node* node) except -1 nogil
     cdef int find_split(self, Node* node) except -1 nogil
     cdef void prepare_level_test(self, const Node* node) noexcept nogil

@@ -91,10 +91,12 @@ cdef class NodeSearch:
             self.random = RandomSearch(
                 self.row_sums, best, self.tally, self.medians, self.partition, interrupt
             )
-        if is_random or self.medians is not None:
-            return
         if linear is not None and rules.is_monotonic:
             raise ValueError("sums of columns take no monotonic constraints")
+        if is_random and linear is not None:
+            self.oblique = ObliqueSearch(self.columns, rules, self.partition, n_drawn, linear)
+        if is_random or self.medians is not None:
+            return
         if linear is not None and linear.split_columns > 1:
             self.sums = SumSearch(self.row_sums, rules, self.partition, interrupt, linear)
         if linear is not None and linear.leaf_columns:
@@ -121,6 +123,9 @@ cdef class NodeSearch:
         self.columns.load(node)
         self.request.min_value, self.request.max_value = node.min_value, node.max_value
         self.is_sorted = node.is_sorted
+        return self.make_request(node) if self.oblique is None else 0
+
+    cdef int make_request(self, Node* node) except -1 nogil:
         if not node.is_small:
             self.columns.list_varying()
             if self.counts_all and node.histogram == NO_HISTOGRAM:
@@ -171,6 +176,10 @@ cdef class NodeSearch:
     cdef int find_split(self, Node* node) except -1 nogil:
         """Sets `split` to the best for the request, and the partition's sides to match."""
         self.split.row_below, self.split.n_terms = NO_ROW, 0
+        if self.oblique is not None:
+            if self.oblique.find_split(node, self.split):
+                return 0
+            self.make_request(node)
         self.categories.seed, self.categories.n_rows = node.seed, node.n_rows
         if not self.request.n_columns:
             self.split.gain = -1

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t
 
 from fasttree._core.common.node cimport Node
 from fasttree._core.common.types cimport row_t
+from fasttree._core.linear.term cimport Slope
 from fasttree._core.search.request cimport SplitInfo
 
 
@@ -39,6 +40,12 @@ cdef struct TermRecord:
     int32_t n_left_turns
 
 
+cdef struct SlopeRecord:
+    Slope slope
+    row_t start
+    int32_t n_left_turns
+
+
 @cython.final
 cdef class Records:
     # What one thread has grown, in blocks. Only the last of each is being filled.
@@ -47,11 +54,13 @@ cdef class Records:
     cdef SplitRecord[::1] splits
     cdef int32_t[::1] levels
     cdef TermRecord[::1] terms
-    cdef Py_ssize_t n_nodes, n_splits, n_levels, n_terms
+    cdef SlopeRecord[::1] slopes
+    cdef Py_ssize_t n_nodes, n_splits, n_levels, n_terms, n_slopes
 
     cdef int add_node(self, const Node* node, bint is_split) except -1 nogil
     cdef int add_split(self, const Node* node, SplitInfo split, double priority) except -1 nogil
     cdef int add_terms(self, const Node* node, SplitInfo split) except -1 nogil
+    cdef int add_slope(self, const Node* node, Slope slope) except -1 nogil
     cdef int clear(self) except -1
     cdef list filled_nodes(self)
     cdef list filled_splits(self)

@@ -11,9 +11,11 @@ cdef enum:
 cdef NodeRecord node_probe
 cdef SplitRecord split_probe
 cdef TermRecord term_probe
+cdef SlopeRecord slope_probe
 cdef object NODE = dtype_of(<NodeRecord[:1]>&node_probe)
 cdef object SPLIT = dtype_of(<SplitRecord[:1]>&split_probe)
 cdef object TERM = dtype_of(<TermRecord[:1]>&term_probe)
+cdef object SLOPE = dtype_of(<SlopeRecord[:1]>&slope_probe)
 
 
 @cython.final
@@ -21,7 +23,7 @@ cdef class Records:
     def __cinit__(self):
         self.node_blocks, self.split_blocks = [], []
         self.nodes, self.splits = new_array(2 * FIRST_BLOCK, NODE), new_array(FIRST_BLOCK, SPLIT)
-        self.levels, self.terms = new_array(FIRST_BLOCK, "i4"), None
+        self.levels, self.terms, self.slopes = new_array(FIRST_BLOCK, "i4"), None, None
 
     cdef int add_node(self, const Node* node, bint is_split) except -1 nogil:
         if self.n_nodes == self.nodes.shape[0]:
@@ -55,6 +57,8 @@ cdef class Records:
         for i in range(split.n_levels):
             self.levels[self.n_levels + i] = split.levels[i]
         self.n_splits, self.n_levels = self.n_splits + 1, self.n_levels + split.n_levels
+        if split.slope.weight:
+            self.add_slope(node, split.slope)
         return self.add_terms(node, split) if split.n_terms else 0
 
     cdef int add_terms(self, const Node* node, SplitInfo split) except -1 nogil:
@@ -73,13 +77,24 @@ cdef class Records:
         self.n_terms += split.n_terms
         return 0
 
+    cdef int add_slope(self, const Node* node, Slope slope) except -1 nogil:
+        if self.slopes is None or self.n_slopes == self.slopes.shape[0]:
+            with gil:
+                self.slopes = (
+                    new_array(FIRST_BLOCK, SLOPE) if self.slopes is None
+                    else enlarged(self.slopes.base, 2 * self.n_slopes)
+                )
+        self.slopes[self.n_slopes] = SlopeRecord(slope, node.start, node.n_left_turns)
+        self.n_slopes += 1
+        return 0
+
     cdef int clear(self) except -1:
         """The next tree is likely to be as large, so it gets one block of that size."""
         if self.node_blocks or self.split_blocks:
             size = sum(map(len, self.filled_splits())) * 9 // 8 + FIRST_BLOCK
             self.node_blocks, self.split_blocks = [], []
             self.nodes, self.splits = new_array(2 * size, NODE), new_array(size, SPLIT)
-        self.n_nodes = self.n_splits = self.n_levels = self.n_terms = 0
+        self.n_nodes = self.n_splits = self.n_levels = self.n_terms = self.n_slopes = 0
         return 0
 
     cdef list filled_nodes(self):

@@ -2,6 +2,8 @@
 
 from libc.math cimport fabs, nearbyint, sqrt
 
+from fasttree._core.common.cpu cimport bits_of, from_bits
+
 cdef enum:
     BLOCK = 8  # vectors are padded with zeros to a multiple of this
 
@@ -49,6 +51,11 @@ cdef inline bint solve(double* lower, double* vector, Py_ssize_t n) noexcept nog
         for j in range(i):
             vector[j] -= lower[triangle(i) + j] * vector[i]
     return True
+
+
+cdef inline double single(double number) noexcept nogil:
+    """With only the digits of a single-precision float, which a file holds in half the room."""
+    return from_bits(bits_of(number) & -(1 << 29))
 
 
 cdef inline double shortened(double number, double most_step) noexcept nogil:

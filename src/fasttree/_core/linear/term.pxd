@@ -14,6 +14,20 @@ cdef struct Term:
     float share
 
 
+cdef struct Slope:
+    # What a split adds to a prediction. `Slopes`, in the same file, describes it.
+    double weight
+    double centre
+    double low
+    double high
+
+
+cdef inline double slope_part(Slope slope, double value) noexcept nogil:
+    cdef double held = value if value > slope.low else slope.low
+    held = slope.weight * ((held if held < slope.high else slope.high) - slope.centre)
+    return held if value - value == 0 else 0
+
+
 cdef inline double term_value(double cell, int32_t level, double fill) noexcept nogil:
     """What the weight is multiplied by."""
     if level != NO_LEVEL:

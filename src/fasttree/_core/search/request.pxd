@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int8_t, int32_t
 
 from fasttree._core.common.types cimport row_t
-from fasttree._core.linear.term cimport MAX_TERMS, Term
+from fasttree._core.linear.term cimport MAX_TERMS, Slope, Term
 
 cdef enum:
     NO_ROW = -1
@@ -39,5 +39,6 @@ cdef class SplitInfo:
     # A split of a weighted sum has terms, and `column` is the one after the table's last.
     cdef Py_ssize_t n_terms
     cdef Term terms[MAX_TERMS]
+    cdef Slope slope  # its weight is 0 if the split has none
 
     cdef int reserve_levels(self, Py_ssize_t n) except -1 nogil
