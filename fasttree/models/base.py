@@ -34,7 +34,7 @@ Learned = dict[str, Any]  # fitted attributes by name
 Answer = Callable[[LocalTable], NDArray[Any]]
 
 DESCRIPTION = ("columns_", "_named", "target_name_", "classes_")  # see `Prepared.description`
-_NO_CONTEXT = FitContext()
+NO_CONTEXT = FitContext()
 
 
 @dataclass(eq=False)
@@ -180,7 +180,7 @@ class Model(Estimator):
         return self._plan(prepared, rows, context)
 
     def fit_rows(
-        self, prepared: Prepared, rows: Rows | None = None, context: FitContext = _NO_CONTEXT
+        self, prepared: Prepared, rows: Rows | None = None, context: FitContext = NO_CONTEXT
     ) -> Self:
         """Fits on some rows, which may repeat. The model knows the classes of all rows."""
         plan = self.plan_rows(prepared, rows, context)

@@ -6,7 +6,7 @@ ratios are kept, for each of a few bands of the prediction. This is split confor
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -20,12 +20,17 @@ from fasttree._wording import counted, quoted
 _LOW_LEVELS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.375)
 # The spread's shares of the scale to choose from. None is 1, since a spread may be 0.
 _SPREAD_SHARES = np.array([0, 0.2, 0.5, 0.8, 0.98])
+# A few trees often agree on a tied target and are wrong. A large share would blow those errors up,
+# so where more of the rows than this err with no spread, only the first two shares are tried.
+_MAX_BLIND_SHARE = 0.01
 _CHOOSING_LEVELS = np.array([0.05, 0.95])
 _MIN_ROWS_TO_CHOOSE = 200  # fewer would choose by chance, and flatter the coverage
 _USUAL_SPREAD_SHARE = 0.5
 _ROWS_PER_BAND = 600  # 30 of them lie beyond each end of a 90% interval
 _MAX_BANDS = 8
 _LARGEST = float(np.finfo(float).max)
+_LARGEST_RATIO = 1e99  # a model file takes no more
+_ROUNDING = 1e-13  # relative; more than a target loses on its way to a ratio and back
 _LEVEL_DIGITS = 12  # so that a coverage of 0.9 asks for 0.05 itself
 
 
@@ -58,11 +63,25 @@ class Calibration:
         by_band = np.array([np.interp(levels, self.levels, line) for line in self.ratios])
         found = by_band.take(self.edges.searchsorted(predicted, "right"), axis=0)
         with np.errstate(over="ignore"):
-            relative = np.minimum(spreads / self.spread_unit, _LARGEST)
-            found *= _scales(relative, self.spread_share)[:, np.newaxis]
+            found *= self._scales_of(spreads)[:, np.newaxis]
             found *= self.error_unit
             found += predicted[:, np.newaxis]
         return found.clip(0 if self.is_never_negative else -_LARGEST, _LARGEST, out=found)
+
+    def widened_for(
+        self, actual: Floats, estimates: Estimates, weights: Floats | None
+    ) -> "Calibration":
+        """So that no quantile lies nearer to the median than it does among these rows."""
+        predicted, spreads = estimates
+        with np.errstate(over="ignore"):
+            ratios = (actual / 2 - predicted / 2) / self._scales_of(spreads) / self.error_unit * 2
+        ratios = ratios.clip(-_LARGEST_RATIO, _LARGEST_RATIO)
+        weights = np.ones(len(actual)) if weights is None else weights / weights.max()
+        theirs = _ratio_table(ratios, predicted, weights, self.levels, self.edges, worth=1.0)
+        outwards = np.sign(self.levels - 0.5)
+        theirs += outwards * np.abs(theirs) * _ROUNDING
+        is_further = outwards * (theirs - self.ratios) > 0
+        return replace(self, ratios=np.where(is_further, theirs, self.ratios))
 
     def check_supports(self, levels: Floats) -> None:
         lowest = float(self.levels[0])
@@ -75,6 +94,9 @@ class Calibration:
             f"which supports only quantiles from {shown:.8g} to {1 - shown:.8g}, or a coverage of "
             f"up to {1 - 2 * shown:.8g}; ask for less, or fit on more rows or groups"
         )
+
+    def _scales_of(self, spreads: Floats) -> Floats:
+        return _scales(np.minimum(spreads / self.spread_unit, _LARGEST), self.spread_share)
 
 
 def quantile_levels(quantiles: Any) -> Floats:
@@ -120,21 +142,11 @@ def calibrate(
     share = _USUAL_SPREAD_SHARE if spreads.any() else 0.0
     if share and n_rows >= _MIN_ROWS_TO_CHOOSE:
         share = _narrowest_share(errors, relative, weights)
-    ratios = errors / _scales(relative, share)
-    order = ratios.argsort()
-    ratios, sorted_weights = ratios[order], weights[order]
-    levels = _supported_levels(n_rows)
-    pooled = _sorted_quantiles(ratios, sorted_weights, levels, n_rows)
-
-    edges, lines = np.empty(0), [pooled]
+    levels, edges = _supported_levels(n_rows), np.empty(0)
     if (n_bands := min(int(n_rows) // _ROWS_PER_BAND, _MAX_BANDS)) > 1:
         edges = _band_edges(predicted, weights, n_bands)
-        bands = edges.searchsorted(predicted[order], "right")
-        lines = [
-            _band_quantiles(ratios[rows], sorted_weights[rows], levels, worth, pooled)
-            for rows in (np.flatnonzero(bands == band) for band in range(len(edges) + 1))
-        ]
-    table = np.maximum.accumulate(lines, axis=1)  # against rounding
+    ratios = errors / _scales(relative, share)
+    table = _ratio_table(ratios, predicted, weights, levels, edges, worth)
     is_never_negative = bool(actual.min() >= 0)
     return Calibration(levels, edges, table, error_unit, spread_unit, share, is_never_negative)
 
@@ -172,7 +184,8 @@ def _narrowest_share(errors: Floats, relative: Floats, weights: Floats) -> float
         low, high = weighted_quantiles(errors / _scales(relative, share), weights, _CHOOSING_LEVELS)
         return high - low
 
-    return min(_SPREAD_SHARES.tolist(), key=width)
+    is_misleading = np.average((relative == 0) & (errors != 0), weights=weights) > _MAX_BLIND_SHARE
+    return min(_SPREAD_SHARES[: 2 if is_misleading else None].tolist(), key=width)
 
 
 def _supported_levels(n_rows: float) -> Floats:
@@ -199,11 +212,28 @@ def _band_edges(predicted: Floats, weights: Floats, n_bands: int) -> Floats:
     return np.maximum(below / 2 + above / 2, np.nextafter(below, above)).clip(max=above)
 
 
+def _ratio_table(
+    ratios: Floats, predicted: Floats, weights: Floats, levels: Floats, edges: Floats, worth: float
+) -> Floats:
+    """Their quantiles, in a line for each band. Each row counts as `worth` of one."""
+    order = ratios.argsort()
+    ratios, weights = ratios[order], weights[order]
+    pooled = _sorted_quantiles(ratios, weights, levels, max(1.0, _effective_rows(weights) * worth))
+    lines = [pooled]
+    if len(edges):
+        bands = edges.searchsorted(predicted[order], "right")
+        lines = [
+            _band_quantiles(ratios[rows], weights[rows], levels, worth, pooled)
+            for rows in (np.flatnonzero(bands == band) for band in range(len(edges) + 1))
+        ]
+    return np.maximum.accumulate(lines, axis=1)  # against rounding
+
+
 def _band_quantiles(
     ascending: Floats, weights: Floats, levels: Floats, worth: float, pooled: Floats
 ) -> Floats:
     """At a level that its own rows are too few for, a band reaches as far as all together."""
-    if not (heaviest := weights.max()):
+    if not (heaviest := weights.max(initial=0)):
         return pooled
     n_rows = _effective_rows(weights := weights / heaviest) * worth
     own = _sorted_quantiles(ascending, weights, levels, n_rows)

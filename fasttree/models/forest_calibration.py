@@ -109,6 +109,7 @@ def calibration_on_folds(
     if not (folds := inner_folds(rows, target, prepared.seed, rules, _N_FOLDS)):
         return None
     held_out = np.concatenate([fold.test for fold in folds])
+    np.random.default_rng(0).shuffle(held_out)  # an evenly spaced sample could follow a period
     sample, weights = _sample_of(held_out, target.weights_of(held_out))
     n_fold_trees = max(_MIN_FOLD_TREES, round(n_trees * _FOLD_TREES_SHARE))
     found = np.empty((2, len(sample)))

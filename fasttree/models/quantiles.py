@@ -1,10 +1,13 @@
 """The regressors that predict quantiles and intervals."""
 
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 from fasttree._types import Floats, Rows
-from fasttree.models.base import Prepared, Regressor, check_in_memory
+from fasttree.models.base import NO_CONTEXT, Prepared, Regressor, check_in_memory
 from fasttree.models.calibration import Calibration, Estimates, interval_levels, quantile_levels
+from fasttree.models.protocol import FitContext
+from fasttree.models.tied_errors import covering_ties
 from fasttree.tree.tables import OpenTable
 
 
@@ -68,6 +71,21 @@ class QuantileRegressor(Regressor):
         [[10.0, 30.0]]
         """
         return self._quantiles(X, "predict_interval", interval_levels(coverage))
+
+    def fit_rows(
+        self, prepared: Prepared, rows: Rows | None = None, context: FitContext = NO_CONTEXT
+    ) -> Self:
+        """Ties are covered last, by the fitted model. It is a twin, so that Ctrl-C undoes all."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        super(QuantileRegressor, twin).fit_rows(prepared, rows, context)
+        if twin._calibration and twin._calibration is not self._calibration:  # not a kept one
+            target = prepared.target
+            rows = target.all_rows() if rows is None else rows
+            estimates = partial(twin._estimates, prepared.table, n_threads=context.n_threads)
+            twin._calibration = covering_ties(twin._calibration, target, rows, estimates)
+        self.__dict__ = vars(twin)
+        return self
 
     def predict_interval_rows(
         self, prepared: Prepared, rows: Rows, coverage: float, n_threads: int | None = None

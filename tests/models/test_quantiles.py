@@ -6,6 +6,7 @@ import pickle
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -130,6 +131,67 @@ def test_in_time_order_they_allow_for_drift(make):
 def test_a_constant_target_is_its_own_interval(make, value):
     X = table(60)[0]
     assert_array_equal(make().fit(X, np.full(60, value)).predict_interval(X), value)
+
+
+def tied_table(kind, n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 5, (n_rows, 1))
+    amounts, chance = rng.lognormal(3, 1, n_rows), rng.random(n_rows)
+    targets = {
+        "rare claims": amounts * (chance < 0.03),
+        "refunds": -amounts * (chance < 0.06 * X[:, 0]),
+        "ratings": (3 + 0.6 * X[:, 0] + 0.7 * rng.normal(size=n_rows)).round().clip(1, 5),
+        "tariffs": np.where(chance < 0.8, np.where(X[:, 0] < 2, 9.99, 19.99), amounts),
+    }
+    return X, targets[kind]
+
+
+@pytest.mark.parametrize("kind", ["rare claims", "refunds", "ratings", "tariffs"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        tree(),
+        tree(prune="cv"),
+        tree(prune_metric="mae", merge_leaves=True),
+        forest(),
+        forest(max_depth=2),
+    ],
+    ids=repr,
+)
+def test_a_value_that_many_rows_of_a_leaf_share_is_not_just_missed(model, kind):
+    for seed in range(4):
+        model.fit(*tied_table(kind, 2000, seed))
+        X, y = tied_table(kind, 5000, 9)
+        assert is_covered(model, X, y).mean() > 0.875
+        assert is_covered(model, X, y, 0.5).mean() > 0.45
+
+
+@both
+def test_ctrl_c_while_ties_are_covered_leaves_the_model_as_it_was(make, monkeypatch):
+    X, y = table(100)
+    expected = (model := make().fit(X, y)).predict_interval(X)
+    monkeypatch.setattr(
+        "fasttree.models.quantiles.covering_ties", Mock(side_effect=KeyboardInterrupt)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, -y)
+    assert_array_equal(model.predict_interval(X), expected)
+
+
+@pytest.mark.parametrize(("n_trees", "groups"), [(10, None), (100, np.arange(2500) // 20)])
+def test_trees_that_agree_and_err_do_not_blow_the_intervals_up(n_trees, groups):
+    rng = np.random.default_rng(0)
+    X = rng.random((2500, 4))
+    model = forest(n_estimators=n_trees).fit(X, 1.0 * (rng.random(2500) < X[:, 0]), groups=groups)
+    assert np.ptp(model.predict_interval(rng.random((500, 4))), axis=1).mean() < 1.5
+
+
+def test_the_sample_does_not_follow_a_period_of_the_table():
+    steps = np.arange(100_000)
+    y = np.random.default_rng(0).normal(size=len(steps)) * np.where(steps % 10 == 5, 0.1, 1)
+    X = np.zeros((len(y), 1))
+    model = forest(n_estimators=2).fit(X, y, groups=steps // 10)
+    assert is_covered(model, X, y).mean() == pytest.approx(0.9, abs=0.015)
 
 
 @both
