@@ -4,12 +4,41 @@ from dataclasses import dataclass
 from typing import Any
 
 from fasttree import models
+from fasttree._wording import quoted
 from fasttree.models.docstrings import with_own_defaults
+from fasttree.models.trees import DecisionTree
+from fasttree.schema.columns import Level
+from fasttree.schema.features import Features, is_auto
+from fasttree.tree.tables import LocalTable
+
+
+class _RefusingNumbersAsText(DecisionTree):
+    """scikit-learn would take "1.5" as a number, and we as a level. Forests ask their trees."""
+
+    def _open(self, X: Any) -> LocalTable:
+        table = super()._open(X)
+        if is_auto(self.categorical_features) and not isinstance(X, Features):
+            for index, levels in table.columns.levels.items():
+                if all(map(_spells_number, levels)):
+                    raise ValueError(
+                        f"column {quoted(table.columns[index].name)} holds numbers as text, such "
+                        f"as {quoted(levels[0])}; convert it with astype(float), or name it in "
+                        "categorical_features"
+                    )
+        return table
+
+
+def _spells_number(level: Level) -> bool:
+    try:
+        float(level)
+    except ValueError:
+        return False
+    return isinstance(level, str)
 
 
 @with_own_defaults
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTreeClassifier(models.DecisionTreeClassifier):
+class DecisionTreeClassifier(models.DecisionTreeClassifier, _RefusingNumbersAsText):
     """`fasttree.DecisionTreeClassifier` with scikit-learn's defaults.
 
     Examples
@@ -26,7 +55,7 @@ class DecisionTreeClassifier(models.DecisionTreeClassifier):
 
 @with_own_defaults
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTreeRegressor(models.DecisionTreeRegressor):
+class DecisionTreeRegressor(models.DecisionTreeRegressor, _RefusingNumbersAsText):
     """`fasttree.DecisionTreeRegressor` with scikit-learn's defaults.
 
     Examples

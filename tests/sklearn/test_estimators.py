@@ -95,6 +95,15 @@ def test_several_outputs_are_refused(name):
         make(name).fit([[0], [1]], [[0, 1], [1, 0]])
 
 
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_numbers_as_text_are_not_taken_for_levels_unasked(name):
+    X, y = np.array([["oak", "1.5"], ["7", "2"], ["elm", "nan"]]), [0, 1, 1]
+    with pytest.raises(ValueError, match=r"column 'x1' holds numbers as text.*astype\(float\)"):
+        make(name).fit(X, y)
+    assert len(make(name, categorical_features=[1]).fit(X, y).columns_[1].levels) == 3
+    assert make(name).fit(X[:, :1], y).columns_[0].levels == ("7", "elm", "oak")
+
+
 def test_scikit_learn_is_neither_loaded_nor_hidden():
     program = """
 import sys
