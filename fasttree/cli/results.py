@@ -74,7 +74,11 @@ class Output:
         }
         whole = parts.get("comparison") or result
         shown = list(whole.values())[:-1] if isinstance(whole, Comparison) else [whole]
-        by = {each.name: each.by(tested.extra[flags["by"]]) for each in shown if "by" in flags}
+        by = {
+            each.name: breakdowns.groups_by(each, tested, column)
+            for column in self.extra_columns
+            for each in shown
+        }
         # Files come first, so that they are written even if the reader of a pipe has left.
         if "predictions" in flags:
             listed = list(result.values()) if isinstance(result, Comparison) else shown

@@ -1,11 +1,13 @@
 """Scores by group, a subtree's score and the importance of columns, for the screen and as JSON."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from fasttree._wording import option, quoted
 from fasttree.harness import Evaluation
 from fasttree.harness.results.summary import aligned
+from fasttree.io import Table
 
 Groups = Mapping[Any, Evaluation]
 
@@ -20,6 +22,17 @@ def check_groups(column: str, values: Any) -> None:
             f"{option('by')} takes a column of at most {MAX_GROUPS} different values, and "
             f"{quoted(column)} has {n_groups:,}"
         )
+
+
+def groups_by(evaluation: Evaluation, table: Table, column: str) -> Groups:
+    """By a column of `table.extra`. The levels of an ordinal feature come in their order."""
+    ranks: dict[str, int] = {}
+    with suppress(ValueError):  # it need not be a feature
+        feature = table.X.columns[table.feature_names.index(table.feature_name(column))]
+        if feature.kind == "ordinal":
+            ranks = {_cell(level): rank for rank, level in enumerate(feature.levels)}
+    groups = evaluation.by(table.extra[column])
+    return dict(sorted(groups.items(), key=lambda item: ranks.get(_cell(item[0]), len(ranks))))
 
 
 def group_cells(group: Evaluation) -> list[str]:

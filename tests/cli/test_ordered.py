@@ -24,6 +24,13 @@ def test_a_test_file_may_hold_new_levels(run, save):
     assert "such as 'most'" in finished.err
 
 
+def test_scores_by_level_come_in_the_order(run):
+    run(f"fit t.csv {ORDERED} -o model.json")
+    for command in f"evaluate t.csv {ORDERED}", "score model.json t.csv":
+        lines = run(f"{command} --by pay").out.split("by 'pay':")[1].splitlines()[2:5]
+        assert [line.split()[0] for line in lines] == ["<=10", "10,000", "more"]
+
+
 @pytest.mark.parametrize(
     ("flags", "status", "message"),
     [

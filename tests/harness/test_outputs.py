@@ -67,6 +67,9 @@ def test_each_value_gets_the_evaluation_of_its_rows(resampling, table):
 @pytest.mark.parametrize("metric", ["accuracy", "roc_auc", "cost"])
 def test_a_value_of_one_row_is_reported_without_an_interval(metric, table):
     whole = ft.evaluate(ft.DecisionTreeClassifier(max_depth=1), *table, metrics=metric)
+    grades = pd.cut(np.arange(200), [0, 50, 100, 200, 300], labels=["poor", "fair", "good", "best"])
+    sizes = [(grade, part.n_rows) for grade, part in whole.by(grades).items()]
+    assert sizes == [("poor", 50), ("fair", 50), ("good", 99), (None, 1)]
     lone = whole.by(np.arange(200) == 7)[True]
     assert lone.predictions["row"].tolist() == [7]
     assert not lone.beats_baseline

@@ -348,7 +348,8 @@ class Evaluation:
         Returns
         -------
         dict of value to Evaluation
-            The same splits, narrowed to the value's rows. Missing values come under None.
+            The same splits, narrowed to the value's rows. The values are sorted, or as ordered
+            categories declare them. Missing ones come last, under None.
         """
         parts, name = {}, self.name
         for value, run in runs_by_value(self._run, name, values):

@@ -13,6 +13,7 @@ from fasttree.harness.results.run import Run
 from fasttree.harness.wording import BASELINE
 from fasttree.metrics.formulas import Answers
 from fasttree.schema.containers import read_vector
+from fasttree.schema.ordinals import as_ordinal
 from fasttree.schema.vectors import as_moments
 from fasttree.splits.split import Split, rows_by_code
 
@@ -62,9 +63,10 @@ def _encode(values: Any, n_rows: int) -> tuple[list[Any], NDArray[Any]]:
         distinct, codes = np.unique(vector.cells, return_inverse=True)
         levels = as_moments(distinct).tolist()
     else:
-        vector = vector.as_categorical().sorted()
-        levels = [*vector.levels, None]
-        codes = np.where(vector.cells < 0, len(levels) - 1, vector.cells.astype(np.intp))
+        vector = vector.as_categorical()
+        known = (as_ordinal(vector, "values") if vector.orders else vector.sorted()).levels
+        levels, codes = [*known, None], vector.codes_among(known).astype(np.intp)
+        codes[codes < 0] = len(known)
     if len(levels) > MAX_VALUES + 1:
         raise ValueError(
             f"by takes up to {MAX_VALUES:,} distinct values, and these are more; put them in ranges"
