@@ -20,9 +20,7 @@ from fasttree._wording import counted, quoted
 _LOW_LEVELS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.375)
 # The spread's shares of the scale to choose from. None is 1, since a spread may be 0.
 _SPREAD_SHARES = np.array([0, 0.2, 0.5, 0.8, 0.98])
-# A few trees often agree on a tied target and are wrong. A large share would blow those errors up,
-# so where more of the rows than this err with no spread, only the first two shares are tried.
-_MAX_BLIND_SHARE = 0.01
+_FEW_BLIND, _MOST_BLIND = 0.01, 0.5  # shares of the rows that have an error and no spread
 _CHOOSING_LEVELS = np.array([0.05, 0.95])
 _MIN_ROWS_TO_CHOOSE = 200  # fewer would choose by chance, and flatter the coverage
 _USUAL_SPREAD_SHARE = 0.5
@@ -30,7 +28,7 @@ _ROWS_PER_BAND = 600  # 30 of them lie beyond each end of a 90% interval
 _MAX_BANDS = 8
 _LARGEST = float(np.finfo(float).max)
 _LARGEST_RATIO = 1e99  # a model file takes no more
-_ROUNDING = 1e-13  # relative; more than a target loses on its way to a ratio and back
+_ROUNDING = 1e-13  # relative; more than a prediction or a ratio is off by
 _LEVEL_DIGITS = 12  # so that a coverage of 0.9 asks for 0.05 itself
 
 
@@ -133,15 +131,17 @@ def calibrate(
     error_unit = float(np.abs(halves).max()) or 1.0
     errors = halves / error_unit * 2
     weights = np.ones(len(actual)) if weights is None else weights / weights.max()
+    spreads = spreads * (spreads > _ROUNDING * np.maximum(np.abs(predicted), np.abs(actual)))
     spread_unit = float(np.add.reduce(spreads * (weights / weights.sum()))) or 1.0
     relative = np.minimum(spreads, min(spread_unit * 1e100, _LARGEST)) / spread_unit
     n_rows = _effective_rows(weights)
     worth = 1.0 if groups is None else min(1.0, _effective_groups(errors, weights, groups) / n_rows)
     n_rows = max(1.0, n_rows * worth)
 
-    share = _USUAL_SPREAD_SHARE if spreads.any() else 0.0
+    shares = _safe_shares(errors, relative, weights)
+    share = min(_USUAL_SPREAD_SHARE, float(shares[-1]))
     if share and n_rows >= _MIN_ROWS_TO_CHOOSE:
-        share = _narrowest_share(errors, relative, weights)
+        share = _narrowest_share(shares, errors, relative, weights)
     levels, edges = _supported_levels(n_rows), np.empty(0)
     if (n_bands := min(int(n_rows) // _ROWS_PER_BAND, _MAX_BANDS)) > 1:
         edges = _band_edges(predicted, weights, n_bands)
@@ -177,15 +177,24 @@ def _effective_groups(errors: Floats, weights: Floats, groups: Codes) -> float:
     return float(weights.sum() * (weights * signs**2).sum() / scatter) if scatter else math.inf
 
 
-def _narrowest_share(errors: Floats, relative: Floats, weights: Floats) -> float:
+def _safe_shares(errors: Floats, relative: Floats, weights: Floats) -> Floats:
+    """The few trees that predict a held-out row may all agree and be wrong, where the whole forest
+    has a spread. A large share would blow those errors up.
+    """
+    blind = np.average((relative == 0) & (errors != 0), weights=weights)
+    if blind > _MOST_BLIND or not relative.any():
+        return _SPREAD_SHARES[:1]
+    return _SPREAD_SHARES[:2] if blind > _FEW_BLIND else _SPREAD_SHARES
+
+
+def _narrowest_share(shares: Floats, errors: Floats, relative: Floats, weights: Floats) -> float:
     """Every share gives scales of mean 1, so the ratios' interval is the mean width."""
 
     def width(share: float) -> float:
         low, high = weighted_quantiles(errors / _scales(relative, share), weights, _CHOOSING_LEVELS)
         return high - low
 
-    is_misleading = np.average((relative == 0) & (errors != 0), weights=weights) > _MAX_BLIND_SHARE
-    return min(_SPREAD_SHARES[: 2 if is_misleading else None].tolist(), key=width)
+    return min(shares.tolist(), key=width)
 
 
 def _supported_levels(n_rows: float) -> Floats:

@@ -186,9 +186,17 @@ def test_trees_that_agree_and_err_do_not_blow_the_intervals_up(n_trees, groups):
     assert np.ptp(model.predict_interval(rng.random((500, 4))), axis=1).mean() < 1.5
 
 
+@pytest.mark.parametrize("n_rows", [150, 1500])
+def test_trees_that_differ_only_by_rounding_have_no_spread(n_rows):
+    for seed in range(6):
+        X, y = tied_table("ratings", n_rows, seed)
+        model = ft.ObliqueForestRegressor(n_estimators=20).fit(X, y)
+        assert np.ptp(model.predict_interval(X), axis=1).max() < 4
+
+
 def test_the_sample_does_not_follow_a_period_of_the_table():
     steps = np.arange(100_000)
-    y = np.random.default_rng(0).normal(size=len(steps)) * np.where(steps % 10 == 5, 0.1, 1)
+    y = np.random.default_rng(0).normal(size=len(steps)) * np.where(steps % 10 == 4, 0.1, 1)
     X = np.zeros((len(y), 1))
     model = forest(n_estimators=2).fit(X, y, groups=steps // 10)
     assert is_covered(model, X, y).mean() == pytest.approx(0.9, abs=0.015)
