@@ -41,7 +41,7 @@ def describe_forest_rules(forest: Any) -> str:
     """What stands in the place of a forest's rules."""
     labels = forest.classes_.tolist() if forest.task == "classification" else []
     limited = settings.fitted_limits(forest.settings_, labels, forest.columns_)
-    targets = "Python" if forest._has_sums else "Python and ONNX"
+    targets = "Python" if forest._has_sums else "Python, ONNX and, up to a size, SQL"
     text = f"A forest has too many rules to print. It exports to {targets}."
     return f"{text}\nIn each of its trees, {limited}." if limited else text
 

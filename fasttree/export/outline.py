@@ -68,7 +68,7 @@ class Outline:
         if self.is_forest:
             raise ValueError(
                 f"{view} is for a single tree, but this is a forest of "
-                f"{counted(self.n_trees, 'tree')}: export it to Python or ONNX, see its "
+                f"{counted(self.n_trees, 'tree')}: export it to Python, ONNX or SQL, see its "
                 "importances, or take one tree from its estimators_"
             )
         return next(self.trees())

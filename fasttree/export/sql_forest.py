@@ -20,8 +20,10 @@ _MAX_COST_RATIO = 10_000  # beyond it, the scores of the cheaper mistakes would 
 
 
 def forest_sql(outline: Outline, writer: TreeWriter, output: OutputKind, positive: int) -> str:
-    if next(outline.trees()).tree.fills is not None:
-        raise ValueError("an oblique forest cannot be written as SQL: fit a random forest")
+    if outline.is_oblique:
+        raise ValueError(
+            "an oblique forest has no SQL: export it to Python, or fit a random forest"
+        )
     if output == "leaf":
         raise ValueError(
             "one SQL expression cannot give a leaf for each tree of a forest: export to Python or "
@@ -59,10 +61,12 @@ def _check_size(outline: Outline, n_sums: int, max_leaves: int) -> None:
         )
     if n_leaves * n_sums > max_leaves:
         each = f", which count once for each of {n_sums} classes" if n_sums > 1 else ""
+        room = max_leaves // (n_trees * n_sums)
+        smaller = fewer_leaves(outline, room) if room > 1 else "fewer trees"
         raise ValueError(
             f"a forest's SQL has at most {max_leaves:,} leaves, but this one of "
-            f"{counted(n_trees, 'tree')} has {n_leaves:,}{each}: fit it with "
-            f"{fewer_leaves(outline, max_leaves // (n_trees * n_sums))}, or {instead}"
+            f"{counted(n_trees, 'tree')} has {n_leaves:,}{each}: fit it with {smaller}, "
+            f"or {instead}"
         )
 
 

@@ -99,6 +99,7 @@ def test_sqlite_parses_the_deepest_forest(classes):
         (4, 2, {"n_estimators": 201}, "at most 200 trees, not 201.*n_estimators=200"),
         (1000, 2, {}, r"at most 20,000 leaves.*max_leaf_nodes=200,"),
         (300, 10, {}, r"once for each of 10 classes.*max_leaf_nodes=20,.*probability"),
+        (200, 60, {"n_estimators": 200, "max_depth": 1}, "fit it with fewer trees"),
         (404, 101, {"n_estimators": 1}, "at most 100 classes"),
         (9, 3, {"costs": {(0, 1): 1e5}}, "costs of 1 and 100000"),
     ],
