@@ -15,6 +15,7 @@ from fasttree.schema import spellings
 from fasttree.schema.columns import Column, FileStyle, Level
 from fasttree.schema.file_column import plainest
 from fasttree.schema.levels import ValueType, typed_value
+from fasttree.schema.matching import twin_levels
 
 Loader = Literal["DuckDB", "pandas"]
 
@@ -73,38 +74,28 @@ class Input:
         return None
 
     @cached_property
-    def is_trimmed(self) -> bool:
-        """Whether spaces around a cell can be ignored, as no two levels differ by them alone."""
-        levels = self.column.levels
-        return len({str(level).strip() for level in levels}) == len(levels)
-
-    @cached_property
-    def is_single_spaced(self) -> bool:
-        """Whether the kind and number of spaces within a cell can be ignored too."""
-        is_distinct = len(self._plainest_counts) == len(self.column.levels)
-        return self.column.is_checked and self.is_trimmed and is_distinct
+    def twins(self) -> set[int]:
+        """The levels whose spaces count. A cell's are ignored for all the others."""
+        return twin_levels(self.column)
 
     def texts(self, code: int) -> list[str]:
         """The ways in which a file may spell a level, apart from spaces around it."""
         level = str(self.column.levels[code])
         texts = [level]
+        if code in self.twins:
+            return texts
         if self.column.is_padded:
             texts += [f"'{level}'", f'="{level}"', unicodedata.normalize("NFD", level)]
         if self.column.is_checked:  # the spellings that `plainest` merges, as files have them
             plain = plainest(level)
-            others = [plain, plain.replace(" ", "\u00a0")]
+            texts += [plain, plain.replace(" ", "\u00a0")]
             if self.column.is_padded:
-                others += [plain.replace(" ", space) for space in ("  ", "\u202f")]
+                texts += [plain.replace(" ", space) for space in ("  ", "\u202f")]
             if plain.removeprefix("-").isdecimal():
-                others += [f"{plain}.0", f"{plain}.00"]
-            texts += others if self._plainest_counts[plain] == 1 else []
+                texts += [f"{plain}.0", f"{plain}.00"]
         if level.lower() in ("true", "false") and not self.alike_levels:
             texts += [level.lower(), level.title(), level.upper()]
         return list(dict.fromkeys(texts))
-
-    @cached_property
-    def _plainest_counts(self) -> Counter[str]:
-        return Counter(plainest(str(level)) for level in self.column.levels)
 
     def values(self, code: int) -> list[Any]:
         """The values that a typed cell of a level may have."""

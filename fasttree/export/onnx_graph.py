@@ -197,7 +197,7 @@ def _codes(source: Input) -> dict[Any, int]:
 
 def _other_spellings(source: Input, code: int) -> Iterator[str]:
     """How a level prints once pandas or DuckDB has loaded it from the file."""
-    for text in source.texts(code):
+    for text in () if code in source.twins else source.texts(code):
         yield from (text, text.strip())
         if source.column.is_padded:
             yield from (f" {text}", f"{text} ", f" {text} ")

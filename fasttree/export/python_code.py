@@ -145,8 +145,10 @@ def _reading(source: Input) -> str:
     column, value_type = source.column, source.value_type
     cell = f"row[{column.name!r}]"
     if column.has_levels:
-        if source.is_trimmed and source.has_text_levels:
-            cell = f"_single_spaced({cell})" if source.is_single_spaced else f"_trimmed({cell})"
+        if source.has_text_levels:
+            respell = "_single_spaced" if column.is_checked else "_trimmed"
+            twins = [str(column.levels[code]) for code in sorted(source.twins)]
+            cell = f"_apart({respell}, {cell}, {_set(twins)})" if twins else f"{respell}({cell})"
         if value_type is None:
             return f"_text({cell})"
         convert = "_exact_number" if value_type == "number" else _CONVERTERS[value_type]
@@ -177,9 +179,11 @@ def _helpers_of(expressions: Iterable[str]) -> list[str]:
 def _keys(source: Input, code: int) -> list[Any]:
     """What `_reading` may give for a level: its text, and the value that it spells."""
     texts = source.texts(code) if source.has_text_levels else []
-    if source.is_single_spaced:
+    if code in source.twins:
+        return [*texts, *source.values(code)]
+    if source.column.is_checked:
         texts = [" ".join(text.replace("\u200b", "").split()) for text in texts]
-    elif source.is_trimmed:
+    else:
         texts = [text.strip() for text in texts]
     return [*dict.fromkeys(texts), *source.values(code)]
 

@@ -123,6 +123,12 @@ _SINGLE_SPACED = """\
 def _single_spaced(value):
     return " ".join(value.replace("\\u200b", "").split()) if isinstance(value, str) else value
 """
+_APART = '''\
+def _apart(respell, value, twins):
+    """Levels that differ only in how they are spelled match letter for letter."""
+    is_twin = isinstance(value, str) and (value in twins or respell(value) in twins)
+    return value if is_twin else respell(value)
+'''
 _OR_NEW = '''\
 def _or_new(convert, value):
     """A cell of another type is a new level."""
@@ -141,6 +147,6 @@ HELPERS = {
     for source in (
         *(_NUMBER, _MARKED_NUMBER, _EXACT_NUMBER, _BOOLEAN, _HOURS, _SECONDS, _MICROSECONDS),
         *(_FORMATTED_DATE, _CLOCK, _UNLESS, _TEXT, _TRIMMED, _SINGLE_SPACED, _OR_NEW, _REFUSE),
-        _MISSING,
+        *(_APART, _MISSING),
     )
 }

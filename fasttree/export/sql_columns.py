@@ -34,8 +34,9 @@ class SqlColumn:
         source = self.source
         is_reordered = source.value_type == "date" and source.text_format is not None
         n_marks = bool(self._marks) + len(source.missing_values)
+        n_respellings = (len(self._replacements) > 1) + bool(source.twins)
         is_text_or_value = source.has_text_levels and source.value_type is not None
-        return 2 * (is_reordered + is_text_or_value) + n_marks + (len(self._replacements) > 1)
+        return 2 * (is_reordered + is_text_or_value) + n_marks + n_respellings
 
     def guard(self) -> str | None:
         """A branch that stops the query on a value that the database would misread in silence."""
@@ -73,15 +74,7 @@ class SqlColumn:
         source, spell = self.source, self.spell
         if not source.has_text_levels:
             return self._value_among(codes)
-        text = spell.exact.format(spell.as_text(self.name))
-        texts = [each for code in codes for each in source.texts(code)]
-        for old, new in self._replacements:
-            text = f"replace({text}, {spell.invisible(old)}, '{new}')"
-            texts = [each.replace(old, new) for each in texts]
-        if source.is_trimmed:
-            spaces = " \t\u00a0" if source.column.is_padded else " "
-            text, texts = spell.trimmed(text, spaces), [each.strip(spaces) for each in texts]
-        by_text = spell.text_among(text, dict.fromkeys(texts), source.is_trimmed)
+        by_text = self._text_among(codes)
         if source.value_type in (None, "duration"):
             return by_text
         # The levels spell values, so the column may have been loaded with those values' type.
@@ -92,11 +85,27 @@ class SqlColumn:
             by_value = self._value_among(codes)
         return spell.either.format(spell.holds_text(self.name), by_text, by_value)
 
+    def _text_among(self, codes: Sequence[int]) -> str:
+        source, spell = self.source, self.spell
+        text = exact = spell.exact.format(spell.as_text(self.name))
+        texts = [each for code in codes if code not in source.twins for each in source.texts(code)]
+        for old, new in self._replacements:
+            text = f"replace({text}, {spell.invisible(old)}, '{new}')"
+            texts = [each.replace(old, new) for each in texts]
+        spaces = " \t\u00a0" if source.column.is_padded else " "
+        texts = list(dict.fromkeys(each.strip(spaces) for each in texts))
+        by_trimmed = spell.text_among(spell.trimmed(text, spaces), texts, is_trimmed=True)
+        twins = [str(source.column.levels[code]) for code in codes if code in source.twins]
+        if not twins:
+            return by_trimmed
+        by_exact = spell.text_among(exact, twins, is_trimmed=False)
+        return f"({by_trimmed} OR {by_exact})" if texts else by_exact
+
     @property
     def _replacements(self) -> list[tuple[str, str]]:
         """The rarer spaces lengthen every test, so only a column that was untidy looks for them."""
         source = self.source
-        if not (source.has_text_levels and source.is_single_spaced):
+        if not (source.has_text_levels and source.column.is_checked):
             return []
         rarer = [("\u202f", " "), ("\u200b", ""), ("  ", " ")] if source.column.is_padded else []
         return [("\u00a0", " "), *rarer]

@@ -23,6 +23,17 @@ _EXAMPLES = 3
 _VALUE_TYPES = ("boolean", "number", "date", "time", "duration")
 
 
+def twin_levels(column: Column) -> set[int]:
+    """The codes of levels that differ from another only in how they are spelled, as by spaces.
+
+    A table in memory keeps them apart. They match letter for letter, so a third spelling is new.
+    """
+    texts = [tidy(str(level)) for level in column.levels]
+    texts = list(map(plainest, texts)) if column.is_checked else texts
+    counts = Counter(texts)
+    return {code for code, text in enumerate(texts) if counts[text] > 1}
+
+
 class LevelIndex:
     """Finds a cell among a column's levels.
 
@@ -82,7 +93,12 @@ class LevelIndex:
 
     @cached_property
     def _tidied(self) -> dict[str, int]:
-        return {tidy(level): code for level, code in self._exact.items() if isinstance(level, str)}
+        twins = twin_levels(self._column)
+        return {
+            tidy(level): code
+            for level, code in self._exact.items()
+            if isinstance(level, str) and code not in twins
+        }
 
     @cached_property
     def _plainest(self) -> dict[str, int]:

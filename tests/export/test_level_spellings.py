@@ -48,6 +48,22 @@ def test_levels_that_a_table_in_memory_kept_apart_stay_apart(postgres, levels):
     assert_all_give(postgres, model, dict(zip(levels, "abc", strict=True)))
 
 
+def with_twins(model):
+    """A model, and its answers. The first four levels differ in pairs only by their spaces."""
+    levels = {"oak ": "a", " oak": "b", "a b": "c", "a  b": "d", "elm ": "e", "red ash": "f"}
+    third = dict.fromkeys(["oak", "oak  ", " a b", "a\u00a0b"], "new")
+    model.fit({"x": [*levels, None] * 9}, [*levels.values(), "new"] * 9)
+    return model, levels | third | {"elm": "e", " elm": "e", "red\u00a0ash": "f"}
+
+
+@pytest.mark.parametrize("model", [ft.DecisionTreeClassifier(), ft.RandomForestClassifier(3)])
+def test_a_third_spelling_of_two_levels_is_new_and_other_levels_ignore_spaces(postgres, model):
+    model, cells = with_twins(model)
+    assert_all_give(postgres, model, cells)
+    del cells[" elm"]  # ONNX cannot trim
+    assert in_onnx(model, pa.table({"x": list(cells)})) == list(cells.values())
+
+
 @pytest.mark.parametrize(("pad", "depth"), [("", 13), (" ", 12)])
 def test_sqlite_parses_the_deepest_test_of_levels(tmp_path, pad, depth):
     def balanced(depth):

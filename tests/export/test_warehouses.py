@@ -112,7 +112,9 @@ def test_text_stays_text_and_no_collation_merges_it(engine):
     tidy = [level for level in levels if level == level.strip()]
     table = pa.table({"x": [*levels, "OAK", None]})
     assert_agree(engine, table, one_column([*levels, None], [*levels, "new"]))
-    assert_agree(engine, pa.table({"x": [*tidy, "OAK"]}), one_column([*tidy, None], [*tidy, ""]))
+    model, cells = spellings.with_twins(ft.DecisionTreeClassifier())
+    others = one_column([*tidy, None], [*tidy, ""])
+    assert_agree(engine, pa.table({"x": [*tidy, "OAK", *cells]}), others, model)
 
 
 def test_each_type_of_value(engine):
