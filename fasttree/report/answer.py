@@ -15,6 +15,7 @@ from fasttree.splits.plan import Scheme
 
 Speller = Callable[[float], str]
 
+WEIGHTED = "Rows count by their weights."
 _PHRASES = {
     "accuracy": "it is right {} of the time",
     "balanced_accuracy": "it finds {} of a class's rows on average",
@@ -64,6 +65,8 @@ def answer_of(
     if rest := [each.name for each in algorithms if each.name != subject.name]:
         assert comparison is not None
         evidence += f" {_beside(comparison, subject.name, rest[0])}"
+    if subject._run.target.weights is not None:
+        evidence += f" {WEIGHTED}"
     is_judged = subject.name != BASELINE and (subject.beats_baseline or not _why_untested(subject))
     return Answer(
         claim,
@@ -84,7 +87,7 @@ def where_tested(evaluation: Evaluation, usual: str = "on held-out rows") -> str
     """Whether a fitted model has seen a test table's rows is more than we know."""
     scheme = evaluation._run.plan.scheme
     if evaluation.stricter:
-        return evaluation.tested_on
+        return evaluation.tested_on.replace("on rows", "on held-out rows")
     return {Scheme.TEST_SET: "on the test rows", Scheme.TIME: "on later rows"}.get(scheme, usual)
 
 

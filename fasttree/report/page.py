@@ -143,7 +143,7 @@ def write_report(
         rules=rules,
         owner=owner.name if owner and owner is not subject else "",
         is_forest=outline is not None and outline.is_forest,
-        thresholds=thresholds_of(subject),
+        thresholds=thresholds_of(subject, model if outline and owner is subject else None),
         own_line=OWN_LINE,
         scores=scores_of(result, comparison, subtree),
         notes=notes,
@@ -199,10 +199,9 @@ def _of_columns(result: Result, outline: Outline | None) -> Iterator[Drawing]:
     """Permutation importance is measured on held-out rows, so overfitting cannot inflate it."""
     measured = [each for each in evaluations_in(result)[:-1] if each.importances is not None]
     for each in measured:
-        where = where_tested(each).replace("on rows like", "on held-out rows like")
         caption = (
-            f"How much worse {called(each.name)} does {where} when a column is shuffled. "
-            "Two columns that say the same may both look unimportant."
+            f"How much worse {called(each.name)} does {where_tested(each)} when a column is "
+            "shuffled. Two columns that say the same may both look unimportant."
         )
         yield Drawing(
             f"Permutation importance in {each.name}", partial(plot.importances, each), caption

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
 from fasttree._wording import counted, option
 from fasttree.export import palette, settings, spelling
 from fasttree.export.outline import Outline, TreeOutline, Visit
@@ -28,7 +30,8 @@ class Rules:
     header: list[str]  # of the measure and the answer
     rules: list[Rule]
     notes: list[str]
-    subtree: Evaluation | None  # that of these rules, if they are a subtree's and were tested
+    is_cut: bool  # whether they are a subtree's
+    subtree: Evaluation | None  # that of these rules, if they are cut and were tested
 
 
 def rules_of(model: Any, evaluation: Evaluation | None) -> Rules:
@@ -67,7 +70,7 @@ def rules_of(model: Any, evaluation: Evaluation | None) -> Rules:
         lead += f" The scores are the whole tree's; {option('subtree', 12)} tests the subtree."
     elif is_cut and evaluation and tested and evaluation.beats_baseline > tested.beats_baseline:
         lead += " Unlike the whole tree, it is not shown to beat a constant answer."
-    return Rules(lead, header, rules, _notes(tree), tested if is_cut else None)
+    return Rules(lead, header, rules, _notes(tree), is_cut, tested if is_cut else None)
 
 
 def _probability(tree: TreeOutline, index: int, visit: Visit) -> float:
@@ -105,7 +108,10 @@ def _notes(tree: TreeOutline) -> list[str]:
     fitted = tree.values.settings
     notes = ["Each row meets one rule. The figures are of the training rows, and are not scores."]
     if fitted.shrinkage and not fitted.class_weight:
-        notes.append("Those of a small rule are drawn towards those of the rows around it.")
+        notes.append("A rule of few rows is pulled towards the larger group that it belongs to.")
+    counts, weights = tree.tree.n_node_samples, tree.tree.weighted_n_node_samples
+    if not (fitted.class_weight or np.allclose(weights, counts)):
+        notes.append("Rows count by their weights, except in the column Rows.")
     notes += settings.leaf_notes(replace(fitted, shrinkage=0.0), tree.classes, tree.columns)
     notes += tree.order_notes() + tree.condition_notes(None, has_branches=False)
     return [note.replace("; the rules ", "; the exported rules ") for note in notes]

@@ -69,6 +69,7 @@ def test_a_lead_that_the_stricter_test_denies_is_not_claimed(report):
         f"stricter test, {where}, its typical error (rmse) is {result.stricter.score():#.3g}"
         in (answer_on(page))
     )
+    assert "On held-out rows like these, its" in answer_on(page)
     assert section(page, "answer").find(".//*[@class='ft-verdict ft-no-win']") is not None
 
 
@@ -203,6 +204,31 @@ def test_thresholds_are_scored_on_the_held_out_probabilities(report, weights):
             f"{precision / np.average(is_bad, None, weights):.1f}",
             f"{np.average(np.where(is_bad, 5 * ~flagged, flagged), None, weights):.3f}",
         ]
+
+
+def test_a_trees_thresholds_lie_between_the_risks_of_its_rules(report):
+    page = report(ft.evaluate(Classifier(max_leaf_nodes=3), X, Y, refit=True))
+    risks = [float(line[0].strip("%")) for line in lines_of(page, "rules")[1:]]
+    labels = [line[0] for line in lines_of(section(page, "thresholds"), "ft-numbers")]
+    high, low = (float(label.strip("over %")) for label in labels if label.startswith("over"))
+    assert risks[0] > high > risks[1] > low > risks[2]
+
+
+@pytest.mark.parametrize(
+    ("settings", "weights", "sentence", "parts"),
+    [
+        ({}, np.tile([0.5, 1.5], 500), "Rows count by their weights", "answer rules thresholds"),
+        ({"costs": {("bad", "good"): 3.7}}, None, "weights", ""),
+        ({"class_weight": "balanced"}, None, "Class weights distort", "thresholds"),
+        ({"max_depth": 9}, None, "That is the whole tree", "thresholds"),
+        ({}, None, "That is the whole tree", ""),
+    ],
+)
+def test_each_part_says_what_its_figures_count(report, settings, weights, sentence, parts):
+    model = Classifier(**{"max_depth": 3} | settings)
+    page = report(ft.evaluate(model, X, Y, sample_weight=weights, **THREE_FOLDS))
+    first = "answer", "rules", "thresholds"
+    assert [name for name in first if sentence in text_of(section(page, name))] == parts.split()
 
 
 def test_thresholds_need_probabilities(report):
