@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import fasttree as ft
+from fasttree.export.descriptions import describe_forest_rules
 from tests.export import runtimes
 from tests.export.tables import AWKWARD, mixed_probes, mixed_table
 
@@ -124,3 +125,8 @@ def test_a_view_of_a_single_tree_says_so(view):
         view(forest)
     if view is not ft.plot.pruning:
         assert view(forest.estimators_[0])
+
+
+def test_a_forest_names_all_its_exports():
+    forest = ft.RandomForestClassifier(2, max_depth=2).fit(X, LABELS)
+    assert "Python, ONNX and, up to a size, SQL." in describe_forest_rules(forest)
