@@ -13,6 +13,7 @@ from fasttree.models.protocol import FitContext
 SETS = [*ORDINARY_REGRESSION_SETS, "diamonds", "sdss_quasars"]  # all of 1,000 rows or more
 MODELS = {
     "forest": ft.RandomForestRegressor(n_jobs=1),
+    "oblique forest": ft.ObliqueForestRegressor(n_jobs=1),
     "self-tuned tree": ft.DecisionTreeRegressor(prune="auto", n_jobs=1),
 }
 COVERAGE, LOWEST, HIGHEST = 0.9, 0.885, 0.93

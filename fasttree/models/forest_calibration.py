@@ -4,6 +4,7 @@ A row is predicted by the trees that did not draw it, nor any row of its group. 
 or rows in time order, there are no such trees, so two small forests are grown on inner folds.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from fasttree._types import Floats, Rows
 from fasttree.models.base import Prepared
 from fasttree.models.calibration import Calibration, Estimates, calibrate
-from fasttree.models.tenths import N_TURNS, TREES_PER_TURN, Tenths
+from fasttree.models.tenths import TREES_PER_TURN, Tenths
 from fasttree.splits.inner_folds import inner_folds
 from fasttree.splits.rules import FoldRules
 from fasttree.tree.ensemble import Ensemble
@@ -32,6 +33,7 @@ _MIN_SMALL_SHARE = 0.9
 _N_FOLDS = 2
 _FOLD_TREES_SHARE = 1 / 20
 _MIN_FOLD_TREES = 2  # one has no spread
+_MIN_KEPT_VARIANCE = 0.5  # of an oblique forest's errors; the estimate is rough if its trees are few
 
 
 def suits_out_of_bag(rules: FoldRules, rows: Rows) -> bool:
@@ -80,21 +82,38 @@ def calibration_on_tenths(
     prepared: Prepared, ensemble: SumEnsemble, tenths: Tenths, rules: FoldRules, n_threads: int
 ) -> Calibration | None:
     """For an oblique forest: each tenth is predicted by the trees that left it out."""
-    target, indexes = prepared.target, range(len(ensemble))
-    turns = [
-        tenths.left_out(first) for first in indexes[: N_TURNS * TREES_PER_TURN : TREES_PER_TURN]
-    ]
-    held_out = np.concatenate(turns)
+    target, by_turn = prepared.target, defaultdict(list)
+    for index, member in enumerate(ensemble.members):
+        by_turn[tenths.turn_of(index)].append(member)
+    parts = [tenths.left_out(turn * TREES_PER_TURN) for turn in by_turn]
+    if not len(held_out := np.concatenate(parts)):
+        return None
+    turns = np.zeros(len(target.values), np.int8)
+    turns[held_out] = np.repeat(list(by_turn), list(map(len, parts)))
     sample, weights = _sample_of(held_out, target.weights_of(held_out))
-    found = np.empty((2, len(sample)))
-    for turn, rows in enumerate(turns):
-        asked = [ensemble.members[index] for index in indexes if tenths.turn_of(index) == turn]
-        is_tested = np.isin(sample, rows)
-        found[:, is_tested] = SumEnsemble(asked, None, None).means_and_spreads(
-            prepared.table.features.blocks, sample[is_tested], n_threads
-        )
-    groups = None if rules.groups is None else rules.groups[sample]
-    return calibrate(target.values[sample], Estimates(*found), weights, groups)
+    found, blocks = np.empty((2, len(sample))), prepared.table.features.blocks
+    for turn, members in by_turn.items():
+        is_tested, asked = turns[sample] == turn, SumEnsemble(members, None, None)
+        found[:, is_tested] = asked.means_and_spreads(blocks, sample[is_tested], n_threads)
+    actual, excess = target.values[sample], (len(by_turn) - 1) / len(ensemble)
+    estimates = _as_by_all_trees(actual, Estimates(*found), weights, excess)
+    return calibrate(actual, estimates, weights, None if rules.groups is None else rules.groups[sample])
+
+
+def _as_by_all_trees(
+    actual: Floats, estimates: Estimates, weights: Floats | None, excess: float
+) -> Estimates:
+    """The mean of a few trees errs more than that of all, by `excess` of one tree's variance.
+
+    Taking that off the errors brings a 90% interval about a point nearer to its aim.
+    """
+    halves = actual / 2 - estimates.predicted / 2  # whole errors may overflow
+    shares = np.ones(len(actual)) if weights is None else weights / weights.max()
+    shares /= 2 * shares.sum()
+    error, spread = (float((abs(each) * shares).sum()) for each in (halves, estimates.spreads / 2))
+    ratio = min(spread / error, 10.0) if error else 0.0
+    kept = max(1 - excess * ratio**2, _MIN_KEPT_VARIANCE) ** 0.5
+    return estimates._replace(predicted=estimates.predicted + 2 * (1 - kept) * halves)
 
 
 def calibration_on_folds(

@@ -26,10 +26,10 @@ _LEAD = 0.5  # standard errors by which a larger size must win
 
 
 def sizes_for(target: Target, n_rows: int) -> tuple[int, ...]:
-    """Ascending. Splitting two or three rows of classes adds many nodes, and no accuracy."""
+    """Ascending. Splitting two rows of classes adds many nodes, and no accuracy."""
     if n_rows < _MIN_ROWS:
         return (2,)
-    return (2, 6, 15, 40, 100) if target.is_regression else (4, 10, 25, 100)
+    return (2 if target.is_regression else 3, 6, 15, 40, 100)
 
 
 def n_trial_trees(n_trees: int, n_rows: int) -> int:

@@ -163,8 +163,8 @@ class ObliqueForestClassifier(ObliqueForest, Classifier):
         2 to 100, at which the first trees best predict the rows that they left out.
     min_samples_leaf, min_weight_fraction_leaf : see DecisionTreeClassifier
     max_features : int, float, "sqrt", "log2" or None, default="sqrt"
-        About how many single columns each node tries, and up to as many sums. A float is a share of
-        the columns, and None is all.
+        About how many single columns each node tries. A float is a share of the columns, and None
+        is all. From 16 rows on, a node also tries up to as many sums.
     oob_score : bool or callable, default=False
         Scores each training row by the trees that left it out; all rows have some from 20 trees on.
         It takes a function as `RandomForestClassifier` does. The same rows guide "auto" above,
@@ -229,8 +229,8 @@ class ObliqueForestRegressor(ObliqueForest, QuantileRegressor):
     max_depth, min_samples_split : see ObliqueForestClassifier
     min_samples_leaf, min_weight_fraction_leaf : see ObliqueForestClassifier
     max_features : int, float, "sqrt", "log2" or None, default=1/3
-        About how many single columns each node tries, and up to as many sums. A float is a share of
-        the columns, and None is all.
+        About how many single columns each node tries. A float is a share of the columns, and None
+        is all. From 16 rows on, a node tries at least four, and up to twice as many sums.
     oob_score, categorical_features, monotonic_cst : see ObliqueForestClassifier
     n_jobs, random_state, verbose : see ObliqueForestClassifier
 

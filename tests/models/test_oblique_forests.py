@@ -70,6 +70,15 @@ def test_many_levels_help_if_they_matter_and_do_no_harm_if_not(effect, least):
     assert forest.fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > least
 
 
+def test_columns_too_sparse_for_a_sample_are_judged_on_all_rows():
+    rng = np.random.default_rng(0)
+    X = rng.random((4000, 600)) < 0.01
+    y = X[:, :80] @ rng.normal(size=80)
+    kinds = ft.ObliqueForestRegressor, ft.RandomForestRegressor
+    own, other = (kind(6).fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) for kind in kinds)
+    assert own > other - 0.025
+
+
 def test_being_missing_is_learned():
     X = np.random.default_rng(0).normal(size=(1000, 3))
     X[y := np.arange(1000) % 3 == 0, 0] = np.nan

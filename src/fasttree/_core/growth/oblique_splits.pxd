@@ -17,6 +17,7 @@ from fasttree._core.search.request cimport SearchRequest, SplitInfo, SplitRules
 cdef struct Winner:
     float gain
     double threshold
+    Py_ssize_t n_telling  # see `count_telling`
     Py_ssize_t n_terms
     Term terms[LANES]
     # If it has no terms:
@@ -36,7 +37,7 @@ cdef class ObliqueSearch:
     cdef Partition partition
     cdef SplitRules rules
     cdef double[::1] values  # the winner's, by position in the node
-    cdef Py_ssize_t n_rounds, n_singles
+    cdef Py_ssize_t n_rounds, n_singles, n_sums  # the latter two in each round
     cdef uint8_t[::1] room
     cdef Candidates* job  # in `room`, at the start of a cache line
     cdef Winner winner

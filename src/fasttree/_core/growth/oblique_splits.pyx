@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, fabsf
 from libc.stdint cimport uint64_t
 
 from fasttree._core.common.buffers cimport new_array
+from fasttree._core.common.cpu cimport bit_length
 from fasttree._core.common.draws cimport THRESHOLD_SEED, random_below, random_bits
 from fasttree._core.common.types cimport MISSING_RANK
 from fasttree._core.data.matrix cimport ColumnBuffer
@@ -27,6 +28,8 @@ from fasttree._core.criteria.entropy import Entropy
 
 cdef enum:
     MIN_ROWS = 16  # in smaller nodes, which are most, sums cost time and add no accuracy
+    MIN_SINGLES_OF_NUMBERS = 4
+    MIN_TELLING_ROWS = 4  # with fewer, the column is too sparse to be judged by a sample
     MIN_SUMS = 4  # lanes of a round that single columns leave
     SPARE_COLUMNS = 4  # that a round draws for its sums, beyond two for each single column
     ROWS_PER_LEVEL = 32  # that are read for a candidate's keys
@@ -34,9 +37,21 @@ cdef enum:
     CACHE_LINE = 64
 
 
+cdef inline Py_ssize_t count_telling(const Candidates* job, Py_ssize_t lane) noexcept nogil:
+    """The rows in which a candidate's heaviest column is not at the end where most rows are."""
+    cdef Py_ssize_t i, j, heaviest = 0, n_low = 0, n_high = 0
+    for j in range(job.n_columns):
+        if fabsf(job.factors[j][lane]) > fabsf(job.factors[heaviest][lane]):
+            heaviest = j
+    for i in range(job.n_rows):
+        n_low += job.scaled[i][heaviest] == 0
+        n_high += job.scaled[i][heaviest] == 1
+    return job.n_rows - max(n_low, n_high)
+
+
 @cython.final
 cdef class ObliqueSearch:
-    """It tries about `max_features` columns and as many sums. `settings` is a `LinearSettings`."""
+    """It tries about `max_features` columns, and some sums. `settings` is a `LinearSettings`."""
 
     def __cinit__(
         self, NodeColumns columns not None, SplitRules rules not None, Partition partition not None,
@@ -50,11 +65,17 @@ cdef class ObliqueSearch:
         self.keys, self.values = LevelKeys(rows, matrix), new_array(0, "f8")
         self.n_rounds = (min(2 * max_features, matrix.n_columns) - 1) // LANES + 1
         self.n_singles = min((max_features - 1) // self.n_rounds + 1, LANES - MIN_SUMS)
+        self.n_sums = self.n_singles
+        if rows.is_regression:  # lanes that would be idle cost nothing, and here they add accuracy
+            self.n_singles = max(self.n_singles, MIN_SINGLES_OF_NUMBERS)
+            self.n_sums = 2 * self.n_singles
         self.sampler = ColumnSampler(columns, min(2 * self.n_singles + SPARE_COLUMNS, <int>LANES))
         self.drawn, self.rules = SearchRequest(LANES), rules
         self.room = np.zeros(sizeof(Candidates) + CACHE_LINE, np.uint8)
         self.job = <Candidates*>(&self.room[0] + -<size_t>&self.room[0] % CACHE_LINE)
         self.job.most_terms, self.job.min_count = settings.split_columns, rules.min_samples_leaf
+        # The more sums are tried, the better the best of them fits the sample by chance.
+        self.job.charge = (bit_length(self.n_rounds * self.n_rounds) - 1) / 4.0
         self.job.scoring = SCORE_SQUARES if rows.is_regression else (
             SCORE_ENTROPY if isinstance(rows.criterion, Entropy) else SCORE_GINI
         )
@@ -77,12 +98,14 @@ cdef class ObliqueSearch:
             if not self.job.n_columns:
                 break
             self.job.n_singles = min(self.n_singles, self.job.n_columns)
-            self.job.n_sums = min(self.n_singles, LANES - self.job.n_singles)
+            self.job.n_sums = min(self.n_sums, LANES - self.job.n_singles)
             try_candidates(self.rows.simd_level, self.job)
             self.keep_best()
         cdef Py_ssize_t n_cells = self.sampler.n_steps * self.job.n_rows
         self.sampler.reset()
         self.columns.interrupt.count(LANES * (node.n_rows + n_cells))
+        if self.job.n_rows < node.n_rows and self.winner.n_telling < MIN_TELLING_ROWS:
+            return False
         return self.winner.gain > -INFINITY and self.take_winner(node, split)
 
     cdef void draw_columns(self, const Node* node) noexcept nogil:
@@ -138,6 +161,7 @@ cdef class ObliqueSearch:
         if not job.gains[lane] > winner.gain:
             return
         winner.gain, winner.n_terms, winner.threshold = job.gains[lane], 0, job.thresholds[lane]
+        winner.n_telling = count_telling(job, lane)
         if lane < job.n_singles and job.levels[lane] == NO_LEVEL:
             winner.column, winner.label = self.drawn.columns[lane], self.labels[lane]
             winner.missing_left = job.missing_left[lane]

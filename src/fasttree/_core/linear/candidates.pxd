@@ -51,6 +51,7 @@ cdef struct Candidates:
     # The caller gives these too.
     int32_t n_rows, n_columns, n_groups, n_singles, n_sums, most_terms, scoring
     float min_count, min_share  # on each side: of the rows, and of the weight
+    float charge  # on each term after the first, beyond the usual
     uint64_t seed
 
 

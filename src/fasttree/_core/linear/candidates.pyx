@@ -23,7 +23,7 @@ cdef struct Caution:
 
 # Classes suffer from sums that fit their sample too well. Numbers often follow small differences
 # between columns that go together, which a ridge would hide.
-cdef Caution FOR_CLASSES = Caution(0.03, 0.03, 0.1, 1), FOR_NUMBERS = Caution(0.0003, 0, 0.03, 0)
+cdef Caution FOR_CLASSES = Caution(0.03, 0.03, 0.1, 1), FOR_NUMBERS = Caution(0.0001, 0, 0.03, 0)
 
 
 cdef extern from "cpu.h" nogil:
@@ -49,7 +49,7 @@ cdef inline void try_job "ft_try"(void* pointer) noexcept nogil:
     trim(job, caution.least_factor)
     project(job)
     draw_thresholds(job)
-    score(job, caution.charge / job.n_rows)
+    score(job, (caution.charge + job.charge) / job.n_rows)
 
 
 cdef inline float lesser(float value, float bound) noexcept nogil:

@@ -7,7 +7,7 @@ from fasttree._core.common.cpu cimport bits_of, from_bits, in_order
 from fasttree._core.linear.algebra cimport BLOCK, single
 from fasttree._core.linear.term cimport slope_part
 
-cdef double PRIOR_ROWS = 5  # a slope is shrunk as if so many more rows showed none
+cdef double PRIOR_ROWS = 2  # a slope is shrunk as if so many more rows showed none
 cdef double LARGEST = 1e280  # of a target or a slope's part, so that no path's sum overflows
 
 
