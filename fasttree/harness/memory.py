@@ -60,7 +60,7 @@ def check_forests_fit(
     most = sum(int(each.n_estimators) * _MOST_BYTES[each._has_sums] for each in forests.values())
     if most * 2 * n_rows <= free:
         return
-    samples = replace(experiment, algorithms={n: f._sample() for n, f in forests.items()})
+    samples = replace(experiment, algorithms={n: f._sample(n_rows) for n, f in forests.items()})
     for name, learner in make_learners(samples, given, features, NO_RULES):
         tree, n_trees = learner.fit(train, None).model.trees_[0], int(forests[name].n_estimators)
         if (needed := n_trees * tree_bytes(tree)) > free:

@@ -33,7 +33,9 @@ _MIN_SMALL_SHARE = 0.9
 _N_FOLDS = 2
 _FOLD_TREES_SHARE = 1 / 20
 _MIN_FOLD_TREES = 2  # one has no spread
-_MIN_KEPT_VARIANCE = 0.5  # of an oblique forest's errors; the estimate is rough if its trees are few
+_MIN_KEPT_VARIANCE = (
+    0.5  # of an oblique forest's errors; the estimate is rough if its trees are few
+)
 
 
 def suits_out_of_bag(rules: FoldRules, rows: Rows) -> bool:
@@ -97,7 +99,9 @@ def calibration_on_tenths(
         found[:, is_tested] = asked.means_and_spreads(blocks, sample[is_tested], n_threads)
     actual, excess = target.values[sample], (len(by_turn) - 1) / len(ensemble)
     estimates = _as_by_all_trees(actual, Estimates(*found), weights, excess)
-    return calibrate(actual, estimates, weights, None if rules.groups is None else rules.groups[sample])
+    return calibrate(
+        actual, estimates, weights, None if rules.groups is None else rules.groups[sample]
+    )
 
 
 def _as_by_all_trees(

@@ -195,8 +195,8 @@ class Forest(Model):
             )
             yield view
 
-    def _sample(self) -> Self:
-        """A forest of as few trees as show their size.
+    def _sample(self, n_rows: int) -> Self:
+        """A forest of as few trees as show their size, on so many rows.
 
         It has a seed of its own, since a generator that it shared with this one would move on.
         """

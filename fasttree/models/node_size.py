@@ -14,15 +14,18 @@ import numpy as np
 
 from fasttree._types import Floats, Rows
 from fasttree.models.tenths import N_TURNS, TREES_PER_TURN
-from fasttree.schema.target import Target
+from fasttree.schema.target import Target, Task
 from fasttree.tree.ensemble import Blocks
 from fasttree.tree.flat import Tree
 from fasttree.tree.training import spread_rows
 
 _MIN_ROWS = 100  # fewer would choose by chance
-_WANTED_ROWS = 4000  # that are scored, by all pairs together
+# The rows that are scored, by all pairs together. Errors in numbers have no bound, and need more.
+_WANTED_ROWS = {"classification": 4000, "regression": 12_000}
+_MAX_TRIAL_SHARE = 0.5  # of the trees
 _MAX_CELLS = 1 << 18  # of one tree's scored rows times classes
 _LEAD = 0.5  # standard errors by which a larger size must win
+_STEP_CREDIT = 0.005  # of the error, for each step up: it halves the time and the memory
 
 
 def sizes_for(target: Target, n_rows: int) -> tuple[int, ...]:
@@ -32,9 +35,10 @@ def sizes_for(target: Target, n_rows: int) -> tuple[int, ...]:
     return (2 if target.is_regression else 3, 6, 15, 40, 100)
 
 
-def n_trial_trees(n_trees: int, n_rows: int) -> int:
+def n_trial_trees(n_trees: int, n_rows: int, task: Task) -> int:
     """How many trees are grown to the smallest size, and scored. A large table needs only two."""
-    n_pairs = min(-(-_WANTED_ROWS * N_TURNS // n_rows), N_TURNS, n_trees // TREES_PER_TURN)
+    affordable = max(int(n_trees * _MAX_TRIAL_SHARE), min(n_trees, TREES_PER_TURN))
+    n_pairs = min(-(-_WANTED_ROWS[task] * N_TURNS // n_rows), N_TURNS, affordable // TREES_PER_TURN)
     return n_pairs * TREES_PER_TURN
 
 
@@ -42,7 +46,8 @@ def errors_by_size(
     tree: Tree, sizes: Sequence[int], blocks: Blocks, target: Target, rows: Rows
 ) -> Floats:
     """On some of the rows, as (sizes, rows, values), and times the root of each row's weight."""
-    rows = rows[spread_rows(len(rows), min(_WANTED_ROWS, _MAX_CELLS // tree.n_values))]
+    n_wanted = min(_WANTED_ROWS[target.task], _MAX_CELLS // tree.n_values)
+    rows = rows[spread_rows(len(rows), n_wanted)]
     errors = tree.replace().values_if_cut(sizes, blocks, rows)  # a copy, for the derived arrays
     if target.is_regression:
         errors = errors / 2 - target.values[rows, np.newaxis] / 2  # whole ones may overflow
@@ -59,6 +64,7 @@ def best_size(sizes: Sequence[int], errors: Sequence[Floats], n_trees: int) -> i
     unit = max(np.abs(ones).max(), np.abs(others).max()) or 1.0
     ones, others = ones / unit, others / unit
     losses = (ones * others + np.square(ones - others) / (2 * n_trees)).sum(axis=2)
+    losses *= 1 - _STEP_CREDIT * np.arange(len(sizes))[:, np.newaxis]
     excess = losses - losses[losses.sum(axis=1).argmin()]
     is_level = excess.mean(axis=1) <= _LEAD * excess.std(axis=1) / np.sqrt(excess.shape[1])
     return sizes[int(is_level.argmax())]

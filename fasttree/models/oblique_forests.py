@@ -19,7 +19,7 @@ from fasttree.models.many_trees import Forest
 from fasttree.models.oblique_members import ObliqueMembers
 from fasttree.models.protocol import FitContext, FitPlan
 from fasttree.models.quantiles import QuantileRegressor
-from fasttree.models.tenths import TREES_PER_TURN, Tenths
+from fasttree.models.tenths import Tenths
 from fasttree.models.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.tree.criteria import criterion_named
 from fasttree.tree.requests import PendingTree
@@ -100,10 +100,11 @@ class ObliqueForest(Forest):
             view.min_samples_split = self.min_samples_split_
             yield view
 
-    def _sample(self) -> Self:
-        sample = super()._sample()
-        sample.n_estimators = min(int(self.n_estimators), TREES_PER_TURN)
-        sample._n_to_suit = int(self.n_estimators)
+    def _sample(self, n_rows: int) -> Self:
+        sample = super()._sample(n_rows)
+        if self._chooses_size:
+            sample._n_to_suit = int(self.n_estimators)
+            sample.n_estimators = node_size.n_trial_trees(sample._n_to_suit, n_rows, self.task) or 1
         return sample
 
     def _plan(self, prepared: Prepared, rows: Rows | None, context: FitContext) -> FitPlan[Learned]:
@@ -112,11 +113,12 @@ class ObliqueForest(Forest):
         n_threads = self._fit_threads(prepared.table, present, context)
         tenths = Tenths(present, prepared.target, rules.groups, prepared.seed)
         sizes = node_size.sizes_for(grower.target, tenths.n_distinct) if self._chooses_size else ()
-        members = ObliqueMembers(grower, present, tenths, seeds, sizes)
+        members = ObliqueMembers(
+            grower, present, tenths, seeds, sizes, self._n_to_suit or len(seeds)
+        )
 
         def finish(trees: Sequence[PendingTree]) -> Learned:
-            n_to_suit, on_tree = self._n_to_suit or len(seeds), self._progress_reporter(context)
-            packed = members.packed(trees, n_to_suit, n_threads, on_tree)
+            packed = members.packed(trees, n_threads, self._progress_reporter(context))
             ensemble = SumEnsemble(
                 packed, grower.criterion, dict(grower.table.columns.levels) or None
             )

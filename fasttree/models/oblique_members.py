@@ -9,7 +9,7 @@ from fasttree._core.fitted.sum_forest import SumTree
 from fasttree._types import Floats, Rows
 from fasttree.models import node_size
 from fasttree.models.grower import Grower
-from fasttree.models.tenths import Tenths
+from fasttree.models.tenths import TREES_PER_TURN, Tenths
 from fasttree.tree.flat import Tree
 from fasttree.tree.requests import PendingTree, Request
 from fasttree.tree.sum_ensemble import pack_with_sums
@@ -17,15 +17,27 @@ from fasttree.tree.threads import run_all
 
 
 class ObliqueMembers:
-    """`sizes` are the `min_samples_split` to choose from; with none, it is the grower's."""
+    """`sizes` are the `min_samples_split` to choose from; with none, it is the grower's.
+
+    The choice suits a forest of `n_to_suit` trees, of which these may be only the first.
+    """
 
     def __init__(
-        self, grower: Grower, rows: Rows, tenths: Tenths, seeds: Sequence[int], sizes: Sequence[int]
+        self,
+        grower: Grower,
+        rows: Rows,
+        tenths: Tenths,
+        seeds: Sequence[int],
+        sizes: Sequence[int],
+        n_to_suit: int,
     ) -> None:
         self._grower, self._tenths, self._seeds, self._sizes = grower, tenths, seeds, sizes
         self._shared = _with_own_levels(grower, rows).request(rows)
         self.min_samples_split = sizes[0] if sizes else self._shared.limits.min_samples_split
-        self._n_tried = node_size.n_trial_trees(len(seeds), len(rows)) if len(sizes) > 1 else 0
+        self._n_to_suit = n_to_suit
+        n_tried = node_size.n_trial_trees(n_to_suit, len(rows), grower.target.task)
+        n_paired = len(seeds) - len(seeds) % TREES_PER_TURN
+        self._n_tried = min(n_tried, n_paired) if len(sizes) > 1 else 0
 
     def request(self, index: int) -> Request:
         """Once the size is chosen, a tree is grown no further than that."""
@@ -38,13 +50,8 @@ class ObliqueMembers:
         )
 
     def packed(
-        self,
-        trees: Sequence[PendingTree],
-        n_to_suit: int,
-        n_threads: int,
-        on_tree: Callable[[], None],
+        self, trees: Sequence[PendingTree], n_threads: int, on_tree: Callable[[], None]
     ) -> list[SumTree]:
-        """The size is chosen to suit a forest of `n_to_suit` trees."""
         grower, n_tried = self._grower, self._n_tried
 
         def grown(index: int) -> Tree:
@@ -66,7 +73,7 @@ class ObliqueMembers:
 
         if first := dict(enumerate(run_all(tried, range(n_tried), n_threads))):
             errors = [own for _, own in first.values()]
-            self.min_samples_split = node_size.best_size(self._sizes, errors, n_to_suit)
+            self.min_samples_split = node_size.best_size(self._sizes, errors, self._n_to_suit)
         return run_all(finished, range(len(trees)), n_threads)
 
     def _cut(self, tree: Tree) -> Tree:

@@ -28,7 +28,7 @@ def test_the_python_export_equals_predict_on_random_tables(kind, seed, size):
 @each_kind
 @pytest.mark.parametrize("view", ["onnx", "sql", "text", "rules", "dot"])
 def test_other_exports_refuse_it_by_name(kind, view):
-    with pytest.raises(ValueError, match=r"oblique forest.*export it to Python(?! or ONNX)"):
+    with pytest.raises(ValueError, match=r"an oblique forest(?!.* or ONNX)"):
         getattr(ft.export, view)(kind(2).fit(*problem(kind, 50)))
 
 

@@ -61,13 +61,15 @@ def test_slopes_follow_a_line_between_its_rows_but_do_not_run_away():
     assert_allclose(forest.predict([[-1e300], [1e9]]), [0, 597], atol=3)
 
 
-@pytest.mark.parametrize(("effect", "least"), [(0, 0.78), (1.5, 0.8)])
-def test_many_levels_help_if_they_matter_and_do_no_harm_if_not(effect, least):
+@pytest.mark.parametrize("effect", [0, 1.5])
+def test_many_levels_help_if_they_matter_and_do_no_harm_if_not(effect):
     rng = np.random.default_rng(0)
     numbers, codes = rng.normal(size=(2, 6000)), rng.integers(0, 300, (3, 6000))
     y = numbers.sum(axis=0) + effect * rng.normal(size=300)[codes[0]] + rng.normal(size=6000) > 0
     X, forest = np.vstack([numbers, codes]).T, KINDS[0](30, categorical_features=[2, 3, 4])
-    assert forest.fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > least
+    with_levels = forest.fit(X[:3000], y[:3000]).score(X[3000:], y[3000:])
+    without = KINDS[0](30).fit(X[:3000, :2], y[:3000]).score(X[3000:, :2], y[3000:])
+    assert with_levels - without > (0.06 if effect else -0.015)
 
 
 def test_columns_too_sparse_for_a_sample_are_judged_on_all_rows():
