@@ -36,16 +36,26 @@ def test_fit(race, name, table):
     race(row_for(name, "one thread"), name, fitting(ft, name, *table), peer, target="4 for each")
 
 
+def oblique_fitting(name, X, y):
+    forest = getattr(ft, f"ObliqueForest{task_of(name)}")(**settings_for(name))
+    return lambda: forest.fit(X, y)
+
+
 @pytest.mark.parametrize("name", ORDINARY + SIX_SETS + REGRESSION_SETS)
-def test_oblique(race, name, table):
+def test_oblique_fit(race, name, table):
     """Against scikit-learn's ordinary forest."""
-    (X, y), M, settings = table, as_matrix(table[0]), settings_for(name)
-    ours = getattr(ft, f"ObliqueForest{task_of(name)}")(**settings)
-    peer = getattr(ensemble, f"RandomForest{task_of(name)}")(**settings, random_state=0)
+    peer = fitting(ensemble, name, as_matrix(table[0]), table[1], random_state=0)
     row = row_for(name, "oblique, one thread")
-    race(row, name, lambda: ours.fit(X, y), lambda: peer.fit(M, y), target="2 for each")
-    row = row.replace("Fit", "Predict by", 1)
-    race(row, name, lambda: ours.predict(X[:50_000]), lambda: peer.predict(M[:50_000]), target="1")
+    race(row, name, oblique_fitting(name, *table), peer, target="2 for each")
+
+
+@pytest.mark.parametrize("name", ORDINARY + SIX_SETS + REGRESSION_SETS)
+def test_oblique_prediction(race, name, table):
+    (X, y), matrix = table, as_matrix(table[0])
+    ours, peer = oblique_fitting(name, X, y)(), fitting(ensemble, name, matrix, y, random_state=0)()
+    X, matrix = X[:50_000], matrix[:50_000]
+    row = "Predict by oblique trees, against an ordinary forest of as many"
+    race(row, name, lambda: ours.predict(X), lambda: peer.predict(matrix), target="1")
 
 
 @pytest.mark.parametrize("name", ORDINARY_SETS + SIX_SETS + REGRESSION_SETS)
