@@ -167,9 +167,9 @@ cdef class MedianSearch:
                 n_levels += 1
         self.sorter.sort(n_levels)
         self.levels.begin(n_levels)
-        self.level_starts[:n_levels + 2] = 0
+        self.levels.n, self.level_starts[:n_levels + 2] = n_levels, 0
         for i in range(n_levels):
-            self.levels.add(self.sorter.items[i])
+            self.levels.codes[i] = self.sorter.items[i]
             self.index_of_code[self.sorter.items[i]] = i
         for i in range(n):
             self.level_of[i] = self.index_of_code[self.level_of[i]]
