@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import ensemble
 from sklearn.metrics import accuracy_score, r2_score
 
 import fasttree as ft
+from benchmarks.further_sets import FURTHER_SETS, gains_text, read_further
 
 TASKS = {"classification": ("Classifier", accuracy_score), "regression": ("Regressor", r2_score)}
 TOLERANCE = 0.2  # points
@@ -18,15 +20,19 @@ LEVELS_TOLERANCE = 2  # points
 
 
 def pooled_score(suite, name, forest, task, n_trees, seed):
-    kind, metric = getattr(ft, forest + TASKS[task][0]), TASKS[task][1]
+    kind = getattr(ft, forest + TASKS[task][0])
     X = pd.read_csv(suite / f"{name}.csv", keep_default_na=False, na_values=[""])
     y = X.pop(X.columns[-1]).to_numpy()
     folds = np.loadtxt(suite / "folds" / f"{name}.txt")
+    return score_on_folds(kind(n_trees, random_state=seed), task, X, y, folds)
+
+
+def score_on_folds(model, task, X, y, folds):
     predicted = np.empty(len(y), float if task == "regression" else y.dtype)
     for fold in np.unique(folds):
         test = folds == fold
-        predicted[test] = kind(n_trees, random_state=seed).fit(X[~test], y[~test]).predict(X[test])
-    return 100 * metric(y, predicted)
+        predicted[test] = model.fit(X[~test], y[~test]).predict(X[test])
+    return 100 * TASKS[task][1](y, predicted)
 
 
 def mean_scores(forest, trees, task, data_dir, quick, figure):
@@ -56,6 +62,30 @@ def test_forest_accuracy(task, data_dir, quick, figure):
 def test_oblique_forest_accuracy(task, data_dir, quick, figure):
     ours, _ = mean_scores("ObliqueForest", "oblique trees", task, data_dir, quick, figure)
     assert quick or ours >= OBLIQUE_TARGETS[task]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_oblique_forest_on_further_sets(task, quick, figure):
+    """These tables chose no constant. scikit-learn gets text as one-hot columns."""
+    ending, scores = TASKS[task][0], {}
+    drawn = {"max_features": 1 / 3} if task == "regression" else {}
+    for name in FURTHER_SETS[task]:
+        X, y, folds = read_further(task, name)
+        for seed in range(1 if quick else 2):
+            ours = getattr(ft, f"ObliqueForest{ending}")(random_state=seed)
+            theirs = getattr(ensemble, f"RandomForest{ending}")(random_state=seed, **drawn)
+            scores[name, seed] = [
+                score_on_folds(model, task, table, y, folds)
+                for model, table in ((ours, X), (theirs, pd.get_dummies(X).to_numpy(float)))
+            ]
+    means, row = (
+        pd.DataFrame(scores).T.groupby(level=0).mean(),
+        f"Oblique forest, further sets, {task}",
+    )
+    for name, (own, peer) in means.iterrows():
+        figure(row, name, f"{own:.2f}%; scikit-learn {peer:.2f}%")
+    figure(row, "all sets", gains_text(means[0], means[1]))
+    assert means[0].mean() > means[1].mean()
 
 
 def many_levels_scores(n_rows, effect, seed):

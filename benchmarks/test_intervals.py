@@ -40,11 +40,13 @@ def test_coverage_and_width(kind, name, table, quick, figure):
     is_covered = (low <= y) & (y <= high)
     # One width about the same predictions, set to cover as many of the tested rows.
     width, one_width = (high - low).mean(), 2 * np.quantile(abs(y - predicted), is_covered.mean())
+    exact_width = 2 * np.quantile(abs(y - predicted), COVERAGE)  # in hindsight, exactly 90%
     fifths = [each.mean() for each in np.array_split(is_covered[predicted.argsort()], 5)]
     figure(
         f"90% intervals, {kind}, {N_FOLDS} folds",
         name,
-        f"cover {is_covered.mean():.1%}; {width / one_width:.3f} of one width; "
+        f"cover {is_covered.mean():.1%}; {width / one_width:.3f} of one width, "
+        f"{width / exact_width:.3f} of one for exactly {COVERAGE:.0%}; "
         f"by fifths {' '.join(f'{100 * each:.1f}' for each in fifths)}",
     )
     assert quick or LOWEST <= is_covered.mean() <= HIGHEST
