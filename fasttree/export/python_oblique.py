@@ -34,9 +34,9 @@ def _follow(nodes, x):
             goes_left = (value in test) != missing_goes_left
         else:
             goes_left = value <= test or (missing_goes_left and value != value)
-        if slope and value - value == 0:  # it is finite
+        if slope and (terms or value == value):  # a sum of opposite infinities counts as high
             weight, centre, low, high = slope
-            added += weight * (min(max(value, low), high) - centre)
+            added += weight * ((max(value, low) if value < high else high) - centre)
         node = node + 1 if goes_left else right
     return node, added
 

@@ -150,8 +150,8 @@ class ObliqueForestClassifier(ObliqueForest, Classifier):
     It usually predicts a little better than a random forest, and most of all where columns matter
     together. A node takes the best of a few random splits: of single columns, and of sums of up to
     10 that are fitted to tell one class from another. In a sum, a missing number counts as its
-    column's median, and a level as 1 or 0; dates enter none. Each tree leaves out a tenth of the
-    rows, or of the `groups` of `fit` if none has over a twentieth of the rows.
+    column's median, and a level as 1 or 0; dates and ordinal columns enter none. Each tree leaves
+    out a tenth of the rows, or of the `groups` of `fit` if none has over a twentieth of the rows.
 
     The same table, arguments and seed give the same forest. `len(forest)`, `forest[i]` and a loop
     give the trees. It has no exact SHAP values, and exports only to Python.

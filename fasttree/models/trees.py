@@ -392,8 +392,8 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     split_columns : int, default=1
         From 2 to 32, a split may test a weighted sum of up to so many columns, such as
         `length - 0.8 * width <= 3.1`. In a sum, a missing number counts as its column's median,
-        and a level as 1 or 0. It excludes `monotonic_cst`, `lookahead`, `splitter="random"`,
-        `shap_values` and partitioned tables.
+        and a level as 1 or 0; dates and ordinal columns enter none. It excludes `monotonic_cst`,
+        `lookahead`, `splitter="random"`, "absolute_error", `shap_values` and partitioned tables.
     class_weight : dict or "balanced", default=None
         A factor on the weights of each class's rows, which changes the probabilities too.
         "balanced" gives each class the same total weight, `sample_weight` included.

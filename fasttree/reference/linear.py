@@ -168,8 +168,9 @@ def with_slopes(tree: Tree, leaf: int, row: Sequence[float]) -> float:
         weight, centre, low, high = tree.slopes.by_split[split].tolist()
         is_sum = tree.feature[node] == len(row)
         value = sum_at(tree, node, row) if is_sum else row[tree.feature[node]]
-        if math.isfinite(value):
-            added += weight * (min(max(value, low), high) - centre)
+        if is_sum or not math.isnan(value):
+            held = high if math.isnan(value) else min(max(value, low), high)
+            added += weight * (held - centre)
     return min(max(float(tree.value[leaf, 0, 0]) + added, tree.slopes.lowest), tree.slopes.highest)
 
 

@@ -94,8 +94,9 @@ class Slopes(NamedTuple):
     """What the splits of a tree of an oblique regression forest add to its leaves' values.
 
     Each split on a row's path adds `weight * (clip(v, low, high) - centre)`, where `v` is the
-    column or the sum that it tests, or nothing if that is not finite. So a node's `value` and
-    `impurity` are those of what the slopes above it left unexplained.
+    column or the sum that it tests. A missing value adds nothing, and a sum of opposite
+    infinities counts as `high`. So a node's `value` and `impurity` are those of what the slopes
+    above it left unexplained.
 
     Attributes
     ----------
@@ -115,7 +116,7 @@ class LinearSettings:
     split_columns: int
     leaf_columns: int
     fills: Floats  # by column: what a missing value counts as; NaN if it is no summable number
-    n_levels: NDArray[np.int32]  # by column; each level can be a term
+    n_levels: NDArray[np.int32]  # of each categorical column, whose levels can be terms
 
     MIN_SUM_ROWS = 24  # in fewer, some sum always seems to fit
     # Each term after the first must gain this, divided by the node's rows. In regression it is a
@@ -129,8 +130,7 @@ class LinearSettings:
         sample = np.ascontiguousarray(rows[spread_rows(len(rows), SAMPLED_ROWS)], np.int32)
         fills = medians(FeatureMatrix(table.blocks), sample)
         fills[[not is_summable(column) for column in table.columns]] = np.nan
-        n_levels = np.array([len(column.levels) for column in table.columns], np.int32)
-        return cls(split_columns, leaf_columns, fills, n_levels)
+        return cls(split_columns, leaf_columns, fills, table.columns.n_levels)
 
     @property
     def min_samples_leaf(self) -> int:
@@ -139,5 +139,5 @@ class LinearSettings:
 
 
 def is_summable(column: Column) -> bool:
-    """Whether its values, rather than its levels, can be a term. Times have no natural unit."""
+    """Whether its values, rather than its levels, can be a term. Times and ranks have no unit."""
     return column.kind == "numeric" and column.source_type not in ("time", "duration")

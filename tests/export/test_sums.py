@@ -91,11 +91,12 @@ def test_exports_equal_predict_on_random_tables(run_export, kind, arguments, see
 
 def test_each_type_of_column_as_a_term_of_splits_and_of_leaves(run_export):
     model, table = random_model(
-        2, ft.DecisionTreeRegressor, {"split_columns": 9, "leaf_columns": 9}
+        13, ft.DecisionTreeRegressor, {"split_columns": 9, "leaf_columns": 9}
     )
-    assert model.columns_[8].kind == "ordinal"
+    assert [column.kind for column in model.columns_][8:] == ["ordinal", "date"]
+    assert {8, 9} <= set(model.tree_.feature)
     for terms in model.tree_.sums, model.tree_.formulas.terms:
-        assert set(terms.feature) == set(range(9))
+        assert set(terms.feature) == set(range(8))
     assert run_export(model, table) == model.predict(table).tolist()
 
 
@@ -304,7 +305,7 @@ def by_the_rules(rules, row):
     fills = dict(re.findall(r"(\w+) ([-\d.]+)[,.]", re.search("counts as: (.*)", rules)[1] + " "))
     cells = {name: None if pd.isna(cell) else cell for name, cell in row.items()}
     filled = cells | {name: float(fills[name]) for name in fills if cells[name] is None}
-    words = {word: word for word in ["a", "b", "c", "bad", "fair", "good"]}
+    words = {word: word for word in ["a", "b", "c"]}
 
     def work_out(text, values):
         return eval(text.replace(" = ", " == "), words | values)

@@ -61,6 +61,23 @@ def test_slopes_follow_a_line_between_its_rows_but_do_not_run_away():
     assert_allclose(forest.predict([[-1e300], [1e9]]), [0, 597], atol=3)
 
 
+def test_an_infinite_value_is_predicted_as_a_very_large_one():
+    X = np.random.default_rng(0).uniform(0, 10, (600, 3))
+    forest = ft.ObliqueForestRegressor(10).fit(X, X @ [10, 3, 1])
+    for way in -1, 1:
+        infinite, large = (forest.predict([[way * far, 5, 5]]) for far in (np.inf, 1e100))
+        assert infinite == large
+        assert infinite == pytest.approx(70 + 50 * way, abs=20)
+
+
+def test_training_rows_with_opposite_infinities_get_the_slopes_that_they_were_fitted_with():
+    X = np.random.default_rng(0).uniform(0, 10, (600, 2))
+    y = X.sum(axis=1)
+    X[:20], y[:20] = [np.inf, -np.inf], 7
+    forest = ft.ObliqueForestRegressor(10, min_samples_split=2).fit(X, y)
+    assert forest.predict(X[:1]) == pytest.approx(7)
+
+
 @pytest.mark.parametrize("effect", [0, 1.5])
 def test_many_levels_help_if_they_matter_and_do_no_harm_if_not(effect):
     rng = np.random.default_rng(0)
@@ -92,7 +109,8 @@ def test_it_predicts_the_mean_of_its_trees_as_the_reference_does(kind):
     (X, y), new = problem(kind), problem(kind, 80, 1)[0]
     new.loc[::7, "area"], new.loc[::5, "age"], new.loc[::9, "town"] = np.inf, -np.inf, "new"
     forest, plain = kind(4).fit(X, y), getattr(ft.reference, kind.__name__)(4).fit(X, y)
-    assert all(len(tree.sums.weight) and tree.is_categorical.any() for tree in forest.trees_)
+    assert all(len(tree.sums.weight) for tree in forest.trees_)
+    assert any(tree.is_categorical.any() for tree in forest.trees_)
     assert_array_equal(outputs(forest, new), sum(outputs(tree, new) for tree in forest) / 4)
     assert_array_equal(outputs(forest, new), outputs(plain, new))
     assert_array_equal(forest.predict(new), plain.predict(new))

@@ -113,6 +113,28 @@ def test_a_missing_number_counts_as_the_training_median_and_a_new_level_as_none(
     same(model.predict(X.assign(town="new")), model.predict(X.assign(town=None)))
 
 
+@pytest.mark.parametrize(
+    ("kind", "arguments"),
+    [
+        *KINDS,
+        (ft.ObliqueForestClassifier, {"n_estimators": 4}),
+        (ft.ObliqueForestRegressor, {"n_estimators": 4}),
+    ],
+)
+def test_an_ordinal_column_is_split_between_neighbours_and_is_never_a_term(kind, arguments):
+    X, y = houses()
+    y = y + 200 * (X.state == "fair").to_numpy()  # which a 1-or-0 term would take in at once
+    model = kind(**arguments).fit(X, y > 500 if kind.task == "classification" else y)
+    thresholds = set()
+    for tree in model.trees_ if kind.kind == "forest" else [model.tree_]:
+        each = filter(None, [tree.sums, tree.formulas and tree.formulas.terms])
+        terms = {column for own in each for column in own.feature}
+        assert terms
+        assert terms <= {0, 1, 2, 4}
+        thresholds |= set(tree.threshold[tree.feature == 3] // 1)
+    assert thresholds == {0, 1}
+
+
 @pytest.mark.parametrize(("kind", "arguments"), KINDS)
 def test_the_reference_tunes_and_predicts_alike(kind, arguments):
     X, y = houses(130)
@@ -184,6 +206,7 @@ def test_a_packed_tree_of_many_classes_keeps_its_sums():
         ("sum_feature", 6),
         ("sum_feature", 5),
         ("sum_level", 9),
+        ("formula_weight", 1e308),
         ("sum_weight", "nan"),
         ("sum_n_terms", 0),
         ("fills", "inf"),
@@ -203,6 +226,15 @@ def test_impossible_terms_are_refused_at_load(name, value, tmp_path):
     document["tree"][name][0] = value
     path.write_text(json.dumps(document | {"checksum": _checksum(document)}))
     with pytest.raises(ValueError, match="cannot load"):
+        ft.load_model(path)
+
+
+def test_a_term_on_an_ordinal_level_is_refused_at_load(tmp_path):
+    ft.save_model(fitted(*KINDS[0]), path := tmp_path / "model.json")
+    document = json.loads(path.read_text())
+    document["tree"]["sum_feature"][0], document["tree"]["sum_level"][0] = 3, 1
+    path.write_text(json.dumps(document | {"checksum": _checksum(document)}))
+    with pytest.raises(ValueError, match="a term does not suit its column"):
         ft.load_model(path)
 
 

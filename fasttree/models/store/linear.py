@@ -14,7 +14,7 @@ from fasttree.tree.linear import NO_LEVEL, Formulas, Slopes, Terms, is_summable
 _TERM_TYPES = {"feature": np.int32, "level": np.int32, "weight": np.float64, "share": np.float32}
 _OF_TERMS, _OF_NODES = Formulas._fields[1:3], Formulas._fields[3:]
 _OF_SLOPES = "slope_weight", "slope_centre", "slope_low", "slope_high"
-_MAX_SLOPE_PART = 1e290  # so that those of a path have a finite sum
+_MAX_PART = 1e290  # of a slope or a formula's term, so that a prediction's parts have a finite sum
 
 
 def linear_state(trees: Sequence[Tree]) -> dict[str, NDArray[Any]]:
@@ -63,17 +63,20 @@ def read_linear(state: State, node_counts: Sequence[int], columns: Columns) -> l
             for name in names
         ]
         for tree, *parts in zip(trees, all_terms, *arrays, strict=True):
-            own = tree["formulas"] = Formulas(*parts)
-            if (
-                (own.low > own.high).any()
-                or (own.lowest > own.highest).any()
-                or own.error.min() < 0
-            ):
-                raise ValueError("a formula has an impossible range or error")
+            tree["formulas"] = Formulas(*parts)
+            _check_formulas(tree["formulas"])
     if "has_slope" in state:
         for tree, slopes in zip(trees, _read_slopes(state, node_counts), strict=True):
             tree["slopes"] = slopes
     return trees
+
+
+def _check_formulas(own: Formulas) -> None:
+    with np.errstate(over="ignore"):
+        is_bounded = abs(own.terms.weight) * np.maximum(-own.low, own.high) < _MAX_PART
+    has_ranges = (is_bounded & (own.low <= own.high)).all() and (own.lowest <= own.highest).all()
+    if not has_ranges or own.error.min() < 0:
+        raise ValueError("a formula has an impossible range or error")
 
 
 def _read_slopes(state: State, node_counts: Sequence[int]) -> list[Slopes]:
@@ -84,7 +87,7 @@ def _read_slopes(state: State, node_counts: Sequence[int]) -> list[Slopes]:
     for has_slope, (lowest, highest), *own in zip(marks, ranges, *fields, strict=True):
         weight, centre, low, high = own
         with np.errstate(over="ignore", invalid="ignore"):
-            is_bounded = abs(weight) * (high - low) < _MAX_SLOPE_PART
+            is_bounded = abs(weight) * (high - low) < _MAX_PART
         if lowest > highest or not (is_bounded & (low <= centre) & (centre <= high)).all():
             raise ValueError("a slope has an impossible range")
         by_split = np.zeros((len(has_slope), len(_OF_SLOPES)))
@@ -102,13 +105,12 @@ def _read_terms(
     arrays = [
         _read_finite(state, f"{prefix}_{name}", kind, counts) for name, kind in _TERM_TYPES.items()
     ]
-    n_levels = columns.n_levels + columns.n_ranks
     summable = np.array([is_summable(column) for column in columns])
     found = []
     for own, feature, level, weight, share in zip(offsets, *arrays, strict=True):
         if ((feature < 0) | (feature >= len(columns))).any():
             raise ValueError("a term names a column that does not exist")
-        is_level = (level > 0) & (level <= n_levels[feature])
+        is_level = (level > 0) & (level <= columns.n_levels[feature])
         if not (np.where(level == 0, summable[feature], is_level) & (share >= 0)).all():
             raise ValueError("a term does not suit its column")
         found.append(Terms(own, feature, level + NO_LEVEL, weight, share))

@@ -5,7 +5,7 @@ fetched once for all its rows, and no branch depends on where a row goes.
 """
 
 cimport cython
-from libc.math cimport fabs
+from libc.math cimport INFINITY, NAN, fabs
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from fasttree._core.common.buffers cimport new_array
@@ -174,6 +174,7 @@ cdef class Block:
         cdef double value, threshold = 0 if node.column & SPLITS_LEVELS else threshold_of(node)
         cdef Py_ssize_t missing_left = node.column & MISSING_GOES_LEFT, row
         cdef Slope slope = Slope(0, 0, 0, 0)
+        cdef double if_nan = NAN if column < width else INFINITY  # opposite infinities in a sum
         if tree.by_split is not None:
             slope = (<const Slope*>&tree.by_split[here.node - here.first_leaf, 0])[0]
         for i in range(here.n_rows):
@@ -192,7 +193,7 @@ cdef class Block:
             else:
                 is_left = (value <= threshold) | (value != value) & missing_left
             if slope.weight:
-                self.parts[row] += slope_part(slope, value)
+                self.parts[row] += slope_part(slope, value if value == value else if_nan)
             here.spare[low] = here.spare[high] = row
             low, high = low + is_left, high - 1 + is_left
         return low

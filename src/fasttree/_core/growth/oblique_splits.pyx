@@ -131,7 +131,7 @@ cdef class ObliqueSearch:
                 self.columns.mark_constant(column)
             return False
         self.job.fills[lane], self.job.levels[lane] = self.sum_columns.fills[column], NO_LEVEL
-        if not n_levels or is_single and not own.n_levels:  # the latter is ordinal
+        if not n_levels:
             return True
         cdef Py_ssize_t row = random_below(random_bits(self.job.seed, COLUMN_DRAW + lane), n)
         if is_single and 2 < n_levels <= MAX_LEVELS_PER_ROW * <Py_ssize_t>node.n_rows:

@@ -36,7 +36,7 @@ cdef extern from "cpu.h" nogil:
 
 
 cdef Slope take_out_slope(TreeRows rows, const Node* node, const double* values) noexcept nogil:
-    """Its weight is 0 if there is none. A row whose value is not finite stays as it is."""
+    """Its weight is 0 if there is none. Only finite values fit it, and missing ones get no part."""
     cdef Line line = Line(
         values, rows.targets_from(node.start), rows.weights_from(node.start), node,
         Slope(0, 0, 0, 0),

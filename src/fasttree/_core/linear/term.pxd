@@ -25,7 +25,7 @@ cdef struct Slope:
 cdef inline double slope_part(Slope slope, double value) noexcept nogil:
     cdef double held = value if value > slope.low else slope.low
     held = slope.weight * ((held if held < slope.high else slope.high) - slope.centre)
-    return held if value - value == 0 else 0
+    return held if value == value else 0
 
 
 cdef inline double term_value(double cell, int32_t level, double fill) noexcept nogil:
