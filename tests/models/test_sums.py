@@ -93,6 +93,18 @@ def test_a_formula_is_the_weighted_least_squares_fit_but_for_its_digits():
     assert formulas.error[0] == pytest.approx(error)
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("is_flag", [False, True])
+def test_a_few_rows_that_a_sample_misses_still_get_their_term_or_their_split(seed, is_flag):
+    X = np.random.default_rng(seed).uniform(0, 1, (60_000, 10))
+    is_rare = X[:, 9] > 0.9996
+    X[:, 9] = is_rare if is_flag else X[:, 9]
+    y = X[:, 0] + 200 * is_rare
+    size = {"min_samples_split": 60_001} if is_flag else {"max_leaf_nodes": 2}
+    model = ft.DecisionTreeRegressor(leaf_columns=2, **size).fit(X, y)
+    np.testing.assert_allclose(model.predict(X), y, atol=0.01)
+
+
 def test_formulas_keep_to_the_range_that_they_saw():
     X, y = houses()
     model = ft.DecisionTreeRegressor(leaf_columns=3, max_leaf_nodes=4).fit(X, y)

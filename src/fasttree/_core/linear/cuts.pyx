@@ -23,6 +23,7 @@ cdef enum:
     MIN_REGRESSORS = 8  # from which each side chooses its terms
 
 cdef double TIE = 1e-9
+cdef double LEAST_SEEN = 0.5  # of a node's variance; a sample with less has missed rows that matter
 
 
 cdef struct Scan:
@@ -90,6 +91,31 @@ cdef inline double error_of_sides(
     return (error_of(self, left, n_left) + error_of(self, right, n - n_left)) / n
 
 
+cdef double error_of_means(
+    TreeRows rows, Py_ssize_t start, Py_ssize_t n_rows, const uint8_t* goes_left, double centre,
+    double* variance,
+) noexcept nogil:
+    """On all of a node's rows: the share of its `variance` that the means of two sides leave."""
+    cdef const double* weights = rows.weights_from(start)
+    cdef double sides[2]
+    cdef double sums[2]
+    cdef double weight, target, squares = 0, largest = 0
+    cdef Py_ssize_t i
+    sides[:], sums[:] = [0, 0], [0, 0]
+    for i in range(n_rows if weights else 0):
+        largest = max(largest, weights[i])
+    for i in range(n_rows):
+        weight, target = weights[i] / largest if weights else 1, rows.targets[start + i] - centre
+        sides[goes_left[i] != 0] += weight
+        sums[goes_left[i] != 0] += weight * target
+        squares += weight * target * target
+    cdef double whole = squares - (sums[0] + sums[1])**2 / (sides[0] + sides[1])
+    variance[0] = whole / (sides[0] + sides[1])
+    for i in range(2):
+        squares -= sums[i]**2 / sides[i] if sides[i] else 0
+    return squares / whole
+
+
 cdef inline void add_row(FormulaCuts self, double* sums, Py_ssize_t row) noexcept nogil:
     cdef const double* products = &self.products[row * self.width]
     cdef Py_ssize_t k
@@ -154,6 +180,7 @@ cdef class FormulaCuts:
         """Sets `best` and the two errors. `goes_left` has the sides of the best split for means."""
         cdef Py_ssize_t i, j, n, n_left = 0
         cdef double left[MAX_PAIRS + 8]
+        cdef double error, variance
         cdef Regressor described
         cdef Scan job
         self.sample.draw(start, n_rows, SAMPLED_ROWS)
@@ -161,7 +188,15 @@ cdef class FormulaCuts:
         self.whole_error, self.given_error, self.best = 1, 1, Cut(1, 0, -1, False, 0)
         for i in range(n):
             self.target[i] = self.sample.rows.targets[self.sample.positions[i]]
-        if not self.sample.standardise(&self.target[0], 0, &described):
+        self.sample.standardise(&self.target[0], 0, &described)
+        if n < n_rows:
+            error = error_of_means(
+                self.sample.rows, start, n_rows, goes_left, described.mean, &variance
+            )
+            if described.spread**2 < LEAST_SEEN * variance:  # the given split stands
+                self.given_error = error
+                return 0
+        if not described.spread:
             return 0
         self.sample.read(columns, n_columns)
         self.multiply_out()

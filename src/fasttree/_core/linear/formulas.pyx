@@ -16,9 +16,11 @@ import numpy as np
 
 cdef enum:
     SAMPLED_ROWS = 2048  # that choose the columns; all rows fit their weights
+    COLUMNS_AT_ONCE = 8  # that all rows try, beside the chosen ones, if the sample misled
 
 cdef double RIDGE = 2  # in rows, times the share of the variance that is left: 0 for an exact fit
 cdef double PARENT_ROWS = 30  # the most that the parent's formula weighs
+cdef double LEAST_SEEN = 0.5  # of the error on all rows; a sample with less missed rows that matter
 cdef double ROUNDING = 0.1  # a weight's last digit may move the result by this share of its error,
 cdef double FINEST = 1e-7  # or of the target's spread
 
@@ -28,6 +30,7 @@ cdef class FormulaFitter:
     cdef TreeRows rows
     cdef NodeSample sample
     cdef Stepwise stepwise
+    cdef InterruptCheck interrupt
     cdef Py_ssize_t max_terms
     cdef int32_t[::1] columns
     cdef double[::1] target  # by sampled row
@@ -50,7 +53,7 @@ cdef class FormulaFitter:
     ):
         """The rows are in order of leaf. Returns the terms' offsets, `nodes` and `terms`."""
         cdef Py_ssize_t node, start = 0, n_nodes = len(is_split)
-        cdef InterruptCheck interrupt = InterruptCheck(checkpoint)
+        self.interrupt = InterruptCheck(checkpoint)
         if not n_nodes == len(n_rows) == len(means):
             raise ValueError("the arrays must have one item for each node")
         cdef Py_ssize_t[::1] offsets = np.zeros(n_nodes + 1, np.intp)
@@ -60,7 +63,7 @@ cdef class FormulaFitter:
             for node in range(n_nodes):
                 if not 0 < n_rows[node] <= self.rows.n_rows - start:
                     raise ValueError("the tree was not grown from these rows")
-                interrupt.count(8 * n_rows[node] * self.columns.shape[0])
+                self.interrupt.count(8 * n_rows[node] * self.columns.shape[0])
                 self.fit_node(node, start, n_rows[node], means[node])
                 offsets[node + 1] = self.n_terms
                 start += 0 if is_split[node] else n_rows[node]
@@ -69,24 +72,24 @@ cdef class FormulaFitter:
     cdef int fit_node(
         self, Py_ssize_t node, Py_ssize_t start, Py_ssize_t n, double mean
     ) except -1 nogil:
-        cdef int32_t chosen[MAX_TERMS]
         cdef const double* actual = &self.rows.targets[start]
-        cdef Py_ssize_t i, k, size = 0
+        cdef Py_ssize_t i, first, n_columns = self.columns.shape[0]
         cdef double pull = 0, own_error = 0, parent_error = 0, low = actual[0], high = actual[0]
         cdef Regressor target
         for i in range(n):
             low, high = min(low, actual[i]), max(high, actual[i])
         self.nodes[node, 1], self.nodes[node, 2] = low, high
         self.sample.draw(start, n, SAMPLED_ROWS)
-        self.sample.read(&self.columns[0], self.columns.shape[0])
+        self.sample.read(&self.columns[0], n_columns)
         self.choose(0, &target)
         if n > SAMPLED_ROWS:
-            size = self.stepwise.n_chosen
-            for k in range(size):
-                chosen[k] = self.sample.regressors[self.stepwise.chosen[k]].column
+            own_error = max(self.stepwise.error, FINEST) * target.spread**2
             self.sample.draw(start, n, n)
-            self.sample.read(chosen, size)
-            self.choose(0, &target)
+            self.choose_again(0, 0, &target)
+            if own_error < LEAST_SEEN * self.stepwise.error * target.spread**2:
+                for i in range((n_columns - 1) // COLUMNS_AT_ONCE + 1):
+                    first = i * COLUMNS_AT_ONCE
+                    self.choose_again(first, min(first + COLUMNS_AT_ONCE, n_columns), &target)
         elif node:
             # As in Quinlan's M5, a small node leans on its parent; less so, the better it fits.
             for i in range(n):
@@ -97,6 +100,21 @@ cdef class FormulaFitter:
                 self.choose(pull / (n + pull), &target)
         self.write(node, start, &target, mean)
         return 0
+
+    cdef int choose_again(
+        self, Py_ssize_t first, Py_ssize_t stop, Regressor* described
+    ) except -1 nogil:
+        """Among the chosen columns, and those from `first` up to `stop`."""
+        cdef int32_t columns[MAX_TERMS + COLUMNS_AT_ONCE]
+        cdef Py_ssize_t k, size = self.stepwise.n_chosen
+        for k in range(size):
+            columns[k] = self.sample.regressors[self.stepwise.chosen[k]].column
+        for k in range(first, stop):
+            columns[size] = k
+            size += 1
+        self.interrupt.count(8 * self.sample.n * size)
+        self.sample.read(columns, size)
+        return self.choose(0, described)
 
     cdef int choose(self, double pull, Regressor* described) except -1 nogil:
         """For targets that are drawn by this share towards what they inherited."""
