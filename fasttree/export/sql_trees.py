@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from fasttree._wording import option, quoted
+from fasttree._wording import names_flags, option, quoted
 from fasttree.export.chains import steps
 from fasttree.export.conditions import Condition
 from fasttree.export.dialects import DIALECTS
@@ -18,10 +18,11 @@ _SUM_NESTING, _FORMULA_NESTING, _FOREST_NESTING = 2, 3, 2
 
 def fewer_leaves(outline: Outline, n_leaves: object = "N") -> str:
     """What to set for smaller trees."""
-    flag = option("max_leaf_nodes")
-    if not flag.startswith("--"):
-        return f"{flag}{n_leaves}"
-    return f"--forest-with {flag[2:]}={n_leaves}" if outline.is_forest else f"{flag} {n_leaves}"
+    if not names_flags():
+        return f"max_leaf_nodes={n_leaves}"
+    if outline.is_forest:
+        return option("forest_with", f"max-leaf-nodes={n_leaves}")
+    return option("max_leaf_nodes", n_leaves)
 
 
 class TreeWriter:
