@@ -419,3 +419,12 @@ def test_scikit_learn_s_checks_pass(kind):
     # Repeated rows can fall in different tenths, where a row of twice the weight is in one.
     failed = {each["check_name"] for each in results if each["status"] == "failed"}
     assert failed <= {f"check_sample_weight_equivalence_on_{x}_data" for x in ("dense", "sparse")}
+
+
+def test_a_few_rows_that_hold_nearly_all_the_variance_are_found():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 6))
+    X[:, 5] = rng.random(len(X)) < 0.001
+    y = X[:, 0] + 1000 * X[:, 5]
+    forest = ft.ObliqueForestRegressor(10).fit(X[:20_000], y[:20_000])
+    assert forest.score(X[20_000:], y[20_000:]) > 0.9

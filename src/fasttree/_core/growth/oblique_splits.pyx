@@ -30,11 +30,25 @@ cdef enum:
     MIN_ROWS = 16  # in smaller nodes, which are most, sums cost time and add no accuracy
     MIN_SINGLES_OF_NUMBERS = 4
     MIN_TELLING_ROWS = 4  # with fewer, the column is too sparse to be judged by a sample
+    LARGE_ROWS = 2048  # in smaller nodes, a few rows that hold all the variance are mere outliers
     MIN_SUMS = 4  # lanes of a round that single columns leave
     SPARE_COLUMNS = 4  # that a round draws for its sums, beyond two for each single column
     ROWS_PER_LEVEL = 32  # that are read for a candidate's keys
     MAX_LEVELS_PER_ROW = 16  # with more, clearing their keys would cost more than the rows
     CACHE_LINE = 64
+
+# Of a large node's variance. A sample with less has missed a few rows that hold nearly all of it.
+cdef float LEAST_SEEN = 0.04
+
+
+cdef inline float variance_seen(const Candidates* job) noexcept nogil:
+    """Of the sample's targets, whose unit is the node's deviation."""
+    cdef float total = 0, squares = 0
+    cdef Py_ssize_t i
+    for i in range(job.n_rows):
+        total += job.weights[i] * job.targets[i]
+        squares += job.weights[i] * job.targets[i] * job.targets[i]
+    return (squares - total * total / job.n_rows) / job.n_rows
 
 
 cdef inline Py_ssize_t count_telling(const Candidates* job, Py_ssize_t lane) noexcept nogil:
@@ -91,6 +105,10 @@ cdef class ObliqueSearch:
             with gil:
                 self.values = new_array(node.n_rows + node.n_rows // 16, "f8")
         draw_rows(self.job, self.rows, node, self.positions, self.indices)
+        if self.rows.is_regression and node.n_rows >= LARGE_ROWS and (
+            variance_seen(self.job) < LEAST_SEEN
+        ):
+            return False
         self.winner.gain, self.job.min_share = -INFINITY, self.rules.min_weight_leaf / node.weight
         for turn in range(self.n_rounds):
             self.job.seed = random_bits(seed, ~turn)  # `RandomSearch` counts upwards
