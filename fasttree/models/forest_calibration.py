@@ -20,8 +20,8 @@ from fasttree.tree.ensemble import Ensemble
 from fasttree.tree.sum_ensemble import SumEnsemble
 
 # Predicting all rows by all trees would add a tenth to the fit. So half of the trees are asked,
-# though no fewer than these, which adds about half a point to a coverage of 90%.
-_MIN_ASKED_TREES = 60
+# though no fewer than these, which adds up to a point to a coverage of 90%.
+_MIN_ASKED_TREES = 50
 # The sample has these rows, and a share of the table.
 _MIN_SAMPLE_ROWS = 1000
 _SAMPLE_SHARE = 1 / 3
@@ -33,9 +33,8 @@ _MIN_SMALL_SHARE = 0.9
 _N_FOLDS = 2
 _FOLD_TREES_SHARE = 1 / 20
 _MIN_FOLD_TREES = 2  # one has no spread
-_MIN_KEPT_VARIANCE = (
-    0.5  # of an oblique forest's errors; the estimate is rough if its trees are few
-)
+# Of an oblique forest's errors; the estimate is rough if its trees are few.
+_MIN_KEPT_VARIANCE = 0.5
 
 
 def suits_out_of_bag(rules: FoldRules, rows: Rows) -> bool:
