@@ -23,7 +23,6 @@ if _TYPE_CHECKING:
         evaluate,
         score,
     )
-    from fasttree.harness.drift import Drift
     from fasttree.io import Table, read_table
     from fasttree.models import (
         DecisionTreeClassifier,
@@ -39,6 +38,7 @@ if _TYPE_CHECKING:
         load_model,
         save_model,
     )
+    from fasttree.models.drift import Drift
     from fasttree.workflow.drift import drift
     from fasttree.workflow.prediction import predict_file
     from fasttree.workflow.size_curve import SizeCurve, size_curve
@@ -95,7 +95,7 @@ _HOMES = {
     "harness": "AlgorithmError Bootstrap Comparison Difference Evaluation EvaluationWarning "
     "HoldOut KFold LeaveOneOut Metric TimeSplit compare evaluate score",
     "models.extra_trees": "ExtraTreesClassifier ExtraTreesRegressor",
-    "harness.drift": "Drift",
+    "models.drift": "Drift",
     "workflow.drift": "drift",
     "workflow.prediction": "predict_file",
     "workflow.size_curve": "SizeCurve size_curve",

@@ -13,11 +13,12 @@ from fasttree._wording import argument
 from fasttree.harness.backends import InMemory, InPartitions
 from fasttree.harness.resampling.methods import TimeSplit
 from fasttree.harness.resampling.planning import TEN_FOLDS
-from fasttree.harness.tables import TypedColumns, count_rows, has_nan, take_columns
+from fasttree.harness.tables import count_rows, has_nan, take_columns
 from fasttree.models.calibration import interval_levels
 from fasttree.models.input_warnings import check_index_order
 from fasttree.models.subtrees import check_size
 from fasttree.partitioned import check_supported, is_partitioned, open_table
+from fasttree.partitioned.cells import TypedColumns
 from fasttree.schema.features import Features, conform
 
 _TEST = ("X", "y", "sample_weight", "groups")

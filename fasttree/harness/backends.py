@@ -8,8 +8,9 @@ import numpy as np
 from fasttree._types import Rows
 from fasttree.harness.execution.algorithms import is_native
 from fasttree.harness.execution.parallel import run_in_memory, run_on_partitions
-from fasttree.harness.tables import TypedColumns, take_rows
+from fasttree.harness.tables import take_rows
 from fasttree.partitioned import PartitionedTable
+from fasttree.partitioned.cells import TypedColumns
 from fasttree.schema.capacity import check_shape
 from fasttree.schema.columns import unnamed_columns
 from fasttree.schema.containers import is_sparse

@@ -16,11 +16,11 @@ from fasttree.harness.execution.learners import (
 from fasttree.harness.execution.thresholds import threshold_metric
 from fasttree.harness.experiment import Experiment
 from fasttree.harness.resampling.planning import TEN_FOLDS, SplitPlanner
-from fasttree.harness.tables import TypedColumns
 from fasttree.metrics.given import require_weights
 from fasttree.models.base import Model
 from fasttree.models.protocol import FitContext
 from fasttree.models.quantiles import QuantileRegressor
+from fasttree.partitioned.cells import TypedColumns
 from fasttree.schema.features import is_auto
 from fasttree.schema.target import Target
 from fasttree.splits.rules import NO_RULES, FoldRules

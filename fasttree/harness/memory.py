@@ -11,7 +11,7 @@ from fasttree.harness.arguments import Arguments
 from fasttree.harness.execution.algorithms import is_native_forest
 from fasttree.harness.experiment import Experiment
 from fasttree.harness.fitting import make_learners
-from fasttree.harness.tables import TypedColumns
+from fasttree.partitioned.cells import TypedColumns
 from fasttree.splits.rules import NO_RULES
 from fasttree.splits.split import Split
 from fasttree.tree.class_weights import ClassWeights

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from fasttree._types import Rows
 from fasttree._wording import counted, listed, named, quoted
 from fasttree.harness.arguments import Arguments
-from fasttree.harness.drift import RowSample, drift_notes
 from fasttree.harness.execution.algorithms import default_name, is_fitted
 from fasttree.harness.execution.inputs import form_of_fitted
 from fasttree.harness.execution.learners import AlreadyFitted
@@ -29,6 +28,7 @@ from fasttree.metrics.formulas import Answers
 from fasttree.metrics.scorer import Family
 from fasttree.models.base import Model
 from fasttree.models.docstrings import completed_from
+from fasttree.models.drift import RowSample, drift_notes
 from fasttree.models.protocol import fits_on_rows
 from fasttree.schema.exceptions import NotFittedError, sklearn_or_own
 from fasttree.schema.target import Labels, encode_labels

@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._types import Floats, Rows
-from fasttree.partitioned import PartitionedTable
+from fasttree._types import Rows
 from fasttree.schema.containers import is_sparse
 from fasttree.schema.features import Features
-
-TypedColumns = Features | PartitionedTable
 
 
 def count_rows(X: Any, y: Any = None) -> int:
@@ -54,11 +51,6 @@ def take_columns(table: Any, like: Any) -> Any:
 
 def has_nan(features: Features) -> bool:
     return any(np.isnan(block).any() for block in features.blocks)
-
-
-def cells_of(features: TypedColumns, rows: Rows) -> Floats:
-    """The numbers in some rows, with a line for each column."""
-    return np.concatenate([block.T for block in features.take(rows).blocks], dtype=np.float64)
 
 
 def _length(table: Any, what: str) -> int:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fasttree._tolerances import WEIGHT_TIE, split_priority
 from fasttree.reference.criteria import CRITERIA, Criterion
-from fasttree.reference.linear import LinearNode, Term, as_terms, cells_of, sum_at
+from fasttree.reference.linear import LinearNode, Term, as_terms, sum_at, tested_cells
 from fasttree.reference.sampling import LEFT_SEED, THRESHOLD_SEED, draw_columns, random_bits
 from fasttree.reference.splits import Cell, Rules, ScoredSplit, Threshold, best_split, rule_as_given
 from fasttree.tree.flat import LEAF, UNDEFINED, Tree
@@ -105,7 +105,7 @@ def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
     def children_of(leaf: _Leaf, here: Criterion, split: ScoredSplit) -> list[_Leaf]:
         read = {term[0] for term in split.terms} or {split.column}
         by_column = {j: [columns[j][row] for row in leaf.rows] for j in read}
-        cells = cells_of(split, by_column, request.linear)
+        cells = tested_cells(split, by_column, request.linear)
         sides = _split_node(nodes[leaf.path], split, cells, here)
         members = [[i for i, left in enumerate(sides) if left == side] for side in (True, False)]
         value_limits = [leaf[3:], leaf[3:]]

@@ -103,13 +103,15 @@ class LinearNode(NamedTuple):
 
     def _columns_and_sides(self, split: ScoredSplit) -> tuple[Any, Any]:
         """As the kernels take them: the sides are in order of class."""
-        sides = np.array(split.rule.sides(cells_of(split, self.cells, self.linear)))
+        sides = np.array(split.rule.sides(tested_cells(split, self.cells, self.linear)))
         if not (target := self.request.target).is_regression:
             sides = sides[target.values[self.request.rows].argsort(kind="stable")]
         return np.array(self.searched, np.int32), sides
 
 
-def cells_of(split: ScoredSplit, cells: ByColumn, linear: LinearSettings | None) -> Sequence[Cell]:
+def tested_cells(
+    split: ScoredSplit, cells: ByColumn, linear: LinearSettings | None
+) -> Sequence[Cell]:
     """The values that the split tests."""
     if split.terms and linear:
         return sum_cells(split.terms, cells, linear.fills.tolist())

@@ -5,10 +5,10 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from fasttree.harness.drift import Drift, RowSample, drift_of
 from fasttree.io import read_batches
 from fasttree.io.like import schema_of
 from fasttree.models.base import Model
+from fasttree.models.drift import Drift, RowSample, drift_of
 from fasttree.workflow.files import check_reading
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from fasttree._progress import spinner
 from fasttree._wording import argument, option
-from fasttree.harness.drift import RowSample, drift_notes
 from fasttree.io import RowBatch, read_batches
 from fasttree.io.table_writer import write_table
 from fasttree.models.base import Model
 from fasttree.models.calibration import interval_levels
+from fasttree.models.drift import RowSample, drift_notes
 from fasttree.models.quantiles import QuantileRegressor
 from fasttree.workflow.files import check_outputs, check_reading
 

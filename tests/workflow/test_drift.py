@@ -10,7 +10,7 @@ import pytest
 
 import fasttree as ft
 from fasttree.cli import main
-from fasttree.harness.drift import RowSample
+from fasttree.models.drift import RowSample
 
 
 def people(n=2000, seed=0):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Codes, Floats, Rows
-from fasttree.harness.tables import TypedColumns, cells_of
+from fasttree.partitioned.cells import TypedColumns, cells_of
 from fasttree.schema.coding import factorize
 from fasttree.schema.features import Features
 

@@ -18,7 +18,7 @@ from fasttree.harness.checks.similarity import (
     standard_ranks,
     standardised,
 )
-from fasttree.harness.tables import TypedColumns, cells_of
+from fasttree.partitioned.cells import TypedColumns, cells_of
 from fasttree.schema.coding import factorize
 from fasttree.schema.target import Target
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fasttree._types import Rows
 from fasttree._wording import named
-from fasttree.harness.tables import TypedColumns, cells_of
+from fasttree.partitioned.cells import TypedColumns, cells_of
 from fasttree.schema.target import Target
 
 _SAMPLED_CELLS = 40_000  # so that the check stays quick beside a fit

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree._types import Codes, Floats, Rows
 from fasttree.harness.checks.similarity import components, standard_ranks
-from fasttree.harness.tables import TypedColumns, cells_of
+from fasttree.partitioned.cells import TypedColumns, cells_of
 from fasttree.schema.target import Target
 
 _N_SAMPLED = 1000

@@ -13,7 +13,7 @@ import numpy as np
 
 from fasttree._types import Floats, Rows
 from fasttree.harness.checks.similarity import group_means, standard_ranks, standardised
-from fasttree.harness.tables import TypedColumns, cells_of
+from fasttree.partitioned.cells import TypedColumns, cells_of
 from fasttree.schema.target import Target
 from fasttree.splits.assignment import strata_of
 

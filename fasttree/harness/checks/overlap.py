@@ -11,7 +11,8 @@ from fasttree._wording import counted, option, quoted
 from fasttree.harness.checks.duplicates import copy_groups
 from fasttree.harness.checks.entities import named_entities
 from fasttree.harness.checks.leaks import leak_notes
-from fasttree.harness.tables import TypedColumns, take_rows
+from fasttree.harness.tables import take_rows
+from fasttree.partitioned.cells import TypedColumns
 from fasttree.schema.features import Features, conform
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_array

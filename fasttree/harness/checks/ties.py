@@ -11,7 +11,7 @@ from fasttree.harness.checks.duplicates import copy_groups
 from fasttree.harness.checks.entities import named_entities, unnamed_entities
 from fasttree.harness.checks.near_copies import near_copy_groups
 from fasttree.harness.checks.similarity import components
-from fasttree.harness.tables import TypedColumns
+from fasttree.partitioned.cells import TypedColumns
 from fasttree.schema.target import Target
 
 _MAX_JOINED_SHARE = 0.5  # of the rows in one group, beyond which too little is left to test

@@ -8,7 +8,7 @@ import numpy as np
 from fasttree._wording import counted
 from fasttree.harness.checks.ties import find_ties
 from fasttree.harness.resampling.methods import KFold, Resampling, TimeSplit
-from fasttree.harness.tables import TypedColumns
+from fasttree.partitioned.cells import TypedColumns
 from fasttree.schema.target import Target
 from fasttree.splits.assignment import strata_of
 from fasttree.splits.given import plan_given

@@ -5,7 +5,7 @@ import numpy as np
 from fasttree._wording import counted, quoted
 from fasttree.harness.checks.order import Neighbours, find_neighbours, time_column
 from fasttree.harness.checks.ties import TiedRows
-from fasttree.harness.tables import TypedColumns
+from fasttree.partitioned.cells import TypedColumns
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_moments
 from fasttree.splits import distant

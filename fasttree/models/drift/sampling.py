@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
-from fasttree.harness.tables import TypedColumns, cells_of
 from fasttree.models.base import Model
 from fasttree.partitioned import is_partitioned, open_table
+from fasttree.partitioned.cells import TypedColumns, cells_of
 from fasttree.schema.columns import Level
 from fasttree.schema.containers import dense_pieces, is_sparse
 from fasttree.schema.features import conform

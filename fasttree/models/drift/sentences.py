@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree._types import Floats
 from fasttree._wording import listed, quoted
-from fasttree.harness.drift.shifts import Shift
+from fasttree.models.drift.shifts import Shift
 from fasttree.models.profile import LEVELS
 from fasttree.schema.columns import Column, Level
 

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from fasttree._wording import counted, listed, quoted
-from fasttree.harness.drift.sampling import RowSample
-from fasttree.harness.drift.sentences import describe
-from fasttree.harness.drift.shifts import largest_shifts
+from fasttree.models.drift.sampling import RowSample
+from fasttree.models.drift.sentences import describe
+from fasttree.models.drift.shifts import largest_shifts
 
 
 @dataclass(frozen=True)
