@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from random import randrange
 from typing import Any
 
+from fasttree.io.addresses import refuse_address
 from fasttree.models import DecisionTreeClassifier, ZeroRuleClassifier, ZeroRuleRegressor
 
 __all__ = [
@@ -46,6 +47,7 @@ def load_csv(filename: str | os.PathLike[str]) -> list[list[str]]:
     >>> load_csv("examples/penguins.csv")[1][:2]
     ['Adelie', 'Torgersen']
     """
+    refuse_address(filename)
     with open(filename, newline="", encoding="utf-8-sig") as file:
         reader = csv.reader(file, strict=True)
         try:

@@ -22,6 +22,12 @@ def is_address(path: str) -> bool:
     return bool(_ADDRESS.match(path)) and not os.path.exists(path)
 
 
+def refuse_address(path: str | os.PathLike[str]) -> None:
+    """Where only a file will do. The system's own error would quote the password."""
+    if is_address(os.fspath(path)):
+        raise ValueError("a file's path is needed here, not the address of a database")
+
+
 def passwords_of(address: str) -> list[str]:
     """Those that libpq may use, in each spelling.
 

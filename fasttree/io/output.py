@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from fasttree.io.addresses import refuse_address
+
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[Any]]:
@@ -18,6 +20,8 @@ def atomic_write(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[A
     text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     earlier = os.stat(path).st_mode if os.path.exists(path) else None
     final = Path(os.path.realpath(path))
+    if not final.parent.is_dir():  # a new file may well have a name such as pwd=1/out.csv
+        refuse_address(path)
     draft = final.with_name(f".{final.name[:50]}.{os.urandom(6).hex()}.tmp")
     try:
         if earlier is not None and not stat.S_ISREG(earlier):

@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from fasttree.export import spelling
 from fasttree.export.dot_code import digraph
 from fasttree.export.outline import Outline, TreeOutline
 from fasttree.export.prose import indented
+from fasttree.io.output import atomic_write
 from fasttree.models.docstrings import completed_from
 from fasttree.schema.columns import Columns
 
@@ -138,7 +138,8 @@ def export_graphviz(
     if out_file is None:
         return source
     if isinstance(out_file, str | os.PathLike):
-        Path(out_file).write_text(source, encoding="utf-8")
+        with atomic_write(out_file) as file:
+            file.write(source)
     else:
         out_file.write(source)
     return None

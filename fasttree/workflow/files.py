@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterable
 from inspect import signature
 
-from fasttree.io import is_address, list_parts, read_table
+from fasttree.io import list_parts, read_table
+from fasttree.io.addresses import refuse_address
 from fasttree.io.output import atomic_write
 
 
@@ -24,8 +25,7 @@ def check_outputs(outputs: Iterable[str | None], *inputs: str, table: str | None
     for path in table, *outputs:
         if path is None or path == "-":
             continue
-        if is_address(path):
-            raise ValueError("only files are written; a database's address cannot be an output")
+        refuse_address(path)
         real = os.path.realpath(path)
         if real in taken:
             raise ValueError(f"{path} is already in use as input or output; write to another file")

@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 
 import fasttree as ft
+from fasttree.classic import load_csv
 from fasttree.io import plan_table, read_table, records
+from fasttree.sklearn import export_graphviz
 from tests.io.tables import values
 from tests.postgres import LOOPBACK, free_port
 
@@ -327,6 +329,17 @@ def test_an_address_in_the_place_of_another_argument_is_not_quoted(write):
         (ft.predict_file, address, model, "-"),
         (ft.predict_file, model, path, address),
         (lambda: read_table(path, like=address),),
+        (ft.load_model, address),
+        (ft.save_model, model, address),
+        (export_graphviz, model, address),
+        (load_csv, address),
     ]:
         with pytest.raises((TypeError, ValueError), match=r"^(?!.*hush)"):
             function(*arguments)
+
+
+def test_a_model_may_be_saved_in_a_folder_named_like_a_keyword_of_an_address(tmp_path):
+    path = tmp_path / "pwd=1" / "model.json"
+    path.parent.mkdir()
+    ft.save_model(ft.DecisionTreeClassifier().fit([[1], [2]], ["a", "b"]), path)
+    assert ft.load_model(path).predict([[2]]).tolist() == ["b"]

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.io.addresses import refuse_address
 from fasttree.io.output import atomic_write
 from fasttree.models.base import Model
 from fasttree.models.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
@@ -102,6 +103,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     >>> ft.load_model("model.json")
     DecisionTreeRegressor(max_depth=3)
     """
+    refuse_address(path)
     try:
         return _read(_parsed(Path(path)))
     except (ValueError, RecursionError) as fault:
