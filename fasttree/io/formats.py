@@ -193,8 +193,8 @@ def _open(
     rows: range | None,
     delta: DeltaFile | None,
 ) -> Source:
-    start, suffix = first_bytes(file), _suffix(name)
-    file_format = _format_of(first_bytes(file, _MAGIC_BYTES)) or _BY_SUFFIX.get(suffix)
+    head, suffix = first_bytes(file, _MAGIC_BYTES), _suffix(name)
+    start, file_format = head[:64], _format_of(head) or _BY_SUFFIX.get(suffix)
     is_misnamed = file_format is None and suffix in _BINARY_SUFFIXES.split()
     if is_misnamed and start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<"):
         raise _not_read(label, "HTML or XML")

@@ -74,7 +74,7 @@ class Calibration:
         with np.errstate(over="ignore"):
             ratios = (actual / 2 - predicted / 2) / self._scales_of(spreads) / self.error_unit * 2
         ratios = ratios.clip(-_LARGEST_RATIO, _LARGEST_RATIO)
-        weights = np.ones(len(actual)) if weights is None else weights / weights.max()
+        weights = relative_weights(weights, len(actual))
         theirs = _ratio_table(ratios, predicted, weights, self.levels, self.edges, worth=1.0)
         outwards = np.sign(self.levels - 0.5)
         theirs += outwards * np.abs(theirs) * _ROUNDING
@@ -130,7 +130,7 @@ def calibrate(
     halves = actual / 2 - predicted / 2  # whole errors may overflow
     error_unit = float(np.abs(halves).max()) or 1.0
     errors = halves / error_unit * 2
-    weights = np.ones(len(actual)) if weights is None else weights / weights.max()
+    weights = relative_weights(weights, len(actual))
     spreads = spreads * (spreads > _ROUNDING * np.maximum(np.abs(predicted), np.abs(actual)))
     spread_unit = float(np.add.reduce(spreads * (weights / weights.sum()))) or 1.0
     relative = np.minimum(spreads, min(spread_unit * 1e100, _LARGEST)) / spread_unit
@@ -155,6 +155,11 @@ def weighted_quantiles(values: Floats, weights: Floats, levels: Floats) -> Float
     """A level that the values are too few for gets the nearest of them."""
     order, weights = values.argsort(), weights / weights.max()
     return _sorted_quantiles(values[order], weights[order], levels, _effective_rows(weights))
+
+
+def relative_weights(weights: Floats | None, n_rows: int) -> Floats:
+    """The heaviest is 1, so that their sum cannot overflow."""
+    return np.ones(n_rows) if weights is None else weights / weights.max()
 
 
 def _scales(relative_spreads: Floats, share: float) -> Floats:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fasttree._types import Floats, Rows
 from fasttree.models.base import Prepared
-from fasttree.models.calibration import Calibration, Estimates, calibrate
+from fasttree.models.calibration import Calibration, Estimates, calibrate, relative_weights
 from fasttree.models.tenths import TREES_PER_TURN, Tenths
 from fasttree.splits.inner_folds import inner_folds
 from fasttree.splits.rules import FoldRules
@@ -111,7 +111,7 @@ def _as_by_all_trees(
     Taking that off the errors brings a 90% interval about a point nearer to its aim.
     """
     halves = actual / 2 - estimates.predicted / 2  # whole errors may overflow
-    shares = np.ones(len(actual)) if weights is None else weights / weights.max()
+    shares = relative_weights(weights, len(actual))
     shares /= 2 * shares.sum()
     error, spread = (float((abs(each) * shares).sum()) for each in (halves, estimates.spreads / 2))
     ratio = min(spread / error, 10.0) if error else 0.0
@@ -147,7 +147,7 @@ def _sample_of(rows: Rows, weights: Floats | None) -> tuple[Rows, Floats | None]
     size = min(_MIN_SAMPLE_ROWS + int(len(rows) * _SAMPLE_SHARE), _MAX_SAMPLE_ROWS)
     if len(rows) <= size:
         return rows, weights
-    ends = (np.ones(len(rows)) if weights is None else weights / weights.max()).cumsum()
+    ends = relative_weights(weights, len(rows)).cumsum()
     taken = ends.searchsorted((np.arange(size) + 0.5) * (ends[-1] / size))
     places, counts = np.unique(taken, return_counts=True)
     return rows[places], counts.astype(float)

@@ -39,6 +39,9 @@ class Warehouse(SqlDialect):
     stop: str  # the query, with a message
     has_infinity, smallest = True, math.ulp(0)
 
+    def identity(self, name: str) -> object:
+        return name.lower()
+
     def text(self, value: str) -> str:
         parts = self.unquotable.split(value)
         written = [
@@ -123,9 +126,6 @@ class MySQL(Warehouse):
     checks = dict.fromkeys(_PLAIN_TEXT, "{is_text} AND {bare} NOT REGEXP {pattern}")
     stop = "EXP(1000 + LENGTH({}))"  # the message of an overflow quotes the expression
     max_size = int(2**24 * _ROOM_FOR_A_QUERY)  # MariaDB's max_allowed_packet; MySQL's is larger
-
-    def identity(self, name: str) -> object:
-        return name.lower()
 
     def invisible(self, text: str) -> str:
         """CHAR takes the bytes of a character, as one number."""
@@ -213,9 +213,6 @@ class BigQuery(Warehouse):
         super().name(name)  # for its refusals
         return "`" + re.sub(r"[`\\\n\r]", lambda odd: f"\\x{ord(odd[0]):02x}", name) + "`"
 
-    def identity(self, name: str) -> object:
-        return name.lower()
-
     def literal(self, value: Level) -> str:
         is_long = isinstance(value, int) and abs(value) >= 2**63
         return self.whole_number(f"'{value}'") if is_long else super().literal(value)
@@ -266,9 +263,6 @@ class Spark(Warehouse):
         if "${" in name:
             raise ValueError(f"Spark would take the name {name!r} for a variable: rename it")
         return super().name(name)
-
-    def identity(self, name: str) -> object:
-        return name.lower()
 
     def invisible(self, text: str) -> str:
         return super().invisible(text) if max(text) <= "\xff" else self.text(text)  # chr's range
