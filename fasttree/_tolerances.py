@@ -18,6 +18,14 @@ EXHAUSTIVE_LEVELS = 10  # up to here every split into two sets of levels is trie
 ORDERING_CLASSES = 8  # beyond it, the levels are ordered by each of this many largest classes
 
 
+def steady_gain(gain: float) -> float:
+    """A gain, in the unit of its tie tolerance, without the bits that rounding errors decide.
+
+    Those errors are absolute, so 24 bits of a small gain would keep them.
+    """
+    return gain if gain >= 2.0**-16 else round(gain * 2.0**40) * 2.0**-40
+
+
 def split_priority(decrease: float) -> float:
     """A weighted impurity decrease rounded to 24 bits, so that equal ones tie best first."""
     mantissa, exponent = math.frexp(decrease)

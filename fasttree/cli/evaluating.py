@@ -24,7 +24,6 @@ class EvaluationCommand(Training):
         if data == test == "-":
             raise click.UsageError("DATA and --test cannot both be standard input")
         splitting = splitting_keywords(flags["method"], flags["roles"], settings["random_state"])
-        in_memory_flags = {"--importance": "importance" in flags["output"]} | in_memory_flags
         is_one_file = (
             data == "-" or is_address(data) or (os.path.exists(data) and not os.path.isdir(data))
         )

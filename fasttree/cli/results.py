@@ -49,6 +49,8 @@ class Output:
             raise ValueError("--proba needs classes, but the task is regression")
         for column in self.extra_columns:
             breakdowns.check_groups(column, tested.extra[column])
+        for name in (name for name in ("report", "interval") if name in flags):
+            dataset.check_rows_fit(f"--{name}")
         probabilities = True if "proba" in flags else None if "report" in flags else False
         is_for_report = "report" in flags and not (dataset.is_partitioned or has_others)
         measures = {

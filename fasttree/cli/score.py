@@ -46,8 +46,7 @@ def command(
     model = ft.load_model(model_path)
     if n_jobs is not None:
         model.n_jobs = n_jobs
-    in_memory_flags = {"--importance": "importance" in output, "a forest": model.kind == "forest"}
-    reading["is_partitioned"] = start_cluster(cluster, n_jobs, [data], in_memory_flags)
+    reading["is_partitioned"] = start_cluster(cluster, n_jobs, [data], {})
     dataset = Dataset.for_model(data, model, extra=results.extra_columns, **roles, **reading)
     tell_read(dataset.table, results.tell)
     keywords = read_objective(dataset, model, **objective) | results.harness_keywords(dataset)

@@ -30,8 +30,8 @@ class Training:
     ) -> None:
         data, roles = flags["data"], flags["roles"]
         settings, forest = flags["settings"], flags["forest"]
-        own = {"--time": roles.get("time"), "--forest": forest} | in_memory_settings(settings)
-        in_memory_flags = own | in_memory_flags
+        own = {"--forest-with kind=oblique": forest.get("forest_with", {}).get("kind") == "oblique"}
+        in_memory_flags = own | in_memory_settings(settings) | in_memory_flags
         paths = [data, flags.get("method", {}).get("test")]
         is_partitioned = start_cluster(
             flags["cluster"], settings.get("n_jobs"), paths, in_memory_flags, sends_splits

@@ -73,15 +73,13 @@ class Arguments:
         if not is_partitioned(X):
             count_rows(X, y)
             return replace(self, backend=InMemory())
-        if self.importance:
-            raise ValueError(f"{argument('importance')} is not supported on a partitioned table")
         for name, algorithm in algorithms.items():
-            check_supported(algorithm, name)
-        X, y, weights, groups = open_table(X, y, weights, groups, **reading)
-        count_rows(X, y)
-        rows = {"X": X, "y": y, "sample_weight": weights, "groups": groups}
+            check_supported(algorithm, name, is_fitted="like" in reading)
+        vectors = {"y": y, "sample_weight": weights, "groups": groups, "times": self.times}
+        X, rows = open_table(X, vectors, **reading)
+        count_rows(X, rows["y"])
         # The table shows its own progress, by the depth reached.
-        return replace(self, **rows, backend=InPartitions(), progress=False)
+        return replace(self, X=X, **rows, backend=InPartitions(), progress=False)
 
     def with_test_table(self, features: TypedColumns | None) -> tuple[Self, Self]:
         """The arguments for the training table and for `test`, whose columns line up.

@@ -1,26 +1,48 @@
 """What the harness does one way with rows in memory, and another with rows in partitions."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fasttree._types import Rows
 from fasttree.harness.execution.algorithms import is_native
+from fasttree.harness.execution.in_partitions import PartitionedPredictor, by_public_methods
+from fasttree.harness.execution.inputs import form_of_fitted
 from fasttree.harness.execution.parallel import run_in_memory, run_on_partitions
+from fasttree.harness.execution.predictors import EstimatorPredictor, Predictor
+from fasttree.harness.free_memory import free_memory
 from fasttree.harness.tables import take_rows
 from fasttree.partitioned import PartitionedTable
 from fasttree.partitioned.cells import TypedColumns
+from fasttree.partitioned.room import driver_room
 from fasttree.schema.capacity import check_shape
 from fasttree.schema.columns import unnamed_columns
 from fasttree.schema.containers import is_sparse
 from fasttree.schema.features import Features, to_features
+from fasttree.schema.target import Target
 
 
 class InMemory:
     few_classes = 4  # the probabilities of so few are small beside the table, and always kept
     run = staticmethod(run_in_memory)
     test_rows = staticmethod(take_rows)
+
+    def free_memory(self) -> int | None:
+        return free_memory()
+
+    def predictor(self, model: Any, X: Any, target: Target) -> Predictor:
+        """Of a model that is fitted already."""
+        take = partial(take_rows, X)
+        return EstimatorPredictor(model, take, target, convert=form_of_fitted(model, X))
+
+    def forests_held(self, n_splits: int) -> int:
+        """At once, of one algorithm."""
+        return 1
+
+    def settle(self, comparison: Any) -> None:
+        """Its figures are worked out when they are asked for."""
 
     def typed_columns(self, algorithms: Iterable[Any], X: Any) -> TypedColumns | None:
         """None if `X` is no table: a list of documents, say."""
@@ -38,8 +60,23 @@ class InMemory:
 
 
 class InPartitions:
-    few_classes = 0  # the driver holds the probabilities, though not the table
+    few_classes = 0  # the driver may hold the probabilities, though not the table
     run = staticmethod(run_on_partitions)
+
+    def free_memory(self) -> int | None:
+        return min(filter(None, [free_memory(), driver_room()]), default=None)
+
+    def predictor(self, model: Any, X: PartitionedTable, target: Target) -> Predictor:
+        return PartitionedPredictor(model, X, partial(by_public_methods, target.without_rows()))
+
+    def forests_held(self, n_splits: int) -> int:
+        """The scheduler keeps each, to predict classes and probabilities again if a worker dies."""
+        return 1 + 2 * n_splits
+
+    def settle(self, comparison: Any) -> None:
+        """Works out all that it shows, since it may outlive the cluster."""
+        for result in comparison, *comparison.values():
+            result.to_dict(), result.report()
 
     def test_rows(self, X: PartitionedTable, rows: Rows) -> PartitionedTable:
         """A test set is tested whole."""

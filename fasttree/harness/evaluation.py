@@ -306,7 +306,8 @@ def _on_splits(experiment: Experiment, given: Arguments) -> Comparison:
         )
         plan = planner.plan(X, given.y, given.groups)
         if refit or cluster_client() is None:  # in time order, the last split is the largest
-            check_forests_fit(experiment, given, features, None if refit else plan.splits[-1])
+            largest = None if refit else plan.splits[-1]
+            check_forests_fit(experiment, given, features, largest, len(plan.splits))
         stricter = None
         if features is not None and planner.ties:
             stricter = stricter_plan(features, target, planner.ties, plan)
@@ -321,7 +322,7 @@ def _on_splits(experiment: Experiment, given: Arguments) -> Comparison:
                 return []
             is_settled = given.independent or planner.ties is not None
             about_splits = [] if is_settled else split_notes(features, target, plan)
-            rows = (planner.ties or TiedRows()).first_rows(len(target.values))
+            rows = (planner.ties or TiedRows()).first_rows(target)
             return about_splits + leak_notes(features, target, rows)
 
         # The stricter splits follow the others, and share their prepared table.
@@ -329,7 +330,8 @@ def _on_splits(experiment: Experiment, given: Arguments) -> Comparison:
         steps.expect(len(trials) * len(splits) + (len(trials) - 1 if refit else 0))
         results = given.backend.run(trials, splits, given.n_jobs, refit, steps.advance, about_data)
         experiment.notes += about_data()
-    return experiment.conclude(plan, trials, results, stricter)
+    given.backend.settle(comparison := experiment.conclude(plan, trials, results, stricter))
+    return comparison
 
 
 def _on_test_table(experiment: Experiment, given: Arguments) -> Comparison:
@@ -356,7 +358,7 @@ def _on_test_table(experiment: Experiment, given: Arguments) -> Comparison:
         test = test.opened(algorithms, like=next(iter(models.values()), None))
         test = replace(test, task=target.task, positive=positive, costs=target.costs_by_label)
         scoring = experiment_on_test_set(algorithms, test, target.classes)
-        plan = plan_test_set(len(scoring.target.values), test.groups)
+        plan = plan_test_set(scoring.target.all_rows(), test.groups)
     overlap = shared_groups(given.groups, test.groups)
     if isinstance(features, Features):
         overlap[:0] = copies_and_leaks(features, target, test.X, scoring.target)

@@ -13,7 +13,7 @@ from fasttree.harness.execution.algorithms import ZERO_RULES, costs_of, kind_of,
 from fasttree.harness.execution.learners import Learner
 from fasttree.harness.execution.parallel import Results
 from fasttree.harness.execution.shuffling import column_names
-from fasttree.harness.execution.trial import Trial, n_shuffles
+from fasttree.harness.execution.trial import Trial, n_donors, n_shuffles
 from fasttree.harness.results.comparison import Comparison
 from fasttree.harness.results.notes import notes_by_algorithm
 from fasttree.harness.results.run import Run
@@ -131,7 +131,7 @@ class Experiment:
             list(self.scorers.values()),
             len(plan.splits),
             keeps_probabilities=self.keeps_probabilities and has_probabilities,
-            measures_importance=self.column_names is not None and name != BASELINE,
+            n_donors=n_donors(len(self.column_names or ())) if name != BASELINE else 0,
             pools_importance=self.pools_importance and name != BASELINE,
             coverage=self.coverage if name == BASELINE or self._has_intervals(name) else None,
             subtree=self.subtree,

@@ -1,10 +1,8 @@
-"""The memory that this process has, and refusing forests that cannot fit in it."""
+"""Refusing forests that cannot fit in memory."""
 
-import mmap
-import os
-from contextlib import suppress
+import math
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 from fasttree._wording import counted, names_flags, option
 from fasttree.harness.arguments import Arguments
@@ -24,28 +22,12 @@ _MOST_BYTES = {False: _NODE_BYTES, True: 130}  # of a node; by whether splits te
 _ADVISED_SHARE = 0.5  # of the free memory; growing and predicting need room too
 
 
-def free_memory() -> int | None:
-    """What the process may still take, by the machine's, the container's and its own limits."""
-    mapped = resident = data = 0
-    with suppress(OSError):
-        pages = Path("/proc/self/statm").read_text().split()
-        mapped, resident, data = (int(pages[at]) * mmap.PAGESIZE for at in (0, 1, 5))
-    limits = []  # each with what counts against it already
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append((mmap.PAGESIZE * os.sysconf("SC_PHYS_PAGES"), resident))
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(ValueError, OSError):
-            limits.append((int(Path("/sys/fs/cgroup", name).read_text()), resident))
-    with suppress(ImportError):
-        import resource
-
-        for kind, used in (resource.RLIMIT_AS, mapped), (resource.RLIMIT_DATA, data):
-            limits.append((resource.getrlimit(kind)[0], used))
-    return min((max(0, limit - used) for limit, used in limits if limit > 0), default=None)
-
-
 def check_forests_fit(
-    experiment: Experiment, given: Arguments, features: TypedColumns | None, split: Split | None
+    experiment: Experiment,
+    given: Arguments,
+    features: TypedColumns | None,
+    split: Split | None,
+    n_splits: int = 0,
 ) -> None:
     """The forests of a `split` live one at a time. Those of all rows, for None, are all kept.
 
@@ -53,12 +35,14 @@ def check_forests_fit(
     fit, one tree is grown to see.
     """
     forests = {name: each for name, each in experiment.algorithms.items() if is_native_forest(each)}
-    if not forests or (free := free_memory()) is None:
+    if not forests or (free := given.backend.free_memory()) is None:
         return
+    free //= given.backend.forests_held(n_splits)
     train = None if split is None else split.train()
     n_rows = len(experiment.target.values if train is None else train)
-    most = sum(int(each.n_estimators) * _MOST_BYTES[each._has_sums] for each in forests.values())
-    if most * 2 * n_rows <= free:
+    for forest in forests.values():
+        forest.check_parameters()
+    if sum(_most_bytes(each, n_rows) for each in forests.values()) <= free:
         return
     samples = replace(experiment, algorithms={n: f._sample(n_rows) for n, f in forests.items()})
     for name, learner in make_learners(samples, given, features, NO_RULES):
@@ -70,6 +54,12 @@ def check_forests_fit(
                 f"{_size(free)} are free{_advice(n_trees, tree, free)}"
             )
         free -= needed if train is None else 0
+
+
+def _most_bytes(forest: Any, n_rows: int) -> float:
+    by_depth = 2.0 ** min(forest.max_depth, 31) if forest.max_depth else math.inf
+    n_leaves = min(n_rows, by_depth, getattr(forest, "max_leaf_nodes", None) or math.inf)
+    return int(forest.n_estimators) * 2 * n_leaves * _MOST_BYTES[forest._has_sums]
 
 
 def tree_bytes(tree: Tree) -> int:

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import looked_up
 from fasttree._types import Rows
 from fasttree._wording import counted, listed, named, quoted
 from fasttree.harness.arguments import Arguments
 from fasttree.harness.execution.algorithms import default_name, is_fitted
-from fasttree.harness.execution.inputs import form_of_fitted
 from fasttree.harness.execution.learners import AlreadyFitted
 from fasttree.harness.execution.predictors import (
     ConstantPredictor,
-    EstimatorPredictor,
     FunctionPredictor,
     Predictor,
 )
@@ -165,7 +164,7 @@ def _score(models: Mapping[str, Any], given: Arguments) -> Comparison:
         given = replace(given, positive=shared_positive(models, "positive_"))
     experiment = experiment_on_test_set(models, replace(given, task=task), classes)
     experiment.check_intervals(are_fitted=True)
-    plan = plan_test_set(len(experiment.target.values), given.groups)
+    plan = plan_test_set(experiment.target.all_rows(), given.groups)
     return run_on_test_set(experiment, given, plan, models, {})
 
 
@@ -199,7 +198,7 @@ def run_on_test_set(
     predictors: dict[str, Predictor] = {
         name: FunctionPredictor(model.function, take, target)
         if isinstance(model, FunctionPredictor)
-        else EstimatorPredictor(model, take, target, convert=form_of_fitted(model, X))
+        else given.backend.predictor(model, X, target)
         for name, model in models.items()
     }
     truth = Answers(target, target.values, target.values, None, target.weights)
@@ -213,7 +212,9 @@ def run_on_test_set(
         seconds = outcome.fit_seconds + fit_seconds.get(trial.name, 0)
         results.append(([replace(outcome, fit_seconds=seconds)], predictors[trial.name].model))
     notes = [*experiment.notes, *_drift_notes(models, take, len(target.values))]
-    return replace(experiment, notes=notes).conclude(plan, trials, results)
+    comparison = replace(experiment, notes=notes).conclude(plan, trials, results)
+    given.backend.settle(comparison)
+    return comparison
 
 
 def _drift_notes(models: Mapping[str, Any], take: Callable[[Rows], Any], n_rows: int) -> list[str]:
@@ -265,9 +266,12 @@ def _among_known_classes(labels: Labels, known: Any) -> tuple[Labels, list[Any],
     classes = np.sort(np.concatenate([known, new])) if len(new) else known
     index_of = {label: index for index, label in enumerate(classes.tolist())}
     codes = np.array([index_of[label] for label in tested], np.min_scalar_type(len(classes)))
+    y = Labels(classes, looked_up(codes, labels.codes))
+    if not len(new):
+        return y, [], []
+    n_new = int(np.count_nonzero(looked_up(is_new, labels.codes)))
     note = (
         f"The model does not know the {named(new.tolist(), 'class', 'classes')} "
-        f"({counted(int(np.count_nonzero(is_new[labels.codes])), 'test row')}), so it is always "
-        "wrong there."
+        f"({counted(n_new, 'test row')}), so it is always wrong there."
     )
-    return Labels(classes, codes[labels.codes]), new.tolist(), [note] if len(new) else []
+    return y, new.tolist(), [note]

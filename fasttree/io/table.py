@@ -13,7 +13,7 @@ from fasttree.io.options import Reference
 from fasttree.schema.coding import factorize
 from fasttree.schema.columns import Column, Kind
 from fasttree.schema.features import Features
-from fasttree.schema.target import Task
+from fasttree.schema.target import Task, encode_labels
 
 _CLASSES_SHOWN = 8
 
@@ -127,13 +127,16 @@ class Table:
         -------
         Table
         """
-        if self.set_aside[column].dtype == object:
-            raise ValueError(f"rows are ordered by numbers or dates, but {quoted(column)} is text")
-        order = np.argsort(self.set_aside[column], kind="stable")
+        order = np.argsort(self._times(column), kind="stable")
         aside = {key: values[order] for key, values in self.set_aside.items()}
         extra = {key: values[order] for key, values in self.extra.items()}
         X, y, rows = self.X[order], self.y[order], self.rows[order]
         return replace(self, X=X, y=y, rows=rows, set_aside=aside, extra=extra)
+
+    def _times(self, column: Reference) -> NDArray[Any]:
+        if self.set_aside[column].dtype == object:
+            raise ValueError(f"rows are ordered by numbers or dates, but {quoted(column)} is text")
+        return self.set_aside[column]
 
 
 def describe_rows(n_rows: int, header: bool | None) -> str:
@@ -161,9 +164,9 @@ def _describe_target(y: Any, task: Task) -> str:
         return f"regression, from {y.min():.6g} to {y.max():.6g}"
     if isinstance(y, np.ndarray):
         classes, codes = factorize(y)
-        counts = sorted(zip(classes, np.bincount(codes), strict=True))
     else:  # the labels of partitions are a compact series
-        counts = sorted(y.value_counts().items())
+        classes, codes = encode_labels(y)
+    counts = sorted(zip(classes, np.bincount(codes), strict=True))
     shown = [f"{quoted(str(label), 30)[1:-1]} ({n:,})" for label, n in counts[:_CLASSES_SHOWN]]
     rest = f" and {len(counts) - _CLASSES_SHOWN:,} more" if len(counts) > _CLASSES_SHOWN else ""
     return f"classification into {', '.join(shown)}{rest}"

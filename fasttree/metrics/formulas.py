@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import distinct_sums, in_memory, is_on_workers, per_row, positions
 from fasttree._types import Floats, Rows
 from fasttree._wording import counted
 from fasttree.schema.target import Target
@@ -43,10 +45,16 @@ class Answers:
             None if self.weights is None else self.weights[positions],
         )
 
+    def in_memory(self) -> "Answers":
+        arrays = self.actual, self.predicted, self.probabilities, self.weights
+        return Answers(self.target, *(in_memory(each, "a metric's function") for each in arrays))
+
     def pass_to(
         self, function: Callable[..., float], needs_proba: bool, column: int | None
     ) -> float:
         """`function(actual, predicted)` on labels, or on one or all columns of probabilities."""
+        if is_on_workers(self.actual):
+            return self.in_memory().pass_to(function, needs_proba, column)
         if needs_proba:
             assert self.probabilities is not None
             predicted = self.probabilities[:, slice(None) if column is None else column]
@@ -75,6 +83,23 @@ class Answers:
     def class_shares(self) -> Floats:
         totals = np.bincount(self.actual, self.weights, self.target.n_classes)
         return totals / (totals.sum() or 1)
+
+
+def row_by_row(losses: Callable[[Answers], Floats]) -> Callable[[Answers], Floats]:
+    """For a function that indexes its arrays in ways that those on a cluster do not take."""
+
+    @wraps(losses)
+    def of_any(answers: Answers) -> Floats:
+        arrays = answers.actual, answers.predicted, answers.probabilities
+        if not is_on_workers(*arrays):
+            return losses(answers)
+        return per_row(partial(_of_arrays, of_any, answers.target.without_rows()), *arrays)
+
+    return of_any
+
+
+def _of_arrays(losses: Callable[[Answers], Floats], target: Target, *arrays: Any) -> Floats:
+    return losses(Answers(target, *arrays))
 
 
 def mean_of_defined(values: Floats) -> float:
@@ -128,10 +153,8 @@ def _over_rankings(answers: Answers, area: Callable[[NDArray[Any], NDArray[Any]]
     weights = 1.0 if answers.weights is None else answers.weights / answers.weights.sum()
     areas = []
     for code in np.unique(answers.actual) if positive is None else [positive]:
-        _, rank = np.unique(answers.probabilities[:, code], return_inverse=True)
-        inside = np.bincount(rank, weights * (answers.actual == code))
-        outside = np.bincount(rank, weights * (answers.actual != code))
-        areas.append(area(inside, outside))
+        sides = weights * (answers.actual == code), weights * (answers.actual != code)
+        areas.append(area(*distinct_sums(answers.probabilities[:, code], *sides)[1:]))
     return mean_of_defined(np.array(areas))
 
 
@@ -152,12 +175,14 @@ def average_precision(answers: Answers) -> float:
     return _over_rankings(answers, area)
 
 
+@row_by_row
 def log_losses(answers: Answers) -> Floats:
     assert answers.probabilities is not None
     given = answers.probabilities[np.arange(len(answers.actual)), answers.actual]
     return -np.log(given.clip(EPSILON, 1 - EPSILON))
 
 
+@row_by_row
 def brier_losses(answers: Answers) -> Floats:
     """With two classes, the squared error of one's probability; with more, summed over all."""
     probabilities, positive = answers.probabilities, answers.target.positive
@@ -169,6 +194,7 @@ def brier_losses(answers: Answers) -> Floats:
     return squares - 2 * of_actual + 1
 
 
+@row_by_row
 def costs(answers: Answers) -> Floats:
     if answers.target.costs is None:
         return (answers.actual != answers.predicted).astype(float)
@@ -263,7 +289,7 @@ def average_precision_by_chance(answers: Answers) -> float:
     n_rows, shares, positive = len(answers.actual), answers.class_shares(), answers.target.positive
     shares = shares[shares > 0] if positive is None else shares[positive]
     # A random ranking lifts a class's share towards 1, and the more so the fewer the rows.
-    lift = ((1 / np.arange(1, n_rows + 1)).sum() - 1) / max(1, n_rows - 1)
+    lift = ((1 / (positions(answers.actual) + 1)).sum() - 1) / max(1, n_rows - 1)
     return float(np.mean(shares + (1 - shares) * lift)) if np.any(shares) else np.nan
 
 

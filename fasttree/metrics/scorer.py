@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fasttree._arrays import is_on_workers
 from fasttree._types import Floats
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.pruning import TuningMetric
@@ -82,6 +83,8 @@ class Scorer:
             try:
                 return self(answers)
             except Exception:
+                if is_on_workers(answers.actual):  # the cluster's own failure must not be hidden
+                    return self.or_nan(answers.in_memory())
                 return np.nan
 
     @property

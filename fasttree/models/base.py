@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import looked_up
 from fasttree._types import Floats, Rows
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.registry import estimator_score
@@ -86,7 +88,7 @@ class Model(Estimator):
             A NumPy array, a list of rows or of dicts, a dict of columns, a pandas, polars or Arrow
             table, or the `X` of `read_table`. It is never changed. Text is categorical, even if it
             spells numbers. A SciPy sparse matrix is made dense, with zeros in its empty cells. A
-            Dask DataFrame stays in its partitions; a forest cannot be fitted on one.
+            Dask DataFrame stays in its partitions.
         y : array-like of shape (n_rows,)
             Labels, which are text, booleans or whole numbers; or for a regressor finite numbers.
             No target may be missing. Rows are matched by position, so pandas objects with one index
@@ -157,9 +159,9 @@ class Model(Estimator):
         if is_partitioned(X):
             check_supported(self)
             wanted = getattr(self, "categorical_features", getattr(X, "categorical_features", None))
-            table, y, sample_weight, groups = open_table(
-                X, y, sample_weight, groups, categorical_features=wanted
-            )
+            given = {"y": y, "sample_weight": sample_weight, "groups": groups}
+            table, opened = open_table(X, given, categorical_features=wanted)
+            y, sample_weight, groups = opened.values()
         else:
             check_shape(X)
             table = self._open(X)
@@ -187,7 +189,7 @@ class Model(Estimator):
         if context.grown is None:
             trees = prepared.table.grow_many(plan.requests, plan.n_threads)
         else:
-            trees = list(islice(context.grown, len(plan.requests)))
+            trees = [partial(_as_grown, tree) for tree in islice(context.grown, len(plan.requests))]
         learned = plan.finish(trees)
         if context.profiles and self.kind != "zero_rule":
             is_lone = self.kind == "tree" and len(plan.requests) == 1
@@ -210,12 +212,14 @@ class Model(Estimator):
         check_shape(X)
         return conform(X, self.columns_, self._named, type(self).__name__)
 
-    def _for_each_row(self, X: Any, method: str, answer: Answer) -> NDArray[Any]:
+    def _for_each_row(
+        self, X: Any, method: str, answer: Answer, levels: Floats | None = None
+    ) -> NDArray[Any]:
         """The `answer` of the public `method` for any kind of table. For Dask's it is lazy."""
         if type(X) is not np.ndarray:
             self._check_fitted()
             if is_partitioned(X):
-                return map_rows(self, method, X)
+                return map_rows(self, method, X, levels)
             if is_sparse(X):
                 return np.concatenate([answer(self._table_of(rows)) for rows in dense_pieces(X)])
         return answer(self._table_of(X))
@@ -224,7 +228,10 @@ class Model(Estimator):
         """The arguments of `score`, with the rows of a Dask DataFrame kept in step with `y`."""
         self._check_fitted()
         check_index_order(X=X, y=y, sample_weight=weights)
-        return open_table(X, y, weights, like=self)[:3] if is_partitioned(X) else (X, y, weights)
+        if not is_partitioned(X):
+            return X, y, weights
+        table, opened = open_table(X, {"y": y, "sample_weight": weights}, like=self)
+        return table, opened["y"], opened["sample_weight"]
 
     def _table_of(self, X: Any) -> LocalTable:
         columns = vars(self).get("columns_")
@@ -359,7 +366,9 @@ class Classifier(Model):
                 f"y has labels such as {labels.tolist()[0]!r}, but the model's classes are "
                 f"such as {next(iter(known))!r}"
             )
-        actual = np.array([known.get(label, -1) for label in labels.tolist()], int).take(codes)
+        actual = looked_up(
+            np.array([known.get(label, -1) for label in labels.tolist()], int), codes
+        )
         return _score(Target(actual, self.classes_), predicted, sample_weight)
 
     @property
@@ -429,6 +438,10 @@ class Regressor(Model):
         X, y, sample_weight = self._to_score(X, y, sample_weight)
         predicted = self.predict(X)
         return _score(Target(to_numbers(y)), predicted, sample_weight)
+
+
+def _as_grown(tree: Tree, n_threads: int) -> Tree:
+    return tree
 
 
 def check_in_memory(X: Any, method: str) -> None:

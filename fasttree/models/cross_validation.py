@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from fasttree._arrays import in_memory
 from fasttree._types import Codes, Floats, Indices, Rows
 from fasttree.metrics.pruning import HeldOut, MeanLoss, TuningMetric
 from fasttree.models.calibration import Calibration, Estimates, calibrate
@@ -148,7 +149,7 @@ class CrossValidation:
     def _hold_out(
         self, fold: Split, tree: PendingTree, weight_unit: float, n_threads: int
     ) -> HeldOut:
-        grower, test = self._grower, fold.test
+        grower, test = self._grower, in_memory(fold.test, "scoring an inner fold")
         subtrees = self._subtrees_of(grower.for_tuning(tree(n_threads), fold.train, n_threads))
         leaves = grower.table.look_up(subtrees.tree, None, test, n_threads)
         weights = grower.target.weights_of(test)

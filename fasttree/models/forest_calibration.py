@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import in_memory, is_on_workers
 from fasttree._types import Floats, Rows
 from fasttree.models.base import Prepared
 from fasttree.models.calibration import Calibration, Estimates, calibrate, relative_weights
@@ -50,7 +51,8 @@ class OutOfBagSample:
     def __init__(self, prepared: Prepared, rows: Rows, rules: FoldRules, n_trees: int) -> None:
         self._n_asked = min(n_trees, max(_MIN_ASKED_TREES, n_trees // 2))
         self._prepared, self._groups = prepared, rules.groups
-        self._rows, self._weights = _sample_of(rows, prepared.target.weights_of(rows))
+        weights = None if is_on_workers(rows) else prepared.target.weights_of(rows)  # there, even
+        self._rows, self._weights = _sample_of(rows, weights)
         self._places = self._rows if rules.groups is None else rules.groups[self._rows]
         self._is_drawn: dict[int, NDArray[np.bool_]] = {}
 
@@ -69,7 +71,8 @@ class OutOfBagSample:
             self.note(index, counts_of(index))
         is_out = ~np.array([self._is_drawn[index] for index in indexes])
         asked = Ensemble(ensemble.trees[: self._n_asked], None, None)
-        found = asked.means_and_spreads(table.features.blocks, self._rows, n_threads, is_out)
+        local, rows = table.at_hand(self._rows)
+        found = asked.means_and_spreads(local.features.blocks, rows, n_threads, is_out)
         is_kept = ~np.isnan(found[0])
         return calibrate(
             self._prepared.target.values[self._rows[is_kept]],
@@ -130,7 +133,7 @@ def calibration_on_folds(
     target = prepared.target
     if not (folds := inner_folds(rows, target, prepared.seed, rules, _N_FOLDS)):
         return None
-    held_out = np.concatenate([fold.test for fold in folds])
+    held_out = in_memory(np.concatenate([fold.test for fold in folds]), "calibrating intervals")
     np.random.default_rng(0).shuffle(held_out)  # an evenly spaced sample could follow a period
     sample, weights = _sample_of(held_out, target.weights_of(held_out))
     n_fold_trees = max(_MIN_FOLD_TREES, round(n_trees * _FOLD_TREES_SHARE))
@@ -146,8 +149,11 @@ def _sample_of(rows: Rows, weights: Floats | None) -> tuple[Rows, Floats | None]
     """A row's chance follows its weight, lest the sample miss the few rows that matter."""
     size = min(_MIN_SAMPLE_ROWS + int(len(rows) * _SAMPLE_SHARE), _MAX_SAMPLE_ROWS)
     if len(rows) <= size:
-        return rows, weights
-    ends = relative_weights(weights, len(rows)).cumsum()
-    taken = ends.searchsorted((np.arange(size) + 0.5) * (ends[-1] / size))
+        return np.asarray(rows), weights
+    if weights is None:
+        taken = np.ceil((np.arange(size) + 0.5) * (len(rows) / size)).astype(np.intp) - 1
+    else:
+        ends = np.cumsum(weights / weights.max())
+        taken = ends.searchsorted((np.arange(size) + 0.5) * (ends[-1] / size))
     places, counts = np.unique(taken, return_counts=True)
     return rows[places], counts.astype(float)

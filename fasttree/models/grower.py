@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fasttree._arrays import looked_up, positions, scattered
 from fasttree._types import Floats, Rows
 from fasttree._wording import argument
 from fasttree.models import parameters, scaling
@@ -60,7 +61,7 @@ class Grower:
 
     def present(self, rows: Rows | None) -> Rows:
         """The rows that have a positive weight."""
-        rows = np.arange(self.table.n_rows, dtype=np.int32) if rows is None else np.asarray(rows)
+        rows = positions(self.target.values, np.int32) if rows is None else rows
         return rows if self.target.weights is None else rows[self.target.weights[rows] > 0]
 
     def with_settings(self, **changes: Any) -> Grower:
@@ -77,7 +78,9 @@ class Grower:
                 raise ValueError(
                     f"with {argument('class_weight')}, the weights are more than a float can hold"
                 )
-        weights = factors.take(codes) if weights is None else factors.take(codes) * weights
+        weights = (
+            looked_up(factors, codes) if weights is None else looked_up(factors, codes) * weights
+        )
         weighted = replace(self, target=replace(self.target, weights=weights))
         return weighted.with_settings(class_weight=tuple(factors.tolist()))
 
@@ -98,8 +101,8 @@ class Grower:
         present = self.present(rows)
         if not (exponent := scaling.extreme_exponent(self.target.values[present])):
             return self
-        values = np.zeros_like(self.target.values)
-        values[present] = scaling.scaled(self.target.values[present], -exponent)
+        values = scaling.scaled(self.target.values[present], -exponent)
+        values = scattered(values, present, self.target.values)
         return replace(self, target=replace(self.target, values=values), exponent=exponent)
 
     def request(self, rows: Rows | None, n_rows: int | None = None) -> Request:
@@ -172,7 +175,8 @@ class Grower:
     @cached_property
     def _target_by_costs(self) -> Target:
         """Its weights steer growth to the costly classes."""
-        factors, weights = self._costs.class_factors().take(self.target.values), self.target.weights
+        factors = looked_up(self._costs.class_factors(), self.target.values)
+        weights = self.target.weights
         return replace(self.target, weights=factors if weights is None else factors * weights)
 
 

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import OnWorkers
 from fasttree._types import Floats, Rows
 from fasttree.models import parameters
 from fasttree.models.base import DESCRIPTION, Learned, Model, Prepared, check_in_memory
@@ -72,10 +73,12 @@ class Forest(Model):
         self._check_fitted()
         if "_draws" not in vars(self):
             raise AttributeError("a saved or copied forest does not keep estimators_samples_")
-        if isinstance(draws := self._draws, np.ndarray):
-            return [draws.astype(np.int32) for _ in range(len(self))]
+        if isinstance(draws := self._draws, np.ndarray | OnWorkers):
+            return [np.array(draws, np.int32) for _ in range(len(self))]
         seeds = self._members.seeds.tolist()
-        counts = (draws.counts(index, seed).astype(np.intp) for index, seed in enumerate(seeds))
+        counts = (
+            np.asarray(draws.counts(index, seed), np.intp) for index, seed in enumerate(seeds)
+        )
         return [np.arange(len(each), dtype=np.int32).repeat(each) for each in counts]
 
     def __copy__(self) -> Self:
@@ -235,7 +238,7 @@ class Forest(Model):
             small = copy.copy(self)
             small.n_estimators, small.oob_score, small.verbose = n_trees, False, 0
             small.fit_rows(prepared, train, FitContext(n_threads=n_threads, calibrates=False))
-            return small._estimates(prepared.table, test, n_threads)
+            return small._estimates(*prepared.table.at_hand(test), n_threads)
 
         n_trees = int(self.n_estimators)
         return calibration_on_folds(prepared, rows, context.rules, n_trees, estimates)

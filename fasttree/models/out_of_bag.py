@@ -4,17 +4,21 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Protocol
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import in_memory, scattered
 from fasttree._types import Floats, Rows
 from fasttree.metrics.formulas import Answers
 from fasttree.metrics.from_sklearn import arguments_of, takes_probabilities
 from fasttree.metrics.registry import estimator_score
 from fasttree.models.base import Prepared
 from fasttree.models.fitted_members import FittedMembers
+from fasttree.tree.ensemble import Ensemble
+from fasttree.tree.tables import LocalTable
 
 
 class Samples(Protocol):
@@ -33,12 +37,21 @@ def out_of_bag_means(
 
     It is NaN if all did, and for a row that is not among `rows`.
     """
-    is_given = rows is None or np.bincount(rows, minlength=len(prepared.target.values)) > 0
+    is_given = rows is None or scattered(True, rows, prepared.target.values)
+    seeds, table = members.seeds.tolist(), prepared.table
 
     def is_left_out(index: int) -> NDArray[np.bool_]:
-        return is_given & (samples.counts(index, int(members.seeds[index])) == 0)
+        return is_given & (samples.counts(index, seeds[index]) == 0)
 
-    return members.ensemble.means_of_some(prepared.table.features.blocks, is_left_out, n_threads)
+    if isinstance(table, LocalTable):
+        return members.ensemble.means_of_some(table.features.blocks, is_left_out, n_threads)
+    marks = map(is_left_out, range(len(seeds)))
+    means = table.map(partial(_means_of_marked, members.ensemble), None, *marks)
+    return in_memory(means, "oob_score")
+
+
+def _means_of_marked(ensemble: Ensemble, table: LocalTable, _: None, *marks: Any) -> Floats:
+    return ensemble.means_of_some(table.features.blocks, marks.__getitem__, 1)
 
 
 def out_of_bag_score(

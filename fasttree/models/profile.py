@@ -1,15 +1,14 @@
 """What a model remembers of its training columns, so that drift can be seen. It holds no row."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.data.quantiles import column_quantiles
 from fasttree._types import Floats, Rows
-from fasttree.tree.tables import LocalTable, OpenTable
-from fasttree.tree.training import SAMPLED_ROWS, KernelConfig, spread_rows
+from fasttree.tree.tables import OpenTable
+from fasttree.tree.training import SAMPLED_ROWS, spread_rows
 
 # The tails show a changed unit in a column that is mostly 0. Part of the model file's format.
 LEVELS = np.array([0, 1, *range(5, 100, 5), 99, 100]) / 100
@@ -58,11 +57,9 @@ def training_profile(
     n_rows = table.n_rows if rows is None else len(rows)
     size = max(int(n_rows * _SAMPLE_SHARE), _MIN_SAMPLE_ROWS) if is_lone_tree else n_rows
     size = min(size, SAMPLED_ROWS)
-    sample = np.arange(n_rows, dtype=np.int32) if n_rows <= size else spread_rows(n_rows, size)
-    sample = sample if rows is None else rows[sample].astype(np.int32)
-    if isinstance(table, LocalTable):
-        matrix, simd_level = table.training.matrix, table.training.config.simd_level
-    else:
-        X, sample = table.take(sample.astype(np.intp)), np.arange(len(sample), dtype=np.int32)
-        matrix, simd_level = FeatureMatrix(X.blocks, X.columns.n_levels), KernelConfig().simd_level
-    return Profile(n_rows, len(sample), *column_quantiles(matrix, sample, LEVELS, simd_level))
+    sample: Any = np.arange(n_rows) if n_rows <= size else spread_rows(n_rows, size)
+    sample = sample if rows is None else rows[sample]
+    local, sample = table.at_hand(sample)
+    matrix, simd_level = local.training.matrix, local.training.config.simd_level
+    found = column_quantiles(matrix, sample.astype(np.int32, copy=False), LEVELS, simd_level)
+    return Profile(n_rows, len(sample), *found)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from fasttree.splits.rules import NO_RULES, FoldRules
+from fasttree.tree.flat import Tree
 from fasttree.tree.requests import LazyRequest, PendingTree
 
 Result = TypeVar("Result")
@@ -29,8 +30,8 @@ class FitContext:
     calibrates: bool = True  # False where nobody will ask the fitted model for quantiles
     profiles: bool = True  # likewise, about drift
     n_kept: int = 0  # the trees of its earlier fit that a forest keeps; only its own `fit` sets it
-    # Trees that were grown ahead for several fits' plans. Each fit takes its own, in turn.
-    grown: Iterator[PendingTree] | None = None
+    # Trees that are grown together for several fits' plans. Each fit takes its own, in turn.
+    grown: Iterator[Tree] | None = None
 
 
 class FitPlan(NamedTuple, Generic[Result]):

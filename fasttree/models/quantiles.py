@@ -1,10 +1,9 @@
 """The regressors that predict quantiles and intervals."""
 
-from functools import partial
 from typing import Any, Self
 
 from fasttree._types import Floats, Rows
-from fasttree.models.base import NO_CONTEXT, Prepared, Regressor, check_in_memory
+from fasttree.models.base import NO_CONTEXT, Prepared, Regressor
 from fasttree.models.calibration import Calibration, Estimates, interval_levels, quantile_levels
 from fasttree.models.protocol import FitContext
 from fasttree.models.tied_errors import covering_ties
@@ -43,7 +42,7 @@ class QuantileRegressor(Regressor):
         >>> model.predict_quantiles({"size": ["large"]}, [0.1, 0.5, 0.9]).round(-1).tolist()
         [[10.0, 20.0, 30.0]]
         """
-        return self._quantiles(X, "predict_quantiles", quantile_levels(quantiles))
+        return self._quantiles(X, quantile_levels(quantiles))
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Predicts a range for each row's target, wider where the target scatters more.
@@ -70,7 +69,7 @@ class QuantileRegressor(Regressor):
         >>> model.predict_interval({"size": ["large"]}, coverage=0.8).round(-1).tolist()
         [[10.0, 30.0]]
         """
-        return self._quantiles(X, "predict_interval", interval_levels(coverage))
+        return self._quantiles(X, interval_levels(coverage))
 
     def fit_rows(
         self, prepared: Prepared, rows: Rows | None = None, context: FitContext = NO_CONTEXT
@@ -82,7 +81,10 @@ class QuantileRegressor(Regressor):
         if twin._calibration and twin._calibration is not self._calibration:  # not a kept one
             target = prepared.target
             rows = target.all_rows() if rows is None else rows
-            estimates = partial(twin._estimates, prepared.table, n_threads=context.n_threads)
+
+            def estimates(some: Rows) -> Estimates:
+                return twin._estimates(*prepared.table.at_hand(some), context.n_threads)
+
             twin._calibration = covering_ties(twin._calibration, target, rows, estimates)
         self.__dict__ = vars(twin)
         return self
@@ -121,12 +123,13 @@ class QuantileRegressor(Regressor):
                 f"fit it with {setting}"
             )
 
-    def _quantiles(self, X: Any, method: str, levels: Floats) -> Floats:
+    def _quantiles(self, X: Any, levels: Floats) -> Floats:
         calibration = self.calibration_for(levels)
-        check_in_memory(X, method)
-        return self._for_each_row(
-            X, method, lambda table: calibration.quantiles(self._estimates(table), levels)
-        )
+
+        def answer(table: OpenTable) -> Floats:
+            return calibration.quantiles(self._estimates(table), levels)
+
+        return self._for_each_row(X, "predict_quantiles", answer, levels)
 
     def _estimates(
         self, table: OpenTable, rows: Rows | None = None, n_threads: int | None = None

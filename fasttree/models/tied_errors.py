@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import sample_rows
 from fasttree._types import Floats, Rows
 from fasttree.models.calibration import Calibration, Estimates
 from fasttree.schema.target import Target
@@ -28,7 +29,7 @@ def covering_ties(
     """If it misses a tie among the training `rows`, it is widened to cover enough of them too."""
     if target.weights is not None:
         rows = rows[target.weights[rows] > 0]
-    sample = np.random.default_rng(0).choice(rows, min(len(rows), _SAMPLE_ROWS), replace=False)
+    sample = sample_rows(rows, _SAMPLE_ROWS, np.random.default_rng(0))
     actual = target.values[glance := sample[:_GLANCE_ROWS]]
     if not (_has_tie(actual) and _misses_tie(calibration, actual, estimates(glance))):
         return calibration

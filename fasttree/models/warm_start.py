@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fasttree._arrays import OnWorkers
 from fasttree._types import Floats, Rows
 from fasttree._wording import counted, listed, quoted
 from fasttree.models.base import Prepared
@@ -19,6 +20,7 @@ from fasttree.schema.columns import Column
 from fasttree.schema.features import Features
 from fasttree.schema.target import Target
 from fasttree.tree.from_leaves import follows_from_leaves
+from fasttree.tree.tables import LocalTable
 
 _ANEW = "set warm_start=False to grow a new forest"
 # `settings_` has one value of each for all the trees.
@@ -41,6 +43,8 @@ def check_count(n_kept: int, n_trees: int) -> None:
 
 def coded_like(forest: Forest, prepared: Prepared) -> Prepared:
     """With the forest's numbers for levels and classes, some of which the new rows may lack."""
+    if not isinstance(prepared.table, LocalTable):
+        raise ValueError(f"warm_start cannot add trees on a partitioned table; {_ANEW}")
     features, known = prepared.table.features, forest.columns_
     if features.columns.names != known.names:
         raise ValueError(
@@ -108,7 +112,7 @@ class MixedDraws:
     sources: Sequence[Samples | Rows]
 
     def counts(self, index: int, seed: int) -> Floats:
-        if isinstance(source := self.sources[index], np.ndarray):
+        if isinstance(source := self.sources[index], np.ndarray | OnWorkers):
             return np.bincount(source).astype(float)
         return source.counts(index, seed)
 

@@ -1,7 +1,8 @@
 """Trees over rows that stay in their partitions, on the workers of a Dask cluster.
 
-Only the cells of `X` stay there. The driver holds the target and the weights, so the code for
-folds, self-tuning and metrics is the same as in memory. Importing this does not import Dask.
+The target, the folds and the predictions stay there too, as arrays that take NumPy's calls, so the
+code for folds, self-tuning and metrics is the same as in memory.
+Importing this does not import Dask.
 """
 
 from fasttree.partitioned.frames import is_partitioned, map_rows, open_table

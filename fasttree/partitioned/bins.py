@@ -1,52 +1,47 @@
 """Bins with the same edges in all partitions. Any edges give the same tree."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._core.rows.range_sums import N_KEYS, find_bins, keys_of
+from fasttree._core.rows.part_bins import N_KEYS, find_bins, keys_of
 from fasttree._types import Floats
-from fasttree.partitioned.loading import CellStore, ColumnGroup, joined
+from fasttree.partitioned.loading import CellStore, HeldCells, cells_in
+from fasttree.partitioned.stored import Stored
 from fasttree.partitioned.tasks import Future
 
-Extremes = dict[int, tuple[Floats, Floats]]  # by ordered column, the ends of its bins
+Ends = dict[int, Floats]  # by ordered column, the lowest and the highest value in each bin
 
 
-@dataclass(frozen=True, eq=False)
-class BinnedPartition:
+class BinnedPartition(NamedTuple):
     """Each cell's bin, by column. A level is its own bin, and missing values have the last."""
 
-    bins: list[NDArray[Any]]
-    extremes: Extremes
-
-    def __sizeof__(self) -> int:
-        return sum(column.nbytes for column in self.bins)
+    bins: Stored
+    widths: NDArray[np.int64]  # each column's bins, with the one for missing values
+    ends: Ends
 
 
 @dataclass(frozen=True, eq=False)
 class SharedBins:
     partitions: list[Future]  # of `BinnedPartition`
-    n_bins: list[int]  # of each column, less the one for missing values
-    extremes: Extremes
+    widths: NDArray[np.int64]
+    ends: Ends
 
     @classmethod
     def of(cls, store: CellStore, max_bins: int) -> "SharedBins":
-        n_levels, tasks = store.columns.n_levels.tolist(), store.tasks
+        tasks, widths = store.tasks, store.columns.n_levels.astype(np.int64) + 1
         edges = {
             index: _choose_edges(store.sample[index], max_bins)
             for index, column in enumerate(store.columns)
             if column.kind != "categorical"
         }
-        n_bins = [
-            len(edges[i].first_keys) if i in edges else count for i, count in enumerate(n_levels)
-        ]
-        shared = tasks.share((edges, n_bins))
-        calls = [(shared, *store.cells(index)) for index in range(len(store.groups))]
-        partitions = tasks.each(_bin_cells, calls)
-        extremes = tasks.total(_extremes, [[each] for each in partitions], _widest)
-        return cls(partitions, n_bins, extremes)
+        for index, own in edges.items():
+            widths[index] = len(own.first_keys) + 1
+        shared = tasks.share((edges, widths))
+        partitions = tasks.each(_bin_cells, [(shared, cells) for cells in store.cells])
+        return cls(partitions, widths, tasks.total(_ends, [[each] for each in partitions], _widest))
 
 
 class _Edges(NamedTuple):
@@ -67,37 +62,35 @@ def _choose_edges(sample: Floats, max_bins: int) -> _Edges:
     return _Edges(center, np.unique(np.append(0, keys)))
 
 
-def as_floats(cells: NDArray[Any]) -> NDArray[np.floating]:
-    """The kernels read floats. As in memory, whole numbers beyond 2**53 are rounded."""
-    return cells.astype(np.promote_types(cells.dtype, np.float32), copy=False)
-
-
 def _bin_cells(
-    shared: tuple[dict[int, _Edges], list[int]], *groups: ColumnGroup
+    shared: tuple[dict[int, _Edges], NDArray[np.int64]], held: HeldCells
 ) -> BinnedPartition:
-    edges, n_bins = shared
-    columns, extremes = [], {}
-    for index, cells in joined(groups).items():
-        missing = n_bins[index]
-        if index in edges:
-            center, first_keys = edges[index]
-            table = np.repeat(
-                np.arange(missing, dtype=np.uint8), np.diff(first_keys, append=N_KEYS)
-            )
-            bins, lowest, highest = find_bins(as_floats(cells), center, table, missing)
-            extremes[index] = lowest[:missing], highest[:missing]
-        else:
-            bins = np.where(cells < 0, np.int32(missing), cells).astype(np.min_scalar_type(missing))
-        columns.append(bins)
-    return BinnedPartition(columns, extremes)
+    edges, widths = shared
+    bins, ends = {}, {}
+    for index, cells in cells_in(held).items():
+        missing = int(widths[index]) - 1
+        if index not in edges:
+            codes = np.where(cells < 0, np.int32(missing), cells)
+            bins[index] = codes.astype(np.min_scalar_type(missing))
+            continue
+        center, first_keys = edges[index]
+        table = np.repeat(np.arange(missing, dtype=np.uint8), np.diff(first_keys, append=N_KEYS))
+        # As in memory, whole numbers beyond 2**53 are rounded.
+        values = cells.astype(np.promote_types(cells.dtype, np.float32), copy=False)
+        bins[index] = np.empty(len(cells), np.uint8)
+        found = find_bins(values, center, table, missing, bins[index])
+        ends[index] = np.column_stack(found)[:missing]
+    return BinnedPartition(Stored(bins), widths, ends)
 
 
-def _extremes(partition: BinnedPartition) -> Extremes:
-    return partition.extremes
+def _ends(partition: BinnedPartition) -> Ends:
+    return partition.ends
 
 
-def _widest(first: Extremes, second: Extremes) -> Extremes:
-    return {
-        index: (np.minimum(lowest, second[index][0]), np.maximum(highest, second[index][1]))
-        for index, (lowest, highest) in first.items()
-    }
+def _widest(first: Ends, second: Ends) -> Ends:
+    return {index: widest(own, second[index]) for index, own in first.items()}
+
+
+def widest(first: Floats, second: Floats) -> Floats:
+    """Of two sets of lines, each with a lowest and a highest value."""
+    return np.column_stack([np.fmin(first[:, 0], second[:, 0]), np.fmax(first[:, 1], second[:, 1])])

@@ -10,21 +10,21 @@ from multiprocessing import resource_tracker
 from typing import Any
 
 from fasttree._extras import require
+from fasttree.partitioned.room import DRIVER_SHARE, LIMIT_SETTING
 from fasttree.tree.threads import n_cores
 
-DRIVER_SHARE = 0.25  # of the limit: this process holds the target, the folds and the scheduler
-MIN_WORKER_BYTES = 750_000_000  # its imports, and a partition a few times over
-MIN_LIMIT = round(MIN_WORKER_BYTES / (1 - DRIVER_SHARE))
+MIN_LIMIT = 1_000_000_000  # for one worker: its imports, and a partition a few times over
 CONNECT_SECONDS = 10
 
 _SETTINGS = {
     # A paused worker waits for its memory to fall, which it never does once all is spilled.
     "distributed.worker.memory.pause": False,
-    "distributed.worker.memory.target": 0.3,
+    "distributed.worker.memory.target": 0.5,
     "distributed.worker.memory.spill": 0.85,
     "distributed.worker.memory.spill-compression": False,
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.worker-saturation": 1.0,
+    "distributed.scheduler.work-stealing": False,  # Dask cannot see how large a stored file is
     # Dask has glibc give back all freed memory at once, and paging it in again doubles the time.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
@@ -40,10 +40,11 @@ def local_cluster(memory_limit: int, n_threads: int | None = None) -> Iterator[A
     import dask
 
     workers_bytes = int(memory_limit * (1 - DRIVER_SHARE))
-    n_workers = max(1, min(n_threads or n_cores(), workers_bytes // MIN_WORKER_BYTES))
+    n_workers = max(1, min(n_threads or n_cores(), memory_limit // MIN_LIMIT))
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fasttree-spill-"))
-        stack.enter_context(dask.config.set(_SETTINGS | {"temporary-directory": folder}))
+        own = {"temporary-directory": folder, LIMIT_SETTING: memory_limit - workers_bytes}
+        stack.enter_context(dask.config.set(_SETTINGS | own))
         with _blocking_ctrl_c():
             cluster = distributed.LocalCluster(
                 n_workers=n_workers,

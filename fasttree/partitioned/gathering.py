@@ -1,141 +1,194 @@
 """Small nodes: their rows are brought to one worker, where the in-memory grower finishes them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.partitioned.loading import CellStore, ColumnGroup, joined
+from fasttree._types import Floats
+from fasttree._wording import option
+from fasttree.partitioned import settings
+from fasttree.partitioned.loading import CellStore, HeldCells, cells_in
 from fasttree.partitioned.nodes import Node
-from fasttree.partitioned.requests import PackedRequest
-from fasttree.partitioned.rows import NodeKey, Positions, Targets, rows_of
-from fasttree.partitioned.tasks import Future, Opaque, packed
+from fasttree.partitioned.requests import most_leaves
+from fasttree.partitioned.room import check_room
+from fasttree.partitioned.rows import State
+from fasttree.partitioned.stored import Stored
+from fasttree.partitioned.tasks import Future, packed
 from fasttree.schema.target import Target
 from fasttree.tree.flat import Tree
-from fasttree.tree.growth import grow
+from fasttree.tree.growth import Branch, grow_branch
 from fasttree.tree.levels import without_levels
 from fasttree.tree.requests import Request
 from fasttree.tree.training import TrainingTable
 
+_FEW_CELLS = 1 << 22  # a round takes longer than growing nodes of so many in all
+_MEMORY_SHARE = 0.1  # of a worker thread's memory; growing takes about three times the cells
+_GROWING_ROW_BYTES = 24  # the target, the weight and the row's index
+# A node of the rounds costs as much as gathering so many cells, and more for each sum of its
+# histograms: on the driver, and in each partition.
+_NODE_CELLS, _SUM_CELLS, _PARTITION_SUM_CELLS = 12_000, 2, 0.1
+_DRIVER_NODE_BYTES = 300  # to join a tree, and to prune it
 
-class Subtree(NamedTuple):
+Load = list[tuple[int, list[int]]]  # trees, each with the numbers of some of its nodes
+
+
+class _Seedling(NamedTuple):
     """What to grow below a node."""
 
-    node: Node
-    request: PackedRequest
-
-    @property
-    def n_rows(self) -> int:
-        return self.node.summary.n_rows
+    request: Request
+    branch: Branch
 
 
-@dataclass(frozen=True, eq=False)
-class _Piece:
-    """One partition's rows of one node. Columns of one type travel as one array."""
+class Gathering:
+    def __init__(self, store: CellStore) -> None:
+        import dask
 
-    blocks: list[tuple[list[int], NDArray[Any]]]  # the columns' indexes, and (columns, rows)
-    target: NDArray[Any]
-    weights: NDArray[np.float64] | None
+        self.store, self.tasks = store, store.tasks
+        self.given_rows = rows = dask.config.get("fasttree.gather-rows", None)
+        if rows is not None and (not isinstance(rows, int) or rows < 1):
+            raise ValueError(f"fasttree.gather-rows must be a whole number from 1, not {rows!r}")
+        # What fits one worker thread, but small enough for each thread to get two nodes or more.
+        threads = self.tasks.thread_memory()
+        fitting = int(min(threads) * _MEMORY_SHARE / (store.row_bytes + _GROWING_ROW_BYTES))
+        shared = max(store.n_rows // (2 * len(threads)), _FEW_CELLS // len(store.columns))
+        self.most_rows = rows or max(1, min(fitting, shared))
 
-    def __sizeof__(self) -> int:
-        return self.target.nbytes + sum(block.nbytes for _, block in self.blocks)
+    def divide(self, nodes: list[Node]) -> tuple[list[Node], list[Node]]:
+        """Those to gather, and those to split in a round, which suits a node of large leaves."""
+        n_columns, n_partitions = len(self.store.columns), len(self.store.cells)
+        are_few = sum(node.n_rows for node in nodes) * n_columns <= _FEW_CELLS
+        column_cells = settings.MAX_BINS * (_SUM_CELLS + _PARTITION_SUM_CELLS * n_partitions)
+
+        def is_gathered(node: Node) -> bool:
+            if node.n_rows > self.most_rows:
+                return False
+            n_splits = most_leaves(node.tree.rules, node.n_rows, node.depth) - 1
+            cost = n_splits * (_NODE_CELLS + node.tree.n_searched * node.tree.n_sums * column_cells)
+            return bool(self.given_rows or are_few or node.n_rows * n_columns < cost)
+
+        divided: tuple[list[Node], list[Node]] = [], []
+        for node in nodes:
+            divided[not is_gathered(node)].append(node)
+        for node in divided[0]:
+            node.difference = None
+        return divided
+
+    def grow(self, nodes: Sequence[Node], states: list[Future]) -> Iterator[tuple[int, int]]:
+        """Sets each node's `branch`. It gives how many are done, and the depth reached.
+
+        Nodes travel in loads. One pass sends as many loads as make up one table, since many trees
+        together would otherwise fill the workers' disks with copies of it.
+        """
+        tasks, store, n_done, n_nodes, deepest = self.tasks, self.store, 0, 0, 0
+        even = -(-_n_rows(nodes) // tasks.n_threads)
+        loads = list(packed(nodes, lambda node: node.n_rows, min(self.most_rows, even)))
+        for wave in packed(loads, _n_rows, max(store.n_rows, self.most_rows * tasks.n_threads)):
+            wave.sort(key=_n_rows, reverse=True)
+            asked = tasks.share(list(map(_numbers_by_tree, wave)))
+            calls = [(asked, *own) for own in zip(states, store.cells, strict=True)]
+            pieces = tasks.divide(tasks.each(_cut_pieces, calls), len(wave))
+            n_levels = store.columns.n_levels
+            calls = [
+                (list(map(_seedling_of, load)), n_levels, *(own[index] for own in pieces))
+                for index, load in enumerate(wave)
+            ]
+            futures = tasks.submit(_grow_branches, calls)
+            del pieces, calls  # so that each piece is freed once its branches are grown
+            for index, grown in tasks.completed(futures):
+                for node, (branch, priorities) in zip(wave[index], grown, strict=True):
+                    node.branch, node.priorities = branch, priorities
+                    n_done, n_nodes = n_done + 1, n_nodes + branch.node_count
+                    deepest = max(deepest, node.depth + branch.max_depth)
+                need = f"the trees have reached {n_nodes:,} nodes, which need"
+                check_room(n_nodes * _DRIVER_NODE_BYTES, need, f"set {option('max_depth')}")
+                yield n_done, deepest
 
 
-def finish_subtrees(
-    subtrees: Sequence[Subtree],
-    store: CellStore,
-    positions: list[Future],
-    targets: list[Future],
-    gather_rows: int,
-    progress: Callable[[int], None],
-) -> None:
-    """Sets each node's `subtree`, and tells `progress` how many are done.
+def _n_rows(load: Sequence[Node]) -> int:
+    return sum(node.n_rows for node in load)
 
-    Nodes travel in loads of up to `gather_rows` rows. One pass sends as many loads as make up one
-    table, since the folds together would otherwise fill the workers' disks with copies of it.
+
+def _numbers_by_tree(load: list[Node]) -> Load:
+    runs = groupby(load, lambda node: node.tree.index)
+    return [(tree, [node.number for node in nodes]) for tree, nodes in runs]
+
+
+def _seedling_of(node: Node) -> _Seedling:
+    rules = node.tree.rules
+    sampling = rules.sampling and rules.sampling._replace(seed=node.seed)
+    request = rules._replace(limits=rules.limits.below(node.depth), sampling=sampling)
+    if node.tree.is_weighted:
+        request = request._replace(
+            target=Target(np.empty(0), rules.target.classes, None, np.ones(0))
+        )
+    return _Seedling(request, Branch(node.tree.root.weight, node.value_limits))
+
+
+def _cut_pieces(loads: list[Load], state: State, held: HeldCells) -> list[Stored]:
+    """For each load, the partition's rows of one node after another.
+
+    Columns of one type travel as one array, which is named by their indexes.
     """
-    tasks, n_done = store.tasks, 0
-    loads = list(packed(subtrees, lambda subtree: subtree.n_rows, gather_rows))
-    most_rows = max(store.n_rows, gather_rows * len(tasks.thread_memory()))
-    for wave in packed(loads, _n_rows, most_rows):
-        wave.sort(key=_n_rows, reverse=True)
-        keys = tasks.share([[subtree.node.key for subtree in load] for load in wave])
-        calls = [
-            (keys, *own, *store.cells(i))
-            for i, own in enumerate(zip(positions, targets, strict=True))
-        ]
-        pieces = tasks.divide(tasks.each(_cut_pieces, calls), len(wave))
-        n_levels = store.columns.n_levels
-        calls = [
-            (Opaque([each.request for each in load]), n_levels, *(own[index] for own in pieces))
-            for index, load in enumerate(wave)
-        ]
-        futures = tasks.submit(_grow_subtrees, calls)
-        del pieces, calls  # so that each piece is freed once its subtree is grown
-        for index, trees in tasks.completed(futures):
-            for subtree, tree in zip(wave[index], trees, strict=True):
-                subtree.node.subtree = tree
-            progress(n_done := n_done + len(trees))
-
-
-def _n_rows(load: list[Subtree]) -> int:
-    return sum(subtree.n_rows for subtree in load)
-
-
-def _cut_pieces(
-    loads: list[list[NodeKey]], positions: Positions, targets: Targets, *groups: ColumnGroup
-) -> list[list[_Piece]]:
-    rows = rows_of([key for load in loads for key in load], positions, targets)
-    pieces: dict[NodeKey, _Piece] = {}
-    for tree in {key.tree for key in rows}:
-        cells = without_levels(joined(groups), targets.requests[tree].rare_levels)
-        by_type: dict[Any, list[int]] = {}
-        for index, column in cells.items():
-            by_type.setdefault(column.dtype, []).append(index)
-        own = {key: rows[key] for key in rows if key.tree == tree}
-        blocks: dict[NodeKey, list[Any]] = {key: [] for key in own}
+    cells, pieces = cells_in(held), []
+    by_type: dict[Any, list[int]] = {}
+    for index, column in cells.items():
+        by_type.setdefault(column.dtype, []).append(index)
+    for load in loads:
+        parts = []
+        for tree, numbers in load:
+            rows, bounds, target, weights = state.trees[tree].arrays()
+            own = np.concatenate([rows[start:stop] for start, stop in bounds[numbers].tolist()])
+            own_weights = np.ones(len(own), np.uint8) if weights is None else weights.take(own)
+            parts.append((own, np.diff(bounds[numbers])[:, 0], target.take(own), own_weights))
+        rows, sizes, target, weights = map(np.concatenate, zip(*parts, strict=True))
+        piece: dict[Any, Any] = {"ends": sizes.cumsum(), "target": target, "weights": weights}
+        rows = rows.astype(np.intp)
         for dtype, indexes in by_type.items():
-            taken = {key: np.empty((len(indexes), len(own[key])), dtype) for key in own}
-            for line, index in enumerate(indexes):  # the column stays in the cache
-                for key, block in taken.items():
-                    cells[index].take(own[key], out=block[line], mode="clip")
-            for key, block in taken.items():
-                blocks[key].append((indexes, block))
-        pieces |= {key: _Piece(blocks[key], *targets.of(tree, own[key])) for key in own}
-    return [[pieces[key] for key in load] for load in loads]
+            block = piece[tuple(indexes)] = np.empty((len(indexes), len(rows)), dtype)
+            for line, index in zip(block, indexes, strict=True):
+                cells[index].take(rows, out=line, mode="clip")
+        pieces.append(Stored(piece))
+    return pieces
 
 
-def _grow_subtrees(
-    requests: Opaque, n_levels: NDArray[np.int32], *loads: list[_Piece]
-) -> list[Tree]:
+def _grow_branches(
+    seedlings: list[_Seedling], n_levels: NDArray[np.int32], *stored: Stored
+) -> list[tuple[Tree, Floats]]:
+    pieces = [each.get() for each in stored]
+    ends = np.array([piece["ends"] for piece in pieces])
+    sizes = np.diff(ends, prepend=0)
+    # Where each partition's rows go, so that those of a node lie together.
+    places = (sizes.T.cumsum() - sizes.T.ravel()).reshape(sizes.T.shape).T - (ends - sizes)
+    types: dict[Any, Any] = {}
+    for piece in pieces:
+        for name, array in piece.items():
+            for index in name if isinstance(name, tuple) else [name]:
+                types[index] = np.promote_types(types.get(index, array.dtype), array.dtype)
+    joined = {name: np.empty(sizes.sum(), dtype) for name, dtype in types.items() if name != "ends"}
+    for piece, own_places, own_sizes in zip(pieces, places, sizes, strict=True):
+        rows = own_places.repeat(own_sizes) + np.arange(own_sizes.sum())
+        joined["target"][rows], joined["weights"][rows] = piece["target"], piece["weights"]
+        for indexes in (name for name in piece if isinstance(name, tuple)):
+            for index, cells in zip(indexes, piece[indexes], strict=True):
+                joined[index][rows] = cells
+    stops = sizes.sum(axis=0).cumsum().tolist()
     return [
-        _grow_subtree([load[index] for load in loads], n_levels, request)
-        for index, request in enumerate(requests.get())
+        _grow_branch(
+            {name: array[start:stop] for name, array in joined.items()}, n_levels, seedling
+        )
+        for seedling, start, stop in zip(seedlings, [0, *stops], stops, strict=False)
     ]
 
 
-def _grow_subtree(
-    pieces: list[_Piece], n_levels: NDArray[np.int32], request: PackedRequest
-) -> Tree:
-    columns: list[list[NDArray[Any]]] = [[] for _ in n_levels]
-    for piece in pieces:
-        for indexes, block in piece.blocks:
-            for index, cells in zip(indexes, block, strict=True):
-                columns[index].append(cells)
-    blocks = []
-    for dtype, run in groupby(columns, lambda parts: np.result_type(*{p.dtype for p in parts})):
-        alike = list(run)
-        block = np.empty((len(alike), sum(map(len, alike[0]))), dtype)
-        for line, parts in zip(block, alike, strict=True):
-            np.concatenate(parts, out=line)
-        blocks.append(block.T)
-    weights = [piece.weights for piece in pieces if piece.weights is not None]
-    target = Target(
-        np.concatenate([piece.target for piece in pieces]),
-        None if request.is_regression else np.arange(request.n_classes),
-        weights=np.concatenate(weights) if weights else None,
-    )
-    return grow(TrainingTable(blocks, n_levels), Request(target, request.criterion, request.limits))
+def _grow_branch(
+    arrays: dict[Any, NDArray[Any]], n_levels: NDArray[np.int32], seedling: _Seedling
+) -> tuple[Tree, Floats]:
+    request, branch = seedling
+    weights = None if request.target.weights is None else arrays["weights"].astype(np.float64)
+    target = Target(arrays["target"], request.target.classes, weights=weights)
+    cells = without_levels({i: arrays[i] for i in range(len(n_levels))}, request.rare_levels)
+    table = TrainingTable([column[:, np.newaxis] for column in cells.values()], n_levels)
+    return grow_branch(table, request._replace(target=target), branch)

@@ -1,216 +1,189 @@
 """The rounds: all trees' large nodes are split level by level, in the same passes over the rows."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from itertools import compress, count
-from typing import Any
+from itertools import accumulate, compress
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fasttree import _tolerances as tolerances
 from fasttree._core.growth.assembly import threshold_of
-from fasttree.partitioned import rows, settings
+from fasttree._core.search.from_sums import scale_of
+from fasttree._core.search.node_draws import child_seeds
+from fasttree.partitioned import settings
 from fasttree.partitioned.bins import SharedBins
-from fasttree.partitioned.gathering import Subtree, finish_subtrees
-from fasttree.partitioned.nodes import Node, assemble, decreases_of, priorities_of
-from fasttree.partitioned.requests import PackedRequest, RowSet
-from fasttree.partitioned.rows import ROOT, NodeKey, Route, Routed, Targets
-from fasttree.partitioned.search import RoundSearch
-from fasttree.partitioned.summary import NodeSummary
-from fasttree.partitioned.table import PartitionedTable
-from fasttree.partitioned.tasks import Opaque, packed
+from fasttree.partitioned.gathering import Gathering
+from fasttree.partitioned.loading import CellStore
+from fasttree.partitioned.nodes import Node, Top
+from fasttree.partitioned.passes import Passes
+from fasttree.partitioned.requests import PackedRequest
+from fasttree.partitioned.search import Found, Searcher
+from fasttree.partitioned.summary import NumberSummaries, Summaries
+from fasttree.partitioned.tasks import packed
 from fasttree.tree.best_first import first_splits, keep_best_splits
-from fasttree.tree.flat import Tree
-from fasttree.tree.training import affordable_bins
+from fasttree.tree.flat import UNDEFINED, Tree
+from fasttree.tree.requests import NO_ROWS
 
-ROUND_SUMS = 1 << 22  # in one answer of a worker, at 8 bytes each; further nodes wait their turn
+_TARGET_RANGE = 1e150  # so that a float holds the squared errors
 
 
 class Rounds:
+    """`bins_for` gives the table's bins, for a target of so many classes."""
+
     def __init__(
-        self, table: PartitionedTable, requests: list[PackedRequest], arrays: list[NDArray[Any]]
+        self,
+        store: CellStore,
+        requests: Sequence[PackedRequest],
+        bins_for: Callable[[int], SharedBins],
     ) -> None:
-        self.table, self.store, self.tasks = table, table.store, table.store.tasks
-        self.requests, self.gather_rows = requests, settings.gather_rows(table.store)
-        self.numbers = [count(ROOT + 1) for _ in requests]
-        without_rows = [replace(request, rows=RowSet(())) for request in requests]
-        targets = [
-            Targets(
-                [array[own] for array in arrays],
-                [request.rows.parts[index] for request in requests],
-                without_rows,
-            )
-            for index, own in enumerate(self.store.slices())
-        ]
-        self.targets = self.tasks.each(Opaque.get, [[Opaque(each)] for each in targets])
-        self.positions = self.tasks.each(rows.start, [[each] for each in self.targets])
-        self.roots = [
-            self.node(NodeKey(tree, ROOT), 0, summary)
-            for tree, summary in enumerate(self.report(rows.add_each))
-        ]
+        self.passes, self.gathering = Passes(store, requests), Gathering(store)
+        self.trees = []
+        for index, started in enumerate(self.passes.started()):
+            _check_root(started.root)
+            self.trees.append(Top(index, requests[index], started, len(store.columns)))
+        self.bins_for, self.searcher = bins_for, cast(Searcher | None, None)
 
     def run(self, progress: Callable[[str], None]) -> list[Tree]:
-        doing = "Growing a tree" if len(self.roots) == 1 else f"Growing {len(self.roots):,} trees"
-        gather_rows, frontier, small = self.gather_rows, self.roots, []
-        while frontier := self.worth_searching(frontier):
-            depth = frontier[0].depth
-            progress(f"{doing}: depth {depth}")
-            small += [node for node in frontier if node.summary.n_rows <= gather_rows]
-            large = [node for node in frontier if node.summary.n_rows > gather_rows]
-            frontier = self.split(list(self.search(large)))
+        frontier, small, depth = [tree.root for tree in self.trees], [], 0
+        while frontier := _worth_searching(frontier):
+            progress(f"depth {(depth := frontier[0].depth)}")
+            gathered, large = self.gathering.divide(frontier)
+            small += gathered
+            frontier = self.split(list(self.search(large)), {node.tree for node in small})
 
-        subtrees = [self.subtree(node) for node in self.worth_searching(small)]
-        subtrees.sort(key=lambda subtree: subtree.node.key.tree)
+        small = sorted(_worth_searching(small), key=lambda node: node.tree.index)
+        for n_done, deepest in self.gathering.grow(small, self.passes.states):
+            progress(f"depth {max(depth, deepest)}, subtree {n_done} of {len(small)}")
+        return list(map(_finished, self.trees))
 
-        def show(n_done: int) -> None:
-            done = [each.node for each in subtrees if each.node.subtree]
-            reached = max(node.depth + node.subtree.max_depth for node in done if node.subtree)
-            progress(f"{doing}: depth {max(depth, reached)}, subtree {n_done} of {len(subtrees)}")
-
-        finish_subtrees(subtrees, self.store, self.positions, self.targets, gather_rows, show)
-        return [self.finished(root) for root in self.roots]
-
-    def node(self, key: NodeKey, depth: int, summary: NodeSummary) -> Node:
-        if not np.isfinite(summary.weight):
-            raise ValueError("The weights are so large that their sum is not finite.")
-        return Node(key, depth, summary)
-
-    def worth_searching(self, nodes: list[Node]) -> list[Node]:
-        """Those that the limits may let split."""
-        within = {tree: self.within_leaf_limit(tree) for tree in {node.key.tree for node in nodes}}
-
-        def is_worth(node: Node) -> bool:
-            limits, allowed = self.requests[node.key.tree].limits, within[node.key.tree]
-            return (
-                not node.summary.is_pure
-                and node.depth != limits.max_depth
-                and node.summary.n_rows >= limits.min_rows_to_split
-                and (allowed is None or node in allowed)
-            )
-
-        return list(filter(is_worth, nodes))
-
-    def within_leaf_limit(self, tree: int) -> set[Node] | None:
-        """The nodes that can still be split before `max_leaf_nodes` is reached, if that is set.
-
-        The splits that are not yet known can only put off those that are.
-        """
-        request, root = self.requests[tree], self.roots[tree]
-        if (max_leaves := request.limits.max_leaf_nodes) is None:
-            return None
-        top = assemble(root)
-        is_taken = first_splits(top, max_leaves - 2, priorities_of(top, request.criterion))
-        taken = compress(root.depth_first(), is_taken)
-        return {root, *(child for node in taken for child in node.children)}
-
-    def search(self, nodes: list[Node]) -> Iterator[tuple[Node, Route, dict[str, Any]]]:
+    def search(self, nodes: list[Node]) -> Iterator[tuple[Node, Found]]:
         """The nodes that have a split worth taking, with the split."""
         if not nodes:
             return
-        if self.table.bins is None:  # many classes or columns get fewer bins
-            affordable = affordable_bins(len(self.store.columns), self.requests[0].n_classes)
-            self.table.bins = SharedBins.of(self.store, min(affordable, settings.MAX_BINS))
-        bins = self.table.bins
-        starts = np.cumsum([0, *(n_bins + 1 for n_bins in bins.n_bins)]).tolist()
+        self.passes.bins = self.bins_for(nodes[0].tree.rules.target.n_classes)
+        searcher = self.searcher = self.searcher or Searcher(self.passes.bins)
+        sizes = {tree: searcher.n_sums(tree) for tree in self.trees}
+        least = settings.ROUND_SUMS // settings.ROUND_NODES
+        # Subtracting saves the most below the largest nodes.
+        parents = [node for node in nodes if node.depth + 1 != node.tree.rules.limits.max_depth]
+        parents.sort(key=lambda node: -node.n_rows)
+        totals = accumulate(sizes[node.tree] for node in parents)
+        kept = set(compress(parents, (total <= settings.KEPT_SUMS for total in totals)))
+        for node in nodes:
+            node.scale = node.scale or _scale_of(node)
+        for batch in packed(nodes, lambda node: max(sizes[node.tree], least), settings.ROUND_SUMS):
+            searches = {node: searcher.search(node, node in kept) for node in batch}
+            found = dict(self.passes.answer(searches))
+            yield from ((node, found[node]) for node in batch if found[node])
 
-        def size(node: Node) -> int:
-            return starts[-1] * self.requests[node.key.tree].n_sums
-
-        for batch in packed(nodes, size, ROUND_SUMS):
-            searches = {
-                node.key: RoundSearch(
-                    node, self.requests[node.key.tree], len(bins.n_bins), self.root_weight(node)
-                )
-                for node in batch
-            }
-            asked = self.tasks.share(({key: each.units for key, each in searches.items()}, starts))
-            calls = self.calls(asked, lambda partition: [bins.partitions[partition]])
-            histograms = self.tasks.total(rows.histograms, calls, rows.add_each)
-            for search, histogram in zip(searches.values(), histograms, strict=True):
-                search.take_histogram(np.split(histogram, starts[1:-1]), bins.extremes)
-            self.refine(list(searches.values()))
-            for node, search in zip(batch, searches.values(), strict=True):
-                if found := search.split(next(self.numbers[node.key.tree])):
-                    yield node, *found
-
-    def refine(self, searches: list[RoundSearch]) -> None:
-        """Asks about the unresolved ranges until there are none."""
-        fetch_rows = settings.FETCH_ROWS
-        while asking := [(each, own) for each in searches if (own := each.questions(fetch_rows))]:
-            searches = [search for search, _ in asking]
-            for batch in packed(asking, lambda pair: pair[0].answer_size, ROUND_SUMS):
-                questions = [question for _, own in batch for question in own]
-                units = {search.node.key: search.units for search, _ in batch}
-                calls = self.calls(self.tasks.share((units, questions)), self.cells(questions))
-                answers = iter(self.tasks.total(rows.refine, calls, rows.add_answers))
-                for search, own in batch:
-                    search.take_answers({question.column: next(answers)[1] for question in own})
-
-    def split(self, found: list[tuple[Node, Route, dict[str, Any]]]) -> list[Node]:
-        """Sends the rows to the children, and returns those."""
-        if not found:
+    def split(self, splits: list[tuple[Node, Found]], waiting: set[Top]) -> list[Node]:
+        """Sends the rows to the children, and returns those. `waiting` trees need their rows."""
+        if not splits:
             return []
-        routes = [route for _, route, _ in found]
-        calls = self.calls(self.tasks.share(routes), self.cells(routes))
-        self.positions = self.tasks.each(rows.route, calls)
-        for (node, route, split), routed in zip(found, self.report(rows.add_routed), strict=True):
-            if not self.gains_enough(node, routed):
-                continue
-            node.split = _completed(split, route, routed)
-            node.children = (
-                self.node(node.key, node.depth + 1, routed.left),
-                self.node(
-                    node.key._replace(number=route.right_number), node.depth + 1, routed.right
-                ),
-            )
-        return [child for node, _, _ in found for child in node.children]
-
-    def gains_enough(self, node: Node, routed: Routed) -> bool:
-        request, family = self.requests[node.key.tree], (node.summary, routed.left, routed.right)
-        if not request.limits.min_impurity_decrease:
-            return True
-        shares = np.array([[each.weight / self.root_weight(node)] for each in family])
-        impurities = np.array([[each.impurity] for each in family])
-        means = np.array([node.summary.mean])
-        decrease, tie = decreases_of(impurities, shares, means, request.criterion)
-        return bool(decrease[0] + tie[0] >= request.limits.min_impurity_decrease)
-
-    def root_weight(self, node: Node) -> float:
-        return self.roots[node.key.tree].summary.weight
-
-    def subtree(self, node: Node) -> Subtree:
-        request, ratio = self.requests[node.key.tree], self.root_weight(node) / node.summary.weight
-        limits = request.limits.below(node.depth, ratio)
-        return Subtree(node, replace(request, limits=limits, rows=RowSet(())))
-
-    def finished(self, root: Node) -> Tree:
-        request, tree = self.requests[root.key.tree], assemble(root)
-        if (max_leaves := request.limits.max_leaf_nodes) is None:
-            return tree
-        return keep_best_splits(tree, max_leaves - 1, priorities_of(tree, request.criterion))
-
-    def cells(self, asked: Sequence[Route | rows.Question]) -> Callable[[int], list[Any]]:
-        columns = list({each.column for each in asked})
-        return lambda partition: self.store.cells(partition, columns)
-
-    def calls(self, asked: Any, more: Callable[[int], list[Any]]) -> list[tuple[Any, ...]]:
-        states = zip(self.positions, self.targets, strict=True)
-        return [(asked, *state, *more(partition)) for partition, state in enumerate(states)]
-
-    def report(self, add: Callable[[Any, Any], Any]) -> list[Any]:
-        return self.tasks.total(rows.report, [[each] for each in self.positions], add)
+        by_tree = defaultdict(list)
+        for node, found in sorted(splits, key=lambda split: split[1].column):
+            by_tree[node.tree].append((node, found))
+        depth = splits[0][0].depth + 1
+        growing = waiting | {tree for tree in by_tree if tree.rules.limits.max_depth != depth}
+        reports = self.passes.route(by_tree, growing)
+        for (tree, own), (summaries, nearest) in zip(by_tree.items(), reports, strict=True):
+            children = tree.nodes(summaries)
+            for at, ((node, found), seen) in enumerate(zip(own, nearest.tolist(), strict=True)):
+                node.children = children[at], children[len(own) + at]
+                node.split = _items_of(found, seen, *node.children)
+                node.priorities = [tolerances.split_priority(found.decrease)]
+                _hand_down(node, tree.n_numbers + at)
+            tree.n_numbers += len(own)
+        return [child for node, _ in splits for child in node.children]
 
 
-def _completed(split: dict[str, Any], route: Route, routed: Routed) -> dict[str, Any]:
-    """Adds what only the rows can tell: the values beside the threshold, and the heavier child."""
-    if route.goes_left is None:
-        below, above = routed.below + 0.0, routed.above + 0.0  # never -0.0
-        threshold = threshold_of(below, above)
-        split = split | {"threshold": threshold, "value_below": below, "value_above": above}
-    if not split["saw_missing"]:
-        left, right = routed.left.weight, routed.right.weight
-        split = split | {
-            "missing_go_to_left": left - right > tolerances.WEIGHT_TIE * (left + right)
-        }
-    return split
+def _check_root(root: Summaries) -> None:
+    if not root.n_rows[0]:
+        raise ValueError(NO_ROWS)
+    with np.errstate(over="ignore"):
+        if not np.isfinite(root.weights[0]):
+            raise ValueError("The weights are so large that their sum is not finite.")
+    spread = root.half_ranges[0] if isinstance(root, NumberSummaries) else 0
+    if spread and not 1 / _TARGET_RANGE < spread < _TARGET_RANGE:
+        raise ValueError(
+            "on a partitioned table, the range of y must lie between 1e-150 and 1e150; rescale it"
+        )
+
+
+def _worth_searching(nodes: list[Node]) -> list[Node]:
+    """Those that the limits may let split."""
+    within = {tree: _within_leaf_limit(tree) for tree in {node.tree for node in nodes}}
+    return [
+        node
+        for node in nodes
+        if _is_open(node) and ((allowed := within[node.tree]) is None or node in allowed)
+    ]
+
+
+def _is_open(node: Node) -> bool:
+    limits = node.tree.rules.limits
+    is_large = node.n_rows >= limits.min_rows_to_split
+    return is_large and not node.is_pure and node.depth != limits.max_depth
+
+
+def _within_leaf_limit(tree: Top) -> set[Node] | None:
+    """The nodes that can still be split before `max_leaf_nodes` is reached, if that is set.
+
+    The splits that are not yet known can only put off those that are.
+    """
+    if (max_leaves := tree.rules.limits.max_leaf_nodes) is None:
+        return None
+    top, priorities = tree.assemble()
+    taken = compress(tree.root.depth_first(), first_splits(top, max_leaves - 2, priorities))
+    return {tree.root, *(child for node in taken for child in node.children)}
+
+
+def _finished(top: Top) -> Tree:
+    (tree, priorities), max_leaves = top.assemble(), top.rules.limits.max_leaf_nodes
+    top.root.children, top.root.branch = (), None  # the nodes refer to it, and would outlive it
+    return tree if max_leaves is None else keep_best_splits(tree, max_leaves - 1, priorities)
+
+
+def _scale_of(node: Node, inherited: tuple[float, ...] | None = None) -> tuple[float, ...]:
+    kernel = node.tree.rules.criterion.kernel
+    return scale_of(kernel, node.weight, node.moments, node.tree.is_whole, inherited)
+
+
+def _hand_down(node: Node, right_number: int) -> None:
+    """Gives the children what they inherit."""
+    left, right = node.children
+    left.number, right.number = node.number, right_number
+    left.seed, right.seed = child_seeds(node.seed)
+    for child in node.children:
+        child.depth, child.constant = node.depth + 1, node.constant
+        child.value_limits = node.value_limits
+    constraints = node.tree.rules.monotonic_cst
+    if constraints is not None and (direction := int(constraints[node.split["feature"]])):
+        (low, high), middle = node.value_limits, left.value / 2 + right.value / 2
+        lower, upper = node.children[::direction]
+        lower.value_limits, upper.value_limits = (low, middle), (middle, high)
+
+    # Only the smaller child is counted: the parent's histograms less its own are the larger one's.
+    histograms, node.histograms = node.histograms, None
+    smaller, larger = (left, right) if left.n_rows <= right.n_rows else (right, left)
+    searched = list(filter(_is_open, node.children))
+    inherits = (_scale_of(child, node.scale) is node.scale for child in searched)
+    if histograms is not None and larger in searched and all(inherits):
+        smaller.scale = larger.scale = node.scale
+        larger.difference = histograms, smaller.number
+
+
+def _items_of(found: Found, seen: list[float], left: Node, right: Node) -> dict[str, Any]:
+    """The split's items of a `Tree`. `seen` are the values beside the cut that the rows showed."""
+    items: dict[str, Any] = {"feature": found.column, "saw_missing": found.saw_missing}
+    is_heavier = left.weight - right.weight > tolerances.WEIGHT_TIE * (left.weight + right.weight)
+    items["missing_go_to_left"] = found.missing_go_to_left if found.saw_missing else is_heavier
+    if (levels := found.levels) is not None:
+        items |= {"level_codes": (levels >> 1).tolist(), "level_goes_left": (levels & 1).tolist()}
+        undefined = dict.fromkeys(("threshold", "value_below", "value_above"), UNDEFINED)
+        return items | undefined | {"n_levels": len(levels)}
+    below = max(seen[0], found.nearest[0]) + 0.0  # never -0.0
+    above = float(np.fmin(seen[1], found.nearest[1])) + 0.0
+    items |= {"threshold": threshold_of(below, above), "value_below": below, "value_above": above}
+    return items | {"n_levels": 0}

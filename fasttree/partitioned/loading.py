@@ -1,14 +1,19 @@
 """Reading each partition once, and settling the columns that all of them share."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.partitioned import series, settings
+from fasttree.partitioned.layout import Layout
+from fasttree.partitioned.lazy import Call
+from fasttree.partitioned.series import SeriesPart
+from fasttree.partitioned.stored import Stored
 from fasttree.partitioned.tasks import Future, Tasks
 from fasttree.schema.capacity import MAX_LEVELS, MAX_ROWS
 from fasttree.schema.columns import Column, Columns, Level, level_order
@@ -18,16 +23,10 @@ from fasttree.schema.ordinals import shared_order
 from fasttree.schema.vectors import NOUNS, Vector
 from fasttree.tree.levels import Cells
 
-MOST_GROUPS = 32  # of columns. Dask spills each group alone, and a round loads only those it reads
 SAMPLED_ROWS = 16_384  # from which the edges of the bins are chosen
 SAMPLED_CELLS = 1 << 21
 
-
-class ColumnGroup(NamedTuple):
-    """Some columns of a partition, and the checksum of the whole partition when they were read."""
-
-    checksum: int
-    cells: Cells
+HeldCells = tuple[Stored, ...]  # a partition's columns by index; later ones replace earlier
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,135 +40,136 @@ class Survey:
     n_missing: list[int]
     sample: NDArray[np.float64]  # (columns, a few rows)
     checksum: int
+    series: dict[Any, SeriesPart]
+
+
+class Part(NamedTuple):
+    """What a worker makes of a partition that it has read."""
+
+    report: tuple[Survey | None, Any]  # None if it is empty; and what its reader tells the driver
+    cells: Stored
+    series: Stored
+
+    @classmethod
+    def of(
+        cls, features: Features | None, beside: Mapping[Any, Any], n_partitions: int, told: Any
+    ) -> "Part":
+        """`beside` has the series that go with the cells: the target, the weights and the like."""
+        if not features:
+            return cls((None, told), Stored({}), Stored({}))
+        views = [cells for block in features.blocks for cells in block.T]
+        cells = list(map(_plain_cells, views, features.columns))
+        apart = {name: series.take_apart(values) for name, values in beside.items()}
+        n_sampled = min(SAMPLED_ROWS, SAMPLED_CELLS // len(cells)) // n_partitions
+        survey = _survey(features, cells, apart, max(1, n_sampled))
+        arrays = {name: array for name, (_, array) in apart.items()}
+        return cls((survey, told), Stored(dict(enumerate(cells))), Stored(arrays))
 
 
 @dataclass(frozen=True, eq=False)
 class CellStore:
     """The cells of a table, as results on the workers. Empty partitions are left out."""
 
-    tasks: Tasks
+    layout: Layout
     columns: Columns
     named: bool
-    starts: NDArray[np.int64]  # each partition's first row, and last the number of rows
-    groups: list[list[Future]]  # for each partition, each `ColumnGroup` of columns
+    cells: list[Future]  # of `HeldCells`
     sample: NDArray[np.float64]  # (columns, rows), drawn evenly from the whole table
     row_bytes: int
     n_missing: int
-    checksums: list[int]
+
+    @property
+    def tasks(self) -> Tasks:
+        return self.layout.tasks
 
     @property
     def n_rows(self) -> int:
-        return int(self.starts[-1])
-
-    def cells(
-        self, partition: int, columns: Sequence[int] | None = None
-    ) -> list[ColumnGroup | Future]:
-        """For `joined`: the groups that hold these columns, or all, after the first checksum."""
-        groups = self.groups[partition]
-        if columns is not None:
-            groups = [groups[i] for i in sorted({column % len(groups) for column in columns})]
-        return [ColumnGroup(self.checksums[partition], {}), *groups]
-
-    def slices(self) -> list[slice]:
-        """Each partition's rows of the table."""
-        return list(map(slice, self.starts[:-1].tolist(), self.starts[1:].tolist()))
+        return self.layout.n_rows
 
 
-@dataclass(frozen=True)
-class ColumnGrouping:
-    n_columns: int
-    n_partitions: int
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    store: CellStore
+    told: list[Any]  # by each partition's reader, the empty ones' too
+    _surveys: list[Survey]
+    _series: list[Future]
 
-    @property
-    def n_groups(self) -> int:
-        return min(self.n_columns, MOST_GROUPS)
-
-    def take_apart(self, features: Features | None, vectors: Any) -> list[Any]:
-        """What a worker makes of a partition that it has read; `features` is None if it is empty.
-
-        `vectors` are for the driver: the target, the weights and the like.
-        """
-        if not features:
-            return [vectors, None, None, *[ColumnGroup(0, {})] * self.n_groups]
-        views = [cells for block in features.blocks for cells in block.T]
-        cells = list(map(_own_cells, views, features.columns))
-        n_sampled = min(SAMPLED_ROWS, SAMPLED_CELLS // self.n_columns) // self.n_partitions
-        survey = _survey(features, cells, max(1, n_sampled))
-        numbered = list(enumerate(cells))
-        groups = [dict(numbered[group :: self.n_groups]) for group in range(self.n_groups)]
-        return [
-            vectors,
-            survey,
-            survey.checksum,
-            *(ColumnGroup(survey.checksum, g) for g in groups),
-        ]
+    def series(self, name: Any, needed_for: str = "") -> Any:
+        """A large table's stays on the workers, unless it is `needed_for` something here."""
+        layout, parts = self.store.layout, [survey.series[name] for survey in self._surveys]
+        calls = [Call.stored_in(future, name) for future in self._series]
+        may_stay = layout.n_rows > settings.DRIVER_ROWS and not needed_for
+        if may_stay and (held := series.on_workers(layout, parts, calls)) is not None:
+            return held
+        return series.in_driver(layout, parts, calls, needed_for or f"{name!r}, of mixed types,")
 
 
 def load(
-    tasks: Tasks,
-    parts: list[Future],
-    grouping: ColumnGrouping,
-    like: Columns | None = None,
-    *,
-    are_files: bool = False,
-) -> tuple[CellStore, list[Any]]:
-    """The store, and each partition's vectors. `like` are the columns of a fitted model.
-
-    `parts` are results of `grouping.take_apart`. The list is emptied, so that they can be freed.
-    """
-    by_part = tasks.divide(parts, 3 + grouping.n_groups)
+    tasks: Tasks, parts: list[Future], like: Columns | None = None, *, are_files: bool = False
+) -> Loaded:
+    """`parts` give a `Part` each. `like` are the columns of a fitted model."""
+    asked = tasks.submit(attrgetter("report"), [[part] for part in parts])
     try:
-        surveys = tasks.fetch([own[1] for own in by_part])
-        vectors = tasks.fetch([own[0] for own in by_part])
+        reports = tasks.fetch(asked)
     except BaseException:
-        for future in chain(*by_part):  # or the traceback would keep the reading going
+        for future in *parts, *asked:  # or the traceback would keep the reading going
             future.release()
         raise
-    by_part = [own for own, survey in zip(by_part, surveys, strict=True) if survey]
-    surveys = [survey for survey in surveys if survey]
+    parts = [part for part, (survey, _) in zip(parts, reports, strict=True) if survey]
+    surveys = [survey for survey, _ in reports if survey]
     starts = np.cumsum([0, *(survey.n_rows for survey in surveys)])
     if not 0 < starts[-1] <= MAX_ROWS:
         limit = f"X has {starts[-1]:,} rows, and the limit is {MAX_ROWS:,}"
         raise ValueError(limit if surveys else "X has no rows")
 
-    tasks.anchors = [own[2] for own in by_part]
     if are_files and not like:
         surveys = _in_one_spelling(surveys)
-    columns = like or Columns(_shared_column(index, surveys) for index in range(grouping.n_columns))
+    n_columns = len(surveys[0].columns)
+    columns = like or Columns(_shared_column(index, surveys) for index in range(n_columns))
+    tasks.anchors, shared = parts, tasks.share(columns)
+    checked = [(part, survey.checksum) for part, survey in zip(parts, surveys, strict=True)]
+    differing = [
+        {index: own for index, own in enumerate(survey.columns) if own != columns[index]}
+        for survey in surveys
+    ]
+    calls = [(*each, own, shared) for each, own in zip(checked, differing, strict=True)]
+    homes = tasks.even_homes([survey.n_rows for survey in surveys])
+    cells = tasks.each(_conformed, calls, homes=homes)
+    beside = tasks.each(_series_of, checked, homes=homes)
+    tasks.wait(cells)
+    tasks.anchors = cells
     store = CellStore(
-        tasks,
+        Layout(tasks, starts),
         columns,
         surveys[0].named,
-        starts,
-        _conformed(tasks, [own[3:] for own in by_part], surveys, columns),
+        cells,
         _even_sample(surveys),
         max(1, sum(survey.n_bytes for survey in surveys) // int(starts[-1])),
         sum(sum(survey.n_missing) for survey in surveys),
-        [survey.checksum for survey in surveys],
     )
-    return store, vectors
+    return Loaded(store, [told for _, told in reports], surveys, beside)
 
 
-def joined(groups: Sequence[ColumnGroup]) -> Cells:
-    """The cells of `CellStore.cells`. If Dask read them again, they must still match the target."""
-    if len({group.checksum for group in groups}) > 1:
-        raise RuntimeError(
-            "a worker was lost, and a partition that was read again held other rows or another "
-            "order of rows; save the table as Parquet first, and do not change it during a fit"
-        )
-    return dict(sorted(item for group in groups for item in group.cells.items()))
+def cells_in(held: HeldCells) -> Cells:
+    return {index: cells for stored in held for index, cells in stored.get().items()}
 
 
-def _own_cells(cells: NDArray[Any], column: Column) -> NDArray[Any]:
-    """A view of a larger array would keep all of that in memory after Dask has spilled the rest."""
+def blocks_in(held: HeldCells) -> list[NDArray[Any]]:
+    return [cells[:, np.newaxis] for cells in cells_in(held).values()]
+
+
+def _plain_cells(cells: NDArray[Any], column: Column) -> NDArray[Any]:
     if column.kind == "categorical" and cells.dtype.kind == "f":
         return np.nan_to_num(cells, nan=-1).astype(np.int32)
-    is_whole = getattr(cells.base, "nbytes", None) == cells.nbytes
-    dtype = np.uint8 if cells.dtype.kind == "b" else cells.dtype
-    return cells.astype(dtype, order="C", copy=not is_whole)
+    return np.ascontiguousarray(cells, np.uint8 if cells.dtype.kind == "b" else cells.dtype)
 
 
-def _survey(features: Features, cells: list[NDArray[Any]], n_sampled: int) -> Survey:
+def _survey(
+    features: Features,
+    cells: list[NDArray[Any]],
+    beside: dict[Any, tuple[SeriesPart, NDArray[Any]]],
+    n_sampled: int,
+) -> Survey:
     n_rows, columns = features.n_rows, features.columns
     n_missing = [
         int(np.count_nonzero(own < 0 if column.kind == "categorical" else own != own))
@@ -178,10 +178,13 @@ def _survey(features: Features, cells: list[NDArray[Any]], n_sampled: int) -> Su
     rows = np.random.default_rng(0).choice(n_rows, min(n_sampled, n_rows), replace=False)
     sample = np.array([own[rows] for own in cells], np.float64)
     n_bytes = sum(own.nbytes for own in cells)
-    checksum = zlib.crc32(repr([(column.kind, column.levels) for column in columns]).encode())
-    for own in cells:
-        checksum = zlib.crc32(own.data, checksum)
-    return Survey(n_rows, n_bytes, columns, features.named, n_missing, sample, checksum)
+    parts = {name: part for name, (part, _) in beside.items()}
+    levels = [(column.kind, column.levels) for column in columns]
+    levels += [part.categories.tolist() for part in parts.values() if part.categories is not None]
+    checksum = zlib.crc32(repr(levels).encode())
+    for own in *cells, *(array for _, array in beside.values()):
+        checksum = zlib.crc32(np.ascontiguousarray(own).view(np.uint8).data, checksum)
+    return Survey(n_rows, n_bytes, columns, features.named, n_missing, sample, checksum, parts)
 
 
 def _even_sample(surveys: Sequence[Survey]) -> NDArray[np.float64]:
@@ -246,30 +249,24 @@ def _shared_levels(columns: Sequence[Column]) -> tuple[Level, ...]:
     return tuple(sorted(levels, key=level_order))
 
 
-def _conformed(
-    tasks: Tasks, groups: list[list[Future]], surveys: Sequence[Survey], shared: Columns
-) -> list[list[Future]]:
-    """The groups, with the codes of the shared levels wherever a partition had its own."""
-    n_groups = len(groups[0])
-    places, calls = [], []
-    shared_future = tasks.share(shared)
-    for partition, survey in enumerate(surveys):
-        for group in range(n_groups):
-            own = {index: survey.columns[index] for index in range(group, len(shared), n_groups)}
-            if differing := {i: column for i, column in own.items() if column != shared[i]}:
-                places.append((partition, group))
-                calls.append((survey.checksum, groups[partition][group], differing, shared_future))
-    futures = tasks.each(_recode, calls, [partition for partition, _ in places])
-    for (partition, group), future in zip(places, futures, strict=True):
-        groups[partition][group] = future
-    return groups
+def _check_unchanged(part: Part, checksum: int) -> None:
+    """If Dask has read the partition again, it must still match all that was made of it."""
+    if (survey := part.report[0]) is None or survey.checksum != checksum:
+        raise RuntimeError(
+            "a worker was lost, and a partition that was read again held other rows or another "
+            "order of rows; save the table as Parquet first, and do not change it during a fit"
+        )
 
 
-def _recode(
-    checksum: int, group: ColumnGroup, own: dict[int, Column], shared: Columns
-) -> ColumnGroup:
-    cells = joined([ColumnGroup(checksum, {}), group])
-    recoded = dict(cells)
+def _series_of(part: Part, checksum: int) -> Stored:
+    _check_unchanged(part, checksum)
+    return part.series
+
+
+def _conformed(part: Part, checksum: int, own: dict[int, Column], shared: Columns) -> HeldCells:
+    """With the codes of the shared levels in the columns where the partition had its `own`."""
+    _check_unchanged(part, checksum)
+    cells, recoded = part.cells.get(), {}
     for index, column in own.items():
         wanted, n_rows = shared[index], len(cells[index])
         if column.kind == wanted.kind == "categorical":
@@ -279,4 +276,4 @@ def _recode(
             recoded[index] = np.full(n_rows, -1, np.int8)
         elif column.kind != wanted.kind:
             recoded[index] = np.full(n_rows, np.nan, np.float32)
-    return ColumnGroup(checksum, recoded)
+    return part.cells, Stored(recoded)

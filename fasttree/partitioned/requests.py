@@ -1,151 +1,125 @@
-"""A request for a tree, in a form that takes about one bit a row to keep and to send."""
+"""A request for a tree, as the workers take it: its rules, and recipes for its rows."""
 
+import hashlib
+import math
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.partitioned.loading import CellStore
+from fasttree._arrays import is_on_workers
+from fasttree.partitioned.array import PartitionedArray
+from fasttree.partitioned.layout import Layout, Piece, placed
+from fasttree.partitioned.lazy import Call
 from fasttree.schema.target import Target
-from fasttree.tree.criteria import Criterion
-from fasttree.tree.levels import RareLevels
-from fasttree.tree.limits import Limits
-from fasttree.tree.requests import NO_ROWS, Request
-
-_TARGET_RANGE = 1e150  # so that a float holds the squared errors
+from fasttree.tree.requests import Request
 
 
-@dataclass(frozen=True)
-class PartRows:
-    """Some of the `size` rows of one partition: a bit for each, or a count where any repeats."""
+class Recipe(NamedTuple):
+    """For one tree in one partition."""
 
-    size: int
-    n_rows: int
-    packed: bytes
-    count_type: str | None = None
-
-    @classmethod
-    def of(cls, counts: NDArray[Any]) -> "PartRows":
-        size, n_rows, most = len(counts), int(counts.sum()), int(counts.max())
-        if most <= 1:
-            return cls(size, n_rows, np.packbits(counts).tobytes())
-        count_type = np.min_scalar_type(most)
-        return cls(size, n_rows, counts.astype(count_type).tobytes(), count_type.str)
-
-    def counts(self) -> NDArray[Any]:
-        if self.count_type:
-            return np.frombuffer(self.packed, self.count_type)
-        return np.unpackbits(np.frombuffer(self.packed, np.uint8), count=self.size).view(bool)
-
-    def rows(self) -> NDArray[np.intp]:
-        """Ascending, with their repeats."""
-        counts = self.counts()
-        return np.repeat(np.arange(self.size), counts) if self.count_type else counts.nonzero()[0]
+    rows: Call
+    target: Call
+    weights: Call | None
+    keys: tuple[int, int]  # trees that have the same share their stored target, or weights
 
 
-@dataclass(frozen=True)
-class RowSet:
-    parts: tuple[PartRows, ...]
-
-    @classmethod
-    def of(
-        cls, rows: NDArray[np.integer] | None, weights: NDArray[np.float64] | None, store: CellStore
-    ) -> "RowSet":
-        """These rows, or all, less those of weight 0."""
-        if rows is not None:
-            rows = np.sort(rows) if (rows[1:] < rows[:-1]).any() else rows
-            if len(rows) and not 0 <= rows[0] <= rows[-1] < store.n_rows:
-                raise ValueError("a row is outside the table")
-            firsts = rows.searchsorted(store.starts.astype(np.promote_types(rows.dtype, np.int32)))
-        parts = []
-        for index, own in enumerate(store.slices()):
-            counts: NDArray[Any] = np.ones(own.stop - own.start, bool)
-            if rows is not None:
-                local = rows[firsts[index] : firsts[index + 1]].astype(np.intp) - own.start
-                counts = np.bincount(local, minlength=len(counts))
-            parts.append(PartRows.of(counts if weights is None else counts * (weights[own] > 0)))
-        return cls(tuple(parts))
-
-    @property
-    def n_rows(self) -> int:
-        return sum(part.n_rows for part in self.parts)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PackedRequest:
-    """Equal ones give one tree. `target` and `weights` index the arrays that all of them share."""
-
-    criterion: Criterion
-    n_classes: int
-    limits: Limits
-    rows: RowSet
-    target: int
-    weights: int | None
-    class_weights: tuple[float, ...] | None  # in place of `weights`, if the class decides them
-    rare_levels: RareLevels
-
-    @classmethod
-    def of(cls, request: Request, store: CellStore, arrays: list[NDArray[Any]]) -> "PackedRequest":
-        """Adds the target and the weights to `arrays`, unless they are there."""
-        is_steered = request.sampling or request.given or request.lookahead
-        if is_steered or request.monotonic_cst is not None:
-            raise ValueError("a partitioned table grows only greedy trees on all its columns")
-        target, weights = request.target, request.target.weights
-        rows = RowSet.of(request.rows, weights, store)
-        if not rows.n_rows:
-            raise ValueError(NO_ROWS)
-        if target.is_regression:
-            _check_range(target.values)
-        by_class = _class_weights(target, store)
-        return cls(
-            request.criterion,
-            target.n_classes,
-            request.limits,
-            rows,
-            _index_in(arrays, target.values),
-            None if weights is None or by_class else _index_in(arrays, weights),
-            by_class,
-            request.rare_levels,
-        )
+    rules: Request  # its target has no values, and it has no rows
+    is_weighted: bool
+    n_rows: int  # with any that have no weight
+    recipes: list[Recipe]  # by partition
 
     @property
-    def is_regression(self) -> bool:
-        return self.criterion.kernel.is_regression
-
-    @property
-    def is_weighted(self) -> bool:
-        return self.weights is not None or self.class_weights is not None
-
-    @property
-    def n_sums(self) -> int:
-        """One for each class, and with weights one that counts rows; four in regression."""
-        return 4 if self.is_regression else self.n_classes + self.is_weighted
+    def most_nodes(self) -> int:
+        return 2 * most_leaves(self.rules, self.n_rows, 0)
 
 
-def _index_in(arrays: list[NDArray[Any]], array: NDArray[Any]) -> int:
-    for index, known in enumerate(arrays):
-        if known is array or (known.dtype == array.dtype and np.array_equal(known, array)):
-            return index
-    arrays.append(array)
-    return len(arrays) - 1
+class Packer:
+    """An array that several requests share is sent, and stored, once."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._keys = layout, count()
+        self._sent: dict[Any, tuple[int, list[Call], Any]] = {}  # the array keeps its ids in use
+
+    def pack(self, request: Request) -> PackedRequest:
+        target, layout = request.target, self._layout
+        if request.given or request.lookahead or request.linear or not request.criterion.is_of_sums:
+            raise ValueError("a partitioned table grows only greedy trees of plain splits")
+        rows, by_home = located(layout, request.rows)[0], defaultdict(list)
+        for piece in rows.pieces:
+            by_home[piece.home].append(piece.call)
+        target_key, targets = self._by_partition(target.values)
+        weights_key, weights = self._by_partition(target.weights)
+        keys = target_key, weights_key
+        recipes = [
+            Recipe(Call(_local, start, *by_home[home]), targets[home], weights[home], keys)
+            for home, (start, _) in enumerate(layout.spans)
+        ]
+        blank = Target(np.empty(0), None if target.is_regression else np.arange(target.n_classes))
+        rules = request._replace(target=blank, rows=None)
+        return PackedRequest(rules, target.weights is not None, len(rows), recipes)
+
+    def forget(self) -> None:
+        """Lets go of the arrays so far."""
+        self._sent.clear()
+
+    def _by_partition(self, array: Any) -> tuple[int, list[Any]]:
+        """A key that equal arrays share, and a call for each partition's part."""
+        if array is None:
+            return -1, [None] * len(self._layout.spans)
+        if is_on_workers(array):
+            name: Any = tuple(id(piece.call) for piece in array.pieces)
+        else:
+            array = np.ascontiguousarray(narrowed(array))
+            name = array.dtype, hashlib.sha256(array.data).digest()
+        if name not in self._sent:
+            parts = [part_of(array, *span) for span in self._layout.spans]
+            self._sent[name] = next(self._keys), parts, array
+        return self._sent[name][:2]
 
 
-def _class_weights(target: Target, store: CellStore) -> tuple[float, ...] | None:
-    """Balanced weights differ from fold to fold, and would take 8 bytes a row for each."""
-    if (weights := target.weights) is None or target.is_regression:
-        return None
-    by_class, codes = np.zeros(target.n_classes), target.values
-    for own in store.slices():
-        by_class[codes[own]] = weights[own]
-    if all(np.array_equal(by_class[codes[own]], weights[own]) for own in store.slices()):
-        return tuple(by_class.tolist())
-    return None
+def part_of(array: Any, start: int, stop: int) -> Call:
+    """The call that gives a stretch of an array of either kind."""
+    return (
+        array.between(start, stop) if is_on_workers(array) else Call(np.asarray, array[start:stop])
+    )
 
 
-def _check_range(values: NDArray[Any]) -> None:
-    spread = float(values.max() / 2 - values.min() / 2)
-    if spread and not 1 / _TARGET_RANGE < spread < _TARGET_RANGE:
-        raise ValueError(
-            "on a partitioned table, the range of y must lie between 1e-150 and 1e150; rescale it"
-        )
+def located(layout: Layout, rows: Any) -> tuple[PartitionedArray, NDArray[np.intp] | None]:
+    """The rows, or all, in pieces that each lie in their home; and the order that this took."""
+    pieces: list[Piece] = layout.all_rows()
+    order = None
+    if is_on_workers(rows) and all(piece.span == layout.spans[piece.home] for piece in rows.pieces):
+        return rows, None
+    if rows is not None:
+        rows = np.asarray(rows)
+        if (rows[1:] < rows[:-1]).any():
+            rows = rows[order := rows.argsort(kind="stable")]
+        if len(rows) and not 0 <= rows[0] <= rows[-1] < layout.n_rows:
+            raise ValueError("a row is outside the table")
+        pieces = placed(rows, ((home, *span) for home, span in enumerate(layout.spans)))
+    return PartitionedArray.of_positions(layout, pieces), order
+
+
+def narrowed(array: NDArray[Any]) -> NDArray[Any]:
+    """As bytes, if they hold it, as they do a bootstrap's counts and most classes."""
+    if array.dtype == np.uint8 or not 0 <= array.min() <= array.max() < 256:
+        return array
+    as_bytes = array.astype(np.uint8)
+    return as_bytes if np.array_equal(as_bytes, array) else array
+
+
+def most_leaves(rules: Request, n_rows: int, depth: int) -> int:
+    """Below a node of so many rows at this depth."""
+    limits = rules.limits
+    by_depth = math.inf if limits.max_depth is None else 2 ** min(limits.max_depth - depth, 31)
+    return int(min(by_depth, limits.max_leaf_nodes or math.inf, n_rows / limits.min_samples_leaf))
+
+
+def _local(start: int, *rows: NDArray[np.intp]) -> NDArray[np.int32]:
+    return (np.concatenate([np.empty(0, np.intp), *rows]) - start).astype(np.int32)

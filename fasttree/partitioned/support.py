@@ -2,38 +2,33 @@
 
 from typing import Any
 
-from fasttree._wording import argument, option
+from fasttree._wording import option
 from fasttree.tree.criteria import criterion_named
 
 _HINT = "fit a fasttree tree without it, or use a sample that fits in memory"
 
 
-def check_supported(algorithm: Any, name: str | None = None) -> None:
-    """Raises ValueError unless `algorithm` is one of our trees or Zero Rule, and can be served."""
+def check_supported(algorithm: Any, name: str | None = None, is_fitted: bool = False) -> None:
+    """Raises ValueError unless `algorithm` is ours and, if it is to be fitted, can grow there."""
     kind = getattr(algorithm, "__name__", type(algorithm).__name__)
     what = kind if name in (None, kind) else f"{name} ({kind})"
-    if not _is_ours(algorithm) or algorithm.kind == "forest":
+    if not _is_ours(algorithm) or (getattr(algorithm, "_has_sums", False) and not is_fitted):
         raise ValueError(
-            f"{what} is not supported on a partitioned table: only fasttree's decision trees and "
-            "Zero Rule are. Use one of them, or a sample that fits in memory"
+            f"{what} is not supported on a partitioned table: only fasttree's trees, random "
+            "forests, extra trees and Zero Rule are. Use one of them, or a sample that fits in "
+            "memory"
         )
-    settings = algorithm.get_params()
+    settings = {} if is_fitted else algorithm.get_params()
     unsupported = {
         "lookahead": bool(settings.get("lookahead")),
-        "max_features": settings.get("max_features") is not None,
-        "splitter": settings.get("splitter", "best") != "best",
         "split_columns": settings.get("split_columns", 1) != 1,
         "leaf_columns": bool(settings.get("leaf_columns")),
-        "monotonic_cst": settings.get("monotonic_cst") is not None,
         "criterion": "criterion" in settings
         and not criterion_named(algorithm.criterion).is_of_sums,
     }
-    for setting, is_used in unsupported.items():
-        if is_used:
-            given = option(setting, settings[setting])
-            if setting == "monotonic_cst":
-                given = argument(setting, flag="monotonic")
-            raise ValueError(f"{given} is not supported on a partitioned table; {_HINT}")
+    for setting in (setting for setting, is_used in unsupported.items() if is_used):
+        given = option(setting, settings[setting])
+        raise ValueError(f"{given} is not supported on a partitioned table; {_HINT}")
 
 
 def _is_ours(algorithm: Any) -> bool:

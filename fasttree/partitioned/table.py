@@ -1,23 +1,33 @@
 """A table whose cells are on the workers, with the calls that a model makes on its table."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Rows
-from fasttree.partitioned.loading import CellStore, ColumnGroup, joined
-from fasttree.partitioned.requests import PackedRequest, PartRows, RowSet
+from fasttree.partitioned import settings
+from fasttree.partitioned.array import PartitionedArray, store
+from fasttree.partitioned.layout import Piece
+from fasttree.partitioned.lazy import Call
+from fasttree.partitioned.loading import CellStore, HeldCells, blocks_in
+from fasttree.partitioned.requests import PackedRequest, Packer, located, part_of
+from fasttree.partitioned.stored import Stored
 from fasttree.schema.columns import Columns
 from fasttree.schema.features import Features
 from fasttree.tree.flat import Tree
-from fasttree.tree.levels import LevelCounts, count_levels
+from fasttree.tree.levels import LevelCounts
 from fasttree.tree.requests import LazyRequest, PendingTree
+from fasttree.tree.tables import LocalTable
+from fasttree.tree.training import affordable_bins
 
 if TYPE_CHECKING:
     from fasttree.partitioned.bins import SharedBins
+
+_POSITION_BYTES = 5  # that a tree keeps of each of its rows
 
 
 class PartitionedTable:
@@ -27,17 +37,16 @@ class PartitionedTable:
         self.store, self.categorical_features = store, categorical_features
         self.columns, self.named = store.columns, store.named
         self.n_rows, self.n_columns = self.shape = store.n_rows, len(store.columns)
-        self.bins: SharedBins | None = None  # the first tree that needs them makes them
         # It is entered while trees grow, and gives a function that shows the depth reached.
         self.progress: Callable[[], AbstractContextManager[Callable[[str], None]]] = _silent
-        self._level_counts: dict[RowSet, LevelCounts] = {}
+        self._bins: SharedBins | None = None  # the first tree that needs them makes them
 
     def __len__(self) -> int:
         return self.n_rows
 
     def __repr__(self) -> str:
         size = f"{self.n_rows:,} rows of {self.n_columns:,} columns"
-        return f"<PartitionedTable: {size} in {len(self.store.groups):,} partitions>"
+        return f"<PartitionedTable: {size} in {len(self.store.cells):,} partitions>"
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError("this needs the table in memory, and is not supported on partitions")
@@ -45,111 +54,142 @@ class PartitionedTable:
     features, formulas_at = property(__array__), __array__
 
     def grow_many(self, requests: Iterable[LazyRequest], n_threads: int = 1) -> list[PendingTree]:
-        """Grows all the trees now, in the same passes over the rows."""
+        """Asking for a tree grows its wave. Each can be asked for once, and is then let go."""
+        requests = list(requests)
+        grown, coming = dict[int, Tree](), enumerate(self.grow_in_waves(requests))
+
+        def take(index: int, n_threads: int) -> Tree:
+            while index not in grown:
+                grown.update([next(coming)])
+            return grown.pop(index)
+
+        return [partial(take, index) for index in range(len(requests))]
+
+    def grow_in_waves(self, requests: Iterable[LazyRequest]) -> Iterator[Tree]:
+        """The trees of a wave share the passes over the rows. It ends where memory would."""
+        packer, wave = Packer(self.store.layout), list[PackedRequest]()
+        most_bytes = max(self.n_rows * self.store.row_bytes, settings.MIN_WAVE_BYTES)
+        n_bytes = n_nodes = 0
+        for make in requests:
+            request = packer.pack(make())
+            own_bytes = request.n_rows * _POSITION_BYTES * (request.most_nodes > 2)
+            n_bytes, n_nodes = n_bytes + own_bytes, n_nodes + request.most_nodes
+            if wave and (n_bytes > most_bytes or n_nodes > settings.WAVE_NODES):
+                yield from self._grow(wave)
+                n_bytes, n_nodes = own_bytes, request.most_nodes
+                packer.forget()
+            wave.append(request)
+        yield from self._grow(wave) if wave else ()
+
+    def _grow(self, wave: list[PackedRequest]) -> Iterator[Tree]:
+        """It empties the wave, and holds no tree that it has given."""
         from fasttree.partitioned.growth import Rounds
 
-        arrays: list[NDArray[Any]] = []
-        packed = [PackedRequest.of(make(), self.store, arrays) for make in requests]
-        distinct = list(dict.fromkeys(packed))
+        doing = "Growing a tree" if len(wave) == 1 else f"Growing {len(wave):,} trees"
         with self.progress() as show:
-            trees = dict(zip(distinct, Rounds(self, distinct, arrays).run(show), strict=True))
-        return [_pending(trees[each]) for each in packed]
+            trees = Rounds(self.store, wave, self._bins_for).run(lambda at: show(f"{doing}: {at}"))
+        wave.clear()
+        while trees:
+            yield trees.pop(0)
+
+    def _bins_for(self, n_classes: int) -> "SharedBins":
+        from fasttree.partitioned.bins import SharedBins
+
+        max_bins = min(affordable_bins(self.n_columns, n_classes), settings.MAX_BINS)
+        self._bins = self._bins or SharedBins.of(self.store, max_bins)
+        return self._bins
+
+    def map(self, function: Callable[..., NDArray[Any]], rows: Rows | None, *beside: Any) -> Any:
+        """As `LocalTable.map`, in each partition. For rows in memory, the result comes there."""
+        layout, (chosen, order) = self.store.layout, located(self.store.layout, rows)
+        beside = beside if order is None else tuple(each[order] for each in beside)
+        pieces = self._calls(function, None if rows is None else chosen, *beside)
+        pieces = [piece._replace(call=Call(store, piece.call)) for piece in pieces]
+        calls = [Call.result_of(future) for future in layout.start(pieces)]
+        stored = [piece._replace(call=call) for piece, call in zip(pieces, calls, strict=True)]
+        # Waiting for all shows an error here, and times the work.
+        empties = layout.values([p._replace(call=Call(_no_rows, p.call)) for p in stored])
+        pieces = [piece._replace(call=Call(_only_array, piece.call)) for piece in stored]
+        result = PartitionedArray(layout, pieces, np.concatenate(empties))
+        result.is_kept = True
+        if rows is chosen or (rows is None and self.n_rows > settings.DRIVER_ROWS):
+            return result
+        values = result.fetch()
+        if order is not None:
+            values[order] = values.copy()
+        return values
+
+    def _calls(
+        self, function: Callable[..., Any], rows: PartitionedArray | None, *beside: Any
+    ) -> list[Piece]:
+        """One for each piece of the rows, or for each partition; at least one."""
+        layout, spans = self.store.layout, self.store.layout.spans
+        shared = Call.result_of(layout.tasks.share((function, self.columns, self.named)))
+        pieces = layout.all_rows() if rows is None else rows.pieces
+        calls, start = [], 0
+        for home, size, own, _ in pieces or [Piece(0, 0, Call(np.arange, 0))]:
+            local = None if rows is None else Call(np.subtract, own, spans[home][0])
+            parts = (part_of(each, start, start + size) for each in beside)
+            cells = Call.result_of(self.store.cells[home])
+            calls.append(Piece(home, size, Call(_on_partition, shared, cells, local, *parts)))
+            start += size
+        return calls
 
     def look_up(
         self, tree: Tree, by_node: NDArray[Any] | None, rows: Rows | None, n_threads: int = 1
     ) -> NDArray[Any]:
-        leaves = np.zeros(self.n_rows if rows is None else len(rows), np.uint8)
-        if tree.node_count > 1:
-            chosen, used = RowSet.of(rows, None, self.store), np.unique(tree.stored["feature"])
-            arguments = self.store.tasks.share(tree), self.n_columns
-            leaves = _in_order_of(rows, self._on_rows(_apply, chosen, used.tolist(), *arguments))
+        leaves = self.map(partial(_leaves, tree), rows)
         return leaves.astype(np.intp) if by_node is None else by_node.take(leaves)
 
     def level_counts(self, rows: Rows | None) -> LevelCounts:
-        """They are kept, since the harness plans each fit twice."""
-        if not (levels := {index: range(len(own)) for index, own in self.columns.levels.items()}):
+        if not self.columns.levels:
             return {}
-        store, chosen = self.store, RowSet.of(rows, None, self.store)
-        if chosen not in self._level_counts:
-            calls = [
-                (own, levels, *store.cells(partition, list(levels)))
-                for partition, own in enumerate(chosen.parts)
-            ]
-            self._level_counts[chosen] = store.tasks.total(_count_levels, calls, _add_counts)
-        return self._level_counts[chosen]
+        chosen = None if rows is None else located(self.store.layout, rows)[0]
+        return self.store.layout.total(self._calls(LocalTable.level_counts, chosen), _add_counts)
 
     def thread_count(self, n_jobs: int | None, n_cells: int) -> int:
-        """The workers do the work, and each further thread would hold a fold's rows here."""
+        """The workers do the work."""
         return 1
 
     def take(self, rows: Rows) -> Features:
         """A few rows, in memory."""
-        rows = np.asarray(rows)
-        cells = self._on_rows(_take, RowSet.of(rows, None, self.store), None)
-        return Features(self.columns, [_in_order_of(rows, cells)], self.named)
+        return Features(self.columns, [self.map(_cells, np.asarray(rows))], self.named)
+
+    def at_hand(self, rows: Rows) -> tuple[LocalTable, Rows]:
+        return LocalTable(self.take(rows)), np.arange(len(rows))
 
     def column(self, index: int) -> NDArray[np.float64]:
-        """A whole column on the driver, as `Features.column` gives it."""
-        cells = self._on_rows(_column, RowSet.of(None, None, self.store), [index], index)
-        return Features([self.columns[index]], [cells[:, np.newaxis]]).column(0)
-
-    def map(self, function: Callable[[Features], NDArray[Any]]) -> NDArray[Any]:
-        """`function` of each partition, end to end."""
-        shared = self.store.tasks.share((function, self.columns, self.named))
-        return self._on_rows(_map, RowSet.of(None, None, self.store), None, shared)
-
-    def _on_rows(
-        self,
-        function: Callable[..., NDArray[Any]],
-        chosen: RowSet,
-        columns: Sequence[int] | None,
-        *arguments: Any,
-    ) -> NDArray[Any]:
-        """A pass in which each partition answers for its chosen rows, in ascending order."""
-        store = self.store
-        partitions = [index for index, own in enumerate(chosen.parts) if own.n_rows] or [0]
-        calls = [(chosen.parts[i], *arguments, *store.cells(i, columns)) for i in partitions]
-        return np.concatenate(store.tasks.fetch(store.tasks.each(function, calls, partitions)))
+        """As `Features.column` gives it."""
+        return self.map(partial(_column, index), None)
 
 
 def _silent() -> AbstractContextManager[Callable[[str], None]]:
     return nullcontext(lambda doing: None)
 
 
-def _pending(tree: Tree) -> PendingTree:
-    return lambda n_threads: tree
-
-
-def _in_order_of(rows: Rows | None, answers: NDArray[Any]) -> NDArray[Any]:
-    if rows is not None and (rows[1:] < rows[:-1]).any():
-        answers[np.argsort(rows, kind="stable")] = answers.copy()
-    return answers
-
-
-def _apply(own: PartRows, tree: Tree, n_columns: int, *groups: ColumnGroup) -> NDArray[Any]:
-    cells = joined(groups)
-    unread = np.broadcast_to(np.uint8(0), own.size)
-    blocks = [cells.get(index, unread)[:, np.newaxis] for index in range(n_columns)]
-    return tree.apply(blocks, own.rows()).astype(np.min_scalar_type(tree.node_count))
-
-
-def _take(own: PartRows, *groups: ColumnGroup) -> NDArray[np.float64]:
-    rows = own.rows()
-    return np.column_stack([cells[rows].astype(np.float64) for cells in joined(groups).values()])
-
-
-def _column(own: PartRows, index: int, *groups: ColumnGroup) -> NDArray[Any]:
-    return joined(groups)[index]
-
-
-def _map(own: PartRows, shared: tuple[Any, Columns, bool], *groups: ColumnGroup) -> NDArray[Any]:
+def _on_partition(shared: tuple[Any, Columns, bool], held: HeldCells, *arguments: Any) -> Any:
     function, columns, named = shared
-    blocks = [cells[:, np.newaxis] for cells in joined(groups).values()]
-    return function(Features(columns, blocks, named))
+    return function(LocalTable(Features(columns, blocks_in(held), named)), *arguments)
 
 
-def _count_levels(own: PartRows, levels: dict[int, range], *groups: ColumnGroup) -> LevelCounts:
-    return count_levels(joined(groups), levels, own.rows())
+def _only_array(stored: Stored) -> NDArray[Any]:
+    return stored.get()[0]
+
+
+def _no_rows(stored: Stored) -> NDArray[Any]:
+    return _only_array(stored)[:0].copy()
+
+
+def _leaves(tree: Tree, table: LocalTable, rows: Rows | None) -> NDArray[Any]:
+    return table.look_up(tree, None, rows, 1).astype(np.min_scalar_type(tree.node_count))
+
+
+def _cells(table: LocalTable, rows: Rows) -> NDArray[np.float64]:
+    return np.hstack(table.take(rows).blocks, dtype=np.float64)
+
+
+def _column(index: int, table: LocalTable, rows: None) -> NDArray[np.float64]:
+    return table.features.column(index)
 
 
 def _add_counts(first: LevelCounts, second: LevelCounts) -> LevelCounts:

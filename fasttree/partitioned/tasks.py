@@ -1,22 +1,27 @@
 """Running a function on each partition, on the worker that holds it.
 
-Every result comes from a pure task, and nothing is scattered. So Dask can spill a result to disk,
-and make it again if its worker dies.
+Every result comes from a pure task, and nothing is scattered. So Dask can make a result again if
+its worker dies.
 """
 
 import uuid
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from operator import getitem
 from typing import Any, TypeVar
 
 from fasttree._extras import require
 from fasttree._wording import names_flags, naming_flags
+from fasttree.partitioned.stored import use_folder
 
 Future = Any
 Graph = dict[Hashable, Any]
 Answer = TypeVar("Answer")
+
+UNKNOWN_MEMORY = 4e9  # of a worker that has no limit
+_WORTH_MOVING = 0.98  # of a worker's rows, that the one which takes a partition must stay below
 
 
 def current_client() -> Any:
@@ -29,18 +34,19 @@ def current_client() -> Any:
         ) from None
 
 
-class Opaque:
+class _Opaque:
     """A value that Dask passes on as it is, without searching it for tasks."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
-    def get(self) -> Any:
-        return self.value
+    def __dask_tokenize__(self) -> int:
+        """Dask would hash all of it, though each task has a name of its own."""
+        return id(self)
 
 
 class Tasks:
-    """`anchors` has a small result of each partition, which shows where the partition is."""
+    """`anchors` has the cells of each partition, which show where the partition is."""
 
     def __init__(self, client: Any, anchors: Sequence[Future] = ()) -> None:
         self.client, self.anchors = client, anchors
@@ -55,9 +61,10 @@ class Tasks:
         function: Callable[..., Any],
         calls: Sequence[Sequence[Any]],
         partitions: Sequence[int] | None = None,
+        homes: Sequence[str | None] = (),
     ) -> list[Future]:
         """A task for each list of arguments, beside its partition: by default one for each."""
-        homes, graph = self.homes(), _graph(function, calls)
+        homes, graph = homes or self.homes(), _graph(function, calls)
         places = homes if partitions is None else [homes[index] for index in partitions]
         graphs: defaultdict[str | None, Graph] = defaultdict(dict)
         for home, (key, task) in zip(places, graph.items(), strict=True):
@@ -68,18 +75,10 @@ class Tasks:
         return [futures[key] for key in graph]
 
     def divide(self, wholes: list[Future], n_items: int) -> list[list[Future]]:
-        """The items of each result as results of their own. This empties `wholes`, to free them.
-
-        Each whole is divided as soon as it is made, or Dask would spill it and read it back for
-        every item.
-        """
-        name = _name(getitem)
-        items: list[list[Future]] = []
-        while wholes:
-            whole, keys = wholes.pop(0), [(name, len(items), index) for index in range(n_items)]
-            graph: Graph = {key: _task(key, getitem, whole, key[2]) for key in keys}
-            items.append(self._run(graph, list(graph), priority=len(wholes) + 1))
-        return items
+        """The items of each partition's result as results of their own."""
+        calls = [(whole, index) for whole in wholes for index in range(n_items)]
+        items = self.each(getitem, calls, [at // n_items for at in range(len(calls))])
+        return [items[start : start + n_items] for start in range(0, len(items), n_items)]
 
     def total(
         self,
@@ -87,7 +86,10 @@ class Tasks:
         calls: Sequence[Sequence[Any]],
         add: Callable[[Answer, Answer], Answer],
     ) -> Answer:
-        """The sum of all partitions' answers. Each worker thread sends only the sum of its own."""
+        """The sum of all partitions' answers. Each worker thread sends only the sum of its own.
+
+        `add` may change its second argument.
+        """
         from dask.task_spec import TaskRef
 
         homes, n_threads = self.homes(), self.client.nthreads()
@@ -111,7 +113,7 @@ class Tasks:
 
     def share(self, value: Any) -> Future:
         """A value that many tasks need, and that each worker fetches once."""
-        return self.submit(Opaque.get, [[Opaque(value)]])[0]
+        return self.submit(_shared, [[value]])[0]
 
     def fetch(self, futures: Sequence[Future]) -> list[Any]:
         from distributed import KilledWorker
@@ -124,6 +126,12 @@ class Tasks:
                 "give them more memory, or make the partitions smaller"
             ) from error
 
+    def wait(self, futures: Sequence[Future]) -> None:
+        """Any error is raised where their results are used."""
+        from distributed import wait
+
+        wait(futures)
+
     def completed(self, futures: Sequence[Future]) -> Iterator[tuple[int, Any]]:
         """Each future's index and result, as they come."""
         from distributed import as_completed
@@ -132,27 +140,59 @@ class Tasks:
         for future in as_completed(futures, loop=self.client.loop):
             yield indexes[future.key], self.fetch([future])[0]
 
-    def thread_memory(self) -> list[float | None]:
-        """Each worker thread's share of its worker's memory limit, where there is one."""
+    def thread_memory(self) -> list[float]:
+        """Each worker thread's share of its worker's memory limit."""
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
         return [
-            each["memory_limit"] / each["nthreads"] if each["memory_limit"] else None
+            (each["memory_limit"] or UNKNOWN_MEMORY) / each["nthreads"]
             for each in workers
             for _ in range(each["nthreads"])
-        ]
+        ] or [UNKNOWN_MEMORY]
+
+    @cached_property
+    def n_threads(self) -> int:
+        return len(self.thread_memory())
 
     def homes(self) -> list[str | None]:
         """Each partition's worker, or None while it is being made again."""
+        if self.client.status != "running":
+            raise RuntimeError(
+                "this needs rows that are held by a Dask cluster, and its client is closed; ask "
+                "for it before the client closes"
+            )
         holders = self.client.who_has(list(self.anchors))
         return [min(holders.get(anchor.key, ()), default=None) for anchor in self.anchors]
 
-    def _run(
-        self, graph: Graph, keys: list[Hashable], worker: str | None = None, priority: int = 0
-    ) -> list[Future]:
+    def even_homes(self, sizes: Sequence[int]) -> list[str | None]:
+        """With as few moves as even out the threads' rows. Every pass waits for the slowest."""
+        homes, n_threads = self.homes(), self.client.nthreads()
+        loads = dict.fromkeys(n_threads, 0.0)
+        for home, size in zip(homes, sizes, strict=True):
+            if home in loads:
+                loads[home] += size / n_threads[home]
+        mean = sum(sizes) / max(1, sum(n_threads.values()))
+        for index in sorted(range(len(sizes)), key=lambda index: -sizes[index]):
+            if (old := homes[index]) in loads and loads[old] > mean:
+                new = min(loads, key=loads.__getitem__)
+                if loads[new] + sizes[index] / n_threads[new] < loads[old] * _WORTH_MOVING:
+                    loads[old] -= sizes[index] / n_threads[old]
+                    loads[new] += sizes[index] / n_threads[new]
+                    homes[index] = new
+        return homes
+
+    def _run(self, graph: Graph, keys: list[Hashable], worker: str | None = None) -> list[Future]:
         place = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # scattered data can be lost
-            return self.client.get(graph, keys, sync=False, priority=priority, **place)
+            return self.client.get(graph, keys, sync=False, **place)
+
+
+def settle_in_worker() -> None:
+    """A task calls it before it stores anything."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    use_folder(worker.local_directory, worker.memory_manager.memory_limit or UNKNOWN_MEMORY)
 
 
 def packed(items: Sequence[Any], size: Callable[[Any], int], most: int) -> Iterator[list[Any]]:
@@ -175,15 +215,25 @@ def _graph(function: Callable[..., Any], calls: Iterable[Sequence[Any]]) -> Grap
 
 
 def _task(key: Any, function: Callable[..., Any], *arguments: Any) -> Any:
-    from dask.task_spec import Task
+    from dask.task_spec import Task, TaskRef
 
-    return Task(key, _call, names_flags(), function, *arguments)
+    results = {at: each for at, each in enumerate(arguments) if isinstance(each, TaskRef)}
+    plain = [None if at in results else each for at, each in enumerate(arguments)]
+    call = _Opaque((names_flags(), function, plain, list(results)))
+    return Task(key, _call, call, *results.values())
 
 
-def _call(uses_flags: bool, function: Callable[..., Answer], *arguments: Any) -> Answer:
+def _call(call: _Opaque, *results: Any) -> Any:
     """A worker words its messages as the driver does."""
+    uses_flags, function, plain, places = call.value
+    given = dict(zip(places, results, strict=True))
+    settle_in_worker()
     with naming_flags(uses_flags):
-        return function(*arguments)
+        return function(*(given.get(at, each) for at, each in enumerate(plain)))
+
+
+def _shared(value: Any) -> Any:
+    return value
 
 
 def _name(function: Callable[..., Any]) -> str:

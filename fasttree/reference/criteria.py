@@ -32,6 +32,7 @@ class Criterion(ABC):
 
     impurity: float  # in `target_unit` to the power `target_power`
     tie: float  # gains this close are equal
+    gain_unit = 1.0  # of which `tie` is a share
     value: list[float]
     value_tie = WEIGHT_TIE  # two results of `value_of` this close are equal
     target_unit = 1.0
@@ -131,7 +132,7 @@ class SquaredError(Criterion):
         mean = self._mean(offsets)
         self.deviations = [offset - mean for offset in offsets]
         self.impurity = self._mean([deviation**2 for deviation in self.deviations])
-        self.tie = REGRESSION_SPLIT_TIE * self.impurity
+        self.gain_unit, self.tie = self.impurity, REGRESSION_SPLIT_TIE * self.impurity
         self.value = [(origin + mean) * self.target_unit]
         self.spread = math.sqrt(self.impurity)
         self.value_tie = (
@@ -174,7 +175,7 @@ class Poisson(SquaredError):
         self.targets = [target / self.target_unit for target in targets]
         self.mean = self._mean(self.targets)
         self.spread = math.hypot(self.mean, self.spread)
-        self.tie = POISSON_SPLIT_TIE * self.mean
+        self.gain_unit, self.tie = self.mean, POISSON_SPLIT_TIE * self.mean
         self.impurity = 0.0
         if not self.is_pure:
             self.impurity = self._mean([_half_deviance(y, self.mean) for y in self.targets])
@@ -202,7 +203,7 @@ class AbsoluteError(SquaredError):
         self.targets = targets
         everyone = self.sum_up(range(len(targets)))
         self.value, self.impurity = [self.value_of(everyone)], self._loss(everyone)
-        self.tie = REGRESSION_SPLIT_TIE * self.impurity
+        self.gain_unit, self.tie = self.impurity, REGRESSION_SPLIT_TIE * self.impurity
 
     def sum_up(self, members: Sequence[int]) -> Sums:
         held = set(members)

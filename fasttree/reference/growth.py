@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._tolerances import WEIGHT_TIE, split_priority
+from fasttree._tolerances import WEIGHT_TIE, split_priority, steady_gain
 from fasttree.reference.criteria import CRITERIA, Criterion
 from fasttree.reference.linear import LinearNode, Term, as_terms, sum_at, tested_cells
 from fasttree.reference.sampling import LEFT_SEED, THRESHOLD_SEED, draw_columns, random_bits
@@ -100,7 +100,8 @@ def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
         # Decreases are in the root's units.
         share *= (here.target_unit / root.target_unit) ** here.target_power
         if (split.gain + here.tie) * share >= min_decrease:
-            heapq.heappush(splittable, (-split_priority(split.gain * share), leaf, here, split))
+            gain = steady_gain(split.gain / here.gain_unit) * here.gain_unit if split.gain else 0.0
+            heapq.heappush(splittable, (-split_priority(gain * share), leaf, here, split))
 
     def children_of(leaf: _Leaf, here: Criterion, split: ScoredSplit) -> list[_Leaf]:
         read = {term[0] for term in split.terms} or {split.column}

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import is_on_workers
 from fasttree.schema.vectors import Vector, as_array, of_array
 
 _BUILT_IN = (np.ndarray, list, tuple, range)
@@ -87,6 +88,8 @@ def read_vector(values: Any, what: str, *, as_levels: bool = False) -> Vector:
     """Reads a list, an array or a series, which errors call `what`."""
     if isinstance(values, Vector):
         return values
+    if is_on_workers(values):
+        return values.vector or of_array(values, what)
     if not isinstance(values, _BUILT_IN):
         from fasttree.schema import frames
 

@@ -1,12 +1,13 @@
 """The target as class codes or as numbers, and the rows' weights."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import is_on_workers, kept, looked_up, positions
 from fasttree._types import Floats, Rows
 from fasttree._wording import argument, listed
 from fasttree.schema.capacity import check_classes
@@ -15,7 +16,7 @@ from fasttree.schema.containers import NamedColumns, open_container, read_vector
 from fasttree.schema.costs import Costs
 from fasttree.schema.exceptions import DataConversionWarning, sklearn_or_own
 from fasttree.schema.positive import positive_index
-from fasttree.schema.vectors import NOUNS, Vector, as_array
+from fasttree.schema.vectors import NOUNS, Vector, as_array, sample_of
 
 Task = Literal["classification", "regression"]
 
@@ -66,13 +67,17 @@ class Target:
         return {(labels[a], labels[p]): cost for a, p, cost in self.costs.listed}
 
     def all_rows(self) -> Rows:
-        return np.arange(len(self.values))
+        return positions(self.values)
+
+    def without_rows(self) -> "Target":
+        """Its description, which is small enough to send."""
+        return replace(self, values=np.empty(0, self.values.dtype), weights=None)
 
     def weights_of(self, rows: Rows) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
 
     def decode(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values if self.classes is None else self.classes[values]
+        return values if self.classes is None else looked_up(self.classes, values)
 
     def encode(self, predicted: NDArray[Any]) -> NDArray[Any]:
         """Predictions in the form of `values`."""
@@ -116,11 +121,12 @@ def make_target(
             check_classes(labels)
     else:
         classes, values = None, to_numbers(y)
+    values = kept(values)
     if n_rows not in (None, len(values)):
         raise ValueError(f"X has {n_rows:,} rows, but y has {len(values):,}")
     weights = None if sample_weight is None else check_weights(sample_weight, len(values))
     if classes is not None:
-        positive = positive_index(positive, labels, weights)
+        positive = positive_index(positive, (classes, values), weights)
         costs = None if costs is None else Costs.from_labels(costs, classes, positive)
     elif costs is not None:
         raise ValueError("costs are for mistakes between classes, but the task is regression")
@@ -158,7 +164,7 @@ def encode_labels(y: Any) -> Labels:
         raise ValueError(f"y mixes numbers ({labels[0]!r}) and text ({labels[-1]!r:.40})")
     classes = np.array(labels)
     if classes.dtype.kind == "f":
-        _check_whole(classes[vector.cells])
+        _check_whole(looked_up(classes, vector.cells))
     if classes.dtype.kind == "O" or classes.tolist() != labels:
         raise ValueError("y holds whole numbers beyond 64 bits; give such labels as text")
     return Labels(classes, vector.cells)
@@ -197,7 +203,10 @@ def judge_task(y: Any) -> Task:
     known = vector.cells[~vector.missing()]
     if known.dtype.kind == "f" and (known != np.floor(known)).any():
         return "regression"
-    return "regression" if len(factorize(known)[0]) > _MOST_NUMBERED_CLASSES else "classification"
+    are_many = (
+        len(factorize(some)[0]) > _MOST_NUMBERED_CLASSES for some in (sample_of(known), known)
+    )
+    return "regression" if any(are_many) else "classification"
 
 
 def name_of(y: Any) -> str | None:
@@ -247,7 +256,9 @@ def _finite(vector: Vector, what: str) -> Floats:
         example = "" if text is None else f" such as {text!r:.40}"
         raise ValueError(f"{what} must hold numbers, but holds {NOUNS[vector.kind]}{example}")
     cells = vector.numbers(what)
-    numbers = np.require(cells, np.float64, ["C", "A"])  # the kernels need them aligned
+    numbers = cells.astype(np.float64, copy=False)
+    if not is_on_workers(numbers):
+        numbers = np.require(numbers, requirements=["C", "A"])  # the kernels need them aligned
     if cells.dtype.kind == "f" and not np.isfinite(numbers).all():
         if np.isnan(numbers).any():
             raise _missing(what, "value", np.isnan(numbers))

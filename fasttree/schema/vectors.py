@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import looked_up
 from fasttree._types import Floats
 from fasttree.schema.coding import factorize, recode
 from fasttree.schema.columns import Column, Kind, Level, SourceType, Unit, level_order
@@ -95,7 +96,7 @@ class Vector:
     def numbers(self, what: str) -> NDArray[Any]:
         """The cells of a vector that `is_of_numbers`, with NaN for each missing value."""
         if self.kind == "categorical":
-            return _as_floats([*self.levels, None], what)[self.cells]
+            return looked_up(_as_floats([*self.levels, None], what), self.cells)
         return self.cells
 
     def as_categorical(self) -> "Vector":

@@ -1,5 +1,6 @@
 """Deals rows out at random, so that each part resembles the whole and no group is divided."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,6 +8,15 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from fasttree._arrays import (
+    dealt,
+    distinct_counts,
+    in_memory,
+    is_on_workers,
+    kept,
+    per_row,
+    places_by_code,
+)
 from fasttree._types import Codes, Rows
 from fasttree.schema.capacity import MAX_CLASSES
 from fasttree.splits.split import Split
@@ -25,21 +35,30 @@ def strata_of(values: NDArray[Any]) -> Codes:
     """
     if values.dtype.kind != "f":
         return values
-    ordered = np.sort(values)
-    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
-    if len(starts) <= MAX_CLASSES and np.diff(starts, append=len(values)).min() >= _COMMON:
-        return np.searchsorted(ordered[starts], values).astype(np.uint16)
-    strata = np.zeros(len(values), np.uint8)
-    for edge in ordered[np.arange(1, _N_QUANTILES) * (len(values) - 1) // _N_QUANTILES]:
-        strata += values > edge
-    return strata
+    distinct, counts = distinct_counts(values)
+    if len(distinct) <= MAX_CLASSES and counts.min() >= _COMMON:
+        return kept(per_row(partial(_place_among, np.asarray(distinct)), values))
+    places = np.arange(1, _N_QUANTILES) * (len(values) - 1) // _N_QUANTILES
+    edges = distinct[np.cumsum(counts).searchsorted(places, "right")]
+    return kept(per_row(partial(_edges_below, edges), values))
+
+
+def _place_among(distinct: NDArray[Any], values: NDArray[Any]) -> Codes:
+    return distinct.searchsorted(values).astype(np.uint16)
+
+
+def _edges_below(edges: NDArray[Any], values: NDArray[Any]) -> Codes:
+    n_below = np.zeros(len(values), np.uint8)
+    for edge in edges:
+        n_below += values > edge
+    return n_below
 
 
 def deal_folds(strata: Codes, groups: Codes | None, n_folds: int, rng: Generator) -> Codes:
     """Each row's fold."""
     if groups is not None:
-        return _deal_groups(strata, groups, n_folds, rng)[groups]
-    return _shuffle_within(strata, _in_turn(len(strata), n_folds), rng)
+        return _deal_groups(np.asarray(strata), groups, n_folds, rng)[groups]
+    return shuffle_within(strata, partial(_in_turn, n_folds=n_folds), len(strata), rng)
 
 
 def deal_in_rounds(target: NDArray[Any], n_folds: int, rng: Generator) -> Codes:
@@ -49,7 +68,7 @@ def deal_in_rounds(target: NDArray[Any], n_folds: int, rng: Generator) -> Codes:
     but sorts all rows, which the outer folds of a huge table have no memory for. Nor could either
     dealer replace the other without changing the trees, or the scores, that a seed gives.
     """
-    n_rows = len(target)
+    n_rows, target = len(target), in_memory(target, "dealing ten inner folds, to tune a tree,")
     shuffled = rng.permutation(n_rows)
     order = shuffled[np.argsort(target[shuffled], kind="stable")]
     rounds = np.tile(np.arange(n_folds), (-(-n_rows // n_folds), 1))
@@ -61,12 +80,15 @@ def deal_in_rounds(target: NDArray[Any], n_folds: int, rng: Generator) -> Codes:
 def draw_test_rows(strata: Codes, groups: Codes | None, n_test: int, rng: Generator) -> Rows:
     """`n_test` rows, or as near as whole groups allow."""
     if groups is not None:
-        return np.flatnonzero(_draw_groups(strata, groups, n_test, rng)[groups])
+        return np.flatnonzero(_draw_groups(np.asarray(strata), groups, n_test, rng)[groups])
     sizes = np.bincount(strata)
     quotas = _quotas(sizes, n_test, rng)
     runs = np.column_stack([quotas, sizes - quotas]).ravel()
-    marks = np.repeat(np.tile([True, False], len(sizes)), runs)
-    return np.flatnonzero(_shuffle_within(strata, marks, rng))
+    return np.flatnonzero(shuffle_within(strata, _yes_and_no, runs, rng))
+
+
+def _yes_and_no(runs: Rows) -> NDArray[np.bool_]:
+    return np.repeat(np.arange(len(runs)) % 2 == 0, runs)
 
 
 def draw_bootstrap(n_units: int, groups: Codes | None, rng: Generator) -> Split:
@@ -88,8 +110,14 @@ def _in_turn(length: int, n_folds: int) -> Codes:
     return np.tile(one_round, length // n_folds + 1)[:length]
 
 
-def _shuffle_within(strata: Codes, marks: NDArray[Any], rng: Generator) -> NDArray[Any]:
-    """Gives each row a mark. `marks` holds the first stratum's, then the second's, and so on."""
+def shuffle_within(
+    strata: Codes, make_marks: Callable[[Any], NDArray[Any]], size: Any, rng: Generator
+) -> NDArray[Any]:
+    """Gives each row one of `make_marks(size)`, which has one stratum's after another's."""
+    if is_on_workers(strata):
+        shuffled = partial(_shuffled_runs, partial(make_marks, size), np.bincount(strata), rng)
+        return dealt(shuffled, places_by_code(strata))
+    marks = make_marks(size)
     by_row, n_strata = np.empty_like(marks), int(strata.max()) + 1
     if n_strata <= _FEW_STRATA:  # the same result, without a sort's 16 bytes a row
         start = 0
@@ -99,10 +127,16 @@ def _shuffle_within(strata: Codes, marks: NDArray[Any], rng: Generator) -> NDArr
             rng.shuffle(own)
             by_row[is_inside], start = own, start + len(own)
         return by_row
-    for own in np.split(marks, np.cumsum(np.bincount(strata))[:-1]):
+    return _shuffled_runs(marks.view, np.bincount(strata), rng)[places_by_code(strata)]
+
+
+def _shuffled_runs(
+    make_marks: Callable[[], NDArray[Any]], sizes: Rows, rng: Generator
+) -> NDArray[Any]:
+    marks = make_marks()
+    for own in np.split(marks, np.cumsum(sizes)[:-1]):
         rng.shuffle(own)
-    by_row[np.argsort(strata, kind="stable")] = marks
-    return by_row
+    return marks
 
 
 def _quotas(sizes: Rows, n_test: int, rng: Generator) -> Rows:
@@ -133,7 +167,9 @@ def _draw_groups(strata: Codes, groups: Codes, n_test: int, rng: Generator) -> N
     # Each stratum's groups are spread evenly along a line, so any start of it is stratified.
     counts = np.bincount(kinds)
     ranks = np.arange(len(sizes)) - np.repeat(np.cumsum(counts) - counts, counts)
-    positions = (_shuffle_within(kinds, ranks, rng) + rng.random(len(sizes))) / counts[kinds]
+    positions = (shuffle_within(kinds, np.asarray, ranks, rng) + rng.random(len(sizes))) / counts[
+        kinds
+    ]
     order = np.argsort(positions, kind="stable")
     n_chosen = np.abs(np.cumsum(sizes[order])[:-1] - n_test).argmin() + 1
     chosen = np.zeros(len(sizes), bool)

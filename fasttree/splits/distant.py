@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import by_stretch, kept, looked_up, places_by_code, scattered
 from fasttree._types import Codes, Rows
 from fasttree.splits.plan import Plan
 from fasttree.splits.rules import FoldRules
@@ -21,13 +22,12 @@ _MIN_TRAINING_ROWS = 5_000  # a split of so few is quick, and a sample of it wou
 
 def blocks(strata: Codes, rules: FoldRules, n_stretches: int) -> list[Split]:
     """The splits take turns along each stratum's rows. A group follows its first row."""
-    sizes, order = np.bincount(strata), np.argsort(strata, kind="stable")
-    places = np.arange(len(strata)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    steps, n_steps = np.empty(len(strata), np.uint8), N_SPLITS * N_STRETCHES * _N_STEPS
-    steps[order] = places * n_steps // np.repeat(sizes, sizes)
+    sizes, n_steps = np.bincount(strata), N_SPLITS * N_STRETCHES * _N_STEPS
+    places = places_by_code(strata) - looked_up(np.cumsum(sizes) - sizes, strata)
+    steps = kept((places * n_steps // looked_up(sizes, strata)).astype(np.uint8))
     if rules.groups is not None:
         first = np.full(rules.n_groups, n_steps, np.uint8)
-        np.minimum.at(first, rules.groups, steps)
+        np.minimum.at(first, rules.groups, np.asarray(steps))
         steps = first[rules.groups]
     split_of_step = np.arange(n_steps) * N_SPLITS * n_stretches // n_steps % N_SPLITS
     splits = []
@@ -39,7 +39,7 @@ def blocks(strata: Codes, rules: FoldRules, n_stretches: int) -> list[Split]:
 
 
 def _rows_at(steps: Codes, is_wanted: NDArray[np.bool_]) -> Rows:
-    return np.flatnonzero(is_wanted[steps])
+    return np.flatnonzero(looked_up(is_wanted, steps))
 
 
 def are_inside(groups: Codes, entities: Codes) -> bool:
@@ -67,22 +67,32 @@ def within_budget(plan: Plan, main: Plan, n_rows: int) -> Plan | None:
         return None
     budget = _TRAINING_BUDGET * (n_rows * len(main.splits) - main.n_tested)
     share = budget / sum(sizes.values())
-    kept = {
+    taken = {
         each: min(size, max(_MIN_TRAINING_ROWS, int(share * size))) for each, size in sizes.items()
     }
     splits = [
-        split if kept[split] == size else Split(split.test, partial(_spread, split, kept[split]))
+        split if taken[split] == size else Split(split.test, partial(_spread, split, taken[split]))
         for split, size in sizes.items()
     ]
     description = plan.description
-    if kept != sizes:
-        description += f", trained on {sum(kept.values()) / sum(sizes.values()):.0%} of the others"
-    ratio = sum(split.n_test for split in splits) / sum(kept.values())
+    if taken != sizes:
+        description += f", trained on {sum(taken.values()) / sum(sizes.values()):.0%} of the others"
+    ratio = sum(split.n_test for split in splits) / sum(taken.values())
     return replace(plan, splits=splits, description=description, test_to_train=ratio)
 
 
 def _spread(split: Split, size: int) -> Rows:
     """One training row from each of `size` stretches; a fixed stride could follow a cycle."""
     rows = split.train()
-    ends = np.arange(size + 1) * len(rows) // size
-    return rows[np.random.default_rng(0).integers(ends[:-1], ends[1:])]
+    return rows[by_stretch(partial(_are_drawn, len(rows), size), rows)]
+
+
+def _are_drawn(n_rows: int, size: int, start: int, stop: int) -> NDArray[np.bool_]:
+    """Of these places among the rows. A stretch's draw follows from its number alone."""
+    first, last = (((place + 1) * size - 1) // n_rows for place in (start, stop - 1))
+    numbers = np.arange(max(first, 0), last + 2)
+    ends = numbers * n_rows // size
+    bits = numbers[:-1].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(32)
+    drawn = ends[:-1] + (bits.astype(np.intp) * np.diff(ends) >> 32) - start
+    return scattered(True, drawn[(drawn >= 0) & (drawn < stop - start)], range(stop - start))

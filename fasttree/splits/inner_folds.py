@@ -1,9 +1,12 @@
 """The folds inside a fit's training rows, in which self-tuning makes its choices."""
 
 import math
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fasttree._arrays import by_stretch
 from fasttree._types import Rows
 from fasttree.schema.target import Target
 from fasttree.splits.assignment import deal_folds, deal_in_rounds, strata_of
@@ -56,9 +59,17 @@ def enough_folds(rows: Rows, target: Target, seed: int, rules: FoldRules) -> lis
     if n_used > 1 or rules.is_forward or 0 < n_groups < _MIN_GROUPS_TO_SAMPLE:
         return inner_folds(rows, target, seed, rules)[-n_used:]  # in time order, the latest
     sampled = max(SAMPLE_SHARE, MIN_SAMPLE_ROWS / n_rows)
-    draws = np.random.default_rng(seed).integers(2**16, size=n_groups or n_rows, dtype=np.uint16)
-    draws = draws if rules.groups is None else draws[rules.groups[rows]]
+    if rules.groups is None:
+        draws = by_stretch(partial(_draws, seed), rows)
+    else:
+        draws = _draws(seed, 0, n_groups)[rules.groups[rows]]
     train_stop = int(sampled * 2**16)
     test_stop = train_stop + math.ceil(HELD_OUT_FACTOR * needed * 2**16)
     test = rows.compress((train_stop <= draws) & (draws < test_stop))
     return [Split(test, rows.compress(draws < train_stop).view, sample_share=sampled)]
+
+
+def _draws(seed: int, start: int, stop: int) -> NDArray[np.uint16]:
+    """A stretch of the seed's 16-bit random numbers, which needs none of those before it."""
+    words = np.random.PCG64(seed).advance(start // 4).random_raw(-(-stop // 4) - start // 4)
+    return np.asarray(words, "<u8").view("<u2")[start % 4 :][: stop - start]

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from fasttree._types import Rows
 from fasttree._wording import counted
 from fasttree.splits.rules import NO_RULES, FoldRules, encode_groups
 from fasttree.splits.split import Split
@@ -46,9 +48,9 @@ class Plan:
         return sum(split.n_test for split in self.splits)
 
 
-def plan_test_set(n_rows: int, groups: Any) -> Plan:
+def plan_test_set(all_rows: Rows, groups: Any) -> Plan:
     """One split that tests all rows, and trains on none."""
-    rules = FoldRules(groups=encode_groups(groups, n_rows))
+    rules = FoldRules(groups=encode_groups(groups, len(all_rows)))
     of_groups = f" of {counted(rules.n_groups, 'group')}" if rules.n_groups else ""
-    split = Split.holding_out(np.arange(n_rows), n_rows)
+    split = Split(all_rows, partial(np.arange, 0))
     return Plan([split], Scheme.TEST_SET, f"a test set{of_groups}", rules=rules)

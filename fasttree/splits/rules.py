@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import in_memory
 from fasttree._types import Codes
 from fasttree.schema.containers import read_vector
 
@@ -32,6 +33,7 @@ def encode_groups(groups: Any, n_rows: int) -> Codes | None:
     """The `groups` argument as codes."""
     if groups is None:
         return None
+    groups = in_memory(groups, "keeping groups whole")
     codes = read_vector(groups, "groups", as_levels=True).as_categorical().sorted().cells
     if len(codes) != n_rows:
         raise ValueError(f"groups has {len(codes):,} values, but there are {n_rows:,} rows")

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
+from fasttree._arrays import is_on_workers, scattered
 from fasttree._types import Codes, Rows
 
 _MIN_ROWS_FOR_LAZY_FOLDS = 10_000_000  # from here, memory matters more than the time to find rows
@@ -36,9 +38,12 @@ class Split:
 def each_held_out(fold_of_row: Codes, rows: Rows | None = None) -> list[Split]:
     """A split for each fold of these rows, or of all. Lazy ones together hold one byte a row."""
     n_folds = int(fold_of_row.max()) + 1
-    if rows is None and (len(fold_of_row) < _MIN_ROWS_FOR_LAZY_FOLDS or n_folds > _MAX_LAZY_FOLDS):
-        return [Split.holding_out(test, len(fold_of_row)) for test in rows_by_code(fold_of_row)]
+    are_few = len(fold_of_row) < _MIN_ROWS_FOR_LAZY_FOLDS or n_folds > _MAX_LAZY_FOLDS
     side = partial(_side_of_fold, fold_of_row, rows)
+    if is_on_workers(fold_of_row):  # there, rows take no memory, but a pass to count them
+        return [Split(side(fold, True), side(fold, False).view) for fold in range(n_folds)]
+    if rows is None and are_few:
+        return [Split.holding_out(test, len(fold_of_row)) for test in rows_by_code(fold_of_row)]
     return [Split(partial(side, fold, True), partial(side, fold, False)) for fold in range(n_folds)]
 
 
@@ -52,10 +57,11 @@ def _side_of_fold(fold_of_row: Codes, rows: Rows | None, fold: int, is_test: boo
 def rows_by_code(codes: Codes, n_codes: int = 0) -> list[Rows]:
     """For each code from 0, the ascending rows that have it."""
     ends = np.bincount(codes, minlength=n_codes).cumsum()
+    if is_on_workers(codes):
+        return [np.flatnonzero(codes == code) for code in range(len(ends))]
     return np.split(np.argsort(codes, kind="stable"), ends[:-1])
 
 
-def all_but(rows: Rows, n_rows: int) -> Rows:
-    kept = np.ones(n_rows, bool)
-    kept[rows] = False
-    return np.flatnonzero(kept)
+def all_but(rows: Any, n_rows: int) -> Rows:
+    table = rows.all_rows() if is_on_workers(rows) else range(n_rows)
+    return np.flatnonzero(~scattered(True, rows, table))

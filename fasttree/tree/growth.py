@@ -2,8 +2,10 @@
 
 import heapq
 import itertools
+import math
 import threading
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +13,9 @@ from numpy.typing import NDArray
 from fasttree._core.growth import given_splits
 from fasttree._core.growth.assembly import Assembly, threshold_of
 from fasttree._core.growth.splitter import OpenNode, Splitter, root_of, small_node_rows
+from fasttree._types import Floats
 from fasttree.schema.capacity import MAX_ROWS
-from fasttree.tree.best_first import Cutoff, keep_best_splits
+from fasttree.tree.best_first import Cutoff, first_splits, keep_best_splits
 from fasttree.tree.class_weights import ClassWeights
 from fasttree.tree.flat import Tree
 from fasttree.tree.formulas import with_formulas
@@ -26,6 +29,13 @@ from fasttree.tree.workspace import Workspace
 
 _NODE_CELLS = 24  # a row's share of the nodes fills about as much cache as this many cells
 _WAITING_HISTOGRAMS = 16  # best first; beyond them, memory matters more than a second count
+
+
+class Branch(NamedTuple):
+    """What a node of a larger tree passes on to the tree that is grown from its rows."""
+
+    tree_weight: float  # limits and priorities are shares of it
+    value_limits: tuple[float, float] = -math.inf, math.inf  # that monotonic splits above have set
 
 
 def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
@@ -42,11 +52,25 @@ def grow(table: TrainingTable, request: Request, n_threads: int = 1) -> Tree:
     elif max_leaves is None:
         tree = growth.depth_first()
     else:
-        tree = growth.best_first(max_leaves - 1)
+        tree, priorities = growth.best_first(max_leaves - 1)
+        tree = keep_best_splits(tree, max_leaves - 1, *priorities)
     leaves_of = partial(tree.apply, table.blocks, n_threads=n_threads)
     if not request.criterion.is_of_sums:
         return with_medians(tree, target, ascending, leaves_of)
     return with_formulas(tree, table, request, leaves_of)
+
+
+def grow_branch(table: TrainingTable, request: Request, branch: Branch) -> tuple[Tree, Floats]:
+    """A plain tree; and under `max_leaf_nodes` its splits' priorities, in the target's units."""
+    growth = _Growth(table, request, 1, branch)
+    if (max_leaves := request.limits.max_leaf_nodes) is None:
+        return growth.depth_first(), np.empty(0)
+    tree, priorities = growth.best_first(max_leaves - 1)
+    is_kept = first_splits(tree, max_leaves - 1, *priorities)
+    own = priorities[0, is_kept[tree.split_nodes]]
+    for _ in range(request.criterion.kernel.target_power):
+        own /= growth.root.scale
+    return tree.keep_splits(is_kept), own
 
 
 def best_splits(table: TrainingTable, request: Request) -> list[GivenSplit]:
@@ -64,7 +88,9 @@ def best_splits(table: TrainingTable, request: Request) -> list[GivenSplit]:
 class _Growth:
     """One tree's root, and the order in which its nodes are split."""
 
-    def __init__(self, table: TrainingTable, request: Request, n_threads: int) -> None:
+    def __init__(
+        self, table: TrainingTable, request: Request, n_threads: int, branch: Branch | None = None
+    ) -> None:
         self.table, self.workspace = table, Workspace.filled(table, request)
         rows, limits, sampling = self.workspace.rows, request.limits, request.sampling
         config, self.linear = table.config, request.linear
@@ -81,10 +107,12 @@ class _Growth:
         )
         is_small = rows.n_rows <= small_rows or request.given is not None or limits.max_depth == 0
         bins = None if is_small or self.reads_cells else table.bins(rows.n_classes, n_threads)
-        self.root = root_of(rows, bins is None, sampling.seed if sampling else 0)
+        tree_weight, value_limits = branch or Branch(0)
+        self.root = root_of(rows, bins is None, sampling.seed if sampling else 0, value_limits)
         self.batch_rows = config.batch_cells // (table.n_columns + _NODE_CELLS)
 
-        self.workspace.begin(table, request, self.root, bins, 1 if is_small else n_threads)
+        n_splitters, tree_weight = 1 if is_small else n_threads, tree_weight or self.root.weight
+        self.workspace.begin(table, request, self.root, bins, n_splitters, tree_weight)
         self.splitters = self.workspace.splitters
         if len(self.splitters) > 1 and (sampling is None or sampling.max_features is None):
             run_all(
@@ -121,8 +149,11 @@ class _Growth:
         run_branching([partial(step, splitter) for splitter in self.splitters], self.root)
         return self.assemble()[0]
 
-    def best_first(self, n_splits: int) -> Tree:
-        """The most promising nodes go first, so that the cutoff soon rules out the rest."""
+    def best_first(self, n_splits: int) -> tuple[Tree, Floats]:
+        """A tree that has the best splits and some more, with their priorities and path priorities.
+
+        The most promising nodes go first, so that the cutoff soon rules out the rest.
+        """
         cutoff, turn, lock = Cutoff(n_splits), itertools.count(1), threading.Lock()
         waiting = [(0.0, 0, self.root)]
 
@@ -140,8 +171,7 @@ class _Growth:
             return [None] * len(children)
 
         run_branching([partial(step, splitter) for splitter in self.splitters], None)
-        tree, priorities = self.assemble(wants_priorities=True)
-        return keep_best_splits(tree, n_splits, priorities[0], priorities[1])
+        return self.assemble(wants_priorities=True)
 
     def follow(self, given: GivenSplit) -> Tree:
         splitter = self.splitters[0]

@@ -33,15 +33,12 @@ class Limits:
         rules.min_weight_leaf = self.min_weight_fraction_leaf * root_weight
         return rules
 
-    def below(self, depth: int, weight_ratio: float) -> "Limits":
-        """For the subtree of a node at this depth, which the root outweighs so many times."""
-        decrease = self.min_impurity_decrease
+    def below(self, depth: int) -> "Limits":
+        """For the branch of a node at this depth."""
         return replace(
             self,
             max_depth=self.max_depth and self.max_depth - depth,
             max_leaf_nodes=self.max_leaf_nodes and self.max_leaf_nodes - depth,
-            min_impurity_decrease=decrease and decrease * weight_ratio,
-            min_weight_fraction_leaf=min(self.min_weight_fraction_leaf * weight_ratio, 1.0),
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import in_memory
 from fasttree._core.fitted.medians import node_medians
 from fasttree._tolerances import WEIGHT_TIE
 from fasttree._types import Indices, Rows
@@ -14,7 +15,8 @@ from fasttree.tree.flat import Tree
 
 def by_target(target: Target, rows: NDArray[np.integer] | None) -> Rows:
     """Those of the rows that have a weight, from the lowest target up. None is all rows."""
-    rows = np.asarray(np.arange(len(target.values)) if rows is None else rows, np.intp)
+    rows = in_memory(target.all_rows() if rows is None else rows, "a tree of medians")
+    rows = np.asarray(rows, np.intp)
     if target.weights is not None:
         rows = rows[target.weights[rows] > 0]
     return rows[target.values[rows].argsort(kind="stable")]

@@ -1,7 +1,7 @@
 """All that a model does with the cells of a table, and the back end that does it in memory."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import Any, Protocol
 
@@ -20,7 +20,7 @@ from fasttree.tree.training import TrainingTable
 
 
 class OpenTable(Protocol):
-    """A table in memory or in partitions. The target stays with the caller. No `rows` are all."""
+    """A table in memory or in partitions. The target is not part of it. No `rows` are all."""
 
     columns: Columns
     named: bool
@@ -43,6 +43,12 @@ class OpenTable(Protocol):
 
     def take(self, rows: Rows) -> Features:
         """A few rows, in memory."""
+
+    def at_hand(self, rows: Rows) -> tuple["LocalTable", Rows]:
+        """A table in memory that has these few rows, and their places in it."""
+
+    def map(self, function: Callable[..., NDArray[Any]], rows: Rows | None, *beside: Any) -> Any:
+        """A line for each of the rows, as `LocalTable.map` gives it."""
 
     def level_counts(self, rows: Rows | None) -> LevelCounts: ...
 
@@ -98,6 +104,13 @@ class LocalTable:
 
     def take(self, rows: Rows) -> Features:
         return self.features.take(rows)
+
+    def at_hand(self, rows: Rows) -> tuple["LocalTable", Rows]:
+        return self, rows
+
+    def map(self, function: Callable[..., NDArray[Any]], rows: Rows | None, *beside: Any) -> Any:
+        """The function gives each row's line from that row alone, and its items of `beside`."""
+        return function(self, rows, *beside)
 
     def level_counts(self, rows: Rows | None) -> LevelCounts:
         return count_levels(self._cells(), self.columns.levels, rows)

@@ -41,6 +41,7 @@ class Workspace:
         root: OpenNode,
         bins: Bins | None,
         n_splitters: int,
+        tree_weight: float,
     ) -> None:
         rows, limits, sampling = self.rows, request.limits, request.sampling
         ranks, constraints, config = table.ranks(n_splitters), request.monotonic_cst, table.config
@@ -52,7 +53,7 @@ class Workspace:
         )
         if kind != self._search_kind:
             self.splitters.clear()
-            rules = limits.split_rules(MAX_ROWS, root.weight, constraints)
+            rules = limits.split_rules(MAX_ROWS, tree_weight, constraints)
             for _ in range(n_splitters):
                 search = NodeSearch(
                     rows,
@@ -68,7 +69,7 @@ class Workspace:
                 self.splitters.append(Splitter(search, config.small_node_rows))
             self._search_kind = kind
         for splitter in self.splitters:
-            splitter.begin(root, limits)
+            splitter.begin(root, limits, tree_weight)
 
 
 def fill_rows(tree_rows: TreeRows, request: Request) -> None:

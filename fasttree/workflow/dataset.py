@@ -12,6 +12,7 @@ from fasttree.harness import Comparison, Evaluation, compare, fit_all_rows, scor
 from fasttree.io import Table, is_address, is_database, label_of, plan_table, read_table
 from fasttree.models import save_model
 from fasttree.models.base import Model
+from fasttree.partitioned.room import check_rows
 from fasttree.workflow.memory import check_fits
 
 # These choose columns to learn from. For a test table, the training table has chosen them already.
@@ -44,7 +45,11 @@ class Dataset:
         with spinner("Reading"):
             read = _read_partitions if is_partitioned else _read_into_memory
             table = read(path, set_aside=set_aside, **reading)
-        self.table = table if time is None else table.ordered_by(time)
+        self.table = table
+        if time is not None:
+            table._times(time)
+            # Partitions keep their order; the splits follow the times anyway.
+            self.table = table if is_partitioned else table.ordered_by(time)
         self.read_at = perf_counter()
         self.reading_seconds = self.read_at - start
         columns: dict[Any, Any] = self.table.set_aside
@@ -85,6 +90,11 @@ class Dataset:
             raise ValueError(
                 f"{option('test', None if is_address(path) else path)}: {cause}"
             ) from error
+
+    def check_rows_fit(self, purpose: str) -> None:
+        """Refuses, before any work, what needs all rows where the driver has no room for them."""
+        if self.is_partitioned:
+            check_rows(len(self.table.y), purpose)
 
     @property
     def rows(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._arrays import in_batches
 from fasttree._progress import spinner
 from fasttree.harness import Evaluation
 from fasttree.io import Table
@@ -20,27 +21,26 @@ def write_predictions(
     """A line for each tested row, in the file's order. Rows and splits count from 1."""
     with spinner("Writing the predictions"), write_table(path) as append:
         for evaluation in evaluations:
-            columns = _columns(evaluation, tested)
-            n_lines = len(columns["row"])
-            if len(evaluations) > 1:
-                columns["algorithm"] = np.broadcast_to(np.array(evaluation.name, object), n_lines)
-            if proba:
-                names, probabilities = (
-                    probability_names(evaluation.classes),
-                    evaluation.probabilities,
-                )
-                if probabilities is None:  # the algorithm gives none
-                    probabilities = np.broadcast_to(np.nan, (n_lines, len(names)))
-                columns |= zip(names, probabilities.T, strict=True)
-            order = np.argsort(columns["row"], kind="stable")
-            step = max(1, _CELLS_PER_BATCH // len(columns))
-            for start in range(0, n_lines, step):
-                rows = order[start : start + step]
-                append({title: values[rows] for title, values in columns.items()})
+            run, name = evaluation._run, evaluation.name
+            lines, given = run.predictions(name), run.answers(name, proba).probabilities
+            for batch in in_batches(lines["row"]):
+                own = {title: np.asarray(values[batch]) for title, values in lines.items()}
+                columns, n_lines = _columns(evaluation, own, tested), len(own["row"])
+                if len(evaluations) > 1:
+                    columns["algorithm"] = np.broadcast_to(np.array(name, object), n_lines)
+                if proba:
+                    names = probability_names(evaluation.classes)
+                    shares = np.nan if given is None else np.asarray(given[batch])
+                    shares = np.broadcast_to(shares, (n_lines, len(names)))
+                    columns |= zip(names, shares.T, strict=True)
+                order = np.argsort(columns["row"], kind="stable")
+                step = max(1, _CELLS_PER_BATCH // len(columns))
+                for start in range(0, n_lines, step):
+                    rows = order[start : start + step]
+                    append({title: values[rows] for title, values in columns.items()})
 
 
-def _columns(evaluation: Evaluation, tested: Table) -> dict[str, Any]:
-    lines = evaluation.predictions
+def _columns(evaluation: Evaluation, lines: dict[str, Any], tested: Table) -> dict[str, Any]:
     actual, predicted = lines["actual"], lines["predicted"]
     columns = {"row": tested.rows[lines["row"]] + 1, "actual": actual, "predicted": predicted}
     if evaluation.task == "classification":

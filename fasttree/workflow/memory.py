@@ -3,7 +3,7 @@
 import os
 
 from fasttree._wording import option
-from fasttree.harness.memory import free_memory
+from fasttree.harness.free_memory import free_memory
 from fasttree.io import estimate_memory
 
 _FIT_FACTOR = 1.5  # the least that a fit in memory takes, in sizes of the typed table

@@ -110,7 +110,7 @@ def test_the_size_curve(run):
     ],
 )
 def test_a_forest_too_large_is_refused_with_flags_that_help(run, command, monkeypatch):
-    monkeypatch.setattr("fasttree.harness.memory.free_memory", lambda: 20_000)
+    monkeypatch.setattr("fasttree.harness.backends.free_memory", lambda: 20_000)
     command += " penguins.csv --target sex"
     refusal = run(command, 1).err.splitlines()[-1]
     assert refusal.startswith("Error: forest would take about")

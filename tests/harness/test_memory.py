@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import fasttree as ft
-from fasttree.harness import fit_all_rows, memory
+from fasttree.harness import backends, fit_all_rows, memory
 from fasttree.models.forests import RandomForest
 from fasttree.tree.tables import LocalTable
 
@@ -40,7 +40,7 @@ def fits(monkeypatch):
 
 @pytest.fixture
 def little_memory(monkeypatch):
-    monkeypatch.setattr(memory, "free_memory", lambda: FREE)
+    monkeypatch.setattr(backends, "free_memory", lambda: FREE)
 
 
 @pytest.mark.parametrize("backend", [{}, {"backend": "threading"}])
@@ -101,7 +101,7 @@ def test_an_oblique_forest_takes_about_what_its_refusal_says(kind, noise, monkey
     taken = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert sum(map(memory.tree_bytes, forest.trees_)) == pytest.approx(taken, rel=0.25)
-    monkeypatch.setattr(memory, "free_memory", lambda: taken // 2)
+    monkeypatch.setattr(backends, "free_memory", lambda: taken // 2)
     with pytest.raises(ValueError, match="would take about") as refusal:
         fit_all_rows(kind(20), X, y)
     assert float(re.findall(r"([\d.]+) MB", str(refusal.value))[0]) * 1e6 < 2 * taken
@@ -133,7 +133,7 @@ def test_trees_that_stay_small_pass_and_score_as_with_ample_memory(table, monkey
         return result.probabilities
 
     expected = predictions()
-    monkeypatch.setattr(memory, "free_memory", lambda: FREE)
+    monkeypatch.setattr(backends, "free_memory", lambda: FREE)
     np.testing.assert_equal(predictions(), expected)
 
 
@@ -141,7 +141,7 @@ def test_trees_that_stay_small_pass_and_score_as_with_ample_memory(table, monkey
 @pytest.mark.parametrize("kind", ["RLIMIT_AS", "RLIMIT_DATA"])
 def test_what_is_in_use_counts_against_the_limit_of_the_process(kind):
     script = (
-        "import resource, numpy\nfrom fasttree.harness.memory import free_memory\n"
+        "import resource, numpy\nfrom fasttree.harness.free_memory import free_memory\n"
         f"resource.setrlimit(resource.{kind}, (free_memory() // 2,) * 2)\n"
         "before = free_memory()\nheld = numpy.empty(10**8, 'u1')\nprint(before - free_memory())"
     )

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fasttree.partitioned import open_table
+
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
@@ -33,6 +35,21 @@ def client(cluster):
     with distributed.Client(cluster) as client, dask.config.set({"fasttree.gather-rows": 320}), low:
         client.wait_for_workers(2, timeout=60)
         yield client
+
+
+@pytest.fixture
+def large():
+    """A small table's target stays on the workers, as a large one's does."""
+    with (
+        patch.multiple("fasttree.partitioned.settings", DRIVER_ROWS=20, BUCKET_ROWS=300),
+        patch("fasttree.harness.statistics.tested_rows._MAX_RESCORED_ROWS", 0),
+    ):
+        yield
+
+
+def opened(X, y):
+    table, vectors = open_table(X, {"y": y})
+    return table, vectors["y"]
 
 
 def make_frame(n_rows=600, seed=0):

@@ -14,6 +14,7 @@ import pytest
 import fasttree as ft
 from fasttree.cli.entry import main
 from fasttree.workflow import memory
+from tests.partitioned.in_process import assert_close
 from tests.tree.problems import assert_same_tree
 
 TREE = ["--target", "band", "--drop", "price", "--weight", "weight", "--max-depth", "3"]
@@ -59,6 +60,27 @@ def test_commands_give_what_they_give_in_memory(client, run, folder, tmp_path):
     assert scores == expected_scores
 
 
+@pytest.mark.parametrize(
+    "more",
+    [
+        ["--time", "sold", "--folds", 2, "--monotonic", "rooms=up"],
+        ["--forest-with", "trees=2,max-depth=2", "--importance", "--folds", 2],
+    ],
+)
+def test_flags_give_what_they_give_in_memory(client, run, folder, tmp_path, large, more):
+    command = ["evaluate", folder, "--target", "price", "--drop", "band", "--max-depth", 2, *more]
+    found = []
+    for flags in [], ["--scheduler", client.scheduler.address]:
+        output = ["--json", "--predictions", path := tmp_path / f"{len(flags)}.csv"]
+        status, text, messages = run(
+            *command, "--prune", "none", "--metric", "mse", *output, *flags
+        )
+        assert status == 0, messages
+        found.append(({k: json.loads(text)[k] for k in ("results", "details")}, pd.read_csv(path)))
+    assert_close(found[1][0], found[0][0])
+    pd.testing.assert_frame_equal(found[1][1], found[0][1])
+
+
 def test_a_test_table_on_partitions_scores_as_in_memory(client, run, folder):
     command = ["evaluate", folder, *TREE, "--test", folder / "3.parquet", "--json", "--subtree", 2]
     whole, parts = run(*command), run(*command, "--scheduler", client.scheduler.address)
@@ -93,6 +115,7 @@ def test_a_bad_memory_limit_is_refused(run, folder, size):
 def test_ctrl_c_leaves_no_process_no_folder_and_no_model(folder, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     flags = ["-o", tmp_path / "model.json", "--memory-limit", "1GB", "--target", "price"]
+    flags += ["--forest"]
     process = psutil.Popen(
         [sys.executable, "-m", "fasttree", "fit", folder, *flags],
         env=os.environ | {"TMPDIR": str(scratch), "DASK_FASTTREE__GATHER_ROWS": "1"},

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import fasttree as ft
-from fasttree.partitioned import open_table
 from fasttree.partitioned.row_order import IndexDigest
+from tests.partitioned.conftest import opened
 
 Stump = partial(ft.DecisionTreeClassifier, max_depth=1)
 ROWS = pd.DataFrame({"x": np.arange(60.0), "key": np.arange(60) * 7 % 60, "y": np.arange(60) // 30})
@@ -24,7 +24,7 @@ def merged():
 
 
 def assert_matched(X, y):
-    table, y, _, _ = open_table(X[["x"]], y)
+    table, y = opened(X[["x"]], y)
     assert len(table) == len(ROWS)
     np.testing.assert_array_equal(table.column(0) // 30, y)
 
@@ -121,7 +121,7 @@ def test_a_lazy_prediction_is_saved_with_its_own_index(client, tmp_path, index):
 def test_one_cell_that_changed_before_a_second_reading_is_noticed(client, tmp_path, column, cell):
     rows = pd.DataFrame({"x": np.arange(100_000.0), "kind": ["a"] * 99_999 + ["b"]})
     rows.to_pickle(path := tmp_path / "rows.pickle")
-    X = open_table(dd.from_map(pd.read_pickle, [path], meta=rows.iloc[:0]), None)[0]
+    X = opened(dd.from_map(pd.read_pickle, [path], meta=rows.iloc[:0]), None)[0]
     rows.loc[99_999, column] = cell
     rows.to_pickle(path)
 
@@ -129,6 +129,6 @@ def test_one_cell_that_changed_before_a_second_reading_is_noticed(client, tmp_pa
         """As if the worker had died, but the partition's other results had copies elsewhere."""
         dask_scheduler.transitions({key: "released"}, "lost")
 
-    client.run_on_scheduler(lose, X.store.groups[0][0].key)
+    client.run_on_scheduler(lose, X.store.cells[0].key)
     with pytest.raises(RuntimeError, match="held other rows"):
         Stump().fit(X, np.arange(100_000) // 50_000)

@@ -2,49 +2,22 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import reduce
 from unittest.mock import patch
 
 import dask
 import numpy as np
+import pytest
 from hypothesis import given, settings
 
-from fasttree.partitioned.loading import ColumnGrouping, load
-from fasttree.partitioned.table import PartitionedTable
+from fasttree.partitioned import rows
 from fasttree.partitioned.tasks import Tasks
 from fasttree.schema.columns import Column
 from fasttree.schema.features import Features
 from fasttree.tree.growth import grow
-from fasttree.tree.limits import Limits
+from fasttree.tree.limits import FeatureSampling, Limits
 from fasttree.tree.training import TrainingTable
-from tests.tree.problems import assert_same_tree, make_problem, seeds
-
-
-class TasksInProcess:
-    """Runs each task at once, and lets a result stand for its future: a cluster is slower."""
-
-    def submit(self, function, calls, partitions=None):
-        return [function(*arguments) for arguments in calls]
-
-    each = submit
-
-    def divide(self, wholes, n_items):
-        return wholes
-
-    def total(self, function, calls, add):
-        return reduce(add, self.submit(function, calls))
-
-    def share(self, value):
-        return value
-
-    def fetch(self, futures):
-        return list(futures)
-
-    def completed(self, futures):
-        return enumerate(futures)
-
-    def thread_memory(self):
-        return [None]
+from tests.partitioned.in_process import TasksInProcess, opened
+from tests.tree.problems import Problem, assert_same_tree, make_problem, seeds
 
 
 def arranged(problem, rng):
@@ -69,11 +42,20 @@ def open_problem(problem, cuts, tasks):
         Column(index, "categorical", tuple(range(count))) if count else Column(index)
         for index, count in enumerate(problem.n_levels.tolist())
     ]
-    features = Features(columns, problem.blocks)
-    parts = [features.take(rows) for rows in np.split(np.arange(len(features)), cuts)]
-    grouping = ColumnGrouping(len(columns), len(parts))
-    futures = tasks.submit(grouping.take_apart, [(part, None) for part in parts])
-    return PartitionedTable(load(tasks, futures, grouping, features.columns)[0])
+    return opened(Features(columns, problem.blocks), cuts, tasks)[0]
+
+
+def drawn_extras(problem, rng):
+    """What a forest's trees and monotonic constraints add to a request."""
+    extras, n_columns = {}, len(problem.n_levels)
+    if rng.random() < 0.5:
+        n_drawn, is_random = int(rng.integers(1, n_columns + 1)), rng.random() < 0.4
+        seed = int(rng.integers(2**63))
+        extras["sampling"] = FeatureSampling(n_drawn, is_random, seed, not is_random)
+    if problem.n_classes <= 2 and rng.random() < 0.3:
+        directions = rng.integers(-1, 2, n_columns) * (problem.n_levels == 0)
+        extras["monotonic_cst"] = directions.astype(np.int8)
+    return extras
 
 
 def check(problem, rng, tasks, gather_rows):
@@ -84,16 +66,22 @@ def check(problem, rng, tasks, gather_rows):
         weights = problem.weights
         problem = replace(problem, weights=weights.clip(weights.max() * 1e-12) * (weights > 0))
     problem, cuts = arranged(problem, rng)
-    low = {"FETCH_ROWS": int(rng.choice([1, 10, 1000])), "MAX_BINS": int(rng.choice([2, 5, 255]))}
+    request = problem.request()._replace(**drawn_extras(problem, rng))
+    low = {
+        "FETCH_ROWS": int(rng.choice([1, 10, 1000])),
+        "MAX_BINS": int(rng.choice([2, 5, 255])),
+        "ROUND_NODES": int(rng.choice([1, 2048])),
+        "KEPT_SUMS": int(rng.choice([0, 2**23, 2**23])),
+    }
     with (
         dask.config.set({"fasttree.gather-rows": gather_rows}),
         patch.multiple("fasttree.partitioned.settings", **low),
     ):
-        (tree,) = open_problem(problem, cuts, tasks).grow_many([problem.request])
-    assert_same_tree(tree(1), problem.grow(grow, TrainingTable(problem.blocks, problem.n_levels)))
+        tree = open_problem(problem, cuts, tasks).grow_many([lambda: request])[0](1)
+    assert_same_tree(tree, grow(TrainingTable(problem.blocks, problem.n_levels), request))
 
 
-@settings(max_examples=120)
+@settings(max_examples=250)
 @given(seeds)
 def test_any_partitions_give_the_same_tree(seed):
     rng = np.random.default_rng(seed)
@@ -110,6 +98,34 @@ def test_any_partitions_give_the_same_tree_on_a_cluster(client):
     holds()
 
 
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
+@settings(max_examples=25)
+@given(seed=seeds)
+def test_near_ties_under_a_limit_on_the_leaves(criterion, seed):
+    """Blocks of rows repeat one pattern, so their splits gain the same, or all but the same."""
+    rng = np.random.default_rng(seed)
+    n_blocks, size = int(rng.integers(2, 7)), int(rng.integers(4, 30))
+    block, x = np.arange(n_blocks).repeat(size), np.tile(np.arange(size), n_blocks)
+    target = np.tile(rng.poisson(2, size), n_blocks)
+    n_classes = 2 * n_blocks if criterion in ("gini", "entropy") else 0
+    if n_classes:
+        target = 2 * block + target % 2
+    elif criterion == "poisson":  # a block that is twice as large gains twice as much
+        target = (target + rng.choice([0, 1e3, 1e5])) * 2.0 ** (block // 2)
+    else:
+        target = target * rng.choice([1e-4, 0.1, 1]) + 100.0 * block
+    weights = rng.choice([0.1, 1]) * (1 + rng.choice([0, 1e-9, 1e-7, 1e-5]) * block)
+    limits = Limits(max_leaf_nodes=int(rng.integers(3, 4 * n_blocks)))
+    problem = Problem(
+        [np.column_stack([block, x])], np.zeros(2, np.int32), target, criterion, n_classes, limits
+    )
+    problem = replace(problem, weights=weights if rng.random() < 0.7 else None)
+    with dask.config.set({"fasttree.gather-rows": int(rng.choice([1, size, 2 * size]))}):
+        table = open_problem(problem, np.sort(rng.integers(0, len(x), 3)), TasksInProcess())
+        tree = table.grow_many([problem.request])[0](1)
+    assert_same_tree(tree, problem.grow(grow, TrainingTable(problem.blocks, problem.n_levels)))
+
+
 def test_trees_that_share_the_passes_equal_those_grown_alone():
     problem = make_problem(1, task="classification", weighted=False, subset=False, n=200)
     in_memory = TrainingTable(problem.blocks, problem.n_levels)
@@ -119,13 +135,40 @@ def test_trees_that_share_the_passes_equal_those_grown_alone():
         replace(problem, rows=np.arange(50, 200), weights=rng.random(200), limits=Limits()),
         replace(problem, weights=problem.target + 1.0, limits=Limits(max_depth=3)),
     ]
-    problems.append(replace(problems[0]))  # an equal request shares its tree
     messages = []
     with dask.config.set({"fasttree.gather-rows": 20}):
         table = open_problem(problem, [70], TasksInProcess())
         table.progress = lambda: nullcontext(messages.append)
-        trees = table.grow_many(each.request for each in problems)
+        trees = [tree(1) for tree in table.grow_many(each.request for each in problems)]
     assert {message.partition(":")[0] for message in messages} == {"Growing 3 trees"}
     assert messages[1] == "Growing 3 trees: depth 1"
     for tree, each in zip(trees, problems, strict=True):
-        assert_same_tree(tree(1), each.grow(grow, in_memory))
+        assert_same_tree(tree, each.grow(grow, in_memory))
+
+
+def test_a_round_counts_only_the_smaller_childs_rows():
+    rng, counted, count = np.random.default_rng(0), [], rows.count
+    X = rng.random((4000, 3))
+    target = (X.sum(axis=1) + rng.random(4000) > 2.3).astype(int)
+    problem = Problem([X], np.zeros(3, np.int32), target, limits=Limits(max_depth=3))
+
+    def noting(asked, state, *cells):
+        bounds = state.trees[0].arrays()[1]
+        counted.append(int(np.diff(bounds[asked[0].numbers]).sum()))
+        return count(asked, state, *cells)
+
+    with dask.config.set({"fasttree.gather-rows": 1}), patch.object(rows, "count", noting):
+        tree = open_problem(problem, [], TasksInProcess()).grow_many([problem.request])[0](1)
+    sizes, splits = tree.n_node_samples, tree.split_nodes
+    smaller = np.minimum(sizes[splits + 1], sizes[tree.children_right[splits]])
+    assert counted == [4000, *np.bincount(tree.depths[splits], smaller)[:2]]
+
+
+def test_trees_that_the_driver_has_no_room_for_are_refused():
+    problem = make_problem(1, limited=False, subset=False, n=200)
+    with (
+        dask.config.set({"fasttree.driver-memory": "1GB"}),
+        patch("fasttree.partitioned.gathering._DRIVER_NODE_BYTES", 1e9),
+        pytest.raises(ValueError, match=r"the trees have reached \d+ nodes.*or set max_depth"),
+    ):
+        open_problem(problem, [70], TasksInProcess()).grow_many([problem.request])[0](1)

@@ -1,6 +1,6 @@
 """The public calls on a Dask DataFrame, against the same calls on the rows in memory."""
 
-import operator
+import pickle
 import threading
 from contextlib import nullcontext
 
@@ -14,10 +14,9 @@ from sklearn.linear_model import LogisticRegression
 
 import fasttree as ft
 from fasttree._wording import naming_flags, option
-from fasttree.partitioned import open_table
 from fasttree.partitioned.tasks import Tasks
 from fasttree.schema.features import to_features
-from tests.partitioned.conftest import FEATURES, partitioned
+from tests.partitioned.conftest import FEATURES, opened, partitioned
 from tests.tree.problems import assert_same_tree
 
 Classifier, Regressor = ft.DecisionTreeClassifier, ft.DecisionTreeRegressor
@@ -85,19 +84,21 @@ def test_evaluate_gives_the_same_scores_on_the_same_folds(
 
 
 def test_all_outer_and_inner_folds_are_grown_in_the_same_passes(client, frame, table):
-    X, y, _, _ = open_table(table[FEATURES], table["band"])
+    X, y = opened(table[FEATURES], table["band"])
     batches = []
     X.progress = lambda: batches.append([]) or nullcontext(batches[-1].append)
     trees = {
         "cv": Classifier(prune="cv", max_depth=2, min_level_rows=12),
-        "1se": Classifier(prune="1se", max_depth=2, min_level_rows=12),  # the same unpruned trees
+        "1se": Classifier(prune="1se", max_depth=2, min_level_rows=12),
         "plain": Classifier(max_depth=3, class_weight="balanced"),
     }
     keywords = {"resampling": ft.KFold(2), "refit": True, "independent": True}
     ours = ft.compare(trees, X, y, **keywords)
     expected = ft.compare(trees, frame[FEATURES], frame["band"], **keywords)
     (messages,) = batches
-    n_trees = 3 * 11 + 3 + 2  # two splits and the refit, with ten inner folds or none; Zero Rule
+    n_trees = (
+        2 * 3 * 11 + 3 + 2
+    )  # two splits and the refit, with ten inner folds or none; Zero Rule
     assert {each.partition(":")[0] for each in messages} == {f"Growing {n_trees} trees"}
     for name in trees:
         np.testing.assert_equal(ours[name].scores, expected[name].scores)
@@ -124,22 +125,24 @@ def test_a_partition_of_missing_values_has_no_say_in_a_kind(client):
         pd.DataFrame({"a": ["u", "v"], "y": [30, 40]}),
     ]
     data = dd.from_map(pd.DataFrame.copy, parts, meta=parts[1].iloc[:0], enforce_metadata=False)
-    X, y, _, _ = open_table(data[["a"]], data["y"])
+    X, y = opened(data[["a"]], data["y"])
     assert X.columns[0].levels == ("u", "v")
     np.testing.assert_array_equal(X.take(np.array([3, 0, 2])).column(0), [1, np.nan, 0])
     assert y.tolist() == [0, 1, 30, 40]
 
 
 def test_whole_columns_and_functions_of_rows_are_those_in_memory(client, frame, table):
-    X, expected = open_table(table[FEATURES], None)[0], to_features(frame[FEATURES])
+    X, expected = opened(table[FEATURES], None)[0], to_features(frame[FEATURES])
     for index in range(len(FEATURES)):
         np.testing.assert_array_equal(X.column(index), expected.column(index))
-    towns = operator.methodcaller("column", FEATURES.index("town"))
-    np.testing.assert_array_equal(X.map(towns), towns(expected))
+    rows = np.array([400, 3, 250, 3])
+    towns = X.map(lambda part, own, more: part.features.column(2)[own] + more, rows, rows / 2)
+    np.testing.assert_array_equal(towns, expected.column(2)[rows] + rows / 2)
 
 
-def test_a_killed_worker_gives_the_same_tree(client, frame, table):
-    X, y, _, _ = open_table(table[FEATURES], table["band"])
+@pytest.mark.parametrize("model", [Classifier(), ft.RandomForestClassifier(3, max_depth=4)])
+def test_a_killed_worker_gives_the_same_model(client, frame, table, model, large):
+    X, y = opened(table[FEATURES], table["band"])
     killed = threading.Event()
 
     def kill_once(doing):
@@ -150,7 +153,9 @@ def test_a_killed_worker_gives_the_same_tree(client, frame, table):
             psutil.Process(*process.values()).kill()
 
     X.progress = lambda: nullcontext(kill_once)
-    assert_same_tree(Classifier().fit(X, y).tree_, fit(Classifier(), frame, "band").tree_)
+    expected = fit(model, frame, "band").trees_
+    for pair in zip(model.fit(X, y).trees_, expected, strict=True):
+        assert_same_tree(*pair)
     assert killed.is_set()
 
 
@@ -164,10 +169,9 @@ def unreadable():
 @pytest.mark.parametrize(
     ("algorithm", "name"),
     [
-        (lambda: ft.RandomForestClassifier(), "RandomForestClassifier"),
+        (lambda: ft.ObliqueForestClassifier(), "ObliqueForestClassifier"),
         (lambda: Classifier(lookahead=1, max_depth=2), "lookahead"),
-        (lambda: Classifier(max_features=1), "max_features"),
-        (lambda: Classifier(monotonic_cst=[1]), "monotonic_cst"),
+        (lambda: Classifier(split_columns=2), "split_columns"),
         (LogisticRegression, "LogisticRegression"),
     ],
 )
@@ -212,3 +216,20 @@ def test_drift_is_the_same_as_in_memory(client, frame, table):
     moved = [data[FEATURES].assign(rooms=data["rooms"] * 10) for data in (table, frame)]
     assert ft.drift(ours, moved[0]).drifted == ["rooms"]
     assert ft.drift(ours, moved[1]) == ft.drift(expected, moved[1])
+
+
+def test_a_result_outlives_its_cluster_but_for_its_rows(cluster, frame, table, large):
+    def evaluate(data):
+        keywords = {"resampling": ft.KFold(2), "metrics": ["f1", "log_loss"], "subtree": 2}
+        return ft.evaluate(Classifier(max_depth=2), data[FEATURES], data["band"], **keywords)
+
+    with distributed.Client(cluster):
+        ours = evaluate(table)
+        copied = pickle.loads(pickle.dumps(ours))
+    expected = evaluate(frame)
+    assert str(ours) == str(expected)
+    assert ours.interval("log_loss") == pytest.approx(expected.interval("log_loss"))
+    assert ours.to_dict()["details"].keys() == expected.to_dict()["details"].keys()
+    np.testing.assert_equal(copied.predictions, expected.predictions)
+    with pytest.raises(RuntimeError, match="before the client closes"):
+        ours.pooled("f1")

@@ -1,5 +1,6 @@
 """A self-tuned tree has the same prediction intervals on partitions as in memory."""
 
+import numpy as np
 import pytest
 
 import fasttree as ft
@@ -16,5 +17,6 @@ def test_intervals_are_those_of_the_rows_in_memory(frame, table):
         for each in result, ft.score(result.model, X, y, interval=0.9):
             found.append((each.prediction_intervals.coverage, each.prediction_intervals.mean_width))
     assert found[2:] == [pytest.approx(each) for each in found[:2]]
-    with pytest.raises(ValueError, match="predict_interval needs the rows in memory"):
-        result.model.predict_interval(X)
+    ends = result.model.predict_interval(table[FEATURES]).compute()
+    assert ends.columns.tolist() == pytest.approx([0.05, 0.95])
+    np.testing.assert_array_equal(ends, result.model.predict_interval(frame[FEATURES]))

@@ -11,7 +11,8 @@ from fasttree._core.data.matrix import FeatureMatrix
 from fasttree._core.growth import screen_probe
 from fasttree._core.growth.node_search import NodeSearch
 from fasttree._core.growth.splitter import Splitter, root_of
-from fasttree._core.rows.fixed_point import target_amounts, weight_amounts
+from fasttree._core.rows.part_cells import PartCells
+from fasttree._core.rows.part_rows import PartRows
 from fasttree._core.rows.tree_rows import TreeRows
 from fasttree._core.search.from_sums import SumSearch, scale_of
 from fasttree._core.search.request import SplitRules
@@ -64,7 +65,7 @@ class Node:
             mean = shares @ self.target
             deviation = np.sqrt(shares @ (self.target - mean) ** 2)
             self.moments = 1, mean, deviation
-            _, _, center, _ = scale_of(self.kernel, self.weight, self.moments)
+            center = scale_of(self.kernel, self.weight, self.moments, False)[2]
             unit = mean if self.criterion == "poisson" else deviation  # of the kernel's gains
             self.terms = np.column_stack([np.ones(self.n_rows), (self.target - center) / unit])
         self.terms = self.terms * shares.astype(np.longdouble)[:, None]
@@ -109,28 +110,30 @@ def plain_node(criterion):
     return Node(criterion, target.astype(np.int32 if is_classes else float), None)
 
 
-def fixed_point_rows(node):
-    """What each row adds to the kernels' statistics."""
-    units = scale_of(node.kernel, node.weight, node.moments)
-    ones = np.ones((node.n_rows, 1), np.int64)
-    if not node.n_classes:
-        return np.hstack([target_amounts(units, node.target, node.weights), ones])
-    weights = ones if node.weights is None else weight_amounts(units, node.weights)
-    return np.hstack([np.eye(node.n_classes, dtype=np.int64)[node.target] * weights, weights])
+def range_sums(node, edges, scale):
+    """The kernels' histogram of a column whose bins end at these rows. The rest are missing."""
+    bins = (np.searchsorted(edges, np.arange(node.n_rows), "right") - 1).astype(np.uint16)
+    cells = PartCells(FeatureMatrix([bins[:, np.newaxis]]), [bins], np.array([len(edges)]))
+    target = node.target.astype(np.uint16 if node.n_classes else float)
+    all_rows, bounds = np.arange(node.n_rows, dtype=np.int32), np.array([[0, node.n_rows]])
+    rows = PartRows(all_rows, bounds, target, node.weights, node.n_classes)
+    sums = np.zeros((len(edges), node.n_classes + 1 if node.n_classes else 4), np.int64)
+    cells.count(rows, np.zeros(1, int), np.array([scale], float), np.zeros((1, 3), int), sums)
+    return sums
 
 
 def range_bounds(node, edges, n_missing, simd_level):
     """The bound and the best gain inside each range of rows that holds a split."""
-    rows, n_present = fixed_point_rows(node), edges[-1]
-    sums = np.add.reduceat(rows[:n_present], edges[:-1])
+    is_weighted = node.weights is not None
+    scale = scale_of(node.kernel, node.weight, node.moments, not is_weighted)
+    sums = range_sums(node, edges, scale)
     # Limits that no split meets leave no gain to beat, and so every range unresolved.
     rules = SplitRules(1, np.ones(1, np.int8), tolerances)
-    search = SumSearch(node.kernel, rules, node.n_classes, 1, node.weights is not None, simd_level)
-    search.begin(rows.sum(0), node.weight, node.impurity, node.moments, None, (np.inf, np.inf))
-    search.add_ranges(0, sums, np.ones(len(sums), np.uint8), rows[n_present:].sum(0))
-    _, indexes, bounds = search.unresolved()
-    holds_split = np.diff(edges)[indexes] > 1  # a sum of weights may hide that a row is alone
-    indexes, bounds = indexes[holds_split], bounds[holds_split]
+    search = SumSearch(node.kernel, rules, node.n_classes, 1, is_weighted, simd_level=simd_level)
+    search.begin(sums, node.weight, node.impurity, node.moments, scale, (np.inf, np.inf))
+    search.add_bins(0, sums, np.tile([0.0, 1.0], (len(edges) - 1, 1)))
+    indexes, bounds = np.array(search.open_bounds()).reshape(-1, 2).T
+    indexes = indexes.astype(int)
 
     divisible = np.flatnonzero(np.diff(edges) > 1)
     sides = [n_missing, 0] if n_missing else [0]
@@ -156,7 +159,7 @@ def searched(*arguments, **keywords):
     """A search that has just split these rows as a small node."""
     search, root = search_and_root(*arguments, **keywords)
     splitter = Splitter(search, None)
-    splitter.begin(root, Limits(max_depth=1))
+    splitter.begin(root, Limits(max_depth=1), root.weight)
     screen_probe.screen_every_node(search)
     splitter.load(root)
     splitter.split_level()

@@ -6,10 +6,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import distinct_sums, in_memory, is_on_workers
 from fasttree._types import Codes, Floats, Rows
-from fasttree.partitioned.cells import TypedColumns, cells_of
+from fasttree.partitioned.cells import TypedColumns, cells_of, tied_by
 from fasttree.schema.coding import factorize
 from fasttree.schema.features import Features
+from fasttree.tree.tables import LocalTable
 
 Hashes = NDArray[np.uint64]
 
@@ -53,10 +55,13 @@ def _copies(features: TypedColumns, columns: Rows, sample: Floats, min_rows: flo
     varied = np.argsort(shares.mean(axis=1), kind="stable")
     n_keys = np.count_nonzero(np.cumprod(shares.mean(axis=1)[varied]) * n_rows**2 > min_rows) + 2
     if 2 * n_keys < n_columns:
-        keys = np.sort(_row_hashes(features, columns[varied[:n_keys]].tolist()))
-        if 2 * np.count_nonzero(keys[1:] == keys[:-1]) < needed:
+        keys = _row_hashes(features, columns[varied[:n_keys]].tolist())
+        if 2 * (n_rows - len(distinct_sums(keys)[0])) < needed:
             return None
-    codes = factorize(_row_hashes(features, columns.tolist()))[1]
+    hashes = _row_hashes(features, columns.tolist())
+    if is_on_workers(hashes) and 2 * (n_rows - len(distinct_sums(hashes)[0])) < needed:
+        return None
+    codes = factorize(in_memory(hashes, tied_by("copies of a row")))[1]
     sizes = np.bincount(codes)
     if sizes[sizes > 1].sum() < needed:
         return None
@@ -76,11 +81,12 @@ def _value_shares(cells: Floats) -> Floats:
 
 
 def _row_hashes(features: TypedColumns, columns: Sequence[int]) -> Hashes:
-    hashes = partial(_hashes_in_memory, columns)
-    return hashes(features) if isinstance(features, Features) else features.map(hashes)
+    table = LocalTable(features) if isinstance(features, Features) else features
+    return table.map(partial(_hashes_in_memory, columns), None)
 
 
-def _hashes_in_memory(columns: Sequence[int], features: Features) -> Hashes:
+def _hashes_in_memory(columns: Sequence[int], table: LocalTable, _: None) -> Hashes:
+    features = table.features
     all_columns = [cells for block in features.blocks for cells in block.T]
     factors = np.random.default_rng(0).integers(2**64, size=(len(columns), 1), dtype=np.uint64) | 1
     hashes = np.empty(features.n_rows, np.uint64)

@@ -9,8 +9,11 @@ import re
 from functools import cache
 
 import numpy as np
+from numpy.random import default_rng
 
+from fasttree._arrays import in_memory, sample_rows
 from fasttree._types import Codes, Floats, Rows
+from fasttree._wording import quoted
 from fasttree.harness.checks.similarity import (
     chance_resemblance,
     group_means,
@@ -18,7 +21,7 @@ from fasttree.harness.checks.similarity import (
     standard_ranks,
     standardised,
 )
-from fasttree.partitioned.cells import TypedColumns, cells_of
+from fasttree.partitioned.cells import TypedColumns, cells_of, tied_by
 from fasttree.schema.coding import factorize
 from fasttree.schema.target import Target
 
@@ -51,21 +54,22 @@ Entities = dict[int, Codes]  # by a column's index, each row's entity
 def named_entities(features: TypedColumns, target: Target) -> Entities:
     """Each row's entity, for the columns that are named as ids are and bear on the target."""
     found = {}
-    rows = _sample(target.all_rows(), _MAX_ROWS)
-    scores = cache(lambda: standard_ranks(target.values[rows]))
+    sample = cache(lambda: _sample(target.all_rows(), _MAX_ROWS))
+    scores = cache(lambda: standard_ranks(target.values[sample()]))
     for index, column in enumerate(features.columns):
         name = str(column.name)
         is_id = _OTHER_ID.search(name) and not _KIND.search(name)
         if column.kind == "date" or not (is_id or _BEING.search(name)):
             continue
         fewest = _MIN_BEINGS if _BEING.search(name) else _MIN_ENTITIES
-        codes = entity_codes(features, index)
-        sizes = np.bincount(codes[rows])
+        rows = sample()
+        codes = _codes(features.column(index)[rows])
+        sizes = np.bincount(codes)
         n_entities = int(np.count_nonzero(sizes))
         if not fewest <= n_entities < len(rows) or sizes.max() > _MAX_NAMED_SHARE * len(rows):
             continue
-        if resemblance(scores(), codes[rows]) > 2 * chance_resemblance(len(rows), n_entities):
-            found[index] = codes
+        if resemblance(scores(), codes) > 2 * chance_resemblance(len(rows), n_entities):
+            found[index] = entity_codes(features, index)
     return found
 
 
@@ -120,8 +124,13 @@ def unnamed_entities(
 
 
 def entity_codes(features: TypedColumns, index: int) -> Codes:
+    purpose = tied_by(f"the rows of each {quoted(features.columns[index].name)}")
+    return _codes(in_memory(features.column(index), purpose))
+
+
+def _codes(cells: Floats) -> Codes:
     """Each row without an id is an entity of its own."""
-    cells = features.column(index) + 0.0
+    cells = cells + 0.0
     codes = factorize(cells)[1]
     missing = np.flatnonzero(np.isnan(cells))
     codes[missing] = -1 - np.arange(len(missing))
@@ -135,4 +144,6 @@ def _is_smooth(means: Floats, variance: float) -> bool:
 
 
 def _sample(rows: Rows, size: int) -> Rows:
-    return rows if len(rows) <= size else np.random.default_rng(0).choice(rows, size, replace=False)
+    if size == _MAX_ROWS < len(rows) / 2:  # to draw so many without repeats, NumPy lists all rows
+        return rows[np.unique(default_rng(0).integers(len(rows), size=size))]
+    return np.asarray(rows) if len(rows) <= size else sample_rows(rows, size, default_rng(0))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fasttree._arrays import sample_rows
 from fasttree._types import Rows
 from fasttree._wording import named
 from fasttree.partitioned.cells import TypedColumns, cells_of
@@ -47,7 +48,7 @@ def _leaky_columns(features: TypedColumns, target: Target, rows: Rows) -> Rows:
 def _even_sample(target: Target, rows: Rows, size: int) -> Rows:
     """Shuffled rows, in which rare classes are as well represented as they can be."""
     rng = np.random.default_rng(0)
-    rows = rng.choice(rows, min(len(rows), 20 * size), replace=False)
+    rows = sample_rows(rows, 20 * size, rng)
     if target.classes is not None and len(rows) > size:
         codes = target.values[rows]
         draws = rng.random(len(rows)) * np.bincount(codes)[codes]

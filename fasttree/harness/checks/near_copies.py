@@ -6,9 +6,10 @@ Just beyond the width of tight clusters, they hardly grow.
 
 import numpy as np
 
+from fasttree._arrays import in_memory, sample_rows
 from fasttree._types import Codes, Floats, Rows
 from fasttree.harness.checks.similarity import components, standard_ranks
-from fasttree.partitioned.cells import TypedColumns, cells_of
+from fasttree.partitioned.cells import TypedColumns, cells_of, tied_by
 from fasttree.schema.target import Target
 
 _N_SAMPLED = 1000
@@ -24,7 +25,7 @@ _RADII = 2.0 ** np.arange(-14, 0, 0.25)  # in a cube of side 1; two steps make 1
 
 def near_copy_groups(features: TypedColumns, target: Target, rows: Rows) -> Codes | None:
     """Each row's cluster, if these rows show such clusters."""
-    rows = np.random.default_rng(0).choice(rows, min(len(rows), _N_SAMPLED), replace=False)
+    rows = sample_rows(rows, _N_SAMPLED, np.random.default_rng(0))
     cells = cells_of(features, rows)
     distinct: dict[int, Floats] = {}
     for index, column in enumerate(features.columns):
@@ -45,7 +46,8 @@ def near_copy_groups(features: TypedColumns, target: Target, rows: Rows) -> Code
 
     from scipy.spatial import KDTree
 
-    points = np.stack([_place(features.column(i), values) for i, values in distinct.items()], 1)
+    whole = (in_memory(features.column(index), tied_by("near copies")) for index in distinct)
+    points = np.stack(list(map(_place, whole, distinct.values())), 1)
     # Copies would use up a row's links, and take the k-d tree a time that grows as their square.
     as_bytes = np.ascontiguousarray(points).view(f"V{points[0].nbytes}").ravel()
     kept, point_of_row = np.unique(as_bytes, return_index=True, return_inverse=True)[1:]

@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._arrays import is_ascending, sample_rows
 from fasttree._types import Floats, Rows
 from fasttree.harness.checks.similarity import group_means, standard_ranks, standardised
 from fasttree.partitioned.cells import TypedColumns, cells_of
 from fasttree.schema.target import Target
+from fasttree.schema.vectors import sample_of
 from fasttree.splits.assignment import strata_of
 
 _MIN_ROWS = 20
@@ -53,15 +55,15 @@ def time_column(features: TypedColumns, target: Target, rows: Rows) -> tuple[int
         known = cells[is_known]
         if 2 * len(known) <= len(cells) or (is_stamp and known.min() < _MIN_STAMP):
             continue
-        if (known == np.median(known)).mean() > _MAX_MOMENT_SHARE:
+        if (known == np.median(np.asarray(sample_of(known)))).mean() > _MAX_MOMENT_SHARE:
             continue
-        steps = np.diff(known)
         times = np.where(is_known, cells, -np.inf)
-        if steps.min() >= 0 or steps.max() <= 0:
+        if is_ascending(known) or is_ascending(known[::-1]):
             return index, times
         if found is None and not _BIRTH.search(str(column.name)):
             # Shuffled first, or the rows of one day would show the order of the file.
-            shuffled = np.random.default_rng(0).permutation(rows)[: _WINDOW * _MAX_WINDOWS]
+            rng, size = np.random.default_rng(0), _WINDOW * _MAX_WINDOWS
+            shuffled = rng.permutation(rows) if len(rows) <= size else sample_rows(rows, size, rng)
             in_order = shuffled[np.argsort(times[shuffled], kind="stable")]
             found = (index, times) if _changes_slowly(target.values[in_order]) else None
     return found
@@ -77,7 +79,7 @@ def find_neighbours(features: TypedColumns, target: Target, rows: Rows) -> Neigh
     first = np.random.default_rng(0).choice(n_rows - far, min(n_pairs, n_rows - far), replace=False)
     changes = np.flatnonzero(values[1:] != values[:-1])
     is_by_class = target.classes is not None and len(changes) < 2 * len(target.classes)
-    changes = changes[:_MIN_PAIRS] if is_by_class else changes[:0]
+    changes = np.asarray(changes[: _MIN_PAIRS * is_by_class])
     first = np.sort(first)
     places = np.concatenate([first, first + 1, first + far, changes, changes + 1])
     cells, values = cells_of(features, rows[places]), values[places]
@@ -133,8 +135,9 @@ def _changes_slowly(values: Any) -> bool:
     if len(values) < _MIN_ROWS:
         return False
     n_windows = len(values) // _WINDOW
-    windows = values[: n_windows * _WINDOW].reshape(-1, _WINDOW)[:: n_windows // _MAX_WINDOWS + 1]
-    scores = standard_ranks(windows.ravel()).reshape(-1, _WINDOW)
+    starts = np.arange(0, n_windows, n_windows // _MAX_WINDOWS + 1) * _WINDOW
+    windows = values[np.add.outer(starts, np.arange(_WINDOW)).ravel()]
+    scores = standard_ranks(windows).reshape(-1, _WINDOW)
     neighbours = scores[:, 1:] * scores[:, :-1]
     sums = np.square(scores.sum(axis=1)) - np.square(scores).sum(axis=1)  # of all pairs, twice
     return bool(

@@ -26,10 +26,11 @@ class TiedRows:
     # For a stricter test: entities that cut across the groups or are in doubt, and their name.
     others: tuple[str, Codes] | None = None
 
-    def first_rows(self, n_rows: int) -> Rows:
+    def first_rows(self, target: Target) -> Rows:
         """One row for each group, in the table's order."""
         if self.groups is None:
-            return np.arange(n_rows)
+            return target.all_rows()
+        n_rows = len(self.groups)
         first = np.full(int(self.groups.max()) + 1, n_rows)
         np.minimum.at(first, self.groups, np.arange(n_rows))
         return np.sort(first)
@@ -40,7 +41,7 @@ def find_ties(features: TypedColumns, target: Target) -> TiedRows:
     n_rows = len(target.values)
     # Fewer copies than this move a score by well under its standard error.
     copies = copy_groups(features, max(4, min(0.02 * n_rows, math.sqrt(n_rows) / 2)))
-    distinct = TiedRows(copies).first_rows(n_rows)
+    distinct = TiedRows(copies).first_rows(target)
     entities, doubtful = unnamed_entities(features, target, distinct)
     entities |= named_entities(features, target)
     groups, parts, others = None, [], None

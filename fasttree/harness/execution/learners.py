@@ -15,6 +15,7 @@ from fasttree._types import Floats, Rows
 from fasttree.harness.execution.adapted import Adapted, as_numbers
 from fasttree.harness.execution.algorithms import has_class_named
 from fasttree.harness.execution.encoding import Categories, Encoding
+from fasttree.harness.execution.in_partitions import PartitionedPredictor, by_rows
 from fasttree.harness.execution.inputs import (
     Form,
     needs_class_indexes,
@@ -34,7 +35,8 @@ from fasttree.schema.costs import Costs
 from fasttree.schema.features import Features
 from fasttree.schema.target import Labels, Target
 from fasttree.splits.inner_folds import SAMPLE_SHARE
-from fasttree.tree.requests import LazyRequest, PendingTree
+from fasttree.tree.flat import Tree
+from fasttree.tree.requests import LazyRequest
 from fasttree.tree.tables import LocalTable
 
 
@@ -85,7 +87,7 @@ class NativeLearner:
         """For the trees that `fit` needs on these rows."""
         return self._model.plan_rows(self.prepared, train, self._context).requests
 
-    def take_trees_from(self, grown: Iterator[PendingTree]) -> None:
+    def take_trees_from(self, grown: Iterator[Tree]) -> None:
         """The fits must then come in the order in which their `requests` were grown."""
         self._context = replace(self._context, grown=grown)
 
@@ -96,7 +98,10 @@ class NativeLearner:
             self._context, n_threads=n_threads, calibrates=calibrates, profiles=train is None
         )
         model.fit_rows(prepared, train, context)
-        return NativePredictor(model, prepared, n_threads)
+        if isinstance(prepared.table, LocalTable):
+            return NativePredictor(model, prepared, n_threads)
+        on_partition = partial(by_rows, prepared.target.without_rows())
+        return PartitionedPredictor(model, prepared.table, on_partition)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from operator import call
-from time import perf_counter
+from statistics import fmean
 from typing import Any
 
 from fasttree.harness.execution.cluster import run_on_cluster
@@ -69,29 +69,31 @@ def run_on_partitions(
     advance: Callable[[], None],
     meanwhile: Callable[[], object],
 ) -> Results:
-    """All splits' trees are grown first, in the same passes. The last trial is Zero Rule's."""
-    ours = [(t.name, t.learner) for t in trials if isinstance(t.learner, NativeLearner)]
+    """The single trees of all splits share their passes. A forest's trees do that anyway."""
+    learners: list[Any] = [trial.learner for trial in trials]
+    sharing = {t.name: own for t, own in zip(trials, learners, strict=True) if not own.is_forest}
 
     def requests() -> Iterator[LazyRequest]:
-        """Each plan is dropped at once: together they would hold the rows of all splits."""
-        for name, learner in ours:
+        """Each plan is dropped at once: together they might hold the rows of all splits."""
+        for name, learner in sharing.items():
             for split in splits:
                 yield from learner.requests(split.train())
             if refit and name != BASELINE:
                 yield from learner.requests(None)
 
-    table, start = ours[0][1].prepared.table, perf_counter()
-    grown = iter(table.grow_many(requests(), 1))
-    seconds_each = (perf_counter() - start) / max(1, (len(trials) - 1) * len(splits))
-    for _, learner in ours:
+    grown = learners[0].prepared.table.grow_in_waves(requests())
+    for learner in sharing.values():
         learner.take_trees_from(grown)
-    results = []
-    for trial in trials:
-        outcomes = _on_threads(trial, splits, 1, advance, meanwhile)
-        if trial is not trials[-1]:
-            outcomes = [replace(o, fit_seconds=o.fit_seconds + seconds_each) for o in outcomes]
-        results.append((outcomes, _fit_all_rows(trial, 1) if refit else None))
-    return results
+    results = [
+        (_on_threads(trial, splits, 1, advance, meanwhile), refit and _fit_all_rows(trial, 1))
+        for trial in trials
+    ]
+    # Whichever fit first needs a wave waits for it, so they share their time evenly.
+    timed = [own for t, (own, _) in zip(trials[:-1], results, strict=False) if t.name in sharing]
+    seconds = [outcome.fit_seconds for outcomes in timed for outcome in outcomes]
+    for outcomes in timed:
+        outcomes[:] = [replace(each, fit_seconds=fmean(seconds)) for each in outcomes]
+    return [(outcomes, model if refit else None) for outcomes, model in results]
 
 
 def cluster_client() -> Any:

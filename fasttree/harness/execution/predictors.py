@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +16,6 @@ from fasttree.harness.tables import count_rows
 from fasttree.metrics.formulas import Answers
 from fasttree.models.base import Model, Prepared
 from fasttree.models.trees import DecisionTree
-from fasttree.partitioned import PartitionedTable
 from fasttree.schema.target import Target
 from fasttree.schema.vectors import as_array
 
@@ -33,11 +31,11 @@ class Predictor:
         raise NotImplementedError
 
     def shuffled(self, rows: Rows, donors: Rows) -> Iterator[Any]:
-        """The rows with each column in turn taken from the rows `donors`.
+        """The rows with each column in turn taken from the rows `donors`, which may take turns.
 
         None may stand for a column that the model never reads.
         """
-        return with_each_column_from(self.select(rows), self.select(donors))
+        return with_each_column_from(self.select(rows), self.select(np.resize(donors, len(rows))))
 
     def predict(self, selection: Any) -> NDArray[Any]:
         raise NotImplementedError
@@ -74,7 +72,7 @@ class NativePredictor(Predictor):
     def shuffled(self, rows: Rows, donors: Rows) -> Iterator[tuple[Prepared, Rows] | None]:
         positions, table = np.arange(len(rows)), self._prepared.table.features
         used = set(self.model._used_columns())
-        changed = with_each_column_from(table.take(rows), table.take(donors))
+        changed = with_each_column_from(table.take(rows), table.take(np.resize(donors, len(rows))))
         for index, features in enumerate(changed):
             if index in used:
                 yield replace(self._prepared, table=self.model._table_class(features)), positions
@@ -149,9 +147,7 @@ class EstimatorPredictor(Predictor):
         return of_all_classes(given, n_rows, getattr(self.model, "classes_", None), target, trained)
 
     def predict_interval(self, selection: Any, coverage: float) -> Floats:
-        predict = partial(self.model.predict_interval, coverage=coverage)
-        is_in_parts = isinstance(selection, PartitionedTable)
-        return selection.map(predict) if is_in_parts else predict(selection)
+        return self.model.predict_interval(selection, coverage)
 
     def _input(self, selection: Any) -> Any:
         return selection if self._convert is None else self._convert(selection)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.partitioned.cells import TypedColumns
 from fasttree.schema.columns import unnamed_columns
 from fasttree.schema.containers import NamedColumns, is_sparse, open_container
 from fasttree.schema.features import Features
@@ -12,7 +13,7 @@ from fasttree.schema.features import Features
 
 def column_names(X: Any) -> list[Any]:
     """In the order in which `with_each_column_from` takes the columns."""
-    if isinstance(X, Features):
+    if isinstance(X, TypedColumns):
         return X.columns.names
     if is_sparse(X):
         return unnamed_columns(X.shape[1]).names

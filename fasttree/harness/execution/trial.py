@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import in_memory
 from fasttree._types import Floats, Rows
 from fasttree._wording import names_flags, naming_flags
 from fasttree.harness.execution.learners import AlreadyFitted, Learner
@@ -24,6 +25,7 @@ from fasttree.splits.split import Split
 from fasttree.tree.threads import checkpoint
 
 _MIN_SHUFFLES = 5  # of each column, over all splits together
+_MIN_DONORS, _DONATED_CELLS = 2000, 1 << 21
 
 
 class AlgorithmError(ValueError, RuntimeError):
@@ -65,7 +67,7 @@ class Trial:
     scorers: Sequence[Scorer]
     n_splits: int  # splits numbered from here on are those of the stricter test
     keeps_probabilities: bool = False  # after the scoring, which may need them in any case
-    measures_importance: bool = False
+    n_donors: int = 0  # the most rows that shuffled cells come from; 0 measures no importance
     pools_importance: bool = False  # where one split's rows are too few or too alike to score
     coverage: float | None = None  # of the prediction intervals, if they are tested
     subtree: int | None = None  # the most leaves of a tree's best subtree, if that is tested too
@@ -86,7 +88,7 @@ class Trial:
         answers = Answers.about(self.target, test, predicted, probabilities)
         scores = self._scores(answers, number)
         importances = shuffled = None
-        if self.measures_importance and number < self.n_splits:
+        if self.n_donors and number < self.n_splits:
             with self.blaming(number):
                 rounds = self._shuffled(predictor, test, number, answers)
                 if self.pools_importance:
@@ -193,6 +195,7 @@ class Trial:
         if self.name != BASELINE:
             return predictor.predict_interval(predictor.select(test), self.coverage)
         rows, target = test if isinstance(self.learner, AlreadyFitted) else train, self.target
+        rows = in_memory(rows, "testing intervals")
         rows = rows if target.weights is None else rows[target.weights[rows] > 0]
         weights = np.ones(len(rows)) if target.weights is None else target.weights[rows]
         ends = weighted_quantiles(target.values[rows], weights, interval_levels(self.coverage))
@@ -209,7 +212,7 @@ class Trial:
         answer = predictor.predict_proba if self.scorers[0].needs_proba else predictor.predict
         same = answers.probabilities if self.scorers[0].needs_proba else answers.predicted
         for _ in range(n_shuffles(self.n_splits)):
-            donors = rng.choice(n_rows, len(test), replace=len(test) > n_rows)
+            donors = rng.choice(n_rows, min(len(test), self.n_donors), replace=len(test) > n_rows)
             yield (
                 same if rows is None else answer(rows) for rows in predictor.shuffled(test, donors)
             )
@@ -230,6 +233,11 @@ class Trial:
         with np.errstate(invalid="ignore"):
             changes = (np.array(shuffled) - score).mean(axis=0)
         return 0 - changes if scorer.greater_is_better else changes
+
+
+def n_donors(n_columns: int) -> int:
+    """More would not change an importance, and on a cluster their cells must travel."""
+    return n_columns and max(_MIN_DONORS, _DONATED_CELLS // n_columns)
 
 
 def n_shuffles(n_splits: int) -> int:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fasttree._arrays import positions
 from fasttree._types import Codes, Rows
 from fasttree._wording import counted, named, option
 from fasttree.harness.tables import count_rows
@@ -298,7 +299,7 @@ class TimeSplit(Resampling):
                 f"{counted(self.n_folds, 'time split')} need more than "
                 f"{counted(len(strata), 'row')}: the first period is never tested"
             )
-        splits = list(forward_splits(np.arange(len(strata)), self.n_folds, rules))
+        splits = list(forward_splits(positions(strata), self.n_folds, rules))
         if not splits:
             raise ValueError("all rows have the same time, so there are no later ones to test")
         for number, split in enumerate(splits, 1):

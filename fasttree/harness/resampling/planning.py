@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._arrays import in_memory, repeated
 from fasttree._wording import counted
 from fasttree.harness.checks.ties import find_ties
-from fasttree.harness.resampling.methods import KFold, Resampling, TimeSplit
+from fasttree.harness.resampling.methods import KFold, LeaveOneOut, Resampling, TimeSplit
 from fasttree.partitioned.cells import TypedColumns
 from fasttree.schema.target import Target
 from fasttree.splits.assignment import strata_of
@@ -77,9 +78,13 @@ class SplitPlanner:
     def _own_plan(self, resampling: Resampling) -> Plan:
         values, n_groups, repeats = self._target.values, self.rules.n_groups, resampling.repeats
         _check_repeats(repeats, n_rows := len(values))
+        if resampling.scheme is Scheme.BOOTSTRAP or isinstance(resampling, LeaveOneOut):
+            values = in_memory(values, repr(resampling))
         if self.ties and n_groups and isinstance(resampling, KFold):
             resampling = replace(resampling, n_folds=min(resampling.n_folds, n_groups))
-        strata = strata_of(values) if resampling.stratify else np.zeros(n_rows, np.uint8)
+        strata = (
+            strata_of(values) if resampling.stratify else repeated(np.zeros((), np.uint8), values)
+        )
         description, made = resampling.make_splits(strata, self.rules)
         if n_groups:
             whole = f"{counted(n_groups, 'group')} kept whole"

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fasttree._arrays import repeated
 from fasttree._wording import counted, quoted
 from fasttree.harness.checks.order import Neighbours, find_neighbours, time_column
 from fasttree.harness.checks.ties import TiedRows
@@ -19,7 +20,7 @@ def stricter_plan(
 ) -> Plan | None:
     """Splits that keep the tested rows far from the training rows, if `main` does not."""
     n_rows = len(target.values)
-    rows = ties.first_rows(n_rows)
+    rows = ties.first_rows(target)
     if dated := time_column(features, target, rows):
         column, cells = features.columns[dated[0]], dated[1]
         rules = FoldRules(is_forward=True, times=cells)
@@ -30,7 +31,7 @@ def stricter_plan(
         plan = with_periods(Plan(splits, Scheme.TIME, description), times)
     elif (neighbours := find_neighbours(features, target, rows)) is not Neighbours.UNRELATED:
         in_class = neighbours is Neighbours.ALIKE_IN_CLASS
-        strata = target.values if in_class else np.zeros(n_rows, np.uint8)
+        strata = target.values if in_class else repeated(np.zeros((), np.uint8), target.values)
         n_stretches = 1 if in_class else distant.N_STRETCHES
         whose, n_blocks = "each class's" if in_class else "the", distant.N_SPLITS * n_stretches
         plan = Plan(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import distinct_sums, in_memory, is_on_workers, repeated
 from fasttree._display import html_of
 from fasttree._types import Floats
 from fasttree.harness.results import as_json, summary, verdicts
@@ -274,15 +275,8 @@ class Evaluation:
         The columns are "row" and "split", which count from 0, "actual" and "predicted". With
         `interval=`, "low" and "high" follow.
         """
-        run = self._run
-        answers, sizes = run.answers(self.name), [split.n_test for split in run.plan.splits]
-        ends = run.interval_ends(self.name)
-        return {
-            "row": np.concatenate([split.test for split in run.plan.splits]),
-            "split": np.repeat(np.arange(self.n_splits), sizes),
-            "actual": run.target.decode(answers.actual),
-            "predicted": run.target.decode(answers.predicted),
-        } | ({} if ends is None else {"low": ends[:, 0], "high": ends[:, 1]})
+        lines = self._run.predictions(self.name).items()
+        return {name: in_memory(values, "predictions") for name, values in lines}
 
     @cached_property
     def prediction_intervals(self) -> IntervalScores | None:
@@ -313,12 +307,13 @@ class Evaluation:
 
         None if they were not kept, or the algorithm has no working `predict_proba`.
         """
-        return self._run.answers(self.name, with_probabilities=True).probabilities
+        given = self._run.answers(self.name, with_probabilities=True).probabilities
+        return in_memory(given, "probabilities")
 
     @property
     def weights(self) -> Floats | None:
         """The weight of each line of `predictions`, if the rows have weights."""
-        return self._run.answers(self.name).weights
+        return in_memory(self._run.answers(self.name).weights, "weights")
 
     @cached_property
     def importances(self) -> dict[Any, float] | None:
@@ -374,7 +369,11 @@ class Evaluation:
         cells = np.zeros(n_classes**2, np.intp if self._run.target.weights is None else np.float64)
         for answers in self._run.answers_by_split(self.name):
             keys = answers.actual.astype(np.intp) * n_classes + answers.predicted
-            np.add.at(cells, keys, 1 if answers.weights is None else answers.weights)
+            weights = 1 if answers.weights is None else answers.weights
+            if is_on_workers(keys):
+                keys, sums = distinct_sums(keys, weights * repeated(np.ones(()), keys))
+                weights = sums.astype(cells.dtype)
+            np.add.at(cells, keys, weights)
         return cells.reshape(n_classes, n_classes)
 
     @cached_property

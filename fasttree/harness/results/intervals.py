@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree._arrays import in_memory
 from fasttree._types import Floats
 from fasttree.harness.results.run import Run
 from fasttree.models.calibration import weighted_quantiles
@@ -64,7 +65,7 @@ class TestedIntervals(NamedTuple):
 def tested_intervals(run: Run, name: str) -> TestedIntervals | None:
     if (ends := run.interval_ends(name)) is None:
         return None
-    answers = run.answers(name)
+    ends, answers = in_memory(ends, "testing intervals"), run.answers(name).in_memory()
     weights = np.ones(len(ends)) if answers.weights is None else answers.weights
     # Equal predictions come in a random order, since the table's own may follow the target.
     rows = np.random.default_rng(0).permutation(np.flatnonzero(weights))

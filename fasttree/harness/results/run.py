@@ -6,7 +6,9 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fasttree._arrays import repeated
 from fasttree._types import Floats
 from fasttree._wording import listed, option
 from fasttree.harness.execution.trial import Outcome
@@ -67,6 +69,18 @@ class Run:
             predicted=np.concatenate([each.predicted for each in self.outcomes[name]]),
             probabilities=np.concatenate(given) if are_kept else None,
         )
+
+    def predictions(self, name: str) -> dict[str, NDArray[Any]]:
+        """As `Evaluation.predictions`, but any that are on a cluster's workers stay there."""
+        answers, ends = self.answers(name), self.interval_ends(name)
+        tests = [split.test for split in self.plan.splits]
+        numbers = [repeated(np.array(i, np.intp), test) for i, test in enumerate(tests)]
+        return {
+            "row": np.concatenate(tests),
+            "split": np.concatenate(numbers),
+            "actual": self.target.decode(answers.actual),
+            "predicted": self.target.decode(answers.predicted),
+        } | ({} if ends is None else {"low": ends[:, 0], "high": ends[:, 1]})
 
     def interval_ends(self, name: str) -> Floats | None:
         """A line for each of `answers`, if the algorithm's prediction intervals were tested."""

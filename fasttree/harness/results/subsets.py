@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree._arrays import in_memory
 from fasttree._types import Rows
 from fasttree.harness.execution.trial import Outcome
 from fasttree.harness.results.run import Run
@@ -26,9 +27,12 @@ def runs_by_value(run: Run, name: str, values: Any) -> Iterator[tuple[Any, Run]]
         run.require_predictions(name, scorer)
     stricter = dict(runs_by_value(run.stricter, name, values)) if run.stricter else {}
     levels, codes = _encode(values, len(run.target.values))
-    tests = [split.test for split in run.plan.splits]
+    tests = [in_memory(split.test, "by") for split in run.plan.splits]
     positions = [rows_by_code(codes[test], len(levels)) for test in tests]
-    answers = {each: list(run.answers_by_split(each)) for each in dict.fromkeys([name, BASELINE])}
+    answers = {
+        each: [own.in_memory() for own in run.answers_by_split(each)]
+        for each in dict.fromkeys([name, BASELINE])
+    }
     sizes = np.bincount(codes, minlength=len(levels))
     for code, level in enumerate(levels):
         own = [each[code] for each in positions]
@@ -54,7 +58,7 @@ def runs_by_value(run: Run, name: str, values: Any) -> Iterator[tuple[Any, Run]]
 def _encode(values: Any, n_rows: int) -> tuple[list[Any], NDArray[Any]]:
     """The distinct values in order, then None for the missing ones, and each row's index."""
     values = values.compute() if hasattr(values, "compute") else values
-    vector = read_vector(values, "values", as_levels=True)
+    vector = read_vector(in_memory(values, "by"), "values", as_levels=True)
     if len(vector.cells) != n_rows:
         raise ValueError(
             f"by needs a value for each of the {n_rows:,} rows, not {len(vector.cells):,}"

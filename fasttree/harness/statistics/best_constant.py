@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fasttree._arrays import distinct_sums, repeated
 from fasttree._types import Floats
 from fasttree._wording import quoted
 from fasttree.harness.statistics.tested_rows import ScoredAnswers, TestedRows
@@ -28,13 +29,11 @@ class ConstantAnswer:
 
     def instead_of(self, answers: Answers) -> Answers:
         """This answer, for the same rows."""
-        n_rows, shares = len(answers.actual), self.shares
+        actual, shares = answers.actual, self.shares
         return replace(
             answers,
-            predicted=np.broadcast_to(np.array(self.value, answers.actual.dtype), n_rows),
-            probabilities=None
-            if shares is None
-            else np.broadcast_to(shares, (n_rows, len(shares))),
+            predicted=repeated(np.array(self.value, actual.dtype), actual),
+            probabilities=None if shares is None else repeated(shares, actual),
         )
 
 
@@ -78,14 +77,14 @@ def _best(scorer: Scorer, scores: Sequence[float]) -> int:
 def score_by_stretch(scorer: Scorer, tested: TestedRows) -> float:
     """The best score of an answer that is constant within each stretch of rows."""
     parts = [tested.truth.take(each) for each in tested.stretches]
-    lengths = [len(part.actual) for part in parts]
 
     def score(constants: Sequence[ConstantAnswer]) -> float:
-        values = np.array([each.value for each in constants], tested.truth.actual.dtype)
-        shares = [each.shares for each in constants if each.shares is not None]
-        probabilities = np.repeat(shares, lengths, axis=0) if shares else None
+        own = [each.instead_of(part) for each, part in zip(constants, parts, strict=True)]
+        shares = [each.probabilities for each in own if each.probabilities is not None]
         answers = replace(
-            tested.truth, predicted=values.repeat(lengths), probabilities=probabilities
+            tested.truth,
+            predicted=np.concatenate([each.predicted for each in own]),
+            probabilities=np.concatenate(shares) if shares else None,
         )
         return tested.score(ScoredAnswers(scorer, answers))
 
@@ -129,14 +128,14 @@ def _numbers(scorer: Scorer, tested: Answers) -> list[ConstantAnswer]:
     if scorer.best_number == "mean":
         return [majority_or_mean(tested)]
     values = tested.actual
-    weights = np.ones(len(values)) if tested.weights is None else tested.weights
+    weights = repeated(np.ones(()), values) if tested.weights is None else tested.weights
     if scorer.best_number == "median of ratios":
         weights = weights / weights.max() / mape_divisors(values)
-    order = np.argsort(values)
-    below = np.cumsum(weights[order])
+    values, weights = distinct_sums(values, weights)
+    below = np.cumsum(weights)
 
     def quantile(share: float) -> float:
-        return float(values[order[below.searchsorted(share * below[-1])]])
+        return float(values[below.searchsorted(share * below[-1])])
 
     if scorer.best_number == "median":
         return [ConstantAnswer(f"the median, {quantile(0.5):.6g}", quantile(0.5))]

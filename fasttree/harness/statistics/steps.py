@@ -5,9 +5,11 @@ both right agree perfectly, and most samples of a skewed target lack its largest
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from fasttree._arrays import per_piece, repeated
 from fasttree._types import Codes, Floats
 from fasttree.harness.statistics.dependence import likeness
 from fasttree.harness.statistics.tested_rows import ScoredAnswers, TestedRows
@@ -51,7 +53,7 @@ def _effective_rows(tested: TestedRows, codes: Codes | None) -> Floats:
     if codes is None:
         if truth.weights is None and groups is None:
             return np.array([float(tested.n_rows)])
-        codes = np.zeros(tested.n_rows, np.uint8)
+        codes = repeated(np.zeros((), np.uint8), truth.actual)
     weights = None if truth.weights is None else truth.weights / truth.weights.max()
     totals = np.bincount(codes, weights, n_codes).astype(float)
     squares = totals if weights is None else np.bincount(codes, np.square(weights), n_codes)
@@ -121,7 +123,13 @@ def _further(losses: Floats, times_tested: float) -> float:
     Withholding the interval instead would keep just the samples that lack their large values.
     """
     n_largest = int(np.sqrt(len(losses) * times_tested))
-    largest = np.append(losses[losses > 1], 1)
-    largest = np.partition(largest, start := max(0, len(largest) - n_largest - 1))[start:]
+    pick = partial(_largest, n_largest + 1)
+    largest = pick(np.concatenate([*per_piece(pick, losses[losses > 1]), [1]]))
     tail = np.log(largest / largest[0]).sum() / max(1, len(largest) - 1)
     return float(8 * tail**2)
+
+
+def _largest(n: int, values: Floats) -> Floats:
+    """So many of them, with the smallest first."""
+    start = max(0, len(values) - n)
+    return np.partition(values, start)[start:].copy() if len(values) else values

@@ -7,12 +7,15 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.random import default_rng
 from numpy.typing import NDArray
 
+from fasttree._arrays import kept, looked_up, places_by_code, positions, repeated, scattered
 from fasttree._types import Floats, Rows
 from fasttree.metrics.formulas import Answers, mean_of_defined
 from fasttree.metrics.scorer import Family, Scorer
 from fasttree.schema.target import Target
+from fasttree.splits.assignment import deal_folds
 from fasttree.splits.plan import Plan, Scheme
 from fasttree.splits.split import rows_by_code
 
@@ -71,9 +74,7 @@ class TestedRows:
         """How often a tested row was tested, on average."""
         if self.plan.scheme is not Scheme.HOLD_OUT or self.n_splits == 1:
             return len(self._pools)
-        is_tested = np.zeros(len(self.truth.target.values), bool)
-        for split in self.plan.splits:
-            is_tested[split.test] = True
+        is_tested = _marked([split.test for split in self.plan.splits], self.truth.target.values)
         return self.n_rows / np.count_nonzero(is_tested)
 
     @cached_property
@@ -150,27 +151,20 @@ class TestedRows:
                 others = ~np.eye(len(blocks), dtype=bool)
                 without = [_weighted_mean(scores[each], weights[each]) for each in others]
                 return _weighted_mean(scores, weights), np.array(without)
-        kept = np.zeros(self.n_rows, bool)
-        for block in blocks:
-            kept[block] = True
-        whole, without = self._score_of(entry, kept), []
-        for block in blocks:
-            kept[block] = False
-            without.append(self._score_of(entry, kept))
-            kept[block] = True
-        return whole, np.array(without)
+        whole = kept(_marked(blocks, actual := self.truth.actual))
+        without = [self._score_of(entry, whole & ~_marked([block], actual)) for block in blocks]
+        return self._score_of(entry, whole), np.array(without)
 
     def _block_score(self, entry: ScoredAnswers, block: Block) -> float:
         if entry.scorer.is_mean or not self._is_averaged(entry) or self.n_splits == 1:
             return entry.score(block)
-        kept = np.zeros(self.n_rows, bool)
-        kept[block] = True
-        return self._score_of(entry, kept)
+        return self._score_of(entry, _marked([block], self.truth.actual))
 
-    def _score_of(self, entry: ScoredAnswers, kept: NDArray[np.bool_]) -> float:
+    def _score_of(self, entry: ScoredAnswers, is_scored: NDArray[np.bool_]) -> float:
         if not self._is_averaged(entry):
-            return entry.score(np.flatnonzero(kept))
-        parts = [each.start + np.flatnonzero(kept[each]) for each in self.splits]
+            return entry.score(np.flatnonzero(is_scored))
+        places = positions(is_scored)
+        parts = [places[each][is_scored[each]] for each in self.splits]
         scores = np.array([entry.score(part) for part in parts])
         return _weighted_mean(scores, np.array([self._weight(part) for part in parts]))
 
@@ -201,8 +195,8 @@ class TestedRows:
         units = None if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
         n_units = self.n_rows if units is None else int(units.max(initial=-1)) + 1
         n_blocks = min(n_units, _MAX_BLOCKS, max(_MIN_BLOCKS, _MAX_RESCORED_ROWS // self.n_rows))
-        cards = np.resize(np.arange(n_blocks, dtype=np.uint8), n_units)
-        np.random.default_rng(0).shuffle(cards)
+        like = self.truth.actual if units is None else range(n_units)
+        cards = deal_folds(repeated(np.zeros((), np.uint8), like), None, n_blocks, default_rng(0))
         return _rows_of_each(cards if units is None else cards[units])
 
     def _consecutive(self) -> list[Block]:
@@ -210,10 +204,11 @@ class TestedRows:
         n_blocks, actual = min(self.n_rows, _N_SERIAL_BLOCKS), self.truth.actual
         if self.groups is None and not self._is_stratified:
             return [*_slices(np.arange(n_blocks + 1) * self.n_rows // n_blocks)]
-        places = np.arange(self.n_rows) / self.n_rows
+        places = positions(actual) / self.n_rows
         if self._is_stratified:  # or a file that is sorted by class gives blocks of one class
-            for rows in _rows_of_each(actual):
-                places[rows] = np.linspace(0, 1, len(actual[rows]), endpoint=False)
+            sizes = np.bincount(actual)
+            places = places_by_code(actual) - looked_up(sizes.cumsum() - sizes, actual)
+            places = places * looked_up(1 / sizes.clip(1), actual)
         if self.groups is not None:
             sizes = np.bincount(self.groups)
             firsts = np.ones(len(sizes))
@@ -253,6 +248,14 @@ class TestedRows:
 
 def _slices(ends: Sequence[int] | Rows) -> list[slice]:
     return [slice(int(start), int(stop)) for start, stop in pairwise(ends)]
+
+
+def _marked(blocks: Sequence[Block], like: NDArray[Any]) -> NDArray[np.bool_]:
+    """For as many rows, whether any of the blocks has each."""
+    if len(blocks) == 1:
+        return scattered(True, blocks[0], like)
+    places = positions(like)
+    return scattered(True, np.concatenate([places[block] for block in blocks]), like)
 
 
 def _rows_of_each(codes: NDArray[Any]) -> list[Block]:

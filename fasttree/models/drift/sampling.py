@@ -60,7 +60,7 @@ class RowSample:
         """Any table that the model can predict for."""
         model = self.model
         if is_partitioned(X):
-            self.add(open_table(X, None, like=model)[0])
+            self.add(open_table(X, {}, like=model)[0])
             return
         for piece in dense_pieces(X) if is_sparse(X) else [X]:
             matcher = LenientMatcher(model.columns_)

@@ -200,8 +200,10 @@ class Problem:
             changes["min_samples_leaf"] = math.ceil(expected + math.sqrt(expected * (1 - share)))
             changes["min_samples_split"] = max(2, math.ceil(limits.min_samples_split * share))
         if limits.min_weight_fraction_leaf or limits.min_impurity_decrease:
-            limits = limits.below(0, self.total_weight / self.weights[node.rows].sum())
-            changes["min_weight_fraction_leaf"] = min(limits.min_weight_fraction_leaf, 0.5)
+            ratio = self.total_weight / self.weights[node.rows].sum()
+            decrease = limits.min_impurity_decrease
+            changes["min_impurity_decrease"] = decrease and decrease * ratio
+            changes["min_weight_fraction_leaf"] = min(limits.min_weight_fraction_leaf * ratio, 0.5)
         return replace(limits, **changes)
 
     def _scored(self, tree: Candidate, node: Place) -> ScoredTree:

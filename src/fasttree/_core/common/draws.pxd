@@ -19,6 +19,22 @@ cdef inline uint64_t split_seed(uint64_t node_seed, uint64_t column) noexcept no
     return random_bits(random_bits(node_seed, THRESHOLD_SEED), column)
 
 
+cdef inline double drawn_threshold(uint64_t seed, double lowest, double highest) noexcept nogil:
+    """Uniform between a column's ends. The highest value goes right, unless it is the only one."""
+    cdef double share = (seed >> 11) * 2.0**-53
+    cdef double threshold = lowest * (1 - share) + highest * share
+    return threshold if lowest <= threshold < highest else lowest
+
+
+cdef inline bint is_missing_drawn_left(uint64_t seed, double lowest, double highest) noexcept nogil:
+    return lowest < highest and seed & 1
+
+
+cdef inline Py_ssize_t drawn_place(uint64_t seed, Py_ssize_t step, Py_ssize_t n) noexcept nogil:
+    """The place among `n` columns that this step of a node's shuffle takes its column from."""
+    return step + random_below(random_bits(seed, FIRST_DRAW + step), n - step)
+
+
 cdef inline bint is_drawn_left(uint64_t seed, uint64_t level, uint64_t n_levels) noexcept nogil:
     """Each level after the first takes a random side; one of them, drawn first, goes right."""
     return level == 0 or (

@@ -6,9 +6,7 @@ impurity, and a lower bound on the two costs is an upper bound on the gain.
 """
 
 cimport cython
-from libc.math cimport INFINITY, sqrt
-
-from fasttree._core.common.node cimport Moments
+from libc.math cimport INFINITY
 
 import numpy as np
 
@@ -42,15 +40,6 @@ cdef class Criterion:
 
     def mean_loss(self, double mean, double prediction):
         return self.leaf_loss(mean, 1, prediction)
-
-    def ties(self, const double[:] means, const double[:] impurities):
-        """`tie` in the units of the impurity, at each of these nodes."""
-        cdef double[::1] ties = np.empty(means.shape[0])
-        cdef Node node
-        for i in range(means.shape[0]):
-            node.moments = Moments(1, means[i], sqrt(impurities[i]))
-            ties[i] = self.tie * self.gain_unit(&node, 1)
-        return ties.base
 
     cdef double add_class(self, double impurity, double old, double new) noexcept nogil:
         """Classes: the impurity once a further class joins. `old` and `new` are shares of 1."""

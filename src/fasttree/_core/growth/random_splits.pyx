@@ -6,7 +6,9 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 
 from fasttree._core.common.buffers cimport new_array
 from fasttree._core.common.cpu cimport bits_of, from_bits, in_order, lowest_bit
-from fasttree._core.common.draws cimport is_drawn_left, split_seed
+from fasttree._core.common.draws cimport (
+    drawn_threshold, is_drawn_left, is_missing_drawn_left, split_seed,
+)
 from fasttree._core.common.types cimport MISSING_RANK
 from fasttree._core.rows.cuts cimport ORDER_SHIFT
 from fasttree._core.rows.row_sums cimport RowSums
@@ -124,7 +126,7 @@ cdef class RandomSearch:
         random side.
         """
         cdef uint64_t seed = split_seed(node.seed, column)
-        cdef double share = (seed >> 11) * 2.0**-53, n_levels = self.matrix.columns[column].n_levels
+        cdef double n_levels = self.matrix.columns[column].n_levels
         cdef double* values = self.values_of(node, order)
         cdef const sum_t* amounts
         cdef Py_ssize_t i
@@ -146,10 +148,9 @@ cdef class RandomSearch:
                 measure_on(self.sums.simd_level, &draw)
             if not (draw.lowest < draw.highest or draw.has_missing and draw.lowest == draw.highest):
                 return False
-            draw.threshold = draw.lowest * (1 - share) + draw.highest * share
-            if not draw.lowest <= draw.threshold < draw.highest:
-                draw.threshold = draw.lowest
-            draw.missing_left = draw.has_missing and draw.lowest < draw.highest and seed & 1
+            draw.threshold = drawn_threshold(seed, draw.lowest, draw.highest)
+            if draw.has_missing:
+                draw.missing_left = is_missing_drawn_left(seed, draw.lowest, draw.highest)
         self.thresholds[order], self.missing_left[order] = draw.threshold, draw.missing_left
 
         if self.is_pair:

@@ -3,7 +3,7 @@
 cimport cython
 
 from fasttree._core.common.buffers cimport new_array
-from fasttree._core.common.draws cimport FIRST_DRAW, random_below, random_bits
+from fasttree._core.common.draws cimport drawn_place
 from fasttree._core.common.node cimport NO_HISTOGRAM
 from fasttree._core.common.types cimport bin_t, row_t
 
@@ -36,9 +36,8 @@ cdef class ColumnSampler:
         cdef Py_ssize_t n_before = request.n_columns, n = n_before
         cdef int32_t column
         while (n < self.max_features) & (step < n_columns):
-            other = self.swaps[step] = step + self.shuffles * random_below(
-                random_bits(node.seed, FIRST_DRAW + step), n_columns - step
-            )
+            other = drawn_place(node.seed, step, n_columns) if self.shuffles else step
+            self.swaps[step] = other
             column, self.permutation[other] = self.permutation[other], self.permutation[step]
             request.columns[n] = column
             n, step = n + self.columns.may_vary(column), step + 1

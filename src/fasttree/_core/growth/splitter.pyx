@@ -34,6 +34,11 @@ cpdef Py_ssize_t small_node_rows(
     return min(min(levels_left, n_levels) * per_level, MAX_SORTED_ROWS)
 
 
+cdef inline double steady_gain(double gain) noexcept nogil:
+    """As `tolerances.steady_gain`."""
+    return gain if gain >= 2.0**-16 else nearbyint(gain * 2.0**40) * 2.0**-40
+
+
 cdef inline double priority_of(double decrease) noexcept nogil:
     """As `tolerances.split_priority`."""
     cdef int exponent
@@ -58,6 +63,11 @@ cdef class OpenNode:
         return self.node.weight
 
     @property
+    def scale(self):
+        """The power of two that its targets are multiplied by."""
+        return self.node.moments.scale
+
+    @property
     def priority(self):
         """Best first: the lowest priority of the splits above it."""
         return self.node.priority
@@ -69,14 +79,16 @@ cdef class OpenNode:
             self.node.histogram = NO_HISTOGRAM
 
 
-def root_of(TreeRows rows not None, bint is_small, uint64_t seed):
+def root_of(
+    TreeRows rows not None, bint is_small, uint64_t seed, value_limits=(-INFINITY, INFINITY)
+):
     """The node that holds all rows."""
     cdef OpenNode root = OpenNode()
     cdef Node* node = &root.node
     if not rows.n_rows:
         raise ValueError("a tree needs rows")
     root.rows, node.n_rows, node.histogram = rows, rows.n_rows, NO_HISTOGRAM
-    node.min_value, node.max_value, node.priority = -INFINITY, INFINITY, INFINITY
+    (node.min_value, node.max_value), node.priority = value_limits, INFINITY
     node.is_small, node.seed = is_small, seed
     with nogil:
         rows.describe(node, Moments(1, 0, 1))
@@ -95,16 +107,16 @@ cdef class Splitter:
         self.small_rows = -1 if small_rows is None else min(small_rows, MAX_SORTED_ROWS)
         self.priorities = new_array(64, "f8")
 
-    def begin(self, OpenNode root not None, limits):
-        """Forgets the last tree, but keeps its buffers."""
+    def begin(self, OpenNode root not None, limits, double tree_weight):
+        """Forgets the last tree, but keeps its buffers. The root may be a larger tree's branch."""
         if root.rows is not self.rows:
             raise ValueError("the root is another tree's")
-        self.search.begin(limits.min_weight_fraction_leaf * root.node.weight)
+        self.search.begin(limits.min_weight_fraction_leaf * tree_weight)
         self.records.clear()
         self.n_small_rows = root.node.n_rows * root.node.is_small
         self.max_depth = INT32_MAX if limits.max_depth is None else min(limits.max_depth, INT32_MAX)
         self.min_rows, self.n_open = min(limits.min_rows_to_split, 2**31), 0
-        self.root_weight, self.root_scale = root.node.weight, root.node.moments.scale
+        self.root_weight, self.root_scale = tree_weight, root.node.moments.scale
         self.min_decrease = limits.min_impurity_decrease
         for _ in range(self.rows.criterion.target_power):
             self.min_decrease *= self.root_scale
@@ -241,7 +253,7 @@ cdef class Splitter:
         self.search.find_split(node)
         gain = self.search.split.gain
         if gain >= 0 and self.is_best_first:
-            priority = priority_of(self.decrease(node, gain))
+            priority = priority_of(self.decrease(node, steady_gain(gain)))
         if gain < 0 or priority < self.min_priority or (
             self.min_decrease > 0 and not self.decrease(node, gain + tie) >= self.min_decrease
         ):

@@ -3,8 +3,9 @@
 cimport cython
 
 from fasttree._core.common.types cimport MISSING_RANK
+from fasttree._core.search.inheritance cimport are_fine_enough
 from fasttree._core.search.node_stats cimport (
-    REGRESSION_STATS, add_target, fixed_weight, spread_in, standardized,
+    REGRESSION_STATS, add_target, fixed_weight, standardized,
 )
 
 
@@ -128,10 +129,4 @@ cdef class RowSums:
             levels.averages[first + stat] += self.rows.weights[position] / weight * value
 
     cdef bint is_fine_enough(self, const FixedPointScale* scale, const Node* node) noexcept nogil:
-        """Whether an ancestor's units are still far finer than this node's tie tolerance."""
-        cdef double share = node.weight / scale.weight
-        if not scale.is_whole and share < 2.0**-10:
-            return False
-        return not self.stats.is_regression or (
-            share * spread_in(scale, self.rows.criterion.scale_of(node))**2 >= 2.0**-20
-        )
+        return are_fine_enough(scale, node, self.rows.criterion)
