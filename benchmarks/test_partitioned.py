@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,20 @@ psutil = pytest.importorskip("psutil")
 
 ROW = "partitions, depth 10"
 SPLITS = ("feature", "threshold", "missing_go_to_left", "n_node_samples")
+LIMIT = 3e9
+DEPTH_10 = ["--max-depth", "10", "--jobs", "2"]
+
+
+class Ran(NamedTuple):
+    seconds: float
+    peak: int
+    driver_peak: int
+    n_processes: int
+
+    def __str__(self):
+        return (
+            f"{self.seconds:.1f} s, {self.peak / 1e9:.2f} GB (driver {self.driver_peak / 1e9:.2f})"
+        )
 
 
 @pytest.fixture(scope="module")
@@ -53,22 +68,30 @@ def assert_same_splits(ours, expected):
         np.testing.assert_array_equal(getattr(ours.tree_, name), getattr(expected.tree_, name))
 
 
-def run_command(folder, model, limit="3GB"):
-    """Its seconds, the peak memory of all its processes together, and how many there were."""
-    command = [sys.executable, "-m", "fasttree", "fit", folder, "-o", model, "--drop", "noise"]
-    flags = ["--max-depth", "10", "--prune", "none", "--jobs", "2", "--memory-limit", limit]
-    start, peak, seen = time.perf_counter(), 0, set()
-    process = psutil.Popen([*command, *flags], stdout=subprocess.DEVNULL)
+def run_command(*arguments, **keywords):
+    """Its seconds, the peak memory of all its processes together and of the driver, and how many
+    processes there were.
+    """
+    command = [sys.executable, "-m", "fasttree", *arguments, "--memory-limit", f"{LIMIT:.0f}"]
+    start, peak, own, seen = time.perf_counter(), 0, 0, set()
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, **keywords)
     while process.poll() is None:
         try:
             family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
+            sizes = [each.memory_info().rss for each in family]
+            peak, own = max(peak, sum(sizes)), max(own, sizes[0])
             seen.update(each.pid for each in family)
         except psutil.Error:
             continue
         time.sleep(0.1)
     assert process.returncode == 0
-    return time.perf_counter() - start, peak, len(seen)
+    return Ran(time.perf_counter() - start, peak, own, len(seen))
+
+
+def run_fit(folder, model, target="y", **keywords):
+    other = {"y": "noise", "noise": "y"}[target]
+    flags = ["--target", target, "--drop", other, *DEPTH_10, "--prune", "none"]
+    return run_command("fit", folder, "-o", model, *flags, **keywords)
 
 
 def test_against_memory(client, folder, race):
@@ -83,13 +106,12 @@ def test_against_memory(client, folder, race):
     )
 
 
-def test_against_spark(client, folder, race, monkeypatch):
-    """Spark's tree has 32 approximate bins, its default. Its session is running already too."""
+@pytest.fixture
+def spark(monkeypatch):
+    """A running session on two threads."""
     pytest.importorskip("pyspark")
     if not shutil.which("java"):
         pytest.skip("Spark needs Java")
-    from pyspark.ml.classification import DecisionTreeClassifier
-    from pyspark.ml.feature import VectorAssembler
     from pyspark.sql import SparkSession
 
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
@@ -100,21 +122,63 @@ def test_against_spark(client, folder, race, monkeypatch):
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
-    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as spark:
+    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as session:
+        yield session
 
-        def fit_spark():
-            rows = spark.read.parquet(str(folder))
-            vectors = VectorAssembler(inputCols=FEATURES, outputCol="features").transform(rows)
-            DecisionTreeClassifier(labelCol="y", maxDepth=10, impurity="entropy").fit(vectors)
 
-        race(
-            f"{ROW}, against Spark",
-            "5 million rows",
-            lambda: fit(dd.read_parquet(folder)),
-            fit_spark,
-            peer_name="Spark MLlib",
-            target="at least 4",
-        )
+def fit_spark(spark, folder, kind, **settings):
+    """Its trees have 32 approximate bins, its default."""
+    from pyspark.ml import classification
+    from pyspark.ml.feature import VectorAssembler
+
+    rows = spark.read.parquet(str(folder))
+    vectors = VectorAssembler(inputCols=FEATURES, outputCol="features").transform(rows)
+    model = getattr(classification, kind)(labelCol="y", maxDepth=10, impurity="entropy", **settings)
+    model.fit(vectors)
+
+
+def test_against_spark(client, spark, folder, race):
+    race(
+        f"{ROW}, against Spark",
+        "a tree, 5 million rows",
+        lambda: fit(dd.read_parquet(folder)),
+        lambda: fit_spark(spark, folder, "DecisionTreeClassifier"),
+        peer_name="Spark MLlib",
+        target="at least 4",
+    )
+
+
+def test_forest_against_spark(client, spark, folder, race):
+    """Both draw bootstrap samples, and at each node the square root of the columns."""
+    forests = []
+
+    def fit_forest(frame):
+        forest = ft.RandomForestClassifier(20, max_depth=10, n_jobs=2)
+        forests.append(forest.fit(frame[FEATURES], frame["y"]))
+
+    race(
+        f"{ROW}, against Spark",
+        "20 trees, 5 million rows",
+        lambda: fit_forest(dd.read_parquet(folder)),
+        lambda: fit_spark(spark, folder, "RandomForestClassifier", numTrees=20),
+        peer_name="Spark MLlib",
+        target="at least 5",
+    )
+    fit_forest(pd.read_parquet(folder))
+    for pair in zip(forests[0], forests[-1], strict=True):
+        assert_same_splits(*pair)
+
+
+def test_noise(client, folder, race):
+    """Pure noise leaves every bin of every column in doubt."""
+    race(
+        f"{ROW}, labels of noise",
+        "5 million rows",
+        lambda: fit(dd.read_parquet(folder), "noise"),
+        lambda: fit(dd.read_parquet(folder)),
+        peer_name="real labels",
+        target="at least 0.25",
+    )
 
 
 @pytest.mark.parametrize("target", ["y", "noise"])
@@ -147,17 +211,28 @@ def test_large_sets_give_the_same_tree(client, name, table):
     assert_same_splits(ours, kind().fit(X, y))
 
 
-def test_command(folder, tmp_path, figure):
-    """From the start of the process to its end, the cluster's included."""
-    seconds, peak, _ = run_command(folder, tmp_path / "model.json")
-    figure("fit --memory-limit 3GB", "5 million rows", f"{seconds:.1f} s, {peak / 1e9:.2f} GB")
+def test_command_against_the_release(folder, tmp_path, release, times):
+    """From the start of the process to its end, the cluster's included; the mean of three turns."""
+    model = tmp_path / "model.json"
+    turns = [[run_fit(folder, model, cwd=at).seconds for at in (None, release)] for _ in range(3)]
+    ours, theirs = np.mean(turns, axis=0)
+    row = "fit --memory-limit 3GB"
+    times(row, "5 million rows", ours, theirs, peer_name="the release", target="at least 1")
 
 
 @pytest.mark.skipif("FASTTREE_FIFTY_MILLION" not in os.environ, reason="it writes 6 GB of Parquet")
-def test_fifty_million_rows(quick, folder, tmp_path, figure):
-    large = parts_of(2_000_000 if quick else 50_000_000)
-    small_seconds, _, n_expected = run_command(folder, tmp_path / "small.json")
-    seconds, peak, n_processes = run_command(large, tmp_path / "large.json")
-    ratio = f"{seconds / small_seconds:.1f} times the {small_seconds:.1f} s of 5 million"
-    figure("fit --memory-limit 3GB", "50 million", f"{seconds:.0f} s, {peak / 1e9:.2f} GB; {ratio}")
-    assert n_processes == n_expected, "a worker was killed and replaced"
+@pytest.mark.parametrize("name", ["fit", "score", "evaluate"])
+def test_fifty_million_rows(quick, folder, tmp_path, figure, name):
+    model = tmp_path / "model.json"
+    commands = {
+        "fit": lambda rows: run_fit(rows, model),
+        "score": lambda rows: run_command("score", model, rows, "--jobs", "2"),
+        "evaluate": lambda rows: run_command("evaluate", rows, "--drop", "noise", *DEPTH_10),
+    }
+    run_fit(folder, model)
+    small, large = map(commands[name], [folder, parts_of(2_000_000 if quick else 50_000_000)])
+    row, ratio = f"{name} --memory-limit 3GB", large.seconds / small.seconds
+    figure(row, "5 million rows", str(small))
+    figure(row, "50 million", f"{large}; {ratio:.1f} times as long")
+    assert large.n_processes == small.n_processes, "a worker was killed and replaced"
+    assert large.peak <= LIMIT

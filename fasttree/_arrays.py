@@ -4,7 +4,7 @@ Those on the workers take NumPy's operators and its usual functions, and `partit
 which. These functions add what NumPy has no call for, and take both kinds.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -39,6 +39,12 @@ def per_piece(function: Callable[..., Any], array: Any) -> list[Any]:
 def in_memory(array: Any, purpose: str) -> Any:
     """Where the driver has no room for it, the refusal names the `purpose`."""
     return _any(array).fetch(purpose) if is_on_workers(array) else array
+
+
+def check_fits(arrays: Sequence[Any], purpose: str) -> None:
+    """Refuses as `in_memory` would, were it asked for all of them at once."""
+    if is_on_workers(*arrays):
+        _any(np.concatenate(arrays)).check_fits(purpose)
 
 
 def kept(array: Any) -> Any:

@@ -10,12 +10,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._arrays import in_memory, is_on_workers
+from fasttree._arrays import is_on_workers
 from fasttree._types import Floats, Rows
 from fasttree.models.base import Prepared
 from fasttree.models.calibration import Calibration, Estimates, calibrate, relative_weights
 from fasttree.models.tenths import TREES_PER_TURN, Tenths
-from fasttree.splits.inner_folds import inner_folds
+from fasttree.splits.inner_folds import MAX_SORTED_ROWS, inner_folds
 from fasttree.splits.rules import FoldRules
 from fasttree.tree.ensemble import Ensemble
 from fasttree.tree.sum_ensemble import SumEnsemble
@@ -27,6 +27,7 @@ _MIN_ASKED_TREES = 50
 _MIN_SAMPLE_ROWS = 1000
 _SAMPLE_SHARE = 1 / 3
 _MAX_SAMPLE_ROWS = 10_000  # they give a coverage of 90% to a third of a point
+_SHUFFLED_ROWS = 1 << 16  # of a huge table, from which it is taken
 # One tree in 20 draws none of three rows. Nearly all rows must be in groups so small.
 _SMALL_GROUP_ROWS = 3
 _MIN_SMALL_SHARE = 0.9
@@ -133,13 +134,17 @@ def calibration_on_folds(
     target = prepared.target
     if not (folds := inner_folds(rows, target, prepared.seed, rules, _N_FOLDS)):
         return None
-    held_out = in_memory(np.concatenate([fold.test for fold in folds]), "calibrating intervals")
-    np.random.default_rng(0).shuffle(held_out)  # an evenly spaced sample could follow a period
-    sample, weights = _sample_of(held_out, target.weights_of(held_out))
+    held_out, rng = np.concatenate([fold.test for fold in folds]), np.random.default_rng(0)
+    # An evenly spaced sample could follow a period.
+    n_rows = len(held_out)
+    is_small = n_rows <= MAX_SORTED_ROWS
+    places = rng.permutation(n_rows) if is_small else rng.choice(n_rows, _SHUFFLED_ROWS, False)
+    places, weights = _sample_of(places, target.weights_of(held_out[places]))
+    sample, ends = held_out[places], np.cumsum([fold.n_test for fold in folds])
     n_fold_trees = max(_MIN_FOLD_TREES, round(n_trees * _FOLD_TREES_SHARE))
     found = np.empty((2, len(sample)))
-    for fold in folds:
-        is_tested = np.isin(sample, fold.test)
+    for number, fold in enumerate(folds):
+        is_tested = ends.searchsorted(places, "right") == number
         found[:, is_tested] = estimates(n_fold_trees, fold.train(), sample[is_tested])
     groups = None if rules.groups is None else rules.groups[sample]
     return calibrate(target.values[sample], Estimates(*found), weights, groups)

@@ -50,9 +50,7 @@ class Members:
         )
 
     def finished(self, index: int, grown: Tree) -> tuple[Tree, FittedSettings]:
-        grower = self._grower
-        if self._needs_sample:  # a tree that was grown ahead was requested by another plan
-            grower = self._growing.pop(index) if index in self._growing else self._grower_of(index)
+        grower = self._growing.pop(index) if self._needs_sample else self._grower
         return grower.pruned(grown), grower.settings
 
     def _target_of(self, index: int) -> Target:

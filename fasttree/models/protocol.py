@@ -30,7 +30,7 @@ class FitContext:
     calibrates: bool = True  # False where nobody will ask the fitted model for quantiles
     profiles: bool = True  # likewise, about drift
     n_kept: int = 0  # the trees of its earlier fit that a forest keeps; only its own `fit` sets it
-    # Trees that are grown together for several fits' plans. Each fit takes its own, in turn.
+    # Trees that are grown together for several single trees' plans. Each takes its own, in turn.
     grown: Iterator[Tree] | None = None
 
 

@@ -62,8 +62,11 @@ class PartitionedArray(OnWorkers, NDArrayOperatorsMixin):
     def fetch(self, purpose: str = "this") -> NDArray[Any]:
         if self._fetched is not None:
             return self._fetched.copy()
-        check_rows(len(self), purpose, 2 * self.dtype.itemsize * sum(self.shape[1:]))
+        self.check_fits(purpose)
         return np.concatenate([self.empty, *self.layout.values(self.pieces)], dtype=self.dtype)
+
+    def check_fits(self, purpose: str) -> None:
+        check_rows(len(self), purpose, 2 * self.dtype.itemsize * sum(self.shape[1:]))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.fetch(), dtype)

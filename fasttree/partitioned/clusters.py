@@ -10,11 +10,16 @@ from multiprocessing import resource_tracker
 from typing import Any
 
 from fasttree._extras import require
-from fasttree.partitioned.room import DRIVER_SHARE, LIMIT_SETTING
+from fasttree.partitioned.room import LIMIT_SETTING
 from fasttree.tree.threads import n_cores
 
 MIN_LIMIT = 1_000_000_000  # for one worker: its imports, and a partition a few times over
 CONNECT_SECONDS = 10
+_WORKERS_SHARE = (
+    2 / 3
+)  # of the limit. They may need it while they read, before the driver needs any
+# Later a worker holds its imports, its stored arrays and a gathered node. The rest is the driver's.
+_IMPORTS_BYTES, _HELD_SHARE = 200_000_000, 0.55
 
 _SETTINGS = {
     # A paused worker waits for its memory to fall, which it never does once all is spilled.
@@ -39,17 +44,21 @@ def local_cluster(memory_limit: int, n_threads: int | None = None) -> Iterator[A
     distributed = require("distributed", "dask")
     import dask
 
-    workers_bytes = int(memory_limit * (1 - DRIVER_SHARE))
     n_workers = max(1, min(n_threads or n_cores(), memory_limit // MIN_LIMIT))
+    worker_limit = int(memory_limit * _WORKERS_SHARE / n_workers)
+    worker_bytes = min(worker_limit, _IMPORTS_BYTES + int(_HELD_SHARE * worker_limit))
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fasttree-spill-"))
-        own = {"temporary-directory": folder, LIMIT_SETTING: memory_limit - workers_bytes}
+        own = {
+            "temporary-directory": folder,
+            LIMIT_SETTING: memory_limit - n_workers * worker_bytes,
+        }
         stack.enter_context(dask.config.set(_SETTINGS | own))
         with _blocking_ctrl_c():
             cluster = distributed.LocalCluster(
                 n_workers=n_workers,
                 threads_per_worker=1,
-                memory_limit=workers_bytes // n_workers,
+                memory_limit=worker_limit,
                 host="127.0.0.1",
                 scheduler_port=0,
                 dashboard_address=None,

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree._types import Floats
-from fasttree._wording import option
 from fasttree.partitioned import settings
 from fasttree.partitioned.loading import CellStore, HeldCells, cells_in
 from fasttree.partitioned.nodes import Node
 from fasttree.partitioned.requests import most_leaves
-from fasttree.partitioned.room import check_room
+from fasttree.partitioned.room import check_nodes
 from fasttree.partitioned.rows import State
 from fasttree.partitioned.stored import Stored
 from fasttree.partitioned.tasks import Future, packed
@@ -30,7 +29,6 @@ _GROWING_ROW_BYTES = 24  # the target, the weight and the row's index
 # A node of the rounds costs as much as gathering so many cells, and more for each sum of its
 # histograms: on the driver, and in each partition.
 _NODE_CELLS, _SUM_CELLS, _PARTITION_SUM_CELLS = 12_000, 2, 0.1
-_DRIVER_NODE_BYTES = 300  # to join a tree, and to prune it
 
 Load = list[tuple[int, list[int]]]  # trees, each with the numbers of some of its nodes
 
@@ -102,8 +100,7 @@ class Gathering:
                     node.branch, node.priorities = branch, priorities
                     n_done, n_nodes = n_done + 1, n_nodes + branch.node_count
                     deepest = max(deepest, node.depth + branch.max_depth)
-                need = f"the trees have reached {n_nodes:,} nodes, which need"
-                check_room(n_nodes * _DRIVER_NODE_BYTES, need, f"set {option('max_depth')}")
+                check_nodes(n_nodes)
                 yield n_done, deepest
 
 

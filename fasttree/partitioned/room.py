@@ -5,10 +5,11 @@ import math
 from fasttree._wording import names_flags, option
 
 LIMIT_SETTING = "fasttree.driver-memory"  # in Dask's configuration
-DRIVER_SHARE = 1 / 3  # of `--memory-limit`; the scheduler runs in the driver too
+DRIVER_SHARE = 0.5  # of `--memory-limit`, about; the scheduler runs in the driver too
 BASE_BYTES = 300_000_000  # its imports, and the sums of a round
-ROW_BYTES = 80  # all that a run makes of a row, once the driver has any value of it
-_ALWAYS_BYTES = 90_000_000
+ROW_BYTES = 180  # all that a run may make of a row, once the driver has any value of it
+NODE_BYTES = 250  # to join a tree, and to prune it
+_ALWAYS_BYTES, _FEW_BYTES = 90_000_000, 10_000_000
 
 
 def driver_room() -> int | None:
@@ -30,6 +31,16 @@ def check_room(n_bytes: float, need: str, remedy: str = "") -> None:
         f"{need} about {n_bytes / 1e9:.2g} GB of the driver's memory, and {limit} leaves "
         f"{room / 1e9:.2g} GB; raise it to {math.ceil(enough / 1e9)}GB{remedy and ', or '}{remedy}"
     )
+
+
+def check_nodes(n_nodes: int) -> None:
+    """For trees that have just grown to so many. Earlier ones may still take their room."""
+    import psutil
+
+    taken = max(0, psutil.Process().memory_info().rss - BASE_BYTES)
+    need, n_bytes = f"the trees have reached {n_nodes:,} nodes, and need", n_nodes * NODE_BYTES
+    if n_bytes > _FEW_BYTES:
+        check_room(n_bytes + taken, need, f"set {option('max_depth')}")
 
 
 def check_rows(n_rows: int, purpose: str, row_bytes: int = 0) -> None:

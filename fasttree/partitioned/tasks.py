@@ -113,7 +113,9 @@ class Tasks:
 
     def share(self, value: Any) -> Future:
         """A value that many tasks need, and that each worker fetches once."""
-        return self.submit(_shared, [[value]])[0]
+        from distributed.protocol import pickle
+
+        return self.submit(pickle.loads, [[pickle.dumps(value)]])[0]  # the scheduler keeps bytes
 
     def fetch(self, futures: Sequence[Future]) -> list[Any]:
         from distributed import KilledWorker
@@ -230,10 +232,6 @@ def _call(call: _Opaque, *results: Any) -> Any:
     settle_in_worker()
     with naming_flags(uses_flags):
         return function(*(given.get(at, each) for at, each in enumerate(plain)))
-
-
-def _shared(value: Any) -> Any:
-    return value
 
 
 def _name(function: Callable[..., Any]) -> str:

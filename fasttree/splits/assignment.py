@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from fasttree._arrays import (
     dealt,
     distinct_counts,
-    in_memory,
     is_on_workers,
     kept,
     per_row,
@@ -65,10 +64,10 @@ def deal_in_rounds(target: NDArray[Any], n_folds: int, rng: Generator) -> Codes:
     """Shuffles the rows, sorts them by target, and deals them out, each round in a new order.
 
     This deals the inner folds of ungrouped rows. It spreads a number more evenly than deciles do,
-    but sorts all rows, which the outer folds of a huge table have no memory for. Nor could either
+    but sorts all rows, which the folds of a huge table have no memory for. Nor could either
     dealer replace the other without changing the trees, or the scores, that a seed gives.
     """
-    n_rows, target = len(target), in_memory(target, "dealing ten inner folds, to tune a tree,")
+    n_rows, target = len(target), np.asarray(target)
     shuffled = rng.permutation(n_rows)
     order = shuffled[np.argsort(target[shuffled], kind="stable")]
     rounds = np.tile(np.arange(n_folds), (-(-n_rows // n_folds), 1))

@@ -28,6 +28,8 @@ MIN_SAMPLE_ROWS = 30_000
 _MIN_GROUPS_TO_SAMPLE = 10_000  # fewer must be dealt with care, to give even parts
 HELD_OUT_FACTOR = 3  # rows to test on are plenty there, so it takes this many times enough
 
+MAX_SORTED_ROWS = 1 << 20  # more are dealt as outer folds are, which takes a byte a row
+
 
 def inner_folds(
     rows: Rows, target: Target, seed: int, rules: FoldRules, n_folds: int = N_FOLDS
@@ -40,7 +42,7 @@ def inner_folds(
     if rules.is_forward:
         splits = forward_splits(np.sort(rows), min(n_folds, len(rows) - 1), rules)
         return [Split(each.test, train.view) for each in splits if len(train := each.train())]
-    if groups is None:
+    if groups is None and len(rows) <= MAX_SORTED_ROWS:
         fold_of_row = deal_in_rounds(target.values[rows], n_folds, np.random.default_rng(seed))
     else:
         rng = np.random.default_rng([seed, 0])

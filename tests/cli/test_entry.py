@@ -39,7 +39,11 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits"
         (f"{EVALUATE} --test absent.csv", 1, "absent.csv: No such file"),
         (f"{EVALUATE} --proba", 2, "--proba needs --predictions"),
         (f"{EVALUATE} --memory-limit 1GB --scheduler here", 2, "exclude each other"),
-        (f"{EVALUATE} --memory-limit 1GB --forest", 2, "--forest does not work on the partitions"),
+        (
+            f"{EVALUATE} --memory-limit 1GB --forest-with kind=oblique",
+            2,
+            "oblique does not work on",
+        ),
         (f"{EVALUATE} --criterion luck", 2, "'luck' is not one of 'entropy', 'gini'"),
         (f"{EVALUATE} --predictions p.xlsx", 1, "p.xlsx"),
         (f"{EVALUATE} --gap 1", 2, "--gap needs --time"),

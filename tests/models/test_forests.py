@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fasttree as ft
 from fasttree.models.bootstrap import BootstrapSamples
-from fasttree.models.protocol import FitContext
 from fasttree.tree import ensemble
 from tests.tree.problems import assert_same_tree
 
@@ -89,19 +88,6 @@ def test_only_the_seed_changes_the_forest(kind):
 def test_max_samples(max_samples, n_draws):
     forest = ft.RandomForestRegressor(1, max_samples=max_samples).fit(*mixed_table())
     assert forest.trees_[0].weighted_n_node_samples[0] == n_draws
-
-
-@pytest.mark.parametrize("settings", [{}, {"class_weight": "balanced_subsample"}])
-def test_trees_that_were_grown_ahead_give_the_same_forest(settings):
-    X, y = mixed_table()
-    forest = ft.RandomForestClassifier(4, min_level_rows=30, **settings)
-    prepared = forest.prepare(X, y)
-    pending = prepared.table.grow_many(forest.plan_rows(prepared, None, FitContext()).requests, 1)
-    grown = [lambda n_threads, tree=tree: tree for tree in [each(1) for each in pending]]
-    ahead = forest.fit_rows(prepared, None, FitContext(grown=iter(grown))).estimators_
-    for tree, expected in zip(ahead, forest.fit(X, y).estimators_, strict=True):
-        assert tree.settings_ == expected.settings_
-        assert_array_equal(tree.predict_proba(X), expected.predict_proba(X))
 
 
 def test_every_row_is_as_likely_to_be_drawn():

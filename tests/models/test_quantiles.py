@@ -3,7 +3,6 @@
 import copy
 import json
 import pickle
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
@@ -224,15 +223,6 @@ def test_threads_batches_files_and_pickles_change_nothing(make, tmp_path):
     assert_array_equal(model.predict_quantiles(sparse.csr_matrix(X), levels), expected)
     assert model.predict_interval(X[:0]).shape == (0, 2)
     assert len(json.dumps(json.loads(path.read_text())["calibration"])) < 6000
-
-
-def test_trees_that_were_grown_ahead_give_the_same_intervals():
-    X, y = table(300)
-    model, context = forest(), FitContext()
-    prepared = model.prepare(X, y)
-    grown = prepared.table.grow_many(model.plan_rows(prepared, None, context).requests, 1)
-    model.fit_rows(prepared, None, replace(context, grown=iter(grown)))
-    assert_array_equal(model.predict_interval(X), forest().fit(X, y).predict_interval(X))
 
 
 @pytest.mark.parametrize("n_trees", [1, 2, 5])

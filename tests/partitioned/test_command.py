@@ -81,6 +81,14 @@ def test_flags_give_what_they_give_in_memory(client, run, folder, tmp_path, larg
     pd.testing.assert_frame_equal(found[1][1], found[0][1])
 
 
+def test_the_tree_beside_a_forest_is_printed_as_in_memory(client, run, folder):
+    command = ["evaluate", folder, *TREE, "--prune", "none", "--folds", 2, "--subtree", 2]
+    command += ["--forest-with", "trees=2,max-depth=2"]
+    whole, parts = run(*command), run(*command, "--scheduler", client.scheduler.address)
+    assert (parts[0], "Its best subtree" in parts[1]) == (0, True), parts[2]
+    assert parts[1].splitlines()[-12:-1] == whole[1].splitlines()[-12:-1]
+
+
 def test_a_test_table_on_partitions_scores_as_in_memory(client, run, folder):
     command = ["evaluate", folder, *TREE, "--test", folder / "3.parquet", "--json", "--subtree", 2]
     whole, parts = run(*command), run(*command, "--scheduler", client.scheduler.address)

@@ -126,9 +126,16 @@ def test_one_cell_that_changed_before_a_second_reading_is_noticed(client, tmp_pa
     rows.to_pickle(path)
 
     def lose(key, dask_scheduler):
-        """As if the worker had died, but the partition's other results had copies elsewhere."""
-        dask_scheduler.transitions({key: "released"}, "lost")
+        """As if the worker had died, once what it first read has been let go."""
+        if is_ready := all(each.state == "released" for each in parts_of(dask_scheduler, key)):
+            dask_scheduler.transitions({key: "released"}, "lost")
+        return is_ready
 
-    client.run_on_scheduler(lose, X.store.cells[0].key)
+    def parts_of(scheduler, key):
+        return [
+            each for each in scheduler.tasks[key].dependencies if "fasttree" not in str(each.key)
+        ]
+
+    assert any(client.run_on_scheduler(lose, X.store.cells[0].key) for _ in range(1000))
     with pytest.raises(RuntimeError, match="held other rows"):
         Stump().fit(X, np.arange(100_000) // 50_000)

@@ -168,7 +168,7 @@ def test_trees_that_the_driver_has_no_room_for_are_refused():
     problem = make_problem(1, limited=False, subset=False, n=200)
     with (
         dask.config.set({"fasttree.driver-memory": "1GB"}),
-        patch("fasttree.partitioned.gathering._DRIVER_NODE_BYTES", 1e9),
+        patch("fasttree.partitioned.room.NODE_BYTES", 1e9),
         pytest.raises(ValueError, match=r"the trees have reached \d+ nodes.*or set max_depth"),
     ):
         open_problem(problem, [70], TasksInProcess()).grow_many([problem.request])[0](1)

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 
 import fasttree as ft
+from fasttree.harness import fit_all_rows
 from fasttree.partitioned.array import PartitionedArray
 from fasttree.schema.features import to_features
 from tests.partitioned.conftest import FEATURES, make_frame
@@ -172,3 +173,23 @@ def test_the_driver_gets_samples_and_sums_but_no_value_for_each_row(task, order)
             keywords = {"metrics": metrics, "resampling": ft.KFold(2), "refit": True}
             ft.evaluate(model, X, y, **keywords)
     assert max(sizes) <= 64_000  # the largest sample of a check
+
+
+@pytest.mark.parametrize(
+    "model", [ft.RandomForestRegressor(3, max_depth=3), ft.DecisionTreeRegressor(prune="cv")]
+)
+def test_a_huge_tables_inner_folds_are_those_of_memory(model):
+    frame = make_frame(900)
+    X, y = to_features(frame[FEATURES]), frame["price"].to_numpy()
+    with (
+        on_workers(),
+        patch("fasttree.splits.inner_folds.MAX_SORTED_ROWS", 100),
+        patch.multiple("fasttree.models.forest_calibration", MAX_SORTED_ROWS=0, _SHUFFLED_ROWS=300),
+    ):
+        method = ft.TimeSplit() if model.kind == "forest" else ft.KFold()
+        expected, ours = (
+            fit_all_rows(model, *rows, resampling=method, independent=True).predict_interval(X)
+            for rows in ((X, y), opened(X, [100, 500], y=y))
+        )
+    np.testing.assert_allclose(ours, expected)
+    assert np.mean((ours[:, 0] <= y) & (y <= ours[:, 1])) > 0.8

@@ -288,18 +288,23 @@ class Evaluation:
         """
         return interval_scores(self._run, self.name)
 
-    @cached_property
+    @property
     def subtree(self) -> "Evaluation | None":
         """With `subtree=`, the `Evaluation` of a tree's best subtree, on the same splits.
 
         Its `model` is the subtree of this one's, and its `stricter` is about subtrees too. It keeps
         probabilities only if a metric needs them.
         """
+        if (cut := self._subtree) and cut.model is None and self.model is not None:
+            cut.model = self.model.subtree(self._run.subtree)
+        return cut
+
+    @cached_property
+    def _subtree(self) -> "Evaluation | None":
         name = "subtree" if self.name == "tree" else f"subtree of {self.name}"
         if (run := self._run.of_subtree(self.name, name)) is None:
             return None
-        model = None if self.model is None else self.model.subtree(self._run.subtree)
-        return Evaluation(run, name, undefined_scores(run, name), self.baseline, model)
+        return Evaluation(run, name, undefined_scores(run, name), self.baseline)
 
     @cached_property
     def probabilities(self) -> Floats | None:
