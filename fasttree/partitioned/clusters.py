@@ -22,14 +22,15 @@ _WORKERS_SHARE = (
 _IMPORTS_BYTES, _HELD_SHARE = 200_000_000, 0.55
 
 _SETTINGS = {
-    # A paused worker waits for its memory to fall, which it never does once all is spilled.
+    # `Stored` sends large arrays to disk. Dask would spill those files again, and a worker that it
+    # paused would wait for ever for its memory to fall.
     "distributed.worker.memory.pause": False,
-    "distributed.worker.memory.target": 0.5,
-    "distributed.worker.memory.spill": 0.85,
-    "distributed.worker.memory.spill-compression": False,
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.transfer.message-bytes-limit": "16MB",
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.worker-saturation": 1.0,
-    "distributed.scheduler.work-stealing": False,  # Dask cannot see how large a stored file is
+    "distributed.scheduler.work-stealing": False,  # each partition has its home
     # Dask has glibc give back all freed memory at once, and paging it in again doubles the time.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,

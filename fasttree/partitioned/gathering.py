@@ -24,7 +24,8 @@ from fasttree.tree.requests import Request
 from fasttree.tree.training import TrainingTable
 
 _FEW_CELLS = 1 << 22  # a round takes longer than growing nodes of so many in all
-_MEMORY_SHARE = 0.1  # of a worker thread's memory; growing takes about three times the cells
+# Of a worker thread's memory, less its imports. Moving and growing take three times the cells.
+_MEMORY_SHARE, _IMPORTS_BYTES = 0.15, 400_000_000
 _GROWING_ROW_BYTES = 24  # the target, the weight and the row's index
 # A node of the rounds costs as much as gathering so many cells, and more for each sum of its
 # histograms: on the driver, and in each partition.
@@ -50,7 +51,8 @@ class Gathering:
             raise ValueError(f"fasttree.gather-rows must be a whole number from 1, not {rows!r}")
         # What fits one worker thread, but small enough for each thread to get two nodes or more.
         threads = self.tasks.thread_memory()
-        fitting = int(min(threads) * _MEMORY_SHARE / (store.row_bytes + _GROWING_ROW_BYTES))
+        memory = max(min(threads) - _IMPORTS_BYTES, min(threads) / 3)
+        fitting = int(memory * _MEMORY_SHARE / (store.row_bytes + _GROWING_ROW_BYTES))
         shared = max(store.n_rows // (2 * len(threads)), _FEW_CELLS // len(store.columns))
         self.most_rows = rows or max(1, min(fitting, shared))
 
@@ -141,43 +143,46 @@ def _cut_pieces(loads: list[Load], state: State, held: HeldCells) -> list[Stored
             own_weights = np.ones(len(own), np.uint8) if weights is None else weights.take(own)
             parts.append((own, np.diff(bounds[numbers])[:, 0], target.take(own), own_weights))
         rows, sizes, target, weights = map(np.concatenate, zip(*parts, strict=True))
-        piece: dict[Any, Any] = {"ends": sizes.cumsum(), "target": target, "weights": weights}
+        piece: dict[Any, Any] = {"sizes": sizes, "target": target, "weights": weights}
         rows = rows.astype(np.intp)
         for dtype, indexes in by_type.items():
             block = piece[tuple(indexes)] = np.empty((len(indexes), len(rows)), dtype)
             for line, index in zip(block, indexes, strict=True):
                 cells[index].take(rows, out=line, mode="clip")
-        pieces.append(Stored(piece))
+        pieces.append(Stored(piece, travels=True))
     return pieces
 
 
 def _grow_branches(
     seedlings: list[_Seedling], n_levels: NDArray[np.int32], *stored: Stored
 ) -> list[tuple[Tree, Floats]]:
-    pieces = [each.get() for each in stored]
-    ends = np.array([piece["ends"] for piece in pieces])
-    sizes = np.diff(ends, prepend=0)
-    # Where each partition's rows go, so that those of a node lie together.
-    places = (sizes.T.cumsum() - sizes.T.ravel()).reshape(sizes.T.shape).T - (ends - sizes)
+    joined, stops = _joined(stored)
+    return [
+        _grow_branch({name: own[start:stop] for name, own in joined.items()}, n_levels, seedling)
+        for seedling, start, stop in zip(seedlings, [0, *stops], stops, strict=False)
+    ]
+
+
+def _joined(stored: Sequence[Stored]) -> tuple[dict[Any, NDArray[Any]], list[int]]:
+    """An array for each column, in which the rows of a node lie together; and where each ends.
+
+    One piece is open at a time, since a file that is mapped counts as memory.
+    """
     types: dict[Any, Any] = {}
-    for piece in pieces:
-        for name, array in piece.items():
-            for index in name if isinstance(name, tuple) else [name]:
-                types[index] = np.promote_types(types.get(index, array.dtype), array.dtype)
-    joined = {name: np.empty(sizes.sum(), dtype) for name, dtype in types.items() if name != "ends"}
-    for piece, own_places, own_sizes in zip(pieces, places, sizes, strict=True):
-        rows = own_places.repeat(own_sizes) + np.arange(own_sizes.sum())
+    for name, array in (item for each in stored for item in each.get().items()):
+        for index in name if isinstance(name, tuple) else [name]:
+            types[index] = np.promote_types(types.get(index, array.dtype), array.dtype)
+    sizes = np.array([each.get()["sizes"].copy() for each in stored])
+    places = sizes.T.cumsum().reshape(sizes.T.shape).T - sizes
+    joined = {name: np.empty(sizes.sum(), own) for name, own in types.items() if name != "sizes"}
+    for each, own_places, own_sizes in zip(stored, places, sizes, strict=True):
+        shifts = own_places - (own_sizes.cumsum() - own_sizes)
+        piece, rows = each.get(), shifts.repeat(own_sizes) + np.arange(own_sizes.sum())
         joined["target"][rows], joined["weights"][rows] = piece["target"], piece["weights"]
         for indexes in (name for name in piece if isinstance(name, tuple)):
             for index, cells in zip(indexes, piece[indexes], strict=True):
                 joined[index][rows] = cells
-    stops = sizes.sum(axis=0).cumsum().tolist()
-    return [
-        _grow_branch(
-            {name: array[start:stop] for name, array in joined.items()}, n_levels, seedling
-        )
-        for seedling, start, stop in zip(seedlings, [0, *stops], stops, strict=False)
-    ]
+    return joined, sizes.sum(axis=0).cumsum().tolist()
 
 
 def _grow_branch(

@@ -64,7 +64,6 @@ class Rounds:
         self.passes.bins = self.bins_for(nodes[0].tree.rules.target.n_classes)
         searcher = self.searcher = self.searcher or Searcher(self.passes.bins)
         sizes = {tree: searcher.n_sums(tree) for tree in self.trees}
-        least = settings.ROUND_SUMS // settings.ROUND_NODES
         # Subtracting saves the most below the largest nodes.
         parents = [node for node in nodes if node.depth + 1 != node.tree.rules.limits.max_depth]
         parents.sort(key=lambda node: -node.n_rows)
@@ -72,9 +71,10 @@ class Rounds:
         kept = set(compress(parents, (total <= settings.KEPT_SUMS for total in totals)))
         for node in nodes:
             node.scale = node.scale or _scale_of(node)
-        for batch in packed(nodes, lambda node: max(sizes[node.tree], least), settings.ROUND_SUMS):
+        shares = {tree: _share_of_batch(tree, n_sums) for tree, n_sums in sizes.items()}
+        for batch in packed(nodes, lambda node: shares[node.tree], settings.ROUND_SUMS):
             searches = {node: searcher.search(node, node in kept) for node in batch}
-            found = dict(self.passes.answer(searches))
+            found = self.passes.answer(searches)
             yield from ((node, found[node]) for node in batch if found[node])
 
     def split(self, splits: list[tuple[Node, Found]], waiting: set[Top]) -> list[Node]:
@@ -109,6 +109,12 @@ def _check_root(root: Summaries) -> None:
         raise ValueError(
             "on a partitioned table, the range of y must lie between 1e-150 and 1e150; rescale it"
         )
+
+
+def _share_of_batch(tree: Top, n_sums: int) -> int:
+    """In sums. Only a search of random splits keeps a node's histograms while it asks further."""
+    is_random = tree.rules.sampling and tree.rules.sampling.random_thresholds
+    return max(n_sums if is_random else n_sums // 8, settings.ROUND_SUMS // settings.ROUND_NODES)
 
 
 def _worth_searching(nodes: list[Node]) -> list[Node]:

@@ -1,7 +1,7 @@
 """The passes of a round: many nodes' questions, put to all partitions at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -38,20 +38,24 @@ class Passes:
     def started(self) -> list[Started]:
         return self._reports(rows.add_started)
 
-    def answer(self, searches: dict[Node, Asking]) -> Iterator[tuple[Node, Any]]:
+    def answer(self, searches: dict[Node, Asking]) -> dict[Node, Any]:
         """Runs the searches to their ends, and gives what each found."""
-        answers: dict[Node, Any] = dict.fromkeys(searches)
-        while answers:
-            asks: list[Count | Look] = []
+        found, asks = {}, dict[type, list[Any]]({Count: [], Look: []})
+
+        def tell(answers: dict[Node, Any]) -> None:
             for node, answer in answers.items():
                 try:
-                    asks.append(searches[node].send(answer))
+                    asks[type(ask := searches[node].send(answer))].append(ask)
                 except StopIteration as end:
-                    yield node, end.value
-            answers = dict(self._count([ask for ask in asks if isinstance(ask, Count)]))
-            looks = [ask for ask in asks if isinstance(ask, Look)]
-            for batch in packed(looks, _size_of_answer, settings.ROUND_SUMS):
-                answers |= self._look(batch)
+                    found[node] = end.value
+
+        tell(dict.fromkeys(searches))
+        while asks[Count] or asks[Look]:
+            kind, run = (Count, self._count) if asks[Count] else (Look, self._look)
+            waiting, asks[kind] = asks[kind], []
+            for batch in packed(waiting, _size_of_answer, settings.ROUND_SUMS):
+                tell(run(batch))
+        return found
 
     def route(
         self, by_tree: dict[Top, list[tuple[Node, Found]]], growing: Collection[Top]
@@ -83,7 +87,7 @@ class Passes:
             numbers = np.array([ask.number for ask in distinct], np.int64)
             shape = int(lines[-1]), tree.n_sums
             asked.append(Jobs(tree.index, numbers, _scales(distinct), _by_column(jobs), shape))
-        sums = self.tasks.total(rows.count, self._calls(asked), rows.add_counted) if asks else []
+        sums = self.tasks.total(rows.count, self._calls(asked), rows.add_counted)
         found = (places[ask.node.tree, ask.number] for ask in asks)
         return {ask.node: sums[at][own] for ask, (at, own) in zip(asks, found, strict=True)}
 
@@ -138,8 +142,8 @@ def _first_uses(requests: Iterable[PackedRequest], home: int) -> list[Call]:
     return list(calls.values())
 
 
-def _size_of_answer(ask: Look) -> int:
-    return ask.n_lines * (ask.node.tree.n_sums + 2)
+def _size_of_answer(ask: Count | Look) -> int:
+    return ask.n_lines * (ask.node.tree.n_sums + 2 * isinstance(ask, Look))
 
 
 def _by_tree(asks: Iterable[Any]) -> dict[Top, list[Any]]:

@@ -38,6 +38,7 @@ class Count(NamedTuple):
     node: Node
     number: int
     columns: list[int]
+    n_lines: int
 
 
 class Look(NamedTuple):
@@ -86,39 +87,14 @@ class Searcher:
 
     def search(self, node: Node, keeps_histograms: bool) -> Asking:
         """Gives the node's split, or None if it has none that the limits allow."""
-        tree, sampling = node.tree, node.tree.rules.sampling
-        histograms = {}
-        if tree.counts_all:
-            whole, number = node.difference or (None, node.number)
-            sums = yield Count(node, number, self._all)
-            sums, node.difference = sums if whole is None else whole - sums, None
-            node.histograms = sums.copy() if keeps_histograms else None
-            histograms = self._by_column(tree, self._all, sums)
-        if sampling:
-            histograms, ends = yield from self._draw(node, histograms)
-            if not histograms:
-                return None
-
-        spare = self._spare[tree.search_kind]
-        kernel = spare.pop() if spare else self._kernel_for(tree)
-        about = node.weight, node.impurity, node.moments, node.scale, node.value_limits
-        any_one = next(iter(histograms.values()))
-        kernel.begin(any_one, *about, node.seed, node.n_rows, node.effective_rows)
-        drawn = {}
-        if is_random := bool(sampling and sampling.random_thresholds):
-            drawn = yield from self._draw_splits(node, histograms, ends)
-        for column, histogram in histograms.items():
-            if column not in self._ends:
-                kernel.add_levels(column, histogram, is_random)
-            elif is_random:
-                kernel.add_split(column, drawn[column][2])
-            else:
-                kernel.add_bins(column, histogram, self._ends[column])
+        if (begun := (yield from self._begin(node, keeps_histograms))) is None:
+            return None
+        tree, (kernel, held, drawn) = node.tree, begun
         while unresolved := kernel.unresolved():
             numbers, ranges = unresolved
             kernel.add_finer(numbers, ranges, *(yield _finer_look(node, ranges)))
 
-        spare.append(kernel)
+        self._spare[tree.search_kind].append(kernel)
         if (decided := kernel.decide()) is None:
             return None
         gain, column, missing_left, rule = decided
@@ -128,7 +104,41 @@ class Searcher:
         if column in drawn:
             rule, missing_left, _ = drawn[column]
         decrease = kernel.decrease(steady_gain(gain), tree.root.weight)
-        return self._found(column, decrease, bool(missing_left), rule, histograms[column])
+        return self._found(column, decrease, bool(missing_left), rule, held[column])
+
+    def _begin(self, node: Node, keeps_histograms: bool) -> Asking:
+        """Gives a kernel that has the node's histograms, their bins that hold rows, and any random
+        splits. The histograms themselves are let go, so that many nodes can share the next passes.
+        """
+        tree, sampling = node.tree, node.tree.rules.sampling
+        histograms = {}
+        if tree.counts_all:
+            whole, number = node.difference or (None, node.number)
+            sums = yield Count(node, number, self._all, sum(self._widths))
+            sums, node.difference = sums if whole is None else whole - sums, None
+            node.histograms = sums.copy() if keeps_histograms else None
+            histograms = self._by_column(tree, self._all, sums)
+        if sampling:
+            histograms, ends = yield from self._draw(node, histograms)
+            if not histograms:
+                return None
+        drawn = {}
+        if is_random := bool(sampling and sampling.random_thresholds):
+            drawn = yield from self._draw_splits(node, histograms, ends)
+
+        spare = self._spare[tree.search_kind]
+        kernel = spare.pop() if spare else self._kernel_for(tree)
+        about = node.weight, node.impurity, node.moments, node.scale, node.value_limits
+        any_one = next(iter(histograms.values()))
+        kernel.begin(any_one, *about, node.seed, node.n_rows, node.effective_rows)
+        for column, histogram in histograms.items():
+            if column not in self._ends:
+                kernel.add_levels(column, histogram, is_random)
+            elif is_random:
+                kernel.add_split(column, drawn[column][2])
+            else:
+                kernel.add_bins(column, histogram, self._ends[column])
+        return kernel, {column: held_lines(own) for column, own in histograms.items()}, drawn
 
     def _kernel_for(self, tree: Top) -> SumSearch:
         rules, sampling = tree.rules, tree.rules.sampling
@@ -167,7 +177,9 @@ class Searcher:
             columns, waiting = waiting[:n_asked], waiting[n_asked:]
             n_asked *= 2  # many may be constant, and each try takes a pass
             if not (histograms := known):
-                sums = yield Count(node, node.number, columns)
+                sums = yield Count(
+                    node, node.number, columns, sum(self._widths[at] for at in columns)
+                )
                 histograms = self._by_column(node.tree, columns, sums)
             held = {column: held_lines(histograms[column]) for column in columns}
             measured = {
@@ -183,7 +195,7 @@ class Searcher:
                     drawn[column] = histograms[column]
         return drawn, ends
 
-    def _measure(self, node: Node, held: dict[int, NDArray[np.intp]]) -> Asking:
+    def _measure(self, node: Node, held: dict[int, NDArray[np.int32]]) -> Asking:
         """The lowest and the highest value of these columns, given the bins that hold rows."""
         ranges = []
         for column, lines in held.items():
@@ -221,10 +233,10 @@ class Searcher:
         return drawn
 
     def _found(
-        self, column: int, decrease: float, missing_left: bool, rule: Any, histogram: Sums
+        self, column: int, decrease: float, missing_left: bool, rule: Any, held: NDArray[np.int32]
     ) -> Found:
-        held, sides = held_lines(histogram), np.full(len(histogram), missing_left, np.uint8)
-        saw_missing = bool(held[-1] == len(histogram) - 1)
+        sides = np.full(self._widths[column], missing_left, np.uint8)
+        saw_missing = bool(held[-1] == len(sides) - 1)
         found = Found(column, decrease, missing_left, saw_missing, sides)
         if column not in self._ends:
             sides[rule >> 1] = rule & 1

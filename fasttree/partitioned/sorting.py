@@ -124,4 +124,4 @@ def _cuts(run: Stored, edges: NDArray[Any]) -> list[int]:
 
 
 def _slice(run: Stored, start: int, stop: int) -> Stored:
-    return store(*(array[start:stop] for array in _arrays_of(run)))
+    return Stored({index: array[start:stop] for index, array in run.get().items()}, travels=True)

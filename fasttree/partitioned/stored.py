@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-MEMORY_SHARE = 0.25  # of a worker's limit. It is below the share at which Dask starts to spill
+# Of what a worker's limit leaves beyond its imports and its work. Dask would spill only at more.
+MEMORY_SHARE, WORKING_BYTES = 0.25, 600_000_000
 MIN_FILE_BYTES = 1 << 16
 _ALIGNMENT = 64
 
@@ -28,6 +29,7 @@ class _Shelf:
 
     folder: str | None = None
     room = held = 0
+    dask_spills = True
     lock = threading.RLock()  # an object may be collected while it is held
 
     @classmethod
@@ -38,15 +40,21 @@ class _Shelf:
             return fits
 
 
-def use_folder(folder: str, memory_limit: float) -> None:
-    _Shelf.folder, _Shelf.room = folder, int(MEMORY_SHARE * memory_limit)
+def use_folder(folder: str, memory_limit: float, dask_spills: bool) -> None:
+    _Shelf.dask_spills = dask_spills
+    _Shelf.folder, _Shelf.room = folder, int(MEMORY_SHARE * (memory_limit - WORKING_BYTES))
 
 
 class Stored:
-    """Some arrays by name. They must not change. Sent to another worker, it is stored anew."""
+    """Some arrays by name. They must not change. Sent to another worker, it is stored anew.
 
-    def __init__(self, arrays: Arrays) -> None:
-        n_bytes = sum(array.nbytes for array in arrays.values())
+    Dask divides transfers by the size that it is told, but would also spill by it. So a file counts
+    only if it `travels`, or Dask does not spill.
+    """
+
+    def __init__(self, arrays: Arrays, travels: bool = False) -> None:
+        self._n_bytes = n_bytes = sum(array.nbytes for array in arrays.values())
+        self._travels = travels
         must_stay = n_bytes < MIN_FILE_BYTES or any(a.dtype.hasobject for a in arrays.values())
         self._arrays: dict[Hashable, NDArray[Any]] | None = None
         if _Shelf.takes(n_bytes, must_stay):
@@ -56,10 +64,11 @@ class Stored:
             self._write(arrays)
 
     def __sizeof__(self) -> int:
-        return sum(array.nbytes for array in (self._arrays or {}).values())
+        counts = self._arrays is not None or self._travels or not _Shelf.dask_spills
+        return self._n_bytes * counts
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Stored, (self.get(),)
+        return Stored, (self.get(), self._travels)
 
     def get(self) -> dict[Any, NDArray[Any]]:
         if self._arrays is not None:

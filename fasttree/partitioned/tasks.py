@@ -194,7 +194,9 @@ def settle_in_worker() -> None:
     from distributed import get_worker
 
     worker = get_worker()
-    use_folder(worker.local_directory, worker.memory_manager.memory_limit or UNKNOWN_MEMORY)
+    memory = worker.memory_manager
+    spills = bool(memory.memory_limit and memory.memory_target_fraction)
+    use_folder(worker.local_directory, memory.memory_limit or UNKNOWN_MEMORY, spills)
 
 
 def packed(items: Sequence[Any], size: Callable[[Any], int], most: int) -> Iterator[list[Any]]:

@@ -5,6 +5,7 @@ from functools import partial
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 import fasttree as ft
@@ -125,17 +126,8 @@ def test_one_cell_that_changed_before_a_second_reading_is_noticed(client, tmp_pa
     rows.loc[99_999, column] = cell
     rows.to_pickle(path)
 
-    def lose(key, dask_scheduler):
-        """As if the worker had died, once what it first read has been let go."""
-        if is_ready := all(each.state == "released" for each in parts_of(dask_scheduler, key)):
-            dask_scheduler.transitions({key: "released"}, "lost")
-        return is_ready
-
-    def parts_of(scheduler, key):
-        return [
-            each for each in scheduler.tasks[key].dependencies if "fasttree" not in str(each.key)
-        ]
-
-    assert any(client.run_on_scheduler(lose, X.store.cells[0].key) for _ in range(1000))
+    homes = X.store.tasks.homes()
+    (process,) = client.run(lambda dask_worker: dask_worker.pid, workers=homes, nanny=True).values()
+    psutil.Process(process).kill()
     with pytest.raises(RuntimeError, match="held other rows"):
         Stump().fit(X, np.arange(100_000) // 50_000)

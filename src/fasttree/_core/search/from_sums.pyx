@@ -69,7 +69,7 @@ def class_impurities(Criterion criterion not None, const double[:, ::1] weights 
 
 def held_lines(const sum_t[:, ::1] sums not None):
     """The indexes of the lines that hold rows."""
-    cdef Py_ssize_t[::1] held = new_array(sums.shape[0] + 1, np.intp)
+    cdef int32_t[::1] held = new_array(sums.shape[0] + 1, "i4")
     cdef Py_ssize_t i, stat, n = 0
     cdef sum_t bits
     for i in range(sums.shape[0]):
@@ -231,7 +231,7 @@ cdef class SumSearch:
     def add_levels(self, int32_t column, const sum_t[:, ::1] histogram not None, bint is_drawn):
         """A categorical column: its best split, or with `is_drawn` a random one."""
         cdef int32_t order = self.order_of(column, histogram.shape[1])
-        self.level_sums[column] = histogram
+        self.level_sums[column] = np.array(histogram)
         self.search.bound()
         self.load_levels(column)
         if not is_drawn:
@@ -271,6 +271,7 @@ cdef class SumSearch:
 
         It is None if there are none.
         """
+        runs, self.runs = self.runs, None  # they are parts of large arrays
         if not (numbers := sorted({number for number, _ in self.open_bounds()})):
             return None
         cdef double[:, ::1] found = np.empty((len(numbers), 5))
@@ -280,7 +281,7 @@ cdef class SumSearch:
         for i, number in enumerate(numbers):
             if (at := bisect_right(self.firsts, number) - 1) != run:
                 run = at
-                start, sums, ends, column, holder = self.runs[at]
+                start, sums, ends, column, holder = runs[at]
             line = start + number - self.firsts[run]
             found[i, 0], found[i, 1] = ends[line, 0], ends[line, 1]
             found[i, 2], found[i, 3] = line if holder < 0 else holder, column
@@ -326,15 +327,14 @@ cdef class SumSearch:
         cdef SplitInfo split = SplitInfo()
         cdef Candidate winner
         self.search.bound()
-        has_split, rule = self.n_sums and self.best.decide(split, &winner), None
-        if has_split and split.column not in self.level_sums:
-            rule = winner.below
-        elif has_split:
+        if not (self.n_sums and self.best.decide(split, &winner)):
+            return None
+        rule = winner.below
+        if split.column in self.level_sums:
             self.load_levels(split.column)
             self.categories.describe(&winner, split)
             rule = np.array(split.levels[:split.n_levels])
-        self.level_sums = self.runs = None  # they are parts of large arrays
-        return (split.gain, split.column, split.missing_left, rule) if has_split else None
+        return split.gain, split.column, split.missing_left, rule
 
     def decrease(self, double gain, double tree_weight):
         """What this gain takes off the tree's impurity, rounded as in `Splitter`."""
