@@ -37,14 +37,14 @@ def per_piece(function: Callable[..., Any], array: Any) -> list[Any]:
 
 
 def in_memory(array: Any, purpose: str) -> Any:
-    """Where the driver has no room for it, the refusal names the `purpose`."""
+    """Where the driver has no room for it, the refusal names the `purpose`. A sample needs none."""
     return _any(array).fetch(purpose) if is_on_workers(array) else array
 
 
-def check_fits(arrays: Sequence[Any], purpose: str) -> None:
+def check_room_for(arrays: Sequence[Any], purpose: str) -> None:
     """Refuses as `in_memory` would, were it asked for all of them at once."""
     if is_on_workers(*arrays):
-        _any(np.concatenate(arrays)).check_fits(purpose)
+        _any(np.concatenate(arrays)).check_room(purpose)
 
 
 def kept(array: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._arrays import is_on_workers
 from fasttree._types import Rows
 from fasttree.harness.execution.algorithms import is_native
 from fasttree.harness.execution.in_partitions import PartitionedPredictor, by_public_methods
@@ -16,7 +17,7 @@ from fasttree.harness.free_memory import free_memory
 from fasttree.harness.tables import take_rows
 from fasttree.partitioned import PartitionedTable
 from fasttree.partitioned.cells import TypedColumns
-from fasttree.partitioned.room import driver_room
+from fasttree.partitioned.room import ROW_BYTES, check_room, driver_room
 from fasttree.schema.capacity import check_shape
 from fasttree.schema.columns import unnamed_columns
 from fasttree.schema.containers import is_sparse
@@ -40,6 +41,9 @@ class InMemory:
     def forests_held(self, n_splits: int) -> int:
         """At once, of one algorithm."""
         return 1
+
+    def check_answers(self, target: Target, n_numbers: int) -> None:
+        """Refuses so many predictions and probabilities, if they would break a limit."""
 
     def settle(self, comparison: Any) -> None:
         """Its figures are worked out when they are asked for."""
@@ -73,9 +77,15 @@ class InPartitions:
         """The scheduler keeps each, to predict classes and probabilities again if a worker dies."""
         return 1 + 2 * n_splits
 
+    def check_answers(self, target: Target, n_numbers: int) -> None:
+        if not is_on_workers(target.values):  # each is joined with the other splits' too
+            need = f"keeping {n_numbers:,} held-out predictions and probabilities takes"
+            check_room(len(target.values) * ROW_BYTES / 2 + 16 * n_numbers, need)
+
     def settle(self, comparison: Any) -> None:
         """Works out all that it shows, since it may outlive the cluster."""
-        for result in comparison, *comparison.values():
+        subtrees = filter(None, (each.subtree for each in comparison.values()))
+        for result in comparison, *comparison.values(), *subtrees:
             result.to_dict(), result.report()
 
     def test_rows(self, X: PartitionedTable, rows: Rows) -> PartitionedTable:

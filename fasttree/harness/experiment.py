@@ -105,6 +105,8 @@ class Experiment:
         elif probabilities is None:
             probabilities = are_few or n_numbers <= MAX_UNASKED_PROBABILITIES
         self.keeps_probabilities = bool(probabilities and n_classes)
+        n_kept = plan.n_tested + n_numbers * self.keeps_probabilities
+        given.backend.check_answers(self.target, n_kept * len(self.algorithms))
         self.pools_importance = bool(importance) and self._can_pool_importance(plan)
 
     def _can_pool_importance(self, plan: Plan) -> bool:

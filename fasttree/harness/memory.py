@@ -37,7 +37,8 @@ def check_forests_fit(
     forests = {name: each for name, each in experiment.algorithms.items() if is_native_forest(each)}
     if not forests or (free := given.backend.free_memory()) is None:
         return
-    free //= given.backend.forests_held(n_splits)
+    free //= (n_held := given.backend.forests_held(n_splits))
+    for_each = "" if n_held == 1 else f" on the driver for each of the {n_held} that it keeps"
     train = None if split is None else split.train()
     n_rows = len(experiment.target.values if train is None else train)
     for forest in forests.values():
@@ -51,7 +52,7 @@ def check_forests_fit(
             raise ValueError(
                 f"{name} would take about {_size(needed)} of memory, for "
                 f"{counted(n_trees, 'tree')} of {counted(tree.node_count, 'node')}, and "
-                f"{_size(free)} are free{_advice(n_trees, tree, free)}"
+                f"{_size(free)} are free{for_each}{_advice(n_trees, tree, free)}"
             )
         free -= needed if train is None else 0
 

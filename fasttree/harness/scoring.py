@@ -29,6 +29,7 @@ from fasttree.models.base import Model
 from fasttree.models.docstrings import completed_from
 from fasttree.models.drift import RowSample, drift_notes
 from fasttree.models.protocol import fits_on_rows
+from fasttree.partitioned import is_partitioned
 from fasttree.schema.exceptions import NotFittedError, sklearn_or_own
 from fasttree.schema.target import Labels, encode_labels
 from fasttree.splits.plan import Plan, plan_test_set
@@ -156,6 +157,8 @@ def score_all(
 def _score(models: Mapping[str, Any], given: Arguments) -> Comparison:
     for name, model in models.items():
         _check_model(name, model)
+    if is_partitioned(given.X):
+        _check_same_columns(models)
     given = given.opened(models, like=next(iter(models.values())))
     known = [np.asarray(each.classes_) for each in models.values() if hasattr(each, "classes_")]
     task = "classification" if len(known) == len(models) else choose_task(None, models, given.y)
@@ -235,6 +238,18 @@ def _check_model(name: str, model: Any) -> None:
     if hasattr(model, "__sklearn_is_fitted__") and not is_fitted(model):
         raise sklearn_or_own(NotFittedError)(
             f"{name} is not fitted yet: call fit first, or cross-validate it with ft.evaluate"
+        )
+
+
+def _check_same_columns(models: Mapping[str, Any]) -> None:
+    """Partitions are read once, in the first model's columns, which would lose another's levels."""
+    (first, columns), *others = (
+        (name, list(getattr(model, "columns_", ()))) for name, model in models.items()
+    )
+    for name in (name for name, own in others if columns and own and own != columns):
+        raise ValueError(
+            f"{first} and {name} differ in their columns or levels; on a partitioned table, score "
+            "each alone"
         )
 
 

@@ -127,16 +127,13 @@ class Table:
         -------
         Table
         """
-        order = np.argsort(self._times(column), kind="stable")
+        if self.set_aside[column].dtype == object:
+            raise ValueError(f"rows are ordered by numbers or dates, but {quoted(column)} is text")
+        order = np.argsort(self.set_aside[column], kind="stable")
         aside = {key: values[order] for key, values in self.set_aside.items()}
         extra = {key: values[order] for key, values in self.extra.items()}
         X, y, rows = self.X[order], self.y[order], self.rows[order]
         return replace(self, X=X, y=y, rows=rows, set_aside=aside, extra=extra)
-
-    def _times(self, column: Reference) -> NDArray[Any]:
-        if self.set_aside[column].dtype == object:
-            raise ValueError(f"rows are ordered by numbers or dates, but {quoted(column)} is text")
-        return self.set_aside[column]
 
 
 def describe_rows(n_rows: int, header: bool | None) -> str:

@@ -45,9 +45,9 @@ class Answers:
             None if self.weights is None else self.weights[positions],
         )
 
-    def in_memory(self) -> "Answers":
+    def in_memory(self, purpose: str = "a metric of your own") -> "Answers":
         arrays = self.actual, self.predicted, self.probabilities, self.weights
-        return Answers(self.target, *(in_memory(each, "a metric's function") for each in arrays))
+        return Answers(self.target, *(in_memory(each, purpose) for each in arrays))
 
     def pass_to(
         self, function: Callable[..., float], needs_proba: bool, column: int | None

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fasttree._arrays import check_fits, in_memory, is_on_workers
+from fasttree._arrays import check_room_for, is_on_workers
 from fasttree._types import Codes, Floats, Indices, Rows
 from fasttree.metrics.pruning import HeldOut, MeanLoss, TuningMetric
 from fasttree.models.calibration import Calibration, Estimates, calibrate
@@ -67,8 +67,9 @@ class CrossValidation:
         tunes_strength: bool,
         n_calibrating: int = 0,
     ) -> None:
-        if keeps_folds and is_on_workers(rows):
-            check_fits([fold.test for fold in folds], "tuning on inner folds")
+        if is_on_workers(rows):
+            held = folds if keeps_folds else folds[:1]
+            check_room_for([fold.test for fold in held], "tuning on inner folds")
         self._grower, self._metric, self._n_threads = grower, metric, n_threads
         # A strength that the user gave is scored as it is.
         is_sampled = folds and tunes_strength and not grower.target.is_regression
@@ -151,7 +152,7 @@ class CrossValidation:
     def _hold_out(
         self, fold: Split, tree: PendingTree, weight_unit: float, n_threads: int
     ) -> HeldOut:
-        grower, test = self._grower, in_memory(fold.test, "tuning on inner folds")
+        grower, test = self._grower, np.asarray(fold.test)
         subtrees = self._subtrees_of(grower.for_tuning(tree(n_threads), fold.train, n_threads))
         leaves = grower.table.look_up(subtrees.tree, None, test, n_threads)
         weights = grower.target.weights_of(test)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._arrays import is_on_workers
 from fasttree._core.fitted.packed import PackedTree
 from fasttree._types import Floats, Rows
 from fasttree.models import parameters, warm_start
@@ -156,6 +157,8 @@ class RandomForest(Forest):
                 learned["_calibration"] = self._calibration_on_folds(
                     prepared, present, context, n_threads
                 )
+            if is_on_workers(present):  # they would keep the table on the cluster
+                del learned["_draws"]
             return self._replacing_earlier_fit(learned)
 
         return FitPlan([partial(members.request, index) for index in indexes], finish, n_threads)
@@ -224,7 +227,8 @@ class RandomForestClassifier(RandomForest, Classifier):
         An unfitted tree with the arguments that they share.
     estimators_samples_ : list of ndarray
         For each tree, the positions of the rows that it drew, ascending and with repeats, among the
-        rows of the fit that grew it. A saved, pickled or copied forest does not keep them.
+        rows of the fit that grew it. A saved, pickled or copied forest does not keep them, nor
+        does one of a large partitioned table.
     oob_score_ : float
         With `oob_score`, the out-of-bag score, weighted by `sample_weight`. It leaves out, with a
         warning, any row that every tree drew.

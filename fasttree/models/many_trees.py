@@ -12,7 +12,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._arrays import OnWorkers
 from fasttree._types import Floats, Rows
 from fasttree.models import parameters
 from fasttree.models.base import DESCRIPTION, Learned, Model, Prepared, check_in_memory
@@ -36,7 +35,7 @@ MAX_TREES = 1_000_000
 _MIN_CELLS_FOR_THREADS = 10_000
 _MIN_ROWS_FOR_THREADS = 2_000
 # Not every fit learns these, so those of an earlier one must go.
-_OPTIONAL = ("oob_score_", "oob_decision_function_", "oob_prediction_", "_calibration")
+_OPTIONAL = ("oob_score_", "oob_decision_function_", "oob_prediction_", "_calibration", "_draws")
 
 
 class Forest(Model):
@@ -72,13 +71,14 @@ class Forest(Model):
         """For each tree, the positions of the rows that it drew, repeats included, in order."""
         self._check_fitted()
         if "_draws" not in vars(self):
-            raise AttributeError("a saved or copied forest does not keep estimators_samples_")
-        if isinstance(draws := self._draws, np.ndarray | OnWorkers):
-            return [np.array(draws, np.int32) for _ in range(len(self))]
+            raise AttributeError(
+                "a saved or copied forest does not keep estimators_samples_, nor does one of a "
+                "large partitioned table"
+            )
+        if isinstance(draws := self._draws, np.ndarray):
+            return [draws.astype(np.int32) for _ in range(len(self))]
         seeds = self._members.seeds.tolist()
-        counts = (
-            np.asarray(draws.counts(index, seed), np.intp) for index, seed in enumerate(seeds)
-        )
+        counts = (draws.counts(index, seed).astype(np.intp) for index, seed in enumerate(seeds))
         return [np.arange(len(each), dtype=np.int32).repeat(each) for each in counts]
 
     def __copy__(self) -> Self:

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from fasttree._arrays import OnWorkers
 from fasttree._types import Floats, Rows
 from fasttree._wording import counted, listed, quoted
 from fasttree.models.base import Prepared
@@ -112,7 +111,7 @@ class MixedDraws:
     sources: Sequence[Samples | Rows]
 
     def counts(self, index: int, seed: int) -> Floats:
-        if isinstance(source := self.sources[index], np.ndarray | OnWorkers):
+        if isinstance(source := self.sources[index], np.ndarray):
             return np.bincount(source).astype(float)
         return source.counts(index, seed)
 

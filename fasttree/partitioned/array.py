@@ -27,6 +27,7 @@ from fasttree.partitioned.stored import Stored
 
 # Whoever asks for this share of the rows, and for more than a sample, will ask for the others too.
 _MANY_SHARE, _MOST_SAMPLED = 1 / 16, 1 << 21
+_BATCH_ROWS = 1 << 19
 
 
 class PartitionedArray(OnWorkers, NDArrayOperatorsMixin):
@@ -59,13 +60,15 @@ class PartitionedArray(OnWorkers, NDArrayOperatorsMixin):
 
     # Bringing it to the driver.
 
-    def fetch(self, purpose: str = "this") -> NDArray[Any]:
+    def fetch(self, purpose: str = "") -> NDArray[Any]:
+        """Without a `purpose` it may be a sample, of which little more is made."""
         if self._fetched is not None:
             return self._fetched.copy()
-        self.check_fits(purpose)
+        if purpose or len(self) > _MOST_SAMPLED:
+            self.check_room(purpose or "this")
         return np.concatenate([self.empty, *self.layout.values(self.pieces)], dtype=self.dtype)
 
-    def check_fits(self, purpose: str) -> None:
+    def check_room(self, purpose: str) -> None:
         check_rows(len(self), purpose, 2 * self.dtype.itemsize * sum(self.shape[1:]))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
@@ -173,7 +176,14 @@ class PartitionedArray(OnWorkers, NDArrayOperatorsMixin):
         by_span = defaultdict(list)
         for piece, start, stop in self.located():
             by_span[piece.span or (0, 0)].append(numbered(piece.home, start, stop))
-        return (self.of_positions(self.layout, by_span[span]) for span in sorted(by_span))
+        for (start, stop), pieces in sorted(by_span.items()):
+            batch = self.of_positions(self.layout, pieces)
+            rows, step = self[batch], max(1, (stop - start) * _BATCH_ROWS // len(batch))
+            if len(batch) <= _BATCH_ROWS:
+                yield batch
+                continue
+            for first in range(start, stop, step):
+                yield batch[(first <= rows) & (rows < first + step)]
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, tuple):
@@ -254,7 +264,7 @@ class PartitionedArray(OnWorkers, NDArrayOperatorsMixin):
     def kept(self) -> "PartitionedArray":
         if self.is_kept:
             return self
-        futures = self.layout.start([p._replace(call=Call(store, p.call)) for p in self.pieces])
+        futures = self.layout.start([p._replace(call=Call(as_stored, p.call)) for p in self.pieces])
         pieces = zip(self.pieces, futures, strict=True)
         result = self.with_pieces([p._replace(call=Call.stored_in(f, 0)) for p, f in pieces])
         result.is_kept = True
@@ -311,7 +321,7 @@ class PartitionedArray(OnWorkers, NDArrayOperatorsMixin):
         return self.of_positions(self.layout, pieces)
 
     def dealt(self, make: Callable[[], NDArray[Any]]) -> "PartitionedArray":
-        (future,) = self.layout.start([Piece(0, 1, Call(store, Call(_made_anew, make)))])
+        (future,) = self.layout.start([Piece(0, 1, Call(as_stored, Call(_made_anew, make)))])
         whole = Call.stored_in(future, 0)
         (empty,) = self.layout.values([Piece(0, 1, Call(getitem, whole, np.arange(0)))])
         pieces = [Piece(p.home, p.size, Call(np.take, whole, p.call)) for p in self.pieces]
@@ -349,7 +359,7 @@ def fetched(value: Any) -> Any:
     return value.fetch() if isinstance(value, PartitionedArray) else value
 
 
-def store(*arrays: NDArray[Any]) -> Stored:
+def as_stored(*arrays: NDArray[Any]) -> Stored:
     return Stored(dict(enumerate(arrays)))
 
 

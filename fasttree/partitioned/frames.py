@@ -7,13 +7,15 @@ from functools import partial
 from typing import Any
 
 from fasttree._arrays import in_memory, is_on_workers
-from fasttree._wording import argument
 from fasttree.partitioned.loading import Part, load
 from fasttree.partitioned.row_order import IndexDigest, check_order, is_read_beside
 from fasttree.partitioned.table import PartitionedTable
 from fasttree.partitioned.tasks import Tasks, current_client, settle_in_worker
 from fasttree.schema.capacity import MAX_LEVELS
+from fasttree.schema.containers import read_vector
 from fasttree.schema.features import conform, is_auto, to_features
+from fasttree.schema.target import Labels
+from fasttree.schema.vectors import as_moments
 
 
 def is_partitioned(X: Any) -> bool:
@@ -38,7 +40,10 @@ def open_table(
             "on a partitioned table, all trees must have the same categorical_features"
         )
     opened = {name: _computed(vector) for name, vector in vectors.items()}
-    if need := _need_of_driver(opened, [name for name in opened if is_on_workers(opened[name])]):
+    arrays = {
+        name: each.codes if isinstance(each, Labels) else each for name, each in opened.items()
+    }
+    if need := _need_of_driver(opened, [name for name in arrays if is_on_workers(arrays[name])]):
         return X, {name: in_memory(vector, need) for name, vector in opened.items()}
     return X, opened
 
@@ -48,7 +53,7 @@ def _need_of_driver(vectors: Mapping[str, Any], on_workers: list[str]) -> str:
     if vectors.get("groups") is not None:
         return "keeping groups whole"
     others = [name for name in vectors if vectors[name] is not None and name not in on_workers]
-    return f"{argument(others[0])}, which is not partitioned like X," if others else ""
+    return f"{others[0]}, which is not partitioned like X," if others else ""
 
 
 def _read(
@@ -100,6 +105,8 @@ class _Reading:
         features = _features(frame, self.wanted, self.like) if len(frame) else None
         digests = [IndexDigest.of(each.index) for each in (frame, *vectors)]
         beside = dict(zip(self.names, vectors, strict=True))
+        if "times" in beside and (times := read_vector(beside["times"], "times")).kind == "date":
+            beside["times"] = as_moments(times.cells)  # periods and objects would become codes
         return Part.of(features, beside, self.n_partitions, digests)
 
 

@@ -24,8 +24,8 @@ from fasttree.tree.requests import Request
 from fasttree.tree.training import TrainingTable
 
 _FEW_CELLS = 1 << 22  # a round takes longer than growing nodes of so many in all
-# Of a worker thread's memory, less its imports. Moving and growing take three times the cells.
-_MEMORY_SHARE, _IMPORTS_BYTES = 0.15, 400_000_000
+# Of a thread's memory, less what is always in use. Moving and growing take three times the cells.
+_MEMORY_SHARE, _USED_BYTES = 0.15, 400_000_000
 _GROWING_ROW_BYTES = 24  # the target, the weight and the row's index
 # A node of the rounds costs as much as gathering so many cells, and more for each sum of its
 # histograms: on the driver, and in each partition.
@@ -51,7 +51,7 @@ class Gathering:
             raise ValueError(f"fasttree.gather-rows must be a whole number from 1, not {rows!r}")
         # What fits one worker thread, but small enough for each thread to get two nodes or more.
         threads = self.tasks.thread_memory()
-        memory = max(min(threads) - _IMPORTS_BYTES, min(threads) / 3)
+        memory = max(min(threads) - _USED_BYTES, min(threads) / 3)
         fitting = int(memory * _MEMORY_SHARE / (store.row_bytes + _GROWING_ROW_BYTES))
         shared = max(store.n_rows // (2 * len(threads)), _FEW_CELLS // len(store.columns))
         self.most_rows = rows or max(1, min(fitting, shared))

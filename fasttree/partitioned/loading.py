@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.partitioned import series, settings
+from fasttree.partitioned import series
 from fasttree.partitioned.layout import Layout
 from fasttree.partitioned.lazy import Call
+from fasttree.partitioned.room import driver_rows
 from fasttree.partitioned.series import SeriesPart
 from fasttree.partitioned.stored import Stored
 from fasttree.partitioned.tasks import Future, Tasks
@@ -98,7 +99,7 @@ class Loaded:
         """A large table's stays on the workers, unless it is `needed_for` something here."""
         layout, parts = self.store.layout, [survey.series[name] for survey in self._surveys]
         calls = [Call.stored_in(future, name) for future in self._series]
-        may_stay = layout.n_rows > settings.DRIVER_ROWS and not needed_for
+        may_stay = layout.n_rows > driver_rows() and not needed_for
         if may_stay and (held := series.on_workers(layout, parts, calls)) is not None:
             return held
         return series.in_driver(layout, parts, calls, needed_for or f"{name!r}, of mixed types,")

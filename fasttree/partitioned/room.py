@@ -3,9 +3,10 @@
 import math
 
 from fasttree._wording import names_flags, option
+from fasttree.partitioned import settings
 
 LIMIT_SETTING = "fasttree.driver-memory"  # in Dask's configuration
-DRIVER_SHARE = 0.5  # of `--memory-limit`, about; the scheduler runs in the driver too
+DRIVER_SHARE = 0.43  # of `--memory-limit`, at least; the scheduler runs in the driver too
 BASE_BYTES = 300_000_000  # its imports, and the sums of a round
 ROW_BYTES = 180  # all that a run may make of a row, once the driver has any value of it
 NODE_BYTES = 250  # to join a tree, and to prune it
@@ -19,6 +20,12 @@ def driver_room() -> int | None:
     if (limit := dask.config.get(LIMIT_SETTING, None)) is None:
         return None
     return max(dask.utils.parse_bytes(limit) - BASE_BYTES, _ALWAYS_BYTES)
+
+
+def driver_rows() -> int:
+    """The driver holds the target of a table of so few, which saves many passes."""
+    room = driver_room()
+    return settings.DRIVER_ROWS if room is None else min(settings.DRIVER_ROWS, room // ROW_BYTES)
 
 
 def check_room(n_bytes: float, need: str, remedy: str = "") -> None:

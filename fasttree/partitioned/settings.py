@@ -1,6 +1,6 @@
 """Choices that change the time, the memory and the bytes sent, never the tree."""
 
-DRIVER_ROWS = 1 << 20  # the driver holds the target of a table of so few, which saves many passes
+DRIVER_ROWS = 1 << 20  # see `room.driver_rows`
 BUCKET_ROWS = 1 << 21  # that a worker sorts at once
 
 MAX_BINS = 255  # with the bin for missing values, a cell's bin takes one byte

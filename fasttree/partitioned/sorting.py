@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.partitioned import settings
-from fasttree.partitioned.array import PartitionedArray, store
+from fasttree.partitioned.array import PartitionedArray, as_stored
 from fasttree.partitioned.layout import Piece
 from fasttree.partitioned.lazy import Call
+from fasttree.partitioned.room import driver_rows
 from fasttree.partitioned.stored import Stored
 
 Arrays = tuple[NDArray[Any], ...]
@@ -36,7 +37,7 @@ def merged(
         first, [(home, Call(_arranged, arrange, *own)) for home, own in by_home.items()]
     )
     sizes, samples = zip(*layout.values([_on(run, _survey) for run in runs]), strict=True)
-    if may_fetch and sum(sizes) <= settings.DRIVER_ROWS:
+    if may_fetch and sum(sizes) <= driver_rows():
         return _merged(arrange, layout.values([_on(run, _arrays_of) for run in runs]))
 
     edges = layout.starts[1:-1] if by_row else _even_edges(sizes, samples)
@@ -102,7 +103,7 @@ def _merged(arrange: Callable[..., Arrays], parts: Any) -> Arrays:
 
 
 def _arranged(arrange: Callable[..., Arrays], *parts: Arrays) -> Stored:
-    return store(*_merged(arrange, parts))
+    return as_stored(*_merged(arrange, parts))
 
 
 def _arrays_of(run: Stored) -> Arrays:

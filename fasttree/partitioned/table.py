@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from fasttree._types import Rows
 from fasttree.partitioned import settings
-from fasttree.partitioned.array import PartitionedArray, store
+from fasttree.partitioned.array import PartitionedArray, as_stored
 from fasttree.partitioned.layout import Piece
 from fasttree.partitioned.lazy import Call
 from fasttree.partitioned.loading import CellStore, HeldCells, blocks_in
 from fasttree.partitioned.requests import PackedRequest, Packer, located, part_of
+from fasttree.partitioned.room import driver_rows
 from fasttree.partitioned.stored import Stored
 from fasttree.schema.columns import Columns
 from fasttree.schema.features import Features
@@ -104,7 +105,7 @@ class PartitionedTable:
         layout, (chosen, order) = self.store.layout, located(self.store.layout, rows)
         beside = beside if order is None else tuple(each[order] for each in beside)
         pieces = self._calls(function, None if rows is None else chosen, *beside)
-        pieces = [piece._replace(call=Call(store, piece.call)) for piece in pieces]
+        pieces = [piece._replace(call=Call(as_stored, piece.call)) for piece in pieces]
         calls = [Call.result_of(future) for future in layout.start(pieces)]
         stored = [piece._replace(call=call) for piece, call in zip(pieces, calls, strict=True)]
         # Waiting for all shows an error here, and times the work.
@@ -112,7 +113,7 @@ class PartitionedTable:
         pieces = [piece._replace(call=Call(_only_array, piece.call)) for piece in stored]
         result = PartitionedArray(layout, pieces, np.concatenate(empties))
         result.is_kept = True
-        if rows is chosen or (rows is None and self.n_rows > settings.DRIVER_ROWS):
+        if rows is chosen or (rows is None and self.n_rows > driver_rows()):
             return result
         values = result.fetch()
         if order is not None:

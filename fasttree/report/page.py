@@ -209,8 +209,7 @@ def _of_columns(result: Result, outline: Outline | None) -> Iterator[Drawing]:
     if outline is not None and not measured:
         caption = (
             "Each column's part in fitting the training rows, which flatters columns of many "
-            f"values. Measuring it on held-out rows takes {option('importance', True)}, and a "
-            "table that is not partitioned."
+            f"values. Measuring it on held-out rows takes {option('importance', True)}."
         )
         yield Drawing("The columns' importances", partial(plot.importances, outline.model), caption)
 

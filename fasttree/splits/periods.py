@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree._arrays import is_ascending
+from fasttree._arrays import in_memory, is_ascending
 from fasttree._types import Codes, Rows
 from fasttree._wording import option, quoted
 from fasttree.schema.containers import read_vector
@@ -64,8 +64,10 @@ def times_in(features: Any) -> NDArray[Any] | None:
         if not len(known) or known[0] == known[-1]:
             continue
         if is_ascending(known):
-            has_gaps = len(known) < len(cells)
-            return as_moments(np.fmax.accumulate(np.r_[known[0], cells[1:]]) if has_gaps else cells)
+            if len(known) < len(cells):
+                cells = in_memory(cells, f"filling in {quoted(features.columns[index].name)}")
+                cells = np.fmax.accumulate(np.r_[known[0], cells[1:]])
+            return as_moments(cells)
         if is_ascending(known[::-1]):
             backwards.append(features.columns[index].name)
     for name in backwards:

@@ -45,11 +45,8 @@ class Dataset:
         with spinner("Reading"):
             read = _read_partitions if is_partitioned else _read_into_memory
             table = read(path, set_aside=set_aside, **reading)
-        self.table = table
-        if time is not None:
-            table._times(time)
-            # Partitions keep their order; the splits follow the times anyway.
-            self.table = table if is_partitioned else table.ordered_by(time)
+        # Partitions keep their order; the splits follow the times anyway.
+        self.table = table if time is None or is_partitioned else table.ordered_by(time)
         self.read_at = perf_counter()
         self.reading_seconds = self.read_at - start
         columns: dict[Any, Any] = self.table.set_aside

@@ -92,7 +92,7 @@ def test_anything_else_fetches_it():
 
 def test_it_is_not_fetched_into_a_driver_without_room():
     rows = _arrays.positions(both_kinds(0)[1][0])
-    many = np.concatenate([rows] * 30_000)
+    many = np.concatenate([rows] * 20_000)
     with (
         dask.config.set({"fasttree.driver-memory": "300MB"}),
         pytest.raises(ValueError, match=r"sorting needs [\d,]+ rows at hand.* raise it to 1GB"),

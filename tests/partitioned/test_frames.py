@@ -4,6 +4,7 @@ import pickle
 import threading
 from contextlib import nullcontext
 
+import dask
 import dask.dataframe as dd
 import distributed
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fasttree as ft
 from fasttree._wording import naming_flags, option
+from fasttree.harness import score_all
 from fasttree.partitioned.tasks import Tasks
 from fasttree.schema.features import to_features
 from tests.partitioned.conftest import FEATURES, opened, partitioned
@@ -233,3 +235,23 @@ def test_a_result_outlives_its_cluster_but_for_its_rows(cluster, frame, table, l
     np.testing.assert_equal(copied.predictions, expected.predictions)
     with pytest.raises(RuntimeError, match="before the client closes"):
         ours.pooled("f1")
+
+
+def test_models_that_know_different_levels_are_not_scored_together(client, frame, table):
+    models = {
+        "some": fit(Classifier(), frame[:300], "band"),
+        "all": fit(Classifier(), frame, "band"),
+    }
+    with pytest.raises(ValueError, match="some and all differ in their columns or levels"):
+        score_all(models, table[FEATURES], table["band"])
+
+
+@pytest.mark.parametrize("kind", [lambda days: days.dt.to_period("M"), lambda days: days.dt.date])
+def test_times_may_be_periods_or_objects(client, frame, kind):
+    frame["when"] = kind(frame["sold"])
+    with dask.config.set({"dataframe.convert-string": False}):
+        ours, expected = (
+            ft.evaluate(Classifier(max_depth=1), data[["size"]], data["band"], times=data["when"])
+            for data in (partitioned(frame, [200]), frame)
+        )
+    assert (ours.periods, ours.score()) == (expected.periods, expected.score())

@@ -2,10 +2,12 @@
 
 import warnings
 from contextlib import contextmanager
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import dask
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 
@@ -13,6 +15,7 @@ import fasttree as ft
 from fasttree.harness import fit_all_rows
 from fasttree.partitioned.array import PartitionedArray
 from fasttree.schema.features import to_features
+from fasttree.workflow.held_out import write_predictions
 from tests.partitioned.conftest import FEATURES, make_frame
 from tests.partitioned.in_process import assert_close, opened
 from tests.tree.problems import assert_same_tree, seeds
@@ -99,7 +102,7 @@ def test_any_partitions_give_the_same_forest(seed):
             forest.fit(*parts)
     for pair in zip(forest.trees_, expected.trees_, strict=True):
         assert_same_tree(*pair)
-    np.testing.assert_equal(forest.estimators_samples_, expected.estimators_samples_)
+    assert "_draws" not in vars(forest)  # they would keep the table on the workers
     assert_close(getattr(forest, "oob_score_", None), getattr(expected, "oob_score_", None))
     if getattr(expected, "_calibration", None):
         np.testing.assert_allclose(*(m.predict_interval(whole[0]) for m in (forest, expected)))
@@ -168,10 +171,11 @@ def test_the_driver_gets_samples_and_sums_but_no_value_for_each_row(task, order)
         patch.multiple("fasttree.partitioned.settings", DRIVER_ROWS=10_000),
         patch("fasttree.harness.statistics.dependence._MAX_ROWS", 10_000),
     ):
-        X, y = opened(to_features(columns)[rows], [100_000, 200_000], y=y[rows])
+        weights = {"w": rng.random(n_rows)} if is_tree else {}
+        X, y, *w = opened(to_features(columns)[rows], [100_000, 200_000], y=y[rows], **weights)
         with patch.object(PartitionedArray, "fetch", noting):
             keywords = {"metrics": metrics, "resampling": ft.KFold(2), "refit": True}
-            ft.evaluate(model, X, y, **keywords)
+            ft.evaluate(model, X, y, sample_weight=w[0] if w else None, **keywords)
     assert max(sizes) <= 64_000  # the largest sample of a check
 
 
@@ -193,3 +197,26 @@ def test_a_huge_tables_inner_folds_are_those_of_memory(model):
         )
     np.testing.assert_allclose(ours, expected)
     assert np.mean((ours[:, 0] <= y) & (y <= ours[:, 1])) > 0.8
+
+
+@pytest.mark.parametrize("n_rows", [600_000, 1_100_000])
+def test_the_smallest_limit_leaves_room_for_the_checks_and_the_predictions(n_rows, tmp_path):
+    rng = np.random.default_rng(0)
+    X = to_features({"a": rng.random(n_rows), "user_id": rng.integers(0, 50_000, n_rows)})
+    with dask.config.set({"fasttree.driver-memory": "390MB"}):
+        X, y = opened(X, [], y=rng.integers(0, 2, n_rows))
+        result = ft.evaluate(ft.DecisionTreeClassifier(max_depth=1), X, y, resampling=ft.KFold(2))
+        assert ft.score(ft.ZeroRuleClassifier().fit(X, y), X, y).n_rows == n_rows
+        table = SimpleNamespace(rows=np.arange(n_rows))
+        write_predictions(str(path := tmp_path / "rows.parquet"), [result], table)
+    np.testing.assert_array_equal(pd.read_parquet(path)["row"], table.rows + 1)
+
+
+def test_probabilities_that_the_driver_has_no_room_for_are_refused():
+    rng = np.random.default_rng(0)
+    rows = opened(to_features(rng.random((100_000, 1))), [], y=rng.integers(0, 100, 100_000))
+    with (
+        dask.config.set({"fasttree.driver-memory": "390MB"}),
+        pytest.raises(ValueError, match="keeping 10,100,000 held-out predictions and prob"),
+    ):
+        ft.evaluate(ft.DecisionTreeClassifier(max_depth=1), *rows, metrics="log_loss")

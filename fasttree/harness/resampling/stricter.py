@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fasttree._arrays import repeated
-from fasttree._wording import counted, quoted
+from fasttree._arrays import in_memory, is_ascending, repeated
+from fasttree._wording import counted, option, quoted
 from fasttree.harness.checks.order import Neighbours, find_neighbours, time_column
 from fasttree.harness.checks.ties import TiedRows
 from fasttree.partitioned.cells import TypedColumns
@@ -23,6 +23,9 @@ def stricter_plan(
     rows = ties.first_rows(target)
     if dated := time_column(features, target, rows):
         column, cells = features.columns[dated[0]], dated[1]
+        if not is_ascending(cells):
+            purpose = f"the stricter test by {quoted(column.name)}, which the rows do not follow,"
+            cells = in_memory(cells, f"{purpose} unless {option('independent', True)} skips it,")
         rules = FoldRules(is_forward=True, times=cells)
         splits = list(forward_splits(target.all_rows(), distant.N_SPLITS, rules))
         description = f"{counted(len(splits), 'forward time split')} by {quoted(column.name)}"

@@ -65,7 +65,10 @@ class TestedIntervals(NamedTuple):
 def tested_intervals(run: Run, name: str) -> TestedIntervals | None:
     if (ends := run.interval_ends(name)) is None:
         return None
-    ends, answers = in_memory(ends, "testing intervals"), run.answers(name).in_memory()
+    ends, answers = (
+        in_memory(ends, "testing intervals"),
+        run.answers(name).in_memory("testing intervals"),
+    )
     weights = np.ones(len(ends)) if answers.weights is None else answers.weights
     # Equal predictions come in a random order, since the table's own may follow the target.
     rows = np.random.default_rng(0).permutation(np.flatnonzero(weights))

@@ -30,7 +30,7 @@ def runs_by_value(run: Run, name: str, values: Any) -> Iterator[tuple[Any, Run]]
     tests = [in_memory(split.test, "by") for split in run.plan.splits]
     positions = [rows_by_code(codes[test], len(levels)) for test in tests]
     answers = {
-        each: [own.in_memory() for own in run.answers_by_split(each)]
+        each: [own.in_memory("by") for own in run.answers_by_split(each)]
         for each in dict.fromkeys([name, BASELINE])
     }
     sizes = np.bincount(codes, minlength=len(levels))

@@ -33,7 +33,7 @@ def memory(tested: TestedRows, entry: ScoredAnswers) -> float:
     if not (tested.is_serial or _is_one_run_of_rows(tested)):
         return 1.0
     stride = -(-tested.n_rows // _MAX_ROWS)
-    answers = entry.answers.take(slice(None, None, stride)).in_memory()
+    answers = entry.answers.take(slice(None, None, stride)).in_memory("")
     starts = [-(-stretch.start // stride) for stretch in tested.stretches[1:]]
     factor = _bartlett(*(_standard(each, starts) for each in _series(answers)))
     return factor * stride if factor > _CHANCE else 1.0
