@@ -134,7 +134,7 @@ def in_batches(rows: Rows) -> Iterator[Rows | slice]:
     return _any(rows).in_batches() if is_on_workers(rows) else iter([slice(None)])
 
 
-def sample_rows(rows: Rows, size: int, rng: np.random.Generator) -> Rows:
+def sample_rows(rows: Rows, size: int, rng: "np.random.Generator") -> Rows:
     """So many of them, or all, in a random order and in memory."""
     return rows[rng.choice(len(rows), min(size, len(rows)), replace=False)]
 

@@ -9,6 +9,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import count
 from operator import getitem
 from typing import Any, TypeVar
 
@@ -21,6 +22,7 @@ Graph = dict[Hashable, Any]
 Answer = TypeVar("Answer")
 
 UNKNOWN_MEMORY = 4e9  # of a worker that has no limit
+_PARTITIONS_PER_TASK = 8  # a task that waits for another loses some milliseconds
 _WORTH_MOVING = 0.98  # of a worker's rows, that the one which takes a partition must stay below
 
 
@@ -92,20 +94,23 @@ class Tasks:
         """
         from dask.task_spec import TaskRef
 
-        homes, n_threads = self.homes(), self.client.nthreads()
-        name = _name(function)
-        graphs: defaultdict[str | None, Graph] = defaultdict(dict)
-        ends: defaultdict[str | None, dict[int, Any]] = defaultdict(dict)
-        for index, (home, arguments) in enumerate(zip(homes, calls, strict=True)):
-            thread = len(graphs[home]) % n_threads.get(home, 1)
-            so_far = TaskRef(ends[home][thread]) if thread in ends[home] else None
-            key = ends[home][thread] = (name, index)
-            graphs[home][key] = _task(key, _add_answer, add, so_far, function, *arguments)
-        futures = [
-            future
-            for home, graph in graphs.items()
-            for future in self._run(graph, list(ends[home].values()), home)
-        ]
+        by_home, n_threads, name = defaultdict(list), self.client.nthreads(), _name(function)
+        for home, arguments in zip(self.homes(), calls, strict=True):
+            by_home[home].append(arguments)
+        futures, numbers = [], count()
+        for home, own in by_home.items():
+            graph: Graph = {}
+            ends: list[Hashable] = []
+            n_chains, step = n_threads.get(home, 1), _PARTITIONS_PER_TASK if home else 1
+            for chain in filter(None, (own[thread::n_chains] for thread in range(n_chains))):
+                so_far = None
+                for start in range(0, len(chain), step):
+                    key, group = (name, next(numbers)), chain[start : start + step]
+                    arguments = [each for call in group for each in call]
+                    head = _add_answers, add, so_far, function, len(group[0])
+                    graph[key], so_far = _task(key, *head, *arguments), TaskRef(key)
+                ends.append(key)
+            futures += self._run(graph, ends, home)
         total = self.fetch(futures[:1])[0]
         for future in futures[1:]:
             total = add(total, self.fetch([future])[0])
@@ -242,11 +247,15 @@ def _name(function: Callable[..., Any]) -> str:
     return f"fasttree_{label}-{uuid.uuid4().hex}"
 
 
-def _add_answer(
+def _add_answers(
     add: Callable[[Answer, Answer], Answer],
     so_far: Answer | None,
     function: Callable[..., Answer],
+    n_each: int,
     *arguments: Any,
-) -> Answer:
-    answer = function(*arguments)
-    return answer if so_far is None else add(so_far, answer)
+) -> Answer | None:
+    """`arguments` are those of one call after another."""
+    for start in range(0, len(arguments), n_each):
+        answer = function(*arguments[start : start + n_each])
+        so_far = answer if so_far is None else add(so_far, answer)
+    return so_far

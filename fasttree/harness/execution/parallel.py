@@ -8,7 +8,6 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from operator import call
-from statistics import fmean
 from typing import Any
 
 from fasttree.harness.execution.cluster import run_on_cluster
@@ -92,7 +91,7 @@ def run_on_partitions(
     timed = [own for t, (own, _) in zip(trials[:-1], results, strict=False) if t.name in sharing]
     seconds = [outcome.fit_seconds for outcomes in timed for outcome in outcomes]
     for outcomes in timed:
-        outcomes[:] = [replace(each, fit_seconds=fmean(seconds)) for each in outcomes]
+        outcomes[:] = [replace(each, fit_seconds=sum(seconds) / len(seconds)) for each in outcomes]
     return [(outcomes, model if refit else None) for outcomes, model in results]
 
 
