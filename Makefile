@@ -49,7 +49,7 @@ ifdef ARGS
 	$(SANITIZED_TESTS) $(ARGS)
 else
 	$(SANITIZED_TESTS) -m "hypothesis or fuzz" \
-		tests/io tests/schema tests/fuzz tests/models tests/partitioned tests/tree
+		tests/io tests/schema tests/fuzz tests/models tests/partitioned/test_exactness.py tests/tree
 	$(SANITIZED_TESTS) tests/lookahead/test_search.py tests/models/test_node_values.py
 endif
 

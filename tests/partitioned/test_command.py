@@ -64,7 +64,7 @@ def test_commands_give_what_they_give_in_memory(client, run, folder, tmp_path):
     "more",
     [
         ["--time", "sold", "--folds", 2, "--monotonic", "rooms=up"],
-        ["--forest-with", "trees=2,max-depth=2", "--importance", "--folds", 2],
+        ["--forest-with", "trees=2,max-depth=2", "--importance", "--folds", 2, "--independent"],
     ],
 )
 def test_flags_give_what_they_give_in_memory(client, run, folder, tmp_path, large, more):

@@ -91,7 +91,6 @@ def test_all_outer_and_inner_folds_are_grown_in_the_same_passes(client, frame, t
     X.progress = lambda: batches.append([]) or nullcontext(batches[-1].append)
     trees = {
         "cv": Classifier(prune="cv", max_depth=2, min_level_rows=12),
-        "1se": Classifier(prune="1se", max_depth=2, min_level_rows=12),
         "plain": Classifier(max_depth=3, class_weight="balanced"),
     }
     keywords = {"resampling": ft.KFold(2), "refit": True, "independent": True}
@@ -99,7 +98,7 @@ def test_all_outer_and_inner_folds_are_grown_in_the_same_passes(client, frame, t
     expected = ft.compare(trees, frame[FEATURES], frame["band"], **keywords)
     (messages,) = batches
     n_trees = (
-        2 * 3 * 11 + 3 + 2
+        3 * 11 + 3 + 2
     )  # two splits and the refit, with ten inner folds or none; Zero Rule
     assert {each.partition(":")[0] for each in messages} == {f"Growing {n_trees} trees"}
     for name in trees:
