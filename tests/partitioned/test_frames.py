@@ -97,9 +97,7 @@ def test_all_outer_and_inner_folds_are_grown_in_the_same_passes(client, frame, t
     ours = ft.compare(trees, X, y, **keywords)
     expected = ft.compare(trees, frame[FEATURES], frame["band"], **keywords)
     (messages,) = batches
-    n_trees = (
-        3 * 11 + 3 + 2
-    )  # two splits and the refit, with ten inner folds or none; Zero Rule
+    n_trees = 3 * 11 + 3 + 2  # two splits and the refit, with ten inner folds or none; Zero Rule
     assert {each.partition(":")[0] for each in messages} == {f"Growing {n_trees} trees"}
     for name in trees:
         np.testing.assert_equal(ours[name].scores, expected[name].scores)
